@@ -1,0 +1,30 @@
+add_library(faultline_warnings INTERFACE)
+# Options are aggregates with defaults, so initialisers leave fields out on purpose.
+target_compile_options(faultline_warnings INTERFACE
+  -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+# GCC 12 takes ordinary std::string code for overlapping copies (its bug 105329).
+target_compile_options(faultline_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+add_library(faultline_settings INTERFACE)
+target_include_directories(faultline_settings INTERFACE ${PROJECT_SOURCE_DIR})
+# We give each core its own batch; Eigen's threads would only get in the way.
+target_compile_definitions(faultline_settings INTERFACE EIGEN_DONT_PARALLELIZE)
+
+if(NOT FAULTLINE_PORTABLE AND NOT CMAKE_CROSSCOMPILING)
+  include(CheckCXXSourceRuns)
+  check_cxx_source_runs(
+    "int main() { return !(__builtin_cpu_supports(\"avx2\") && __builtin_cpu_supports(\"fma\")); }"
+    FAULTLINE_HAS_AVX2)
+  if(FAULTLINE_HAS_AVX2)
+    target_compile_options(faultline_settings INTERFACE -mavx2 -mfma)
+  endif()
+endif()
+
+# The library faultline_<folder>, of every source file in that folder but main.cpp.
+function(faultline_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(faultline_${folder} STATIC ${sources})
+  add_library(faultline::${folder} ALIAS faultline_${folder})
+  target_link_libraries(faultline_${folder} PUBLIC faultline_settings PRIVATE faultline_warnings ${ARGN})
+endfunction()

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace faultline::data {
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// How long a job may run: until either limit is reached. Only a count gives repeatable results.
+struct Budget {
+  std::optional<std::int64_t> count;  ///< Training steps, or queries.
+  std::optional<double> seconds;
+
+  /// The share that is used up, from 0 to 1.
+  [[nodiscard]] double spent(std::int64_t done, double elapsed) const {
+    const auto share = [](double used, double limit) { return limit > 0 ? used / limit : 1; };
+    return std::min(
+        1.0, std::max(count ? share(static_cast<double>(done), static_cast<double>(*count)) : 0,
+                      seconds ? share(elapsed, *seconds) : 0));
+  }
+};
+
+/// How a long job talks to its caller. The default is silent and never stops the job.
+class Monitor {
+ public:
+  virtual ~Monitor() = default;
+  virtual void progress(const std::string& /*stage*/, double /*done*/,
+                        const std::string& /*detail*/) {}
+  /// When true, the job returns soon with what it has.
+  [[nodiscard]] virtual bool stop_requested() const { return false; }
+};
+
+}  // namespace faultline::data

@@ -1,0 +1,78 @@
+#include "data/dataset.hpp"
+
+#include <fmt/ranges.h>
+
+#include "data/error.hpp"
+#include "data/sources/source.hpp"
+#include "data/text.hpp"
+
+namespace faultline::data {
+namespace {
+
+Split first_present(const Dataset& dataset, std::initializer_list<Split> preference) {
+  return *std::ranges::find_if(preference,
+                               [&](Split split) { return dataset.splits.contains(split); });
+}
+
+}  // namespace
+
+std::string name_of(Split split) {
+  switch (split) {
+    case Split::train: return "train";
+    case Split::validation: return "val";
+    case Split::test: return "test";
+    default: return "all";
+  }
+}
+
+std::optional<Split> split_named(std::string_view word) {
+  const std::string name = lower(word);
+  if (is_one_of(name, {"train", "training"})) return Split::train;
+  if (is_one_of(name, {"val", "valid", "validation", "dev"})) return Split::validation;
+  if (is_one_of(name, {"test", "testing", "t10k"})) return Split::test;
+  return {};
+}
+
+Split Dataset::training_split() const {
+  return first_present(*this, {Split::train, Split::whole, Split::validation, Split::test});
+}
+
+Split Dataset::measuring_split() const {
+  return first_present(*this, {Split::test, Split::validation, Split::whole, Split::train});
+}
+
+void Dataset::keep_only(Split split) {
+  if (!splits.contains(split)) {
+    std::vector<std::string> names;
+    for (const auto& [present, set] : splits) names.push_back(name_of(present));
+    throw InputError(
+        path, fmt::format("it has no {} split, only: {}", name_of(split), fmt::join(names, ", ")),
+        "Name one of those with --split, or leave it out.");
+  }
+  std::erase_if(splits, [&](const auto& entry) { return entry.first != split; });
+}
+
+void Dataset::require_labels() const {
+  if (training().labels.empty()) {
+    throw InputError(path, "the images have no labels",
+                     "Add an array y or a label column, or sort pictures into a folder per class.");
+  }
+  if (training().present_classes().size() < 2) {
+    throw InputError(path, "all the images are of one class",
+                     "Give images of at least two classes; if --limit is set, raise it.");
+  }
+}
+
+Dataset load_dataset(const Path& path, const LoadOptions& options) {
+  Source source = read_source(path, options);
+  if (options.class_names) source.class_names = read_class_names(*options.class_names);
+  return assemble(path, std::move(source));
+}
+
+std::vector<std::string> numbered_classes(int count) {
+  std::vector<std::string> names(count);
+  for (int i = 0; i < count; ++i) names[i] = std::to_string(i);
+  return names;
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/files.hpp"
+#include "data/images.hpp"
+
+namespace faultline::data {
+
+/// `whole` is data that does not say which split it is.
+enum class Split : std::uint8_t { train, validation, test, whole };
+
+std::string name_of(Split split);
+/// The split that a word such as "val" or "t10k" stands for.
+std::optional<Split> split_named(std::string_view word);
+
+struct LoadOptions {
+  /// The layout of flat rows of pixels. Square images need none.
+  std::optional<ImageShape> flat_shape;
+  /// A file of class names, one per line, in place of the data's own.
+  std::optional<Path> class_names;
+};
+
+/// A user's images, of one shape and one list of classes.
+struct Dataset {
+  Path path;
+  std::vector<std::string> class_names;
+  std::map<Split, ImageSet> splits;  ///< Never empty.
+  std::vector<std::string> notes;    ///< What was assumed or changed while loading.
+
+  [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
+  [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
+  /// The training split, or the nearest that there is.
+  [[nodiscard]] Split training_split() const;
+  /// The test split, or the nearest that there is.
+  [[nodiscard]] Split measuring_split() const;
+  [[nodiscard]] const ImageSet& training() const { return splits.at(training_split()); }
+  [[nodiscard]] const ImageSet& measuring() const { return splits.at(measuring_split()); }
+
+  /// Drops every other split. Throws when this one is absent.
+  void keep_only(Split split);
+  /// Throws unless every split has labels, and training has at least two classes.
+  void require_labels() const;
+};
+
+/// Reads a file or folder in any of the formats of docs/data.md.
+Dataset load_dataset(const Path& path, const LoadOptions& options = {});
+
+/// "0", "1", and so on: the names of classes that have none.
+std::vector<std::string> numbered_classes(int count);
+
+}  // namespace faultline::data

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace faultline {
+using Path = std::filesystem::path;
+}
+
+namespace faultline::data {
+
+/// Throws unless `path` is a regular file with something in it other than a Git LFS pointer.
+void require_file(const Path& path);
+
+/// The whole file. Throws when it is longer than `limit`.
+std::string read_file(const Path& path, std::uint64_t limit);
+/// The file's first bytes, or fewer when it is short.
+std::string read_start(const Path& path, std::size_t size);
+
+/// Writes under a temporary name, syncs and renames, so that `path` is never half written.
+void write_file(const Path& path, std::string_view bytes);
+
+/// Creates the folder of `path`, and throws unless a file can be written there.
+void require_writable(const Path& path);
+
+/// The visible entries of a folder, in natural order.
+std::vector<Path> list_folder(const Path& folder);
+
+/// The file that `owner` names as `name`. Throws when it lies outside the folder of `owner`.
+Path resolve_beside(const Path& owner, const Path& name);
+
+/// In lower case with its dot, and looking through a final `.gz`.
+std::string extension_of(const Path& path);
+
+/// SHA-256 in hexadecimal.
+std::string sha256(std::span<const std::uint8_t> bytes);
+std::string sha256_of_file(const Path& path);
+
+}  // namespace faultline::data

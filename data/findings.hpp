@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "data/files.hpp"
+#include "data/images.hpp"
+#include "data/transforms.hpp"
+
+namespace faultline::data {
+
+/// How an image was made: from a latent vector or from a real image, then put in a pose.
+struct Origin {
+  int asked_class = 0;
+  std::vector<float> latent;
+  int seed_index = -1;  ///< The real image's row in the training split, or -1.
+  Pose pose;
+  bool operator==(const Origin&) const = default;
+};
+
+struct Finding {
+  int label = 0;                     ///< The referee's, so model-labelled.
+  float confidence = 0;              ///< The referee's probability for the label.
+  std::vector<int> predictions;      ///< One per tested model.
+  std::vector<float> probabilities;  ///< [models, classes].
+  std::int64_t query = 0;            ///< How many queries had been made, this one included.
+  float seconds = 0;
+  Origin origin;
+  bool operator==(const Finding&) const = default;
+};
+
+/// What a run found: `images[i]` belongs to `records[i]`.
+struct Findings {
+  std::vector<std::string> class_names;
+  std::vector<std::string> model_names;
+  Images images;
+  std::vector<Finding> records;
+  bool operator==(const Findings&) const = default;
+};
+
+/// One combination of label and predictions, with the findings that show it.
+struct Kind {
+  int label = 0;
+  std::vector<int> predictions;
+  std::vector<std::size_t> rows;
+};
+
+/// The commonest kind first.
+std::vector<Kind> kinds_of(const Findings& findings);
+
+/// The format is in docs/files.md.
+void save_findings(const Findings& findings, const Path& path);
+Findings load_findings(const Path& path);
+
+}  // namespace faultline::data

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "data/formats/lines.hpp"
+
+namespace faultline::data {
+
+using CsvRow = std::vector<std::string>;
+
+/// The rows of a table with commas, semicolons, tabs or bars, as spreadsheets save it. Titles above
+/// the table, empty rows and empty columns at its sides are left out.
+class CsvReader {
+ public:
+  explicit CsvReader(std::unique_ptr<Stream> stream);
+
+  /// False at the end. Every row has as many cells as the first; another count is an error.
+  bool next(CsvRow& row);
+  /// The file and line of the row that was read last.
+  [[nodiscard]] const std::string& place() const { return place_; }
+  [[nodiscard]] const Stream& stream() const { return lines_.stream(); }
+
+ private:
+  struct Record {
+    std::string text;
+    std::string place;
+  };
+  bool next_record(Record& record);
+  void find_table();
+
+  LineReader lines_;
+  std::deque<Record> preview_;
+  std::string place_;
+  char delimiter_ = ',';
+  std::size_t first_column_ = 0;
+  std::size_t end_column_ = 0;
+};
+
+}  // namespace faultline::data

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/array.hpp"
+#include "data/files.hpp"
+#include "data/matrix.hpp"
+
+namespace faultline::data {
+namespace hdf5 {
+class Handle;
+}
+
+inline constexpr std::string_view kHdf5Magic = "\x89HDF\r\n\x1a\n";
+
+/// Reads objects by their path in the file. It follows no soft or external link, reads no external
+/// or virtual storage, and loads no plug-in. Use it from one thread.
+class Hdf5Reader {
+ public:
+  explicit Hdf5Reader(const Path& path);
+  /// A file that is held in memory; `name` is for messages.
+  Hdf5Reader(std::string name, std::string_view image);
+
+  [[nodiscard]] bool has(const std::string& path) const;
+  [[nodiscard]] bool is_group(const std::string& path) const;
+  [[nodiscard]] std::vector<std::string> children(const std::string& group) const;
+  [[nodiscard]] Array read(const std::string& path) const;
+  [[nodiscard]] Matrix read_matrix(const std::string& path) const;
+  [[nodiscard]] std::optional<Array> attribute(const std::string& path,
+                                               const std::string& name) const;
+  /// Throws unless the attribute is one number.
+  [[nodiscard]] double number(const std::string& path, const std::string& name) const;
+  /// Empty when the attribute is absent or is not text.
+  [[nodiscard]] std::vector<std::string> texts(const std::string& path,
+                                               const std::string& name) const;
+  /// Throws unless this is one of our files, of the `format` and a version up to `newest`.
+  void require_format(const std::string& format, int newest, const std::string& cure) const;
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  [[nodiscard]] hdf5::Handle find(const std::string& path) const;
+  [[nodiscard]] hdf5::Handle open(const std::string& path) const;
+
+  std::string name_;
+  std::shared_ptr<hdf5::Handle> file_;
+};
+
+/// Builds a file in memory, so that a crash never leaves half of one. Groups are made as needed.
+class Hdf5Writer {
+ public:
+  Hdf5Writer();
+  void write(const std::string& path, const ArrayView& array);
+  void write(const std::string& path, const Matrix& matrix);
+  void write(const std::string& path, const std::vector<std::string>& texts);
+  void set_attribute(const std::string& path, const std::string& name, int value);
+  void set_attribute(const std::string& path, const std::string& name, double value);
+  void set_attribute(const std::string& path, const std::string& name, const std::string& text);
+  void set_attribute(const std::string& path, const std::string& name,
+                     const std::vector<std::string>& texts);
+  void set_format(const std::string& format, int version);
+  [[nodiscard]] std::string bytes() const;
+
+ private:
+  std::shared_ptr<hdf5::Handle> file_;
+};
+
+}  // namespace faultline::data

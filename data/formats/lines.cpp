@@ -1,0 +1,65 @@
+#include "data/formats/lines.hpp"
+
+#include <utility>
+
+#include <boost/locale/encoding_utf.hpp>
+
+#include "data/error.hpp"
+#include "data/limits.hpp"
+#include "data/text.hpp"
+
+namespace faultline::data {
+
+LineReader::LineReader(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {
+  refill();
+  const bool big_endian = buffer_.starts_with("\xFE\xFF");
+  if (big_endian || buffer_.starts_with("\xFF\xFE")) {
+    buffer_ += stream_->read_rest(limits::kModelBytes);
+    std::u16string units;
+    for (std::size_t at = 2; at + 1 < buffer_.size(); at += 2) {
+      const auto high = static_cast<unsigned char>(buffer_[big_endian ? at : at + 1]);
+      const auto low = static_cast<unsigned char>(buffer_[big_endian ? at + 1 : at]);
+      units += static_cast<char16_t>(high << 8 | low);
+    }
+    buffer_ = boost::locale::conv::utf_to_utf<char>(units);
+  } else if (buffer_.starts_with("\xEF\xBB\xBF")) {
+    position_ = 3;
+  }
+}
+
+bool LineReader::refill() {
+  buffer_.resize(1 << 16);
+  buffer_.resize(stream_->read_some(buffer_.data(), buffer_.size()));
+  position_ = 0;
+  return !buffer_.empty();
+}
+
+bool LineReader::next(std::string& line) {
+  line.clear();
+  ++line_number_;
+  bool ended = false;
+  while (!ended && (position_ < buffer_.size() || refill())) {
+    if (std::exchange(after_return_, false) && buffer_[position_] == '\n') {
+      ++position_;
+      continue;
+    }
+    const std::string_view rest = std::string_view(buffer_).substr(position_);
+    const std::size_t size =
+        std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
+    line += rest.substr(0, size);
+    ended = size < rest.size();
+    after_return_ = ended && rest[size] == '\r';
+    position_ += size + (ended ? 1 : 0);
+    if (line.size() > limits::kTextBytes || line.find('\0') != std::string::npos) {
+      throw InputError(place(), "this is not text", "Check that it is the file you meant.");
+    }
+  }
+  line = as_utf8(line);
+  return ended || !line.empty();
+}
+
+std::string LineReader::place() const {
+  return fmt::format("{}, line {}", stream_->name(), line_number_);
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "data/formats/stream.hpp"
+
+namespace faultline::data {
+
+/// The lines of a text file as UTF-8, whatever its encoding (UTF-8, UTF-16 or Windows-1252), byte
+/// order mark and line ends.
+class LineReader {
+ public:
+  explicit LineReader(std::unique_ptr<Stream> stream);
+
+  /// False at the end of the file.
+  bool next(std::string& line);
+  /// Such as "data.csv, line 3", for the line that was read last.
+  [[nodiscard]] std::string place() const;
+  [[nodiscard]] const Stream& stream() const { return *stream_; }
+
+ private:
+  bool refill();
+
+  std::unique_ptr<Stream> stream_;
+  std::string buffer_;
+  std::size_t position_ = 0;
+  std::size_t line_number_ = 0;
+  bool after_return_ = false;
+};
+
+}  // namespace faultline::data

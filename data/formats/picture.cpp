@@ -1,0 +1,203 @@
+#include "data/formats/picture.hpp"
+
+// clang-format off
+#include <cstdio>
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+#include <libexif/exif-data.h>
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "data/error.hpp"
+#include "data/limits.hpp"
+
+namespace faultline::data {
+namespace {
+
+constexpr std::string_view kExifStart{"Exif\0\0", 6};
+
+/// A picture as stored: RGB or RGBA, not yet upright.
+struct Decoded {
+  Images image;
+  std::string exif;
+};
+
+/// Thrown from the codecs' error handlers, which must not return.
+struct CodecError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+Images allocate(std::uint64_t height, std::uint64_t width, int channels) {
+  if (height * width > limits::kPicturePixels) {
+    throw CodecError(fmt::format("{}x{} is past the limit of {} megapixels", height, width,
+                                 limits::kPicturePixels / 1'000'000));
+  }
+  return Images::blank({static_cast<int>(height), static_cast<int>(width), channels}, 1);
+}
+
+std::uint8_t* row_of(Images& image, std::size_t y) {
+  return &image.pixels[y * image.shape.width * image.shape.channels];
+}
+
+Decoded decode_png(std::string_view bytes) {
+  png_structp png = png_create_read_struct(
+      PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* why) { throw CodecError(why); },
+      [](png_structp, const char*) {});
+  png_infop info = png_create_info_struct(png);
+  const std::shared_ptr<void> release(
+      nullptr, [&](void*) { png_destroy_read_struct(&png, &info, nullptr); });
+  png_set_read_fn(png, &bytes, [](png_structp reader, png_bytep target, std::size_t size) {
+    auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(reader));
+    if (rest.size() < size) throw CodecError("it is truncated");
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(target), size));
+  });
+  png_read_info(png, info);
+  png_set_expand(png);
+  png_set_scale_16(png);
+  png_set_gray_to_rgb(png);
+  const int passes = png_set_interlace_handling(png);
+  png_read_update_info(png, info);
+  Decoded decoded{.image = allocate(png_get_image_height(png, info), png_get_image_width(png, info),
+                                    png_get_channels(png, info))};
+  for (int pass = 0; pass < passes; ++pass) {
+    for (int y = 0; y < decoded.image.shape.height; ++y) {
+      png_read_row(png, row_of(decoded.image, y), nullptr);
+    }
+  }
+  png_read_end(png, info);
+  png_uint_32 size = 0;
+  if (png_bytep exif = nullptr; png_get_eXIf_1(png, info, &size, &exif) != 0) {
+    decoded.exif.append(kExifStart).append(exif, exif + size);
+  }
+  return decoded;
+}
+
+void cmyk_to_rgb(Images& image) {
+  // JPEG stores the inks inverted, so each colour is a product with the black plane.
+  for (std::size_t at = 0; at < image.pixels.size(); at += 4) {
+    for (std::size_t c = at; c < at + 3; ++c) {
+      image.pixels[c] = (image.pixels[c] * image.pixels[at + 3] + 127) / 255;
+    }
+    image.pixels[at + 3] = 255;
+  }
+}
+
+Decoded decode_jpeg(std::string_view bytes) {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct jpeg{};
+  jpeg.err = jpeg_std_error(&errors);
+  errors.error_exit = [](j_common_ptr codec) {
+    std::array<char, JMSG_LENGTH_MAX> message{};
+    codec->err->format_message(codec, message.data());
+    throw CodecError(message.data());
+  };
+  // libjpeg would only warn, and paint the missing part grey.
+  errors.emit_message = [](j_common_ptr codec, int) {
+    if (codec->err->msg_code == JWRN_JPEG_EOF) throw CodecError("it is truncated");
+  };
+  jpeg_create_decompress(&jpeg);
+  const std::shared_ptr<void> release(nullptr, [&](void*) { jpeg_destroy_decompress(&jpeg); });
+  jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
+  jpeg_read_header(&jpeg, TRUE);
+  const bool inks = jpeg.num_components == 4;
+  jpeg.out_color_space = inks ? JCS_CMYK : JCS_RGB;
+  Decoded decoded{.image = allocate(jpeg.image_height, jpeg.image_width, inks ? 4 : 3)};
+  for (auto* marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string block(marker->data, marker->data + marker->data_length);
+    if (block.starts_with(kExifStart)) decoded.exif = block;
+  }
+  jpeg_start_decompress(&jpeg);
+  while (jpeg.output_scanline < jpeg.output_height) {
+    JSAMPROW row = row_of(decoded.image, jpeg.output_scanline);
+    jpeg_read_scanlines(&jpeg, &row, 1);
+  }
+  if (inks) cmyk_to_rgb(decoded.image);
+  return decoded;
+}
+
+int orientation_of(const std::string& exif) {
+  if (exif.empty()) return 1;
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> tags(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(exif.data()), exif.size()),
+      exif_data_unref);
+  const ExifEntry* entry =
+      tags ? exif_content_get_entry(tags->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->size < 2) return 1;
+  return exif_get_short(entry->data, exif_data_get_byte_order(tags.get()));
+}
+
+/// The stored channels that hold the picture: the first of them, and how many.
+std::pair<int, int> meaningful_channels(const Images& stored) {
+  const auto& pixels = stored.pixels;
+  const int step = stored.shape.channels;
+  bool grey = true;
+  bool flat = true;
+  bool alpha_varies = false;
+  for (std::size_t at = 0; at < pixels.size() && (grey || flat); at += step) {
+    grey = grey && pixels[at] == pixels[at + 1] && pixels[at] == pixels[at + 2];
+    flat = flat && std::equal(&pixels[at], &pixels[at] + 3, pixels.data());
+    alpha_varies = alpha_varies || (step == 4 && pixels[at + 3] != pixels[3]);
+  }
+  if (flat && alpha_varies) return {3, 1};
+  return {0, grey ? 1 : 3};
+}
+
+Images upright(const Decoded& decoded) {
+  const auto [height, width, step] = decoded.image.shape;
+  const int turn = orientation_of(decoded.exif);
+  const bool transposed = turn >= 5 && turn <= 8;
+  const bool mirror_x = turn == 2 || turn == 3 || turn == 7 || turn == 8;
+  const bool mirror_y = turn == 3 || turn == 4 || turn == 6 || turn == 7;
+  const auto [first, channels] = meaningful_channels(decoded.image);
+  Images image =
+      Images::blank({transposed ? width : height, transposed ? height : width, channels}, 1);
+  std::uint8_t* target = image.pixels.data();
+  for (int y = 0; y < image.shape.height; ++y) {
+    for (int x = 0; x < image.shape.width; ++x) {
+      const int across = transposed ? y : x;
+      const int down = transposed ? x : y;
+      const std::size_t row = mirror_y ? height - 1 - down : down;
+      const std::size_t at =
+          (row * width + (mirror_x ? width - 1 - across : across)) * step + first;
+      for (int c = 0; c < channels; ++c) *target++ = decoded.image.pixels[at + c];
+    }
+  }
+  return image;
+}
+
+}  // namespace
+
+Images decode_picture(std::string_view bytes, const std::string& name) {
+  try {
+    if (bytes.starts_with("\x89PNG")) return upright(decode_png(bytes));
+    if (bytes.starts_with("\xFF\xD8")) return upright(decode_jpeg(bytes));
+  } catch (const CodecError& error) {
+    throw InputError(name, fmt::format("the picture cannot be decoded: {}", error.what()),
+                     "Save it again, or take it out of the data.");
+  }
+  throw InputError(name, "this is neither a PNG nor a JPEG picture",
+                   "Convert it to PNG (mogrify -format png FILE), or take it out of the data.");
+}
+
+std::string encode_png(ImageView image) {
+  png_image png{};
+  png.version = PNG_IMAGE_VERSION;
+  png.width = image.shape.width;
+  png.height = image.shape.height;
+  png.format = image.shape.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) ==
+      0) {
+    throw std::runtime_error(fmt::format("libpng cannot encode a picture: {}", png.message));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "data/images.hpp"
+
+namespace faultline::data {
+
+/// Decodes a PNG or JPEG, whichever the bytes are, into one upright image. It is grey when no
+/// pixel has colour. Alpha is dropped, as Keras and torchvision drop it, unless it alone holds the
+/// picture. `name` is for messages.
+Images decode_picture(std::string_view bytes, const std::string& name);
+
+std::string encode_png(ImageView image);
+
+}  // namespace faultline::data

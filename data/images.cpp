@@ -1,0 +1,50 @@
+#include "data/images.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace faultline::data {
+
+std::string ImageShape::describe() const {
+  return fmt::format("{}x{} {}", height, width, channels == 1 ? "grey" : "colour");
+}
+
+void Images::append(ImageView more) {
+  shape = more.shape;
+  pixels.insert(pixels.end(), more.pixels.begin(), more.pixels.end());
+}
+
+Images select(ImageView images, std::span<const std::size_t> rows) {
+  Images chosen{images.shape, {}};
+  chosen.pixels.reserve(rows.size() * images.shape.size());
+  for (const std::size_t row : rows) chosen.append(images[row]);
+  return chosen;
+}
+
+ImageSet ImageSet::select(std::span<const std::size_t> rows) const {
+  ImageSet chosen{data::select(images, rows), {}};
+  if (!labels.empty()) {
+    for (const std::size_t row : rows) chosen.labels.push_back(labels[row]);
+  }
+  return chosen;
+}
+
+std::vector<std::vector<std::size_t>> ImageSet::rows_by_class(int class_count) const {
+  std::vector<std::vector<std::size_t>> rows(class_count);
+  for (std::size_t row = 0; row < labels.size(); ++row) rows.at(labels[row]).push_back(row);
+  return rows;
+}
+
+std::vector<int> ImageSet::present_classes() const {
+  const std::set<int> classes(labels.begin(), labels.end());
+  return {classes.begin(), classes.end()};
+}
+
+void ImageSet::truncate(std::size_t size) {
+  images.pixels.resize(std::min(size, count()) * images.shape.size());
+  labels.resize(std::min(size, labels.size()));
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace faultline::data {
+
+struct ImageShape {
+  int height = 0;
+  int width = 0;
+  int channels = 0;  ///< 1 (grey) or 3 (RGB).
+
+  [[nodiscard]] std::size_t area() const { return static_cast<std::size_t>(height) * width; }
+  [[nodiscard]] std::size_t size() const { return area() * channels; }
+  /// Such as "28x28 grey".
+  [[nodiscard]] std::string describe() const;
+  bool operator==(const ImageShape&) const = default;
+};
+
+/// Borrowed uint8 images, laid out [N, H, W, C].
+struct ImageView {
+  ImageShape shape;
+  std::span<const std::uint8_t> pixels;
+
+  [[nodiscard]] std::size_t count() const {
+    return pixels.empty() ? 0 : pixels.size() / shape.size();
+  }
+  [[nodiscard]] ImageView slice(std::size_t first, std::size_t size) const {
+    return {shape, pixels.subspan(first * shape.size(), size * shape.size())};
+  }
+  ImageView operator[](std::size_t row) const { return slice(row, 1); }
+};
+
+/// Owned uint8 images, laid out [N, H, W, C].
+struct Images {
+  ImageShape shape;
+  std::vector<std::uint8_t> pixels;
+
+  static Images blank(ImageShape shape, std::size_t count) {
+    return {shape, std::vector<std::uint8_t>(count * shape.size())};
+  }
+  [[nodiscard]] ImageView view() const { return {shape, pixels}; }
+  operator ImageView() const { return view(); }
+  [[nodiscard]] std::size_t count() const { return view().count(); }
+  ImageView operator[](std::size_t row) const { return view()[row]; }
+  std::span<std::uint8_t> writable(std::size_t row) {
+    return std::span(pixels).subspan(row * shape.size(), shape.size());
+  }
+  void append(ImageView more);
+  bool operator==(const Images&) const = default;
+};
+
+Images select(ImageView images, std::span<const std::size_t> rows);
+
+/// Images with a class index each. `labels` is empty when the source has none.
+struct ImageSet {
+  Images images;
+  std::vector<int> labels;
+
+  [[nodiscard]] std::size_t count() const { return images.count(); }
+  [[nodiscard]] ImageSet select(std::span<const std::size_t> rows) const;
+  [[nodiscard]] std::vector<std::vector<std::size_t>> rows_by_class(int class_count) const;
+  /// The classes that have images, in order.
+  [[nodiscard]] std::vector<int> present_classes() const;
+  void truncate(std::size_t size);
+};
+
+/// The nearest pixel value, for a value on the scale 0..255.
+inline std::uint8_t to_pixel(float value) {
+  const float clamped = value > 0 ? (value < 255 ? value : 255) : 0;
+  return static_cast<std::uint8_t>(clamped + 0.5F);  // NOLINT(bugprone-incorrect-roundings)
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,121 @@
+#include "data/sources/arrays.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "data/error.hpp"
+#include "data/text.hpp"
+
+namespace faultline::data {
+namespace {
+
+Labels from_one_hot(const Array& array, const std::string& subject) {
+  Labels labels;
+  std::vector<double> row(array.shape[1]);
+  for (std::size_t i = 0; i < array.shape[0]; ++i) {
+    array.copy_to(row, i * row.size());
+    const auto top = std::ranges::max_element(row);
+    if (!(*top > 0 && *top <= 1) || std::ranges::count(row, *top) != 1) {
+      throw InputError(subject, fmt::format("row {} of the labels is not one-hot", i),
+                       "Give each image exactly one class.");
+    }
+    labels.add(std::to_string(top - row.begin()));
+  }
+  return labels;
+}
+
+/// The one array of a role and split, if any. Of several, the one with the plainest name is taken.
+const NamedArray* pick(const Path& path, const std::vector<NamedArray>& arrays, Role role,
+                       Split split) {
+  std::multimap<std::size_t, const NamedArray*> by_length;
+  for (const NamedArray& array : arrays) {
+    if (role_of(array.name) == role && split_in_name(array.name) == split) {
+      by_length.emplace(words_of(array.name).size(), &array);
+    }
+  }
+  if (by_length.empty()) return nullptr;
+  const auto plainest = by_length.begin();
+  if (by_length.count(plainest->first) > 1) {
+    throw InputError(path,
+                     fmt::format("both {} and {} could be the {}", quote(plainest->second->name),
+                                 quote(std::next(plainest)->second->name),
+                                 role == Role::images ? "images" : "labels"),
+                     "Keep one of them, or name the file that you mean.");
+  }
+  return plainest->second;
+}
+
+}  // namespace
+
+Role role_of(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  const auto has = [&](std::initializer_list<std::string_view> choices) {
+    return std::ranges::any_of(words, [&](const auto& word) { return is_one_of(word, choices); });
+  };
+  if (has({"names", "classes", "classnames"})) return Role::class_names;
+  if (has({"mean", "std"})) return Role::other;
+  if (has({"y", "labels", "label", "targets", "target", "idx1"}) || name == "arr_1")
+    return Role::labels;
+  if (has({"x", "images", "image", "imgs", "img", "data", "inputs", "features", "pixels",
+           "idx3"}) ||
+      name == "arr_0") {
+    return Role::images;
+  }
+  return Role::other;
+}
+
+Labels to_labels(const Array& array, std::size_t count, const std::string& subject) {
+  if (array.shape.size() == 2 && array.shape[0] == count && array.shape[1] > 1 &&
+      !array.is_text()) {
+    return from_one_hot(array, subject);
+  }
+  if (array.size() != count) {
+    throw InputError(subject,
+                     fmt::format("labels of shape [{}] do not match {} images",
+                                 fmt::join(array.shape, ", "), count),
+                     "Give one label per image, and check that both come from the same split.");
+  }
+  Labels labels;
+  for (const std::string& text : array.texts) labels.add(std::string(trim(text)));
+  for (const double value : array.doubles()) {
+    if (!std::isfinite(value) || value != std::floor(value)) {
+      throw InputError(subject, fmt::format("the label {} is not a whole number", value),
+                       "Give class numbers, class names or one-hot rows.");
+    }
+    labels.add(fmt::format("{:.0f}", value + 0.0));
+  }
+  return labels;
+}
+
+Source read_arrays(const Path& path, const std::vector<NamedArray>& arrays,
+                   const LoadOptions& options) {
+  Source source;
+  for (const Split split : {Split::train, Split::validation, Split::test, Split::whole}) {
+    const NamedArray* pixels = pick(path, arrays, Role::images, split);
+    if (arrays.size() == 1 && split == split_in_name(arrays[0].name)) pixels = arrays.data();
+    if (pixels == nullptr) continue;
+    SourcePart part{split, to_images(pixels->read(), pixels->subject, options, source.notes), {}};
+    const NamedArray* labels = pick(path, arrays, Role::labels, split);
+    if (labels != nullptr && labels != pixels) {
+      part.labels = to_labels(labels->read(), part.images.count(), labels->subject);
+    }
+    source.parts.push_back(std::move(part));
+  }
+  std::vector<std::string> names;
+  for (const NamedArray& array : arrays) {
+    if (names.size() < 12) names.push_back(quote(array.name));
+    if (role_of(array.name) == Role::class_names && source.class_names.empty() &&
+        !is_one_of(words_of(array.name).front(), {"file", "image", "model"})) {
+      source.class_names = array.read().texts;
+    }
+  }
+  if (source.parts.empty()) {
+    throw InputError(
+        path, fmt::format("none of its arrays [{}] is named as images are", fmt::join(names, ", ")),
+        "Name them x and y, images and labels, or x_train, y_train, x_test and y_test.");
+  }
+  return source;
+}
+
+}  // namespace faultline::data

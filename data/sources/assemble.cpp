@@ -1,0 +1,100 @@
+#include <set>
+#include <utility>
+
+#include "data/error.hpp"
+#include "data/limits.hpp"
+#include "data/sources/source.hpp"
+#include "data/text.hpp"
+
+namespace faultline::data {
+namespace {
+
+std::optional<int> as_class_index(const std::string& spelling) {
+  const auto number = parse_whole(spelling);
+  return number && *number >= 0 && *number < limits::kClasses ? number : std::nullopt;
+}
+
+/// The class of each spelling. Fills in the class names when the data lists none.
+std::map<std::string, int> number_classes(const Path& path, Source& source) {
+  std::set<std::string, decltype(&natural_less)> spellings(natural_less);
+  for (const SourcePart& part : source.parts) {
+    for (const auto& [spelling, code] : part.labels.codes()) spellings.insert(spelling);
+  }
+  if (spellings.size() > limits::kClasses || source.class_names.size() > limits::kClasses) {
+    throw InputError(path, fmt::format("it has more than {} classes", limits::kClasses),
+                     "Check that the labels are classes, not measurements or identifiers.");
+  }
+  std::vector<std::string>& names = source.class_names;
+  const bool numeric = std::ranges::all_of(
+      spellings, [](const std::string& spelling) { return as_class_index(spelling).has_value(); });
+  if (names.empty() && numeric && !source.labels_are_names) {
+    int count = 0;
+    for (const auto& spelling : spellings)
+      count = std::max(count, as_class_index(spelling).value_or(0) + 1);
+    names = numbered_classes(count);
+  } else if (names.empty()) {
+    names.assign(spellings.begin(), spellings.end());
+  }
+  std::map<std::string, int> by_name;
+  for (int i = 0; i < std::ssize(names); ++i) by_name.emplace(names[i], i);
+  const bool all_named = std::ranges::all_of(
+      spellings, [&](const std::string& spelling) { return by_name.contains(spelling); });
+  if (all_named) return by_name;
+
+  std::map<std::string, int> by_index;
+  for (const std::string& spelling : spellings) {
+    if (!numeric && by_name.contains(spelling)) continue;
+    const int index = numeric ? as_class_index(spelling).value_or(0) : limits::kClasses;
+    if (index >= std::ssize(names)) {
+      throw InputError(path,
+                       fmt::format("the label {} is not among its {} class names", quote(spelling),
+                                   names.size()),
+                       "List every class, one per line, starting with class 0.");
+    }
+    by_index[spelling] = index;
+  }
+  return by_index;
+}
+
+}  // namespace
+
+void Labels::add(const std::string& spelling) {
+  rows_.push_back(codes_.try_emplace(spelling, static_cast<int>(codes_.size())).first->second);
+}
+
+Dataset assemble(const Path& path, Source source) {
+  std::erase_if(source.parts, [](const SourcePart& part) { return part.images.count() == 0; });
+  if (source.parts.empty()) throw InputError(path, "it holds no images", "Check the path.");
+  const auto unlabelled = [](const SourcePart& part) { return part.labels.rows().empty(); };
+  if (!std::ranges::all_of(source.parts, unlabelled) &&
+      std::erase_if(source.parts, unlabelled) > 0) {
+    source.notes.emplace_back("Images without labels were left out.");
+  }
+  const std::map<std::string, int> classes = number_classes(path, source);
+  Dataset dataset{.path = path, .class_names = source.class_names, .notes = source.notes};
+  const ImageShape shape = source.parts.front().images.shape;
+  std::map<Split, std::size_t> bytes;
+  for (const SourcePart& part : source.parts) bytes[part.split] += part.images.pixels.size();
+  for (SourcePart& part : source.parts) {
+    if (part.images.shape != shape) {
+      throw InputError(path,
+                       fmt::format("it mixes arrays of {} and {} images", shape.describe(),
+                                   part.images.shape.describe()),
+                       "Keep each data set in a folder of its own, or name one file.");
+    }
+    ImageSet& set = dataset.splits[part.split];
+    if (set.count() == 0) {
+      set.images = std::move(part.images);
+      set.images.pixels.reserve(bytes[part.split]);
+    } else {
+      set.images.append(std::exchange(part.images, {}));
+    }
+    std::vector<int> class_of_code(part.labels.codes().size());
+    for (const auto& [spelling, code] : part.labels.codes())
+      class_of_code[code] = classes.at(spelling);
+    for (const int code : part.labels.rows()) set.labels.push_back(class_of_code[code]);
+  }
+  return dataset;
+}
+
+}  // namespace faultline::data

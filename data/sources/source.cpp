@@ -1,0 +1,259 @@
+#include "data/sources/source.hpp"
+
+#include "data/error.hpp"
+#include "data/formats/hdf5.hpp"
+#include "data/formats/idx.hpp"
+#include "data/formats/lines.hpp"
+#include "data/formats/npy.hpp"
+#include "data/formats/zip.hpp"
+#include "data/sources/arrays.hpp"
+#include "data/sources/cifar.hpp"
+#include "data/sources/tables.hpp"
+#include "data/text.hpp"
+
+namespace faultline::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// In the order in which a folder's files are preferred.
+enum class FileKind : std::uint8_t { archive, array, cifar, table, unknown };
+
+constexpr const char* kFormats =
+    "Give IDX, NPZ, NPY, HDF5, CIFAR binary or CSV files, or a folder of PNG or JPEG pictures "
+    "with a subfolder per class.";
+
+FileKind kind_by_name(const Path& path) {
+  const std::string extension = extension_of(path);
+  const std::string name = lower(path.filename().native());
+  if (is_one_of(extension, {".npz", ".h5", ".hdf5", ".hdf"})) return FileKind::archive;
+  if (is_one_of(extension, {".npy", ".idx"}) || name.find("ubyte") != std::string::npos)
+    return FileKind::array;
+  if (extension == ".bin") return FileKind::cifar;
+  return is_one_of(extension, {".csv", ".tsv"}) ? FileKind::table : FileKind::unknown;
+}
+
+FileKind kind_of_file(const Path& path) {
+  const std::string start = read_start(path, 8);
+  if (start.starts_with(kZipMagic) || start == kHdf5Magic) return FileKind::archive;
+  if (start.starts_with("\x93NUMPY")) return FileKind::array;
+  if (const FileKind kind = kind_by_name(path); kind != FileKind::unknown) return kind;
+  if (start.starts_with('\x80')) {
+    throw InputError(path, "this is a Python pickle, and pickles are never loaded",
+                     "Load it in Python, and run numpy.savez(\"data.npz\", x=images, y=labels).");
+  }
+  if (extension_of(path) == ".txt") return FileKind::table;
+  throw InputError(path, "this is not a data set in a known format", kFormats);
+}
+
+void list_datasets(const Hdf5Reader& file, const std::string& group, int depth,
+                   std::vector<NamedArray>& arrays) {
+  for (const std::string& child : file.children(group)) {
+    const std::string name = group + child;
+    if (!file.is_group(name)) {
+      arrays.push_back({name, fmt::format("{}, dataset {}", file.name(), quote(name)),
+                        [file, name] { return file.read(name); }});
+    } else if (depth < 2 && arrays.size() < 1000) {
+      list_datasets(file, name + "/", depth + 1, arrays);
+    }
+  }
+}
+
+Source read_archive(const Path& path, const LoadOptions& options) {
+  std::vector<NamedArray> arrays;
+  if (read_start(path, 2) == "PK" || extension_of(path) == ".npz") {
+    const ZipArchive archive(path);
+    for (const std::string& name : archive.names()) {
+      if (!name.ends_with(".npy")) continue;
+      arrays.push_back({name.substr(0, name.size() - 4),
+                        fmt::format("{}, entry {}", path.native(), quote(name)),
+                        [archive, name] { return read_npy(*archive.open(name)); }});
+    }
+    if (arrays.empty()) {
+      throw InputError(path, "this zip archive holds no NumPy arrays",
+                       "If it holds pictures, unpack it and give the folder.");
+    }
+    return read_arrays(path, arrays, options);
+  }
+  const Hdf5Reader file(path);
+  if (file.has("model_weights") || file.attribute("/", "layer_names")) {
+    throw InputError(path, "this is a Keras model, not a data set", kFormats);
+  }
+  list_datasets(file, "", 0, arrays);
+  Source source = read_arrays(path, arrays, options);
+  if (source.class_names.empty()) source.class_names = file.texts("/", "class_names");
+  return source;
+}
+
+/// The file's name without its extension, and without the words that say what it holds.
+std::vector<std::string> family_of(const Path& path) {
+  std::vector<std::string> words = words_of(path.filename().native());
+  std::erase_if(words,
+                [](const auto& word) { return role_of(word) != Role::other || word == "gz"; });
+  return words;
+}
+
+Source read_array_files(const Path& origin, const std::vector<Path>& files,
+                        const LoadOptions& options) {
+  std::vector<NamedArray> arrays;
+  arrays.reserve(files.size());
+  for (const Path& path : files) {
+    arrays.push_back({path.filename(), path, [path] {
+                        const auto stream = open_stream(path);
+                        const bool npy =
+                            extension_of(path) == ".npy" || read_start(path, 1) == "\x93";
+                        return npy ? read_npy(*stream) : read_idx(*stream);
+                      }});
+  }
+  return read_arrays(origin, arrays, options);
+}
+
+void merge(Source more, Split split, Source& source) {
+  for (SourcePart& part : more.parts) {
+    if (part.split == Split::whole) part.split = split;
+    source.parts.push_back(std::move(part));
+  }
+  if (source.class_names.empty()) source.class_names = more.class_names;
+  source.notes.insert(source.notes.end(), more.notes.begin(), more.notes.end());
+}
+
+Source read_files(const Path& origin, FileKind kind, const std::vector<Path>& files,
+                  const LoadOptions& options) {
+  if (kind == FileKind::array) return read_array_files(origin, files, options);
+  Source source;
+  Tables tables;
+  for (const Path& path : files) {
+    if (kind == FileKind::archive) {
+      merge(read_archive(path, options), split_in_name(path.stem().native()), source);
+    } else if (kind == FileKind::cifar) {
+      source.parts.push_back(read_cifar_batch(*open_stream(path), path));
+    } else {
+      read_table(open_stream(path), path, options, tables);
+    }
+  }
+  merge(std::move(tables.pixels), Split::whole, source);
+  merge(read_pictures(origin, tables.pictures), Split::whole, source);
+  return source;
+}
+
+/// Of several archives or tables, those that are named for a split.
+void keep_named_splits(const Path& folder, std::vector<Path>& files) {
+  if (files.size() == 1) return;
+  const std::vector<Path> all = files;
+  std::erase_if(
+      files, [](const Path& path) { return split_in_name(path.stem().native()) == Split::whole; });
+  if (files.empty()) {
+    throw InputError(
+        folder,
+        fmt::format("both {} and {} could be the data", quote(all[0].filename().native()),
+                    quote(all[1].filename().native())),
+        "Name the file that you mean, or put train and test in their names.");
+  }
+}
+
+Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
+  if (fs::exists(folder / "findings.h5")) return read_archive(folder / "findings.h5", options);
+  std::map<FileKind, std::vector<Path>> by_kind;
+  std::vector<Path> folders;
+  for (const Path& entry : list_folder(folder)) {
+    // A packed file beside its unpacked twin is the same data.
+    if (entry.extension() == ".gz" && fs::is_regular_file(folder / entry.stem())) continue;
+    (fs::is_directory(entry) ? folders : by_kind[kind_by_name(entry)]).push_back(entry);
+  }
+  by_kind.erase(FileKind::unknown);
+  std::erase_if(by_kind, [](const auto& entry) {
+    return entry.first == FileKind::array &&
+           std::ranges::none_of(entry.second, [](const Path& path) {
+             return role_of(path.filename().native()) == Role::images;
+           });
+  });
+  const std::vector<PictureFile> pictures = list_pictures(folder);
+  const bool has_classes = std::ranges::any_of(pictures, [&](const PictureFile& picture) {
+    return !picture.label.empty() && picture.label != pictures[0].label &&
+           !pictures[0].label.empty();
+  });
+  Source source;
+  if (!by_kind.empty() && !has_classes) {
+    auto& [kind, files] = *by_kind.begin();
+    if (kind == FileKind::archive || kind == FileKind::table) keep_named_splits(folder, files);
+    return read_files(folder, kind, files, options);
+  }
+  if (!pictures.empty()) {
+    source = read_pictures(folder, pictures);
+    source.labels_are_names = true;
+    return source;
+  }
+  for (const Path& inner : folders) {
+    const Split split = split_in_name(inner.filename().native());
+    if (depth < 2 && (split != Split::whole || folders.size() == 1)) {
+      merge(read_folder(inner, options, depth + 1), split, source);
+    }
+  }
+  if (source.parts.empty()) throw InputError(folder, "this folder holds no data set", kFormats);
+  return source;
+}
+
+}  // namespace
+
+Source read_source(const Path& path, const LoadOptions& options) {
+  std::error_code error;
+  if (!fs::exists(path, error)) throw InputError(path, "no such file or folder", "Check the path.");
+  if (fs::is_directory(path)) {
+    Source source = read_folder(path, options, 0);
+    for (const char* name :
+         {"classes.txt", "class_names.txt", "batches.meta.txt", "fine_label_names.txt"}) {
+      if (source.class_names.empty() && fs::is_regular_file(path / name)) {
+        source.class_names = read_class_names(path / name);
+      }
+    }
+    return source;
+  }
+  require_file(path);
+  const FileKind kind = kind_of_file(path);
+  std::vector<Path> files{path};
+  const Role role = role_of(path.filename().native());
+  if (kind == FileKind::array) {
+    for (const Path& other : list_folder(fs::absolute(path).parent_path())) {
+      const Role partner = role == Role::labels ? Role::images : Role::labels;
+      if (files.size() == 1 && role_of(other.filename().native()) == partner &&
+          family_of(other) == family_of(path)) {
+        files.push_back(other);
+      }
+    }
+  }
+  return read_files(path, kind, files, options);
+}
+
+std::vector<std::string> read_class_names(const Path& path) {
+  LineReader lines(open_stream(path));
+  std::vector<std::string> names;
+  for (std::string line; lines.next(line);) {
+    if (!trim(line).empty()) names.emplace_back(trim(line));
+  }
+  return names;
+}
+
+std::vector<std::string> words_of(std::string_view name) {
+  std::string spaced;
+  for (const char c : name) {
+    const bool new_word = c >= 'A' && c <= 'Z' && !spaced.empty() && spaced.back() >= 'a';
+    spaced.append(new_word ? " " : "") += c;
+  }
+  std::vector<std::string> words;
+  for (const std::string& word : split(lower(spaced), " _-./")) {
+    // Such as "xtrain".
+    const bool joined = (word[0] == 'x' || word[0] == 'y') && split_named(word.substr(1));
+    if (joined) words.push_back(word.substr(0, 1));
+    words.push_back(word.substr(joined ? 1 : 0));
+  }
+  return words;
+}
+
+Split split_in_name(std::string_view name) {
+  for (const std::string& word : words_of(name)) {
+    if (const auto split = split_named(word)) return *split;
+  }
+  return Split::whole;
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "data/formats/stream.hpp"
+
+/// Each kind of data set is read into a `Source`, and `assemble` makes a `Dataset` of any of them.
+namespace faultline::data {
+
+/// Labels as a file spells them, each spelling kept once.
+class Labels {
+ public:
+  void add(const std::string& spelling);
+  [[nodiscard]] const std::map<std::string, int>& codes() const { return codes_; }
+  [[nodiscard]] const std::vector<int>& rows() const { return rows_; }
+
+ private:
+  std::map<std::string, int> codes_;
+  std::vector<int> rows_;
+};
+
+struct SourcePart {
+  Split split = Split::whole;
+  Images images;
+  Labels labels;
+};
+
+struct Source {
+  std::vector<SourcePart> parts;
+  std::vector<std::string> class_names;  ///< Empty unless the data lists them.
+  /// Folder names are names even when they are digits: 1, 2 and 10 are three classes, not eleven.
+  bool labels_are_names = false;
+  std::vector<std::string> notes;
+};
+
+/// Finds out what kind of data `path` is, and reads it.
+Source read_source(const Path& path, const LoadOptions& options);
+
+/// Numbers the classes alike in all parts, and joins the parts of each split.
+Dataset assemble(const Path& path, Source source);
+
+std::vector<std::string> read_class_names(const Path& path);
+
+/// The lower-case words of a name such as "x_train" or "t10k-images-idx3-ubyte".
+std::vector<std::string> words_of(std::string_view name);
+/// The split that one of a name's words stands for, or else `whole`.
+Split split_in_name(std::string_view name);
+
+}  // namespace faultline::data

@@ -1,0 +1,219 @@
+#include "data/transforms.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "data/parallel.hpp"
+
+namespace faultline::data {
+namespace {
+
+void warp(ImageView image, const Pose& pose, std::span<std::uint8_t> out) {
+  if (pose == Pose{}) {
+    std::ranges::copy(image.pixels, out.begin());
+    return;
+  }
+  const auto [height, width, channels] = image.shape;
+  const float angle = pose.rotation * std::numbers::pi_v<float> / 180;
+  const float cos = std::cos(angle) / (1 + pose.zoom);
+  const float sin = std::sin(angle) / (1 + pose.zoom);
+  const auto last_x = static_cast<float>(width - 1);
+  const auto last_y = static_cast<float>(height - 1);
+  const std::uint8_t* source = image.pixels.data();
+  std::uint8_t* target = out.data();
+  for (int y = 0; y < height; ++y) {
+    const float dy = static_cast<float>(y) - last_y / 2 - pose.shift_y * (last_y + 1);
+    for (int x = 0; x < width; ++x) {
+      const float dx = static_cast<float>(x) - last_x / 2 - pose.shift_x * (last_x + 1);
+      const float u = std::clamp(cos * dx + (sin - pose.shear_x) * dy + last_x / 2, 0.0F, last_x);
+      const float v = std::clamp(cos * dy - (sin + pose.shear_y) * dx + last_y / 2, 0.0F, last_y);
+      const int left = static_cast<int>(u);
+      const int top = static_cast<int>(v);
+      const float across = u - static_cast<float>(left);
+      const float down = v - static_cast<float>(top);
+      const int right = left + 1 < width ? channels : 0;
+      const int below = top + 1 < height ? width * channels : 0;
+      const std::uint8_t* corner = source + (static_cast<Index>(top) * width + left) * channels;
+      const auto blend = [&](int at) {
+        return (1 - across) * static_cast<float>(corner[at]) +
+               across * static_cast<float>(corner[at + right]);
+      };
+      for (int c = 0; c < channels; ++c) {
+        *target++ = to_pixel((1 - down) * blend(c) + down * blend(c + below));
+      }
+    }
+  }
+}
+
+struct Taps {
+  int first = 0;
+  std::vector<float> weights;
+};
+
+std::vector<Taps> triangle_filter(int from, int to) {
+  const double scale = static_cast<double>(from) / to;
+  const double support = std::max(scale, 1.0);
+  std::vector<Taps> filter(to);
+  for (int i = 0; i < to; ++i) {
+    const double centre = (i + 0.5) * scale;
+    Taps& taps = filter[i];
+    taps.first = std::max(0, static_cast<int>(std::lround(centre - support)));
+    const int end = std::min(from, static_cast<int>(std::lround(centre + support)));
+    float total = 0;
+    for (int j = taps.first; j < end; ++j) {
+      const double weight = std::max(0.0, 1 - std::abs(j + 0.5 - centre) / support);
+      total += taps.weights.emplace_back(static_cast<float>(weight));
+    }
+    for (float& weight : taps.weights) weight /= total;
+  }
+  return filter;
+}
+
+void resize(ImageView image, const std::vector<Taps>& rows, const std::vector<Taps>& columns,
+            int channels, std::uint8_t* target) {
+  const std::size_t stride = static_cast<std::size_t>(image.shape.width) * image.shape.channels;
+  std::vector<float> line(stride);
+  for (const Taps& row : rows) {
+    std::ranges::fill(line, 0.0F);
+    for (std::size_t k = 0; k < row.weights.size(); ++k) {
+      const std::uint8_t* source = &image.pixels[(row.first + k) * stride];
+      for (std::size_t i = 0; i < stride; ++i) {
+        line[i] += row.weights[k] * static_cast<float>(source[i]);
+      }
+    }
+    for (const Taps& column : columns) {
+      const auto sample = [&](int c) {
+        float sum = 0;
+        for (std::size_t k = 0; k < column.weights.size(); ++k) {
+          sum += column.weights[k] * line[(column.first + k) * image.shape.channels + c];
+        }
+        return sum;
+      };
+      if (channels < image.shape.channels) {
+        *target++ = to_pixel(kLuma[0] * sample(0) + kLuma[1] * sample(1) + kLuma[2] * sample(2));
+        continue;
+      }
+      for (int c = 0; c < channels; ++c) *target++ = to_pixel(sample(c % image.shape.channels));
+    }
+  }
+}
+
+}  // namespace
+
+Pose PoseRange::draw(Random& random) const {
+  const float turn = random.uniform(-1, 1);
+  const float size = random.uniform(-1, 1);
+  const float right = random.uniform(-1, 1);
+  return at(turn, size, right, random.uniform(-1, 1));
+}
+
+Images posed(ImageView images, std::span<const Pose> poses) {
+  Images result = Images::blank(images.shape, images.count());
+  parallel_chunks(images.count(), 32, [&](std::size_t first, std::size_t size) {
+    for (std::size_t i = first; i < first + size; ++i)
+      warp(images[i], poses[i], result.writable(i));
+  });
+  return result;
+}
+
+Images augmented_as_diffgan(ImageView images, Random& random) {
+  const float pixel_x = 1 / static_cast<float>(images.shape.width);
+  const float pixel_y = 1 / static_cast<float>(images.shape.height);
+  std::vector<Pose> poses(images.count());
+  std::vector<std::size_t> brightened;
+  for (std::size_t i = 0; i < poses.size(); ++i) {
+    switch (random.below(6)) {
+      // A bilinear shift by half a pixel is the 2x2 box blur.
+      case 0: poses[i] = {.shift_x = pixel_x / 2, .shift_y = pixel_y / 2}; break;
+      case 1: poses[i] = {.rotation = 5}; break;
+      case 2: poses[i] = {.shift_x = 0.2F * pixel_x, .shift_y = 0.2F * pixel_y}; break;
+      case 3: poses[i] = {.shear_x = 0.2F, .shear_y = 0.1F}; break;
+      case 4: brightened.push_back(i); break;
+      default: break;
+    }
+  }
+  Images result = posed(images, poses);
+  for (const std::size_t row : brightened) {
+    for (std::uint8_t& pixel : result.writable(row)) {
+      pixel = to_pixel(static_cast<float>(pixel) + 25.5F);
+    }
+  }
+  return result;
+}
+
+Images converted(ImageView images, ImageShape shape) {
+  if (images.shape == shape) return {shape, {images.pixels.begin(), images.pixels.end()}};
+  Images result = Images::blank(shape, images.count());
+  const auto rows = triangle_filter(images.shape.height, shape.height);
+  const auto columns = triangle_filter(images.shape.width, shape.width);
+  parallel_for(images.count(), [&](std::size_t i) {
+    resize(images[i], rows, columns, shape.channels, result.writable(i).data());
+  });
+  return result;
+}
+
+Matrix resizing_filter(int from, int to) {
+  Matrix matrix = Matrix::Zero(to, from);
+  Index row = 0;
+  for (const Taps& taps : triangle_filter(from, to))
+    std::ranges::copy(taps.weights, &matrix(row++, taps.first));
+  return matrix;
+}
+
+ImageShape fitted(ImageShape shape, int longest_side) {
+  const double scale = std::min(1.0, 1.0 * longest_side / std::max(shape.height, shape.width));
+  const auto scaled = [&](int side) {
+    return std::max(1, static_cast<int>(std::lround(side * scale)));
+  };
+  return {scaled(shape.height), scaled(shape.width), shape.channels};
+}
+
+Images grid_of(ImageView images, int columns) {
+  const auto [height, width, channels] = images.shape;
+  const int count = static_cast<int>(images.count());
+  const int rows = (count + columns - 1) / columns;
+  const ImageShape shape{rows * (height + 1) + 1, columns * (width + 1) + 1, channels};
+  Images grid{shape, std::vector<std::uint8_t>(shape.size(), 96)};
+  const Index line = static_cast<Index>(width) * channels;
+  for (int i = 0; i < count; ++i) {
+    const Index top = i / columns * (height + 1) + 1;
+    const Index left = i % columns * (width + 1) + 1;
+    for (int y = 0; y < height; ++y) {
+      std::copy_n(&images[i].pixels[y * line], line,
+                  &grid.pixels[((top + y) * shape.width + left) * channels]);
+    }
+  }
+  return grid;
+}
+
+Matrix to_planar(ImageView images) {
+  using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const auto area = static_cast<Index>(images.shape.area());
+  const int channels = images.shape.channels;
+  Matrix rows(images.count(), images.shape.size());
+  if (channels == 1) {
+    rows = Eigen::Map<const Bytes>(images.pixels.data(), rows.rows(), area).cast<float>() / 255;
+    return rows;
+  }
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const Eigen::Map<const Bytes> image(images[i].pixels.data(), area, channels);
+    Eigen::Map<Matrix>(&rows(i, 0), channels, area) = image.transpose().cast<float>() / 255;
+  }
+  return rows;
+}
+
+Images from_planar(const Matrix& rows, ImageShape shape) {
+  Images images = Images::blank(shape, rows.rows());
+  const std::size_t area = shape.area();
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const float* source = &rows(i, 0);
+    for (int c = 0; c < shape.channels; ++c) {
+      std::uint8_t* target = &images.writable(i)[c];
+      for (std::size_t p = 0; p < area; ++p) target[p * shape.channels] = to_pixel(*source++ * 255);
+    }
+  }
+  return images;
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+
+#include "data/images.hpp"
+#include "data/matrix.hpp"
+#include "data/random.hpp"
+
+namespace faultline::data {
+
+/// An affine change about the image's centre. All zeros leave the image alone.
+struct Pose {
+  float rotation = 0;  ///< Degrees, clockwise.
+  float zoom = 0;      ///< 0.1 draws the content 10% larger.
+  float shift_x = 0;   ///< Share of the width, to the right.
+  float shift_y = 0;   ///< Share of the height, downwards.
+  float shear_x = 0;
+  float shear_y = 0;
+  bool operator==(const Pose&) const = default;
+};
+
+/// Bounds on a pose, either way.
+struct PoseRange {
+  float rotation = 0;
+  float zoom = 0;
+  float shift = 0;
+
+  /// The pose at four coordinates, each from -1 to 1.
+  [[nodiscard]] Pose at(float turn, float size, float right, float down) const {
+    return {turn * rotation, size * zoom, right * shift, down * shift};
+  }
+  [[nodiscard]] Pose draw(Random& random) const;
+};
+
+inline constexpr PoseRange kMildPose{10, 0.1F, 0.05F};
+inline constexpr PoseRange kWidePose{30, 0.2F, 3.0F / 28};
+
+/// Each image in its pose, sampled bilinearly. Edge pixels fill what comes into the frame.
+Images posed(ImageView images, std::span<const Pose> poses);
+
+/// DiffGAN's augmentation: each image is kept, blurred, brightened, rotated, shifted or sheared.
+Images augmented_as_diffgan(ImageView images, Random& random);
+
+/// Resizes with an antialiasing triangle filter, and converts between grey and colour.
+Images converted(ImageView images, ImageShape shape);
+
+/// The filter that `converted` applies along one axis, [to, from].
+Matrix resizing_filter(int from, int to);
+/// The weights of red, green and blue in grey.
+inline constexpr std::array kLuma{0.299F, 0.587F, 0.114F};
+
+/// `shape`, scaled down in proportion until no side is longer than `longest_side`.
+ImageShape fitted(ImageShape shape, int longest_side);
+
+/// One picture of all the images, row by row, with a thin line between them.
+Images grid_of(ImageView images, int columns);
+
+/// Rows of floats in [0, 1], laid out [C, H, W], as our own networks take them.
+Matrix to_planar(ImageView images);
+Images from_planar(const Matrix& rows, ImageShape shape);
+
+}  // namespace faultline::data
