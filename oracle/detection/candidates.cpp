@@ -1,0 +1,178 @@
+#include "oracle/detection/candidates.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/limits.hpp"
+#include "data/transforms.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+using data::ImageShape;
+
+/// `form` with the network's own extents, when it fits them.
+std::optional<InputForm> fitted_to(const Shape& declared, InputForm form) {
+  if (declared.empty()) return form;
+  const auto fits = [](std::int64_t wanted, std::int64_t given) {
+    return wanted < 0 || wanted == given;
+  };
+  if (std::ranges::equal(declared, form.tensor, fits)) return form;
+  // Such as [1, 784] or [784, 1].
+  if (form.tensor.size() != 1 || std::ranges::count(declared, 1) + 1 != std::ssize(declared) ||
+      std::ranges::max(declared) != form.tensor[0])
+    return {};
+  form.tensor = declared;
+  return form;
+}
+
+/// The heights and widths that a declared input could stand for.
+std::vector<std::array<int, 2>> declared_sizes(const Shape& declared) {
+  std::vector<std::array<int, 2>> sizes;
+  const auto add = [&](std::int64_t height, std::int64_t width) {
+    if (std::min(height, width) > 1 && std::max(height, width) <= data::limits::kImageSide)
+      sizes.push_back({static_cast<int>(height), static_cast<int>(width)});
+  };
+  for (std::size_t axis = 0; axis + 1 < declared.size(); ++axis)
+    add(declared[axis], declared[axis + 1]);
+  for (const double channels : {1, 3}) {
+    const std::int64_t side = std::llround(std::sqrt(
+        static_cast<double>(std::max<std::int64_t>(0, declared.empty() ? 0 : declared[0])) /
+        channels));
+    add(side, side);
+  }
+  return sizes;
+}
+
+struct Statistics {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+  std::vector<float> pixel_mean;
+};
+
+/// Of pixels in [0, 1]. The means and deviations have four decimals, as people write them.
+Statistics statistics_of(data::ImageView images) {
+  const int channels = images.shape.channels;
+  const std::size_t size = images.shape.size();
+  std::vector<std::uint64_t> sums(size);
+  std::vector<std::uint64_t> squares(size);
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    const std::uint8_t* pixels = images[row].pixels.data();
+    for (std::size_t at = 0; at < size; ++at) {
+      sums[at] += pixels[at];
+      squares[at] += std::uint64_t{pixels[at]} * pixels[at];
+    }
+  }
+  const double full = 255.0 * static_cast<double>(images.count());
+  const auto area = static_cast<double>(images.shape.area());
+  const auto rounded = [](double value) {
+    return static_cast<float>(std::round(value * 1e4) / 1e4);
+  };
+  Statistics statistics;
+  for (const std::uint64_t sum : sums)
+    statistics.pixel_mean.push_back(static_cast<float>(static_cast<double>(sum) / full));
+  for (int c = 0; c < channels; ++c) {
+    double mean = 0;
+    double square = 0;
+    for (std::size_t at = c; at < size; at += channels) {
+      mean += static_cast<double>(sums[at]) / full / area;
+      square += static_cast<double>(squares[at]) / full / area / 255;
+    }
+    statistics.mean.push_back(rounded(mean));
+    statistics.deviation.push_back(rounded(std::sqrt(std::max(square - mean * mean, 1e-4))));
+  }
+  return statistics;
+}
+
+std::vector<float> times(std::vector<float> values, float factor) {
+  for (float& value : values) value *= factor;
+  return values;
+}
+
+std::vector<Scaling> usual_scalings(const Statistics& own, int channels) {
+  std::vector<Scaling> all{{},
+                           {.range = 255},
+                           {.mean = {0.5F}, .deviation = {0.5F}},
+                           {.mean = own.mean, .deviation = own.deviation}};
+  if (channels == 1) {
+    all.push_back({.mean = {0.1307F}, .deviation = {0.3081F}});  // MNIST's, which is often copied.
+  } else {
+    all.push_back(
+        {.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}});  // ImageNet's.
+    all.push_back({.mean = {0.4914F, 0.4822F, 0.4465F},
+                   .deviation = {0.2023F, 0.1994F, 0.2010F}});  // CIFAR-10's, as usually quoted.
+    all.push_back({.range = 255, .mean = {123.68F, 116.779F, 103.939F}});  // Caffe's.
+  }
+  all.insert(all.end(), {{.mean = {0.5F}},
+                         {.mean = own.mean},
+                         {.range = 255, .mean = {128}},
+                         {.range = 255, .mean = times(own.mean, 255)},
+                         {.pixel_mean = own.pixel_mean},
+                         {.range = 255, .pixel_mean = times(own.pixel_mean, 255)}});
+  return all;
+}
+
+Scaling as_bgr(Scaling scaling) {
+  scaling.bgr = true;
+  std::ranges::reverse(scaling.mean);
+  std::ranges::reverse(scaling.deviation);
+  for (std::size_t at = 0; at < scaling.pixel_mean.size(); at += 3)
+    std::swap(scaling.pixel_mean[at], scaling.pixel_mean[at + 2]);
+  return scaling;
+}
+
+}  // namespace
+
+std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts, const Card& card,
+                                                    ImageShape images) {
+  std::vector<std::array<int, 2>> sizes{
+      card.resize.value_or(std::array{images.height, images.width})};
+  if (!card.resize && facts.survives_wrong_input) {
+    std::ranges::copy(declared_sizes(facts.input), std::back_inserter(sizes));
+    for (const int side : {28, 32, 48, 64, 96, 128, 224}) sizes.push_back({side, side});
+  }
+  std::vector<int> channel_counts{images.channels, 4 - images.channels};
+  if (card.channels) channel_counts = {card.channels == "grey" ? 1 : 3};
+  std::vector<Layout> layouts{Layout::nchw, Layout::nhwc, Layout::nhw, Layout::flat,
+                              Layout::flat_chw};
+  if (card.layout || !facts.survives_wrong_input) layouts = {card.layout.value_or(Layout::nhwc)};
+  std::vector<std::vector<InputForm>> groups;
+  for (const auto& [height, width] : sizes) {
+    for (const int channels : channel_counts) {
+      std::vector<InputForm> group;
+      for (const Layout layout : layouts) {
+        const auto form = fitted_to(facts.input, InputForm::of(layout, {height, width, channels}));
+        const bool repeats_flat = layout == Layout::flat_chw && channels == 1 && !card.layout;
+        if (form && form->image.channels == channels && !repeats_flat) group.push_back(*form);
+      }
+      if (!group.empty()) groups.push_back(group);
+    }
+  }
+  if (!facts.survives_wrong_input && !groups.empty()) groups.resize(1);
+  return groups;
+}
+
+std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card& card,
+                                        ImageShape shape, data::ImageView training) {
+  std::vector<Scaling> plain{{.range = 255}, {.range = 255, .mean = {128}}};
+  if (!facts.takes_integers) {
+    // Converting is slow, so the statistics of converted images come from fewer.
+    const data::ImageView some = training.slice(0, std::min<std::size_t>(training.count(), 2000));
+    plain = usual_scalings(training.shape == shape ? statistics_of(training)
+                                                   : statistics_of(data::converted(some, shape)),
+                           shape.channels);
+  }
+  std::vector<Scaling> all;
+  for (const bool bgr : {false, true}) {
+    if (card.channels ? bgr != (card.channels == "bgr")
+                      : bgr && std::min(shape.channels, training.shape.channels) == 1)
+      continue;
+    for (const Scaling& scaling : plain) {
+      const Scaling ordered = bgr ? as_bgr(scaling) : scaling;
+      if (std::ranges::count(all, ordered) == 0) all.push_back(ordered);
+    }
+  }
+  return all;
+}
+
+}  // namespace faultline::oracle

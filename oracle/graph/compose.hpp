@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "data/matrix.hpp"
+#include "oracle/graph/graph.hpp"
+
+/// Layers that several formats have, written in the graph's few operations.
+namespace faultline::oracle {
+
+/// The identity order of `rank` axes, with two of them exchanged.
+Shape swapped_axes(std::size_t rank, std::int64_t a, std::int64_t b);
+/// Adds `node`, which works on axis `own`, so that it works on `axis` of `x`.
+Value along_axis(Graph& graph, Node node, Value x, std::int64_t axis, std::int64_t own);
+Value softmax_along(Graph& graph, Op op, Value x, std::int64_t axis);
+/// A dense layer or a convolution. Without a bias, it gets one of zeros.
+Value weighted(Graph& graph, Node node, Weight kernel, std::optional<Weight> bias);
+/// `op` is `mean` or `max`.
+Value reduced(Graph& graph, Op op, Value x, const Shape& axes, bool keep_axes);
+/// The order of a transposition that lists the batch axis too, for one sample.
+Shape sample_order(Shape order);
+/// A slice of one axis, with Python's rules for its bounds and a positive step.
+Value sliced(Graph& graph, Value x, std::int64_t axis, std::int64_t start, std::int64_t end,
+             std::int64_t step);
+/// Multiplies an image's columns and rows by matrices [to, from].
+Value resampled(Graph& graph, Value image, const Matrix& down, const Matrix& across);
+/// Pads the end of a pooling window so that the output has the given height and width.
+void pad_to_reach(Window& window, const Shape& input, const Shape& output);
+/// An average pooling that counts its padding as zeros.
+Value average_with_padding(Graph& graph, Value image, Window window);
+
+Value gelu(Graph& graph, Value x, bool approximate = false);
+Value hard_sigmoid(Graph& graph, Value x, float slope = 1.0F / 6, float offset = 0.5F);
+Value hard_swish(Graph& graph, Value x);
+Value mish(Graph& graph, Value x);
+Value selu(Graph& graph, Value x);
+Value silu(Graph& graph, Value x);
+/// `slopes` broadcasts against `x`.
+Value prelu(Graph& graph, Value x, Value slopes);
+/// Zero mean and unit variance over `axes`, within each sample.
+Value standardised(Graph& graph, Value x, const Shape& axes, float epsilon);
+
+}  // namespace faultline::oracle

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/matrix.hpp"
+#include "oracle/graph/graph.hpp"
+
+namespace faultline::oracle {
+
+/// How many rows of so many values fit the cache well.
+std::size_t piece_size(Index row_values);
+
+/// Calls `run` on pieces of the rows, on all cores, and joins each of its outputs. An output whose
+/// width varies comes back with no columns.
+std::vector<Matrix> run_in_pieces(const Matrix& rows, std::size_t piece,
+                                  const std::function<std::vector<Matrix>(const Matrix&)>& run);
+
+/// Forward passes of one ONNX model on ONNX Runtime. Rows are run in cache-sized pieces, a piece
+/// to a core. Any number of threads may call `run`.
+class Session {
+ public:
+  /// `name` is for messages.
+  Session(const std::string& onnx_bytes, std::string name);
+  Session(const Graph& graph, std::string name);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// One sample's extents; -1 where the model leaves them open.
+  [[nodiscard]] const Shape& input_shape() const;
+  /// 0 when any batch size will do.
+  [[nodiscard]] std::int64_t fixed_batch() const;
+  /// True when the input type is a whole number, so that only raw pixels make sense.
+  [[nodiscard]] bool takes_integers() const;
+  /// The outputs that `run` returns: all the tensors of real numbers.
+  [[nodiscard]] const std::vector<std::string>& output_names() const;
+  [[nodiscard]] std::string metadata(const std::string& key) const;
+
+  /// For a model whose answer depends on the rest of the batch.
+  void run_rows_alone(bool alone = true);
+
+  /// Each row of `input` is one sample of the given `shape`. Returns a row per sample for each
+  /// output; an output that has no batch axis comes back with no columns.
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& input, const Shape& shape) const;
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& input) const {
+    return run(input, input_shape());
+  }
+
+  /// Each output, batch axis included, for a batch of zeros of the given `shape`.
+  [[nodiscard]] std::vector<Weight> outputs_for_zeros(std::int64_t batch, Shape shape) const;
+
+  /// How many rows have been run.
+  [[nodiscard]] std::int64_t passes() const { return passes_; }
+
+  static std::string runtime_version();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  mutable std::atomic<std::int64_t> passes_ = 0;
+};
+
+}  // namespace faultline::oracle

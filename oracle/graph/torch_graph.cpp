@@ -1,0 +1,189 @@
+#include "oracle/graph/torch_graph.hpp"
+
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/batch_norm.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/conv_transpose2d.h>
+#include <ATen/ops/dropout.h>
+#include <ATen/ops/elu.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/ones_like.h>
+#include <ATen/ops/softplus.h>
+
+#include <limits>
+
+namespace faultline::oracle {
+namespace {
+
+at::Tensor copy_of(const float* values, const Shape& shape) {
+  return at::from_blob(const_cast<float*>(values), shape, at::kFloat).clone();
+}
+
+/// LibTorch's windows pad evenly, so uneven padding is added beforehand.
+bool pads_evenly(const Window& window) {
+  return window.pads[0] == window.pads[2] && window.pads[1] == window.pads[3];
+}
+
+at::Tensor padded(const at::Tensor& x, const Window& window, float value) {
+  const auto [top, left, bottom, right] = window.pads;
+  return window.pads == Window{}.pads ? x
+                                      : at::constant_pad_nd(x, {left, right, top, bottom}, value);
+}
+
+at::Tensor convolve(const Node& node, const at::Tensor& x, const at::Tensor& kernel,
+                    const at::Tensor& bias) {
+  const Window& window = node.window;
+  const auto [top, left, bottom, right] = window.pads;
+  const bool even = pads_evenly(window);
+  const Shape padding = even ? Shape{top, left} : Shape{0, 0};
+  if (node.op == Op::conv) {
+    return at::conv2d(even ? x : padded(x, window, 0), kernel, bias, window.stride, padding,
+                      window.dilation, node.groups);
+  }
+  const at::Tensor y =
+      at::conv_transpose2d(x, kernel, bias, window.stride, padding, 0, 1, window.dilation);
+  return even ? y : at::constant_pad_nd(y, {-left, -right, -top, -bottom});
+}
+
+at::Tensor average_pool(const at::Tensor& x, const Window& window) {
+  const auto pool = [&](const at::Tensor& y) {
+    return at::avg_pool2d(padded(y, window, 0), window.size, window.stride);
+  };
+  return window.pads == Window{}.pads ? pool(x) : pool(x).div(pool(at::ones_like(x)));
+}
+
+}  // namespace
+
+at::Tensor to_tensor(const Matrix& rows, Shape shape) {
+  shape.insert(shape.begin(), rows.rows());
+  return copy_of(rows.data(), shape);
+}
+
+Matrix to_matrix(const at::Tensor& tensor) {
+  const at::Tensor rows = tensor.detach().to(at::kFloat).reshape({tensor.size(0), -1}).contiguous();
+  return Eigen::Map<const Matrix>(rows.const_data_ptr<float>(), rows.size(0), rows.size(1));
+}
+
+at::Tensor to_tensor(const std::vector<int>& labels) {
+  return at::from_blob(const_cast<int*>(labels.data()), {std::ssize(labels)}, at::kInt)
+      .to(at::kLong);
+}
+
+TorchGraph::TorchGraph(Graph graph, bool reduced_precision)
+    : graph_(std::move(graph)), compute_type_(reduced_precision ? at::kBFloat16 : at::kFloat) {
+  for (const Node& node : graph_.nodes()) {
+    std::vector<at::Tensor>& tensors = weights_.emplace_back();
+    for (const Weight& weight : node.weights) {
+      at::Tensor tensor = copy_of(weight.values.data(), weight.shape);
+      // Channels-last kernels make the activations channels-last, which is several times faster.
+      if (tensor.dim() == 4) tensor = tensor.clone(at::MemoryFormat::ChannelsLast);
+      if (node.op != Op::constant && !node.fixed && tensors.size() < 2)
+        parameters_.push_back(tensor);
+      tensors.push_back(tensor);
+    }
+  }
+}
+
+void TorchGraph::set_trainable(bool trainable) {
+  for (const at::Tensor& parameter : parameters_) parameter.requires_grad_(trainable);
+}
+
+at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>& weights,
+                                const std::vector<at::Tensor>& values, bool training) const {
+  if (node.op == Op::constant) return weights[0];
+  const at::Tensor& x = values[node.inputs.front()];
+  const at::Tensor& y = values[node.inputs.back()];
+  const auto cast = [&](const at::Tensor& tensor) { return tensor.to(compute_type_); };
+  Shape axes = node.axes;
+  for (std::int64_t& axis : axes) ++axis;
+  const Window& window = node.window;
+  switch (node.op) {
+    case Op::dense: return at::linear(cast(x), cast(weights[0]), cast(weights[1]));
+    case Op::conv:
+    case Op::conv_transpose: return convolve(node, cast(x), cast(weights[0]), cast(weights[1]));
+    case Op::batch_norm:
+      return at::batch_norm(x, weights[0], weights[1], weights[2], weights[3], training, 0.1,
+                            node.alpha, false);
+    case Op::dropout: return at::dropout(x, node.alpha, training);
+    case Op::max_pool:
+      return at::max_pool2d(padded(x, window, -std::numeric_limits<float>::infinity()), window.size,
+                            window.stride, 0, window.dilation);
+    case Op::average_pool: return average_pool(x, window);
+    case Op::mean: return x.mean(axes, true);
+    case Op::max: return x.amax(axes, true);
+    case Op::relu: return x.relu();
+    case Op::leaky_relu: return at::leaky_relu(x, node.alpha);
+    case Op::elu: return at::elu(x, node.alpha);
+    case Op::clip: return x.clamp(node.alpha, node.beta);
+    case Op::sigmoid: return x.to(at::kFloat).sigmoid();
+    case Op::tanh: return x.tanh();
+    case Op::softplus: return at::softplus(x);
+    case Op::erf: return x.erf();
+    case Op::sqrt: return x.sqrt();
+    case Op::log: return x.log();
+    case Op::softmax: return x.softmax(-1, at::kFloat);
+    case Op::log_softmax: return x.log_softmax(-1, at::kFloat);
+    case Op::add: return x.add(y);
+    case Op::subtract: return x.sub(y);
+    case Op::multiply: return x.mul(y);
+    case Op::divide: return x.div(y);
+    case Op::maximum: return x.maximum(y);
+    case Op::minimum: return x.minimum(y);
+    case Op::concat: {
+      std::vector<at::Tensor> parts;
+      parts.reserve(node.inputs.size());
+      for (const Value input : node.inputs) parts.push_back(values[input]);
+      return at::cat(parts, axes[0]);
+    }
+    case Op::reshape: {
+      Shape shape = node.shape;
+      shape.insert(shape.begin(), x.size(0));
+      return x.reshape(shape);
+    }
+    case Op::transpose: axes.insert(axes.begin(), 0); return x.permute(axes);
+    case Op::pad: {
+      Shape last_axis_first;
+      for (std::size_t axis = node.shape.size(); axis-- > 0;) {
+        last_axis_first.push_back(node.axes[axis]);
+        last_axis_first.push_back(node.axes[axis + node.shape.size()]);
+      }
+      return at::constant_pad_nd(x, last_axis_first);
+    }
+    default: throw std::logic_error("a second input in a graph");
+  }
+}
+
+std::vector<at::Tensor> TorchGraph::trace(const at::Tensor& input, bool training) const {
+  std::vector<at::Tensor> values{input};
+  for (std::size_t i = 1; i < weights_.size(); ++i) {
+    values.push_back(run_node(graph_.nodes()[i], weights_[i], values, training));
+  }
+  return values;
+}
+
+std::vector<at::Tensor> TorchGraph::forward(const at::Tensor& input, bool training) const {
+  const std::vector<at::Tensor> values = trace(input, training);
+  std::vector<at::Tensor> outputs;
+  for (const auto& [name, value] : graph_.outputs())
+    outputs.push_back(values[value].to(at::kFloat));
+  return outputs;
+}
+
+Graph TorchGraph::snapshot() const {
+  Graph graph = graph_;
+  for (Value node = 0; node < std::ssize(weights_); ++node) {
+    for (std::size_t i = 0; i < weights_[node].size(); ++i) {
+      const at::Tensor weight = weights_[node][i].detach().contiguous();
+      std::copy_n(weight.const_data_ptr<float>(), weight.numel(),
+                  graph.weight_values(node, i).begin());
+    }
+  }
+  return graph;
+}
+
+}  // namespace faultline::oracle

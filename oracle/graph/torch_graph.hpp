@@ -1,0 +1,48 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+#include "data/matrix.hpp"
+#include "oracle/graph/graph.hpp"
+
+namespace faultline::oracle {
+
+/// A copy of the rows, as a tensor [N, shape...].
+at::Tensor to_tensor(const Matrix& rows, Shape shape);
+/// A copy of the tensor, a row per sample.
+Matrix to_matrix(const at::Tensor& tensor);
+at::Tensor to_tensor(const std::vector<int>& labels);
+
+/// Runs a graph on LibTorch, with gradients. It owns a copy of the weights.
+class TorchGraph {
+ public:
+  /// With `reduced_precision`, convolutions and dense layers compute in bfloat16.
+  explicit TorchGraph(Graph graph, bool reduced_precision = false);
+
+  /// The output of every node. In training, batch norm uses and updates batch statistics, and
+  /// dropout acts.
+  [[nodiscard]] std::vector<at::Tensor> trace(const at::Tensor& input, bool training = false) const;
+  /// The graph's outputs, in float32.
+  [[nodiscard]] std::vector<at::Tensor> forward(const at::Tensor& input,
+                                                bool training = false) const;
+
+  /// The weights that training changes. They take gradients only after `set_trainable(true)`.
+  [[nodiscard]] const std::vector<at::Tensor>& parameters() const { return parameters_; }
+  void set_trainable(bool trainable);
+
+  /// The graph with today's weights.
+  [[nodiscard]] Graph snapshot() const;
+
+ private:
+  [[nodiscard]] at::Tensor run_node(const Node& node, const std::vector<at::Tensor>& weights,
+                                    const std::vector<at::Tensor>& values, bool training) const;
+
+  Graph graph_;
+  at::ScalarType compute_type_;
+  std::vector<std::vector<at::Tensor>> weights_;
+  std::vector<at::Tensor> parameters_;
+};
+
+}  // namespace faultline::oracle

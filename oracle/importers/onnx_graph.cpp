@@ -1,0 +1,394 @@
+#include "oracle/importers/onnx_graph.hpp"
+
+#include <fmt/format.h>
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "data/text.hpp"
+#include "oracle/graph/compose.hpp"
+#include "oracle/graph/onnx_names.hpp"
+#include "oracle/graph/session.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+using data::is_one_of;
+using onnx::NodeProto;
+
+bool is_reshape(const std::string& type) {
+  return is_one_of(type, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"});
+}
+
+/// The nodes that `outputs` need and whose results depend on the pixels, not only on their shape.
+std::vector<const NodeProto*> live_nodes(const onnx::GraphProto& graph, const std::string& input,
+                                         const std::vector<std::string>& outputs) {
+  std::set<std::string> live{input};
+  std::vector<const NodeProto*> nodes;
+  for (const NodeProto& node : graph.node()) {
+    if (is_one_of(node.op_type(), {"Shape", "Size"}) ||
+        std::ranges::none_of(node.input(),
+                             [&](const std::string& name) { return live.contains(name); })) {
+      continue;
+    }
+    live.insert(node.output().begin(), node.output().end());
+    nodes.push_back(&node);
+  }
+  std::set<std::string> needed(outputs.begin(), outputs.end());
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (std::ranges::any_of((*node)->output(),
+                            [&](const std::string& name) { return needed.contains(name); })) {
+      needed.insert((*node)->input().begin(), (*node)->input().end());
+    } else {
+      *node = nullptr;
+    }
+  }
+  std::erase(nodes, nullptr);
+  return nodes;
+}
+
+/// Has ONNX Runtime compute the named tensors. That settles every weight, however it is stored,
+/// and every shape, however the exporter spelt its arithmetic.
+std::map<std::string, Weight> evaluate(onnx::ModelProto model, const std::set<std::string>& names,
+                                       const Shape& input, std::int64_t batch) {
+  std::map<std::string, Weight> tensors;
+  if (names.empty()) return tensors;
+  onnx::GraphProto& graph = *model.mutable_graph();
+  graph.clear_output();
+  for (const std::string& name : names) {
+    NodeProto& cast = *graph.add_node();
+    cast.set_op_type("Cast");
+    cast.add_input(name);
+    cast.add_output("faultline probe " + name);
+    onnx::AttributeProto& to = *cast.add_attribute();
+    to.set_name("to");
+    to.set_type(onnx::AttributeProto::INT);
+    to.set_i(onnx::TensorProto::FLOAT);
+    onnx::ValueInfoProto& output = *graph.add_output();
+    output.set_name(cast.output(0));
+    output.mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::FLOAT);
+  }
+  std::vector<Weight> values =
+      Session(model.SerializeAsString(), "its constants").outputs_for_zeros(batch, input);
+  for (const std::string& name : names) tensors.emplace(name, std::move(values.at(tensors.size())));
+  return tensors;
+}
+
+class Translator {
+ public:
+  Translator(Graph& graph, const std::string& input, std::map<std::string, Weight> known,
+             std::int64_t batch, std::int64_t opset)
+      : graph_(graph),
+        values_{{input, Graph::kInput}},
+        known_(std::move(known)),
+        batch_(batch),
+        opset_(opset) {}
+
+  void add(const NodeProto& node) {
+    node_ = &node;
+    try {
+      values_[node.output(0)] = translate(node.op_type());
+    } catch (const GraphError& error) {
+      throw GraphError(fmt::format("operator {}: {}", data::quote(node.op_type()), error.what()));
+    }
+  }
+
+  [[nodiscard]] Value value(const std::string& name) const {
+    if (!values_.contains(name))
+      throw GraphError(data::quote(name) + " must be computed from the image");
+    return values_.at(name);
+  }
+
+ private:
+  [[nodiscard]] bool has_input(int position) const {
+    return position < node_->input_size() && !node_->input(position).empty();
+  }
+  [[nodiscard]] bool is_live(int position) const {
+    return has_input(position) && values_.contains(node_->input(position));
+  }
+  [[nodiscard]] Value x() const { return value(node_->input(0)); }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(graph_.shape(x())); }
+
+  [[nodiscard]] const Weight& weight(int position) const {
+    if (!has_input(position) || is_live(position) || !known_.contains(node_->input(position))) {
+      throw GraphError(fmt::format("its input {} must be a constant", position));
+    }
+    return known_.at(node_->input(position));
+  }
+  [[nodiscard]] std::optional<Weight> optional_weight(int position) const {
+    return has_input(position) ? std::optional(weight(position)) : std::nullopt;
+  }
+
+  [[nodiscard]] const onnx::AttributeProto* attribute(const char* name) const {
+    const auto found = std::ranges::find_if(
+        node_->attribute(), [&](const auto& entry) { return entry.name() == name; });
+    return found == node_->attribute().end() ? nullptr : &*found;
+  }
+  [[nodiscard]] std::int64_t whole(const char* name, std::int64_t fallback) const {
+    return attribute(name) != nullptr ? attribute(name)->i() : fallback;
+  }
+  [[nodiscard]] std::string text(const char* name) const {
+    return attribute(name) != nullptr ? attribute(name)->s() : "";
+  }
+  /// Later opsets turned several attributes into inputs; `position` is that input's.
+  [[nodiscard]] float real(const char* name, float fallback, int position = kNoInput) const {
+    if (has_input(position)) return weight(position).values.at(0);
+    return attribute(name) != nullptr ? attribute(name)->f() : fallback;
+  }
+  [[nodiscard]] Shape list(const char* name, Shape fallback, int position = kNoInput) const {
+    if (attribute(name) != nullptr)
+      return {attribute(name)->ints().begin(), attribute(name)->ints().end()};
+    if (!has_input(position)) return fallback;
+    Shape values;
+    for (const float number : weight(position).values)
+      values.push_back(static_cast<std::int64_t>(std::clamp(number, -1e9F, 1e9F)));
+    return values;
+  }
+  /// An ONNX axis, as an axis of one sample.
+  [[nodiscard]] std::int64_t own_axis(std::int64_t axis) const {
+    return axis < 0 ? axis + rank() : axis - 1;
+  }
+
+  /// The shape of one sample of the node's output, as ONNX Runtime computed it.
+  [[nodiscard]] Shape output_shape() const {
+    const Shape& shape = known_.at(node_->output(0)).shape;
+    if (shape.empty() || shape[0] != batch_) throw GraphError("it must keep the batch axis");
+    return {shape.begin() + 1, shape.end()};
+  }
+
+  Value operand(int position) {
+    if (is_live(position)) return value(node_->input(position));
+    Weight constant = weight(position);
+    const std::size_t live_rank = graph_.shape(value(node_->input(is_live(0) ? 0 : 1))).size();
+    if (constant.shape.size() > live_rank && constant.shape[0] == 1)
+      constant.shape.erase(constant.shape.begin());
+    return graph_.constant(std::move(constant));
+  }
+
+  [[nodiscard]] Window window(Shape size) const {
+    const auto fixed = [](const Shape& values, auto& target) {
+      if (values.size() != target.size()) throw GraphError("it must be two-dimensional");
+      std::ranges::copy(values, target.begin());
+    };
+    Window result;
+    fixed(list("kernel_shape", std::move(size)), result.size);
+    fixed(list("strides", {1, 1}), result.stride);
+    fixed(list("dilations", {1, 1}), result.dilation);
+    fixed(list("pads", {0, 0, 0, 0}), result.pads);
+    if (text("auto_pad").starts_with("SAME"))
+      result.pad_same(graph_.shape(x()), text("auto_pad") == "SAME_LOWER");
+    return result;
+  }
+
+  Value convolution(Op op) {
+    const Shape& kernel = weight(1).shape;
+    return weighted(
+        graph_,
+        {.op = op,
+         .inputs = {x()},
+         .window =
+             window({kernel.begin() + std::min<std::int64_t>(2, std::ssize(kernel)), kernel.end()}),
+         .groups = whole("group", 1),
+         .name = node_->name()},
+        weight(1), optional_weight(2));
+  }
+
+  Value pooling(Op op) {
+    Window pool = window({});
+    if (whole("count_include_pad", 0) != 0 && pool.pads != Window{}.pads)
+      return average_with_padding(graph_, x(), pool);
+    if (whole("ceil_mode", 0) != 0) pad_to_reach(pool, graph_.shape(x()), output_shape());
+    return graph_.add({.op = op, .inputs = {x()}, .window = pool});
+  }
+
+  Value dense() {
+    if (whole("transA", 0) != 0) throw GraphError("it must keep the batch axis");
+    Weight kernel = whole("transB", 0) != 0 ? weight(1) : weight(1).transposed({1, 0});
+    for (float& number : kernel.values) number *= real("alpha", 1);
+    Weight bias = optional_weight(2).value_or(Weight{{}, {0}});
+    if (bias.values.size() == 1) bias = Weight::filled({kernel.shape.at(0)}, bias.values[0]);
+    for (float& number : bias.values) number *= real("beta", 1);
+    return weighted(graph_, {.op = Op::dense, .inputs = {x()}, .name = node_->name()},
+                    std::move(kernel), std::move(bias));
+  }
+
+  Value softmax(Op op) {
+    if (opset_ >= 13) return softmax_along(graph_, op, x(), own_axis(whole("axis", -1)));
+    const Shape shape = graph_.shape(x());
+    Shape flat(shape.begin(),
+               shape.begin() + std::clamp<std::int64_t>(own_axis(whole("axis", 1)), 0, rank()));
+    flat.push_back(-1);
+    return graph_.reshape(graph_.apply(op, graph_.reshape(x(), flat)), shape);
+  }
+
+  Value reduction(Op op, bool global) {
+    Shape axes = global ? Shape{2, 3} : list("axes", {}, 1);
+    for (std::int64_t& axis : axes) axis = own_axis(axis);
+    return reduced(graph_, op, x(), axes, whole("keepdims", 1) != 0);
+  }
+
+  Value pad() {
+    if (!is_one_of(text("mode"), {"", "constant"}) || real("value", 0, 2) != 0)
+      throw GraphError("it must pad with zeros");
+    const Shape pads = list("pads", {}, 1);
+    Shape all(rank() + 1);
+    std::iota(all.begin(), all.end(), 0);
+    const Shape axes = list("axes", all, 3);
+    Shape own(2 * rank());
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      if (own_axis(axes[i]) < 0) continue;
+      own.at(own_axis(axes[i])) = pads.at(i);
+      own.at(own_axis(axes[i]) + rank()) = pads.at(i + axes.size());
+    }
+    return graph_.add({.op = Op::pad, .inputs = {x()}, .axes = own});
+  }
+
+  Value slice() {
+    const Shape starts = list("starts", {}, 1);
+    Shape axes(starts.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    axes = list("axes", axes, 3);
+    const Shape ends = list("ends", {}, 2);
+    const Shape steps = list("steps", Shape(axes.size(), 1), 4);
+    Value result = x();
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      if (own_axis(axes[i]) >= 0)
+        result = sliced(graph_, result, own_axis(axes[i]), starts.at(i), ends.at(i), steps.at(i));
+    }
+    return result;
+  }
+
+  Value layer_norm() {
+    Shape axes(std::clamp<std::int64_t>(rank() - own_axis(whole("axis", -1)), 0, rank()));
+    std::iota(axes.begin(), axes.end(), rank() - std::ssize(axes));
+    const Value scaled = graph_.combine(
+        Op::multiply, standardised(graph_, x(), axes, real("epsilon", 1e-5F)), operand(1));
+    return has_input(2) ? graph_.combine(Op::add, scaled, operand(2)) : scaled;
+  }
+
+  Value plain(Op op) {
+    Value result = operand(0);
+    if (op < Op::add) return graph_.apply(op, result);
+    for (int position = 1; position < node_->input_size(); ++position)
+      result = graph_.combine(op, result, operand(position));
+    return result;
+  }
+
+  Value activation(const std::string& type) {
+    constexpr float kMost = std::numeric_limits<float>::max();
+    if (type == "LeakyRelu") return graph_.apply(Op::leaky_relu, x(), real("alpha", 0.01F));
+    if (type == "Elu") return graph_.apply(Op::elu, x(), real("alpha", 1));
+    if (type == "Clip")
+      return graph_.apply(Op::clip, x(), real("min", -kMost, 1), real("max", kMost, 2));
+    if (type == "HardSigmoid")
+      return hard_sigmoid(graph_, x(), real("alpha", 0.2F), real("beta", 0.5F));
+    if (type == "HardSwish") return hard_swish(graph_, x());
+    if (type == "Gelu") return gelu(graph_, x(), text("approximate") == "tanh");
+    if (type == "Selu") return selu(graph_, x());
+    if (type == "Mish") return mish(graph_, x());
+    if (type == "Swish") return silu(graph_, x());
+    if (type == "PRelu") return prelu(graph_, x(), operand(1));
+    if (type == "Neg") return graph_.affine(x(), -1, 0);
+    if (type == "Pow" && weight(1).values == std::vector{2.0F})
+      return graph_.combine(Op::multiply, x(), x());
+    if (type == "Softmax" || type == "LogSoftmax")
+      return softmax(type == "Softmax" ? Op::softmax : Op::log_softmax);
+    throw GraphError("it has no counterpart with gradients");
+  }
+
+  Value translate(const std::string& type) {
+    for (const auto& [op, name] : kPlainOnnxOps) {
+      if (name == type) return plain(op);
+    }
+    if (type == "Sum") return plain(Op::add);
+    const std::int64_t cast = whole("to", onnx::TensorProto::FLOAT);
+    if (is_one_of(type, {"Identity", "Dropout", "Cast"}) &&
+        (cast == onnx::TensorProto::FLOAT || cast == onnx::TensorProto::DOUBLE ||
+         cast == onnx::TensorProto::FLOAT16)) {
+      return x();
+    }
+    if (is_reshape(type)) return graph_.reshape(x(), output_shape());
+    if (type == "Conv" || type == "ConvTranspose")
+      return convolution(type == "Conv" ? Op::conv : Op::conv_transpose);
+    if (type == "Gemm" || type == "MatMul") return dense();
+    if (type == "MaxPool" || type == "AveragePool")
+      return pooling(type == "MaxPool" ? Op::max_pool : Op::average_pool);
+    if (type == "GlobalAveragePool" || type == "ReduceMean")
+      return reduction(Op::mean, type.starts_with("Global"));
+    if (type == "GlobalMaxPool" || type == "ReduceMax")
+      return reduction(Op::max, type.starts_with("Global"));
+    if (type == "BatchNormalization") {
+      return graph_.add({.op = Op::batch_norm,
+                         .inputs = {x()},
+                         .weights = {weight(1), weight(2), weight(3), weight(4)},
+                         .alpha = real("epsilon", 1e-5F)});
+    }
+    if (type == "LayerNormalization") return layer_norm();
+    if (type == "Pad") return pad();
+    if (type == "Slice") return slice();
+    if (type == "Transpose") return graph_.transpose(x(), sample_order(list("perm", {})));
+    if (type == "Concat") {
+      Node node{.op = Op::concat, .axes = {own_axis(whole("axis", 1))}};
+      for (const std::string& name : node_->input()) node.inputs.push_back(value(name));
+      return graph_.add(std::move(node));
+    }
+    return activation(type);
+  }
+
+  static constexpr int kNoInput = 1000;
+  Graph& graph_;
+  std::map<std::string, Value> values_;
+  std::map<std::string, Weight> known_;
+  std::int64_t batch_;
+  std::int64_t opset_;
+  const NodeProto* node_ = nullptr;
+};
+
+/// Older files list their weights among the inputs too.
+std::string image_input(const onnx::GraphProto& graph) {
+  std::set<std::string> weights;
+  for (const onnx::TensorProto& tensor : graph.initializer()) weights.insert(tensor.name());
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    if (!weights.contains(input.name())) return input.name();
+  }
+  throw GraphError("it has no input");
+}
+
+}  // namespace
+
+Graph import_onnx(const std::string& bytes, const Shape& input, std::int64_t batch,
+                  const std::vector<std::string>& outputs) {
+  onnx::ModelProto model;
+  if (!model.ParseFromString(bytes)) throw GraphError("it is not an ONNX model");
+  const std::string image = image_input(model.graph());
+  const std::vector<const NodeProto*> nodes = live_nodes(model.graph(), image, outputs);
+  std::set<std::string> wanted;
+  for (const NodeProto* node : nodes) {
+    if (node->op_type().find("Quantize") != std::string::npos)
+      throw GraphError("it computes in whole numbers");
+    wanted.insert(node->input().begin(), node->input().end());
+  }
+  wanted.erase(image);
+  wanted.erase("");
+  for (const NodeProto* node : nodes) {
+    for (const std::string& name : node->output()) wanted.erase(name);
+    if (is_reshape(node->op_type()) || node->op_type().ends_with("Pool"))
+      wanted.insert(node->output(0));
+  }
+  std::int64_t opset = 0;
+  for (const auto& entry : model.opset_import()) {
+    if (is_one_of(entry.domain(), {"", "ai.onnx"})) opset = entry.version();
+  }
+  Graph graph(input);
+  Translator translator(graph, image, evaluate(model, wanted, input, batch), batch, opset);
+  for (const NodeProto* node : nodes) translator.add(*node);
+  for (const std::string& name : outputs)
+    graph.add_output(fmt::format("output_{}", graph.outputs().size()), translator.value(name));
+  return graph;
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,335 @@
+#include "oracle/importers/torch_recorder.hpp"
+
+#include <ATen/record_function.h>
+#include <c10/util/ScopeExit.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include "data/text.hpp"
+#include "oracle/graph/compose.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+using data::is_one_of;
+
+/// One outermost operator call. Holding its tensors keeps their addresses from being reused.
+struct Call {
+  std::string name;  ///< Without "aten::" and the mark of in-place work.
+  std::vector<c10::IValue> arguments;
+  std::vector<c10::IValue> results;
+};
+
+struct Recording {
+  std::vector<Call> calls;
+  int depth = 0;
+};
+// LibTorch's callbacks are plain functions, so they can reach no other state.
+thread_local Recording* recording = nullptr;
+
+std::unique_ptr<at::ObserverContext> on_entry(const at::RecordFunction& call) {
+  if (recording != nullptr && recording->depth++ == 0) {
+    std::string_view name = call.name();
+    if (name.starts_with("aten::")) name.remove_prefix(6);
+    if (name.ends_with('_')) name.remove_suffix(1);
+    recording->calls.push_back(
+        {std::string(name),
+         std::vector<c10::IValue>(call.inputs().begin(), call.inputs().end()),
+         {}});
+  }
+  return nullptr;
+}
+
+void on_exit(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+  if (recording != nullptr && --recording->depth == 0)
+    recording->calls.back().results = call.outputs();
+}
+
+Weight to_weight(const at::Tensor& tensor) {
+  const at::Tensor values = tensor.detach().to(at::kFloat).contiguous();
+  return {values.sizes().vec(),
+          {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()}};
+}
+
+class Translator {
+ public:
+  explicit Translator(const at::Tensor& input)
+      : graph(input.sizes().slice(1).vec()),
+        batch_(input.size(0)),
+        values_{{input.unsafeGetTensorImpl(), Graph::kInput}} {}
+
+  void add(const Call& call) {
+    call_ = &call;
+    if (call.results.empty() || !call.results[0].isTensor() ||
+        std::ranges::none_of(call.arguments,
+                             [&](const c10::IValue& argument) { return is_live(argument); })) {
+      if (is_live_first() && !is_one_of(call.name, {"size", "dim", "numel"})) throw unknown();
+      return;
+    }
+    try {
+      const Value result = translate(call.name);
+      values_[call.results[0].toTensor().unsafeGetTensorImpl()] = result;
+    } catch (const c10::Error&) {
+      throw unknown();
+    } catch (const std::out_of_range&) {
+      throw unknown();
+    }
+  }
+
+  [[nodiscard]] Value value(const c10::IValue& tensor) const {
+    if (!tensor.isTensor() || !is_live(tensor))
+      throw GraphError("a tensor that it needs is not computed from the image");
+    return values_.at(tensor.toTensor().unsafeGetTensorImpl());
+  }
+
+  Graph graph;
+
+ private:
+  [[nodiscard]] GraphError unknown() const {
+    return GraphError{
+        fmt::format("operator {}: it has no counterpart with gradients", data::quote(call_->name))};
+  }
+  [[nodiscard]] bool is_live(const c10::IValue& argument) const {
+    const auto live = [&](const c10::IValue& part) {
+      return part.isTensor() && values_.contains(part.toTensor().unsafeGetTensorImpl());
+    };
+    return argument.isList() ? std::ranges::any_of(argument.toListRef(), live) : live(argument);
+  }
+  [[nodiscard]] bool is_live_first() const {
+    return !call_->arguments.empty() && is_live(call_->arguments[0]);
+  }
+
+  [[nodiscard]] const c10::IValue& at(std::size_t position) const {
+    return call_->arguments.at(position);
+  }
+  [[nodiscard]] Value x() const { return value(at(0)); }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(graph.shape(x())); }
+  [[nodiscard]] static std::int64_t own_axis(std::int64_t axis, std::int64_t rank) {
+    return axis < 0 ? axis + rank : axis - 1;
+  }
+  [[nodiscard]] std::int64_t axis(std::size_t position) const {
+    return own_axis(at(position).toInt(), rank());
+  }
+  [[nodiscard]] float real(std::size_t position, float fallback = 0) const {
+    return at(position).isNone() ? fallback : at(position).toScalar().toFloat();
+  }
+  [[nodiscard]] std::array<std::int64_t, 2> pair(std::size_t position,
+                                                 std::array<std::int64_t, 2> fallback = {1,
+                                                                                         1}) const {
+    const Shape values = at(position).toIntVector();
+    return values.empty() ? fallback : std::array{values.front(), values.back()};
+  }
+  [[nodiscard]] std::optional<Weight> optional_weight(std::size_t position) const {
+    if (!at(position).isTensor() || !at(position).toTensor().defined()) return {};
+    if (is_live(at(position))) throw unknown();
+    return to_weight(at(position).toTensor());
+  }
+  [[nodiscard]] Weight weight(std::size_t position) const {
+    if (auto found = optional_weight(position)) return *found;
+    throw unknown();
+  }
+  [[nodiscard]] Shape output_shape() const {
+    const Shape shape = call_->results[0].toTensor().sizes().vec();
+    if (shape.empty() || shape[0] != batch_) throw GraphError("it must keep the batch axis");
+    return {shape.begin() + 1, shape.end()};
+  }
+
+  Value operand(std::size_t position) {
+    if (is_live(at(position))) return value(at(position));
+    Weight constant = at(position).isTensor() ? weight(position) : Weight{{}, {real(position)}};
+    if (constant.shape.size() > output_shape().size()) constant.shape.erase(constant.shape.begin());
+    return graph.constant(std::move(constant));
+  }
+
+  /// Every convolution has its stride, padding and dilation at positions 3 to 5.
+  Value convolution(std::size_t groups_position) {
+    const Weight kernel = weight(1);
+    Window window{
+        .size = {kernel.shape.at(2), kernel.shape.at(3)}, .stride = pair(3), .dilation = pair(5)};
+    if (!at(4).isString()) {
+      window.pads = {pair(4)[0], pair(4)[1], pair(4)[0], pair(4)[1]};
+    } else if (at(4).toStringRef() == "same") {
+      window.pad_same(graph.shape(x()));
+    }
+    return weighted(
+        graph,
+        {.op = Op::conv, .inputs = {x()}, .window = window, .groups = at(groups_position).toInt()},
+        kernel, optional_weight(2));
+  }
+
+  Value pooling(Op op) {
+    const auto [down, across] = pair(3, {0, 0});
+    Window window{
+        .size = pair(1), .stride = pair(2, pair(1)), .pads = {down, across, down, across}};
+    if (op == Op::max_pool) window.dilation = pair(4);
+    if (op == Op::average_pool && at(5).toBool() && down + across > 0)
+      return average_with_padding(graph, x(), window);
+    pad_to_reach(window, graph.shape(x()), output_shape());
+    return graph.add({.op = op, .inputs = {x()}, .window = window});
+  }
+
+  Value adaptive_pooling() {
+    const Shape input = graph.shape(x());
+    const Shape output = output_shape();
+    if (output.at(1) * output.at(2) == 1)
+      return reduced(graph, call_->name == "adaptive_max_pool2d" ? Op::max : Op::mean, x(), {1, 2},
+                     true);
+    const auto averages = [&](int along) {
+      const std::int64_t from = input.at(along);
+      const std::int64_t to = output[along];
+      Matrix matrix = Matrix::Zero(to, from);
+      for (Index row = 0; row < to; ++row) {
+        const Index first = row * from / to;
+        const Index count = ((row + 1) * from + to - 1) / to - first;
+        matrix.row(row).segment(first, count).setConstant(1 / static_cast<float>(count));
+      }
+      return matrix;
+    };
+    if (call_->name == "adaptive_max_pool2d") throw unknown();
+    return resampled(graph, x(), averages(1), averages(2));
+  }
+
+  Value batch_norm() {
+    const Shape channels{graph.shape(x()).at(0)};
+    return graph.add({.op = Op::batch_norm,
+                      .inputs = {x()},
+                      .weights = {optional_weight(1).value_or(Weight::filled(channels, 1)),
+                                  optional_weight(2).value_or(Weight::filled(channels, 0)),
+                                  weight(3), weight(4)},
+                      .alpha = real(7)});
+  }
+
+  Value layer_norm() {
+    Shape axes = at(1).toIntVector();
+    std::iota(axes.begin(), axes.end(), rank() - std::ssize(axes));
+    Value result = standardised(graph, x(), axes, real(4));
+    if (optional_weight(2)) result = graph.combine(Op::multiply, result, operand(2));
+    return optional_weight(3) ? graph.combine(Op::add, result, operand(3)) : result;
+  }
+
+  Value pad() {
+    const Shape pads = at(1).toIntVector();
+    Shape own(2 * rank());
+    for (std::int64_t i = 0; i < std::min(std::ssize(pads) / 2, rank()); ++i) {
+      own[rank() - 1 - i] = pads[2 * i];
+      own[2 * rank() - 1 - i] = pads[2 * i + 1];
+    }
+    return graph.add({.op = Op::pad, .inputs = {x()}, .axes = own});
+  }
+
+  Value rearrangement(const std::string& name) {
+    if (name == "permute") return graph.transpose(x(), sample_order(at(1).toIntVector()));
+    if (name == "transpose") return graph.transpose(x(), swapped_axes(rank(), axis(1), axis(2)));
+    if (name == "slice") {
+      const auto bound = [&](std::size_t position, std::int64_t fallback) {
+        return at(position).isNone() ? fallback : at(position).toInt();
+      };
+      return axis(1) < 0 ? x()
+                         : sliced(graph, x(), axis(1), bound(2, 0),
+                                  bound(3, std::numeric_limits<int>::max()), at(4).toInt());
+    }
+    Node node{.op = Op::concat, .axes = {own_axis(at(1).toInt(), std::ssize(output_shape()))}};
+    for (const c10::IValue& part : at(0).toListRef()) node.inputs.push_back(value(part));
+    return graph.add(std::move(node));
+  }
+
+  Value activation(const std::string& name) {
+    static const std::map<std::string, Op> plain{{"relu", Op::relu}, {"sigmoid", Op::sigmoid},
+                                                 {"tanh", Op::tanh}, {"softplus", Op::softplus},
+                                                 {"erf", Op::erf},   {"sqrt", Op::sqrt},
+                                                 {"log", Op::log}};
+    static const std::map<std::string, Value (*)(Graph&, Value)> composed{
+        {"selu", selu}, {"silu", silu}, {"mish", mish}, {"hardswish", hard_swish}};
+    constexpr float kMost = std::numeric_limits<float>::max();
+    if (plain.contains(name)) return graph.apply(plain.at(name), x());
+    if (composed.contains(name)) return composed.at(name)(graph, x());
+    if (name == "leaky_relu" || name == "elu")
+      return graph.apply(name == "elu" ? Op::elu : Op::leaky_relu, x(), real(1));
+    if (name == "hardtanh" || name == "clamp")
+      return graph.apply(Op::clip, x(), real(1, -kMost), real(2, kMost));
+    if (name == "relu6") return graph.apply(Op::clip, x(), 0, 6);
+    if (name == "hardsigmoid") return hard_sigmoid(graph, x());
+    if (name == "gelu") return gelu(graph, x(), at(1).toStringRef() == "tanh");
+    if (name == "softmax" || name == "log_softmax")
+      return softmax_along(graph, name == "softmax" ? Op::softmax : Op::log_softmax, x(), axis(1));
+    if (name != "prelu") throw unknown();
+    Weight slopes = weight(1);
+    slopes.shape.resize(rank(), 1);
+    return prelu(graph, x(), graph.constant(slopes));
+  }
+
+  Value translate(const std::string& name) {
+    static const std::map<std::string, Op> arithmetic{
+        {"add", Op::add},    {"sub", Op::subtract},    {"mul", Op::multiply},
+        {"div", Op::divide}, {"maximum", Op::maximum}, {"minimum", Op::minimum}};
+    if (arithmetic.contains(name))
+      return graph.combine(arithmetic.at(name), operand(0), operand(1));
+    if (name == "dropout") return graph.apply(Op::dropout, x(), real(1));
+    if (is_one_of(name,
+                  {"view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "contiguous",
+                   "clone", "detach", "to", "alias", "feature_dropout", "alpha_dropout"})) {
+      return graph.reshape(x(), output_shape());
+    }
+    if (is_one_of(name, {"conv2d", "_convolution_mode"})) return convolution(6);
+    if (is_one_of(name, {"_convolution", "convolution"}) && !at(6).toBool()) return convolution(8);
+    if (name == "linear")
+      return weighted(graph, {.op = Op::dense, .inputs = {x()}}, weight(1), optional_weight(2));
+    if (name == "matmul" || name == "mm")
+      return weighted(graph, {.op = Op::dense, .inputs = {x()}}, weight(1).transposed({1, 0}), {});
+    if (name == "addmm")
+      return weighted(graph, {.op = Op::dense, .inputs = {value(at(1))}},
+                      weight(2).transposed({1, 0}), weight(0));
+    if (name == "batch_norm") return batch_norm();
+    if (name == "layer_norm") return layer_norm();
+    if (is_one_of(name, {"max_pool2d", "max_pool2d_with_indices"})) return pooling(Op::max_pool);
+    if (name == "avg_pool2d") return pooling(Op::average_pool);
+    if (is_one_of(name, {"adaptive_avg_pool2d", "adaptive_max_pool2d"})) return adaptive_pooling();
+    if (name == "mean" || name == "amax") {
+      Shape axes = at(1).toIntVector();
+      for (std::int64_t& listed : axes) listed = own_axis(listed, rank());
+      return reduced(graph, name == "mean" ? Op::mean : Op::max, x(), axes, at(2).toBool());
+    }
+    if (name == "pad" || name == "constant_pad_nd") return pad();
+    if (is_one_of(name, {"permute", "transpose", "slice", "cat", "concat"}))
+      return rearrangement(name);
+    return activation(name);
+  }
+
+  std::int64_t batch_;
+  std::map<const void*, Value> values_;
+  const Call* call_ = nullptr;
+};
+
+}  // namespace
+
+Graph record_graph(const at::Tensor& input,
+                   const std::function<std::vector<at::Tensor>(const at::Tensor&)>& forward) {
+  Recording watched;
+  std::vector<at::Tensor> outputs;
+  {
+    const at::CallbackHandle handle =
+        at::addThreadLocalCallback(at::RecordFunctionCallback(on_entry, on_exit)
+                                       .needsInputs(true)
+                                       .needsOutputs(true)
+                                       .scopes({at::RecordScope::FUNCTION}));
+    const auto stop = c10::make_scope_exit([&] {
+      recording = nullptr;
+      at::removeCallback(handle);
+    });
+    recording = &watched;
+    outputs = forward(input);
+  }
+  Translator translator(input);
+  for (const Call& call : watched.calls) translator.add(call);
+  for (const at::Tensor& output : outputs) {
+    translator.graph.add_output(fmt::format("output_{}", translator.graph.outputs().size()),
+                                translator.value(output));
+  }
+  return translator.graph;
+}
+
+}  // namespace faultline::oracle

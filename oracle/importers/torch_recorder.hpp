@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <functional>
+#include <vector>
+
+#include "oracle/graph/graph.hpp"
+
+namespace faultline::oracle {
+
+/// The graph of the LibTorch operators that `forward` applies to `input`, a batch. Watching a run,
+/// instead of reading the module's code, settles its loops, branches and shape arithmetic.
+Graph record_graph(const at::Tensor& input,
+                   const std::function<std::vector<at::Tensor>(const at::Tensor&)>& forward);
+
+}  // namespace faultline::oracle

@@ -1,0 +1,225 @@
+#include "oracle/models/card.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <set>
+
+#include "data/error.hpp"
+#include "data/formats/ini.hpp"
+#include "data/formats/npy.hpp"
+#include "data/limits.hpp"
+#include "data/text.hpp"
+#include "oracle/importers/identify.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+using data::IniEntry;
+
+[[noreturn]] void reject(const IniEntry& entry, const std::string& expected) {
+  throw InputError(
+      entry.place,
+      fmt::format("{} is not a valid value for {}", data::quote(entry.value), entry.key),
+      "Give " + expected + ".");
+}
+
+std::vector<std::string> items_of(const IniEntry& entry) {
+  return data::split(entry.value, ",; \t[]()");
+}
+
+std::vector<float> numbers_of(const IniEntry& entry, bool per_channel, bool positive) {
+  std::vector<float> numbers;
+  for (const std::string& item : items_of(entry))
+    numbers.push_back(
+        static_cast<float>(std::clamp(data::parse_number(item).value_or(1e30), -1e30, 1e30)));
+  const auto valid = [&](float number) {
+    return std::abs(number) < 1e9F && (!positive || number > 1e-9F);
+  };
+  if ((numbers.size() != 1 && (numbers.size() != 3 || !per_channel)) ||
+      !std::ranges::all_of(numbers, valid)) {
+    reject(entry, fmt::format("a {}number with a decimal point{}", positive ? "positive " : "",
+                              per_channel ? ", or three with commas between" : ""));
+  }
+  return numbers;
+}
+
+template <class Names>
+std::size_t choice_of(const IniEntry& entry, const Names& names) {
+  std::string value = data::lower(entry.value);
+  std::ranges::replace(value, '_', '-');
+  const auto found = std::ranges::find(names, value == "gray" ? "grey" : value);
+  if (found == names.end()) reject(entry, fmt::format("one of: {}", fmt::join(names, ", ")));
+  return found - names.begin();
+}
+
+std::array<int, 2> size_in(const IniEntry& entry) {
+  std::vector<int> sides;
+  for (const std::string& side : data::split(entry.value, "xX,; "))
+    sides.push_back(data::parse_whole(side).value_or(0));
+  if (sides.empty() || sides.size() > 2 || std::ranges::min(sides) < 1 ||
+      std::ranges::max(sides) > data::limits::kImageSide) {
+    reject(entry, "the height and width, such as 32x32, each up to 4096");
+  }
+  return {sides.front(), sides.back()};
+}
+
+std::vector<int> labels_in(const IniEntry& entry) {
+  std::vector<int> labels;
+  std::set<int> used;
+  const std::string expected =
+      "for each class of the data, in order, a different output of the model, counting from 0";
+  for (const std::string& item : items_of(entry)) {
+    const int column =
+        labels.emplace_back(item == "-" ? kNoOutput : data::parse_whole(item).value_or(-2));
+    if (item != "-" && (column < 0 || !used.insert(column).second)) reject(entry, expected);
+  }
+  if (used.size() < 2) reject(entry, expected);
+  return labels;
+}
+
+void set_scaling(const IniEntry& entry, Card& card) {
+  Scaling& scaling = card.scaling ? *card.scaling : card.scaling.emplace();
+  if (entry.key == "range") scaling.range = numbers_of(entry, false, true)[0];
+  if (entry.key == "mean") scaling.mean = numbers_of(entry, true, false);
+  if (entry.key == "std") scaling.deviation = numbers_of(entry, true, true);
+  if (entry.key == "pixel_mean") card.pixel_mean = card.source.parent_path() / entry.value;
+}
+
+void set(const IniEntry& entry, Card& card) {
+  constexpr std::array<std::string_view, 3> kChannels{"grey", "rgb", "bgr"};
+  const std::string& key = entry.key;
+  if (key == "path") {
+    card.path = card.source.parent_path() / entry.value;
+  } else if (key == "command") {
+    card.command = entry.value;
+  } else if (key == "timeout") {
+    card.timeout = numbers_of(entry, false, true)[0];
+  } else if (key == "layout") {
+    card.layout = static_cast<Layout>(choice_of(entry, kLayoutNames));
+  } else if (key == "resize") {
+    card.resize = size_in(entry);
+  } else if (key == "channels") {
+    card.channels = kChannels.at(choice_of(entry, kChannels));
+  } else if (data::is_one_of(key, {"range", "mean", "std", "pixel_mean"})) {
+    set_scaling(entry, card);
+  } else if (key == "output") {
+    card.output = entry.value;
+  } else if (key == "outputs") {
+    card.outputs = static_cast<OutputKind>(choice_of(entry, kOutputKindNames));
+  } else if (key == "labels") {
+    card.labels = labels_in(entry);
+  } else {
+    throw InputError(entry.place, "a model card has no key " + data::quote(key),
+                     "Its keys are: path, command, timeout, layout, resize, channels, range, mean, "
+                     "std, pixel_mean, output, outputs, labels.");
+  }
+}
+
+Path folder_of(const Path& file) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path());
+}
+
+/// Relative within the card's folder, so that the two can move together; otherwise absolute.
+std::string seen_from(const Path& card, const Path& file) {
+  const Path full = folder_of(file) / file.filename();
+  const Path relative = full.lexically_relative(folder_of(card));
+  return data::ini_value(relative.empty() || *relative.begin() == ".." ? full : relative);
+}
+
+std::string shell_word(const std::string& text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace
+
+Card card_for(const Path& path) {
+  return identify_model(path) == ModelFormat::card ? read_card(data::open_stream(path), path)
+                                                   : Card{.source = path, .path = path};
+}
+
+Card read_card(std::unique_ptr<data::Stream> stream, const Path& source) {
+  Card card{.source = source};
+  std::set<std::string> keys;
+  for (const IniEntry& entry : data::read_ini(std::move(stream))) {
+    if (!keys.insert(entry.key).second)
+      throw InputError(entry.place, data::quote(entry.key) + " is given twice",
+                       "Keep one model to a card.");
+    if (entry.value.empty()) reject(entry, "a value, or leave the line out");
+    set(entry, card);
+  }
+  if (keys.contains("path") == keys.contains("command")) {
+    throw InputError(source, "a model card needs either `path` or `command`",
+                     "Write one of them, such as: path = model.onnx");
+  }
+  return card;
+}
+
+std::string card_text(const Card& card, const Path& destination) {
+  std::string text;
+  const auto line = [&](const char* key, const auto& value) {
+    text += fmt::format("{} = {}\n", key, value);
+  };
+  if (card.command.empty()) {
+    line("path", seen_from(destination, card.path));
+  } else {
+    const bool moved = folder_of(card.source) != folder_of(destination);
+    line("command",
+         data::ini_value(
+             moved ? fmt::format("cd {} && {}", shell_word(folder_of(card.source)), card.command)
+                   : card.command));
+    line("timeout", card.timeout);
+  }
+  if (card.layout) line("layout", kLayoutNames.at(static_cast<std::size_t>(*card.layout)));
+  if (card.resize) line("resize", fmt::format("{}", fmt::join(*card.resize, "x")));
+  if (card.channels) line("channels", *card.channels);
+  if (card.scaling) {
+    line("range", card.scaling->range);
+    line("mean", fmt::format("{}", fmt::join(card.scaling->mean, ", ")));
+    line("std", fmt::format("{}", fmt::join(card.scaling->deviation, ", ")));
+  }
+  if (card.pixel_mean) line("pixel_mean", seen_from(destination, *card.pixel_mean));
+  if (card.output) line("output", data::ini_value(*card.output));
+  if (card.outputs) line("outputs", kOutputKindNames.at(static_cast<std::size_t>(*card.outputs)));
+  std::vector<std::string> labels;
+  labels.reserve(card.labels.size());
+  for (const int column : card.labels)
+    labels.push_back(column == kNoOutput ? "-" : std::to_string(column));
+  if (!labels.empty()) line("labels", fmt::format("{}", fmt::join(labels, ", ")));
+  return text;
+}
+
+Scaling stated_scaling(const Card& card, data::ImageShape shape) {
+  Scaling scaling = card.scaling.value_or(Scaling{});
+  scaling.bgr = card.channels == "bgr";
+  if (shape.channels == 1 && std::max(scaling.mean.size(), scaling.deviation.size()) > 1) {
+    throw InputError(card.source,
+                     "it has three values for mean or std, but the model takes grey images",
+                     "Give one value, with a decimal point.");
+  }
+  if (!card.pixel_mean) return scaling;
+  const data::Array array = data::read_npy(*data::open_stream(*card.pixel_mean));
+  Shape sides(array.shape.begin(), array.shape.end());
+  std::erase(sides, 1);
+  const auto has_shape = [&](Layout layout) {
+    Shape wanted = InputForm::of(layout, shape).tensor;
+    std::erase(wanted, 1);
+    return !array.is_text() && sides == wanted;
+  };
+  if (!has_shape(Layout::nhwc) && !has_shape(Layout::nchw)) {
+    throw InputError(*card.pixel_mean,
+                     fmt::format("its shape is [{}], but the model takes {} images",
+                                 fmt::join(array.shape, ", "), shape.describe()),
+                     "Save one mean image of that size.");
+  }
+  scaling.pixel_mean = has_shape(Layout::nhwc)
+                           ? array.floats()
+                           : Weight{InputForm::of(Layout::nchw, shape).tensor, array.floats()}
+                                 .transposed({1, 2, 0})
+                                 .values;
+  return scaling;
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "data/formats/stream.hpp"
+#include "oracle/models/preprocessing.hpp"
+
+namespace faultline::oracle {
+
+/// What a user states about a model; the rest is worked out. The keys are in docs/models.md.
+struct Card {
+  Path source;  ///< The card's own file, or the bare model file that it stands for.
+  Path path;
+  std::string command;
+  double timeout = 120;
+  std::optional<Layout> layout;
+  std::optional<std::array<int, 2>> resize;  ///< Height and width.
+  std::optional<std::string> channels;       ///< "grey", "rgb" or "bgr".
+  std::optional<Scaling> scaling;            ///< Without `bgr` and `pixel_mean`.
+  std::optional<Path> pixel_mean;
+  std::optional<std::string> output;
+  std::optional<OutputKind> outputs;
+  std::vector<int> labels;
+};
+
+/// Reads a card. For a bare model file, gives a card that states only its path.
+Card card_for(const Path& path);
+/// Paths in the card count from the folder of `source`.
+Card read_card(std::unique_ptr<data::Stream> stream, const Path& source);
+/// The text of the card, to be saved as `destination`.
+std::string card_text(const Card& card, const Path& destination);
+
+/// The card's scaling for images of a network's `shape`, with its per-pixel mean read in.
+Scaling stated_scaling(const Card& card, data::ImageShape shape);
+
+}  // namespace faultline::oracle

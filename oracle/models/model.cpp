@@ -1,0 +1,66 @@
+#include "oracle/models/model.hpp"
+
+#include "data/error.hpp"
+#include "data/formats/npy.hpp"
+#include "data/parallel.hpp"
+#include "oracle/graph/session.hpp"
+
+namespace faultline::oracle {
+
+Matrix Model::raw_outputs(data::ImageView images) const {
+  // Floats take four times the pixels' memory, so a large set goes through in parts.
+  const std::size_t part = 8 * piece_size(static_cast<Index>(form.image.size()));
+  std::vector<Matrix> parts((images.count() + part - 1) / part);
+  data::parallel_chunks(images.count(), part, [&](std::size_t first, std::size_t size) {
+    parts[first / part] =
+        network->run(preprocess(images.slice(first, size), form, scaling), form.tensor)
+            .at(reading.output);
+  });
+  Matrix outputs;
+  for (const Matrix& rows : parts) append_rows(outputs, rows);
+  if (outputs.rows() > 0 && !are_scores(outputs)) {
+    throw InputError(card.source, "it answers NaN or infinity",
+                     "Check its weights, and the preprocessing that it expects.");
+  }
+  return outputs;
+}
+
+Matrix Model::log_probabilities(data::ImageView images) const {
+  if (images.count() == 0) return Matrix(0, reading.columns.size());
+  return read_classes(to_logits(raw_outputs(images), reading.kind), reading.columns);
+}
+
+Graph Model::graph(data::ImageShape images) const {
+  const Graph inner = network->graph(form.tensor);
+  Graph whole(InputForm::of(Layout::nchw, images).tensor);
+  const Value outputs = whole.append(inner, add_preprocessing(whole, form, scaling),
+                                     inner.outputs().at(reading.output).second);
+  Graph trimmed(whole.shape(Graph::kInput));
+  trimmed.add_output("logits",
+                     trimmed.append(whole, Graph::kInput, add_reading(whole, outputs, reading)));
+  return trimmed;
+}
+
+void Model::save_card(const Path& destination) const {
+  const auto [height, width, channels] = form.image;
+  Card full = card;
+  full.layout = form.layout;
+  full.resize = {height, width};
+  full.channels = channels == 1 ? "grey" : scaling.bgr ? "bgr" : "rgb";
+  full.scaling = scaling;
+  full.outputs = reading.kind;
+  full.labels = reading.columns;
+  const std::vector<std::string>& names = network->facts.output_names;
+  if (names.size() > 1 || reading.output > 0)
+    full.output = names.empty() ? std::to_string(reading.output) : names.at(reading.output);
+  if (!scaling.pixel_mean.empty()) {
+    const Shape sides = InputForm::of(Layout::nhwc, form.image).tensor;
+    data::write_file(full.pixel_mean.emplace(pixel_mean_path(destination)),
+                     data::encode_npy({scaling.pixel_mean.data(), {sides.begin(), sides.end()}}));
+  }
+  data::write_file(destination, card_text(full, destination));
+}
+
+Path pixel_mean_path(const Path& card) { return Path(card).replace_extension(".mean.npy"); }
+
+}  // namespace faultline::oracle

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "oracle/models/card.hpp"
+#include "oracle/models/classifier.hpp"
+#include "oracle/models/network.hpp"
+
+namespace faultline::oracle {
+
+/// A user's network with all that is needed to feed it images and read its answers.
+class Model final : public Classifier {
+ public:
+  [[nodiscard]] std::string name() const override { return title; }
+  [[nodiscard]] Matrix log_probabilities(data::ImageView images) const override;
+  /// The output as the network gives it. Throws when it is not finite.
+  [[nodiscard]] Matrix raw_outputs(data::ImageView images) const;
+
+  /// From pixels in [0, 1], laid out [C, H, W], to "logits" of the data's classes. Throws
+  /// `GraphError` with the reason when the model is a black box.
+  [[nodiscard]] Graph graph(data::ImageShape images) const;
+
+  /// Writes a card that leaves nothing to be worked out, and beside it the per-pixel mean, if any.
+  void save_card(const Path& destination) const;
+
+  std::string title;
+  Card card;  ///< As the user gave it.
+  std::shared_ptr<Network> network;
+  InputForm form;
+  Scaling scaling;
+  Reading reading;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+/// Where `save_card` puts the per-pixel mean.
+Path pixel_mean_path(const Path& card);
+
+}  // namespace faultline::oracle

@@ -1,0 +1,184 @@
+#include "oracle/models/network.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "data/error.hpp"
+#include "data/random.hpp"
+#include "oracle/graph/session.hpp"
+#include "oracle/importers/identify.hpp"
+#include "oracle/importers/keras/file.hpp"
+#include "oracle/importers/onnx_file.hpp"
+#include "oracle/importers/onnx_graph.hpp"
+#include "oracle/importers/torchscript.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+/// Differences, as shares of the largest output: rounding in float32, and rounding in float16.
+constexpr float kSameAnswers = 1e-5F;
+constexpr float kSameFunction = 5e-3F;
+
+/// Noise at several scales, since the right one is not known yet.
+Matrix probe_rows(const Shape& shape) {
+  data::Random random(0);
+  Matrix rows(4, size_of(shape));
+  Index row = 0;
+  for (const auto& [low, high] :
+       {std::pair(0.0F, 1.0F), {-2.0F, 2.0F}, {0.0F, 0.2F}, {0.0F, 255.0F}}) {
+    for (float& value : rows.row(row++)) value = random.uniform(low, high);
+  }
+  return rows;
+}
+
+bool agree(const std::vector<Matrix>& a, const std::vector<Matrix>& b, float tolerance) {
+  return std::ranges::equal(a, b, [&](const Matrix& x, const Matrix& y) {
+    if (x.rows() != y.rows() || x.cols() != y.cols()) return false;
+    for (Index row = 0; row < x.rows() && x.cols() > 0; ++row) {
+      if (!x.row(row).allFinite()) continue;  // Noise need not be a valid input.
+      const float allowed = tolerance * std::max(1.0F, x.row(row).cwiseAbs().maxCoeff());
+      if (!((x.row(row) - y.row(row)).array().abs() <= allowed).all()) return false;
+    }
+    return true;
+  });
+}
+
+/// Translation can miss a detail, so a graph is used only when it answers as its source does.
+Graph verified(Graph graph, const Network& source, const Shape& shape) {
+  const Matrix rows = probe_rows(shape);
+  if (!agree(source.run(rows, shape), Session(graph, "its graph").run(rows), kSameFunction)) {
+    throw GraphError("its translation does not answer as it does");
+  }
+  return graph;
+}
+
+class KerasNetwork final : public Network {
+ public:
+  KerasNetwork(Graph graph, const Path& path) : graph_(std::move(graph)), session_(graph_, path) {
+    facts = {.format = "Keras", .input = session_.input_shape(), .files = {path}};
+  }
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
+    return session_.run(rows, shape);
+  }
+  void prepare(const Shape& /*shape*/) override {}
+  [[nodiscard]] Graph graph(const Shape& /*shape*/) const override { return graph_; }
+
+ private:
+  Graph graph_;
+  Session session_;
+};
+
+class OnnxNetwork final : public Network {
+ public:
+  explicit OnnxNetwork(const Path& path)
+      : file_(read_onnx_file(path)), session_(file_.bytes, path) {
+    facts = {
+        .format = "ONNX",
+        .input = session_.input_shape(),
+        .output_names = session_.output_names(),
+        .files = {path},
+        .takes_unit_pixels = session_.metadata(kUnitPixelsMark.first) == kUnitPixelsMark.second,
+        .takes_integers = session_.takes_integers()};
+    facts.files.insert(facts.files.end(), file_.data_files.begin(), file_.data_files.end());
+  }
+
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
+    return (batched_ && batched_->input_shape() == shape ? *batched_ : session_).run(rows, shape);
+  }
+
+  void prepare(const Shape& shape) override {
+    if (std::exchange(prepared_, shape) == shape) return;
+    const Matrix rows = probe_rows(shape);
+    session_.run_rows_alone();
+    const std::vector<Matrix> alone = session_.run(rows, shape);
+    try {
+      if (session_.fixed_batch() == 1 && !facts.takes_integers) {
+        batched_.emplace(translated(shape), facts.files[0]);
+        if (!agree(alone, batched_->run(rows), kSameAnswers)) batched_.reset();
+      } else if (!file_.dynamic_quantisation) {
+        session_.run_rows_alone(false);
+        session_.run_rows_alone(!agree(alone, session_.run(rows, shape), kSameFunction));
+      }
+    } catch (const std::runtime_error&) {
+      // It ran alone above, and that is always right.
+      batched_.reset();
+      session_.run_rows_alone();
+    }
+  }
+
+  [[nodiscard]] Graph graph(const Shape& shape) const override {
+    if (facts.takes_integers) throw GraphError("it takes whole numbers");
+    return verified(translated(shape), *this, shape);
+  }
+
+ private:
+  [[nodiscard]] Graph translated(const Shape& shape) const {
+    try {
+      return import_onnx(file_.bytes, shape, std::max<std::int64_t>(1, session_.fixed_batch()),
+                         facts.output_names);
+    } catch (const InputError&) {
+      throw GraphError("its constants cannot be computed");
+    } catch (const std::out_of_range&) {
+      throw GraphError("one of its operators is of an unusual form");
+    }
+  }
+
+  OnnxFile file_;
+  Shape prepared_;
+  Session session_;
+  std::optional<Session> batched_;  ///< The translation of a model that takes one image at a time.
+};
+
+class TorchScriptNetwork final : public Network {
+ public:
+  explicit TorchScriptNetwork(const Path& path) : module_(path) {
+    facts = {.format = "TorchScript", .files = {path}};
+  }
+
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
+    return run_in_pieces(rows, rows_alone_ ? 1 : piece_size(rows.cols()),
+                         [&](const Matrix& piece) { return module_.run(piece, shape); });
+  }
+
+  void prepare(const Shape& shape) override {
+    const Matrix rows = probe_rows(shape);
+    rows_alone_ = true;
+    const std::vector<Matrix> alone = run(rows, shape);
+    if (!agree(alone, run(rows, shape), kSameFunction)) {
+      throw InputError(facts.files[0],
+                       "it answers differently each time, as a model traced in training mode does",
+                       "Call model.eval() before torch.jit.trace, and save it again.");
+    }
+    try {
+      rows_alone_ = !agree(alone, module_.run(rows, shape), kSameFunction);
+    } catch (const InputError&) {
+      rows_alone_ = true;  // Tracing can fix the batch size.
+    }
+  }
+
+  [[nodiscard]] Graph graph(const Shape& shape) const override {
+    return verified(module_.record(shape, rows_alone_ ? 1 : 2), *this, shape);
+  }
+
+ private:
+  TorchScript module_;
+  bool rows_alone_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images) {
+  switch (identify_model(path)) {
+    case ModelFormat::keras_hdf5:
+      return std::make_unique<KerasNetwork>(keras::import_hdf5(path, images), path);
+    case ModelFormat::keras_archive:
+      return std::make_unique<KerasNetwork>(keras::import_archive(path, images), path);
+    case ModelFormat::onnx: return std::make_unique<OnnxNetwork>(path);
+    case ModelFormat::torchscript: return std::make_unique<TorchScriptNetwork>(path);
+    default:
+      throw InputError(path, "a card's `path` names another card", "Name the model file itself.");
+  }
+}
+
+}  // namespace faultline::oracle

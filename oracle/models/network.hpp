@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/files.hpp"
+#include "data/images.hpp"
+#include "data/matrix.hpp"
+#include "oracle/graph/graph.hpp"
+
+namespace faultline::oracle {
+
+/// A model file or program as it is, before any preprocessing: numbers in, numbers out.
+class Network {
+ public:
+  struct Facts {
+    std::string format;
+    Shape input;  ///< Of one sample, -1 where it is open; empty when it does not say.
+    std::vector<std::string> output_names;  ///< May be empty; then outputs go by number.
+    std::vector<Path> files;
+    bool takes_unit_pixels = false;  ///< It says that it takes plain pixels in [0, 1].
+    bool takes_integers = false;
+    bool survives_wrong_input = true;  ///< So that input shapes can be tried out on it.
+  };
+
+  virtual ~Network() = default;
+
+  /// Each row is a sample of the given `shape`. Returns a row per sample for each output. A row's
+  /// answer does not depend on the other rows. Several threads may call it, after `prepare`.
+  [[nodiscard]] virtual std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const = 0;
+  /// Throws unless it runs on such samples, and settles how they are batched.
+  virtual void prepare(const Shape& shape) = 0;
+  /// The same function as a graph, for gradients, neurons and retraining. Throws `GraphError` with
+  /// the reason when it is a black box.
+  [[nodiscard]] virtual Graph graph(const Shape& shape) const = 0;
+
+  Facts facts;
+};
+
+/// `images` supplies the extents that a Keras model leaves open.
+std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images);
+
+/// The metadata with which an ONNX file of ours says that it takes plain pixels in [0, 1].
+inline constexpr std::pair kUnitPixelsMark{"faultline.input", "pixels in [0, 1]"};
+
+}  // namespace faultline::oracle

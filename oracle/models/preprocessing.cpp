@@ -1,0 +1,178 @@
+#include "oracle/models/preprocessing.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "data/transforms.hpp"
+#include "oracle/graph/compose.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+/// Stands for a probability of zero, which has no logarithm.
+constexpr float kLeastProbability = 1e-37F;
+constexpr float kNoOutputLogit = -1e9F;
+
+float of_channel(const std::vector<float>& values, int channel) {
+  return values[channel % values.size()];
+}
+
+std::string listed(const std::vector<float>& values) {
+  return fmt::format(fmt::runtime(values.size() == 1 ? "{}" : "[{}]"), fmt::join(values, ", "));
+}
+
+}  // namespace
+
+InputForm InputForm::of(Layout layout, data::ImageShape image) {
+  const auto [height, width, channels] = image;
+  switch (layout) {
+    case Layout::nchw: return {layout, image, {channels, height, width}};
+    case Layout::nhwc: return {layout, image, {height, width, channels}};
+    case Layout::nhw: return {layout, {height, width, 1}, {height, width}};
+    default: return {layout, image, {static_cast<std::int64_t>(image.size())}};
+  }
+}
+
+std::string Scaling::describe() const {
+  std::string text = range == 255 ? "x" : range == 1 ? "x/255" : fmt::format("x/255*{}", range);
+  const std::size_t plain = text.size();
+  if (!pixel_mean.empty()) text += " - per-pixel mean";
+  if (mean != std::vector{0.0F}) text += " - " + listed(mean);
+  if (deviation != std::vector{1.0F})
+    text = (text.size() > plain ? "(" + text + ")" : text) + " / " + listed(deviation);
+  return (text == "x" ? "0..255" : text) + (bgr ? ", BGR" : "");
+}
+
+Matrix preprocess(data::ImageView images, const InputForm& form, const Scaling& scaling) {
+  if (images.shape != form.image)
+    return preprocess(data::converted(images, form.image), form, scaling);
+  using Bytes = Eigen::Array<std::uint8_t, Eigen::Dynamic, 1>;
+  using Stride = Eigen::InnerStride<>;
+  const int channels = form.image.channels;
+  const auto area = static_cast<Index>(form.image.area());
+  Matrix rows(images.count(), form.image.size());
+  for (Index row = 0; row < rows.rows(); ++row) {
+    for (int c = 0; c < channels; ++c) {
+      const Eigen::Map<const Bytes, 0, Stride> source(
+          &images[row].pixels[scaling.bgr ? channels - 1 - c : c], area, Stride(channels));
+      Eigen::Map<Eigen::ArrayXf, 0, Stride> target(&rows(row, form.planar() ? c * area : c), area,
+                                                   Stride(form.planar() ? 1 : channels));
+      const float gain = 1 / of_channel(scaling.deviation, c);
+      target = (source.cast<float>() * (scaling.range / 255) - of_channel(scaling.mean, c)) * gain;
+      if (!scaling.pixel_mean.empty()) {
+        target -= Eigen::Map<const Eigen::ArrayXf, 0, Stride>(&scaling.pixel_mean[c], area,
+                                                              Stride(channels)) *
+                  gain;
+      }
+    }
+  }
+  return rows;
+}
+
+Value add_preprocessing(Graph& graph, const InputForm& form, const Scaling& scaling) {
+  const Shape given = graph.shape(Graph::kInput);
+  const auto [height, width, channels] = form.image;
+  Value x =
+      resampled(graph, Graph::kInput, data::resizing_filter(static_cast<int>(given[1]), height),
+                data::resizing_filter(static_cast<int>(given[2]), width));
+  Weight mixing = Weight::filled({channels, given[0], 1, 1}, 0);
+  Weight shift = Weight::filled({height, width, channels}, 0);
+  for (int c = 0; c < channels; ++c) {
+    const float gain = 1 / of_channel(scaling.deviation, c);
+    for (int source = 0; source < given[0]; ++source) {
+      const bool same = given[0] == 1 || source == (scaling.bgr ? channels - 1 - c : c);
+      mixing.values[c * given[0] + source] = scaling.range * gain *
+                                             (given[0] > channels ? data::kLuma.at(source)
+                                              : same              ? 1.0F
+                                                                  : 0.0F);
+    }
+    for (std::size_t at = c; at < shift.values.size(); at += channels) {
+      shift.values[at] = -gain * (of_channel(scaling.mean, c) +
+                                  (scaling.pixel_mean.empty() ? 0 : scaling.pixel_mean[at]));
+    }
+  }
+  if (mixing.values.size() == 1) {
+    x = graph.affine(x, mixing.values[0], 0);
+  } else {
+    x = weighted(graph, {.op = Op::conv, .inputs = {x}, .fixed = true}, mixing, {});
+  }
+  if (std::ranges::any_of(shift.values, [](float value) { return value != 0; })) {
+    x = graph.combine(Op::add, x, graph.constant(shift.transposed({2, 0, 1})));
+  }
+  return form.planar() ? x : graph.transpose(x, {1, 2, 0});
+}
+
+bool are_scores(const Matrix& outputs) {
+  return outputs.size() > 0 && !outputs.hasNaN() && outputs.rowwise().maxCoeff().allFinite();
+}
+
+OutputKind kind_of_outputs(const Matrix& outputs) {
+  const auto all_near = [](const Vector& values, float target, float tolerance) {
+    return ((values.array() - target).abs() <= tolerance * target).all();
+  };
+  if (outputs.minCoeff() >= 0) {
+    // Independent sigmoids need not sum to 1, and a quantised softmax sums to about 255.
+    if (outputs.maxCoeff() <= 1.0001F || all_near(outputs.rowwise().sum(), 255, 0.03F))
+      return OutputKind::probabilities;
+  }
+  return all_near(outputs.array().exp().rowwise().sum(), 1, 0.01F) ? OutputKind::log_probabilities
+                                                                   : OutputKind::logits;
+}
+
+bool Reading::is_identity() const {
+  int expected = 0;
+  return std::ranges::all_of(columns, [&](int column) { return column == expected++; });
+}
+
+Matrix to_logits(const Matrix& outputs, OutputKind kind) {
+  if (outputs.cols() == 1) {
+    Matrix pair(outputs.rows(), 2);
+    pair.col(1) = kind == OutputKind::log_probabilities ? outputs.array().exp().matrix() : outputs;
+    pair.col(0) = kind == OutputKind::logits ? Vector::Zero(pair.rows()).eval()
+                                             : (1 - pair.col(1).array()).matrix().eval();
+    return to_logits(pair, kind == OutputKind::logits ? kind : OutputKind::probabilities);
+  }
+  return kind == OutputKind::probabilities ? outputs.array().max(kLeastProbability).log().matrix()
+                                           : outputs;
+}
+
+Matrix read_classes(const Matrix& logits, const std::vector<int>& columns) {
+  Matrix chosen = Matrix::Constant(logits.rows(), std::ssize(columns), kNoOutputLogit);
+  for (Index k = 0; k < chosen.cols(); ++k) {
+    if (columns[k] != kNoOutput) chosen.col(k) = logits.col(columns[k]).cwiseMax(kNoOutputLogit);
+  }
+  return log_softmax(chosen);
+}
+
+Value add_reading(Graph& graph, Value outputs, const Reading& reading) {
+  Value x = graph.flatten(outputs);
+  const bool single = graph.shape(x)[0] == 1;
+  const Node last = graph.nodes()[x];
+  bool are_logits = reading.kind != OutputKind::probabilities;
+  // Gradients vanish in a saturated softmax, so the logits are taken from before it.
+  if (last.op == Op::softmax || last.op == Op::log_softmax || (last.op == Op::sigmoid && single)) {
+    x = last.inputs[0];
+    are_logits = true;
+  }
+  if (single)
+    x = graph.add({.op = Op::concat,
+                   .inputs = {graph.affine(x, are_logits ? 0 : -1, are_logits ? 0 : 1), x},
+                   .axes = {0}});
+  if (!are_logits) x = graph.apply(Op::log, graph.apply(Op::clip, x, kLeastProbability, 1e9F));
+  const std::int64_t width = graph.shape(x)[0];
+  if (reading.is_identity() && std::ssize(reading.columns) == width) return x;
+  Weight selection = Weight::filled({std::ssize(reading.columns), width}, 0);
+  Weight bias = Weight::filled({selection.shape[0]}, 0);
+  for (std::size_t k = 0; k < reading.columns.size(); ++k) {
+    if (reading.columns[k] == kNoOutput) {
+      bias.values[k] = kNoOutputLogit;
+    } else {
+      selection.values[k * width + reading.columns[k]] = 1;
+    }
+  }
+  return weighted(graph, {.op = Op::dense, .inputs = {x}, .fixed = true}, selection, bias);
+}
+
+}  // namespace faultline::oracle

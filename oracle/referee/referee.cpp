@@ -1,0 +1,132 @@
+#include "oracle/referee/referee.hpp"
+
+#include <cmath>
+
+#include "data/error.hpp"
+#include "data/parallel.hpp"
+#include "data/transforms.hpp"
+#include "oracle/importers/onnx_file.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+float kth_smallest_distance(const Matrix& cloud, const RowVector& point, Index k) {
+  if (cloud.rows() == 0) return INFINITY;
+  Vector distances = (cloud.rowwise() - point).rowwise().squaredNorm();
+  k = std::min(k, distances.size());
+  std::partial_sort(distances.begin(), distances.begin() + k, distances.end());
+  return std::sqrt(distances[k - 1]);
+}
+
+}  // namespace
+
+Assessor::Assessor(std::string onnx, const std::string& name)
+    : onnx_(std::move(onnx)), session_(std::make_shared<Session>(onnx_, name)) {
+  if (session_->output_names().size() != 2)
+    throw InputError(name, "it lacks logits or features", kCopyAgain);
+}
+
+Assessor::View Assessor::look(data::ImageView images) const {
+  std::vector<Matrix> outputs = session_->run(data::to_planar(images));
+  return {std::move(outputs[0]), std::move(outputs[1])};
+}
+
+std::vector<Verdict> Referee::assess(data::ImageView images) const {
+  std::vector<Verdict> verdicts(images.count());
+  data::parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
+    const data::ImageView part = images.slice(first, size);
+    const Assessor::View seen = judge.look(part);
+    const Matrix second_opinion = guide.look(part).log_probabilities;
+    const Matrix views = likeness.views(part);
+    const Matrix sketches = likeness.sketches(views);
+    const Vector residuals = likeness.residuals(views, sketches);
+    for (Index i = 0; i < views.rows(); ++i) {
+      Verdict& verdict = verdicts[first + i];
+      verdict.label = top_class(seen.log_probabilities, i);
+      verdict.confidence = std::exp(seen.log_probabilities(i, verdict.label));
+      const RealClass& peers = real[verdict.label];
+      verdict.remoteness = {kth_smallest_distance(peers.features, seen.features.row(i), 3),
+                            std::hypot(kth_smallest_distance(peers.sketches, sketches.row(i), 1),
+                                       std::sqrt(residuals[i]))};
+      verdict.realistic = verdict.remoteness.features <= calibration.reach.features &&
+                          verdict.remoteness.pixels <= calibration.reach.pixels;
+      verdict.sure = verdict.confidence >= calibration.confidence &&
+                     top_class(second_opinion, i) == verdict.label;
+    }
+  });
+  return verdicts;
+}
+
+Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {
+  const auto number = [&](const char* name) { return file.number("referee", name); };
+  Referee referee{.judge = {read_network(file, "referee/judge"), file.name()},
+                  .guide = {read_network(file, "referee/guide"), file.name()},
+                  .likeness = Likeness::load(file, shape),
+                  .calibration = {static_cast<float>(number("confidence")),
+                                  {static_cast<float>(number("feature_reach")),
+                                   static_cast<float>(number("pixel_reach"))},
+                                  number("accuracy"),
+                                  number("accepted"),
+                                  number("accepted_accuracy"),
+                                  static_cast<int>(number("held_out_images"))}};
+  const Matrix features = file.read_matrix("referee/real_features");
+  const Matrix sketches = file.read_matrix("referee/real_sketches");
+  const std::vector<int> counts = file.read("referee/real_counts").integers();
+  const auto require = [&](bool fits) {
+    if (!fits)
+      throw InputError(file.name(), "the parts of its referee do not fit together", kCopyAgain);
+  };
+  require(std::ssize(counts) == class_count && sketches.rows() == features.rows() &&
+          sketches.cols() == referee.likeness.sketch_size());
+  const data::Images probe = data::Images::blank(shape, 1);
+  for (const Assessor* network : {&referee.judge, &referee.guide}) {
+    require(network->session().input_shape() == Shape{shape.channels, shape.height, shape.width} &&
+            network->look(probe).log_probabilities.cols() == class_count);
+  }
+  require(referee.judge.look(probe).features.cols() == features.cols());
+  Index first = 0;
+  for (const int count : counts) {
+    require(count >= 0 && first + count <= features.rows());
+    referee.real.push_back({features.middleRows(first, count), sketches.middleRows(first, count)});
+    first += count;
+  }
+  return referee;
+}
+
+void Referee::save(data::Hdf5Writer& file) const {
+  write_network(file, "referee/judge", judge.onnx());
+  write_network(file, "referee/guide", guide.onnx());
+  likeness.save(file);
+  file.set_attribute("referee", "confidence", calibration.confidence);
+  file.set_attribute("referee", "feature_reach", calibration.reach.features);
+  file.set_attribute("referee", "pixel_reach", calibration.reach.pixels);
+  file.set_attribute("referee", "accuracy", calibration.accuracy);
+  file.set_attribute("referee", "accepted", calibration.accepted);
+  file.set_attribute("referee", "accepted_accuracy", calibration.accepted_accuracy);
+  file.set_attribute("referee", "held_out_images", calibration.images);
+  std::vector<int> counts;
+  Matrix features;
+  Matrix sketches;
+  for (const RealClass& peers : real) {
+    counts.push_back(static_cast<int>(peers.features.rows()));
+    append_rows(features, peers.features);
+    append_rows(sketches, peers.sketches);
+  }
+  file.write("referee/real_counts", counts);
+  file.write("referee/real_features", features);
+  file.write("referee/real_sketches", sketches);
+}
+
+void write_network(data::Hdf5Writer& file, const std::string& path, const std::string& onnx) {
+  file.write(path,
+             data::ArrayView(reinterpret_cast<const std::uint8_t*>(onnx.data()), {onnx.size()}));
+}
+
+std::string read_network(const data::Hdf5Reader& file, const std::string& path) {
+  const std::vector<std::uint8_t> stored = file.read(path).bytes;
+  std::string onnx(stored.begin(), stored.end());
+  require_self_contained(onnx, file.name());
+  return onnx;
+}
+
+}  // namespace faultline::oracle

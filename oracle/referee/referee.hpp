@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/formats/hdf5.hpp"
+#include "oracle/graph/session.hpp"
+#include "oracle/referee/likeness.hpp"
+
+namespace faultline::oracle {
+
+/// One of our own networks from pixels to "logits" and "features", kept as ONNX.
+class Assessor {
+ public:
+  struct View {
+    Matrix log_probabilities;
+    Matrix features;
+  };
+
+  Assessor(std::string onnx, const std::string& name);
+  [[nodiscard]] View look(data::ImageView images) const;
+  [[nodiscard]] const std::string& onnx() const { return onnx_; }
+  [[nodiscard]] const Session& session() const { return *session_; }
+
+ private:
+  std::string onnx_;
+  std::shared_ptr<const Session> session_;
+};
+
+/// How far an image is from the real images of a class.
+struct Remoteness {
+  float features = 0;  ///< To the third nearest, in the judge's features.
+  float pixels = 0;    ///< To the nearest sketch, in pixels, shifts aside.
+};
+
+struct Verdict {
+  int label = 0;
+  float confidence = 0;
+  Remoteness remoteness;
+  bool realistic = false;  ///< As close to real images as held-out real images are.
+  bool sure = false;       ///< The judge is confident, and the guide agrees.
+
+  [[nodiscard]] bool accepted() const { return realistic && sure; }
+};
+
+/// The thresholds, and how the referee did on real images that it did not train on.
+struct Calibration {
+  float confidence = 0;
+  Remoteness reach;
+  double accuracy = 0;
+  double accepted = 0;
+  double accepted_accuracy = 0;
+  int images = 0;
+};
+
+/// Labels images independently of the tested models, and abstains when unsure.
+///
+/// It has two networks. The generator and the search may optimise against the small `guide`.
+/// Nothing optimises against the `judge`, which gives the label, so its blind spots are not sought.
+struct Referee {
+  struct RealClass {
+    Matrix features;
+    Matrix sketches;
+  };
+
+  Assessor judge;
+  Assessor guide;
+  Likeness likeness;
+  std::vector<RealClass> real;
+  Calibration calibration;
+
+  /// Any number of threads may call it.
+  [[nodiscard]] std::vector<Verdict> assess(data::ImageView images) const;
+
+  static Referee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
+  void save(data::Hdf5Writer& file) const;
+};
+
+/// A network's ONNX bytes in one of our files. `read_network` refuses one that names other files.
+void write_network(data::Hdf5Writer& file, const std::string& path, const std::string& onnx);
+std::string read_network(const data::Hdf5Reader& file, const std::string& path);
+
+}  // namespace faultline::oracle

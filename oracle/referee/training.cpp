@@ -1,0 +1,155 @@
+#include "oracle/referee/training.hpp"
+
+#include <cmath>
+
+#include "oracle/graph/onnx_writer.hpp"
+#include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "oracle/training/fit.hpp"
+#include "oracle/training/layers.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+constexpr std::size_t kReferenceImages = 5000;
+constexpr double kGuideShare = 0.25;
+/// The shares of held-out images that each threshold turns away.
+constexpr double kLeastConfident = 0.04;
+constexpr double kMostRemote = 0.02;
+constexpr float kLowestConfidence = 0.9F;
+
+Graph with_head(Layers& net, int features, int class_count) {
+  const Value hidden = net.dense(features).top;
+  net.relu().dense(class_count).output("logits");
+  net.graph.add_output("features", hidden);
+  return net.graph;
+}
+
+/// Strided convolutions only: the search runs it on every image.
+Graph make_guide(data::ImageShape shape, int class_count, const data::Random& random) {
+  Layers net(planar_shape(shape), random);
+  for (int filters = 16; filters == 16 || std::max(net.shape()[1], net.shape()[2]) > 4;
+       filters *= 2) {
+    net.conv(std::min(filters, 64), filters <= 32 ? 4 : 3, 2).batch_norm().relu();
+  }
+  return with_head(net, 96, class_count);
+}
+
+/// Deeper than the guide, and with pooling, so that the two err differently.
+Graph make_judge(data::ImageShape shape, int class_count, const data::Random& random) {
+  Layers net(planar_shape(shape), random);
+  const auto side = [&] { return std::max(net.shape()[1], net.shape()[2]); };
+  net.conv(32, 5, side() > 16 ? 2 : 1).batch_norm().relu();
+  while (side() > 16) net.conv(32, 3, 2).batch_norm().relu();
+  net.conv(32, 3).max_pool().batch_norm().relu();
+  net.conv(64, 3).batch_norm().relu().conv(64, 3).max_pool().batch_norm().relu();
+  return with_head(net, 128, class_count);
+}
+
+/// The network with calibrated log-probabilities as its first output: its logits are scaled by the
+/// temperature that fits the held-out labels best.
+Assessor calibrated(const Graph& graph, const data::ImageSet& held_out, const std::string& name) {
+  const Matrix logits = Session(graph, name).run(data::to_planar(held_out.images))[0];
+  float best_scale = 1;
+  double best_loss = INFINITY;
+  // Never sharpened much: a few held-out images that are all right would ask for certainty.
+  for (int tenths = 3; tenths <= 12; ++tenths) {
+    const float scale = static_cast<float>(tenths) / 10;
+    const double loss = cross_entropy(log_softmax(logits * scale), held_out.labels);
+    if (loss < best_loss) std::tie(best_scale, best_loss) = std::pair(scale, loss);
+  }
+  Graph scaled = graph;
+  scaled.replace_output(
+      0, "log_probabilities",
+      scaled.apply(Op::log_softmax, scaled.affine(graph.outputs()[0].second, best_scale, 0)));
+  return {to_onnx(scaled), name};
+}
+
+void learn_real_classes(Referee& referee, const data::ImageSet& train, int class_count,
+                        data::Random random) {
+  const std::size_t per_class = std::max<std::size_t>(20, kReferenceImages / class_count);
+  for (const auto& rows : train.rows_by_class(class_count)) {
+    Referee::RealClass& peers = referee.real.emplace_back();
+    std::vector<std::size_t> chosen = random.choose(per_class, rows.size());
+    if (chosen.empty()) continue;
+    for (std::size_t& row : chosen) row = rows[row];
+    const data::Images images = data::select(train.images, chosen);
+    peers = {referee.judge.look(images).features,
+             referee.likeness.sketches(referee.likeness.views(images))};
+  }
+}
+
+void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
+  const std::vector<Verdict> first_look = referee.assess(held_out.images);
+  const auto quantile_of = [&](double share, auto measure) {
+    Vector values(first_look.size());
+    std::ranges::transform(first_look, values.begin(), measure);
+    return quantile(values, share);
+  };
+  Calibration& calibration = referee.calibration;
+  calibration.confidence =
+      std::clamp(quantile_of(kLeastConfident, &Verdict::confidence), kLowestConfidence, 0.99F);
+  calibration.reach = {
+      quantile_of(1 - kMostRemote, [](const Verdict& v) { return v.remoteness.features; }),
+      quantile_of(1 - kMostRemote, [](const Verdict& v) { return v.remoteness.pixels; })};
+  const std::vector<Verdict> verdicts = referee.assess(held_out.images);
+  double right = 0;
+  double accepted = 0;
+  double accepted_right = 0;
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    const double hit = verdicts[i].label == held_out.labels[i] ? 1 : 0;
+    right += hit;
+    accepted += verdicts[i].accepted() ? 1 : 0;
+    accepted_right += verdicts[i].accepted() ? hit : 0;
+  }
+  calibration.images = static_cast<int>(verdicts.size());
+  calibration.accuracy = right / calibration.images;
+  calibration.accepted = accepted / calibration.images;
+  calibration.accepted_accuracy = accepted_right / std::max(1.0, accepted);
+}
+
+}  // namespace
+
+HeldOutSplit hold_out(const data::ImageSet& images, int class_count, data::Random random) {
+  const auto count = static_cast<double>(images.count());
+  const double share = count < 2500 ? 0.2 : std::min(0.1, 5000 / count);
+  std::vector<std::size_t> train;
+  std::vector<std::size_t> held_out;
+  for (const auto& rows : images.rows_by_class(class_count)) {
+    const auto kept = static_cast<std::size_t>(std::ceil(share * static_cast<double>(rows.size())));
+    const std::vector<std::size_t> order = random.choose(rows.size(), rows.size());
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      (i < kept && i + 1 < order.size() ? held_out : train).push_back(rows[order[i]]);
+    }
+  }
+  return {images.select(train), images.select(held_out)};
+}
+
+TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
+                             const RefereeOptions& options, const data::Random& random,
+                             data::Monitor& monitor) {
+  const data::ImageShape shape = images.train.images.shape;
+  const auto train = [&](Graph graph, const std::string& name, double time_share) {
+    FitOptions fit_options{.budget = options.budget,
+                           .batch = 96,
+                           .learning_rate = 5e-3,
+                           .poses = {12, 0.12F, 0.08F},
+                           .reduced_precision = options.reduced_precision,
+                           .stage = "referee's " + name};
+    if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;
+    return fit(std::move(graph), images.train, fit_options, random.fork(name), monitor);
+  };
+  const Fitted guide =
+      train(make_guide(shape, class_count, random.fork("guide weights")), "guide", kGuideShare);
+  const Fitted judge =
+      train(make_judge(shape, class_count, random.fork("judge weights")), "judge", 1 - kGuideShare);
+  Referee referee{.judge = calibrated(judge.steps > 0 ? judge.graph : guide.graph, images.held_out,
+                                      "the referee's judge"),
+                  .guide = calibrated(guide.graph, images.held_out, "the referee's guide"),
+                  .likeness = Likeness::learn(images.train.images, random.fork("likeness"))};
+  learn_real_classes(referee, images.train, class_count, random.fork("references"));
+  set_thresholds(referee, images.held_out);
+  return {std::move(referee), guide.graph};
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/budget.hpp"
+#include "oracle/referee/referee.hpp"
+
+namespace faultline::oracle {
+
+/// Real images to learn from, and others that are kept back to calibrate on.
+struct HeldOutSplit {
+  data::ImageSet train;
+  data::ImageSet held_out;
+};
+
+/// Keeps back a tenth of each class (a fifth of small data), and at most about 5,000 images.
+HeldOutSplit hold_out(const data::ImageSet& images, int class_count, data::Random random);
+
+struct RefereeOptions {
+  data::Budget budget;  ///< For both networks together.
+  bool reduced_precision = false;
+};
+
+struct TrainedReferee {
+  Referee referee;
+  Graph guide;  ///< For losses that need its gradients.
+};
+
+TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
+                             const RefereeOptions& options, const data::Random& random,
+                             data::Monitor& monitor);
+
+}  // namespace faultline::oracle

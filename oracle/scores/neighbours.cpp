@@ -1,0 +1,64 @@
+#include "oracle/scores/neighbours.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "data/parallel.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+/// Calls `visit(row, squared distances to the cloud)` for each point, on all cores.
+template <class Visit>
+void for_each_point(const Matrix& points, const Matrix& cloud, Visit visit) {
+  data::parallel_chunks(points.rows(), 128, [&](std::size_t first, std::size_t size) {
+    const auto start = static_cast<Index>(first);
+    Matrix distances = squared_distances(points.middleRows(start, static_cast<Index>(size)), cloud);
+    for (Index i = 0; i < distances.rows(); ++i) visit(start + i, distances.row(i));
+  });
+}
+
+}  // namespace
+
+Matrix squared_distances(const Eigen::Ref<const Matrix>& a, const Eigen::Ref<const Matrix>& b) {
+  Matrix distances(a.rows(), b.rows());
+  distances.noalias() = -2 * a * b.transpose();
+  const RowVector norms = b.rowwise().squaredNorm().transpose();
+  for (Index i = 0; i < a.rows(); ++i) {
+    distances.row(i) = ((distances.row(i) + norms).array() + a.row(i).squaredNorm()).max(0);
+  }
+  return distances;
+}
+
+Vector kth_distances(const Matrix& points, const Matrix& cloud, int k) {
+  Vector result = Vector::Constant(points.rows(), INFINITY);
+  const Index rank = std::min<Index>(k, cloud.rows());
+  if (rank == 0) return result;
+  for_each_point(points, cloud, [&](Index row, auto distances) {
+    std::partial_sort(distances.begin(), distances.begin() + rank, distances.end());
+    result[row] = std::sqrt(distances[rank - 1]);
+  });
+  return result;
+}
+
+double share_inside(const Matrix& points, const Matrix& cloud) {
+  if (points.rows() == 0) return 0;
+  // The nearest of the four is the row itself.
+  const RowVector radii = kth_distances(cloud, cloud, 4).array().square().transpose();
+  std::atomic<int> inside = 0;
+  for_each_point(points, cloud, [&](Index, auto distances) {
+    inside += (distances.array() < radii.array()).any() ? 1 : 0;
+  });
+  return static_cast<double>(inside) / static_cast<double>(points.rows());
+}
+
+float quantile(const Vector& values, double share) {
+  if (values.size() == 0) return 0;
+  Vector sorted = values;
+  const auto rank = std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(sorted.begin(), sorted.begin() + rank, sorted.end());
+  return sorted[rank];
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "data/matrix.hpp"
+
+namespace faultline::oracle {
+
+/// Squared Euclidean distances, [rows of a, rows of b].
+Matrix squared_distances(const Eigen::Ref<const Matrix>& a, const Eigen::Ref<const Matrix>& b);
+
+/// Each point's distance to its k-th nearest row of `cloud` (k from 1), or to the farthest when
+/// there are fewer.
+Vector kth_distances(const Matrix& points, const Matrix& cloud, int k);
+
+/// The share of `points` that lie in the ball of some row of `cloud`; a ball reaches that row's
+/// third neighbour. This is precision when the cloud is real, and recall when it is generated
+/// (Kynkäänniemi et al., "Improved Precision and Recall Metric", 2019).
+double share_inside(const Matrix& points, const Matrix& cloud);
+
+/// The value below which `share` of the values lie, without interpolation.
+float quantile(const Vector& values, double share);
+
+}  // namespace faultline::oracle

@@ -1,0 +1,49 @@
+#include "oracle/scores/probabilities.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace faultline::oracle {
+
+Matrix log_softmax(const Matrix& logits) {
+  Matrix result = logits;
+  for (auto row : result.rowwise()) {
+    row.array() -= row.maxCoeff();
+    row.array() -= std::log(row.array().exp().sum());
+  }
+  return result;
+}
+
+float margin(const Matrix& scores, Index row, int label) {
+  float other = std::numeric_limits<float>::lowest();
+  for (int k = 0; k < scores.cols(); ++k) {
+    if (k != label) other = std::max(other, scores(row, k));
+  }
+  return scores(row, label) - other;
+}
+
+bool is_tie(const Matrix& log_probabilities, Index row) {
+  return margin(log_probabilities, row, top_class(log_probabilities, row)) < kTieMargin;
+}
+
+double cross_entropy(const Matrix& log_probabilities, std::span<const int> labels) {
+  double total = 0;
+  for (Index row = 0; row < std::ssize(labels); ++row) total -= log_probabilities(row, labels[row]);
+  return total / std::max(1.0, static_cast<double>(labels.size()));
+}
+
+double brier_score(const Matrix& log_probabilities, std::span<const int> labels) {
+  Matrix errors = log_probabilities.array().exp();
+  for (Index row = 0; row < errors.rows(); ++row) errors(row, labels[row]) -= 1;
+  return errors.rowwise().squaredNorm().mean();
+}
+
+double accuracy(const Matrix& scores, std::span<const int> labels) {
+  double right = 0;
+  for (Index row = 0; row < std::ssize(labels); ++row)
+    right += top_class(scores, row) == labels[row] ? 1 : 0;
+  return right / std::max(1.0, static_cast<double>(labels.size()));
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "data/matrix.hpp"
+
+namespace faultline::oracle {
+
+Matrix log_softmax(const Matrix& logits);
+
+/// The score of `label` less the best other score: positive when `label` wins.
+float margin(const Matrix& scores, Index row, int label);
+
+/// Two top log-probabilities that are this close are a tie: rounding could swap them.
+inline constexpr float kTieMargin = 1e-4F;
+bool is_tie(const Matrix& log_probabilities, Index row);
+
+/// The mean negative log-probability of the labels.
+double cross_entropy(const Matrix& log_probabilities, std::span<const int> labels);
+/// The mean squared distance between the probabilities and the one-hot labels.
+double brier_score(const Matrix& log_probabilities, std::span<const int> labels);
+double accuracy(const Matrix& scores, std::span<const int> labels);
+
+}  // namespace faultline::oracle

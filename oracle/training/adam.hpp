@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+namespace faultline::oracle {
+
+/// AdamW on LibTorch's fused kernel, which `torch::optim` does not use.
+class Adam {
+ public:
+  Adam(std::vector<at::Tensor> parameters, double beta1, double beta2, double weight_decay = 0);
+
+  /// Back-propagates `loss` and takes one step. Throws when the loss is not finite.
+  void minimise(const at::Tensor& loss, double rate);
+
+ private:
+  std::vector<at::Tensor> parameters_;
+  std::vector<at::Tensor> means_;
+  std::vector<at::Tensor> squares_;
+  at::Tensor steps_;
+  double beta1_;
+  double beta2_;
+  double weight_decay_;
+};
+
+}  // namespace faultline::oracle

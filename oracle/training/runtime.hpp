@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace faultline::oracle {
+
+/// Sets the core count for LibTorch and for our own loops.
+void use_threads(int count);
+
+/// Seeds LibTorch's own random stream, which dropout draws from.
+void seed_torch(std::uint64_t seed);
+
+/// True when this CPU multiplies bfloat16 in hardware, which makes training about 1.5 times faster.
+bool has_fast_bfloat16();
+
+/// The library that does LibTorch's matrix products, when it is Debian's reference BLAS, which is
+/// 25 times slower than MKL; otherwise empty.
+std::string slow_blas_in_use();
+
+std::string torch_version();
+
+}  // namespace faultline::oracle
