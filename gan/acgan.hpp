@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "data/budget.hpp"
+#include "gan/networks.hpp"
+
+namespace faultline::gan {
+
+class LossTerm;
+
+struct AcganOptions {
+  data::Budget budget;
+  int batch = 64;
+  double generator_rate = 1e-3;
+  double discriminator_rate = 2e-3;
+  double class_weight = 0.05;  ///< Of the class head in the generator's loss.
+  double warm_up = 0.15;       ///< The share of the budget spent as a conditional VAE's decoder.
+  bool augment = false;        ///< Show the real images as DiffGAN augments them.
+  bool reduced_precision = false;
+  double checkpoint_seconds = 60;
+};
+
+struct AcganState {
+  oracle::Graph generator;  ///< With the running average of its weights.
+  oracle::Graph discriminator;
+  std::int64_t steps = 0;
+};
+
+/// Trains an ACGAN (Odena et al., 2017), whose generator also minimises `terms`.
+///
+/// Departures, each of which keeps more variety in a short training: the class head learns from
+/// real images only, the real-or-fake logit has a projection on the class, and the generator
+/// starts as a VAE's decoder.
+AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
+                       const AcganOptions& options, const std::vector<LossTerm*>& terms,
+                       const data::Random& random, data::Monitor& monitor,
+                       const std::function<void(const AcganState&)>& checkpoint);
+
+}  // namespace faultline::gan

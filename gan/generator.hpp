@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "data/images.hpp"
+#include "data/random.hpp"
+#include "oracle/graph/session.hpp"
+
+namespace faultline::gan {
+
+/// A generator's input: each latent vector followed by its class, one-hot.
+Matrix conditioned(const Matrix& latents, std::span<const int> classes, int class_count);
+
+/// Rows drawn from the prior, the standard normal distribution.
+Matrix draw_latents(Index count, Index size, data::Random& random);
+
+/// A trained class-conditional generator, kept as ONNX. Any number of threads may use it.
+class Generator {
+ public:
+  /// `classes` are those that it was trained to draw. `name` is for messages.
+  Generator(std::string onnx, data::ImageShape shape, int class_count, std::vector<int> classes,
+            const std::string& name);
+
+  [[nodiscard]] data::Images generate(const Matrix& latents, std::span<const int> classes) const;
+  /// Plain samples, of each class in turn.
+  [[nodiscard]] data::ImageSet sample(std::size_t count, data::Random& random) const;
+
+  [[nodiscard]] Index latent_size() const { return session_->input_shape()[0] - class_count_; }
+  [[nodiscard]] const std::vector<int>& classes() const { return classes_; }
+  [[nodiscard]] const std::string& onnx() const { return onnx_; }
+  [[nodiscard]] const oracle::Session& session() const { return *session_; }
+
+ private:
+  std::string onnx_;
+  data::ImageShape shape_;
+  int class_count_;
+  std::vector<int> classes_;
+  std::shared_ptr<const oracle::Session> session_;
+};
+
+/// One picture of `count` samples, a class to a row where they fill whole rows.
+data::Images sample_grid(const Generator& generator, std::size_t count, data::Random random);
+
+}  // namespace faultline::gan

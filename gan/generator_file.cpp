@@ -1,0 +1,102 @@
+#include "gan/generator_file.hpp"
+
+#include "data/error.hpp"
+#include "data/limits.hpp"
+
+namespace faultline::gan {
+namespace {
+
+constexpr const char* kFormat = "faultline generator";
+constexpr int kVersion = 1;
+constexpr std::size_t kClassColumns = 6;
+
+void save_quality(const Quality& quality, data::Hdf5Writer& file) {
+  const auto& [samples, real, classes] = quality;
+  file.write("quality/overall", std::vector{samples.label_kept, samples.precision, samples.recall,
+                                            real.label_kept, real.precision, real.recall});
+  std::vector<double> table;
+  for (const ClassQuality& entry : classes) {
+    table.insert(table.end(),
+                 {1.0 * entry.label, 1.0 * entry.training_images, entry.samples.label_kept,
+                  entry.samples.precision, entry.samples.recall, entry.variety});
+  }
+  file.write("quality/classes", data::ArrayView(table.data(), {classes.size(), kClassColumns}));
+}
+
+Quality load_quality(const data::Hdf5Reader& file, int class_count) {
+  const std::vector<double> all = file.read("quality/overall").doubles();
+  const std::vector<double> table = file.read("quality/classes").doubles();
+  const auto require = [&](bool sound) {
+    if (!sound) throw InputError(file.name(), "its quality figures are malformed", kCopyAgain);
+  };
+  require(all.size() == 6 && table.size() % kClassColumns == 0);
+  Quality quality{{all[0], all[1], all[2]}, {all[3], all[4], all[5]}, {}};
+  for (std::size_t at = 0; at < table.size(); at += kClassColumns) {
+    const double* row = &table[at];
+    require(row[0] >= 0 && row[0] < class_count);
+    quality.classes.push_back(
+        {static_cast<int>(row[0]), static_cast<int>(row[1]), {row[2], row[3], row[4]}, row[5]});
+  }
+  return quality;
+}
+
+}  // namespace
+
+const Generator& GeneratorFile::require_generator(const Path& path) const {
+  if (!generator) {
+    throw InputError(path, "it holds a referee but no generator",
+                     "Use it with --method augment, or make a generator with `faultline train`.");
+  }
+  return *generator;
+}
+
+std::vector<std::string> GeneratorFile::warnings() const {
+  std::vector<std::string> lines = quality_warnings(quality, referee.calibration, class_names);
+  if (generator && quality.classes.empty()) {
+    lines.emplace_back(
+        "The generator is a checkpoint of a training that did not end, and its quality is "
+        "unmeasured.");
+  }
+  return lines;
+}
+
+void save_generator_file(const GeneratorFile& file, const Path& path) {
+  data::Hdf5Writer out;
+  out.set_format(kFormat, kVersion);
+  out.write("image_shape", std::vector{file.shape.height, file.shape.width, file.shape.channels});
+  out.write("class_names", file.class_names);
+  file.referee.save(out);
+  if (file.generator) {
+    oracle::write_network(out, "gan/generator", file.generator->onnx());
+    oracle::write_network(out, "gan/discriminator", file.discriminator);
+    out.write("gan/classes", file.generator->classes());
+    out.set_attribute("gan", "steps", static_cast<double>(file.steps));
+    save_quality(file.quality, out);
+  }
+  data::write_file(path, out.bytes());
+}
+
+GeneratorFile load_generator_file(const Path& path) {
+  const data::Hdf5Reader in(path);
+  in.require_format(kFormat, kVersion, "Make one with `faultline train --data DATA -o gen.h5`.");
+  const std::vector<int> sides = in.read("image_shape").integers();
+  if (sides.size() != 3 || std::ranges::min(sides) < 1 ||
+      std::ranges::max(sides) > data::limits::kImageSide || (sides[2] != 1 && sides[2] != 3)) {
+    throw InputError(path, "its image shape is malformed", kCopyAgain);
+  }
+  const data::ImageShape shape{sides[0], sides[1], sides[2]};
+  const std::vector<std::string> names = in.read("class_names").texts;
+  GeneratorFile file{.shape = shape,
+                     .class_names = names,
+                     .referee = oracle::Referee::load(in, shape, static_cast<int>(names.size()))};
+  if (in.has("gan")) {
+    file.generator.emplace(oracle::read_network(in, "gan/generator"), shape, file.class_count(),
+                           in.read("gan/classes").integers(), path);
+    file.discriminator = oracle::read_network(in, "gan/discriminator");
+    file.steps = static_cast<std::int64_t>(in.number("gan", "steps"));
+    file.quality = load_quality(in, file.class_count());
+  }
+  return file;
+}
+
+}  // namespace faultline::gan

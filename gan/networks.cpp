@@ -1,0 +1,74 @@
+#include "gan/networks.hpp"
+
+#include <algorithm>
+
+#include "oracle/training/layers.hpp"
+
+namespace faultline::gan {
+namespace {
+
+using oracle::Layers;
+using oracle::Op;
+
+constexpr oracle::Value kInputGains = 1;
+
+/// How often the image is halved to reach 8 pixels a side.
+int halvings(data::ImageShape shape) {
+  int count = 1;
+  while (std::max(shape.height, shape.width) > 8 << count) ++count;
+  return count;
+}
+
+}  // namespace
+
+oracle::Graph make_generator(const NetworkSizes& sizes, const data::Random& random) {
+  const int steps = halvings(sizes.image);
+  const auto coarse = [&](int side) -> std::int64_t { return (side + (1 << steps) - 1) >> steps; };
+  const oracle::Shape seed{sizes.width, coarse(sizes.image.height), coarse(sizes.image.width)};
+  Layers net({sizes.latent + sizes.class_count}, random);
+  // A lone 1 would be drowned by the latent vector.
+  oracle::Weight gains = oracle::Weight::filled(net.shape(), 3);
+  std::fill_n(gains.values.begin(), sizes.latent, 1);
+  net.add({.op = Op::multiply, .inputs = {net.graph.constant(gains)}});
+  net.dense(256)
+      .batch_norm()
+      .relu()
+      .dense(oracle::size_of(seed))
+      .add({.op = Op::reshape, .shape = seed});
+  for (int step = 1; step <= steps; ++step) {
+    net.batch_norm().relu().upsample(step < steps ? std::max(8, sizes.width >> step)
+                                                  : sizes.image.channels);
+  }
+  if (const oracle::Shape drawn = net.shape(); drawn != oracle::planar_shape(sizes.image)) {
+    net.add({.op = Op::pad,
+             .axes = {0, 0, 0, 0, sizes.image.height - drawn[1], sizes.image.width - drawn[2]}});
+  }
+  return net.output("logits").graph;
+}
+
+oracle::Graph finished_generator(oracle::Graph generator, int latent, float spread) {
+  std::fill_n(generator.weight_values(kInputGains, 0).begin(), latent, spread);
+  generator.replace_output(0, "pixels",
+                           generator.apply(Op::sigmoid, generator.outputs()[0].second));
+  return generator;
+}
+
+oracle::Graph make_discriminator(const NetworkSizes& sizes, const data::Random& random) {
+  Layers net(oracle::planar_shape(sizes.image), random);
+  net.top = net.graph.affine(net.top, 2, -1);
+  for (int left = halvings(sizes.image); left > 0; --left) {
+    net.conv(std::max(16, 128 >> left), 4, 2).apply(Op::leaky_relu, 0.2F);
+  }
+  return net.dense(256)
+      .apply(Op::leaky_relu, 0.2F)
+      .dense(1 + 2 * sizes.class_count)
+      .output("logits")
+      .graph;
+}
+
+oracle::Graph make_encoder(const NetworkSizes& sizes, const data::Random& random) {
+  Layers net({static_cast<std::int64_t>(sizes.image.size()) + sizes.class_count}, random);
+  return net.dense(384).relu().dense(std::int64_t{2} * sizes.latent).output("posterior").graph;
+}
+
+}  // namespace faultline::gan

@@ -1,0 +1,123 @@
+#include "gan/quality.hpp"
+
+#include <fmt/ranges.h>
+
+#include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::gan {
+namespace {
+
+constexpr int kEnoughImages = 200;
+constexpr double kCollapsedVariety = 0.4;
+constexpr double kCollapsedRecall = 0.1;
+
+Fidelity compare(const oracle::Assessor::View& seen, std::span<const int> labels,
+                 const Matrix& real) {
+  return {oracle::accuracy(seen.log_probabilities, labels),
+          oracle::share_inside(seen.features, real), oracle::share_inside(real, seen.features)};
+}
+
+double neighbour_gap(const oracle::Likeness& likeness, data::ImageView images) {
+  const Matrix sketches = likeness.sketches(likeness.views(images));
+  return oracle::quantile(oracle::kth_distances(sketches, sketches, 2), 0.5);
+}
+
+std::string listed(std::vector<std::string> names) {
+  constexpr std::size_t kShown = 10;
+  if (names.size() > kShown) {
+    names[kShown] = fmt::format("and {} more", names.size() - kShown);
+    names.resize(kShown + 1);
+  }
+  return fmt::format("{} {}", names.size() == 1 ? "class" : "classes", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+QualityMeter::QualityMeter(const oracle::Referee& referee, const oracle::HeldOutSplit& images,
+                           data::Random random)
+    : referee_(referee),
+      images_(images),
+      random_(random),
+      held_out_features_(referee.judge.look(images.held_out.images).features) {
+  const data::ImageSet peers =
+      images.train.select(random.choose(images.held_out.count(), images.train.count()));
+  real_ = compare(referee.judge.look(peers.images), peers.labels, held_out_features_);
+}
+
+data::Images QualityMeter::samples_of(const Generator& generator) const {
+  data::Random random = random_.fork("samples");
+  const std::vector<int>& labels = images_.held_out.labels;
+  return generator.generate(draw_latents(std::ssize(labels), generator.latent_size(), random),
+                            labels);
+}
+
+Fidelity QualityMeter::fidelity(const Generator& generator) const {
+  return compare(referee_.judge.look(samples_of(generator)), images_.held_out.labels,
+                 held_out_features_);
+}
+
+Quality QualityMeter::quality(const Generator& generator) const {
+  const data::Images samples = samples_of(generator);
+  const oracle::Assessor::View seen = referee_.judge.look(samples);
+  Quality quality{compare(seen, images_.held_out.labels, held_out_features_), real_, {}};
+  const int class_count = static_cast<int>(referee_.real.size());
+  const auto held_out_rows = images_.held_out.rows_by_class(class_count);
+  const auto train_rows = images_.train.rows_by_class(class_count);
+  for (const int label : generator.classes()) {
+    const auto& rows = held_out_rows[label];
+    ClassQuality& entry = quality.classes.emplace_back(ClassQuality{
+        .label = label, .training_images = static_cast<int>(train_rows[label].size())});
+    if (rows.empty()) continue;
+    entry.samples =
+        compare({seen.log_probabilities(rows, Eigen::all), seen.features(rows, Eigen::all)},
+                std::vector(rows.size(), label), held_out_features_(rows, Eigen::all));
+    const double real_gap =
+        neighbour_gap(referee_.likeness, data::select(images_.held_out.images, rows));
+    entry.variety = real_gap > 1e-3
+                        ? neighbour_gap(referee_.likeness, data::select(samples, rows)) / real_gap
+                        : 1;
+  }
+  return quality;
+}
+
+std::vector<std::string> quality_warnings(const Quality& quality,
+                                          const oracle::Calibration& referee,
+                                          const std::vector<std::string>& class_names) {
+  std::vector<std::string> scarce;
+  std::vector<std::string> collapsed;
+  for (const ClassQuality& entry : quality.classes) {
+    if (entry.training_images < kEnoughImages) scarce.push_back(class_names.at(entry.label));
+    if (entry.variety < kCollapsedVariety || entry.samples.recall < kCollapsedRecall) {
+      collapsed.push_back(class_names.at(entry.label));
+    }
+  }
+  std::vector<std::string> warnings;
+  if (!scarce.empty()) {
+    warnings.push_back(
+        fmt::format("Too little data: fewer than {} training images of {}. The generator and the "
+                    "referee are unreliable there; add images if you can.",
+                    kEnoughImages, listed(scarce)));
+  }
+  if (!collapsed.empty()) {
+    warnings.push_back(
+        fmt::format("Collapse: the generator draws little of the real variety of {}, so a search "
+                    "will miss faults there. Train for longer, or use --method augment.",
+                    listed(collapsed)));
+  }
+  if (!quality.classes.empty() && quality.samples.precision < 0.6 * quality.real.precision) {
+    warnings.push_back(fmt::format(
+        "Only {:.0f}% of the generator's samples look real to the referee, against {:.0f}% of "
+        "real images. Train for longer, or use --method augment.",
+        100 * quality.samples.precision, 100 * quality.real.precision));
+  }
+  if (referee.accepted_accuracy < 0.95) {
+    warnings.push_back(fmt::format(
+        "Weak referee: it accepts {:.0f}% of held-out real images, and labels {:.0f}% of those "
+        "rightly. Train for longer, and check the findings by eye.",
+        100 * referee.accepted, 100 * referee.accepted_accuracy));
+  }
+  return warnings;
+}
+
+}  // namespace faultline::gan

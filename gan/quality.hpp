@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gan/generator.hpp"
+#include "oracle/referee/training.hpp"
+
+namespace faultline::gan {
+
+/// How a set of images compares with held-out real ones, as the referee's judge sees them.
+struct Fidelity {
+  double label_kept = 0;  ///< The share that it gives the intended label.
+  double precision = 0;   ///< The share that lies among the real images.
+  double recall = 0;      ///< The share of the real images that lies among these.
+};
+
+struct ClassQuality {
+  int label = 0;
+  int training_images = 0;
+  Fidelity samples;
+  /// The pixel distance between neighbouring samples, over that between real images.
+  double variety = 0;
+};
+
+struct Quality {
+  Fidelity samples;
+  Fidelity real;  ///< Of as many training images: what a perfect generator would score.
+  std::vector<ClassQuality> classes;
+};
+
+/// Compares generators with one split of real images, at equal sample sizes.
+class QualityMeter {
+ public:
+  QualityMeter(const oracle::Referee& referee, const oracle::HeldOutSplit& images,
+               data::Random random);
+
+  [[nodiscard]] Fidelity fidelity(const Generator& generator) const;
+  [[nodiscard]] Quality quality(const Generator& generator) const;
+  [[nodiscard]] const Fidelity& real() const { return real_; }
+
+ private:
+  [[nodiscard]] data::Images samples_of(const Generator& generator) const;
+
+  const oracle::Referee& referee_;
+  const oracle::HeldOutSplit& images_;
+  data::Random random_;
+  Matrix held_out_features_;
+  Fidelity real_;
+};
+
+/// Plain sentences on collapse, on too little data and on a weak referee; none when all is well.
+std::vector<std::string> quality_warnings(const Quality& quality,
+                                          const oracle::Calibration& referee,
+                                          const std::vector<std::string>& class_names);
+
+}  // namespace faultline::gan

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "data/dataset.hpp"
+#include "gan/acgan.hpp"
+#include "gan/generator_file.hpp"
+
+namespace faultline::gan {
+
+struct TrainOptions {
+  /// Steps count the generator's, and the referee gets its share on top. Seconds are for all the
+  /// work. With neither, the steps follow from the size of the data.
+  data::Budget budget;
+  AcganOptions acgan;  ///< Its budget is set from the one above.
+  int latent = 32;
+  int width = 64;
+  int longest_side = 64;  ///< Larger images are scaled down to it.
+  float variety_weight = 5;
+  bool referee_only = false;
+  std::uint64_t seed = 0;
+};
+
+/// Throws when the data cannot train anything; quick.
+void require_trainable(const data::Dataset& dataset);
+
+/// Trains the referee and then the generator on the training split, and measures them.
+/// `checkpoint` is given a usable file now and then.
+GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
+                    data::Monitor& monitor,
+                    const std::function<void(const GeneratorFile&)>& checkpoint);
+
+}  // namespace faultline::gan

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "data/images.hpp"
+#include "data/random.hpp"
+#include "gan/loss_term.hpp"
+#include "oracle/graph/torch_graph.hpp"
+
+namespace faultline::gan {
+
+/// The energy distance between drawn and real images of each class, in a classifier's features.
+/// It pulls each drawn image towards the real ones and pushes it from its siblings, which keeps
+/// the rare styles that a short adversarial training drops.
+class VarietyLoss final : public LossTerm {
+ public:
+  /// The second output of `classifier` is its features.
+  VarietyLoss(const oracle::Graph& classifier, const data::ImageSet& real, int class_count,
+              float weight, bool reduced_precision, data::Random random);
+  at::Tensor loss(const Drawn& drawn) override;
+
+ private:
+  oracle::TorchGraph classifier_;
+  float weight_;
+  data::Random random_;
+  std::vector<std::vector<std::size_t>> rows_by_class_;
+  Matrix real_features_;
+  at::Tensor whitening_;
+};
+
+}  // namespace faultline::gan
