@@ -1,0 +1,151 @@
+#include "apps/command.hpp"
+
+#include <algorithm>
+
+#include "apps/training.hpp"
+#include "data/error.hpp"
+#include "data/formats/ini.hpp"
+#include "data/parallel.hpp"
+#include "data/text.hpp"
+#include "oracle/training/runtime.hpp"
+
+namespace faultline::apps {
+namespace {
+
+Options options_of(const Command& command) {
+  return joined({command.options,
+                 {{"seed", "N", "Seed of all random choices (0)."},
+                  {"threads", "N", "Cores to use (all)."},
+                  {"device", "cpu", "Where to compute. Only the CPU is supported."},
+                  {"config", "FILE.ini", "Read options from a file; the command line wins."},
+                  {"json", "", "Print one JSON object on standard output, and nothing else."},
+                  {"help,h", "", "Show this help."}}});
+}
+
+bool lists(const Options& options, const std::string& name) {
+  return std::ranges::any_of(options,
+                             [&](const Option& option) { return option.long_name() == name; });
+}
+
+const Command& command_named(const std::string& name, const std::string& place) {
+  const auto found = std::ranges::find(commands(), name, &Command::name);
+  if (found == commands().end()) {
+    throw InputError(place, "there is no command " + data::quote(name),
+                     "`faultline --help` lists them.");
+  }
+  return *found;
+}
+
+/// The option of `command` that a setting stands for, or nothing when it is for other commands.
+std::optional<std::string> option_for(const Command& command, const data::IniEntry& entry) {
+  std::string key = entry.key;
+  std::ranges::replace(key, '_', '-');
+  const auto knows = [&](const Command& other) { return lists(options_of(other), key); };
+  if (key == "config" || key == "help" ||
+      !(entry.section.empty() ? std::ranges::any_of(commands(), knows)
+                              : knows(command_named(entry.section, entry.place)))) {
+    throw InputError(entry.place, "there is no option " + data::quote(entry.key),
+                     fmt::format("`faultline {} --help` lists the options.",
+                                 entry.section.empty() ? command.name : entry.section));
+  }
+  if (entry.section == "train" && command.name != "train") {
+    // A command that trains a generator of its own follows the settings for training.
+    if (lists(command.options, "train-" + key)) return "train-" + key;
+    if (lists(command.options, "train-time") && lists(training_options(), key)) return key;
+    return {};
+  }
+  if ((entry.section.empty() || entry.section == command.name) && knows(command)) return key;
+  return {};
+}
+
+std::string overview() {
+  std::vector<std::vector<std::string>> rows;
+  for (const Command& command : commands()) rows.push_back({"  " + command.name, command.summary});
+  return "Faultline finds realistic images on which one classifier is right and another wrong.\n\n"
+         "usage: faultline COMMAND [options]\n\n" +
+         table(rows) + "\n`faultline COMMAND --help` shows a command's options.\n";
+}
+
+Exit dispatch(const std::vector<std::string>& words, Console& console) {
+  if (words.empty()) {
+    console.say(overview());
+    return kBadInput;
+  }
+  const auto show = [&](const std::string& key, const std::string& text, const std::string& value) {
+    console.result(text, {{key, value}});
+    return kDone;
+  };
+  if (words[0] == "--version") return show("version", "faultline " + version() + "\n", version());
+  if (data::is_one_of(words[0], {"--help", "-h", "help"}))
+    return show("help", overview(), overview());
+  const Command& command = command_named(words[0], "usage");
+  const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
+  const std::string usage = fmt::format("usage: faultline {} {}", command.name, command.usage);
+  if (arguments.flag("json")) console.use_json();
+  if (arguments.has("help")) {
+    const std::string help =
+        fmt::format("{}\n\n{}\n\n{}", usage, command.summary, describe(options_of(command)));
+    return show("help", help, help);
+  }
+  const std::size_t operands = arguments.operands().size();
+  if (operands < command.fewest_operands || operands > command.most_operands) {
+    throw InputError(
+        command.name,
+        operands < command.fewest_operands
+            ? "a file is missing from the command line"
+            : "it did not expect " + data::quote(arguments.operands()[command.most_operands]),
+        usage);
+  }
+  std::ignore = arguments.choice("device", {"cpu"});
+  oracle::use_threads(arguments.size("threads", data::thread_count(), 1, 1024));
+  if (const std::string blas = oracle::slow_blas_in_use(); !blas.empty()) {
+    console.warn(fmt::format("LibTorch is using the slow BLAS {}. Link LibTorch before it.", blas));
+  }
+  return command.run(arguments, console);
+}
+
+}  // namespace
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> all{diff_command(),  check_command(),  predict_command(),
+                                        train_command(), sample_command(), fit_command()};
+  return all;
+}
+
+Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
+  Arguments arguments(command.name, options_of(command), words);
+  if (!arguments.has("config")) return arguments;
+  std::vector<data::IniEntry> entries = data::read_ini(data::open_stream(arguments.path("config")));
+  // The first value stands, so the command's own section goes before the general ones.
+  std::ranges::stable_sort(entries, {}, [&](const data::IniEntry& entry) {
+    return std::pair(entry.section != command.name, entry.section.empty());
+  });
+  for (const data::IniEntry& entry : entries) {
+    if (const auto name = option_for(command, entry))
+      arguments.set_default(*name, entry.value, entry.place);
+  }
+  return arguments;
+}
+
+int run_command_line(const std::vector<std::string>& words, Console& console) {
+  if (std::ranges::count(words, "--json") > 0) console.use_json();
+  try {
+    return dispatch(words, console);
+  } catch (const InputError& error) {
+    console.error(error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    console.error(fmt::format("{}: {}.\nCheck the path and its permissions.",
+                              error.path1().native(), error.code().message()));
+  } catch (const std::bad_alloc&) {
+    console.error("out of memory.\nUse fewer images (--limit) or smaller ones.");
+  } catch (const std::exception& error) {
+    console.error(fmt::format(
+        "internal error: {}\nPlease report this, with the command that you ran.", error.what()));
+    return kInternalError;
+  }
+  return kBadInput;
+}
+
+std::string version() { return FAULTLINE_VERSION; }
+
+}  // namespace faultline::apps

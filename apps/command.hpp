@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "apps/arguments.hpp"
+#include "apps/console.hpp"
+
+namespace faultline::apps {
+
+enum Exit : std::uint8_t { kDone = 0, kBadInput = 2, kInternalError = 70, kInterrupted = 130 };
+
+struct Command {
+  std::string name;
+  std::string usage;  ///< What follows the name.
+  std::string summary;
+  std::size_t fewest_operands = 0;
+  std::size_t most_operands = 0;
+  Options options;
+  Exit (*run)(const Arguments&, Console&) = nullptr;
+};
+
+Command check_command();
+Command diff_command();
+Command fit_command();
+Command predict_command();
+Command sample_command();
+Command train_command();
+
+const std::vector<Command>& commands();
+
+/// Parses a command's words, and fills in what its `--config` file says.
+Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
+
+/// Runs `faultline WORDS...`, and returns the exit status.
+int run_command_line(const std::vector<std::string>& words, Console& console);
+
+std::string version();
+
+}  // namespace faultline::apps

@@ -1,0 +1,118 @@
+#include "oracle/training/fit.hpp"
+
+#include <fmt/ranges.h>
+
+#include "apps/command.hpp"
+#include "apps/inputs.hpp"
+#include "data/error.hpp"
+#include "data/text.hpp"
+#include "oracle/graph/onnx_writer.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "oracle/training/architectures.hpp"
+
+namespace faultline::apps {
+namespace {
+
+constexpr double kDefaultEpochs = 5;
+constexpr std::int64_t kFewestDefaultSteps = 500;
+
+oracle::Graph starting_point(const Arguments& arguments, const Inputs& inputs,
+                             const data::Random& random) {
+  const auto& [dataset, models] = inputs;
+  if (models.empty())
+    return oracle::make_classifier(arguments.path("arch"), dataset.shape(), dataset.class_count(),
+                                   random);
+  try {
+    return models[0].graph(dataset.shape());
+  } catch (const oracle::GraphError& reason) {
+    throw InputError(models[0].card.source,
+                     fmt::format("it is a black box, so it cannot be trained ({})", reason.what()),
+                     "Give its float form as a Keras, ONNX or TorchScript file.");
+  }
+}
+
+Exit run(const Arguments& arguments, Console& console) {
+  const data::Stopwatch clock;
+  if (arguments.has("arch") == arguments.has("from")) {
+    throw InputError(
+        "fit", "it needs either --arch or --from",
+        fmt::format("The architectures are: {}.", fmt::join(oracle::architecture_names(), ", ")));
+  }
+  oracle::FitOptions options{.budget = {arguments.count("steps"), arguments.seconds("time")},
+                             .reduced_precision = reduced_precision(arguments)};
+  options.batch = arguments.size("batch", options.batch, 2, 4096);
+  options.learning_rate = arguments.number("learning-rate", 1e-7, 1)
+                              .value_or(arguments.has("from") ? 5e-4 : options.learning_rate);
+  options.prune = static_cast<float>(arguments.number("prune", 0, 0.99).value_or(0));
+  if (arguments.flag("augment")) options.poses = data::kMildPose;
+  const auto epochs = arguments.number("epochs", 0.001, 1e4);
+  const data::Random random(seed_of(arguments));
+  const Path path = output_file(arguments, {".onnx"});
+  std::vector<oracle::Card> cards;
+  if (arguments.has("from")) cards.push_back(oracle::card_for(arguments.path("from")));
+  const Inputs inputs = load_inputs(arguments, console, cards);
+  const data::Dataset& dataset = inputs.dataset;
+  dataset.require_labels();
+
+  const auto steps_for = [&](double passes) {
+    return static_cast<std::int64_t>(
+        std::ceil(passes * static_cast<double>(dataset.training().count()) / options.batch));
+  };
+  if (epochs)
+    options.budget.count =
+        std::min(steps_for(*epochs), options.budget.count.value_or(steps_for(*epochs)));
+  if (!options.budget.count && !options.budget.seconds)
+    options.budget.count = std::max(kFewestDefaultSteps, steps_for(kDefaultEpochs));
+  oracle::Graph start = starting_point(arguments, inputs, random.fork("weights"));
+  catch_interrupts();
+  const oracle::Fitted fitted =
+      oracle::fit(std::move(start), dataset.training(), options, random.fork("fit"), console);
+  data::write_file(path, oracle::to_onnx(fitted.graph, {oracle::kUnitPixelsMark}));
+
+  // Measured from the file, as other commands will see it.
+  const oracle::Model model =
+      oracle::load_models({oracle::card_for(path)}, dataset, oracle::Purpose::predicting)[0];
+  const double accuracy = oracle::accuracy(model.log_probabilities(dataset.measuring().images),
+                                           dataset.measuring().labels);
+  const bool unseen = dataset.measuring_split() != dataset.training_split();
+  if (console.stop_requested()) console.warn("Training was interrupted; the model is as it stood.");
+  console.result(fmt::format("Wrote {} after {} steps in {}. Accuracy on {}: {}.\n", path.native(),
+                             data::with_commas(fitted.steps), duration(clock.seconds()),
+                             unseen ? "the " + data::name_of(dataset.measuring_split()) + " split"
+                                    : "its own training images",
+                             percent(accuracy)),
+                 {{"output", path},
+                  {"steps", fitted.steps},
+                  {"seconds", clock.seconds()},
+                  {"accuracy", accuracy},
+                  {"split", data::name_of(dataset.measuring_split())},
+                  {"interrupted", console.stop_requested()}});
+  return console.stop_requested() ? kInterrupted : kDone;
+}
+
+}  // namespace
+
+Command fit_command() {
+  return {"fit",
+          "--data D --arch NAME -o m.onnx",
+          "Train a reference classifier, or prune and tune a model.",
+          0,
+          0,
+          joined({data_options(),
+                  output_options("m.onnx",
+                                 "The model to write. It takes pixels in [0, 1] and gives logits."),
+                  {{"arch", "NAME",
+                    fmt::format("One of: {}.", fmt::join(oracle::architecture_names(), ", "))},
+                   {"from", "MODEL", "Go on from this model, in place of --arch."},
+                   {"prune", "SHARE", "Hold this share of each layer's smallest weights at zero."},
+                   {"epochs", "N", "Budget in passes over the data (5, and at least 500 steps)."},
+                   {"steps", "N", "Budget in steps."},
+                   {"time", "TIME", "Budget in time, such as 90s."},
+                   {"batch", "N", "Images per step (64)."},
+                   {"learning-rate", "R", "The peak rate (0.003; 0.0005 with --from)."},
+                   {"augment", "", "Show each image in a random mild pose."},
+                   precision_option()}}),
+          run};
+}
+
+}  // namespace faultline::apps

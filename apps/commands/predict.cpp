@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+
+#include "apps/command.hpp"
+#include "apps/inputs.hpp"
+#include "apps/run_folder.hpp"
+#include "data/formats/npy.hpp"
+#include "data/text.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::apps {
+namespace {
+
+Exit run(const Arguments& arguments, Console& console) {
+  const bool raw = arguments.flag("raw");
+  const Path path = output_file(arguments, {".npy"});
+  const oracle::Card card =
+      card_as_in_run(operand_cards(arguments)[0], arguments.path("data"), console);
+  const auto [dataset, models] =
+      load_inputs(arguments, console, {card}, oracle::Purpose::predicting);
+  const oracle::Model& model = models[0];
+  const data::ImageSet& images = dataset.measuring();
+  const Matrix outputs = model.raw_outputs(images.images);
+  const Matrix probabilities =
+      oracle::read_classes(oracle::to_logits(outputs, model.reading.kind), model.reading.columns)
+          .array()
+          .exp();
+  const Matrix& written = raw ? outputs : probabilities;
+  data::write_file(
+      path, data::encode_npy(
+                {written.data(), {images.count(), static_cast<std::size_t>(written.cols())}}));
+
+  Json result{{"output", path},
+              {"images", images.count()},
+              {"classes", probabilities.cols()},
+              {"preprocessing", model.scaling.describe()},
+              {"accuracy", nullptr}};
+  std::string text = fmt::format(
+      "Wrote {} for {} images to {}. Preprocessing: {}.", raw ? "raw outputs" : "probabilities",
+      data::with_commas(written.rows()), path.native(), model.scaling.describe());
+  if (!images.labels.empty()) {
+    result["accuracy"] = oracle::accuracy(probabilities, images.labels);
+    text += fmt::format(" Accuracy: {}.", percent(result["accuracy"]));
+  }
+  console.result(text + "\n", result);
+  return kDone;
+}
+
+}  // namespace
+
+Command predict_command() {
+  return {"predict",
+          "MODEL --data D -o p.npy",
+          "Write a model's class probabilities, float32 [images, classes].",
+          1,
+          1,
+          joined({data_options(),
+                  output_options("p.npy", "The file to write."),
+                  {{"raw", "", "Write the outputs as the model gives them."}}}),
+          run};
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,100 @@
+#include "apps/inputs.hpp"
+
+#include <fmt/ranges.h>
+
+#include "data/error.hpp"
+#include "data/limits.hpp"
+#include "data/text.hpp"
+#include "oracle/training/runtime.hpp"
+
+namespace faultline::apps {
+namespace {
+
+std::optional<data::ImageShape> flat_shape(const Arguments& arguments) {
+  const auto text = arguments.text("shape");
+  if (!text) return {};
+  std::vector<int> sides;
+  for (const std::string& side : data::split(*text, "xX,"))
+    sides.push_back(data::parse_whole(side).value_or(0));
+  if (sides.size() == 2) sides.push_back(1);
+  if (sides.size() != 3 || std::ranges::min(sides) < 1 ||
+      std::ranges::max(sides) > data::limits::kImageSide || (sides[2] != 1 && sides[2] != 3)) {
+    arguments.reject("shape", "height, width and channels, such as 20x30 or 20x30x3");
+  }
+  return data::ImageShape{sides[0], sides[1], sides[2]};
+}
+
+}  // namespace
+
+Options data_options() {
+  return {{"data", "PATH", "The images: a file or a folder (docs/data.md)."},
+          {"split", "NAME", "Use only this split: train, val or test."},
+          {"limit", "N", "Use only the first N images of each split."},
+          {"shape", "HxWxC", "The shape of flat rows of pixels that are not square."},
+          {"class-names", "FILE", "Class names, one per line."}};
+}
+
+Inputs load_inputs(const Arguments& arguments, Console& console,
+                   const std::vector<oracle::Card>& cards, oracle::Purpose purpose) {
+  const auto limit = arguments.count("limit");
+  const auto split = data::split_named(arguments.text("split").value_or(""));
+  if (arguments.has("split") && !split) arguments.reject("split", "train, val or test");
+  data::Dataset dataset = data::load_dataset(
+      arguments.path("data"),
+      {.flat_shape = flat_shape(arguments), .class_names = arguments.text("class-names")});
+  for (const std::string& note : dataset.notes) console.note(note);
+  std::vector<oracle::Model> models;
+  if (!cards.empty()) models = oracle::load_models(cards, dataset, purpose);
+  for (const oracle::Model& model : models) {
+    for (const std::string& note : model.notes) console.note(note);
+    for (const std::string& warning : model.warnings) console.warn(warning);
+  }
+  if (split) dataset.keep_only(*split);
+  for (auto& [name, set] : dataset.splits) {
+    if (limit) set.truncate(*limit);
+  }
+  return {std::move(dataset), std::move(models)};
+}
+
+std::vector<oracle::Card> operand_cards(const Arguments& arguments) {
+  std::vector<oracle::Card> cards;
+  for (const std::string& operand : arguments.operands())
+    cards.push_back(oracle::card_for(operand));
+  return cards;
+}
+
+Options output_options(const std::string& value, const std::string& help) {
+  return {{"output,o", value, help}, {"force", "", "Replace an existing result."}};
+}
+
+void claim(const Path& path, const Arguments& arguments) {
+  data::require_writable(path);
+  if (std::filesystem::exists(path) && !arguments.flag("force")) {
+    throw InputError(path, "it exists already",
+                     "Choose another name with -o, or replace it with --force.");
+  }
+}
+
+Path output_file(const Arguments& arguments, const std::vector<std::string>& extensions) {
+  Path path = arguments.path("output");
+  if (std::ranges::count(extensions, data::lower(path.extension().native())) == 0) {
+    arguments.reject("output",
+                     fmt::format("a name that ends in {}", fmt::join(extensions, " or ")));
+  }
+  claim(path, arguments);
+  return path;
+}
+
+std::uint64_t seed_of(const Arguments& arguments) { return arguments.count("seed", 0).value_or(0); }
+
+Option precision_option() {
+  return {"precision", "TYPE",
+          "Train in float32 or bfloat16 (auto: bfloat16 where the CPU has it)."};
+}
+
+bool reduced_precision(const Arguments& arguments) {
+  const std::string type = arguments.choice("precision", {"auto", "float32", "bfloat16"});
+  return type == "auto" ? oracle::has_fast_bfloat16() : type == "bfloat16";
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,102 @@
+#include "apps/report/galleries.hpp"
+
+#include <fmt/format.h>
+
+#include "apps/report/html.hpp"
+#include "data/text.hpp"
+
+namespace faultline::apps {
+namespace {
+
+constexpr std::size_t kPerKind = 7;
+constexpr std::size_t kOpenKinds = 12;
+constexpr std::size_t kMostKinds = 150;
+
+std::string heading(const data::Kind& kind, const std::vector<std::string>& names) {
+  std::string answers;
+  for (std::size_t model = 0; model < kind.predictions.size(); ++model) {
+    const int answer = kind.predictions[model];
+    answers += fmt::format(
+        R"({}<span class="{}">{}</span> {})", model == 0 ? "" : ", ", model == 0 ? "a" : "b",
+        model == 0 ? "A" : "B",
+        answer == kind.label ? "is right"
+                             : R"(says <span class="wrong">)" + escaped(names[answer]) + "</span>");
+  }
+  return fmt::format(R"(<h3>Label {}: {} <span class="soft">({} {})</span></h3>)",
+                     escaped(names[kind.label]), answers, data::with_commas(std::ssize(kind.rows)),
+                     kind.rows.size() == 1 ? "finding" : "findings");
+}
+
+std::string figure(const data::Findings& findings, std::size_t row, const data::ImageSet& real,
+                   std::size_t nearest) {
+  const data::Finding& found = findings.records[row];
+  const std::vector<std::string>& names = findings.class_names;
+  std::string caption;
+  for (std::size_t model = 0; model < found.predictions.size(); ++model) {
+    const int answer = found.predictions[model];
+    caption += fmt::format(R"(<div{}>{}: {} ({:.0f}%)</div>)",
+                           answer == found.label ? "" : R"( class="wrong")", model == 0 ? "A" : "B",
+                           escaped(names[answer]),
+                           100 * found.probabilities[model * names.size() + answer]);
+  }
+  const std::string real_name = names[real.labels[nearest]];
+  return fmt::format(
+      "<figure>{}{}<figcaption>{}#{}, real: {}</figcaption></figure>\n",
+      image_tag(findings.images[row], fmt::format("Finding {}; the referee is {:.1f}% sure of {}",
+                                                  row, 100 * found.confidence, names[found.label])),
+      image_tag(real.images[nearest], "The nearest real image, labelled " + real_name), caption,
+      row, escaped(real_name));
+}
+
+}  // namespace
+
+std::string galleries(const search::Campaign& campaign, const data::ImageSet& real) {
+  const data::Findings& findings = campaign.findings();
+  std::vector<data::Kind> kinds = data::kinds_of(findings);
+  const std::size_t all_kinds = kinds.size();
+  kinds.resize(std::min(all_kinds, kMostKinds));
+  // Evenly through the run, not the best: the gallery must be a fair sample.
+  std::vector<std::size_t> shown;
+  for (const data::Kind& kind : kinds) {
+    const std::size_t count = std::min(kPerKind, kind.rows.size());
+    for (std::size_t i = 0; i < count; ++i)
+      shown.push_back(kind.rows[(2 * i + 1) * kind.rows.size() / (2 * count)]);
+  }
+  const std::vector<std::size_t> nearest =
+      campaign.referee().likeness.nearest(data::select(findings.images, shown), real.images);
+  std::string html;
+  std::size_t next = 0;
+  for (std::size_t k = 0; k < kinds.size(); ++k) {
+    if (k == kOpenKinds)
+      html +=
+          fmt::format("<details><summary>{} rarer kinds</summary>\n", kinds.size() - kOpenKinds);
+    html += heading(kinds[k], findings.class_names) + R"(<div class="gallery">)";
+    for (std::size_t i = 0; i < std::min(kPerKind, kinds[k].rows.size()); ++i, ++next)
+      html += figure(findings, shown[next], real, nearest[next]);
+    html += "</div>\n";
+  }
+  if (all_kinds > kinds.size())
+    html += fmt::format("<p>The other {} kinds are listed in summary.json.</p>",
+                        all_kinds - kinds.size());
+  return kinds.size() > kOpenKinds ? html + "</details>\n" : html;
+}
+
+std::string dropped_gallery(const search::Campaign& campaign) {
+  std::string html;
+  for (const auto& [reason, title] :
+       {std::pair(search::Outcome::unrealistic, "Too far from real images"),
+        {search::Outcome::unlabelled, "The referee abstained"},
+        {search::Outcome::near_copy, "Near copies of findings"}}) {
+    const data::Images& images = campaign.dropped(reason);
+    if (images.count() == 0) continue;
+    html += fmt::format(R"(<h3>{}</h3><div class="dropped">)", title);
+    for (std::size_t i = 0; i < images.count(); ++i) html += image_tag(images[i], title);
+    html += "</div>\n";
+  }
+  return html.empty() ? html
+                      : "<h2>Disagreements that were not counted</h2>\n<p class=\"soft\">The first "
+                        "few of each sort.</p>" +
+                            html;
+}
+
+}  // namespace faultline::apps

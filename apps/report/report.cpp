@@ -1,0 +1,180 @@
+#include "apps/report/report.hpp"
+
+#include <fmt/format.h>
+
+#include "apps/measurement.hpp"
+#include "apps/report/charts.hpp"
+#include "apps/report/galleries.hpp"
+#include "apps/report/html.hpp"
+#include "data/text.hpp"
+
+namespace faultline::apps {
+namespace {
+
+using data::with_commas;
+
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+std::string name_of(const Json& summary, std::size_t model) {
+  return summary.at("models").at(model).at("name");
+}
+
+std::string paragraph(const std::string& text, const std::string& style = "") {
+  return fmt::format("<p{}>{}</p>\n", style.empty() ? "" : " class=\"" + style + "\"",
+                     escaped(text));
+}
+
+std::string headline(const Json& summary) {
+  const std::int64_t findings = summary.at("findings");
+  const std::size_t kinds = summary.at("kinds").size();
+  if (findings > 0) {
+    return fmt::format("The models disagree on {} distinct, realistic {}, of {} {}.",
+                       with_commas(findings), findings == 1 ? "image" : "images", kinds,
+                       kinds == 1 ? "kind" : "kinds");
+  }
+  return fmt::format("No finding in {} queries.", with_commas(summary.at("queries")));
+}
+
+std::string explanation(const Json& summary) {
+  const Json& faults = summary.at("faults");
+  if (summary.at("findings") != 0) {
+    return fmt::format("Only {} is wrong on {} of them, only {} on {}, and both on {}.",
+                       name_of(summary, 0), with_commas(faults.at("only").at(0)),
+                       name_of(summary, 1), with_commas(faults.at("only").at(1)),
+                       with_commas(faults.at("both")));
+  }
+  const std::int64_t failing = summary.at("funnel").at("failing");
+  return (failing == 0
+              ? "The models never disagreed."
+              : fmt::format("The models disagreed on {} images, but the referee accepted none.",
+                            with_commas(failing))) +
+         " That is no proof that they are equal" +
+         (summary.at("warnings").empty() ? "." : ", least of all with the warnings of this run.");
+}
+
+std::string models_table(const Json& summary) {
+  const Json& flips = summary.at("flips").at(0);
+  std::string rows;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Json& model = summary.at("models").at(i);
+    rows += fmt::format(
+        R"(<tr><td class="{}"><b>{}</b> {}</td><td>{}, {}</td><td class="number">{}</td><td class="number">{}</td><td class="number">{}</td></tr>)",
+        i == 0 ? "a" : "b", i == 0 ? "A" : "B", escaped(name_of(summary, i)),
+        text_of(model.at("format")), escaped(text_of(model.at("preprocessing"))),
+        percent(model.at("accuracy")),
+        with_commas(flips.at(i == 0 ? "only_first_wrong" : "only_second_wrong")),
+        with_commas(summary.at("faults").at("only").at(i)));
+  }
+  return R"(<div class="scroll"><table id="models"><tr><th>Model</th><th>Read as</th><th class="number">Accuracy on real images</th>)"
+         R"(<th class="number">Alone wrong: real images</th><th class="number">Alone wrong: findings</th></tr>)" +
+         rows + "</table></div>\n";
+}
+
+std::string certainty(const Json& summary) {
+  const Json& referee = summary.at("referee");
+  std::string html =
+      "<h2>How sure this is</h2>\n" +
+      paragraph(fmt::format("The findings are model-labelled, by a referee that never saw the "
+                            "tested models. Of {} real images that it did not "
+                            "train on, it accepted {} and labelled {} of those rightly. Findings "
+                            "are harder than real images, so expect more "
+                            "wrong or doubtful labels among them, and look at the galleries.",
+                            with_commas(referee.at("held_out_images")),
+                            percent(referee.at("accepted"), 1),
+                            percent(referee.at("accepted_accuracy"))));
+  if (const Json& quality = summary.at("generator").at("quality");
+      !quality.is_null() && summary.at("method") != "augment") {
+    html += paragraph(
+        fmt::format("The generator's samples cover {} of held-out real images, where real samples "
+                    "cover {}. The search cannot find faults in what it cannot draw.",
+                    percent(quality.at("recall"), 0), percent(quality.at("real").at("recall"), 0)));
+  }
+  return html;
+}
+
+std::string run_table(const Json& summary) {
+  std::string rows;
+  const auto row = [&](const std::string& name, const std::string& value) {
+    rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>", name, escaped(value));
+  };
+  const auto file = [](const Json& entry) {
+    return fmt::format("{} (SHA-256 {:.16})", text_of(entry.at("path")),
+                       text_of(entry.at("sha256")));
+  };
+  row("Search", fmt::format("{}, seed {}, {} queries in {}", text_of(summary.at("method")),
+                            text_of(summary.at("seed")), with_commas(summary.at("queries")),
+                            duration(summary.at("seconds"))));
+  row("Data", fmt::format("{} (measured on the split: {})", text_of(summary.at("data").at("path")),
+                          text_of(summary.at("data").at("split"))));
+  for (std::size_t model = 0; model < 2; ++model) {
+    for (const Json& entry : summary.at("models").at(model).at("files"))
+      row(model == 0 ? "A" : "B", file(entry));
+  }
+  row("Generator", file(summary.at("generator")));
+  const Json& versions = summary.at("versions");
+  row("Software",
+      fmt::format("Faultline {}, ONNX Runtime {}, LibTorch {}, on {}",
+                  text_of(versions.at("faultline")), text_of(versions.at("onnxruntime")),
+                  text_of(versions.at("libtorch")), text_of(summary.at("cpu"))));
+  return R"(<h2>This run</h2><table class="soft">)" + rows + "</table>\n";
+}
+
+}  // namespace
+
+std::string verdict_of(const Json& summary) {
+  return headline(summary) + " " + explanation(summary);
+}
+
+std::string report_text(const Json& summary) {
+  std::string funnel;
+  for (const auto& [stage, count] : summary.at("funnel").items())
+    funnel += fmt::format("{}{} {}", funnel.empty() ? "" : " > ", with_commas(count), stage);
+  const Json& models = summary.at("models");
+  return fmt::format(
+      "{}\n{}\n\nFunnel: {}, in {}. Labels are model-labelled.\nAccuracy: {} {}, {} "
+      "{}.\n{}\n\nReport: {}\n",
+      headline(summary), explanation(summary), funnel, duration(summary.at("seconds")),
+      name_of(summary, 0), percent(models.at(0).at("accuracy")), name_of(summary, 1),
+      percent(models.at(1).at("accuracy")), flips_sentence(summary, summary.at("flips").at(0)),
+      text_of(summary.at("report")));
+}
+
+std::string report_page(const Json& summary, const search::Campaign& campaign,
+                        const data::ImageSet& real) {
+  const data::Findings& findings = campaign.findings();
+  std::string body = fmt::format(
+      R"(<p class="soft">Faultline report</p><h1><span class="a">{}</span> against <span class="b">{}</span></h1>)",
+      escaped(name_of(summary, 0)), escaped(name_of(summary, 1)));
+  body += fmt::format(R"(<div class="verdict" id="verdict"><p><strong>{}</strong></p>{}{}</div>)",
+                      escaped(headline(summary)), paragraph(explanation(summary)),
+                      paragraph(flips_sentence(summary, summary.at("flips").at(0))));
+  for (const Json& warning : summary.at("warnings")) body += paragraph(warning, "warning");
+  body +=
+      models_table(summary) + paragraph(
+                                  "Findings were searched for, so their counts are not failure "
+                                  "rates. Their labels come from a referee model, not from people.",
+                                  "soft");
+  for (const Json& note : summary.at("notes")) body += paragraph(note, "soft");
+  body += fmt::format(
+      R"(<div class="columns"><div><h2>From queries to findings</h2>{}</div><div><h2>Findings over time</h2>{}</div></div>)",
+      funnel_chart(summary.at("funnel")), timeline_chart(findings, summary.at("seconds")));
+  if (!findings.records.empty()) {
+    body += fmt::format(
+        R"(<h2>Which classes are confused</h2><p class="soft">A row is the label, and a column the wrong answer.</p>)"
+        R"(<div class="columns"><div><h3 class="a">A: {}</h3>{}</div><div><h3 class="b">B: {}</h3>{}</div></div>)",
+        escaped(name_of(summary, 0)), heat_map(findings, 0), escaped(name_of(summary, 1)),
+        heat_map(findings, 1));
+    body += "<h2>Findings by kind</h2>\n" +
+            paragraph(
+                "An even sample of each kind. The small picture is the nearest real image, and # "
+                "is the row in findings.h5.",
+                "soft") +
+            galleries(campaign, real);
+  }
+  body += dropped_gallery(campaign) + certainty(summary) + run_table(summary);
+  return html_page(
+      fmt::format("Faultline: {} against {}", name_of(summary, 0), name_of(summary, 1)), body);
+}
+
+}  // namespace faultline::apps

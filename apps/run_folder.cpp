@@ -1,0 +1,118 @@
+#include "apps/run_folder.hpp"
+
+#include <sys/resource.h>
+
+#include <fstream>
+
+#include "apps/command.hpp"
+#include "apps/inputs.hpp"
+#include "apps/training.hpp"
+#include "data/error.hpp"
+#include "data/limits.hpp"
+#include "data/parallel.hpp"
+#include "data/text.hpp"
+#include "oracle/training/runtime.hpp"
+
+namespace faultline::apps {
+namespace {
+
+constexpr int kSummaryVersion = 1;
+
+std::string cpu_field(std::string_view name) {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with(name)) return std::string(data::trim(line.substr(line.find(':') + 1)));
+  }
+  return "unknown";
+}
+
+}  // namespace
+
+void RunFolder::claim(const Arguments& arguments, std::size_t models, bool with_generator) const {
+  if (std::filesystem::exists(path) && !std::filesystem::is_directory(path)) {
+    throw InputError(path, "this is a file, and a run is a folder", "Choose another name with -o.");
+  }
+  for (const Path& file : {findings(), summary(), report()}) apps::claim(file, arguments);
+  for (std::size_t model = 0; model < models; ++model) apps::claim(card(model), arguments);
+  if (!with_generator) return;
+  if (std::filesystem::exists(generator()) && !arguments.flag("force")) {
+    throw InputError(generator(), "it exists already",
+                     "Use it with --generator, or replace it with --force.");
+  }
+  apps::claim(grid_path(generator()), arguments);
+}
+
+Json campaign_json(const search::Campaign& campaign) {
+  const auto [queries, failing, realistic, labelled, distinct] = campaign.funnel();
+  Json kinds = Json::array();
+  std::vector<std::size_t> alone(campaign.findings().model_names.size());
+  std::size_t shared = 0;
+  for (const data::Kind& kind : data::kinds_of(campaign.findings())) {
+    kinds.push_back(
+        {{"label", kind.label}, {"predictions", kind.predictions}, {"count", kind.rows.size()}});
+    const auto is_wrong = [&](int prediction) { return prediction != kind.label; };
+    const auto first_wrong =
+        std::ranges::find_if(kind.predictions, is_wrong) - kind.predictions.begin();
+    (std::ranges::count_if(kind.predictions, is_wrong) == 1 ? alone.at(first_wrong) : shared) +=
+        kind.rows.size();
+  }
+  return {{"format_version", kSummaryVersion},
+          {"queries", queries},
+          {"seconds", campaign.seconds()},
+          {"findings", distinct},
+          {"labels", "model-labelled"},
+          {"funnel",
+           {{"queries", queries},
+            {"failing", failing},
+            {"realistic", realistic},
+            {"labelled", labelled},
+            {"distinct", distinct}}},
+          {"faults", {{"only", alone}, {"both", shared}}},
+          {"kinds", kinds}};
+}
+
+Json machine_json() {
+  std::vector<std::string> features = data::split(cpu_field("flags"), " ");
+  std::erase_if(features, [](const std::string& flag) {
+    return !flag.starts_with("avx") && !flag.starts_with("amx");
+  });
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return {{"versions",
+           {{"faultline", version()},
+            {"libtorch", oracle::torch_version()},
+            {"onnxruntime", oracle::Session::runtime_version()}}},
+          {"onnxruntime_optimisation", "all"},
+          {"cpu", cpu_field("model name")},
+          {"cpu_features", features},
+          {"threads", data::thread_count()},
+          {"peak_memory_mb", usage.ru_maxrss / 1024}};
+}
+
+oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console& console) {
+  const RunFolder run{data.filename() == "findings.h5" ? data.parent_path() : data};
+  if (card.path != card.source || !std::filesystem::exists(run.findings())) return card;
+  const std::string hash = data::sha256_of_file(card.path);
+  const auto summary =
+      std::filesystem::exists(run.summary())
+          ? nlohmann::json::parse(data::read_file(run.summary(), data::limits::kTextBytes), nullptr,
+                                  false)
+          : nlohmann::json();
+  for (std::size_t model = 0; std::filesystem::exists(run.card(model)); ++model) {
+    const nlohmann::json::json_pointer recorded(fmt::format("/models/{}/files/0/sha256", model));
+    if (!summary.contains(recorded) || summary[recorded] != hash) continue;
+    // Only the preprocessing is taken from the run, which may be someone else's.
+    oracle::Card stored = oracle::read_card(data::open_stream(run.card(model)), run.card(model));
+    if (stored.pixel_mean)
+      stored.pixel_mean = data::resolve_beside(run.card(model), stored.pixel_mean->filename());
+    stored.command.clear();
+    stored.source = stored.path = card.path;
+    return stored;
+  }
+  console.warn(
+      "Findings are hard images, so preprocessing that is worked out from them may be wrong. A "
+      "card from `faultline check -o` on real data is safer.");
+  return card;
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "apps/arguments.hpp"
+#include "apps/console.hpp"
+#include "oracle/models/model.hpp"
+#include "search/campaign.hpp"
+
+namespace faultline::apps {
+
+/// The files of a run. docs/files.md describes them.
+struct RunFolder {
+  Path path;
+
+  [[nodiscard]] Path findings() const { return path / "findings.h5"; }
+  [[nodiscard]] Path summary() const { return path / "summary.json"; }
+  [[nodiscard]] Path report() const { return path / "report.html"; }
+  [[nodiscard]] Path generator() const { return path / "generator.h5"; }
+  [[nodiscard]] Path card(std::size_t model) const {
+    return path / ("model-" + std::to_string(model + 1) + ".ini");
+  }
+
+  /// Throws unless a run of so many models can be written here.
+  void claim(const Arguments& arguments, std::size_t models, bool with_generator) const;
+};
+
+/// `format_version`, `queries`, `seconds`, `findings`, `funnel`, `faults` and `kinds`.
+Json campaign_json(const search::Campaign& campaign);
+
+/// The versions and the CPU, which can change a quantised model's answers.
+Json machine_json();
+
+/// Findings were chosen to be misclassified, so they mislead the search for preprocessing. When
+/// `data` is a run that tested this bare model, this gives the card with which it was tested.
+oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console& console);
+
+}  // namespace faultline::apps

@@ -1,0 +1,137 @@
+#include "search/campaign.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "data/text.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::search {
+namespace {
+
+constexpr std::size_t kDroppedKept = 24;
+
+/// Several models fail when they disagree, since one is then wrong whatever the label. One model
+/// fails when it misses the class that was asked for.
+bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class) {
+  const int expected = answers.size() == 1 ? asked_class : top_class(answers[0], row);
+  return std::ranges::any_of(answers,
+                             [&](const Matrix& a) { return top_class(a, row) != expected; }) &&
+         std::ranges::none_of(answers, [&](const Matrix& a) { return oracle::is_tie(a, row); });
+}
+
+}  // namespace
+
+Campaign::Campaign(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
+                   std::vector<std::string> class_names, data::ImageShape shape,
+                   data::Budget budget)
+    : models_(std::move(models)),
+      referee_(referee),
+      budget_(budget),
+      findings_{.class_names = std::move(class_names), .images = {shape, {}}},
+      found_(findings_.class_names.size(), oracle::CopyIndex(referee.likeness.radius())) {
+  for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
+}
+
+Trial Campaign::examine(Candidates candidates) const {
+  Trial trial{.candidates = std::move(candidates), .findings_seen = funnel_.distinct};
+  const auto& [images, origins] = trial.candidates;
+  trial.outcomes.assign(images.count(), Outcome::not_failing);
+  if (images.count() == 0) return trial;
+  for (const oracle::Classifier* model : models_)
+    trial.log_probabilities.push_back(model->log_probabilities(images));
+  std::vector<std::size_t> failing;
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    if (is_failing(trial.log_probabilities, static_cast<Index>(row), origins[row].asked_class))
+      failing.push_back(row);
+  }
+  const std::vector<oracle::Verdict> verdicts = referee_.assess(data::select(images, failing));
+  for (std::size_t i = 0; i < failing.size(); ++i) {
+    const std::size_t row = failing[i];
+    Outcome& outcome = trial.outcomes[row];
+    if (!verdicts[i].realistic) {
+      outcome = Outcome::unrealistic;
+    } else if (!verdicts[i].sure || verdicts[i].label != origins[row].asked_class) {
+      // The class that was asked for is no label, but a referee that contradicts it is in doubt.
+      outcome = Outcome::unlabelled;
+    } else {
+      outcome = Outcome::near_copy;
+      oracle::Print print = referee_.likeness.print(images[row]);
+      if (std::ranges::none_of(found_, [&](const auto& index) { return index.has_copy(print); })) {
+        trial.prospects.push_back({row, verdicts[i], std::move(print)});
+      }
+    }
+  }
+  return trial;
+}
+
+void Campaign::commit(Trial& trial) {
+  // Only what was found since the trial was examined is left to compare with.
+  std::map<int, Index> first_unseen;
+  const auto note_unseen = [&](std::int64_t row) {
+    first_unseen.emplace(findings_.records[row].label, entries_[row]);
+  };
+  for (std::int64_t row = trial.findings_seen; row < funnel_.distinct; ++row) note_unseen(row);
+  for (const Trial::Prospect& prospect : trial.prospects) {
+    if (std::ranges::any_of(first_unseen, [&](const auto& unseen) {
+          return found_[unseen.first].has_copy(prospect.print, unseen.second);
+        })) {
+      continue;
+    }
+    trial.outcomes[prospect.row] = Outcome::finding;
+    store(trial, prospect);
+    note_unseen(funnel_.distinct++);
+  }
+  for (std::size_t row = 0; row < trial.outcomes.size(); ++row) {
+    const Outcome outcome = trial.outcomes[row];
+    ++funnel_.queries;
+    funnel_.failing += outcome > Outcome::not_failing ? 1 : 0;
+    funnel_.realistic += outcome > Outcome::unrealistic ? 1 : 0;
+    funnel_.labelled += outcome > Outcome::unlabelled ? 1 : 0;
+    if (outcome == Outcome::not_failing || outcome == Outcome::finding) continue;
+    data::Images& kept = dropped_.at(static_cast<std::size_t>(outcome));
+    if (kept.count() < kDroppedKept) kept.append(trial.candidates.images[row]);
+  }
+}
+
+void Campaign::store(const Trial& trial, const Trial::Prospect& prospect) {
+  const auto row = static_cast<Index>(prospect.row);
+  data::Finding finding{.label = prospect.verdict.label,
+                        .confidence = prospect.verdict.confidence,
+                        .query = funnel_.queries + row + 1,
+                        .seconds = static_cast<float>(seconds()),
+                        .origin = trial.candidates.origins[prospect.row]};
+  for (const Matrix& answers : trial.log_probabilities) {
+    finding.predictions.push_back(top_class(answers, row));
+    for (const float value : answers.row(row)) finding.probabilities.push_back(std::exp(value));
+  }
+  entries_.push_back(found_[finding.label].size());
+  found_[finding.label].add(prospect.print);
+  findings_.images.append(trial.candidates.images[prospect.row]);
+  findings_.records.push_back(std::move(finding));
+}
+
+std::vector<std::size_t> Campaign::allowances(std::size_t batches, std::size_t size) const {
+  std::size_t left =
+      budget_.count ? std::max<std::int64_t>(0, *budget_.count - funnel_.queries) : batches * size;
+  std::vector<std::size_t> shares;
+  for (; left > 0 && shares.size() < batches; left -= shares.back())
+    shares.push_back(std::min(size, left));
+  return shares;
+}
+
+void run(Method& method, Campaign& campaign, data::Monitor& monitor) {
+  for (;; method.step(campaign)) {
+    const double spent = campaign.spent();
+    monitor.progress(
+        "search", spent,
+        fmt::format("{} queries, {} findings", data::with_commas(campaign.funnel().queries),
+                    data::with_commas(campaign.funnel().distinct)));
+    if (spent >= 1 || monitor.stop_requested()) return;
+  }
+}
+
+}  // namespace faultline::search

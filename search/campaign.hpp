@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "data/budget.hpp"
+#include "data/findings.hpp"
+#include "oracle/models/classifier.hpp"
+#include "oracle/referee/referee.hpp"
+
+namespace faultline::search {
+
+/// Images that a method wants tested, as the uint8 pixels that would be stored.
+struct Candidates {
+  data::Images images;
+  std::vector<data::Origin> origins;
+};
+
+/// The first of the four tests that a candidate did not pass.
+enum class Outcome : std::uint8_t { not_failing, unrealistic, unlabelled, near_copy, finding };
+
+/// How many candidates passed each test, and all before it.
+struct Funnel {
+  std::int64_t queries = 0;
+  std::int64_t failing = 0;
+  std::int64_t realistic = 0;
+  std::int64_t labelled = 0;
+  std::int64_t distinct = 0;
+};
+
+/// Candidates after the models and the referee have seen them.
+struct Trial {
+  Candidates candidates;
+  std::vector<Matrix> log_probabilities;  ///< Per model.
+  std::vector<Outcome> outcomes;
+
+  /// What `commit` needs of each candidate that may yet be a finding.
+  struct Prospect {
+    std::size_t row = 0;
+    oracle::Verdict verdict;
+    oracle::Print print;
+  };
+  std::vector<Prospect> prospects;
+  std::int64_t findings_seen = 0;
+};
+
+/// The one door through which every method tests images. It runs the models, applies the four
+/// tests of a finding (failing, realistic, labelled, distinct), keeps the findings and charges the
+/// budget.
+///
+/// A method works in rounds: it calls `examine` from any number of threads, and then `commit` from
+/// one, in a fixed order. So results do not depend on the number of cores.
+class Campaign {
+ public:
+  /// Keeps references to the models and the referee.
+  Campaign(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
+           std::vector<std::string> class_names, data::ImageShape shape, data::Budget budget);
+
+  [[nodiscard]] Trial examine(Candidates candidates) const;
+  /// Charges the queries and stores the findings. Settles the trial's outcomes.
+  void commit(Trial& trial);
+
+  /// Shares out the queries that are left among `batches` of up to `size`; later ones may get none.
+  [[nodiscard]] std::vector<std::size_t> allowances(std::size_t batches, std::size_t size) const;
+  /// The share of the budget that is used up.
+  [[nodiscard]] double spent() const { return budget_.spent(funnel_.queries, seconds()); }
+  [[nodiscard]] double seconds() const { return clock_.seconds(); }
+
+  [[nodiscard]] const oracle::Referee& referee() const { return referee_; }
+  [[nodiscard]] const oracle::CopyIndex& found(int label) const { return found_.at(label); }
+  [[nodiscard]] const data::Findings& findings() const { return findings_; }
+  [[nodiscard]] const Funnel& funnel() const { return funnel_; }
+  /// The first few images that were dropped for a reason.
+  [[nodiscard]] const data::Images& dropped(Outcome reason) const {
+    return dropped_.at(static_cast<std::size_t>(reason));
+  }
+
+ private:
+  void store(const Trial& trial, const Trial::Prospect& prospect);
+
+  std::vector<const oracle::Classifier*> models_;
+  const oracle::Referee& referee_;
+  data::Budget budget_;
+  data::Stopwatch clock_;
+  Funnel funnel_;
+  data::Findings findings_;
+  std::vector<oracle::CopyIndex> found_;  ///< By label.
+  std::vector<Index> entries_;            ///< Each finding's place in the index of its label.
+  std::array<data::Images, 4> dropped_;
+};
+
+/// A way to look for findings.
+class Method {
+ public:
+  virtual ~Method() = default;
+  /// One round, which makes at least one query and none past the budget.
+  virtual void step(Campaign& campaign) = 0;
+};
+
+/// Steps until the budget is spent or the monitor asks to stop.
+void run(Method& method, Campaign& campaign, data::Monitor& monitor);
+
+}  // namespace faultline::search
