@@ -9,38 +9,56 @@
 namespace faultline::data {
 namespace {
 
+using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// Each step is a plain loop over a stretch of one row, so that the compiler can vectorise it.
 void warp(ImageView image, const Pose& pose, std::span<std::uint8_t> out) {
   if (pose == Pose{}) {
     std::ranges::copy(image.pixels, out.begin());
     return;
   }
+  constexpr int kStretch = 32;
   const auto [height, width, channels] = image.shape;
   const float angle = pose.rotation * std::numbers::pi_v<float> / 180;
   const float cos = std::cos(angle) / (1 + pose.zoom);
   const float sin = std::sin(angle) / (1 + pose.zoom);
   const auto last_x = static_cast<float>(width - 1);
   const auto last_y = static_cast<float>(height - 1);
-  const std::uint8_t* source = image.pixels.data();
-  std::uint8_t* target = out.data();
+  using Floats = Eigen::Array<float, kStretch, 1>;
+  using Places = Eigen::Array<int, kStretch, 1>;
+  const Floats steps = Floats::LinSpaced(0, kStretch - 1);
+  const int right = width > 1 ? channels : 0;
+  const int below = height > 1 ? width * channels : 0;
   for (int y = 0; y < height; ++y) {
     const float dy = static_cast<float>(y) - last_y / 2 - pose.shift_y * (last_y + 1);
-    for (int x = 0; x < width; ++x) {
-      const float dx = static_cast<float>(x) - last_x / 2 - pose.shift_x * (last_x + 1);
-      const float u = std::clamp(cos * dx + (sin - pose.shear_x) * dy + last_x / 2, 0.0F, last_x);
-      const float v = std::clamp(cos * dy - (sin + pose.shear_y) * dx + last_y / 2, 0.0F, last_y);
-      const int left = static_cast<int>(u);
-      const int top = static_cast<int>(v);
-      const float across = u - static_cast<float>(left);
-      const float down = v - static_cast<float>(top);
-      const int right = left + 1 < width ? channels : 0;
-      const int below = top + 1 < height ? width * channels : 0;
-      const std::uint8_t* corner = source + (static_cast<Index>(top) * width + left) * channels;
-      const auto blend = [&](int at) {
-        return (1 - across) * static_cast<float>(corner[at]) +
-               across * static_cast<float>(corner[at + right]);
-      };
+    for (int first = 0; first < width; first += kStretch) {
+      const Floats dx =
+          steps + (static_cast<float>(first) - last_x / 2 - pose.shift_x * (last_x + 1));
+      const Floats u = (cos * dx + ((sin - pose.shear_x) * dy + last_x / 2)).max(0).min(last_x);
+      const Floats v = ((cos * dy + last_y / 2) - (sin + pose.shear_y) * dx).max(0).min(last_y);
+      const Floats left = u.floor().min(std::max(0.0F, last_x - 1));
+      const Floats top = v.floor().min(std::max(0.0F, last_y - 1));
+      const Places corners = (top.cast<int>() * width + left.cast<int>()) * channels;
+      const int count = std::min(kStretch, width - first);
       for (int c = 0; c < channels; ++c) {
-        *target++ = to_pixel((1 - down) * blend(c) + down * blend(c + below));
+        // The four pixels around each point, a byte each.
+        std::array<std::uint32_t, kStretch> around{};
+        for (int x = 0; x < count; ++x) {
+          const std::uint8_t* corner = &image.pixels[corners[x] + c];
+          around[x] = corner[0] | corner[right] << 8U | corner[below] << 16U |
+                      static_cast<std::uint32_t>(corner[below + right]) << 24U;
+        }
+        Places blended;
+        for (int x = 0; x < kStretch; ++x) {
+          const auto pixel = [&](unsigned shift) {
+            return static_cast<float>(static_cast<int>(around[x] >> shift & 255U));
+          };
+          const float upper = pixel(0) + (u[x] - left[x]) * (pixel(8) - pixel(0));
+          const float lower = pixel(16) + (u[x] - left[x]) * (pixel(24) - pixel(16));
+          blended[x] = static_cast<int>(2 * (upper + (v[x] - top[x]) * (lower - upper)) + 1) / 2;
+        }
+        std::uint8_t* target = &out[(y * width + first) * channels + c];
+        for (Index x = 0; x < count; ++x) target[x * channels] = blended[x];
       }
     }
   }
@@ -188,7 +206,6 @@ Images grid_of(ImageView images, int columns) {
 }
 
 Matrix to_planar(ImageView images) {
-  using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const auto area = static_cast<Index>(images.shape.area());
   const int channels = images.shape.channels;
   Matrix rows(images.count(), images.shape.size());
@@ -206,6 +223,11 @@ Matrix to_planar(ImageView images) {
 Images from_planar(const Matrix& rows, ImageShape shape) {
   Images images = Images::blank(shape, rows.rows());
   const std::size_t area = shape.area();
+  if (shape.channels == 1) {
+    Eigen::Map<Bytes>(images.pixels.data(), rows.rows(), rows.cols()) =
+        (rows.array() * 255 + 0.5F).max(0).min(255).cast<int>().cast<std::uint8_t>();
+    return images;
+  }
   for (Index i = 0; i < rows.rows(); ++i) {
     const float* source = &rows(i, 0);
     for (int c = 0; c < shape.channels; ++c) {

@@ -23,7 +23,8 @@ float choose_spread(const QualityMeter& meter, const oracle::Calibration& refere
   float chosen = 1;
   for (const float spread : {1.05F, 1.1F, 1.15F}) {
     const Fidelity fidelity = meter.fidelity(with_spread(spread));
-    if (fidelity.precision < meter.real().precision || fidelity.label_kept < referee.accuracy)
+    if (fidelity.precision < meter.real().precision ||
+        fidelity.label_kept < referee.accuracy - 0.002)
       break;
     chosen = spread;
   }

@@ -22,8 +22,10 @@ struct Generation {
   std::map<vector_double, Index> row_of_genes;
 
   /// pagmo's crowding distance divides by each objective's range, so no two values may be equal.
+  /// Ties go by the other objectives first; by age alone, the oldest would never be dominated.
   void append_fitness(const Matrix& fitness, Index row, vector_double& out) {
-    const double tie_break = 1e-9 * static_cast<double>(++individuals);
+    const double tie_break =
+        1e-4 * (row < 0 ? 0 : fitness.row(row).sum()) + 1e-11 * static_cast<double>(++individuals);
     for (Index k = 0; k < objectives; ++k)
       out.push_back((row < 0 ? kUnfit : fitness(row, k)) + tie_break);
   }

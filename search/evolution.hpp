@@ -21,7 +21,7 @@ struct Breeding {
 };
 
 /// The fitness of a child that was not tested. It loses to every other.
-inline constexpr float kUnfit = 1e6F;
+inline constexpr float kUnfit = 1e4F;
 
 /// The nearest size that NSGA-II takes: a multiple of 4, and at least 8.
 int valid_population(int size);

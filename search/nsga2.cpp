@@ -1,80 +1,127 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "data/parallel.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
+#include "search/screen.hpp"
+#include "search/surrogate.hpp"
 
 // Our own latent search: small NSGA-II populations, each on one class, over a latent vector and a
 // pose. docs/search.md gives the objectives and the reasons for them.
 namespace faultline::search {
 namespace {
 
-float knob(const char* name, float fallback) {
-  const char* text = std::getenv(name);
-  return text ? std::stof(text) : fallback;
-}
+constexpr int kPopulation = 64;
+constexpr int kGenerations = 80;  ///< Then a population starts afresh.
+constexpr std::size_t kFewestLanes = 8;
+constexpr std::size_t kMostLanesPerRound = 32;
+constexpr std::size_t kScreenImages = 600;
 
-const int kPopulation = knob("POP", 32);
-const int kGenerations = knob("GENS", 40);
-const float kGeneBound = knob("BOUND", 3);
-const float kNorm = knob("NORM", 1);
-const float kFail = knob("FAIL", 1);
-const float kGuide = knob("GUIDE", 4.5);
-const float kGuideW = knob("GUIDEW", 2);
-const float kScreen = knob("SCREEN", 0.0);
-const float kGScreen = knob("GSCREEN", -100);
-const float kNovelCap = knob("NCAP", 1.3);
-const float kRealW = knob("REALW", 0);
-const float kBad = knob("BAD", 0);
-const float kMix = knob("MIX", 0);
-constexpr Index kPoseGenes = 4;
-constexpr std::size_t kFewestLanes = 16;
+constexpr Index kPoseGenes = 4;  ///< Turn, size, and two shifts.
+constexpr float kGeneBound = 3;
+constexpr float kLatentNorm = 1.15F;  ///< At most, as a multiple of the prior's usual norm.
+constexpr Index kBlendsPerChild = 7;
+
+constexpr float kEnoughMargin = 2;
+constexpr float kMostFault = 20;
+constexpr float kUnqueried = 100;    ///< The fault of an image that the screen turned away.
+constexpr float kEnoughRoom = 1.3F;  ///< This and the next are in copy radii.
+constexpr float kLikelyCopy = 0.9F;
+constexpr float kMostDoubt = 2;
+constexpr float kDoubtOfCopy = 15;
+constexpr float kDoubtlessShift = 0.055F;
+constexpr float kDoubtPerShift = 93;
+/// A fresh population is forgiven so much doubt, until it has made so many findings.
+constexpr float kLeniency = 5;
+constexpr float kLenientFindings = 20;
 
 /// Parents or children, a row each.
 struct Individuals {
   Matrix genes;
   Matrix sketches;
-  Matrix scores;  ///< The fault objective, and the distance to the nearest finding.
+  Matrix faults;
+  Matrix doubts;
 };
+
+/// What the surrogates see: the genes, with the squares and products of those for the pose.
+Matrix terms_of(const Matrix& genes) {
+  const Index latent = genes.cols() - kPoseGenes;
+  Matrix terms(genes.rows(), 1 + genes.cols() + kPoseGenes * (kPoseGenes + 1) / 2);
+  for (Index row = 0; row < genes.rows(); ++row) {
+    float* term = std::copy_n(&genes(row, 0), latent, &terms(row, 0));
+    // Larger terms are shrunk less by the ridge.
+    *term++ = 10;
+    for (Index a = latent; a < genes.cols(); ++a) {
+      *term++ = 3 * genes(row, a);
+      for (Index b = latent; b <= a; ++b) *term++ = 3 * genes(row, a) * genes(row, b);
+    }
+  }
+  return terms;
+}
+
+/// Least when one model is clearly wrong and another clearly right. It stops paying there.
+float fault_of(const std::vector<Matrix>& answers, Index row, int label) {
+  float lowest = INFINITY;
+  float highest = -INFINITY;
+  for (const Matrix& scores : answers) {
+    lowest = std::min(lowest, oracle::margin(scores, row, label));
+    highest = std::max(highest, oracle::margin(scores, row, label));
+  }
+  return std::min(kMostFault,
+                  std::max(lowest, -kEnoughMargin) + std::max(0.0F, kEnoughMargin - highest));
+}
+
+/// The rows of the `count` least values, the least first.
+std::vector<std::size_t> least_rows(const Vector& values, std::size_t count) {
+  std::vector<std::size_t> rows(values.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::partial_sort(rows, rows.begin() + static_cast<Index>(count), {},
+                            [&](std::size_t row) { return values[static_cast<Index>(row)]; });
+  rows.resize(count);
+  return rows;
+}
 
 /// One population.
 class Lane {
  public:
-  Lane(const MethodSetup& setup, const Breeding& breeding, int label, data::Random random)
+  Lane(const MethodSetup& setup, const Breeding& breeding, int label, data::Images real,
+       data::Random random)
       : generator_(*setup.generator),
         poses_(setup.poses),
         breeding_(breeding),
         label_(label),
         size_(valid_population(setup.population.value_or(kPopulation))),
+        real_(std::move(real)),
         random_(random) {}
 
   /// Breeds and tests one generation, with at most `allowance` queries.
   Trial advance(const Campaign& campaign, std::size_t allowance) {
+    if (!screen_) screen_.emplace(campaign.referee(), std::exchange(real_, {}), label_);
+    const bool restart = generation_++ % kGenerations == 0;
+    const Index found = campaign.found(label_).size();
+    if (restart) found_at_start_ = found;
+    leniency_ = kLeniency *
+                std::max(0.0F, 1 - static_cast<float>(found - found_at_start_) / kLenientFindings);
     Trial trial;
-    if (generation_++ % kGenerations == 0) {
-      Matrix genes = gan::draw_latents(size_, generator_.latent_size() + kPoseGenes, random_)
-                         .cwiseMax(-kGeneBound)
-                         .cwiseMin(kGeneBound);
-      for (auto row : genes.rightCols(kPoseGenes).rowwise()) {
-        for (float& gene : row) gene = random_.uniform(-1, 1);
-      }
-      population_ = test(genes, campaign, allowance, trial);
-      findings_seen_ = campaign.found(label_).size();
+    if (restart) {
+      population_ = test(prior_genes(), campaign, allowance, trial);
       return trial;
     }
-    rescore(campaign);
+    // A parent that failed is a finding itself by now, so its room is to the second nearest.
+    const Matrix parents = fitness(population_, room_of(population_.sketches, campaign, 2));
     Individuals children;
-    const auto survivors = evolve(population_.genes, fitness(population_, campaign), breeding_,
-                                  random_.bits(), [&](const Matrix& genes) {
-                                    children = test(genes, campaign, allowance, trial);
-                                    return fitness(children, campaign);
-                                  });
-    for (const auto part : {&Individuals::genes, &Individuals::sketches, &Individuals::scores}) {
+    const auto survivors =
+        evolve(population_.genes, parents, breeding_, random_.bits(), [&](const Matrix& genes) {
+          children = test(genes.rows() > 0 ? genes : prior_genes(), campaign, allowance, trial);
+          return fitness(children, children_room_);
+        });
+    for (const auto part : {&Individuals::genes, &Individuals::sketches, &Individuals::faults,
+                            &Individuals::doubts}) {
       append_rows(population_.*part, children.*part);
       population_.*part = (population_.*part)(survivors, Eigen::all).eval();
     }
@@ -84,81 +131,106 @@ class Lane {
   [[nodiscard]] int size() const { return size_; }
 
  private:
-  static Vector nearest(const Matrix& sketches, const Eigen::Ref<const Matrix>& found) {
-    if (found.rows() == 0) return Vector::Constant(sketches.rows(), 1e3F);
-    return oracle::squared_distances(sketches, found).rowwise().minCoeff().cwiseSqrt();
+  Matrix prior_genes() {
+    Matrix genes = gan::draw_latents(size_, generator_.latent_size() + kPoseGenes, random_)
+                       .cwiseMax(-kGeneBound)
+                       .cwiseMin(kGeneBound);
+    for (float& gene : genes.rightCols(kPoseGenes).reshaped()) gene = random_.uniform(-1, 1);
+    return genes;
   }
 
-  void rescore(const Campaign& campaign) {
-    const auto found = campaign.found(label_).sketches();
-    population_.scores.col(1) = population_.scores.col(1).cwiseMin(
-        nearest(population_.sketches, found.bottomRows(found.rows() - findings_seen_)));
-    findings_seen_ = found.rows();
+  /// The distance to the k-th nearest finding of the class, in copy radii.
+  [[nodiscard]] Vector room_of(const Matrix& sketches, const Campaign& campaign, int k) const {
+    return (oracle::kth_distances(sketches, campaign.found(label_).sketches(), k) /
+            campaign.referee().likeness.radius())
+        .cwiseMin(kEnoughRoom);
   }
 
-  static Matrix fitness(const Individuals& individuals, const Campaign& campaign) {
-    Matrix objectives = individuals.scores;
-    objectives.col(1) =
-        -(objectives.col(1) / campaign.referee().likeness.radius()).cwiseMin(kNovelCap);
-    objectives.col(0) += kMix * objectives.col(1);
-    for (Index i = 0; i < objectives.rows(); ++i)
-      if (individuals.scores(i, 0) >= kUnfit) objectives.row(i).setConstant(kUnfit);
+  [[nodiscard]] Vector unforgiven(const Vector& doubts) const {
+    return (doubts.array() - leniency_).max(0);
+  }
+
+  [[nodiscard]] Matrix fitness(const Individuals& individuals, const Vector& room) const {
+    Matrix objectives(individuals.genes.rows(), 2);
+    objectives.col(0) = individuals.faults + unforgiven(individuals.doubts);
+    objectives.col(1) = (individuals.faults.array() < kUnqueried).select(-room, objectives.col(0));
     return objectives;
   }
 
-  Individuals test(const Matrix& genes, const Campaign& campaign, std::size_t allowance,
-                   Trial& trial) const {
-    const Index count = genes.rows();
+  /// As many genomes as were bred: those that the surrogates like best, among them and their
+  /// blends.
+  Matrix most_promising(const Matrix& bred) {
     const Index latent = generator_.latent_size();
-    Matrix latents = genes.leftCols(latent);
-    std::vector<data::Pose> poses;
-    for (Index i = 0; i < count; ++i) {
-      latents.row(i) *=
-          std::min(1.0F, kNorm * std::sqrt(static_cast<float>(latent)) / latents.row(i).norm());
-      poses.push_back(poses_.at(genes(i, latent), genes(i, latent + 1), genes(i, latent + 2),
-                                genes(i, latent + 3)));
-    }
-    const Candidates all =
-        generate_candidates(generator_, latents, std::vector(count, label_), poses);
-    const oracle::Referee& referee = campaign.referee();
-    const Matrix views = referee.likeness.views(all.images);
-    Individuals tested{genes, referee.likeness.sketches(views), Matrix::Constant(count, 2, kUnfit)};
-    tested.scores.col(1) = nearest(tested.sketches, campaign.found(label_).sketches());
-    const Matrix guide = referee.guide.look(all.images).log_probabilities;
-    Vector far = Vector::Zero(count);
-    if (kRealW > 0)
-      far = ((nearest(tested.sketches, referee.real[label_].sketches).array().square() +
-              referee.likeness.residuals(views, tested.sketches).array())
-                     .sqrt() /
-                 referee.calibration.reach.pixels -
-             0.95F)
-                .max(0);
-
-    std::vector<std::size_t> rows;
-    Candidates chosen;
-    for (Index i = 0; i < count && rows.size() < allowance; ++i) {
-      if (i > 1 && (tested.scores(i, 1) < kScreen * referee.likeness.radius() ||
-                    oracle::margin(guide, i, label_) < kGScreen || far[i] > knob("FARS", 9)))
-        continue;
-      rows.push_back(i);
-      chosen.origins.push_back(all.origins[i]);
-    }
-    chosen.images = data::select(all.images, rows);
-    trial = campaign.examine(std::move(chosen));
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      float lowest = INFINITY;
-      float highest = -INFINITY;
-      for (const Matrix& answers : trial.log_probabilities) {
-        lowest = std::min(lowest, oracle::margin(answers, i, label_));
-        highest = std::max(highest, oracle::margin(answers, i, label_));
+    Matrix pool = bred.replicate(1 + kBlendsPerChild, 1);
+    for (Index row = 0; row < pool.rows(); ++row) {
+      const auto mate = static_cast<Index>(random_.below(bred.rows()));
+      std::uint64_t coins = 0;
+      for (Index gene = 0; row >= bred.rows() && gene < pool.cols(); ++gene, coins >>= 1U) {
+        if (gene % 64 == 0) coins = random_.bits();
+        const std::array choices{pool(row, gene), bred(mate, gene)};
+        pool(row, gene) = choices[coins & 1U];
       }
-      tested.scores(rows[i], 0) =
-          std::max(lowest, -kFail) + std::max(0.0F, kFail - highest) +
-          kGuideW * std::max(0.0F, kGuide - oracle::margin(guide, rows[i], label_)) +
-          kRealW * far[rows[i]];
-      if (trial.outcomes[i] == Outcome::unrealistic || trial.outcomes[i] == Outcome::unlabelled)
-        tested.scores(rows[i], 0) += kBad;
+      auto vector = pool.row(row).head(latent);
+      vector *= std::min(1.0F, kLatentNorm * std::sqrt(static_cast<float>(latent)) / vector.norm());
     }
+    const Matrix terms = terms_of(pool);
+    return pool(least_rows(faults_.predict(terms).cwiseMax(-kEnoughMargin) +
+                               unforgiven(doubts_.predict(terms)),
+                           bred.rows()),
+                Eigen::all);
+  }
+
+  /// A likely copy is as little worth a query as a doubtful image.
+  [[nodiscard]] Vector with_crowding(const Vector& doubts) const {
+    return doubts.array() + kDoubtOfCopy * (1 - children_room_.array()).max(0);
+  }
+
+  /// The children that are neither doubtful nor likely copies. A few are queried in any case, so
+  /// that the budget is spent even when the screen likes none.
+  [[nodiscard]] std::vector<std::size_t> worth_a_query(const Vector& doubts,
+                                                       std::size_t allowance) const {
+    std::vector<std::size_t> rows;
+    for (Index row = 0; row < doubts.size(); ++row) {
+      if (children_room_[row] >= kLikelyCopy && doubts[row] <= kMostDoubt + leniency_)
+        rows.push_back(row);
+    }
+    for (const std::size_t row : least_rows(with_crowding(doubts), doubts.size() / 32 + 1)) {
+      if (std::ssize(rows) <= doubts.size() / 32 && std::ranges::count(rows, row) == 0)
+        rows.push_back(row);
+    }
+    rows.resize(std::min(rows.size(), allowance));
+    return rows;
+  }
+
+  Individuals test(const Matrix& bred, const Campaign& campaign, std::size_t allowance,
+                   Trial& trial) {
+    const Matrix genes = most_promising(bred);
+    const Matrix terms = terms_of(genes);
+    std::vector<data::Pose> poses;
+    for (const auto pose : genes.rightCols(kPoseGenes).rowwise())
+      poses.push_back(poses_.at(pose[0], pose[1], pose[2], pose[3]));
+    const Candidates drawn =
+        generate_candidates(generator_, genes.leftCols(generator_.latent_size()),
+                            std::vector(genes.rows(), label_), poses);
+    auto [sketches, doubts] = screen_->forecast(drawn.images);
+    // The referee's distances ignore shifts, so it cannot see that a large one is unusual.
+    doubts.array() +=
+        kDoubtPerShift *
+        (poses_.shift * genes.rightCols(2).array().abs() - kDoubtlessShift).max(0).rowwise().sum();
+    children_room_ = room_of(sketches, campaign, 1);
+    doubts_.learn(terms, with_crowding(doubts).cwiseMin(2 * (kMostDoubt + kLeniency)));
+
+    const std::vector<std::size_t> rows = worth_a_query(doubts, allowance);
+    Candidates chosen{data::select(drawn.images, rows), {}};
+    for (const std::size_t row : rows) chosen.origins.push_back(drawn.origins[row]);
+    trial = campaign.examine(std::move(chosen));
+    const Vector faults = Vector::NullaryExpr(std::ssize(rows), [&](Index row) {
+      return fault_of(trial.log_probabilities, row, label_);
+    });
+    faults_.learn(terms(rows, Eigen::all), faults);
+    Individuals tested{genes, std::move(sketches), Matrix::Constant(genes.rows(), 1, kUnqueried),
+                       doubts};
+    tested.faults(rows, Eigen::all) = faults;
     return tested;
   }
 
@@ -167,10 +239,16 @@ class Lane {
   const Breeding& breeding_;
   int label_;
   int size_;
+  data::Images real_;  ///< Until the screen has learnt from them.
   data::Random random_;
+  std::optional<Screen> screen_;
+  Surrogate faults_;
+  Surrogate doubts_;
   Individuals population_;
+  Vector children_room_;
   int generation_ = 0;
-  Index findings_seen_ = 0;
+  Index found_at_start_ = 0;
+  float leniency_ = 0;
 };
 
 class Nsga2 final : public Method {
@@ -179,22 +257,28 @@ class Nsga2 final : public Method {
     const Index latent = setup.generator->latent_size();
     breeding_ = {.lower = std::vector<double>(latent, -kGeneBound),
                  .upper = std::vector<double>(latent, kGeneBound),
-                 .crossover = knob("CR", 0.95),
-                 .crossover_index = knob("ETAC", 10),
-                 .mutation = knob("MUT", 0.1),
-                 .mutation_index = knob("ETAM", 5)};
+                 .crossover = 0.95,
+                 .crossover_index = 10,
+                 .mutation = 0.16,
+                 .mutation_index = 1};
     breeding_.lower.resize(latent + kPoseGenes, -1);
     breeding_.upper.resize(latent + kPoseGenes, 1);
+    const std::vector<int>& classes = setup.generator->classes();
+    const auto members = setup.real.rows_by_class(
+        std::max(std::ranges::max(classes), std::ranges::max(setup.real.labels)) + 1);
     while (lanes_.size() < kFewestLanes) {
-      for (const int label : setup.generator->classes()) {
-        lanes_.emplace_back(setup, breeding_, label, setup.random.fork("lane", lanes_.size()));
+      for (const int label : classes) {
+        data::Random random = setup.random.fork("lane", lanes_.size());
+        std::vector<std::size_t> rows = random.choose(kScreenImages, members[label].size());
+        for (std::size_t& row : rows) row = members[label][row];
+        lanes_.emplace_back(setup, breeding_, label, data::select(setup.real.images, rows), random);
       }
     }
   }
 
   void step(Campaign& campaign) override {
     const auto allowances =
-        campaign.allowances(std::min<std::size_t>(lanes_.size(), 32), lanes_[0].size());
+        campaign.allowances(std::min(lanes_.size(), kMostLanesPerRound), lanes_[0].size());
     std::vector<Trial> trials(allowances.size());
     data::parallel_for(trials.size(), [&](std::size_t i) {
       trials[i] = lanes_[(next_ + i) % lanes_.size()].advance(campaign, allowances[i]);

@@ -42,7 +42,7 @@ th { font-weight: 500; }
 .heat.long thead span { writing-mode: vertical-rl; transform: rotate(180deg); max-height: 90px; overflow: hidden; }
 svg { width: 100%; font-size: 12px; }
 svg text { fill: var(--soft); }
-.gallery { display: flex; flex-wrap: wrap; gap: 10px 14px; }
+.gallery { display: flex; flex-wrap: wrap; gap: 10px 12px; }
 figure { margin: 0; width: 140px; }
 figcaption { font-size: 12px; line-height: 1.35; }
 img { width: 84px; image-rendering: pixelated; vertical-align: bottom; outline: 1px solid var(--line); }

@@ -90,10 +90,10 @@ std::vector<float> times(std::vector<float> values, float factor) {
 }
 
 std::vector<Scaling> usual_scalings(const Statistics& own, int channels) {
-  std::vector<Scaling> all{{},
-                           {.range = 255},
-                           {.mean = {0.5F}, .deviation = {0.5F}},
-                           {.mean = own.mean, .deviation = own.deviation}};
+  // A ReLU network often tolerates input that is too large, but not too small, so 0..255 comes
+  // late.
+  std::vector<Scaling> all{
+      {}, {.mean = {0.5F}, .deviation = {0.5F}}, {.mean = own.mean, .deviation = own.deviation}};
   if (channels == 1) {
     all.push_back({.mean = {0.1307F}, .deviation = {0.3081F}});  // MNIST's, which is often copied.
   } else {
@@ -101,8 +101,10 @@ std::vector<Scaling> usual_scalings(const Statistics& own, int channels) {
         {.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}});  // ImageNet's.
     all.push_back({.mean = {0.4914F, 0.4822F, 0.4465F},
                    .deviation = {0.2023F, 0.1994F, 0.2010F}});  // CIFAR-10's, as usually quoted.
-    all.push_back({.range = 255, .mean = {123.68F, 116.779F, 103.939F}});  // Caffe's.
   }
+  all.push_back({.range = 255});
+  if (channels == 3)
+    all.push_back({.range = 255, .mean = {123.68F, 116.779F, 103.939F}});  // Caffe's.
   all.insert(all.end(), {{.mean = {0.5F}},
                          {.mean = own.mean},
                          {.range = 255, .mean = {128}},

@@ -31,6 +31,12 @@ struct Recording {
 // LibTorch's callbacks are plain functions, so they can reach no other state.
 thread_local Recording* recording = nullptr;
 
+/// The interpreter shows its whole stack; a call's own values are on top.
+template <class Stack>
+std::vector<c10::IValue> last_of(const Stack& stack, std::size_t count) {
+  return std::vector<c10::IValue>(stack.end() - std::min(count, stack.size()), stack.end());
+}
+
 std::unique_ptr<at::ObserverContext> on_entry(const at::RecordFunction& call) {
   if (recording != nullptr && recording->depth++ == 0) {
     std::string_view name = call.name();
@@ -38,7 +44,7 @@ std::unique_ptr<at::ObserverContext> on_entry(const at::RecordFunction& call) {
     if (name.ends_with('_')) name.remove_suffix(1);
     recording->calls.push_back(
         {std::string(name),
-         std::vector<c10::IValue>(call.inputs().begin(), call.inputs().end()),
+         last_of(call.inputs(), call.num_inputs()),
          {}});
   }
   return nullptr;
@@ -46,7 +52,7 @@ std::unique_ptr<at::ObserverContext> on_entry(const at::RecordFunction& call) {
 
 void on_exit(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   if (recording != nullptr && --recording->depth == 0)
-    recording->calls.back().results = call.outputs();
+    recording->calls.back().results = last_of(call.outputs(), call.num_outputs());
 }
 
 Weight to_weight(const at::Tensor& tensor) {

@@ -90,7 +90,7 @@ class Child {
     for (std::size_t done = 0; done < size;) {
       if (clock_.seconds() > timeout_) {
         throw InputError(card_,
-                         fmt::format("its command gave no answer within {} seconds", timeout_),
+                         fmt::format("its command gave no answer within {:g} seconds", timeout_),
                          "Check that it flushes its output, or raise `timeout` in the card.");
       }
       pollfd waiting{socket_, event, 0};

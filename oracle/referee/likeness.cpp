@@ -28,9 +28,15 @@ Matrix shift_matrix(int size, float offset) {
   const float wave = std::sin(kPi * fraction);
   // Two periods of the kernel, backwards, so that each row is one run of it.
   RowVector kernel(2 * size);
-  for (int lag = -size / 2; lag < size - size / 2; ++lag) {
-    const float angle = kPi * (static_cast<float>(lag) + fraction) / length;
-    const float taper = length * (size % 2 == 0 ? std::tan(angle) : std::sin(angle));
+  const int least = -size / 2;
+  const Eigen::ArrayXf angles =
+      (Eigen::ArrayXf::LinSpaced(size, 0, length - 1) + static_cast<float>(least) + fraction) *
+      (kPi / length);
+  Eigen::ArrayXf tapers = length * angles.sin();
+  if (size % 2 == 0) tapers /= angles.cos();
+  for (int lag = least; lag < size + least; ++lag) {
+    const float angle = angles[lag - least];
+    const float taper = tapers[lag - least];
     const int at = ((static_cast<int>(whole) - lag) % size + size) % size;
     kernel[at] = kernel[at + size] =
         std::abs(angle) < 1e-6F ? 1 : (lag % 2 == 0 ? wave : -wave) / taper;

@@ -12,7 +12,7 @@ namespace faultline::oracle {
 namespace {
 
 constexpr std::size_t kReferenceImages = 5000;
-constexpr double kGuideShare = 0.25;
+constexpr double kGuideShare = 0.35;
 /// The shares of held-out images that each threshold turns away.
 constexpr double kLeastConfident = 0.04;
 constexpr double kMostRemote = 0.02;
@@ -25,17 +25,17 @@ Graph with_head(Layers& net, int features, int class_count) {
   return net.graph;
 }
 
-/// Strided convolutions only: the search runs it on every image.
+/// Small, because the search runs it on every image.
 Graph make_guide(data::ImageShape shape, int class_count, const data::Random& random) {
   Layers net(planar_shape(shape), random);
-  for (int filters = 16; filters == 16 || std::max(net.shape()[1], net.shape()[2]) > 4;
-       filters *= 2) {
-    net.conv(std::min(filters, 64), filters <= 32 ? 4 : 3, 2).batch_norm().relu();
-  }
-  return with_head(net, 96, class_count);
+  do {
+    net.conv(16, 4, std::max(net.shape()[1], net.shape()[2]) > 16 ? 2 : 1).batch_norm().relu();
+  } while (std::max(net.shape()[1], net.shape()[2]) > 16);
+  net.conv(32, 3).max_pool().batch_norm().relu().conv(48, 3).max_pool().batch_norm().relu();
+  return with_head(net, 64, class_count);
 }
 
-/// Deeper than the guide, and with pooling, so that the two err differently.
+/// Wider and deeper than the guide.
 Graph make_judge(data::ImageShape shape, int class_count, const data::Random& random) {
   Layers net(planar_shape(shape), random);
   const auto side = [&] { return std::max(net.shape()[1], net.shape()[2]); };

@@ -11,7 +11,7 @@ namespace {
 
 /// Calls `visit(row, squared distances to the cloud)` for each point, on all cores.
 template <class Visit>
-void for_each_point(const Matrix& points, const Matrix& cloud, Visit visit) {
+void for_each_point(const Matrix& points, const Eigen::Ref<const Matrix>& cloud, Visit visit) {
   data::parallel_chunks(points.rows(), 128, [&](std::size_t first, std::size_t size) {
     const auto start = static_cast<Index>(first);
     Matrix distances = squared_distances(points.middleRows(start, static_cast<Index>(size)), cloud);
@@ -31,13 +31,13 @@ Matrix squared_distances(const Eigen::Ref<const Matrix>& a, const Eigen::Ref<con
   return distances;
 }
 
-Vector kth_distances(const Matrix& points, const Matrix& cloud, int k) {
+Vector kth_distances(const Matrix& points, const Eigen::Ref<const Matrix>& cloud, int k) {
   Vector result = Vector::Constant(points.rows(), INFINITY);
   const Index rank = std::min<Index>(k, cloud.rows());
   if (rank == 0) return result;
   for_each_point(points, cloud, [&](Index row, auto distances) {
-    std::partial_sort(distances.begin(), distances.begin() + rank, distances.end());
-    result[row] = std::sqrt(distances[rank - 1]);
+    if (rank > 1) std::partial_sort(distances.begin(), distances.begin() + rank, distances.end());
+    result[row] = std::sqrt(rank > 1 ? distances[rank - 1] : distances.minCoeff());
   });
   return result;
 }

@@ -11,7 +11,7 @@ Matrix squared_distances(const Eigen::Ref<const Matrix>& a, const Eigen::Ref<con
 
 /// Each point's distance to its k-th nearest row of `cloud` (k from 1), or to the farthest when
 /// there are fewer.
-Vector kth_distances(const Matrix& points, const Matrix& cloud, int k);
+Vector kth_distances(const Matrix& points, const Eigen::Ref<const Matrix>& cloud, int k);
 
 /// The share of `points` that lie in the ball of some row of `cloud`; a ball reaches that row's
 /// third neighbour. This is precision when the cloud is real, and recall when it is generated

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "oracle/referee/referee.hpp"
+
+namespace faultline::search {
+
+/// A cheap forecast of whether the referee would accept images of one class, made without its
+/// judge. A search may optimise against it, and need spend no query on a doubtful image.
+class Screen {
+ public:
+  struct Forecast {
+    Matrix sketches;
+    /// How far each image falls short of being as clear and as typical as real ones, in units of
+    /// the guide's log-odds; 0 at best.
+    Vector doubts;
+  };
+
+  /// Learns what is usual from some `real` images of the class. Keeps a reference to the referee.
+  Screen(const oracle::Referee& referee, data::ImageView real, int label);
+
+  [[nodiscard]] Forecast forecast(data::ImageView images) const;
+
+ private:
+  [[nodiscard]] Vector margins(const Matrix& log_probabilities) const;
+
+  const oracle::Referee& referee_;
+  int label_;
+  Matrix real_features_;  ///< Empty when there are too few images to tell what is typical.
+  float feature_reach_ = 1;
+  float wanted_margin_;
+};
+
+}  // namespace faultline::search

@@ -1,0 +1,36 @@
+find_package(doctest REQUIRED)
+set(FAULTLINE_PYTHON "" CACHE FILEPATH
+  "A Python with keras, torch, onnx, onnxruntime, h5py and pillow; without it, their tests are skipped")
+set(FAULTLINE_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
+  "Third-party models and data; without them, their tests are skipped")
+set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp apps/*.cpp)
+add_executable(faultline_tests ${sources} fuzz/targets.cpp)
+target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest)
+target_compile_options(faultline_tests PRIVATE -O0)
+target_compile_definitions(faultline_tests PRIVATE
+  FAULTLINE_SOURCE="${PROJECT_SOURCE_DIR}" FAULTLINE_PROGRAM="$<TARGET_FILE:faultline>"
+  FAULTLINE_PYTHON="${FAULTLINE_PYTHON}" FAULTLINE_SHARED="${FAULTLINE_SHARED}"
+  FAULTLINE_REFERENCES="${references}")
+add_dependencies(faultline_tests faultline)
+
+add_executable(search_rate bench/search_rate.cpp)
+target_link_libraries(search_rate PRIVATE faultline_search faultline_warnings)
+add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp) # Linked by fuzz/run; here it is only checked.
+target_link_libraries(fuzz_entry PRIVATE faultline_settings faultline_warnings)
+
+# A suite that cannot run exits with 77, which CTest reports as skipped.
+foreach(suite data oracle gan search apps references shared browser)
+  add_test(NAME ${suite} COMMAND faultline_tests --test-suite=${suite})
+  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()
+
+if(EXISTS "${FAULTLINE_PYTHON}")
+  foreach(kind data keras torch)
+    add_test(NAME make_${kind}
+      COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/make_${kind}.py ${references}/${kind})
+    set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)
+  endforeach()
+  set_tests_properties(references PROPERTIES FIXTURES_REQUIRED references)
+endif()

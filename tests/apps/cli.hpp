@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "apps/console.hpp"
+#include "data/files.hpp"
+
+namespace faultline::tests {
+
+struct Reply {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] apps::Json json() const { return apps::Json::parse(out); }
+};
+
+using Words = std::vector<std::string>;
+
+/// Runs a program. Once its standard error holds `interrupt_at`, it gets Ctrl-C.
+Reply run_program(const Words& words, const std::string& interrupt_at = "");
+Reply faultline(Words words, const std::string& interrupt_at = "");
+
+/// `diff` on the shipped examples, into `run`, with more words.
+Words example_diff(const Path& run, const Words& more);
+
+}  // namespace faultline::tests

@@ -1,0 +1,210 @@
+#include "apps/command.hpp"
+#include "apps/training.hpp"
+#include "data/findings.hpp"
+#include "data/formats/npy.hpp"
+#include "data/formats/picture.hpp"
+#include "oracle/detection/detect.hpp"
+#include "tests/apps/cli.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+apps::Json succeeded(Words words) {
+  words.emplace_back("--json");
+  const Reply reply = faultline(words);
+  REQUIRE_MESSAGE(reply.status == 0, reply.err);
+  return reply.json();
+}
+
+std::string refusal(const Words& words) {
+  const Reply reply = faultline(words);
+  CHECK(reply.status == 2);
+  CHECK(reply.out.empty());
+  return reply.err;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("apps");
+
+TEST_CASE("from data alone: fit, check, diff with its own training, sample and predict") {
+  const Path folder = scratch();
+  const Path data = saved(bars(600, {12, 16, 3}), folder / "bars.npz");
+  const Path good = folder / "good.onnx";
+  const Path pruned = folder / "pruned.onnx";
+  CHECK(succeeded({"fit", "--data", data, "--arch", "lenet5", "--steps", "200", "--augment", "-o",
+                   good})["accuracy"] > 0.97);
+  succeeded(
+      {"fit", "--data", data, "--from", good, "--prune", "0.75", "--steps", "30", "-o", pruned});
+  const apps::Json checked =
+      succeeded({"check", good, pruned, "--data", data, "-o", folder / "cards"});
+  CHECK(checked["models"][1]["supports"]["gradients"] == true);
+
+  const Path run = folder / "run";
+  const apps::Json summary =
+      succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data, "--train-steps", "400",
+                 "--width", "16", "--queries", "3000", "-o", run});
+  CHECK(summary == apps::Json::parse(contents(run / "summary.json")));
+  CHECK(summary["queries"] == 3000);
+  CHECK(summary["models"][1]["accuracy"] == checked["models"][1]["accuracy"]);
+  CHECK(summary["models"][0]["files"][0]["sha256"] == data::sha256_of_file(good));
+  const data::Findings findings = data::load_findings(run / "findings.h5");
+  CHECK(summary["findings"] == findings.records.size());
+  REQUIRE_FALSE(findings.records.empty());
+
+  succeeded({"predict", pruned, "--data", run, "-o", folder / "p.npy"});
+  const data::Array predicted = data::read_npy(*data::open_stream(folder / "p.npy"));
+  REQUIRE(predicted.shape == data::Extents{findings.records.size(), 3});
+  const std::vector<float> probabilities = predicted.floats();
+  for (std::size_t at = 0; at < probabilities.size(); ++at)
+    CHECK(std::abs(probabilities[at] - findings.records[at / 3].probabilities[3 + at % 3]) < 1e-4F);
+
+  succeeded({"sample", run / "generator.h5", "-n", "7", "-o", folder / "s.npz"});
+  CHECK(npz_entry(folder / "s.npz", "x").shape == data::Extents{7, 12, 16, 3});
+  succeeded({"sample", run / "generator.h5", "-n", "6", "-o", folder / "s.png"});
+  CHECK(data::decode_picture(contents(folder / "s.png"), "").shape == data::ImageShape{40, 35, 3});
+}
+
+TEST_CASE("the same weights in two layouts give no findings") {
+  const oracle::Graph planar =
+      oracle::open_network(source_file("examples/original.onnx"), {})->graph({1, 28, 28});
+  oracle::Graph interleaved({28, 28, 1});
+  const oracle::Value pixels =
+      interleaved.affine(interleaved.transpose(oracle::Graph::kInput, {2, 0, 1}), 0.5F, 0.5F);
+  interleaved.add_output(
+      "p", interleaved.apply(oracle::Op::softmax,
+                             interleaved.append(planar, pixels, planar.outputs()[0].second)));
+  Words words = example_diff(scratch(), {"--queries", "2000"});
+  words[2] = saved(interleaved);
+  const apps::Json summary = succeeded(words);
+  CHECK(summary["funnel"]["failing"] == 0);
+  CHECK_HAS(summary["verdict"], "no proof");
+}
+
+TEST_CASE("bad usage and bad input exit with 2, and nothing is overwritten") {
+  const Path run = scratch();
+  const Path other_data = saved(bars(60, {28, 28, 1}, 10), scratch() / "bars.npz");
+  CHECK_HAS(refusal({"dif"}), "no command \"dif\"");
+  CHECK_HAS(refusal({"diff", "a.onnx"}), "usage: faultline diff A B");
+  CHECK_HAS(refusal(example_diff(run, {"--querys", "5"})), "--querys");
+  CHECK_HAS(refusal(example_diff(run, {"--queries", "0"})), "a whole number from 1");
+  CHECK_HAS(refusal(example_diff(run, {"--time", "soon"})), "such as 90s");
+  CHECK_HAS(refusal(example_diff(run, {"--method", "best"})), "nsga2, diffgan");
+  CHECK_HAS(refusal(example_diff(run, {"--split", "val"})), "no val split");
+  Words words = example_diff(run, {});
+  words[4] = other_data;
+  CHECK_HAS(refusal(words), "near chance");
+  words = example_diff(run, {});
+  words[6] = source_file("tests/stored/v1/generator.h5");
+  CHECK_HAS(refusal(words), "but the data's are 28x28 grey");
+  CHECK(std::filesystem::is_empty(run));
+  CHECK_HAS(faultline({"check", "absent.h5", "--data", other_data, "--json"}).json()["error"],
+            "absent.h5: no such file");
+
+  written(run / "findings.h5", "precious");
+  CHECK_HAS(refusal(example_diff(run, {})), "--force");
+  CHECK(contents(run / "findings.h5") == "precious");
+  CHECK(succeeded(example_diff(
+            run, {"--force", "--queries", "100", "--method", "augment"}))["queries"] == 100);
+}
+
+TEST_CASE("Ctrl-C keeps what was found or trained") {
+  const Path run = scratch();
+  const Reply search = faultline(example_diff(run, {"--time", "10m", "--json"}), "search:");
+  CHECK(search.status == 130);
+  CHECK(search.json()["interrupted"] == true);
+  CHECK(search.json()["findings"] > 0);
+  CHECK(search.json()["findings"] == data::load_findings(run / "findings.h5").records.size());
+  CHECK(faultline({"train", "--data", saved(bars(90), run / "bars.npz"), "--steps", "1000",
+                   "--batch", "1024", "-o", run / "gen.h5"},
+                  "generator:")
+            .status == 130);
+  const gan::GeneratorFile file = gan::load_generator_file(run / "gen.h5");
+  CHECK((file.steps > 0 && file.steps < 1000));
+}
+
+TEST_CASE("each preset loads, and the command line wins over it") {
+  const std::vector<Path> presets = data::list_folder(source_file("configs"));
+  CHECK(presets.size() >= 3);
+  for (const Path& preset : presets) {
+    CAPTURE(preset);
+    for (const apps::Command& command : {apps::train_command(), apps::diff_command()}) {
+      CHECK(apps::read_training_options(
+                apps::parse_arguments(command, {"--config", preset, "--latent", "5"}))
+                .latent == 5);
+    }
+  }
+  const Path config = written(scratch() / "a.ini",
+                              "seed = 3\n[train]\ntime = 1m30s\nlatent = 9\n[diff]\nseed = 4\n");
+  const apps::Arguments diff = apps::parse_arguments(apps::diff_command(), {"--config", config});
+  CHECK(diff.seconds("train-time") == 90);
+  CHECK_FALSE(diff.has("time"));
+  CHECK(std::pair(diff.size("latent", 0, 0, 99), diff.size("seed", 0, 0, 99)) == std::pair(9, 4));
+  CHECK_HAS(error_of([&] {
+              apps::parse_arguments(apps::diff_command(),
+                                    {"--config", written(config, "\nqueris = 5")});
+            }),
+            "line 2: there is no option");
+}
+
+TEST_CASE("files of format version 1 open whole") {
+  const Path stored = source_file("tests/stored/v1");
+  const gan::GeneratorFile file = gan::load_generator_file(stored / "generator.h5");
+  const data::Findings findings = data::load_findings(stored / "findings.h5");
+  const apps::Json summary = apps::Json::parse(contents(stored / "summary.json"));
+  CHECK(summary["findings"] == findings.records.size());
+  CHECK(summary["referee"]["accuracy"] == file.referee.calibration.accuracy);
+  CHECK(summary["generator"]["quality"] == apps::quality_json(file));
+  const auto models = oracle::load_models({oracle::card_for(stored / "model-2.ini")},
+                                          data::load_dataset(stored), oracle::Purpose::predicting);
+  const Matrix answers = models[0].log_probabilities(findings.images);
+  REQUIRE(answers.rows() > 0);
+  for (Index row = 0; row < answers.rows(); ++row) {
+    const data::Finding& finding = findings.records[row];
+    const Matrix latent = Eigen::Map<const Matrix>(finding.origin.latent.data(), 1,
+                                                   std::ssize(finding.origin.latent));
+    const data::Images again = data::posed(
+        file.require_generator("").generate(latent, std::vector{finding.origin.asked_class}),
+        std::vector{finding.origin.pose});
+    CHECK(std::ranges::equal(again.pixels, findings.images[row].pixels,
+                             [](int a, int b) { return std::abs(a - b) <= 1; }));
+    CHECK(file.referee.assess(findings.images[row])[0].confidence ==
+          doctest::Approx(finding.confidence).epsilon(1e-3));
+    CHECK(top_class(answers, row) == finding.predictions[1]);
+  }
+}
+
+TEST_SUITE_END();
+
+TEST_CASE("the Python adapter serves a model, and findings outlive it" *
+          doctest::test_suite("references")) {
+  if (lacks(FAULTLINE_PYTHON)) return;
+  const Path folder = scratch();
+  std::filesystem::copy(source_file("examples/adapter.py"), folder);
+  std::filesystem::copy(source_file("examples/pruned.onnx"), folder);
+  written(folder / "child.py", R"(from adapter import serve
+import onnxruntime
+print("loading, on standard output")
+session = onnxruntime.InferenceSession("pruned.onnx")
+left = 20000
+def model(images):
+    global left
+    left -= len(images)
+    assert left > 0, "worn out"
+    return session.run(None, {"input": images.transpose(0, 3, 1, 2)})[0]
+serve(model)
+)");
+  Words words = example_diff(folder / "run", {});
+  const double accuracy =
+      succeeded({"check", words[2], "--data", words[4]})["models"][0]["accuracy"];
+  words[2] = written(folder / "child.ini", "command = '" FAULTLINE_PYTHON "' child.py");
+  CHECK_HAS(refusal(words), "child.ini: its command failed: AssertionError('worn out')");
+  const apps::Json summary = apps::Json::parse(contents(folder / "run/summary.json"));
+  CHECK(summary["models"][1]["accuracy"] == accuracy);
+  CHECK(summary["interrupted"] == true);
+  CHECK_FALSE(data::load_findings(folder / "run/findings.h5").records.empty());
+}
+
+}  // namespace faultline::tests

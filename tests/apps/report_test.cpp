@@ -1,0 +1,69 @@
+#include "data/text.hpp"
+#include "tests/apps/cli.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+constexpr const char* kBrowser = "/usr/bin/chromium";
+
+/// Opens the report in a frame, and writes what the browser made of it into its own body.
+constexpr const char* kInspector =
+    R"(<!DOCTYPE html><body><iframe src="report.html" width="420" height="900"></iframe><script>
+onload = () => {
+  const page = document.querySelector("iframe").contentDocument;
+  const all = selector => [...page.querySelectorAll(selector)];
+  const sum = table => [...table.querySelectorAll("td")].reduce((total, cell) => total + Number(cell.textContent), 0);
+  document.body.textContent = "@@" + JSON.stringify({
+    verdict: page.querySelector("#verdict").innerText,
+    text: page.body.innerText,
+    funnel: all("#funnel .number").map(cell => Number(cell.textContent.replaceAll(",", ""))),
+    heat: all(".heat").map(sum),
+    lines: all("#timeline polyline").length,
+    figures: all("figure").length,
+    broken: all("img").filter(image => image.naturalWidth != 28).length,
+    injected: all("script, marquee, [onerror]").length,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+  }).replace(/[&<>\u00a0]/g, sign => "\\u00" + sign.charCodeAt(0).toString(16)) + "@@";
+};
+</script>)";
+
+}  // namespace
+
+TEST_CASE("the report shows the run in a browser, and users' text stays text" *
+          doctest::test_suite("browser")) {
+  if (lacks(kBrowser)) return;
+  const Path run = scratch();
+  const std::string hostile = "\"><img src=x onerror=alert(1)><marquee>&amp;";
+  std::string names;
+  for (int label = 0; label < 10; ++label) names += hostile + std::to_string(label) + "\n";
+  Words words = example_diff(
+      run, {"--queries", "3000", "--class-names", written(run / "names.txt", names), "--json"});
+  words[1] = written(run / "<script>.onnx", contents(words[1]));
+  const apps::Json summary = faultline(words).json();
+
+  // Only local files are opened, and no name resolves. The sandbox cannot start in most containers.
+  const Reply browser =
+      run_program({kBrowser, "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+                   "--disable-background-networking", "--disable-component-update",
+                   "--host-resolver-rules=MAP * ~NOTFOUND", "--allow-file-access-from-files",
+                   "--user-data-dir=" + scratch().native(), "--dump-dom",
+                   "file://" + written(run / "inspect.html", kInspector).native()});
+  REQUIRE_MESSAGE(browser.out.find("@@{") != std::string::npos, browser.err);
+  const apps::Json page = apps::Json::parse(data::split(browser.out, "@").at(1));
+  CHECK_HAS(page["verdict"], "disagree on " + data::with_commas(summary["findings"]) + " distinct");
+  CHECK_HAS(page["verdict"], "Only <script>.onnx is wrong");
+  CHECK_HAS(page["text"], "Label " + hostile);
+  CHECK_HAS(page["text"], apps::percent(summary["models"][1]["accuracy"]));
+  CHECK(page["funnel"] ==
+        apps::Json(std::vector<apps::Json>(summary["funnel"].begin(), summary["funnel"].end())));
+  for (const int model : {0, 1})
+    CHECK(page["heat"][model] ==
+          summary["faults"]["only"][model].get<int>() + summary["faults"]["both"].get<int>());
+  CHECK(page["lines"] == 3);
+  CHECK(page["figures"] > 10);
+  for (const char* fault : {"broken", "injected", "overflow"})
+    CHECK_MESSAGE(page[fault] == 0, std::string(fault));
+}
+
+}  // namespace faultline::tests

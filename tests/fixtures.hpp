@@ -1,0 +1,22 @@
+#pragma once
+
+#include "data/dataset.hpp"
+#include "gan/generator_file.hpp"
+#include "oracle/graph/graph.hpp"
+
+/// Small networks that are trained on `bars` once, when a test first asks for them.
+namespace faultline::tests {
+
+data::Dataset dataset_of(data::ImageSet set, int classes = 3);
+
+/// A LeNet from pixels in [0, 1], laid out [C, H, W], to logits.
+oracle::Graph trained_on(const data::ImageSet& set, int classes = 3, std::int64_t steps = 150,
+                         std::uint64_t seed = 0);
+
+/// An ONNX file, without the mark that would state its preprocessing.
+Path saved(const oracle::Graph& graph, const std::string& name = "model.onnx");
+
+/// For `bars(900)`.
+const gan::GeneratorFile& bars_generator();
+
+}  // namespace faultline::tests

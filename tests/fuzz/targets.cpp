@@ -1,0 +1,87 @@
+#include "tests/fuzz/targets.hpp"
+
+#include "data/error.hpp"
+#include "data/formats/idx.hpp"
+#include "data/formats/npy.hpp"
+#include "data/formats/picture.hpp"
+#include "data/sources/arrays.hpp"
+#include "data/sources/cifar.hpp"
+#include "data/sources/tables.hpp"
+#include "oracle/importers/keras/model.hpp"
+#include "oracle/models/card.hpp"
+
+namespace faultline::tests {
+namespace {
+
+std::unique_ptr<data::Stream> stream_of(const std::string& bytes) {
+  return data::memory_stream("input", bytes);
+}
+
+void use_array(const data::Array& array) {
+  try {
+    data::to_labels(array, array.shape.empty() ? 1 : array.shape[0], "labels");
+  } catch (const InputError&) {
+    std::vector<std::string> notes;
+    data::to_images(array, "images", {}, notes);
+  }
+}
+
+void read_table(const std::string& bytes) {
+  data::Tables tables;
+  data::read_table(stream_of(bytes), "/nonexistent/input.csv", {}, tables);
+  data::assemble("input", std::move(tables.pixels));
+}
+
+void read_card(const std::string& bytes) {
+  const Path place = "/nonexistent/card.ini";
+  oracle::card_text(oracle::read_card(stream_of(bytes), place), place);
+}
+
+/// The seeds' layers take two channels to two.
+void read_keras(const std::string& bytes) {
+  const auto weights = [](const oracle::keras::LayerPath& path) -> std::vector<oracle::Weight> {
+    const std::string& kind = path.back().kind;
+    const oracle::Weight pair = oracle::Weight::filled({2}, 1);
+    if (kind == "Dense") return {oracle::Weight::filled({2, 2}, 1), pair};
+    if (kind == "Conv2D") return {oracle::Weight::filled({3, 3, 2, 2}, 1), pair};
+    if (kind == "DepthwiseConv2D") return {oracle::Weight::filled({3, 3, 2, 1}, 1), pair};
+    return {kind == "BatchNormalization"   ? 4U
+            : kind == "LayerNormalization" ? 2U
+            : kind == "PReLU"              ? 1U
+                                           : 0U,
+            pair};
+  };
+  oracle::keras::build_graph({"input", bytes, 3, weights}, {8, 8, 3});
+}
+
+std::function<bool(const std::string&)> refusing(void (*parse)(const std::string&)) {
+  return [parse](const std::string& bytes) {
+    try {
+      parse(bytes);
+    } catch (const InputError&) {
+      return false;
+    }
+    return true;
+  };
+}
+
+}  // namespace
+
+const std::map<std::string, std::function<bool(const std::string&)>>& fuzz_targets() {
+  static const std::map<std::string, std::function<bool(const std::string&)>> targets{
+      {"card", refusing(read_card)},
+      {"cifar", refusing([](const std::string& bytes) {
+         data::read_cifar_batch(*stream_of(bytes), "input.bin");
+       })},
+      {"csv", refusing(read_table)},
+      {"idx",
+       refusing([](const std::string& bytes) { use_array(data::read_idx(*stream_of(bytes))); })},
+      {"keras", refusing(read_keras)},
+      {"npy",
+       refusing([](const std::string& bytes) { use_array(data::read_npy(*stream_of(bytes))); })},
+      {"picture",
+       refusing([](const std::string& bytes) { data::decode_picture(bytes, "input"); })}};
+  return targets;
+}
+
+}  // namespace faultline::tests

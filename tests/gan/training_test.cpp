@@ -1,0 +1,139 @@
+#include "gan/training.hpp"
+
+#include "data/findings.hpp"
+#include "oracle/graph/session.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+double accepted_share(const data::Images& images) {
+  const auto verdicts = bars_generator().referee.assess(images);
+  return static_cast<double>(std::ranges::count_if(verdicts, &oracle::Verdict::accepted)) /
+         static_cast<double>(verdicts.size());
+}
+
+data::Images samples_of(const gan::GeneratorFile& file) {
+  data::Random random(0);
+  return file.require_generator("gen.h5").sample(12, random).images;
+}
+
+gan::GeneratorFile briefly_trained(const data::Dataset& dataset, gan::TrainOptions options,
+                                   data::Monitor&& monitor = {}) {
+  options.budget.count = 12;
+  options.latent = 4;
+  options.width = 8;
+  return gan::train(dataset, options, monitor, [](const auto&) {});
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("gan");
+
+TEST_CASE("an independent classifier sees the classes that the generator was asked for") {
+  data::Random random(0);
+  const data::ImageSet samples = bars_generator().require_generator("gen.h5").sample(300, random);
+  const oracle::Session independent(trained_on(bars(600, {12, 16, 1}, 3, 7)), "lenet");
+  CHECK(oracle::accuracy(independent.run(data::to_planar(samples.images))[0], samples.labels) >
+        0.9);
+  CHECK(bars_generator().quality.classes.size() == 3);
+}
+
+TEST_CASE("the referee accepts fresh real images, and not noise, blanks or blends") {
+  const data::ImageSet fresh = bars(300, {12, 16, 1}, 3, 9);
+  CHECK(accepted_share(fresh.images) > 0.8);
+  const auto verdicts = bars_generator().referee.assess(fresh.images);
+  CHECK(std::ranges::equal(verdicts, fresh.labels, [](const oracle::Verdict& verdict, int label) {
+    return !verdict.accepted() || verdict.label == label;
+  }));
+  data::Images blends = fresh.images;
+  data::Images noise = fresh.images;
+  data::Random random(0);
+  for (std::size_t at = 0; at < noise.pixels.size(); ++at) {
+    noise.pixels[at] = random.below(256);
+    blends.pixels[at] = std::max(
+        blends.pixels[at], fresh.images.pixels[(at + noise.shape.size()) % noise.pixels.size()]);
+  }
+  CHECK(accepted_share(noise) == 0);
+  CHECK(accepted_share(data::Images::blank(noise.shape, 1)) == 0);
+  CHECK(accepted_share(blends) < 0.25);
+}
+
+TEST_CASE("held-out images are of every class, and none is trained on") {
+  const auto [train, held_out] = oracle::hold_out(bars(90), 3, data::Random(0));
+  CHECK(train.count() == 72);
+  for (const auto& rows : held_out.rows_by_class(3)) CHECK(rows.size() == 6);
+  for (std::size_t row = 0; row < held_out.count(); ++row)
+    CHECK(std::ranges::search(train.images.pixels, held_out.images[row].pixels).empty());
+}
+
+TEST_CASE("a generator file comes back whole") {
+  const Path path = scratch() / "gen.h5";
+  gan::save_generator_file(bars_generator(), path);
+  const gan::GeneratorFile loaded = gan::load_generator_file(path);
+  CHECK(samples_of(loaded) == samples_of(bars_generator()));
+  CHECK(loaded.quality.classes.at(2).variety == bars_generator().quality.classes.at(2).variety);
+  CHECK(std::ranges::equal(
+      loaded.referee.assess(bars(50).images), bars_generator().referee.assess(bars(50).images),
+      [](const auto& a, const auto& b) {
+        return a.confidence == b.confidence && a.remoteness.pixels == b.remoteness.pixels &&
+               a.accepted() == b.accepted();
+      }));
+  CHECK_HAS(error_of([&] { data::load_findings(path); }), "not a faultline findings file");
+}
+
+TEST_CASE("training takes any shape, scales large images, and repeats with its seed") {
+  for (const auto& [given, drawn] :
+       {std::pair(data::ImageShape{5, 9, 3}, data::ImageShape{5, 9, 3}),
+        {{33, 21, 1}, {33, 21, 1}},
+        {{128, 96, 3}, {64, 48, 3}}}) {
+    const data::Dataset dataset = dataset_of(bars(40, given, 2), 2);
+    const gan::GeneratorFile file =
+        briefly_trained(dataset, {.acgan = {.batch = 8, .augment = true}});
+    CHECK(samples_of(file).shape == drawn);
+    CHECK_HAS(file.warnings().at(0), "Too little data");
+  }
+  const data::Dataset dataset = dataset_of(bars(60));
+  const data::Images first = samples_of(briefly_trained(dataset, {}));
+  CHECK(first == samples_of(briefly_trained(dataset, {.acgan = {.checkpoint_seconds = 0}})));
+  CHECK(first != samples_of(briefly_trained(dataset, {.seed = 1})));
+  CHECK_HAS(error_of([] { gan::require_trainable(dataset_of(bars(9))); }),
+            "9 training images are too few");
+}
+
+TEST_CASE("a generator that draws one picture per class is reported as collapsed") {
+  const gan::GeneratorFile& file = bars_generator();
+  oracle::Graph graph({4});
+  oracle::Weight kernel{{4, 192}, std::vector<float>(192)};
+  for (const std::uint8_t pixel : bars(3).images.pixels)
+    kernel.values.push_back(static_cast<float>(pixel) / 255);
+  graph.add_output(
+      "pixels",
+      graph.add({.op = oracle::Op::dense,
+                 .inputs = {0},
+                 .weights = {kernel.transposed({1, 0}), oracle::Weight::filled({192}, 0)}}));
+  const oracle::HeldOutSplit images = oracle::hold_out(bars(900), 3, data::Random(0));
+  const gan::Quality quality =
+      gan::QualityMeter(file.referee, images, data::Random(0))
+          .quality({contents(saved(graph)), file.shape, 3, {0, 1, 2}, "stuck"});
+  CHECK(quality.samples.label_kept == 1);
+  CHECK_HAS(gan::quality_warnings(quality, file.referee.calibration, {"a", "b", "c"}).at(0),
+            "Collapse: the generator draws little of the real variety of classes a, b, c");
+}
+
+TEST_CASE("a stopped training returns what it has") {
+  struct StopsInGenerator : data::Monitor {
+    void progress(const std::string& stage, double done, const std::string& /*detail*/) override {
+      stop = stop || (stage == "generator" && done >= 0.5);
+    }
+    [[nodiscard]] bool stop_requested() const override { return stop; }
+    bool stop = false;
+  };
+  CHECK(briefly_trained(dataset_of(bars(60)), {}, StopsInGenerator()).steps == 6);
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests

@@ -1,0 +1,96 @@
+#include <cmath>
+
+#include "data/transforms.hpp"
+#include "oracle/graph/session.hpp"
+#include "oracle/referee/likeness.hpp"
+#include "oracle/scores/flips.hpp"
+#include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "oracle/training/fit.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+
+using doctest::Approx;
+
+TEST_SUITE_BEGIN("oracle");
+
+TEST_CASE("scores of probabilities match hand-computed values") {
+  const Matrix scores = oracle::log_softmax(Matrix{{0, std::log(3.0F)}, {1000, 1000}});
+  CHECK(std::exp(scores(0, 1)) == Approx(0.75));
+  CHECK(oracle::margin(scores, 0, 0) == Approx(-std::log(3)));
+  CHECK_FALSE(oracle::is_tie(scores, 0));
+  CHECK(oracle::is_tie(scores, 1));
+  CHECK(oracle::cross_entropy(scores, std::vector{0, 1}) == Approx(std::log(8) / 2));
+  CHECK(oracle::brier_score(scores, std::vector{0, 1}) == Approx((1.125 + 0.5) / 2));
+}
+
+TEST_CASE("flips leave ties out, and McNemar's test is exact") {
+  const oracle::Flips flips = oracle::count_flips(
+      Matrix{{1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {1, 1, 0}},
+      Matrix{{1, 0, 0}, {1, 0, 0}, {0, 0, 1}, {0, 0, 1}}, std::vector{0, 0, 0, 0});
+  CHECK(std::tuple(flips.only_first_wrong, flips.only_second_wrong, flips.both_wrong_differently) ==
+        std::tuple(1, 0, 1));
+  CHECK(oracle::Flips{2, 8}.p_value() == Approx(2.0 * (1 + 10 + 45) / 1024));
+  CHECK(oracle::Flips{}.p_value() == 1);
+}
+
+TEST_CASE("precision counts points within a third neighbour's reach") {
+  const Matrix cloud{{0}, {1}, {2}, {3}};
+  CHECK(oracle::kth_distances(Matrix{{0.25F}}, cloud, 2)[0] == Approx(0.75));
+  CHECK(oracle::share_inside(Matrix{{-2.9F}, {5.9F}, {6.1F}, {-4}}, cloud) == 0.5);
+}
+
+TEST_CASE("a shifted image is a near copy, and an image of another class is not") {
+  data::Images textures = data::Images::blank({16, 16, 3}, 100);
+  data::Random random(0);
+  for (std::uint8_t& pixel : textures.pixels) pixel = random.below(256);
+  for (const data::Images& images : {bars(300, {16, 16, 1}).images, textures}) {
+    const auto likeness = oracle::Likeness::learn(images, random);
+    for (std::size_t row = 0; row < 20; ++row) {
+      oracle::CopyIndex index(likeness.radius());
+      index.add(likeness.print(images[row]));
+      const data::Images shifted = data::posed(
+          images[row], std::vector<data::Pose>{{.shift_x = 1.0F / 16, .shift_y = -1.0F / 16}});
+      CHECK(index.has_copy(likeness.print(shifted)));
+      if (images.shape.channels == 3) continue;
+      CHECK(likeness.nearest(shifted, images).at(0) == row);
+      CHECK_FALSE(index.has_copy(likeness.print(images[row + 1])));
+    }
+  }
+}
+
+TEST_CASE("the copy radius is what a quarter of real images have to their nearest neighbour") {
+  const data::Images images = bars(200).images;
+  const auto likeness = oracle::Likeness::learn(images, data::Random(0));
+  const Matrix views = likeness.views(images);
+  int close = 0;
+  for (Index row = 0; row < views.rows(); ++row) {
+    close +=
+        ((views.rowwise() - views.row(row)).rowwise().norm().array() <= likeness.radius()).count() >
+                1
+            ? 1
+            : 0;
+  }
+  CHECK(std::abs(close - 50) <= 2);
+}
+
+TEST_CASE("fitting learns, repeats with its seed, and prunes") {
+  const oracle::Graph graph = trained_on(bars(300));
+  const data::ImageSet fresh = bars(200, {12, 16, 1}, 3, 1);
+  const auto logits = [&](const oracle::Graph& trained) {
+    return oracle::Session(trained, "lenet").run(data::to_planar(fresh.images))[0];
+  };
+  CHECK(oracle::accuracy(logits(graph), fresh.labels) > 0.97);
+  CHECK(logits(trained_on(bars(300))) == logits(graph));
+  data::Monitor silent;
+  const oracle::Graph pruned =
+      oracle::fit(graph, fresh, {.budget = {5}, .prune = 0.5F}, data::Random(0), silent).graph;
+  const std::vector<float>& kernel = pruned.nodes().at(1).weights.at(0).values;
+  CHECK(std::ranges::count(kernel, 0.0F) == 75);
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests

@@ -1,0 +1,109 @@
+#include "tests/support.hpp"
+
+#include <cmath>
+#include <cstdlib>
+#include <iostream>
+#include <numbers>
+
+#include "data/error.hpp"
+#include "data/formats/npy.hpp"
+#include "data/formats/zip.hpp"
+#include "data/random.hpp"
+
+namespace faultline::tests {
+namespace {
+
+bool skipped = false;
+
+struct TemporaryRoot {
+  TemporaryRoot() {
+    std::string name = std::filesystem::temp_directory_path() / "faultline-tests-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("no temporary folder");
+    path = name;
+  }
+  ~TemporaryRoot() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+  Path path;
+};
+
+}  // namespace
+
+bool lacks(const Path& needed) {
+  if (std::filesystem::exists(needed)) return false;
+  std::cout << "skipped: there is no " << needed << '\n';
+  return skipped = true;
+}
+
+bool anything_skipped() { return skipped; }
+
+Path scratch() {
+  static const TemporaryRoot root;
+  static int count = 0;
+  Path folder = root.path / std::to_string(++count);
+  std::filesystem::create_directory(folder);
+  return folder;
+}
+
+Path written(const Path& path, const std::string& bytes) {
+  std::filesystem::create_directories(path.parent_path());
+  data::write_file(path, bytes);
+  return path;
+}
+
+std::string contents(const Path& path) { return data::read_file(path, 1 << 30); }
+
+Path source_file(const std::string& name) { return Path(FAULTLINE_SOURCE) / name; }
+
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "(no error)";
+}
+
+data::ImageSet bars(std::size_t count, data::ImageShape shape, int classes, std::uint64_t seed) {
+  data::Random random(seed);
+  data::ImageSet set{{shape, {}}, {}};
+  for (std::size_t i = 0; i < count; ++i) {
+    const int label = set.labels.emplace_back(static_cast<int>(i % classes));
+    const double angle =
+        (label + static_cast<double>(random.uniform(-0.3F, 0.3F))) * std::numbers::pi / classes;
+    const double left = shape.width / 2.0 + random.uniform(-1.5F, 0.5F);
+    const double top = shape.height / 2.0 + random.uniform(-1.5F, 0.5F);
+    const double length =
+        random.uniform(0.2F, 0.35F) * static_cast<float>(std::min(shape.height, shape.width));
+    const double thickness = length * random.uniform(0.25F, 0.5F);
+    const double brightness = random.uniform(150, 255);
+    for (int y = 0; y < shape.height; ++y) {
+      for (int x = 0; x < shape.width; ++x) {
+        const double along = ((x - left) * std::cos(angle) + (y - top) * std::sin(angle)) / length;
+        const double across =
+            ((y - top) * std::cos(angle) - (x - left) * std::sin(angle)) / thickness;
+        for (int c = 0; c < shape.channels; ++c) {
+          set.images.pixels.push_back(data::to_pixel(static_cast<float>(
+              brightness * std::exp(-std::pow(along, 4) - across * across) / (1 + 3 * c))));
+        }
+      }
+    }
+  }
+  return set;
+}
+
+Path saved(const data::ImageSet& set, const Path& path) {
+  const auto [height, width, channels] = set.images.shape;
+  const std::vector<int> sides{static_cast<int>(set.count()), height, width, channels};
+  std::map<std::string, std::string> entries{
+      {"x.npy", data::encode_npy({set.images.pixels.data(), {sides.begin(), sides.end()}})}};
+  if (!set.labels.empty()) entries["y.npy"] = data::encode_npy(set.labels);
+  return written(path, data::encode_zip(entries));
+}
+
+data::Array npz_entry(const Path& path, const std::string& name) {
+  return data::read_npy(*data::ZipArchive(path).open(name + ".npy"));
+}
+
+}  // namespace faultline::tests

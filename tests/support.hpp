@@ -1,0 +1,40 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "data/array.hpp"
+#include "data/files.hpp"
+#include "data/images.hpp"
+
+namespace faultline::tests {
+
+/// True when `needed` is absent; the test then returns, and its suite is reported as skipped.
+bool lacks(const Path& needed);
+bool anything_skipped();
+
+/// A new empty folder, which is removed when the tests end.
+Path scratch();
+Path written(const Path& path, const std::string& bytes);
+std::string contents(const Path& path);
+Path source_file(const std::string& name);
+
+/// The message of the `InputError` that `action` throws, or "(no error)".
+std::string error_of(const std::function<void()>& action);
+
+#define CHECK_HAS(text, part)                                              \
+  do {                                                                     \
+    const std::string whole_text = (text);                                 \
+    CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); \
+  } while (false)
+
+/// Soft bars on black, each class at an angle of its own. Colour ones are mostly red.
+data::ImageSet bars(std::size_t count, data::ImageShape shape = {12, 16, 1}, int classes = 3,
+                    std::uint64_t seed = 0);
+Path saved(const data::ImageSet& set, const Path& path);
+data::Array npz_entry(const Path& path, const std::string& name);
+
+}  // namespace faultline::tests
