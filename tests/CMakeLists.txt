@@ -26,7 +26,7 @@ foreach(suite data oracle gan search apps references shared browser)
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 
-if(EXISTS "${FAULTLINE_PYTHON}")
+if(FAULTLINE_PYTHON)
   foreach(kind data keras torch)
     add_test(NAME make_${kind}
       COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/make_${kind}.py ${references}/${kind})

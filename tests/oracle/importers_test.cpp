@@ -187,12 +187,18 @@ TEST_CASE("other people's models match their frameworks, and their preprocessing
         oracle::load_models({oracle::card_for(card)}, dataset, oracle::Purpose::predicting)[0];
     const Matrix expected =
         rows_of(data::read_npy(*data::open_stream(path.native() + ".expected.npy")));
-    CHECK((stated.raw_outputs(images.slice(0, 64)) - expected).cwiseAbs().maxCoeff() < 1e-4F);
+    const bool int8 = cells[0].find("int8") != std::string::npos;
+    const Matrix outputs = stated.raw_outputs(images.slice(0, 64));
+    for (Index row = 0; row < 64; ++row) CHECK(top_class(outputs, row) == top_class(expected, row));
+    // The int8 outputs were recorded on AVX2, whose sums saturate where those of VNNI do not.
+    if (!int8 || data::read_start("/proc/cpuinfo", 1 << 16).find("vnni") == std::string::npos) {
+      CHECK((outputs - expected).cwiseAbs().maxCoeff() < 1e-4F);
+    }
     const oracle::Model bare = oracle::load_models({oracle::card_for(path)}, dataset)[0];
     const double accuracy = oracle::accuracy(bare.log_probabilities(images.slice(0, 2000)),
                                              std::span(dataset.measuring().labels).first(2000));
     CHECK(std::abs(accuracy - std::stod(cells[6])) <= 0.01);
-    if (cells[0].find("int8") == std::string::npos)
+    if (!int8)
       CHECK_NOTHROW(std::ignore = bare.graph(dataset.shape()));
   }
   const auto twins =
