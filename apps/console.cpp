@@ -62,7 +62,13 @@ void catch_interrupts() {
   struct sigaction action{};
   action.sa_handler = [](int) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // What the caller chose to ignore, as nohup does, stays ignored.
+    if (signal != SIGHUP || std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
+      sigaction(signal, &action, nullptr);
+  }
+  // Ctrl-C also ends a `tee` behind us, and a last message must not cost the results.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 bool Console::stop_requested() const { return interrupted; }

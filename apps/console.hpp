@@ -22,8 +22,8 @@ std::string duration(double seconds);
 /// Rows in aligned columns. The first row is the heading.
 std::string table(const std::vector<std::vector<std::string>>& rows);
 
-/// From now on the first Ctrl-C or SIGTERM asks the running job to stop, and the second kills it.
-/// Before this, either ends the program at once, since there is nothing to keep.
+/// From now on the first Ctrl-C, SIGTERM or hang-up asks the running job to stop, and the second
+/// kills it. Before this, either ends the program at once, since there is nothing to keep.
 void catch_interrupts();
 
 /// Where a command talks: results to `out`; progress, notes and warnings to `err`.

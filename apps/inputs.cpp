@@ -51,7 +51,14 @@ Inputs load_inputs(const Arguments& arguments, Console& console,
   }
   if (split) dataset.keep_only(*split);
   for (auto& [name, set] : dataset.splits) {
-    if (limit) set.truncate(*limit);
+    if (!limit) continue;
+    const std::size_t classes = set.present_classes().size();
+    set.truncate(*limit);
+    if (const std::size_t left = set.present_classes().size();
+        left < classes && purpose == oracle::Purpose::testing) {
+      console.warn(fmt::format("--limit leaves images of only {} of the {} classes (split: {}).",
+                               left, classes, data::name_of(name)));
+    }
   }
   return {std::move(dataset), std::move(models)};
 }

@@ -91,8 +91,8 @@ Json machine_json() {
 
 oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console& console) {
   const RunFolder run{data.filename() == "findings.h5" ? data.parent_path() : data};
-  if (card.path != card.source || !std::filesystem::exists(run.findings())) return card;
-  const std::string hash = data::sha256_of_file(card.path);
+  if (card.scaling || !std::filesystem::exists(run.findings())) return card;
+  const std::string hash = card.path == card.source ? data::sha256_of_file(card.path) : "a card";
   const auto summary =
       std::filesystem::exists(run.summary())
           ? nlohmann::json::parse(data::read_file(run.summary(), data::limits::kTextBytes), nullptr,

@@ -52,7 +52,11 @@ Path grid_path(const Path& generator) { return Path(generator).replace_extension
 
 gan::GeneratorFile train_and_save(const data::Dataset& dataset, const gan::TrainOptions& options,
                                   const Path& path, Console& console) {
+  const bool replaces = std::filesystem::exists(path);
   const auto save = [&](const gan::GeneratorFile& file) {
+    // A referee alone is worth keeping, but not in place of an older file's generator.
+    const bool incomplete = !file.generator && (!options.referee_only || console.stop_requested());
+    if (incomplete && replaces) return;
     gan::save_generator_file(file, path);
     if (!file.generator) return;
     const std::size_t count = std::min<std::size_t>(20 * file.generator->classes().size(), 1000);
@@ -62,6 +66,12 @@ gan::GeneratorFile train_and_save(const data::Dataset& dataset, const gan::Train
   catch_interrupts();
   gan::GeneratorFile file = gan::train(dataset, options, console, save);
   save(file);
+  if (!file.generator && console.stop_requested()) {
+    console.warn(
+        replaces ? "Training was interrupted before the generator began, so the older file stays."
+                 : "Training was interrupted before the generator began; only the referee, as it "
+                   "stood, was kept.");
+  }
   return file;
 }
 

@@ -52,6 +52,13 @@ const Generator& GeneratorFile::require_generator(const Path& path) const {
 
 std::vector<std::string> GeneratorFile::warnings() const {
   std::vector<std::string> lines = quality_warnings(quality, referee.calibration, class_names);
+  const auto unknown = std::ranges::count_if(
+      referee.real, [](const auto& real) { return real.features.rows() == 0; });
+  if (unknown > 0) {
+    lines.push_back(
+        fmt::format("{} of the {} classes had no training images, so nothing can be found in them.",
+                    unknown, class_count()));
+  }
   if (generator && quality.classes.empty()) {
     lines.emplace_back(
         "The generator is a checkpoint of a training that did not end, and its quality is "

@@ -52,11 +52,6 @@ data::Images QualityMeter::samples_of(const Generator& generator) const {
                             labels);
 }
 
-Fidelity QualityMeter::fidelity(const Generator& generator) const {
-  return compare(referee_.judge.look(samples_of(generator)), images_.held_out.labels,
-                 held_out_features_);
-}
-
 Quality QualityMeter::quality(const Generator& generator) const {
   const data::Images samples = samples_of(generator);
   const oracle::Assessor::View seen = referee_.judge.look(samples);
@@ -111,7 +106,7 @@ std::vector<std::string> quality_warnings(const Quality& quality,
         "real images. Train for longer, or use --method augment.",
         100 * quality.samples.precision, 100 * quality.real.precision));
   }
-  if (referee.accepted_accuracy < 0.95) {
+  if (referee.accepted_accuracy < 0.95 || referee.accepted < 0.5) {
     warnings.push_back(fmt::format(
         "Weak referee: it accepts {:.0f}% of held-out real images, and labels {:.0f}% of those "
         "rightly. Train for longer, and check the findings by eye.",

@@ -29,15 +29,13 @@ struct Quality {
   std::vector<ClassQuality> classes;
 };
 
-/// Compares generators with one split of real images, at equal sample sizes.
+/// Compares a generator with one split of real images, at equal sample sizes.
 class QualityMeter {
  public:
   QualityMeter(const oracle::Referee& referee, const oracle::HeldOutSplit& images,
                data::Random random);
 
-  [[nodiscard]] Fidelity fidelity(const Generator& generator) const;
   [[nodiscard]] Quality quality(const Generator& generator) const;
-  [[nodiscard]] const Fidelity& real() const { return real_; }
 
  private:
   [[nodiscard]] data::Images samples_of(const Generator& generator) const;

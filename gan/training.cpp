@@ -10,25 +10,12 @@ namespace {
 
 constexpr double kRefereeShare = 0.22;
 constexpr std::size_t kFewestImages = 20;
+/// A short training leaves samples more typical than real images; a wider prior gives variety back.
+constexpr float kSpread = 1.05F;
 
 /// About seven passes over the data, within bounds.
 std::int64_t default_steps(std::size_t images) {
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(images) / 9, 1500, 6000);
-}
-
-/// Widening the prior buys recall with precision. Takes the widest that is as precise as real
-/// images are, and keeps its labels about as well.
-float choose_spread(const QualityMeter& meter, const oracle::Calibration& referee,
-                    const std::function<Generator(float)>& with_spread) {
-  float chosen = 1;
-  for (const float spread : {1.05F, 1.1F, 1.15F}) {
-    const Fidelity fidelity = meter.fidelity(with_spread(spread));
-    if (fidelity.precision < meter.real().precision ||
-        fidelity.label_kept < referee.accuracy - 0.002)
-      break;
-    chosen = spread;
-  }
-  return chosen;
 }
 
 }  // namespace
@@ -70,8 +57,8 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
 
   const data::Stopwatch measuring;
   const QualityMeter meter(file.referee, images, random.fork("quality"));
-  // The final measurements take about six times as long as the meter's start.
-  const double reserve = 6 * measuring.seconds() + 1;
+  // The final measurements take about three times as long as the meter's start.
+  const double reserve = 3 * measuring.seconds() + 1;
   VarietyLoss variety(guide, images.train, class_count, options.variety_weight,
                       options.acgan.reduced_precision, random.fork("variety"));
   AcganOptions acgan = options.acgan;
@@ -79,24 +66,20 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
   if (budget.seconds)
     acgan.budget.seconds =
         std::max(*budget.seconds / 4, *budget.seconds - clock.seconds() - reserve);
-  const auto generator_of = [&](const AcganState& state, float spread) {
-    return Generator(oracle::to_onnx(finished_generator(state.generator, options.latent, spread)),
-                     shape, class_count, images.train.present_classes(), "the generator");
-  };
-  const auto store = [&](const AcganState& state, float spread) -> const Generator& {
+  const auto store = [&](const AcganState& state) -> const Generator& {
     file.discriminator = oracle::to_onnx(state.discriminator);
     file.steps = state.steps;
-    return file.generator.emplace(generator_of(state, spread));
+    return file.generator.emplace(
+        oracle::to_onnx(finished_generator(state.generator, options.latent, kSpread)), shape,
+        class_count, images.train.present_classes(), "the generator");
   };
   const AcganState last =
       train_acgan(images.train, {shape, class_count, options.latent, options.width}, acgan,
                   {&variety}, random.fork("acgan"), monitor, [&](const AcganState& state) {
-                    store(state, 1);
+                    store(state);
                     checkpoint(file);
                   });
-  const float spread = choose_spread(meter, file.referee.calibration,
-                                     [&](float tried) { return generator_of(last, tried); });
-  file.quality = meter.quality(store(last, spread));
+  file.quality = meter.quality(store(last));
   return file;
 }
 

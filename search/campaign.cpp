@@ -59,9 +59,9 @@ Trial Campaign::examine(Candidates candidates) const {
       outcome = Outcome::unlabelled;
     } else {
       outcome = Outcome::near_copy;
-      oracle::Print print = referee_.likeness.print(images[row]);
+      const oracle::Print print = referee_.likeness.print(images[row]);
       if (std::ranges::none_of(found_, [&](const auto& index) { return index.has_copy(print); })) {
-        trial.prospects.push_back({row, verdicts[i], std::move(print)});
+        trial.prospects.push_back({row, verdicts[i]});
       }
     }
   }
@@ -76,13 +76,15 @@ void Campaign::commit(Trial& trial) {
   };
   for (std::int64_t row = trial.findings_seen; row < funnel_.distinct; ++row) note_unseen(row);
   for (const Trial::Prospect& prospect : trial.prospects) {
+    // Made again, since a print with all its shifts can take megabytes.
+    const oracle::Print print = referee_.likeness.print(trial.candidates.images[prospect.row]);
     if (std::ranges::any_of(first_unseen, [&](const auto& unseen) {
-          return found_[unseen.first].has_copy(prospect.print, unseen.second);
+          return found_[unseen.first].has_copy(print, unseen.second);
         })) {
       continue;
     }
     trial.outcomes[prospect.row] = Outcome::finding;
-    store(trial, prospect);
+    store(trial, prospect, print);
     note_unseen(funnel_.distinct++);
   }
   for (std::size_t row = 0; row < trial.outcomes.size(); ++row) {
@@ -97,7 +99,8 @@ void Campaign::commit(Trial& trial) {
   }
 }
 
-void Campaign::store(const Trial& trial, const Trial::Prospect& prospect) {
+void Campaign::store(const Trial& trial, const Trial::Prospect& prospect,
+                     const oracle::Print& print) {
   const auto row = static_cast<Index>(prospect.row);
   data::Finding finding{.label = prospect.verdict.label,
                         .confidence = prospect.verdict.confidence,
@@ -109,7 +112,7 @@ void Campaign::store(const Trial& trial, const Trial::Prospect& prospect) {
     for (const float value : answers.row(row)) finding.probabilities.push_back(std::exp(value));
   }
   entries_.push_back(found_[finding.label].size());
-  found_[finding.label].add(prospect.print);
+  found_[finding.label].add(print);
   findings_.images.append(trial.candidates.images[prospect.row]);
   findings_.records.push_back(std::move(finding));
 }

@@ -38,7 +38,6 @@ struct Trial {
   struct Prospect {
     std::size_t row = 0;
     oracle::Verdict verdict;
-    oracle::Print print;
   };
   std::vector<Prospect> prospects;
   std::int64_t findings_seen = 0;
@@ -76,7 +75,7 @@ class Campaign {
   }
 
  private:
-  void store(const Trial& trial, const Trial::Prospect& prospect);
+  void store(const Trial& trial, const Trial::Prospect& prospect, const oracle::Print& print);
 
   std::vector<const oracle::Classifier*> models_;
   const oracle::Referee& referee_;

@@ -24,7 +24,7 @@ constexpr std::size_t kScreenImages = 600;
 
 constexpr Index kPoseGenes = 4;  ///< Turn, size, and two shifts.
 constexpr float kGeneBound = 3;
-constexpr float kLatentNorm = 1.15F;  ///< At most, as a multiple of the prior's usual norm.
+constexpr float kLatentNorm = 1.12F;  ///< At most, as a multiple of the prior's usual norm.
 constexpr Index kBlendsPerChild = 7;
 
 constexpr float kEnoughMargin = 2;

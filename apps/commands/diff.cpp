@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::int64_t kDefaultQueries = 50'000;
 constexpr double kTrainingShare = 2.0 / 3;
+constexpr double kMostTrainingShare = 0.85;
 
 struct Plan {
   const search::MethodEntry& method;
@@ -53,6 +54,10 @@ void require_match(const gan::GeneratorFile& file, const Path& path, const data:
     throw mismatch(fmt::format("it knows {} classes, but the data has {}", file.class_count(),
                                dataset.class_count()));
   }
+  if (file.class_names != dataset.class_names &&
+      std::ranges::is_permutation(file.class_names, dataset.class_names)) {
+    throw mismatch("it has the data's classes in another order");
+  }
   const data::ImageSet some =
       dataset.training().select(data::Random(0).choose(500, dataset.training().count()));
   const double accuracy = oracle::accuracy(
@@ -62,6 +67,18 @@ void require_match(const gan::GeneratorFile& file, const Path& path, const data:
     throw mismatch(fmt::format("its referee labels {} of this data rightly, against {} of its own",
                                percent(accuracy, 0),
                                percent(file.referee.calibration.accuracy, 0)));
+  }
+}
+
+void adopt_class_names(const std::vector<std::string>& names, const Arguments& arguments,
+                       data::Dataset& dataset, Console& console) {
+  const std::vector<std::string> numbers = data::numbered_classes(dataset.class_count());
+  if (dataset.class_names == numbers) {
+    dataset.class_names = names;
+  } else if (names != numbers && names != dataset.class_names && !arguments.has("class-names")) {
+    console.warn(
+        "The generator's class names are not the data's. Check that they are the same classes in "
+        "the same order.");
   }
 }
 
@@ -95,12 +112,15 @@ Json generator_json(const gan::GeneratorFile& file, const Path& path) {
           {"quality", quality_json(file)}};
 }
 
-Json settings_json(const Plan& plan) {
+Json settings_json(const Plan& plan, const Arguments& arguments) {
   const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
   return {{"method", plan.method.name},
           {"queries", or_null(plan.budget.count)},
           {"seconds", or_null(plan.budget.seconds)},
           {"population", or_null(plan.population)},
+          {"split", or_null(arguments.text("split"))},
+          {"limit", or_null(arguments.count("limit"))},
+          {"shape", or_null(arguments.text("shape"))},
           {"pose",
            {{"rotation", plan.poses.rotation},
             {"zoom", plan.poses.zoom},
@@ -119,8 +139,7 @@ Exit run(const Arguments& arguments, Console& console) {
   Inputs inputs = load_inputs(arguments, console, operand_cards(arguments));
   data::Dataset& dataset = inputs.dataset;
   given ? require_match(*given, generator_path, dataset) : gan::require_trainable(dataset);
-  if (given && dataset.class_names == data::numbered_classes(dataset.class_count()))
-    dataset.class_names = given->class_names;
+  if (given) adopt_class_names(given->class_names, arguments, dataset, console);
   folder.claim(arguments, inputs.models.size(), trains);
   const Json measurement = measure(inputs.models, dataset);
 
@@ -129,8 +148,10 @@ Exit run(const Arguments& arguments, Console& console) {
   };
   const data::Stopwatch training_clock;
   if (trains) {
-    if (plan.budget.seconds && !plan.training.budget.count && !plan.training.budget.seconds) {
-      plan.training.budget.seconds = kTrainingShare * time_left(*plan.budget.seconds);
+    if (plan.budget.seconds) {
+      const double left = time_left(*plan.budget.seconds);
+      plan.training.budget.seconds = std::min(
+          plan.training.budget.seconds.value_or(kTrainingShare * left), kMostTrainingShare * left);
     }
     console.say(fmt::format("No --generator was given, so {} is trained first, and kept as {}.",
                             plan.method.needs_generator ? "one" : "a referee",
@@ -140,9 +161,10 @@ Exit run(const Arguments& arguments, Console& console) {
       given ? std::move(*given) : train_and_save(dataset, plan.training, generator_path, console);
   const double training_seconds = trains ? training_clock.seconds() : 0;
   if (console.stop_requested()) {
-    console.result(fmt::format("Interrupted before the search. What was trained is in {}.\n",
-                               generator_path.native()),
-                   {{"interrupted", true}, {"generator", {{"path", generator_path}}}});
+    console.result(
+        "Interrupted before the search.\n" +
+            (file.generator ? "Go on with --generator " + generator_path.native() + "\n" : ""),
+        {{"interrupted", true}, {"generator", {{"path", generator_path}}}});
     return kInterrupted;
   }
   for (const std::string& warning : file.warnings()) console.warn(warning);
@@ -159,13 +181,12 @@ Exit run(const Arguments& arguments, Console& console) {
   search::Campaign campaign({&inputs.models[0], &inputs.models[1]}, file.referee,
                             dataset.class_names, file.shape, budget);
   catch_interrupts();
-  std::optional<InputError> failure;
+  std::exception_ptr failure;
   try {
     search::run(*method, campaign, console);
-  } catch (const InputError& error) {
-    failure = error;
-    console.warn(
-        "The search stopped early, because a model failed. The findings up to then are kept.");
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+    console.warn("The search stopped early on an error. The findings up to then are kept.");
   }
   if (console.stop_requested())
     console.warn("The search was interrupted. The findings up to then are kept.");
@@ -177,8 +198,8 @@ Exit run(const Arguments& arguments, Console& console) {
   summary.update({{"command", "diff"},
                   {"method", plan.method.name},
                   {"seed", plan.training.seed},
-                  {"settings", settings_json(plan)},
-                  {"interrupted", console.stop_requested() || failure},
+                  {"settings", settings_json(plan, arguments)},
+                  {"interrupted", console.stop_requested() || failure != nullptr},
                   {"training_seconds", training_seconds},
                   {"generator", generator_json(file, generator_path)},
                   {"referee", referee_json(file.referee)},
@@ -190,7 +211,7 @@ Exit run(const Arguments& arguments, Console& console) {
   data::write_file(folder.summary(), to_text(summary));
   for (std::size_t i = 0; i < inputs.models.size(); ++i) inputs.models[i].save_card(folder.card(i));
   data::write_file(folder.report(), report_page(summary, campaign, real));
-  if (failure) throw InputError(*failure);
+  if (failure) std::rethrow_exception(failure);
   console.result(report_text(summary), summary);
   return console.stop_requested() ? kInterrupted : kDone;
 }

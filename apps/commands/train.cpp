@@ -43,29 +43,26 @@ Exit run(const Arguments& arguments, Console& console) {
     console.note(fmt::format("The images were scaled from {} to {}.", dataset.shape().describe(),
                              file.shape.describe()));
   }
-  if (console.stop_requested()) {
-    console.warn(
-        file.generator
-            ? "Training was interrupted; the generator is as it stood."
-            : "Training was interrupted before the generator began; only the referee was kept.");
-  }
+  if (console.stop_requested() && file.generator)
+    console.warn("Training was interrupted; the generator is as it stood.");
   for (const std::string& warning : file.warnings()) console.warn(warning);
   const oracle::Calibration& referee = file.referee.calibration;
-  console.result(quality_table(file) +
-                     fmt::format("The referee labels {} of {} held-out images rightly. It accepts "
-                                 "{}, and is right on {} of those.\n",
-                                 percent(referee.accuracy), data::with_commas(referee.images),
-                                 percent(referee.accepted, 1), percent(referee.accepted_accuracy)) +
-                     fmt::format("Wrote {}{} in {}.\n", path.native(),
-                                 file.generator ? " and " + grid_path(path).native() : "",
-                                 duration(clock.seconds())),
-                 {{"output", path},
-                  {"steps", file.steps},
-                  {"seconds", clock.seconds()},
-                  {"interrupted", console.stop_requested()},
-                  {"referee", referee_json(file.referee)},
-                  {"quality", quality_json(file)},
-                  {"warnings", console.warnings()}});
+  console.result(
+      quality_table(file) +
+          fmt::format("The referee labels {} of {} held-out images rightly. It accepts "
+                      "{}, and is right on {} of those.\n",
+                      percent(referee.accuracy), data::with_commas(referee.images),
+                      percent(referee.accepted, 1), percent(referee.accepted_accuracy)) +
+          (file.generator ? fmt::format("Wrote {} and {} in {}.\n", path.native(),
+                                        grid_path(path).native(), duration(clock.seconds()))
+                          : ""),
+      {{"output", path},
+       {"steps", file.steps},
+       {"seconds", clock.seconds()},
+       {"interrupted", console.stop_requested()},
+       {"referee", referee_json(file.referee)},
+       {"quality", quality_json(file)},
+       {"warnings", console.warnings()}});
   return console.stop_requested() ? kInterrupted : kDone;
 }
 

@@ -59,6 +59,14 @@ void list_datasets(const Hdf5Reader& file, const std::string& group, int depth,
   }
 }
 
+/// A Keras model or a generator file, which people keep beside their data.
+bool holds_networks(const Path& path) {
+  if (read_start(path, kHdf5Magic.size()) != kHdf5Magic) return false;
+  const Hdf5Reader file(path);
+  return file.has("model_weights") || file.has("layers") || file.has("referee") ||
+         file.attribute("/", "layer_names");
+}
+
 Source read_archive(const Path& path, const LoadOptions& options) {
   std::vector<NamedArray> arrays;
   if (read_start(path, 2) == "PK" || extension_of(path) == ".npz") {
@@ -76,8 +84,8 @@ Source read_archive(const Path& path, const LoadOptions& options) {
     return read_arrays(path, arrays, options);
   }
   const Hdf5Reader file(path);
-  if (file.has("model_weights") || file.attribute("/", "layer_names")) {
-    throw InputError(path, "this is a Keras model, not a data set", kFormats);
+  if (holds_networks(path)) {
+    throw InputError(path, "this is a model or a generator, not a data set", kFormats);
   }
   list_datasets(file, "", 0, arrays);
   Source source = read_arrays(path, arrays, options);
@@ -158,6 +166,9 @@ Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
   for (const Path& entry : list_folder(folder)) {
     // A packed file beside its unpacked twin is the same data.
     if (entry.extension() == ".gz" && fs::is_regular_file(folder / entry.stem())) continue;
+    if (kind_by_name(entry) == FileKind::archive && fs::is_regular_file(entry) &&
+        holds_networks(entry))
+      continue;
     (fs::is_directory(entry) ? folders : by_kind[kind_by_name(entry)]).push_back(entry);
   }
   by_kind.erase(FileKind::unknown);

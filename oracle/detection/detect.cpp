@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "data/error.hpp"
 #include "data/random.hpp"
@@ -19,6 +20,7 @@ namespace {
 constexpr double kShortlistGap = 0.08;
 constexpr double kEqualAccuracy = 0.005;
 constexpr double kClearlyBetter = 0.03;
+constexpr double kMisordered = 0.25;
 
 /// One way to feed and read a network, and how well it did.
 struct Attempt {
@@ -47,7 +49,7 @@ struct Samples {
   Samples(const data::Dataset& dataset, bool large_input) {
     const data::ImageSet& all = dataset.measuring();
     const std::size_t count =
-        std::clamp(10 * dataset.class_count(), large_input ? 300 : 1000, 5000);
+        std::clamp(10 * dataset.class_count(), large_input ? 300 : 1000, large_input ? 2000 : 5000);
     few = many = all.select(data::Random(0).choose(all.labels.empty() ? 32 : count, all.count()));
     if (all.labels.empty()) return;
     std::vector<std::size_t> rows;
@@ -60,6 +62,13 @@ struct Samples {
   }
 };
 
+std::vector<int> classes_in_any_split(const data::Dataset& dataset) {
+  std::set<int> classes;
+  for (const auto& [split, set] : dataset.splits)
+    classes.insert(set.labels.begin(), set.labels.end());
+  return {classes.begin(), classes.end()};
+}
+
 class Detector {
  public:
   Detector(Model& model, const data::Dataset& dataset, Purpose purpose)
@@ -69,11 +78,11 @@ class Detector {
         dataset_(dataset),
         purpose_(purpose),
         stated_(card_.scaling || facts_.takes_unit_pixels),
-        present_(dataset.measuring().present_classes()) {}
+        present_(classes_in_any_split(dataset)) {}
 
   /// The attempts that fit about as well as the best, the chosen one first.
   std::vector<Attempt> detect() {
-    if (!stated_ && present_.size() < 2) {
+    if (!stated_ && dataset_.measuring().present_classes().size() < 2) {
       throw InputError(
           card_.source,
           "its preprocessing cannot be worked out without labelled images of two classes or more",
@@ -83,6 +92,11 @@ class Detector {
     const std::vector<InputForm> forms = runnable_forms();
     const Samples samples(dataset_, forms[0].image.area() > 96UL * 96);
     std::vector<Attempt> fits = best_fits(forms, samples, stated_);
+    if (samples.many.labels.empty() && fits.back().reading.output != fits[0].reading.output) {
+      throw InputError(card_.source,
+                       "without labels, it is unclear which of its outputs holds the classes",
+                       "State `output` in its card.");
+    }
     if (stated_ && purpose_ == Purpose::predicting) return fits;
     std::string advice =
         "Check that the data is what it was trained for, or state its preprocessing in a card "
@@ -107,6 +121,12 @@ class Detector {
                                    stated_ ? "with " + fits[0].scaling.describe()
                                            : "at best, with any usual preprocessing"),
                        advice);
+    }
+    if (card_.labels.empty() && fits[0].unordered > fits[0].accuracy + kMisordered) {
+      throw InputError(
+          card_.source,
+          "it tells the classes apart, but seems to number them otherwise than the data",
+          "Say which output is which class with `labels` in a card (docs/models.md).");
     }
     return fits;
   }
@@ -201,8 +221,11 @@ class Detector {
                                              const data::ImageSet& images) const {
     if (!card_.labels.empty()) return card_.labels;
     const int classes = dataset_.class_count();
-    if (purpose_ == Purpose::testing || (!stated_ && logits.cols() <= classes + 1)) {
-      std::vector<int> found = find_label_map(logits, images.labels, classes, present_);
+    if (purpose_ == Purpose::testing ||
+        (!images.labels.empty() && logits.cols() >= std::ssize(present_) &&
+         (stated_ ? logits.cols() == classes + 1 : logits.cols() <= classes + 1))) {
+      std::vector<int> found =
+          find_label_map(logits, images.labels, dataset_.class_names, present_);
       if (purpose_ == Purpose::testing || !Reading{.columns = found}.is_identity()) return found;
     }
     std::vector<int> all(logits.cols());
@@ -213,8 +236,7 @@ class Detector {
   /// Adds an attempt for each output that could be the classes.
   void attempt(const InputForm& form, const Scaling& scaling, const data::ImageSet& images,
                std::vector<Attempt>& attempts) const {
-    const std::vector<Matrix> outputs =
-        model_.network->run(preprocess(images.images, form, scaling), form.tensor);
+    const std::vector<Matrix> outputs = run_network(*model_.network, images.images, form, scaling);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!is_wanted(i) || !are_scores(outputs[i]) || !fits_classes(outputs[i].cols())) continue;
       const OutputKind kind = kind_of(outputs[i]);
@@ -293,8 +315,10 @@ void align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
         a.log_probabilities.cols() != b->log_probabilities.cols())
       continue;
     const bool one_chose_it = &a == first.data() || b == second.begin();
+    const Matrix scores =
+        (a.log_probabilities.array() > kNoOutputLogit / 2).select(a.log_probabilities, 0);
     if (one_chose_it &&
-        (a.log_probabilities - b->log_probabilities).norm() < 0.1F * a.log_probabilities.norm()) {
+        (a.log_probabilities - b->log_probabilities).norm() < 0.1F * scores.norm()) {
       std::swap(a, first[0]);
       std::swap(*b, second[0]);
       return;

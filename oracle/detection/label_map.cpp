@@ -63,12 +63,31 @@ std::vector<int> plain_order(const Confusion& confusion, Index width, int class_
                                                                                   : columns;
 }
 
+/// The same columns, dealt out as Keras and torchvision order class folders: 1, 10, 2.
+std::vector<int> in_text_order(const std::vector<int>& columns,
+                               const std::vector<std::string>& class_names) {
+  std::vector<int> labels;
+  for (int label = 0; label < std::ssize(columns); ++label) {
+    if (columns[label] != kNoOutput) labels.push_back(label);
+  }
+  std::vector<int> sorted = labels;
+  std::ranges::stable_sort(sorted, {}, [&](int label) { return class_names[label]; });
+  std::vector<int> dealt = columns;
+  for (std::size_t i = 0; i < labels.size(); ++i) dealt[sorted[i]] = columns[labels[i]];
+  return dealt;
+}
+
 }  // namespace
 
-std::vector<int> find_label_map(const Matrix& logits, std::span<const int> labels, int class_count,
+std::vector<int> find_label_map(const Matrix& logits, std::span<const int> labels,
+                                const std::vector<std::string>& class_names,
                                 const std::vector<int>& present) {
   const Confusion confusion(logits, labels);
-  std::vector<int> plain = plain_order(confusion, logits.cols(), class_count, present);
+  std::vector<int> plain =
+      plain_order(confusion, logits.cols(), static_cast<int>(class_names.size()), present);
+  if (const auto alphabetical = in_text_order(plain, class_names);
+      confusion.hits(alphabetical) >= 1.1 * confusion.hits(plain) + 8)
+    plain = alphabetical;
   std::vector<int> columns = plain;
   // Exchanging columns keeps the map one-to-one. A class moves only when it shuns its own column.
   for (const auto& [label, column] : confusion.matching()) {

@@ -39,6 +39,13 @@ class Writer {
  private:
   [[nodiscard]] const std::string& name_of(Value value) const { return graph_.nodes()[value].name; }
 
+  [[nodiscard]] bool feeds_pooling(const Node& source) const {
+    return std::ranges::any_of(graph_.nodes(), [&](const Node& node) {
+      return (node.op == Op::max_pool || node.op == Op::average_pool) &&
+             name_of(node.inputs[0]) == source.name;
+    });
+  }
+
   void describe(onnx::ValueInfoProto& info, const std::string& name, Value value) const {
     info.set_name(name);
     auto& tensor = *info.mutable_type()->mutable_tensor_type();
@@ -145,6 +152,9 @@ class Writer {
         Shape pads = with_batch(node.axes, 0);
         pads.insert(pads.begin() + rank + 1, 0);
         extra({std::ssize(pads)}, pads);
+        // ONNX Runtime folds zero padding into a pooling that follows, which then ignores it and
+        // answers otherwise. It leaves minus zero alone.
+        if (feeds_pooling(node)) extra({}, std::vector{-0.0F});
         emit("Pad");
         break;
       }

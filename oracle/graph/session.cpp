@@ -214,8 +214,9 @@ std::vector<Matrix> Session::run(const Matrix& input, const Shape& shape) const 
   std::size_t piece = state_->fixed_batch > 0 ? state_->fixed_batch : piece_size(input.cols());
   if (state_->rows_alone) piece = 1;
   passes_ += input.rows();
-  return run_in_pieces(input, piece, [&](const Matrix& rows) {
-    return state_->run_piece(values_of(rows), rows.rows(), shape);
+  return run_in_pieces(input.rows(), piece, [&](Index first, Index rows) {
+    return state_->run_piece(values_of(input).subspan(first * input.cols(), rows * input.cols()),
+                             rows, shape);
   });
 }
 
@@ -223,13 +224,12 @@ std::size_t piece_size(Index row_values) {
   return std::clamp<std::size_t>(32768 / row_values, 1, 32);
 }
 
-std::vector<Matrix> run_in_pieces(const Matrix& rows, std::size_t piece,
-                                  const std::function<std::vector<Matrix>(const Matrix&)>& run) {
-  if (static_cast<std::size_t>(rows.rows()) <= piece) return run(rows);
-  std::vector<std::vector<Matrix>> pieces((rows.rows() + piece - 1) / piece);
-  data::parallel_chunks(rows.rows(), piece, [&](std::size_t first, std::size_t size) {
-    pieces[first / piece] =
-        run(rows.middleRows(static_cast<Index>(first), static_cast<Index>(size)));
+std::vector<Matrix> run_in_pieces(std::size_t rows, std::size_t piece,
+                                  const std::function<std::vector<Matrix>(Index, Index)>& run) {
+  if (rows <= piece) return run(0, static_cast<Index>(rows));
+  std::vector<std::vector<Matrix>> pieces((rows + piece - 1) / piece);
+  data::parallel_chunks(rows, piece, [&](std::size_t first, std::size_t size) {
+    pieces[first / piece] = run(static_cast<Index>(first), static_cast<Index>(size));
   });
   std::vector<Matrix> outputs(pieces[0].size());
   for (std::size_t output = 0; output < outputs.size(); ++output) {
@@ -237,7 +237,7 @@ std::vector<Matrix> run_in_pieces(const Matrix& rows, std::size_t piece,
     const bool even = std::ranges::all_of(pieces, [&](const auto& part) {
       return output < part.size() && part[output].cols() == columns;
     });
-    outputs[output].resize(rows.rows(), even ? columns : 0);
+    outputs[output].resize(static_cast<Index>(rows), even ? columns : 0);
     for (std::size_t i = 0; even && i < pieces.size(); ++i) {
       outputs[output].middleRows(static_cast<Index>(i * piece), pieces[i][output].rows()) =
           pieces[i][output];

@@ -14,10 +14,10 @@ namespace faultline::oracle {
 /// How many rows of so many values fit the cache well.
 std::size_t piece_size(Index row_values);
 
-/// Calls `run` on pieces of the rows, on all cores, and joins each of its outputs. An output whose
-/// width varies comes back with no columns.
-std::vector<Matrix> run_in_pieces(const Matrix& rows, std::size_t piece,
-                                  const std::function<std::vector<Matrix>(const Matrix&)>& run);
+/// Calls `run(first, size)` on pieces of the rows, on all cores, and joins each of its outputs. An
+/// output whose width varies comes back with no columns.
+std::vector<Matrix> run_in_pieces(std::size_t rows, std::size_t piece,
+                                  const std::function<std::vector<Matrix>(Index, Index)>& run);
 
 /// Forward passes of one ONNX model on ONNX Runtime. Rows are run in cache-sized pieces, a piece
 /// to a core. Any number of threads may call `run`.

@@ -42,10 +42,7 @@ std::unique_ptr<at::ObserverContext> on_entry(const at::RecordFunction& call) {
     std::string_view name = call.name();
     if (name.starts_with("aten::")) name.remove_prefix(6);
     if (name.ends_with('_')) name.remove_suffix(1);
-    recording->calls.push_back(
-        {std::string(name),
-         last_of(call.inputs(), call.num_inputs()),
-         {}});
+    recording->calls.push_back({std::string(name), last_of(call.inputs(), call.num_inputs()), {}});
   }
   return nullptr;
 }

@@ -2,22 +2,22 @@
 
 #include "data/error.hpp"
 #include "data/formats/npy.hpp"
-#include "data/parallel.hpp"
 #include "oracle/graph/session.hpp"
 
 namespace faultline::oracle {
 
-Matrix Model::raw_outputs(data::ImageView images) const {
+std::vector<Matrix> run_network(const Network& network, data::ImageView images,
+                                const InputForm& form, const Scaling& scaling) {
   // Floats take four times the pixels' memory, so a large set goes through in parts.
-  const std::size_t part = 8 * piece_size(static_cast<Index>(form.image.size()));
-  std::vector<Matrix> parts((images.count() + part - 1) / part);
-  data::parallel_chunks(images.count(), part, [&](std::size_t first, std::size_t size) {
-    parts[first / part] =
-        network->run(preprocess(images.slice(first, size), form, scaling), form.tensor)
-            .at(reading.output);
-  });
-  Matrix outputs;
-  for (const Matrix& rows : parts) append_rows(outputs, rows);
+  return run_in_pieces(images.count(), 4 * piece_size(static_cast<Index>(form.image.size())),
+                       [&](Index first, Index size) {
+                         return network.run(preprocess(images.slice(first, size), form, scaling),
+                                            form.tensor);
+                       });
+}
+
+Matrix Model::raw_outputs(data::ImageView images) const {
+  Matrix outputs = run_network(*network, images, form, scaling).at(reading.output);
   if (outputs.rows() > 0 && !are_scores(outputs)) {
     throw InputError(card.source, "it answers NaN or infinity",
                      "Check its weights, and the preprocessing that it expects.");

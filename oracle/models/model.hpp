@@ -10,6 +10,10 @@
 
 namespace faultline::oracle {
 
+/// Each of a network's outputs for images of any size and number.
+std::vector<Matrix> run_network(const Network& network, data::ImageView images,
+                                const InputForm& form, const Scaling& scaling);
+
 /// A user's network with all that is needed to feed it images and read its answers.
 class Model final : public Classifier {
  public:

@@ -137,8 +137,9 @@ class TorchScriptNetwork final : public Network {
   }
 
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
-    return run_in_pieces(rows, rows_alone_ ? 1 : piece_size(rows.cols()),
-                         [&](const Matrix& piece) { return module_.run(piece, shape); });
+    return run_in_pieces(
+        rows.rows(), rows_alone_ ? 1 : piece_size(rows.cols()),
+        [&](Index first, Index size) { return module_.run(rows.middleRows(first, size), shape); });
   }
 
   void prepare(const Shape& shape) override {

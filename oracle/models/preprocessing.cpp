@@ -13,7 +13,6 @@ namespace {
 
 /// Stands for a probability of zero, which has no logarithm.
 constexpr float kLeastProbability = 1e-37F;
-constexpr float kNoOutputLogit = -1e9F;
 
 float of_channel(const std::vector<float>& values, int channel) {
   return values[channel % values.size()];

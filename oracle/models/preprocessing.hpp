@@ -54,6 +54,7 @@ OutputKind kind_of_outputs(const Matrix& outputs);
 
 /// A class that the network has no output for.
 inline constexpr int kNoOutput = -1;
+inline constexpr float kNoOutputLogit = -1e9F;
 
 struct Reading {
   std::size_t output = 0;

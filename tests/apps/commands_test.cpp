@@ -37,15 +37,15 @@ TEST_CASE("from data alone: fit, check, diff with its own training, sample and p
   CHECK(succeeded({"fit", "--data", data, "--arch", "lenet5", "--steps", "200", "--augment", "-o",
                    good})["accuracy"] > 0.97);
   succeeded(
-      {"fit", "--data", data, "--from", good, "--prune", "0.75", "--steps", "30", "-o", pruned});
+      {"fit", "--data", data, "--from", good, "--prune", "0.85", "--steps", "30", "-o", pruned});
   const apps::Json checked =
       succeeded({"check", good, pruned, "--data", data, "-o", folder / "cards"});
   CHECK(checked["models"][1]["supports"]["gradients"] == true);
 
   const Path run = folder / "run";
   const apps::Json summary =
-      succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data, "--train-steps", "400",
-                 "--width", "16", "--queries", "3000", "-o", run});
+      succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data, "--train-steps", "1000",
+                 "--latent", "8", "--queries", "3000", "-o", run});
   CHECK(summary == apps::Json::parse(contents(run / "summary.json")));
   CHECK(summary["queries"] == 3000);
   CHECK(summary["models"][1]["accuracy"] == checked["models"][1]["accuracy"]);
@@ -123,6 +123,12 @@ TEST_CASE("Ctrl-C keeps what was found or trained") {
             .status == 130);
   const gan::GeneratorFile file = gan::load_generator_file(run / "gen.h5");
   CHECK((file.steps > 0 && file.steps < 1000));
+  const std::string before = contents(run / "gen.h5");
+  CHECK(faultline(
+            {"train", "--data", run / "bars.npz", "--time", "1h", "--force", "-o", run / "gen.h5"},
+            "guide:")
+            .status == 130);
+  CHECK((contents(run / "gen.h5") == before));
 }
 
 TEST_CASE("each preset loads, and the command line wins over it") {

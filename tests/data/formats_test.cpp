@@ -21,11 +21,13 @@ data::Dataset loaded(const std::string& name, const std::string& bytes) {
 
 TEST_SUITE_BEGIN("data");
 
-TEST_CASE("IDX bytes written by hand load with their labels") {
+TEST_CASE("IDX bytes written by hand load with their labels, whatever models lie beside them") {
   const Path folder = scratch();
   written(folder / "train-images-idx3-ubyte",
           "\0\0\x08\x03\0\0\0\x02\0\0\0\x02\0\0\0\x03"s + "abcdefghijkl");
   written(folder / "train-labels-idx1-ubyte", "\0\0\x08\x01\0\0\0\x02\x02\0"s);
+  std::filesystem::copy(source_file("tests/stored/v1/generator.h5"), folder);
+  std::filesystem::copy(source_file("tests/stored/keras2/keras2_plain.h5"), folder);
   for (const Path& path : {folder, folder / "train-images-idx3-ubyte"}) {
     const data::Dataset dataset = data::load_dataset(path);
     CHECK(dataset.shape() == data::ImageShape{2, 3, 1});

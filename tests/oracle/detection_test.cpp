@@ -199,7 +199,18 @@ TEST_CASE("a model that takes one class for another keeps its label order") {
   Matrix scores = Matrix::Zero(200, 10);
   for (int row = 0; row < 200; ++row)
     scores(row, labels.emplace_back(row % 10) == 3 ? 8 : row % 10) = 1;
-  CHECK(oracle::Reading{.columns = oracle::find_label_map(scores, labels, 10, {})}.is_identity());
+  CHECK(oracle::Reading{.columns =
+                            oracle::find_label_map(scores, labels, data::numbered_classes(10), {})}
+            .is_identity());
+}
+
+TEST_CASE("a weak model with its classes in text order is mapped whole") {
+  const std::vector<int> text_order{0, 1, 4, 5, 6, 7, 8, 9, 10, 11, 2, 3};
+  std::vector<int> labels;
+  Matrix scores = Matrix::Zero(120, 12);
+  for (int row = 0; row < 120; ++row)
+    scores(row, labels.emplace_back(row % 12) < 6 ? text_order[row % 12] : 0) = 1;
+  CHECK(oracle::find_label_map(scores, labels, data::numbered_classes(12), {}) == text_order);
 }
 
 TEST_CASE("set-up mistakes are errors that name the cause") {

@@ -198,8 +198,7 @@ TEST_CASE("other people's models match their frameworks, and their preprocessing
     const double accuracy = oracle::accuracy(bare.log_probabilities(images.slice(0, 2000)),
                                              std::span(dataset.measuring().labels).first(2000));
     CHECK(std::abs(accuracy - std::stod(cells[6])) <= 0.01);
-    if (!int8)
-      CHECK_NOTHROW(std::ignore = bare.graph(dataset.shape()));
+    if (!int8) CHECK_NOTHROW(std::ignore = bare.graph(dataset.shape()));
   }
   const auto twins =
       oracle::load_models({oracle::card_for(shared / "models/onnxzoo_mnist.onnx"),

@@ -45,7 +45,8 @@ def plain():
 def residual():
     image = keras.Input((12, 12, 3))
     x = layers.Normalization(mean=[0.4, 0.5, 0.6], variance=[0.1, 0.2, 0.3])(image * 1.5 - 0.25)
-    x = layers.Conv2D(4, 3, padding="same", activation="swish")(x)
+    x = layers.Conv2D(4, 3, padding="same", activation="swish")(x - np.float32([0.1, 0.5, 0.9]))
+    x = layers.MaxPooling2D(3, 1)(layers.ZeroPadding2D()(x * np.float32([-1, 2, -3, 4])))
     shared = layers.Conv2D(4, 3, padding="same", activation="elu")
     x = layers.Add()([x, shared(layers.BatchNormalization()(shared(x)))])
     y = layers.DepthwiseConv2D(3, strides=2, padding="same", depth_multiplier=2)(x)

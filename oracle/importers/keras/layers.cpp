@@ -257,6 +257,7 @@ class LayerBuilder {
     std::size_t highest = 0;
     for (const Tensor& input : call_.inputs)
       highest = std::max(highest, graph_.shape(input.value).size());
+    x_.planar = any_planar;
     std::vector<Value> values;
     for (Tensor input : call_.inputs) {
       Shape shape = graph_.shape(input.value);
@@ -264,6 +265,8 @@ class LayerBuilder {
         shape.insert(shape.begin(), highest - shape.size(), 1);
         input.value = graph_.reshape(input.value, shape);
         if (any_planar) input.value = planar(input);
+      } else {
+        input.value = constant(graph_.nodes()[input.value].weights[0]);
       }
       values.push_back(input.value);
     }
@@ -298,8 +301,8 @@ class LayerBuilder {
           {activation.at("class_name"), activation.at("config"), {tensor}, {}, call_.keras_major});
     }
     const std::string name = activation.is_object() ? activation.at("config") : activation;
-    if (name == "softmax" || name == "log_softmax") {
-      return {graph_.apply(name == "softmax" ? Op::softmax : Op::log_softmax,
+    if (is_one_of(name, {"softmax", "softmax_v2", "log_softmax", "log_softmax_v2"})) {
+      return {graph_.apply(name.starts_with("log") ? Op::log_softmax : Op::softmax,
                            in_keras_order(graph_, tensor))};
     }
     return {elementwise(tensor.value, name), tensor.planar};

@@ -51,16 +51,30 @@ struct Link {
   int call = 0;
   std::size_t output = 0;
 };
-/// A tensor, or a plain number.
-using Argument = std::variant<Link, float>;
+/// A tensor, or plain numbers.
+using Argument = std::variant<Link, Weight>;
+
+/// A number, or lists of numbers within lists.
+bool is_constant(const Json& node) {
+  return node.is_number() ||
+         (node.is_array() && !node.empty() && std::ranges::all_of(node, is_constant));
+}
+
+Weight to_constant(const Json& node) {
+  if (node.is_number()) return {{}, {node.get<float>()}};
+  if (node.size() == 1) return to_constant(node[0]);
+  if (!std::ranges::all_of(node, &Json::is_number))
+    throw GraphError("a constant in it varies along more than the last axis");
+  return {{std::ssize(node)}, node.get<std::vector<float>>()};
+}
 
 /// Finds the tensors and numbers among a call's arguments, as any version of Keras nests them.
 void collect(const Json& node, std::vector<Argument>& found) {
-  if (node.is_number()) {
-    found.emplace_back(node.get<float>());
+  if (is_constant(node)) {
+    found.emplace_back(to_constant(node));
   } else if (node.is_array() && node.size() >= 3 && node[0].is_string()) {
     if (node[0] == "_CONSTANT_VALUE") {
-      found.emplace_back(node[2].get<float>());
+      collect(node[2], found);
     } else {
       found.emplace_back(Link{node[0], node[1], node[2]});
     }
@@ -176,9 +190,8 @@ class Builder {
       std::vector<Tensor> tensors;
       for (const Argument& argument : arguments) {
         const Link* link = std::get_if<Link>(&argument);
-        tensors.push_back(link != nullptr
-                              ? results.at(key(*link)).at(link->output)
-                              : Tensor{graph_.constant({{}, {std::get<float>(argument)}})});
+        tensors.push_back(link != nullptr ? results.at(key(*link)).at(link->output)
+                                          : Tensor{graph_.constant(std::get<Weight>(argument))});
       }
       return tensors;
     };
