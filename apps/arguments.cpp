@@ -104,7 +104,7 @@ bool Arguments::flag(const std::string& name) const {
 }
 
 Path Arguments::path(const std::string& name) const {
-  const std::string value = text(name).value_or("");
+  std::string value = text(name).value_or("");
   if (value.empty()) {
     throw InputError(command_, fmt::format("--{} is missing", name),
                      fmt::format("See `faultline {} --help`.", command_));

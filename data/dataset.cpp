@@ -44,6 +44,7 @@ Split Dataset::measuring_split() const {
 void Dataset::keep_only(Split split) {
   if (!splits.contains(split)) {
     std::vector<std::string> names;
+    names.reserve(splits.size());
     for (const auto& [present, set] : splits) names.push_back(name_of(present));
     throw InputError(
         path, fmt::format("it has no {} split, only: {}", name_of(split), fmt::join(names, ", ")),

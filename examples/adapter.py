@@ -11,6 +11,7 @@ The callable returns logits or probabilities, [N, K]. The card is one line:
 """
 
 import json
+import math
 import os
 import sys
 import traceback
@@ -29,9 +30,9 @@ def serve(model: Callable[[npt.NDArray[np.float32]], npt.ArrayLike]) -> None:
     """Answer batches until Faultline closes standard input."""
     requests = sys.stdin.buffer
     while line := requests.readline():
-        images = np.empty(json.loads(line)["shape"], "<f4")
-        if requests.readinto(images.data) != images.nbytes:  # type: ignore[attr-defined]
-            return
+        shape = json.loads(line)["shape"]
+        values = bytearray(requests.read(4 * math.prod(shape)))
+        images = np.frombuffer(values, "<f4").reshape(shape)
         try:
             scores = np.asarray(model(images), "<f4")
             scores = scores.reshape(len(scores), -1)

@@ -76,6 +76,10 @@ Quality QualityMeter::quality(const Generator& generator) const {
   return quality;
 }
 
+bool is_weak(const oracle::Calibration& referee) {
+  return referee.accepted < 0.5 || referee.accepted_accuracy < 0.95;
+}
+
 std::vector<std::string> quality_warnings(const Quality& quality,
                                           const oracle::Calibration& referee,
                                           const std::vector<std::string>& class_names) {
@@ -106,7 +110,7 @@ std::vector<std::string> quality_warnings(const Quality& quality,
         "real images. Train for longer, or use --method augment.",
         100 * quality.samples.precision, 100 * quality.real.precision));
   }
-  if (referee.accepted_accuracy < 0.95 || referee.accepted < 0.5) {
+  if (is_weak(referee)) {
     warnings.push_back(fmt::format(
         "Weak referee: it accepts {:.0f}% of held-out real images, and labels {:.0f}% of those "
         "rightly. Train for longer, and check the findings by eye.",

@@ -47,6 +47,9 @@ class QualityMeter {
   Fidelity real_;
 };
 
+/// True when it abstains on most real images, or is wrong on more than one in twenty of the rest.
+bool is_weak(const oracle::Calibration& referee);
+
 /// Plain sentences on collapse, on too little data and on a weak referee; none when all is well.
 std::vector<std::string> quality_warnings(const Quality& quality,
                                           const oracle::Calibration& referee,

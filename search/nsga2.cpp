@@ -101,7 +101,8 @@ class Lane {
 
   /// Breeds and tests one generation, with at most `allowance` queries.
   Trial advance(const Campaign& campaign, std::size_t allowance) {
-    if (!screen_) screen_.emplace(campaign.referee(), std::exchange(real_, {}), label_);
+    if (!screen_)
+      screen_ = std::make_unique<Screen>(campaign.referee(), std::exchange(real_, {}), label_);
     const bool restart = generation_++ % kGenerations == 0;
     const Index found = campaign.found(label_).size();
     if (restart) found_at_start_ = found;
@@ -241,7 +242,7 @@ class Lane {
   int size_;
   data::Images real_;  ///< Until the screen has learnt from them.
   data::Random random_;
-  std::optional<Screen> screen_;
+  std::unique_ptr<Screen> screen_;
   Surrogate faults_;
   Surrogate doubts_;
   Individuals population_;

@@ -27,7 +27,7 @@ std::string error_of(const std::function<void()>& action);
 
 #define CHECK_HAS(text, part)                                              \
   do {                                                                     \
-    const std::string whole_text = (text);                                 \
+    const std::string& whole_text = (text);                                \
     CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); \
   } while (false)
 

@@ -104,6 +104,28 @@ void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console
   }
 }
 
+/// A referee that is no better than its generator takes smudges for real images. The tested models
+/// give a second opinion: on good samples, one of them is about as accurate as on real images.
+bool draws_recognisably(const gan::Generator& generator, const std::vector<oracle::Model>& models,
+                        const Json& measurement, Console& console) {
+  data::Random random(0);
+  const data::ImageSet samples = generator.sample(300, random);
+  double on_samples = 0;
+  double on_real = 0;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    on_samples = std::max(
+        on_samples, oracle::accuracy(models[i].log_probabilities(samples.images), samples.labels));
+    on_real = std::max(on_real, measurement["models"][i]["accuracy"].get<double>());
+  }
+  if (on_samples >= 0.85 * on_real) return true;
+  console.warn(
+      fmt::format("The generator's images are hard to recognise: the models get at most {} of "
+                  "plain samples right, against {} of real images. "
+                  "Use --method augment, which starts from real images, or train for longer.",
+                  percent(on_samples, 0), percent(on_real, 0)));
+  return false;
+}
+
 Json generator_json(const gan::GeneratorFile& file, const Path& path) {
   return {{"path", std::filesystem::absolute(path).lexically_normal()},
           {"sha256", data::sha256_of_file(path)},
@@ -169,6 +191,9 @@ Exit run(const Arguments& arguments, Console& console) {
   }
   for (const std::string& warning : file.warnings()) console.warn(warning);
   note_scaling(inputs, file.shape, console);
+  const bool recognisable =
+      !plan.method.needs_generator || draws_recognisably(file.require_generator(generator_path),
+                                                         inputs.models, measurement, console);
 
   data::ImageSet& real = dataset.splits.at(dataset.training_split());
   const std::string data_hash = data::sha256(real.images.pixels);
@@ -178,7 +203,7 @@ Exit run(const Arguments& arguments, Console& console) {
                                         plan.population, plan.poses});
   data::Budget budget = plan.budget;
   if (budget.seconds) budget.seconds = time_left(*budget.seconds);
-  search::Campaign campaign({&inputs.models[0], &inputs.models[1]}, file.referee,
+  search::Campaign campaign({&inputs.models.front(), &inputs.models.back()}, file.referee,
                             dataset.class_names, file.shape, budget);
   catch_interrupts();
   std::exception_ptr failure;
@@ -200,6 +225,7 @@ Exit run(const Arguments& arguments, Console& console) {
                   {"seed", plan.training.seed},
                   {"settings", settings_json(plan, arguments)},
                   {"interrupted", console.stop_requested() || failure != nullptr},
+                  {"reliable", recognisable && !gan::is_weak(file.referee.calibration)},
                   {"training_seconds", training_seconds},
                   {"generator", generator_json(file, generator_path)},
                   {"referee", referee_json(file.referee)},

@@ -28,6 +28,12 @@ std::string paragraph(const std::string& text, const std::string& style = "") {
 std::string headline(const Json& summary) {
   const std::int64_t findings = summary.at("findings");
   const std::size_t kinds = summary.at("kinds").size();
+  if (!summary.at("reliable").get<bool>()) {
+    return fmt::format(
+        "Unreliable: {} images passed the tests, but the generator or the referee is too weak to "
+        "vouch for them.",
+        with_commas(findings));
+  }
   if (findings > 0) {
     return fmt::format("The models disagree on {} distinct, realistic {}, of {} {}.",
                        with_commas(findings), findings == 1 ? "image" : "images", kinds,

@@ -19,7 +19,10 @@ void split_cells(std::string_view text, char delimiter, CsvRow& cells) {
     while (at < text.size() && text[at] == ' ') ++at;
     if (at < text.size() && text[at] == '"') {
       for (++at; at < text.size(); ++at) {
-        if (text[at] == '"' && (++at == text.size() || text[at] != '"')) break;
+        if (text[at] == '"') {
+          ++at;
+          if (at == text.size() || text[at] != '"') break;
+        }
         cell += text[at];
       }
     }

@@ -12,7 +12,8 @@ namespace {
 
 Labels from_one_hot(const Array& array, const std::string& subject) {
   Labels labels;
-  std::vector<double> row(array.shape[1]);
+  // An array without rows can claim any width.
+  std::vector<double> row(std::min(array.shape[1], array.size()));
   for (std::size_t i = 0; i < array.shape[0]; ++i) {
     array.copy_to(row, i * row.size());
     const auto top = std::ranges::max_element(row);

@@ -94,6 +94,9 @@ std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::strin
     return (static_cast<double>(differing) - static_cast<double>(values.size())) / count;
   };
   const std::size_t last = rows[0].size() - 1;
+  if (last == 0)
+    throw InputError(file, "its rows have one cell each",
+                     "Give a row per image: its label and pixels.");
   const double lead = unlikeness(0, 1) - unlikeness(last, last - 1);
   if (std::abs(lead) < 0.05) {
     throw InputError(file, "the label could be in the first column or in the last",
@@ -156,7 +159,7 @@ std::optional<Path> locate(const Path& table, std::string name) {
   std::ranges::replace(name, '\\', '/');
   for (const Path& folder : {Path(), table.stem(), Path("images"), Path("train")}) {
     for (const char* extension : {"", ".png", ".jpg", ".jpeg"}) {
-      const Path path = resolve_beside(table, folder / (name + extension));
+      Path path = resolve_beside(table, folder / (name + extension));
       if (std::error_code error; std::filesystem::is_regular_file(path, error)) return path;
     }
   }

@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "data/text.hpp"
@@ -39,12 +40,12 @@ std::vector<const NodeProto*> live_nodes(const onnx::GraphProto& graph, const st
     nodes.push_back(&node);
   }
   std::set<std::string> needed(outputs.begin(), outputs.end());
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::any_of((*node)->output(),
+  for (const NodeProto*& node : std::views::reverse(nodes)) {
+    if (std::ranges::any_of(node->output(),
                             [&](const std::string& name) { return needed.contains(name); })) {
-      needed.insert((*node)->input().begin(), (*node)->input().end());
+      needed.insert(node->input().begin(), node->input().end());
     } else {
-      *node = nullptr;
+      node = nullptr;
     }
   }
   std::erase(nodes, nullptr);

@@ -67,6 +67,19 @@ TEST_CASE("from data alone: fit, check, diff with its own training, sample and p
   CHECK(data::decode_picture(contents(folder / "s.png"), "").shape == data::ImageShape{40, 35, 3});
 }
 
+TEST_CASE("a generator that draws smudges gives an unreliable verdict") {
+  const Path run = scratch();
+  Words words = example_diff(run, {"--queries", "200"});
+  CHECK(succeeded(words)["reliable"] == true);
+  words[5] = "--train-steps";
+  words[6] = "4";
+  words.insert(words.end(), {"--force", "--limit", "1000"});
+  const apps::Json summary = succeeded(words);
+  CHECK(summary["reliable"] == false);
+  CHECK_HAS(summary["verdict"], "Unreliable");
+  CHECK_HAS(summary["warnings"].back(), "hard to recognise");
+}
+
 TEST_CASE("the same weights in two layouts give no findings") {
   const oracle::Graph planar =
       oracle::open_network(source_file("examples/original.onnx"), {})->graph({1, 28, 28});

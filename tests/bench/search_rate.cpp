@@ -44,8 +44,8 @@ void measure(const std::vector<std::string>& words) {
     std::vector<std::int64_t> before(own.size());
     std::ranges::transform(own, before.begin(), &oracle::Session::passes);
     const auto method = search::make_nsga2({&generator, dataset.training(), data::Random(round)});
-    search::Campaign campaign({&models[0], &models[1]}, file.referee, file.class_names, file.shape,
-                              {.count = kQueries});
+    search::Campaign campaign({&models.front(), &models.back()}, file.referee, file.class_names,
+                              file.shape, {.count = kQueries});
     data::Monitor silent;
     search::run(*method, campaign, silent);
     const double searching = campaign.seconds();

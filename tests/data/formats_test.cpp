@@ -126,6 +126,11 @@ TEST_CASE("SHA-256 matches the standard's example") {
         "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
+TEST_CASE("inputs that the fuzzer found are handled") {
+  CHECK_FALSE(fuzz_targets().at("csv")("label,Digitsass\r\n0\r\n;0"));
+  CHECK(fuzz_targets().at("idx")("\0\0\x08\x02\0\0\0\0\x36\x08\0\0"s));
+}
+
 TEST_CASE("each parser survives random damage to its seeds") {
   data::Random random(1);
   for (const auto& [name, parse] : fuzz_targets()) {

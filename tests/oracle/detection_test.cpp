@@ -17,7 +17,8 @@ using oracle::Value;
 using Stage = std::function<Value(Graph&, Value)>;
 
 constexpr data::ImageShape kColour{12, 16, 3};
-const oracle::Shape planes{3, 12, 16};
+
+oracle::Shape planes() { return {3, 12, 16}; }
 
 /// The class shows in the angle of the bar only where the colours are read rightly: each channel
 /// holds a bar of another class, over a background of its own.
@@ -110,13 +111,13 @@ TEST_CASE("range, mean, deviation, channel order and layout are found from the d
                             oracle::Weight::filled({3}, 0.5F));
   };
   const std::vector<std::tuple<std::string, oracle::Layout, Path>> cases{
-      {"x/255", oracle::Layout::nchw, disguised(planes, unchanged)},
+      {"x/255", oracle::Layout::nchw, disguised(planes(), unchanged)},
       {"x/255", oracle::Layout::flat_chw, disguised({576}, unchanged)},
       {"0..255", oracle::Layout::nchw,
-       disguised(planes, [](Graph& graph, Value x) { return graph.affine(x, 1.0F / 255, 0); })},
+       disguised(planes(), [](Graph& graph, Value x) { return graph.affine(x, 1.0F / 255, 0); })},
       {"(x/255 - 0.5) / 0.5, BGR", oracle::Layout::nhwc, disguised({12, 16, 3}, from_bgr)},
       {"(x/255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]", oracle::Layout::nchw,
-       disguised(planes, [&](Graph& graph, Value x) {
+       disguised(planes(), [&](Graph& graph, Value x) {
          return per_channel(graph, Op::add,
                             per_channel(graph, Op::multiply, x, {0.229F, 0.224F, 0.225F}),
                             {0.485F, 0.456F, 0.406F});
@@ -130,10 +131,10 @@ TEST_CASE("range, mean, deviation, channel order and layout are found from the d
 }
 
 TEST_CASE("a card's per-pixel mean is subtracted, and kept when the card is written again") {
-  oracle::Weight mean = oracle::Weight::filled(planes, 0);
+  oracle::Weight mean = oracle::Weight::filled(planes(), 0);
   data::Random random(0);
   for (float& value : mean.values) value = random.uniform();
-  const Path path = disguised(planes, [&](Graph& graph, Value x) {
+  const Path path = disguised(planes(), [&](Graph& graph, Value x) {
     return graph.combine(Op::add, x, graph.constant(mean));
   });
   written(path.parent_path() / "mean.npy", data::encode_npy({mean.values.data(), {3, 12, 16}}));
@@ -150,12 +151,12 @@ TEST_CASE("a model of another input size gets resized images, and says so") {
 }
 
 TEST_CASE("logits, probabilities and log-probabilities give the same answers") {
-  const Path softmax = disguised(planes, unchanged, ending_in(Op::softmax));
+  const Path softmax = disguised(planes(), unchanged, ending_in(Op::softmax));
   for (const auto& [kind, path] :
        {std::pair(oracle::OutputKind::probabilities, softmax),
         {oracle::OutputKind::probabilities, card_of(softmax, "outputs = logits")},
         {oracle::OutputKind::log_probabilities,
-         disguised(planes, unchanged, ending_in(Op::log_softmax))}}) {
+         disguised(planes(), unchanged, ending_in(Op::log_softmax))}}) {
     const oracle::Model model = detected(path);
     CHECK(model.reading.kind == kind);
     CHECK(model.warnings.size() == (path.extension() == ".ini" ? 1 : 0));
@@ -181,7 +182,7 @@ TEST_CASE("a background class, another class order and a second output are found
   CHECK(background.reading.columns == std::vector{1, 2, 3});
   check_recovered(background);
   const Path swapped =
-      disguised(planes, unchanged, times_matrix(Matrix{{1, 0, 0}, {0, 0, 1}, {0, 1, 0}}));
+      disguised(planes(), unchanged, times_matrix(Matrix{{1, 0, 0}, {0, 0, 1}, {0, 1, 0}}));
   CHECK_HAS(detected(swapped).warnings.at(0), "outputs 0, 2, 1");
   check_recovered(detected(swapped));
   CHECK_HAS(error_of([&] { detected(card_of(swapped, "labels = 0, 1, 2")); }), "near chance");
@@ -214,17 +215,17 @@ TEST_CASE("a weak model with its classes in text order is mapped whole") {
 }
 
 TEST_CASE("set-up mistakes are errors that name the cause") {
-  const Path plain = disguised(planes, unchanged);
+  const Path plain = disguised(planes(), unchanged);
   CHECK_HAS(error_of([&] { detected(card_of(plain, "mean = 40")); }), "with x/255. Check the card");
   CHECK_HAS(error_of([&] {
-              detected(disguised(planes, unchanged, times_matrix(Matrix::Zero(3, 3), {1, 2, 3})));
+              detected(disguised(planes(), unchanged, times_matrix(Matrix::Zero(3, 3), {1, 2, 3})));
             }),
             "near chance");
   CHECK_HAS(
-      error_of([&] { detected(disguised(planes, unchanged, times_matrix(Matrix::Ones(7, 3)))); }),
+      error_of([&] { detected(disguised(planes(), unchanged, times_matrix(Matrix::Ones(7, 3)))); }),
       "7 classes, but bars has 3");
   CHECK_HAS(error_of([&] {
-              detected(disguised(planes, unchanged, times_matrix(Matrix::Constant(3, 3, NAN))));
+              detected(disguised(planes(), unchanged, times_matrix(Matrix::Constant(3, 3, NAN))));
             }),
             "NaN");
   for (const auto& [lines, cause] :

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "data/error.hpp"
 #include "data/formats/hdf5.hpp"
@@ -44,8 +45,8 @@ std::vector<std::string> weights_of_inner_layer(const std::vector<std::string>& 
   std::string ending;
   std::vector<std::string> found;
   // The outer models' names settle it when two inner layers have one name.
-  for (auto place = path.rbegin(); place != path.rend(); ++place) {
-    ending.insert(0, "/" + place->name);
+  for (const LayerPlace& place : std::views::reverse(path)) {
+    ending.insert(0, "/" + place.name);
     std::size_t matches = 0;
     for (const auto& [scope, members] : by_scope) {
       if (scope.ends_with(ending) && ++matches == 1) found = members;

@@ -72,7 +72,7 @@ class LayerBuilder {
 
  private:
   template <class T>
-  T get(const char* key, T fallback) const {
+  T get(const char* key, const T& fallback) const {
     const auto found = call_.config.find(key);
     return found == call_.config.end() || found->is_null() ? fallback : found->template get<T>();
   }

@@ -24,6 +24,8 @@ constexpr int kMostPasses = 256;
 bool unwrap(int depth, Json::parse_event_t event, Json& parsed) {
   if (depth > data::limits::kJsonDepth)
     throw GraphError("it is nested past the limit of 200 levels");
+  // Any setting may be read as an int, which is undefined for a larger number.
+  if (parsed.is_number_float()) parsed = std::clamp(parsed.get<double>(), -2e9, 2e9);
   if (event != Json::parse_event_t::object_end) return true;
   const Json kind = parsed.value("class_name", parsed.value("type", Json()));
   if (kind == "__tuple__" || kind == "__numpy__" || kind == "__tensor__" || kind == "TensorShape" ||
