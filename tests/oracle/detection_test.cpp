@@ -177,8 +177,9 @@ TEST_CASE("one sigmoid output is two classes") {
 }
 
 TEST_CASE("a background class, another class order and a second output are found") {
-  const oracle::Model background = detected(disguised(
-      planes, unchanged, times_matrix(Matrix{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {-50})));
+  const oracle::Model background =
+      detected(disguised(planes(), unchanged,
+                         times_matrix(Matrix{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {-50})));
   CHECK(background.reading.columns == std::vector{1, 2, 3});
   check_recovered(background);
   const Path swapped =
