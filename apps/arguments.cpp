@@ -16,7 +16,7 @@ namespace po = boost::program_options;
 
 po::options_description to_boost(const Options& options) {
   po::options_description description(100, 60);
-  for (const auto& [name, value, help] : options) {
+  for (const auto& [name, value, help, repeats] : options) {
     if (value.empty()) {
       description.add_options()(name.c_str(), help.c_str());
     } else {
@@ -67,12 +67,14 @@ Arguments::Arguments(std::string command, const Options& options,
       const std::string place = "--" + option.string_key;
       if (option.string_key.empty()) {
         operands_.push_back(option.value.at(0));
-      } else if (!values_
-                      .emplace(option.string_key,
-                               Value{option.value.empty() ? "true" : option.value[0], place})
-                      .second) {
-        throw InputError(place, "it is given twice", "Keep one of them.");
+        continue;
       }
+      const std::string text = option.value.empty() ? "true" : option.value[0];
+      const auto [value, is_first] = values_.emplace(option.string_key, Value{text, place});
+      if (is_first) continue;
+      if (!std::ranges::find(options, option.string_key, &Option::long_name)->repeats)
+        throw InputError(place, "it is given twice", "Keep one of them.");
+      value->second.later_texts.push_back(text);
     }
   } catch (const po::error& error) {
     throw InputError(command_, error.what(), fmt::format("See `faultline {} --help`.", command_));
@@ -94,6 +96,13 @@ void Arguments::reject(const std::string& name, const std::string& expected) con
 std::optional<std::string> Arguments::text(const std::string& name) const {
   if (!has(name)) return {};
   return values_.at(name).text;
+}
+
+std::vector<std::string> Arguments::texts(const std::string& name) const {
+  if (!has(name)) return {};
+  std::vector<std::string> all = values_.at(name).later_texts;
+  all.insert(all.begin(), values_.at(name).text);
+  return all;
 }
 
 bool Arguments::flag(const std::string& name) const {

@@ -14,6 +14,7 @@ struct Option {
   std::string name;   ///< Such as "seed", or "output,o" for one with a letter too.
   std::string value;  ///< What the help calls its value; empty for a switch.
   std::string help;
+  bool repeats = false;
 
   [[nodiscard]] std::string long_name() const { return name.substr(0, name.find(',')); }
 };
@@ -34,6 +35,8 @@ class Arguments {
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
+  /// Every value of an option that repeats.
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name) const;
   /// Throws when the option is absent.
   [[nodiscard]] Path path(const std::string& name) const;
   /// The first choice is the default.
@@ -56,6 +59,7 @@ class Arguments {
   struct Value {
     std::string text;
     std::string place;
+    std::vector<std::string> later_texts;
   };
   std::string command_;
   std::vector<std::string> operands_;

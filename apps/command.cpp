@@ -107,8 +107,9 @@ Exit dispatch(const std::vector<std::string>& words, Console& console) {
 }  // namespace
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> all{diff_command(),  check_command(),  predict_command(),
-                                        train_command(), sample_command(), fit_command()};
+  static const std::vector<Command> all{diff_command(),     fuzz_command(),    check_command(),
+                                        coverage_command(), predict_command(), train_command(),
+                                        sample_command(),   fit_command()};
   return all;
 }
 

@@ -21,8 +21,10 @@ struct Command {
 };
 
 Command check_command();
+Command coverage_command();
 Command diff_command();
 Command fit_command();
+Command fuzz_command();
 Command predict_command();
 Command sample_command();
 Command train_command();

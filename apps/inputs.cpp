@@ -63,6 +63,23 @@ Inputs load_inputs(const Arguments& arguments, Console& console,
   return {std::move(dataset), std::move(models)};
 }
 
+data::ImageSet load_set(const Path& path, const Arguments& arguments, Console& console) {
+  data::Dataset set = data::load_dataset(path, {.flat_shape = flat_shape(arguments)});
+  for (const std::string& note : set.notes) console.note(note);
+  return std::move(set.splits.at(set.measuring_split()));
+}
+
+oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
+                            const std::string& need) {
+  try {
+    return model.graph(shape);
+  } catch (const oracle::GraphError& reason) {
+    throw InputError(model.card.source,
+                     fmt::format("it is a black box, so {} ({})", need, reason.what()),
+                     "Give its float form as a Keras, ONNX or TorchScript file.");
+  }
+}
+
 std::vector<oracle::Card> operand_cards(const Arguments& arguments) {
   std::vector<oracle::Card> cards;
   for (const std::string& operand : arguments.operands())

@@ -20,6 +20,14 @@ Inputs load_inputs(const Arguments& arguments, Console& console,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
+/// Further images for a command that has `--data` too: the measuring split of a file or folder.
+data::ImageSet load_set(const Path& path, const Arguments& arguments, Console& console);
+
+/// The model's graph for images of this shape. Throws when it is a black box; `need` says what
+/// cannot be done then.
+oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
+                            const std::string& need);
+
 /// The cards of the models that the operands name.
 std::vector<oracle::Card> operand_cards(const Arguments& arguments);
 

@@ -37,7 +37,7 @@ void RunFolder::claim(const Arguments& arguments, std::size_t models, bool with_
   if (!with_generator) return;
   if (std::filesystem::exists(generator()) && !arguments.flag("force")) {
     throw InputError(generator(), "it exists already",
-                     "Use it with --generator, or replace it with --force.");
+                     "Choose another name with -o, or replace it with --force.");
   }
   apps::claim(grid_path(generator()), arguments);
 }

@@ -1,7 +1,10 @@
 #include "apps/training.hpp"
 
+#include <fmt/format.h>
+
 #include "apps/inputs.hpp"
 #include "data/formats/picture.hpp"
+#include "gan/knob.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -12,20 +15,49 @@ Json fidelity_json(const gan::Fidelity& fidelity) {
           {"recall", fidelity.recall}};
 }
 
+void read_acgan_options(const Arguments& arguments, gan::AcganOptions& acgan) {
+  acgan.augment = arguments.flag("augment");
+  acgan.batch = arguments.size("batch", acgan.batch, 2, 4096);
+  if (const auto rate = arguments.number("learning-rate", 1e-7, 0.1)) {
+    acgan.discriminator_rate *= *rate / acgan.generator_rate;
+    acgan.generator_rate = *rate;
+  }
+  acgan.class_weight = arguments.number("class-weight", 0, 1000).value_or(acgan.class_weight);
+  acgan.warm_up = arguments.number("warm-up", 0, 1).value_or(acgan.warm_up);
+  acgan.checkpoint_seconds = arguments.seconds("checkpoint").value_or(acgan.checkpoint_seconds);
+  acgan.reduced_precision = reduced_precision(arguments);
+}
+
+void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint64_t seed) {
+  gan::save_generator_file(file, path);
+  if (!file.generator) return;
+  const gan::Generator& generator = file.require_generator(path);
+  const std::size_t count = std::min<std::size_t>(20 * generator.classes().size(), 1000);
+  data::write_file(grid_path(path),
+                   data::encode_png(gan::sample_grid(generator, count, data::Random(seed))));
+}
+
 }  // namespace
 
 Options training_options() {
-  return {{"augment", "", "Show the discriminator real images augmented as in DiffGAN."},
-          {"latent", "N", "Size of the latent vector (32)."},
-          {"width", "N", "Channels of the generator's coarsest image (64)."},
-          {"size", "N", "Scale larger images down to this longest side (64)."},
-          {"batch", "N", "Images per step (64)."},
-          {"learning-rate", "R", "The generator's; the discriminator's is twice that (0.001)."},
-          {"class-weight", "W", "Weight of the class head in the generator's loss (0.05)."},
-          {"variety-weight", "W", "Weight of the term that keeps rare styles (5)."},
-          {"warm-up", "SHARE", "Share of the training spent as a VAE's decoder (0.15)."},
-          {"checkpoint", "TIME", "How often to save the file and its grid of samples (60s)."},
-          precision_option()};
+  return {
+      {"augment", "", "Show the discriminator real images augmented as in DiffGAN."},
+      {"latent", "N", "Size of the latent vector (32)."},
+      {"width", "N", "Channels of the generator's coarsest image (64)."},
+      {"size", "N", "Scale larger images down to this longest side (64)."},
+      {"batch", "N", "Images per step (64)."},
+      {"learning-rate", "R", "The generator's (0.001); the discriminator's follows it."},
+      {"class-weight", "W", "Weight of the class head in the generator's loss (0.05)."},
+      {"variety-weight", "W", "Weight of the term that keeps rare styles (5)."},
+      {"warm-up", "SHARE", "Share of the training spent as a VAE's decoder (0.15)."},
+      {"checkpoint", "TIME", "How often to save the file and its grid of samples (60s)."},
+      precision_option(),
+      {"error-weight", "W", "In tuning: weight of making a model wrong (0.5)."},
+      {"disagreement-weight", "W", "In tuning: of keeping the other model right (0.5)."},
+      {"neuron-weight", "W", "In tuning: of making a given neuron fire (0.5)."},
+      {"label-weight", "W", "In tuning: of keeping the label (0.5)."},
+      {"loss", "NAME", "In tuning: bounded, or paper for FuzzGAN's own terms (bounded)."},
+      {"no-watch", "", "In tuning: go on even when labels, realism or variety are being lost."}};
 }
 
 gan::TrainOptions read_training_options(const Arguments& arguments) {
@@ -35,16 +67,26 @@ gan::TrainOptions read_training_options(const Arguments& arguments) {
   options.longest_side = arguments.size("size", options.longest_side, 4, 256);
   options.variety_weight = static_cast<float>(
       arguments.number("variety-weight", 0, 1000).value_or(options.variety_weight));
-  gan::AcganOptions& acgan = options.acgan;
-  acgan.augment = arguments.flag("augment");
-  acgan.batch = arguments.size("batch", acgan.batch, 2, 4096);
-  acgan.generator_rate =
-      arguments.number("learning-rate", 1e-7, 0.1).value_or(acgan.generator_rate);
-  acgan.discriminator_rate = 2 * acgan.generator_rate;
-  acgan.class_weight = arguments.number("class-weight", 0, 1000).value_or(acgan.class_weight);
-  acgan.warm_up = arguments.number("warm-up", 0, 1).value_or(acgan.warm_up);
-  acgan.checkpoint_seconds = arguments.seconds("checkpoint").value_or(acgan.checkpoint_seconds);
-  acgan.reduced_precision = reduced_precision(arguments);
+  read_acgan_options(arguments, options.acgan);
+  return options;
+}
+
+gan::TuneOptions read_tuning_options(const Arguments& arguments) {
+  gan::TuneOptions options{
+      .budget = {arguments.count("tune-steps"), arguments.seconds("tune-time")},
+      .paper_loss = arguments.choice("loss", {"bounded", "paper"}) == "paper",
+      .watch = !arguments.flag("no-watch"),
+      .seed = seed_of(arguments)};
+  for (const auto& [name, weight] : {std::pair("error-weight", &options.error_weight),
+                                     {"disagreement-weight", &options.disagreement_weight},
+                                     {"neuron-weight", &options.neuron_weight},
+                                     {"label-weight", &options.label_weight},
+                                     {"variety-weight", &options.variety_weight}}) {
+    *weight = arguments.number(name, 0, 1000).value_or(*weight);
+  }
+  read_acgan_options(arguments, options.acgan);
+  options.acgan.momentum = knob("MOM", 0);
+  options.acgan.discriminator_rate *= knob("DRATE", 1);
   return options;
 }
 
@@ -56,12 +98,7 @@ gan::GeneratorFile train_and_save(const data::Dataset& dataset, const gan::Train
   const auto save = [&](const gan::GeneratorFile& file) {
     // A referee alone is worth keeping, but not in place of an older file's generator.
     const bool incomplete = !file.generator && (!options.referee_only || console.stop_requested());
-    if (incomplete && replaces) return;
-    gan::save_generator_file(file, path);
-    if (!file.generator) return;
-    const std::size_t count = std::min<std::size_t>(20 * file.generator->classes().size(), 1000);
-    data::write_file(grid_path(path), data::encode_png(gan::sample_grid(
-                                          *file.generator, count, data::Random(options.seed))));
+    if (!incomplete || !replaces) save_with_grid(file, path, options.seed);
   };
   catch_interrupts();
   gan::GeneratorFile file = gan::train(dataset, options, console, save);
@@ -75,6 +112,68 @@ gan::GeneratorFile train_and_save(const data::Dataset& dataset, const gan::Train
   return file;
 }
 
+std::optional<gan::Targets> targets_of(const std::vector<oracle::Model>& models,
+                                       data::ImageShape shape) {
+  gan::Targets targets;
+  for (const oracle::Model& model : models) {
+    try {
+      targets.graphs.push_back(model.graph(shape));
+      targets.names.push_back(model.title);
+    } catch (const oracle::GraphError&) {
+      targets.goal = gan::Goal::border;
+    }
+  }
+  if (targets.graphs.size() == 2) targets.goal = gan::Goal::disagreement;
+  if (targets.graphs.empty()) return {};
+  return targets;
+}
+
+gan::Targets require_targets(const std::vector<oracle::Model>& models, data::ImageShape shape) {
+  if (auto targets = targets_of(models, shape)) return std::move(*targets);
+  return {.graphs = {require_graph(models.at(0), shape, "no generator can be tuned for it")}};
+}
+
+std::string tuning_sentence(const gan::Targets& targets) {
+  const std::string& first = targets.names.front();
+  switch (targets.goal) {
+    case gan::Goal::faults:
+      return fmt::format("The generator is tuned for the faults of {}.", first);
+    case gan::Goal::disagreement:
+      return fmt::format("The generator is tuned for images on which {} and {} disagree.", first,
+                         targets.names.back());
+    default:
+      return fmt::format(
+          "Only {} gives gradients, so the generator is tuned for images on which it is undecided.",
+          first);
+  }
+}
+
+void tune_and_save(gan::GeneratorFile& file, const data::ImageSet& real,
+                   const gan::Targets& targets, const gan::TuneOptions& options, const Path& path,
+                   Console& console) {
+  const auto save = [&](const gan::Tuning& tuning) {
+    file.tuning = tuning;
+    save_with_grid(file, path, options.seed);
+  };
+  catch_interrupts();
+  save(gan::tune(file, real, targets, options, console, save));
+}
+
+Json tuning_json(const gan::GeneratorFile& file) {
+  if (!file.tuning) return nullptr;
+  const gan::Tuning& tuning = *file.tuning;
+  Json curves = Json::object();
+  for (Index column = 0; tuning.curves.rows() > 0 && column < tuning.curves.cols(); ++column) {
+    const auto values = tuning.curves.col(column);
+    curves[tuning.curve_names[column]] = std::vector<float>(values.begin(), values.end());
+  }
+  return {{"goal", gan::kGoalNames.at(static_cast<std::size_t>(tuning.goal))},
+          {"targets", tuning.target_names},
+          {"steps", tuning.steps},
+          {"back_offs", tuning.back_offs},
+          {"curves", curves}};
+}
+
 Json referee_json(const oracle::Referee& referee) {
   const oracle::Calibration& calibration = referee.calibration;
   return {{"held_out_images", calibration.images},
@@ -86,10 +185,11 @@ Json referee_json(const oracle::Referee& referee) {
 }
 
 Json quality_json(const gan::GeneratorFile& file) {
-  if (file.quality.classes.empty()) return nullptr;
-  Json quality = fidelity_json(file.quality.samples);
-  quality["real"] = fidelity_json(file.quality.real);
-  for (const gan::ClassQuality& entry : file.quality.classes) {
+  const gan::Quality& drawn = file.drawn_quality();
+  if (drawn.classes.empty()) return nullptr;
+  Json quality = fidelity_json(drawn.samples);
+  quality["real"] = fidelity_json(drawn.real);
+  for (const gan::ClassQuality& entry : drawn.classes) {
     Json row{{"name", file.class_names.at(entry.label)},
              {"training_images", entry.training_images},
              {"variety", entry.variety}};

@@ -11,6 +11,7 @@
 namespace faultline::data {
 
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 std::string_view trim(std::string_view text);
 /// The trimmed, non-empty pieces between any of the `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);

@@ -7,13 +7,14 @@
 
 namespace faultline::gan {
 
-class LossTerm;
+struct WeightedTerm;
 
 struct AcganOptions {
   data::Budget budget;
   int batch = 64;
   double generator_rate = 1e-3;
   double discriminator_rate = 2e-3;
+  double momentum = 0;         ///< Of the generator's Adam.
   double class_weight = 0.05;  ///< Of the class head in the generator's loss.
   double warm_up = 0.15;       ///< The share of the budget spent as a conditional VAE's decoder.
   bool augment = false;        ///< Show the real images as DiffGAN augments them.
@@ -33,7 +34,7 @@ struct AcganState {
 /// real images only, the real-or-fake logit has a projection on the class, and the generator
 /// starts as a VAE's decoder.
 AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
-                       const AcganOptions& options, const std::vector<LossTerm*>& terms,
+                       const AcganOptions& options, const std::vector<WeightedTerm>& terms,
                        const data::Random& random, data::Monitor& monitor,
                        const std::function<void(const AcganState&)>& checkpoint);
 

@@ -10,10 +10,17 @@
 
 namespace faultline::gan {
 
-Matrix conditioned(const Matrix& latents, std::span<const int> classes, int class_count) {
-  Matrix input = Matrix::Zero(latents.rows(), latents.cols() + class_count);
-  input.leftCols(latents.cols()) = latents;
-  for (Index row = 0; row < input.rows(); ++row) input(row, latents.cols() + classes[row]) = 1;
+Matrix conditioned(const Matrix& latents, std::span<const int> classes, int class_count,
+                   const Aims& aims) {
+  const Index noise = latents.cols() - aims.gene_count();
+  Matrix input = Matrix::Zero(latents.rows(), noise + class_count + aims.input_size());
+  input.leftCols(noise) = latents.leftCols(noise);
+  for (Index row = 0; row < input.rows(); ++row) {
+    input(row, noise + classes[row]) = 1;
+    if (aims.input_size() == 0) continue;
+    for (const Index mark : aims.marks(aims.chosen_by(latents, row, classes[row])))
+      input(row, noise + class_count + mark) = 1;
+  }
   return input;
 }
 
@@ -24,15 +31,17 @@ Matrix draw_latents(Index count, Index size, data::Random& random) {
 }
 
 Generator::Generator(std::string onnx, data::ImageShape shape, int class_count,
-                     std::vector<int> classes, const std::string& name)
+                     std::vector<int> classes, const std::string& name, Aims aims)
     : onnx_(std::move(onnx)),
       shape_(shape),
       class_count_(class_count),
       classes_(std::move(classes)),
+      aims_(aims),
       session_(std::make_shared<oracle::Session>(onnx_, name)) {
-  if (session_->input_shape().size() != 1 || latent_size() < 1 || classes_.empty() ||
-      std::ranges::min(classes_) < 0 || std::ranges::max(classes_) >= class_count ||
-      session_->run(Matrix::Zero(1, latent_size() + class_count))[0].cols() !=
+  if (session_->input_shape().size() != 1 || latent_size() <= aims.gene_count() ||
+      classes_.empty() || std::ranges::min(classes_) < 0 ||
+      std::ranges::max(classes_) >= class_count ||
+      session_->run(Matrix::Zero(1, session_->input_shape()[0]))[0].cols() !=
           static_cast<Index>(shape.size())) {
     throw InputError(name, "its generator does not fit its images and classes", kCopyAgain);
   }
@@ -43,7 +52,7 @@ data::Images Generator::generate(const Matrix& latents, std::span<const int> cla
   data::parallel_chunks(latents.rows(), 32, [&](std::size_t first, std::size_t size) {
     const Matrix input =
         conditioned(latents.middleRows(static_cast<Index>(first), static_cast<Index>(size)),
-                    classes.subspan(first, size), class_count_);
+                    classes.subspan(first, size), class_count_, aims_);
     std::ranges::copy(data::from_planar(session_->run(input)[0], shape_).pixels,
                       images.writable(first).data());
   });

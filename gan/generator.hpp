@@ -6,12 +6,15 @@
 
 #include "data/images.hpp"
 #include "data/random.hpp"
+#include "gan/aims.hpp"
 #include "oracle/graph/session.hpp"
 
 namespace faultline::gan {
 
-/// A generator's input: each latent vector followed by its class, one-hot.
-Matrix conditioned(const Matrix& latents, std::span<const int> classes, int class_count);
+/// A generator's input: each latent vector followed by its class, one-hot. With `aims`, the last
+/// values of a latent vector choose an aim, which follows the class in their place.
+Matrix conditioned(const Matrix& latents, std::span<const int> classes, int class_count,
+                   const Aims& aims = {});
 
 /// Rows drawn from the prior, the standard normal distribution.
 Matrix draw_latents(Index count, Index size, data::Random& random);
@@ -21,13 +24,17 @@ class Generator {
  public:
   /// `classes` are those that it was trained to draw. `name` is for messages.
   Generator(std::string onnx, data::ImageShape shape, int class_count, std::vector<int> classes,
-            const std::string& name);
+            const std::string& name, Aims aims = {});
 
   [[nodiscard]] data::Images generate(const Matrix& latents, std::span<const int> classes) const;
   /// Plain samples, of each class in turn.
   [[nodiscard]] data::ImageSet sample(std::size_t count, data::Random& random) const;
 
-  [[nodiscard]] Index latent_size() const { return session_->input_shape()[0] - class_count_; }
+  /// With the values that choose the aim.
+  [[nodiscard]] Index latent_size() const {
+    return session_->input_shape()[0] - class_count_ - aims_.input_size() + aims_.gene_count();
+  }
+  [[nodiscard]] const Aims& aims() const { return aims_; }
   [[nodiscard]] const std::vector<int>& classes() const { return classes_; }
   [[nodiscard]] const std::string& onnx() const { return onnx_; }
   [[nodiscard]] const oracle::Session& session() const { return *session_; }
@@ -37,6 +44,7 @@ class Generator {
   data::ImageShape shape_;
   int class_count_;
   std::vector<int> classes_;
+  Aims aims_;
   std::shared_ptr<const oracle::Session> session_;
 };
 

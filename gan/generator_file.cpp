@@ -10,22 +10,22 @@ constexpr const char* kFormat = "faultline generator";
 constexpr int kVersion = 1;
 constexpr std::size_t kClassColumns = 6;
 
-void save_quality(const Quality& quality, data::Hdf5Writer& file) {
+void save_quality(const Quality& quality, data::Hdf5Writer& file, const std::string& group) {
   const auto& [samples, real, classes] = quality;
-  file.write("quality/overall", std::vector{samples.label_kept, samples.precision, samples.recall,
-                                            real.label_kept, real.precision, real.recall});
+  file.write(group + "/overall", std::vector{samples.label_kept, samples.precision, samples.recall,
+                                             real.label_kept, real.precision, real.recall});
   std::vector<double> table;
   for (const ClassQuality& entry : classes) {
     table.insert(table.end(),
                  {1.0 * entry.label, 1.0 * entry.training_images, entry.samples.label_kept,
                   entry.samples.precision, entry.samples.recall, entry.variety});
   }
-  file.write("quality/classes", data::ArrayView(table.data(), {classes.size(), kClassColumns}));
+  file.write(group + "/classes", data::ArrayView(table.data(), {classes.size(), kClassColumns}));
 }
 
-Quality load_quality(const data::Hdf5Reader& file, int class_count) {
-  const std::vector<double> all = file.read("quality/overall").doubles();
-  const std::vector<double> table = file.read("quality/classes").doubles();
+Quality load_quality(const data::Hdf5Reader& file, const std::string& group, int class_count) {
+  const std::vector<double> all = file.read(group + "/overall").doubles();
+  const std::vector<double> table = file.read(group + "/classes").doubles();
   const auto require = [&](bool sound) {
     if (!sound) throw InputError(file.name(), "its quality figures are malformed", kCopyAgain);
   };
@@ -40,9 +40,60 @@ Quality load_quality(const data::Hdf5Reader& file, int class_count) {
   return quality;
 }
 
+void save_tuning(const Tuning& tuning, data::Hdf5Writer& file) {
+  oracle::write_network(file, "tuning/generator", tuning.generator.onnx());
+  file.write("tuning/targets", tuning.target_names);
+  file.write("tuning/curve_names", tuning.curve_names);
+  file.write("tuning/curves", tuning.curves);
+  file.set_attribute("tuning", "goal",
+                     std::string(kGoalNames.at(static_cast<std::size_t>(tuning.goal))));
+  file.set_attribute("tuning", "fingerprint", tuning.fingerprint);
+  file.set_attribute("tuning", "neurons", static_cast<int>(tuning.generator.aims().neurons));
+  file.set_attribute("tuning", "steps", static_cast<double>(tuning.steps));
+  file.set_attribute("tuning", "back_offs", tuning.back_offs);
+  save_quality(tuning.quality, file, "tuning/quality");
+}
+
+Tuning load_tuning(const data::Hdf5Reader& in, const GeneratorFile& file) {
+  const auto require = [&](bool sound) {
+    if (!sound) throw InputError(in.name(), "its tuning is malformed", kCopyAgain);
+  };
+  const auto text = [&](const char* name) {
+    const std::vector<std::string> texts = in.texts("tuning", name);
+    require(texts.size() == 1);
+    return texts[0];
+  };
+  const auto count = [&](const char* name) {
+    const double value = in.number("tuning", name);
+    require(value >= 0 && value <= 1e9);
+    return static_cast<int>(value);
+  };
+  const std::size_t goal = std::ranges::find(kGoalNames, text("goal")) - kGoalNames.begin();
+  const std::vector<std::string> targets = in.read("tuning/targets").texts;
+  require(goal < kGoalNames.size() && !targets.empty() && targets.size() <= 2 &&
+          file.class_count() > 1);
+  Tuning tuning{
+      .generator = {oracle::read_network(in, "tuning/generator"),
+                    file.shape,
+                    file.class_count(),
+                    file.plain_generator(in.name()).classes(),
+                    in.name(),
+                    {static_cast<int>(targets.size()), file.class_count(), count("neurons")}},
+      .goal = static_cast<Goal>(goal),
+      .target_names = targets,
+      .fingerprint = text("fingerprint"),
+      .steps = count("steps"),
+      .back_offs = count("back_offs"),
+      .curve_names = in.read("tuning/curve_names").texts,
+      .curves = in.read_matrix("tuning/curves"),
+      .quality = load_quality(in, "tuning/quality", file.class_count())};
+  require(tuning.curves.rows() == 0 || tuning.curves.cols() == std::ssize(tuning.curve_names));
+  return tuning;
+}
+
 }  // namespace
 
-const Generator& GeneratorFile::require_generator(const Path& path) const {
+const Generator& GeneratorFile::plain_generator(const Path& path) const {
   if (!generator) {
     throw InputError(path, "it holds a referee but no generator",
                      "Use it with --method augment, or make a generator with `faultline train`.");
@@ -51,7 +102,8 @@ const Generator& GeneratorFile::require_generator(const Path& path) const {
 }
 
 std::vector<std::string> GeneratorFile::warnings() const {
-  std::vector<std::string> lines = quality_warnings(quality, referee.calibration, class_names);
+  std::vector<std::string> lines =
+      quality_warnings(drawn_quality(), referee.calibration, class_names);
   const auto unknown = std::ranges::count_if(
       referee.real, [](const auto& real) { return real.features.rows() == 0; });
   if (unknown > 0) {
@@ -59,7 +111,14 @@ std::vector<std::string> GeneratorFile::warnings() const {
         fmt::format("{} of the {} classes had no training images, so nothing can be found in them.",
                     unknown, class_count()));
   }
-  if (generator && quality.classes.empty()) {
+  if (tuning && tuning->back_offs > 0) {
+    lines.push_back(fmt::format(
+        "Tuning backed off {} time(s), because its images were losing their label, realism or "
+        "variety. The generator of step {} was kept. Lower --error-weight, or raise "
+        "--label-weight.",
+        tuning->back_offs, tuning->steps));
+  }
+  if (generator && drawn_quality().classes.empty()) {
     lines.emplace_back(
         "The generator is a checkpoint of a training that did not end, and its quality is "
         "unmeasured.");
@@ -78,8 +137,9 @@ void save_generator_file(const GeneratorFile& file, const Path& path) {
     oracle::write_network(out, "gan/discriminator", file.discriminator);
     out.write("gan/classes", file.generator->classes());
     out.set_attribute("gan", "steps", static_cast<double>(file.steps));
-    save_quality(file.quality, out);
+    save_quality(file.quality, out, "quality");
   }
+  if (file.tuning) save_tuning(*file.tuning, out);
   data::write_file(path, out.bytes());
 }
 
@@ -101,8 +161,9 @@ GeneratorFile load_generator_file(const Path& path) {
                            in.read("gan/classes").integers(), path);
     file.discriminator = oracle::read_network(in, "gan/discriminator");
     file.steps = static_cast<std::int64_t>(in.number("gan", "steps"));
-    file.quality = load_quality(in, file.class_count());
+    file.quality = load_quality(in, "quality", file.class_count());
   }
+  if (in.has("tuning")) file.tuning = load_tuning(in, file);
   return file;
 }
 

@@ -1,24 +1,52 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <string_view>
 
 #include "gan/quality.hpp"
 
 namespace faultline::gan {
+
+enum class Goal : std::uint8_t {
+  faults,        ///< One model is wrong.
+  disagreement,  ///< One of two is wrong and the other right.
+  border         ///< One model is undecided.
+};
+inline constexpr std::array<std::string_view, 3> kGoalNames{"faults", "disagreement", "border"};
+
+/// A generator that was tuned for some models, and how that went.
+struct Tuning {
+  Generator generator;
+  Goal goal = Goal::faults;
+  std::vector<std::string> target_names;
+  std::string fingerprint;  ///< Of the targets.
+  std::int64_t steps = 0;   ///< When the generator that was kept was reached.
+  int back_offs = 0;
+  std::vector<std::string> curve_names;
+  Matrix curves;    ///< A row per check: the step, the health, and each loss since the last check.
+  Quality quality;  ///< Without classes in a checkpoint.
+};
 
 /// All that `train` learns from a data set. The format is in docs/files.md.
 struct GeneratorFile {
   data::ImageShape shape;
   std::vector<std::string> class_names;
   oracle::Referee referee;
-  std::optional<Generator> generator;  ///< Absent when only the referee was trained.
+  std::optional<Generator> generator;  ///< The plain one. Absent when only the referee was trained.
   std::string discriminator;           ///< As ONNX.
   std::int64_t steps = 0;
   Quality quality;  ///< Without classes in a checkpoint.
+  std::optional<Tuning> tuning;
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   /// Throws when there is none. `path` is for the message.
-  [[nodiscard]] const Generator& require_generator(const Path& path) const;
+  [[nodiscard]] const Generator& plain_generator(const Path& path) const;
+  /// The one to draw with: the tuned generator, or else the plain one.
+  [[nodiscard]] const Generator& require_generator(const Path& path) const {
+    return tuning ? tuning->generator : plain_generator(path);
+  }
+  [[nodiscard]] const Quality& drawn_quality() const { return tuning ? tuning->quality : quality; }
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
 

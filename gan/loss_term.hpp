@@ -1,23 +1,54 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
+#include <map>
+#include <memory>
+#include <string>
 #include <vector>
+
+#include "gan/aims.hpp"
+#include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::gan {
 
 /// One batch of the generator's work, as a loss term sees it.
-struct Drawn {
-  at::Tensor pixels;  ///< [N, C, H, W] in [0, 1]. Gradients flow back to the generator.
+class Drawn {
+ public:
+  /// `pixels` are [N, C, H, W] in [0, 1], and gradients flow through them to the generator.
+  Drawn(at::Tensor pixels, std::vector<int> asked_classes, std::vector<Aim> asked_aims)
+      : classes(std::move(asked_classes)),
+        aims(std::move(asked_aims)),
+        pixels_(std::move(pixels)) {}
+
+  /// One node of a network on these images, in float32. A network runs once for all the terms.
+  at::Tensor value_of(const oracle::TorchGraph& network, oracle::Value value) {
+    std::vector<at::Tensor>& trace = traces_[&network];
+    if (trace.empty()) trace = network.trace(pixels_);
+    return trace.at(value).to(at::kFloat);
+  }
+  at::Tensor output_of(const oracle::TorchGraph& network, std::size_t position) {
+    return value_of(network, network.graph().outputs().at(position).second);
+  }
+
   std::vector<int> classes;
+  std::vector<Aim> aims;  ///< Empty for a plain generator.
+
+ private:
+  at::Tensor pixels_;
+  std::map<const oracle::TorchGraph*, std::vector<at::Tensor>> traces_;
 };
 
 /// An addition to the generator's adversarial loss.
 class LossTerm {
  public:
   virtual ~LossTerm() = default;
-  /// A scalar, already weighted.
-  virtual at::Tensor loss(const Drawn& drawn) = 0;
+  /// A scalar.
+  virtual at::Tensor loss(Drawn& drawn) = 0;
+};
+
+struct WeightedTerm {
+  std::string name;
+  double weight = 0;
+  std::shared_ptr<LossTerm> term;
 };
 
 }  // namespace faultline::gan

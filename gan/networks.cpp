@@ -1,7 +1,10 @@
 #include "gan/networks.hpp"
 
 #include <algorithm>
+#include <ranges>
 
+#include "gan/knob.hpp"
+#include "oracle/graph/compose.hpp"
 #include "oracle/training/layers.hpp"
 
 namespace faultline::gan {
@@ -46,11 +49,42 @@ oracle::Graph make_generator(const NetworkSizes& sizes, const data::Random& rand
   return net.output("logits").graph;
 }
 
-oracle::Graph finished_generator(oracle::Graph generator, int latent, float spread) {
+oracle::Graph with_spread(oracle::Graph generator, int latent, float spread) {
   std::fill_n(generator.weight_values(kInputGains, 0).begin(), latent, spread);
+  return generator;
+}
+
+oracle::Graph ending_in_pixels(oracle::Graph generator) {
   generator.replace_output(0, "pixels",
                            generator.apply(Op::sigmoid, generator.outputs()[0].second));
   return generator;
+}
+
+oracle::Graph with_aims(const oracle::Graph& stored, const Aims& aims) {
+  const std::int64_t width = stored.shape(oracle::Graph::kInput).at(0);
+  oracle::Graph graph({width + aims.input_size()});
+  const auto inputs = [&](std::int64_t first, std::int64_t size) {
+    return oracle::sliced(graph, oracle::Graph::kInput, 0, first, first + size, 1);
+  };
+  std::vector<oracle::Value> copies{inputs(0, width)};
+  std::int64_t marks = aims.input_size();
+  for (oracle::Node node : stored.nodes() | std::views::drop(1)) {
+    for (oracle::Value& input : node.inputs) input = copies[input];
+    node.name.clear();
+    copies.push_back(graph.add(node));
+    if (node.op != Op::dense || marks == 0) continue;
+    // Adam moves all weights alike, so a large mark is learnt sooner. Neurons can be thousands, so
+    // only the first dense layer is told of them.
+    const oracle::Value steering = oracle::weighted(
+        graph,
+        {.op = Op::dense, .inputs = {graph.affine(inputs(width, marks), knob("GAIN", 5), 0)}},
+        oracle::Weight::filled({node.shape.at(0), marks}, 0), {});
+    copies.back() = graph.combine(Op::add, copies.back(), steering);
+    marks = knob("SECOND", 1) * aims.answer_count();
+  }
+  const oracle::Node& last = stored.nodes()[stored.outputs().at(0).second];
+  graph.add_output("logits", copies[last.inputs.at(0)]);
+  return graph;
 }
 
 oracle::Graph make_discriminator(const NetworkSizes& sizes, const data::Random& random) {

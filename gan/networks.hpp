@@ -2,6 +2,7 @@
 
 #include "data/images.hpp"
 #include "data/random.hpp"
+#include "gan/aims.hpp"
 #include "oracle/graph/graph.hpp"
 
 namespace faultline::gan {
@@ -16,9 +17,15 @@ struct NetworkSizes {
 /// From a conditioned latent vector to the logits of pixels, [C, H, W].
 oracle::Graph make_generator(const NetworkSizes& sizes, const data::Random& random);
 
-/// The generator as it is stored: it ends in pixels in [0, 1], and stretches its latent vector by
-/// `spread` first.
-oracle::Graph finished_generator(oracle::Graph generator, int latent, float spread);
+/// The generator, made to stretch its latent vector by `spread` first.
+oracle::Graph with_spread(oracle::Graph generator, int latent, float spread);
+
+/// The generator as it is stored, which ends in pixels in [0, 1].
+oracle::Graph ending_in_pixels(oracle::Graph generator);
+
+/// A stored generator, ending in logits again, with further inputs for the marks of an aim. They
+/// have no effect until it is trained.
+oracle::Graph with_aims(const oracle::Graph& stored, const Aims& aims);
 
 /// From pixels in [0, 1] to a row of 1 + 2K logits: real or fake, each class's addition to that
 /// (a projection), and the class itself.

@@ -59,8 +59,10 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
   const QualityMeter meter(file.referee, images, random.fork("quality"));
   // The final measurements take about three times as long as the meter's start.
   const double reserve = 3 * measuring.seconds() + 1;
-  VarietyLoss variety(guide, images.train, class_count, options.variety_weight,
-                      options.acgan.reduced_precision, random.fork("variety"));
+  const oracle::TorchGraph features(guide, options.acgan.reduced_precision);
+  const std::vector<WeightedTerm> terms{
+      {"variety", options.variety_weight,
+       std::make_shared<VarietyLoss>(features, images.train, class_count, random.fork("variety"))}};
   AcganOptions acgan = options.acgan;
   acgan.budget = budget;
   if (budget.seconds)
@@ -70,12 +72,12 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
     file.discriminator = oracle::to_onnx(state.discriminator);
     file.steps = state.steps;
     return file.generator.emplace(
-        oracle::to_onnx(finished_generator(state.generator, options.latent, kSpread)), shape,
-        class_count, images.train.present_classes(), "the generator");
+        oracle::to_onnx(ending_in_pixels(with_spread(state.generator, options.latent, kSpread))),
+        shape, class_count, images.train.present_classes(), "the generator");
   };
   const AcganState last =
-      train_acgan(images.train, {shape, class_count, options.latent, options.width}, acgan,
-                  {&variety}, random.fork("acgan"), monitor, [&](const AcganState& state) {
+      train_acgan(images.train, {shape, class_count, options.latent, options.width}, acgan, terms,
+                  random.fork("acgan"), monitor, [&](const AcganState& state) {
                     store(state);
                     checkpoint(file);
                   });

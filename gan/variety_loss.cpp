@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "data/parallel.hpp"
 #include "data/transforms.hpp"
 #include "oracle/graph/session.hpp"
 
@@ -35,25 +34,19 @@ Matrix whitening_of(Matrix features, const std::vector<std::vector<std::size_t>>
 
 }  // namespace
 
-VarietyLoss::VarietyLoss(const oracle::Graph& classifier, const data::ImageSet& real,
-                         int class_count, float weight, bool reduced_precision, data::Random random)
-    : classifier_(classifier, reduced_precision),
-      weight_(weight),
-      random_(random),
-      rows_by_class_(real.rows_by_class(class_count)),
-      real_features_(real.count(),
-                     oracle::size_of(classifier.shape(classifier.outputs().at(1).second))) {
-  const oracle::Session session(classifier, "the referee's guide");
-  data::parallel_chunks(real.count(), 256, [&](std::size_t first, std::size_t size) {
-    real_features_.middleRows(static_cast<Index>(first), static_cast<Index>(size)) =
-        session.run(data::to_planar(real.images.view().slice(first, size)))[1];
-  });
+VarietyLoss::VarietyLoss(const oracle::TorchGraph& classifier, const data::ImageSet& real,
+                         int class_count, data::Random random)
+    : classifier_(classifier), random_(random), rows_by_class_(real.rows_by_class(class_count)) {
+  const oracle::Session session(classifier.snapshot(), "the referee's guide");
+  real_features_ = oracle::run_in_pieces(real.count(), 256, [&](Index first, Index size) {
+    return session.run(data::to_planar(real.images.view().slice(first, size)));
+  })[1];
   const Matrix whitening = whitening_of(real_features_, rows_by_class_);
   real_features_ = real_features_ * whitening;
   whitening_ = oracle::to_tensor(whitening, {whitening.cols()});
 }
 
-at::Tensor VarietyLoss::loss(const Drawn& drawn) {
+at::Tensor VarietyLoss::loss(Drawn& drawn) {
   const std::set<int> classes(drawn.classes.begin(), drawn.classes.end());
   std::vector<std::size_t> real_rows;
   std::vector<int> real_classes;
@@ -64,7 +57,7 @@ at::Tensor VarietyLoss::loss(const Drawn& drawn) {
       real_classes.push_back(label);
     }
   }
-  const at::Tensor fake = classifier_.forward(drawn.pixels)[1].mm(whitening_);
+  const at::Tensor fake = drawn.output_of(classifier_, 1).mm(whitening_);
   const at::Tensor real =
       oracle::to_tensor(real_features_(real_rows, Eigen::all), {real_features_.cols()});
   const at::Tensor labels = oracle::to_tensor(drawn.classes);
@@ -74,7 +67,7 @@ at::Tensor VarietyLoss::loss(const Drawn& drawn) {
   const at::Tensor push =
       distances(fake, fake).mul(siblings).sum(1).div(siblings.sum(1).clamp_min(1));
   // Without a sibling there is no push to balance the pull, which alone would collapse the class.
-  return pull.mul(2).sub(push).mul(siblings.sum(1).gt(0)).mean().mul(weight_);
+  return pull.mul(2).sub(push).mul(siblings.sum(1).gt(0)).mean();
 }
 
 }  // namespace faultline::gan

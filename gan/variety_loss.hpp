@@ -12,14 +12,13 @@ namespace faultline::gan {
 /// the rare styles that a short adversarial training drops.
 class VarietyLoss final : public LossTerm {
  public:
-  /// The second output of `classifier` is its features.
-  VarietyLoss(const oracle::Graph& classifier, const data::ImageSet& real, int class_count,
-              float weight, bool reduced_precision, data::Random random);
-  at::Tensor loss(const Drawn& drawn) override;
+  /// Keeps a reference to `classifier`, whose second output is its features.
+  VarietyLoss(const oracle::TorchGraph& classifier, const data::ImageSet& real, int class_count,
+              data::Random random);
+  at::Tensor loss(Drawn& drawn) override;
 
  private:
-  oracle::TorchGraph classifier_;
-  float weight_;
+  const oracle::TorchGraph& classifier_;
   data::Random random_;
   std::vector<std::vector<std::size_t>> rows_by_class_;
   Matrix real_features_;

@@ -60,7 +60,11 @@ Trial Campaign::examine(Candidates candidates) const {
     } else {
       outcome = Outcome::near_copy;
       const oracle::Print print = referee_.likeness.print(images[row]);
-      if (std::ranges::none_of(found_, [&](const auto& index) { return index.has_copy(print); })) {
+      // A copy is likeliest in the image's own class.
+      const oracle::CopyIndex& own = found_[verdicts[i].label];
+      if (!own.has_copy(print) && std::ranges::none_of(found_, [&](const auto& index) {
+            return &index != &own && index.has_copy(print);
+          })) {
         trial.prospects.push_back({row, verdicts[i]});
       }
     }
@@ -128,7 +132,7 @@ std::vector<std::size_t> Campaign::allowances(std::size_t batches, std::size_t s
 
 void run(Method& method, Campaign& campaign, data::Monitor& monitor) {
   for (;; method.step(campaign)) {
-    const double spent = campaign.spent();
+    const double spent = method.reached_goal() ? 1 : campaign.spent();
     monitor.progress(
         "search", spent,
         fmt::format("{} queries, {} findings", data::with_commas(campaign.funnel().queries),

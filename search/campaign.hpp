@@ -94,9 +94,10 @@ class Method {
   virtual ~Method() = default;
   /// One round, which makes at least one query and none past the budget.
   virtual void step(Campaign& campaign) = 0;
+  [[nodiscard]] virtual bool reached_goal() const { return false; }
 };
 
-/// Steps until the budget is spent or the monitor asks to stop.
+/// Steps until the budget is spent, the method reaches its goal, or the monitor asks to stop.
 void run(Method& method, Campaign& campaign, data::Monitor& monitor);
 
 }  // namespace faultline::search

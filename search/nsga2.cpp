@@ -64,8 +64,10 @@ Matrix terms_of(const Matrix& genes) {
   return terms;
 }
 
-/// Least when one model is clearly wrong and another clearly right. It stops paying there.
+/// Least when one model is clearly wrong and any other clearly right. It stops paying there.
 float fault_of(const std::vector<Matrix>& answers, Index row, int label) {
+  if (answers.size() == 1)
+    return std::clamp(oracle::margin(answers[0], row, label), -kEnoughMargin, kMostFault);
   float lowest = INFINITY;
   float highest = -INFINITY;
   for (const Matrix& scores : answers) {
@@ -161,7 +163,7 @@ class Lane {
   /// As many genomes as were bred: those that the surrogates like best, among them and their
   /// blends.
   Matrix most_promising(const Matrix& bred) {
-    const Index latent = generator_.latent_size();
+    const Index noise = generator_.latent_size() - generator_.aims().gene_count();
     Matrix pool = bred.replicate(1 + kBlendsPerChild, 1);
     for (Index row = 0; row < pool.rows(); ++row) {
       const auto mate = static_cast<Index>(random_.below(bred.rows()));
@@ -171,8 +173,8 @@ class Lane {
         const std::array choices{pool(row, gene), bred(mate, gene)};
         pool(row, gene) = choices[coins & 1U];
       }
-      auto vector = pool.row(row).head(latent);
-      vector *= std::min(1.0F, kLatentNorm * std::sqrt(static_cast<float>(latent)) / vector.norm());
+      auto vector = pool.row(row).head(noise);
+      vector *= std::min(1.0F, kLatentNorm * std::sqrt(static_cast<float>(noise)) / vector.norm());
     }
     const Matrix terms = terms_of(pool);
     return pool(least_rows(faults_.predict(terms).cwiseMax(-kEnoughMargin) +

@@ -31,12 +31,7 @@ class Sampling final : public Method {
 std::unique_ptr<Method> make_random(const MethodSetup& setup) {
   return std::make_unique<Sampling>(
       setup.random, [&generator = *setup.generator](std::size_t size, data::Random& random) {
-        std::vector<int> classes(size);
-        for (int& label : classes)
-          label = generator.classes()[random.below(generator.classes().size())];
-        return generate_candidates(
-            generator, gan::draw_latents(std::ssize(classes), generator.latent_size(), random),
-            classes);
+        return sample_candidates(generator, size, random);
       });
 }
 

@@ -21,8 +21,6 @@ class Screen {
   [[nodiscard]] Forecast forecast(data::ImageView images) const;
 
  private:
-  [[nodiscard]] Vector margins(const Matrix& log_probabilities) const;
-
   const oracle::Referee& referee_;
   int label_;
   Matrix real_features_;  ///< Empty when there are too few images to tell what is typical.

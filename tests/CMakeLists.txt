@@ -7,7 +7,8 @@ set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp apps/*.cpp)
 add_executable(faultline_tests ${sources} fuzz/targets.cpp)
-target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest)
+target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest
+  ONNX::onnx_proto protobuf::libprotobuf)
 target_compile_options(faultline_tests PRIVATE -O0)
 target_compile_definitions(faultline_tests PRIVATE
   FAULTLINE_SOURCE="${PROJECT_SOURCE_DIR}" FAULTLINE_PROGRAM="$<TARGET_FILE:faultline>"

@@ -1,5 +1,7 @@
 #include "tests/fixtures.hpp"
 
+#include <onnx/onnx_pb.h>
+
 #include "gan/training.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/training/architectures.hpp"
@@ -25,6 +27,26 @@ oracle::Graph trained_on(const data::ImageSet& set, int classes, std::int64_t st
 
 Path saved(const oracle::Graph& graph, const std::string& name) {
   return written(scratch() / name, oracle::to_onnx(graph));
+}
+
+std::string as_black_box(const std::string& onnx) {
+  onnx::ModelProto model;
+  REQUIRE(model.ParseFromString(onnx));
+  onnx::GraphProto& graph = *model.mutable_graph();
+  std::string value = graph.output(0).name();
+  for (const char* op : {"Asinh", "Sinh"}) {
+    onnx::NodeProto& node = *graph.add_node();
+    node.set_op_type(op);
+    node.add_input(std::exchange(value, op));
+    node.add_output(value);
+  }
+  graph.mutable_output(0)->set_name(value);
+  return model.SerializeAsString();
+}
+
+const oracle::Graph& weak_model() {
+  static const oracle::Graph graph = trained_on(bars(12), 3, 30);
+  return graph;
 }
 
 const gan::GeneratorFile& bars_generator() {

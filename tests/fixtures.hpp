@@ -16,6 +16,12 @@ oracle::Graph trained_on(const data::ImageSet& set, int classes = 3, std::int64_
 /// An ONNX file, without the mark that would state its preprocessing.
 Path saved(const oracle::Graph& graph, const std::string& name = "model.onnx");
 
+/// An ONNX model with the same answers, which cannot be imported as a graph.
+std::string as_black_box(const std::string& onnx);
+
+/// Right on most of `bars`, but easily misled.
+const oracle::Graph& weak_model();
+
 /// For `bars(900)`.
 const gan::GeneratorFile& bars_generator();
 

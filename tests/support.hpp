@@ -26,10 +26,9 @@ Path source_file(const std::string& name);
 std::string error_of(const std::function<void()>& action);
 
 #define CHECK_HAS(text, part)                                              \
-  do {                                                                     \
-    const std::string& whole_text = (text);                                \
+  [&](const std::string& whole_text) {                                     \
     CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); \
-  } while (false)
+  }(text)
 
 /// Soft bars on black, each class at an angle of its own. Colour ones are mostly red.
 data::ImageSet bars(std::size_t count, data::ImageShape shape = {12, 16, 1}, int classes = 3,

@@ -22,13 +22,7 @@ oracle::Graph starting_point(const Arguments& arguments, const Inputs& inputs,
   if (models.empty())
     return oracle::make_classifier(arguments.path("arch"), dataset.shape(), dataset.class_count(),
                                    random);
-  try {
-    return models[0].graph(dataset.shape());
-  } catch (const oracle::GraphError& reason) {
-    throw InputError(models[0].card.source,
-                     fmt::format("it is a black box, so it cannot be trained ({})", reason.what()),
-                     "Give its float form as a Keras, ONNX or TorchScript file.");
-  }
+  return require_graph(models[0], dataset.shape(), "it cannot be trained");
 }
 
 Exit run(const Arguments& arguments, Console& console) {

@@ -1,15 +1,21 @@
 #include <fmt/format.h>
 
 #include "apps/command.hpp"
-#include "apps/inputs.hpp"
+#include "apps/generator_checks.hpp"
 #include "apps/training.hpp"
+#include "data/error.hpp"
 #include "data/text.hpp"
+#include "data/transforms.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::apps {
 namespace {
 
+constexpr double kTuningShare = 0.3;
+
 std::string quality_table(const gan::GeneratorFile& file) {
-  if (file.quality.classes.empty()) return "";
+  const gan::Quality& quality = file.drawn_quality();
+  if (quality.classes.empty()) return "";
   std::vector<std::vector<std::string>> rows{
       {"class", "images", "label kept", "precision", "recall", "variety"}};
   const auto add = [&](const std::string& name, const std::string& images,
@@ -18,13 +24,93 @@ std::string quality_table(const gan::GeneratorFile& file) {
                     fmt::format("{:.3f}", fidelity.precision),
                     fmt::format("{:.3f}", fidelity.recall), variety});
   };
-  for (const gan::ClassQuality& entry : file.quality.classes) {
+  for (const gan::ClassQuality& entry : quality.classes) {
     add(file.class_names.at(entry.label), data::with_commas(entry.training_images), entry.samples,
         fmt::format("{:.2f}", entry.variety));
   }
-  add("all samples", "", file.quality.samples, "");
-  add("real images", "", file.quality.real, "");
+  add("all samples", "", quality.samples, "");
+  add("real images", "", quality.real, "");
   return "Samples against held-out real images, as the referee sees them:\n" + table(rows);
+}
+
+std::string curves_table(const gan::GeneratorFile& file) {
+  if (!file.tuning || file.tuning->curves.rows() == 0) return "";
+  std::vector<std::vector<std::string>> rows{file.tuning->curve_names};
+  for (const auto values : file.tuning->curves.rowwise()) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const float value : values)
+      row.push_back(fmt::format("{:.{}f}", value, row.empty() ? 0 : 2));
+  }
+  return "Health, and each loss before it is weighted, while tuning:\n" + table(rows) + "\n";
+}
+
+/// How many plain samples each target gets wrong, before and after tuning.
+Json targets_json(const gan::GeneratorFile& file, const std::vector<oracle::Model>& models) {
+  Json targets = Json::array();
+  if (!file.tuning) return targets;
+  for (const oracle::Model& model : models) {
+    const auto wrong = [&](const gan::Generator& generator) {
+      data::Random random(0);
+      const data::ImageSet samples = generator.sample(500, random);
+      return 1 - oracle::accuracy(model.log_probabilities(samples.images), samples.labels);
+    };
+    targets.push_back({{"name", model.title},
+                       {"wrong_before", wrong(file.plain_generator(""))},
+                       {"wrong_after", wrong(file.tuning->generator)}});
+  }
+  return targets;
+}
+
+std::vector<oracle::Card> target_cards(const Arguments& arguments) {
+  std::vector<oracle::Card> cards;
+  for (const std::string& path : arguments.texts("target")) cards.push_back(oracle::card_for(path));
+  if (cards.size() > 2)
+    throw InputError("--target", "it is given more than twice", "Give one model, or two.");
+  if (cards.empty() && arguments.has("from"))
+    throw InputError("--from", "there is no model to tune it for", "Add --target MODEL.");
+  return cards;
+}
+
+/// Gives the tuning what its own options leave open of the command's budget: all of it, or a share
+/// when a generator is trained first.
+void share_budget(data::Budget& training, data::Budget& tuning, double share) {
+  if (tuning.count || tuning.seconds) {
+    if (training.seconds && tuning.seconds)
+      training.seconds = std::max(*training.seconds / 4, *training.seconds - *tuning.seconds);
+    return;
+  }
+  if (training.count) tuning.count = std::ceil(share * static_cast<double>(*training.count));
+  if (training.seconds) {
+    tuning.seconds = share * *training.seconds;
+    *training.seconds -= *tuning.seconds;
+  }
+}
+
+gan::GeneratorFile trained(const Arguments& arguments, const Path& path, Inputs& inputs,
+                           gan::TrainOptions options, Console& console) {
+  auto& [dataset, models] = inputs;
+  if (models.empty()) return train_and_save(dataset, options, path, console);
+  std::optional<gan::GeneratorFile> given;
+  if (arguments.has("from")) {
+    given = gan::load_generator_file(arguments.path("from"));
+    std::ignore = given->plain_generator(arguments.path("from"));
+    match_to_data(*given, arguments.path("from"), arguments, dataset, console);
+  }
+  gan::require_trainable(dataset);
+  const data::ImageShape shape =
+      given ? given->shape : data::fitted(dataset.shape(), options.longest_side);
+  const gan::Targets targets = require_targets(models, shape);
+  gan::TuneOptions tuning = read_tuning_options(arguments);
+  share_budget(options.budget, tuning.budget, given ? 1 : kTuningShare);
+  gan::GeneratorFile file =
+      given ? std::move(*given) : train_and_save(dataset, options, path, console);
+  if (!console.stop_requested()) {
+    console.say(tuning_sentence(targets));
+    tune_and_save(file,
+                  {data::converted(dataset.training().images, shape), dataset.training().labels},
+                  targets, tuning, path, console);
+  }
+  return file;
 }
 
 Exit run(const Arguments& arguments, Console& console) {
@@ -33,22 +119,29 @@ Exit run(const Arguments& arguments, Console& console) {
   options.budget = {arguments.count("steps"), arguments.seconds("time")};
   const Path path = output_file(arguments, {".h5", ".hdf5"});
   claim(grid_path(path), arguments);
-  const data::Dataset dataset = load_inputs(arguments, console).dataset;
+  Inputs inputs = load_inputs(arguments, console, target_cards(arguments));
   if (options.budget.seconds)
     *options.budget.seconds =
-        std::max(*options.budget.seconds / 2, *options.budget.seconds - clock.seconds());
-  const gan::GeneratorFile file = train_and_save(dataset, options, path, console);
+        std::max(*options.budget.seconds / 2, 0.995 * *options.budget.seconds - clock.seconds());
+  const gan::GeneratorFile file = trained(arguments, path, inputs, options, console);
 
-  if (file.shape != dataset.shape()) {
-    console.note(fmt::format("The images were scaled from {} to {}.", dataset.shape().describe(),
-                             file.shape.describe()));
+  if (file.shape != inputs.dataset.shape()) {
+    console.note(fmt::format("The images were scaled from {} to {}.",
+                             inputs.dataset.shape().describe(), file.shape.describe()));
   }
   if (console.stop_requested() && file.generator)
     console.warn("Training was interrupted; the generator is as it stood.");
   for (const std::string& warning : file.warnings()) console.warn(warning);
+  const Json targets = targets_json(file, inputs.models);
+  std::string text = curves_table(file) + quality_table(file);
+  for (const Json& target : targets) {
+    text += fmt::format("{} misses the asked class on {} of samples, against {} before tuning.\n",
+                        target["name"].get<std::string>(), percent(target["wrong_after"], 1),
+                        percent(target["wrong_before"], 1));
+  }
   const oracle::Calibration& referee = file.referee.calibration;
   console.result(
-      quality_table(file) +
+      text +
           fmt::format("The referee labels {} of {} held-out images rightly. It accepts "
                       "{}, and is right on {} of those.\n",
                       percent(referee.accuracy), data::with_commas(referee.images),
@@ -62,6 +155,8 @@ Exit run(const Arguments& arguments, Console& console) {
        {"interrupted", console.stop_requested()},
        {"referee", referee_json(file.referee)},
        {"quality", quality_json(file)},
+       {"tuning", tuning_json(file)},
+       {"targets", targets},
        {"warnings", console.warnings()}});
   return console.stop_requested() ? kInterrupted : kDone;
 }
@@ -69,18 +164,24 @@ Exit run(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command train_command() {
-  return {"train",
-          "--data D -o gen.h5",
-          "Train a generator and its referee.",
-          0,
-          0,
-          joined({data_options(),
-                  output_options("gen.h5", "The generator file."),
-                  {{"time", "TIME", "Budget for all of it, such as 5m."},
-                   {"steps", "N",
-                    "Budget in generator steps; repeatable (1,500 to 6,000, by data size)."}},
-                  training_options()}),
-          run};
+  return {
+      "train",
+      "--data D [--from gen.h5] [--target MODEL [--target OTHER]] -o gen.h5",
+      "Train a generator and its referee, or tune one for models.",
+      0,
+      0,
+      joined(
+          {data_options(),
+           output_options("gen.h5", "The generator file."),
+           {{"time", "TIME", "Budget for all of it, such as 5m."},
+            {"steps", "N", "Budget in generator steps; repeatable (1,500 to 6,000, by data size)."},
+            {"target", "MODEL",
+             "Tune for this model's faults; given twice, for two models' disagreement.", true},
+            {"from", "gen.h5", "Only tune this generator, with the whole budget (1,500 steps)."},
+            {"tune-time", "TIME", "Without --from: the tuning's part of --time (30%)."},
+            {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 1,500)."}},
+           training_options()}),
+      run};
 }
 
 }  // namespace faultline::apps

@@ -8,21 +8,14 @@
 #include <numeric>
 
 #include "apps/report/html.hpp"
+#include "apps/report/plot.hpp"
 #include "data/text.hpp"
+#include "oracle/coverage/criteria.hpp"
 
 namespace faultline::apps {
 namespace {
 
 constexpr std::size_t kMostClasses = 20;
-
-/// The step of 1, 2 or 5 times a power of ten that divides `range` into at most five parts.
-double tick_step(double range) {
-  const double power = std::pow(10, std::floor(std::log10(range / 5)));
-  for (const double factor : {1, 2, 5}) {
-    if (5 * factor * power >= range) return factor * power;
-  }
-  return 10 * power;
-}
 
 std::vector<int> classes_most_involved(const std::map<std::pair<int, int>, int>& cells,
                                        std::size_t class_count) {
@@ -41,10 +34,11 @@ std::vector<int> classes_most_involved(const std::map<std::pair<int, int>, int>&
 
 }  // namespace
 
-std::string funnel_chart(const Json& funnel) {
+std::string funnel_chart(const Json& funnel, std::size_t models) {
   const std::vector<std::pair<const char*, const char*>> stages{
-      {"queries", "run through both models"},
-      {"failing", "they disagree, with no tie"},
+      {"queries", models > 1 ? "run through both models" : "run through the model"},
+      {"failing",
+       models > 1 ? "they disagree, with no tie" : "it misses the intended class, with no tie"},
       {"realistic", "as near real data as real images are"},
       {"labelled", "the referee is sure of the class"},
       {"distinct", "no near copy of an earlier one"}};
@@ -59,52 +53,61 @@ std::string funnel_chart(const Json& funnel) {
 }
 
 std::string timeline_chart(const data::Findings& findings, double seconds) {
-  constexpr double kLeft = 56;
-  constexpr double kRight = 440;
-  constexpr double kTop = 12;
-  constexpr double kBottom = 230;
-  const double most = std::max(5.0, static_cast<double>(findings.records.size()));
-  seconds = std::max(seconds, 0.01);
-  const auto x = [&](double time) { return kLeft + (kRight - kLeft) * time / seconds; };
-  const auto y = [&](double count) { return kBottom - (kBottom - kTop) * count / most; };
-  std::string svg =
-      R"(<svg id="timeline" viewBox="0 0 510 272" role="img" aria-label="Findings over time">)";
-  for (int tick = 0; tick * tick_step(most) <= most; ++tick) {
-    const double count = tick * tick_step(most);
-    svg += fmt::format(
-        R"(<path d="M{} {:.1f}H{}" stroke="#d8dee4"/><text x="{}" y="{:.1f}" text-anchor="end">{}</text>)",
-        kLeft, y(count), kRight, kLeft - 6, y(count) + 4, data::with_commas(std::llround(count)));
-  }
-  for (int tick = 0; tick * tick_step(seconds) <= seconds; ++tick) {
-    svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{:g}</text>)",
-                       x(tick * tick_step(seconds)), kBottom + 17, tick * tick_step(seconds));
-  }
-  svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">seconds of search</text>)",
-                     (kLeft + kRight) / 2, kBottom + 36);
-  std::vector<double> label_heights;
-  const auto line = [&](const char* colour, const char* label, auto counts) {
-    std::string points = fmt::format("{},{}", kLeft, kBottom);
+  Plot plot{.id = "timeline",
+            .title = "Findings over time",
+            .x_name = "seconds of search",
+            .least_top = 5};
+  const auto add = [&](const char* colour, const char* name, auto counts) {
+    Plot::Line& line = plot.lines.emplace_back(Plot::Line{name, colour, {{0, 0}}});
     double count = 0;
     for (std::size_t row = 0; row < findings.records.size(); ++row) {
       count += counts(findings.records[row]) ? 1 : 0;
       if (row % (findings.records.size() / 200 + 1) == 0)
-        points += fmt::format(" {:.1f},{:.1f}", x(findings.records[row].seconds), y(count));
+        line.points.emplace_back(findings.records[row].seconds, count);
     }
-    double height = y(count) + 4;
-    while (std::ranges::any_of(label_heights,
-                               [&](double other) { return std::abs(other - height) < 13; }))
-      ++height;
-    label_heights.push_back(height);
-    svg += fmt::format(
-        R"svg(<polyline points="{0} {1},{2:.1f}" fill="none" style="stroke:var(--{3})" stroke-width="2"/><text x="{4}" y="{5:.1f}" style="fill:var(--{3})">{6}</text>)svg",
-        points, kRight, y(count), colour, kRight + 6, height, label);
+    line.points.emplace_back(std::max(seconds, 0.01), count);
   };
-  line("ink", "all", [](const data::Finding&) { return true; });
-  line("a", "A wrong",
-       [](const data::Finding& found) { return found.predictions.front() != found.label; });
-  line("b", "B wrong",
-       [](const data::Finding& found) { return found.predictions.back() != found.label; });
-  return svg + "</svg>\n";
+  add("var(--ink)", "all", [](const data::Finding&) { return true; });
+  if (findings.model_names.size() > 1) {
+    add("var(--a)", "A wrong",
+        [](const data::Finding& found) { return found.predictions.front() != found.label; });
+    add("var(--b)", "B wrong",
+        [](const data::Finding& found) { return found.predictions.back() != found.label; });
+  }
+  return plot.svg();
+}
+
+std::string coverage_chart(const Json& over_time) {
+  constexpr std::array kColours{"var(--ink)", "var(--a)", "var(--b)", "var(--both)",
+                                "#1a7f37",    "#a0407a",  "#77702a"};
+  Plot plot{.id = "coverage-chart",
+            .title = "Coverage over time, in percent",
+            .x_name = "queries",
+            .logarithmic_x = true,
+            .least_top = 100};
+  for (const std::string_view name : oracle::kCriterionNames) {
+    Plot::Line line{data::upper(name), kColours.at(plot.lines.size()), {}};
+    for (const Json& moment : over_time)
+      line.points.emplace_back(moment.at("queries"), 100 * moment.at(name).get<double>());
+    plot.lines.push_back(line);
+  }
+  return plot.svg();
+}
+
+std::string curve_charts(const Json& curves) {
+  std::string html;
+  for (const auto& [name, values] : curves.items()) {
+    if (name == "step" || !curves.contains("step")) continue;
+    Plot plot{.title = name,
+              .x_name = "steps",
+              .width = 210,
+              .height = 130,
+              .lines = {{"", "var(--a)", {}}}};
+    for (std::size_t i = 0; i < values.size(); ++i)
+      plot.lines[0].points.emplace_back(curves["step"][i], values[i]);
+    html += fmt::format("<div><h3>{}</h3>{}</div>", escaped(name), plot.svg());
+  }
+  return R"(<div class="curves">)" + html + "</div>\n";
 }
 
 std::string heat_map(const data::Findings& findings, std::size_t model) {

@@ -94,7 +94,7 @@ std::string dropped_gallery(const search::Campaign& campaign) {
     html += "</div>\n";
   }
   return html.empty() ? html
-                      : "<h2>Disagreements that were not counted</h2>\n<p class=\"soft\">The first "
+                      : "<h2>Failures that were not counted</h2>\n<p class=\"soft\">The first "
                         "few of each sort.</p>" +
                             html;
 }

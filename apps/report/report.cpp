@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "apps/coverage.hpp"
 #include "apps/measurement.hpp"
 #include "apps/report/charts.hpp"
 #include "apps/report/galleries.hpp"
@@ -20,6 +21,8 @@ std::string name_of(const Json& summary, std::size_t model) {
   return summary.at("models").at(model).at("name");
 }
 
+bool has_two_models(const Json& summary) { return summary.at("models").size() > 1; }
+
 std::string paragraph(const std::string& text, const std::string& style = "") {
   return fmt::format("<p{}>{}</p>\n", style.empty() ? "" : " class=\"" + style + "\"",
                      escaped(text));
@@ -35,14 +38,21 @@ std::string headline(const Json& summary) {
         with_commas(findings));
   }
   if (findings > 0) {
-    return fmt::format("The models disagree on {} distinct, realistic {}, of {} {}.",
-                       with_commas(findings), findings == 1 ? "image" : "images", kinds,
-                       kinds == 1 ? "kind" : "kinds");
+    return fmt::format(
+        "{} on {} distinct, realistic {}, of {} {}.",
+        has_two_models(summary) ? "The models disagree" : name_of(summary, 0) + " is wrong",
+        with_commas(findings), findings == 1 ? "image" : "images", kinds,
+        kinds == 1 ? "kind" : "kinds");
   }
   return fmt::format("No finding in {} queries.", with_commas(summary.at("queries")));
 }
 
 std::string explanation(const Json& summary) {
+  if (!has_two_models(summary)) {
+    return summary.at("findings") != 0
+               ? "A referee that never saw it is sure of another class for each."
+               : "That is no proof that it has no faults.";
+  }
   const Json& faults = summary.at("faults");
   if (summary.at("findings") != 0) {
     return fmt::format("Only {} is wrong on {} of them, only {} on {}, and both on {}.",
@@ -59,22 +69,35 @@ std::string explanation(const Json& summary) {
          (summary.at("warnings").empty() ? "." : ", least of all with the warnings of this run.");
 }
 
+std::string real_images_sentence(const Json& summary) {
+  if (has_two_models(summary)) return flips_sentence(summary, summary.at("flips").at(0));
+  return fmt::format("It is right on {} of {} real images.",
+                     percent(summary.at("models").at(0).at("accuracy")),
+                     with_commas(summary.at("data").at("images")));
+}
+
+std::int64_t alone_wrong_on_real_images(const Json& summary, std::size_t model) {
+  if (has_two_models(summary))
+    return summary.at("flips").at(0).at(model == 0 ? "only_first_wrong" : "only_second_wrong");
+  return std::llround((1 - summary.at("models").at(0).at("accuracy").get<double>()) *
+                      summary.at("data").at("images").get<double>());
+}
+
 std::string models_table(const Json& summary) {
-  const Json& flips = summary.at("flips").at(0);
   std::string rows;
-  for (std::size_t i = 0; i < 2; ++i) {
+  for (std::size_t i = 0; i < summary.at("models").size(); ++i) {
     const Json& model = summary.at("models").at(i);
     rows += fmt::format(
         R"(<tr><td class="{}"><b>{}</b> {}</td><td>{}, {}</td><td class="number">{}</td><td class="number">{}</td><td class="number">{}</td></tr>)",
         i == 0 ? "a" : "b", i == 0 ? "A" : "B", escaped(name_of(summary, i)),
         text_of(model.at("format")), escaped(text_of(model.at("preprocessing"))),
-        percent(model.at("accuracy")),
-        with_commas(flips.at(i == 0 ? "only_first_wrong" : "only_second_wrong")),
+        percent(model.at("accuracy")), with_commas(alone_wrong_on_real_images(summary, i)),
         with_commas(summary.at("faults").at("only").at(i)));
   }
-  return R"(<div class="scroll"><table id="models"><tr><th>Model</th><th>Read as</th><th class="number">Accuracy on real images</th>)"
-         R"(<th class="number">Alone wrong: real images</th><th class="number">Alone wrong: findings</th></tr>)" +
-         rows + "</table></div>\n";
+  return fmt::format(
+      R"(<div class="scroll"><table id="models"><tr><th>Model</th><th>Read as</th><th class="number">Accuracy on real images</th>)"
+      R"(<th class="number">{0}: real images</th><th class="number">{0}: findings</th></tr>{1}</table></div>)",
+      has_two_models(summary) ? "Alone wrong" : "Wrong", rows);
 }
 
 std::string certainty(const Json& summary) {
@@ -99,6 +122,38 @@ std::string certainty(const Json& summary) {
   return html;
 }
 
+std::string coverage_section(const Json& summary) {
+  if (!summary.contains("coverage")) return "";
+  const Json& coverage = summary.at("coverage");
+  std::string rows;
+  for (const std::vector<std::string>& cells : coverage_rows(coverage, "findings")) {
+    const char* tag = rows.empty() ? "th" : "td";
+    rows += "<tr>";
+    for (const std::string& cell : cells)
+      rows += fmt::format("<{0}{1}>{2}</{0}>", tag,
+                          &cell == cells.data() ? "" : R"( class="number")", escaped(cell));
+    rows += "</tr>";
+  }
+  return fmt::format(
+      R"(<div class="columns"><div><h2>Coverage</h2><table id="coverage">{}</table></div><div><h2>Coverage over time</h2>{}</div></div>{})",
+      rows, coverage_chart(coverage.at("over_time")),
+      paragraph("Only findings count, so all the images are realistic. " +
+                    text_of(coverage.at("definition")),
+                "soft"));
+}
+
+std::string tuning_section(const Json& summary) {
+  const Json& tuning = summary.at("generator").at("tuning");
+  if (tuning.is_null() || summary.at("method") == "augment") return "";
+  return "<h2>Tuning</h2>" +
+         paragraph(
+             "The first three curves are watched, and tuning backs off when they fall. The others "
+             "are losses, before they are weighted. "
+             "The network that accepts findings had no part in any of them.",
+             "soft") +
+         curve_charts(tuning.at("curves"));
+}
+
 std::string run_table(const Json& summary) {
   std::string rows;
   const auto row = [&](const std::string& name, const std::string& value) {
@@ -113,7 +168,7 @@ std::string run_table(const Json& summary) {
                             duration(summary.at("seconds"))));
   row("Data", fmt::format("{} (measured on the split: {})", text_of(summary.at("data").at("path")),
                           text_of(summary.at("data").at("split"))));
-  for (std::size_t model = 0; model < 2; ++model) {
+  for (std::size_t model = 0; model < summary.at("models").size(); ++model) {
     for (const Json& entry : summary.at("models").at(model).at("files"))
       row(model == 0 ? "A" : "B", file(entry));
   }
@@ -136,25 +191,31 @@ std::string report_text(const Json& summary) {
   std::string funnel;
   for (const auto& [stage, count] : summary.at("funnel").items())
     funnel += fmt::format("{}{} {}", funnel.empty() ? "" : " > ", with_commas(count), stage);
-  const Json& models = summary.at("models");
-  return fmt::format(
-      "{}\n{}\n\nFunnel: {}, in {}. Labels are model-labelled.\nAccuracy: {} {}, {} "
-      "{}.\n{}\n\nReport: {}\n",
-      headline(summary), explanation(summary), funnel, duration(summary.at("seconds")),
-      name_of(summary, 0), percent(models.at(0).at("accuracy")), name_of(summary, 1),
-      percent(models.at(1).at("accuracy")), flips_sentence(summary, summary.at("flips").at(0)),
-      text_of(summary.at("report")));
+  std::string text =
+      fmt::format("{}\n{}\n\nFunnel: {}, in {}. Labels are model-labelled.\n", headline(summary),
+                  explanation(summary), funnel, duration(summary.at("seconds")));
+  if (const Json& models = summary.at("models"); has_two_models(summary)) {
+    text += fmt::format("Accuracy: {} {}, {} {}.\n", name_of(summary, 0),
+                        percent(models.at(0).at("accuracy")), name_of(summary, 1),
+                        percent(models.at(1).at("accuracy")));
+  }
+  text += real_images_sentence(summary) + "\n";
+  if (summary.contains("coverage"))
+    text += "\n" + table(coverage_rows(summary.at("coverage"), "findings"));
+  return text + fmt::format("\nReport: {}\n", text_of(summary.at("report")));
 }
 
 std::string report_page(const Json& summary, const search::Campaign& campaign,
                         const data::ImageSet& real) {
   const data::Findings& findings = campaign.findings();
+  const bool two = has_two_models(summary);
   std::string body = fmt::format(
-      R"(<p class="soft">Faultline report</p><h1><span class="a">{}</span> against <span class="b">{}</span></h1>)",
-      escaped(name_of(summary, 0)), escaped(name_of(summary, 1)));
+      R"(<p class="soft">Faultline report</p><h1><span class="a">{}</span>{}</h1>)",
+      escaped(name_of(summary, 0)),
+      two ? R"( against <span class="b">)" + escaped(name_of(summary, 1)) + "</span>" : "");
   body += fmt::format(R"(<div class="verdict" id="verdict"><p><strong>{}</strong></p>{}{}</div>)",
                       escaped(headline(summary)), paragraph(explanation(summary)),
-                      paragraph(flips_sentence(summary, summary.at("flips").at(0))));
+                      paragraph(real_images_sentence(summary)));
   for (const Json& warning : summary.at("warnings")) body += paragraph(warning, "warning");
   body +=
       models_table(summary) + paragraph(
@@ -164,13 +225,18 @@ std::string report_page(const Json& summary, const search::Campaign& campaign,
   for (const Json& note : summary.at("notes")) body += paragraph(note, "soft");
   body += fmt::format(
       R"(<div class="columns"><div><h2>From queries to findings</h2>{}</div><div><h2>Findings over time</h2>{}</div></div>)",
-      funnel_chart(summary.at("funnel")), timeline_chart(findings, summary.at("seconds")));
+      funnel_chart(summary.at("funnel"), findings.model_names.size()),
+      timeline_chart(findings, summary.at("seconds")));
+  body += coverage_section(summary);
   if (!findings.records.empty()) {
-    body += fmt::format(
-        R"(<h2>Which classes are confused</h2><p class="soft">A row is the label, and a column the wrong answer.</p>)"
-        R"(<div class="columns"><div><h3 class="a">A: {}</h3>{}</div><div><h3 class="b">B: {}</h3>{}</div></div>)",
-        escaped(name_of(summary, 0)), heat_map(findings, 0), escaped(name_of(summary, 1)),
-        heat_map(findings, 1));
+    body +=
+        R"(<h2>Which classes are confused</h2><p class="soft">A row is the label, and a column the wrong answer.</p><div class="columns">)";
+    for (std::size_t model = 0; model < findings.model_names.size(); ++model) {
+      body += fmt::format(R"(<div><h3 class="{}">{}: {}</h3>{}</div>)", model == 0 ? "a" : "b",
+                          model == 0 ? "A" : "B", escaped(name_of(summary, model)),
+                          heat_map(findings, model));
+    }
+    body += "</div>";
     body += "<h2>Findings by kind</h2>\n" +
             paragraph(
                 "An even sample of each kind. The small picture is the nearest real image, and # "
@@ -178,9 +244,10 @@ std::string report_page(const Json& summary, const search::Campaign& campaign,
                 "soft") +
             galleries(campaign, real);
   }
-  body += dropped_gallery(campaign) + certainty(summary) + run_table(summary);
+  body +=
+      dropped_gallery(campaign) + certainty(summary) + tuning_section(summary) + run_table(summary);
   return html_page(
-      fmt::format("Faultline: {} against {}", name_of(summary, 0), name_of(summary, 1)), body);
+      "Faultline: " + name_of(summary, 0) + (two ? " against " + name_of(summary, 1) : ""), body);
 }
 
 }  // namespace faultline::apps

@@ -5,7 +5,7 @@
 #include "apps/console.hpp"
 #include "search/campaign.hpp"
 
-/// What a run of `diff` found, for people. `summary` is the run's summary.json.
+/// What a run of `diff` or `fuzz` found, for people. `summary` is the run's summary.json.
 namespace faultline::apps {
 
 /// One or two plain sentences.

@@ -32,6 +32,8 @@ class TorchGraph {
   [[nodiscard]] const std::vector<at::Tensor>& parameters() const { return parameters_; }
   void set_trainable(bool trainable);
 
+  /// Its structure, with the weights that it began with.
+  [[nodiscard]] const Graph& graph() const { return graph_; }
   /// The graph with today's weights.
   [[nodiscard]] Graph snapshot() const;
 

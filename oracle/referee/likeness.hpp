@@ -66,7 +66,11 @@ class CopyIndex {
   [[nodiscard]] Eigen::Ref<const Matrix> sketches() const { return sketches_.topRows(size()); }
 
  private:
+  /// The leading components of a run of entries, one to a column, for comparing many at once.
+  using Block = Eigen::Array<float, 32, 16>;
+
   float radius_;
+  std::vector<Block> blocks_;
   std::vector<RowVector> views_;
   Matrix sketches_;  ///< With spare rows.
 };

@@ -6,6 +6,7 @@
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"
 #include "oracle/importers/onnx_file.hpp"
+#include "oracle/scores/neighbours.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -55,6 +56,12 @@ std::vector<Verdict> Referee::assess(data::ImageView images) const {
     }
   });
   return verdicts;
+}
+
+Vector Referee::pixel_remoteness(const Matrix& views, const Matrix& sketches, int label) const {
+  return (kth_distances(sketches, real.at(label).sketches, 1).cwiseAbs2() +
+          likeness.residuals(views, sketches))
+      .cwiseSqrt();
 }
 
 Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {

@@ -73,6 +73,10 @@ struct Referee {
   /// Any number of threads may call it.
   [[nodiscard]] std::vector<Verdict> assess(data::ImageView images) const;
 
+  /// `Remoteness::pixels` of images that are taken to be of one class.
+  [[nodiscard]] Vector pixel_remoteness(const Matrix& views, const Matrix& sketches,
+                                        int label) const;
+
   static Referee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
   void save(data::Hdf5Writer& file) const;
 };

@@ -23,6 +23,10 @@ float margin(const Matrix& scores, Index row, int label) {
   return scores(row, label) - other;
 }
 
+Vector margins(const Matrix& scores, int label) {
+  return Vector::NullaryExpr(scores.rows(), [&](Index row) { return margin(scores, row, label); });
+}
+
 bool is_tie(const Matrix& log_probabilities, Index row) {
   return margin(log_probabilities, row, top_class(log_probabilities, row)) < kTieMargin;
 }

@@ -10,6 +10,9 @@ Matrix log_softmax(const Matrix& logits);
 
 /// The score of `label` less the best other score: positive when `label` wins.
 float margin(const Matrix& scores, Index row, int label);
+Vector margins(const Matrix& scores, int label);
+/// A margin from which a calibrated classifier counts as sure: odds of 20 to 1.
+inline constexpr float kSureMargin = 3;
 
 /// Two top log-probabilities that are this close are a tie: rounding could swap them.
 inline constexpr float kTieMargin = 1e-4F;

@@ -43,6 +43,27 @@ Reply faultline(Words words, const std::string& interrupt_at) {
   return run_program(words, interrupt_at);
 }
 
+apps::Json succeeded(Words words) {
+  words.emplace_back("--json");
+  const Reply reply = faultline(words);
+  REQUIRE_MESSAGE(reply.status == 0, reply.err);
+  return reply.json();
+}
+
+std::string refusal(const Words& words) {
+  const Reply reply = faultline(words);
+  CHECK(reply.status == 2);
+  CHECK(reply.out.empty());
+  return reply.err;
+}
+
+Words example_fuzz(const Path& run, const Words& more) {
+  Words words = example_diff(run, more);
+  words.erase(words.begin());
+  words[0] = "fuzz";
+  return words;
+}
+
 Words example_diff(const Path& run, const Words& more) {
   Words words{"diff",
               source_file("examples/original.onnx"),

@@ -22,7 +22,13 @@ using Words = std::vector<std::string>;
 Reply run_program(const Words& words, const std::string& interrupt_at = "");
 Reply faultline(Words words, const std::string& interrupt_at = "");
 
+/// The JSON of a command that must succeed.
+apps::Json succeeded(Words words);
+/// The message of a command that must exit with 2.
+std::string refusal(const Words& words);
+
 /// `diff` on the shipped examples, into `run`, with more words.
 Words example_diff(const Path& run, const Words& more);
+Words example_fuzz(const Path& run, const Words& more);
 
 }  // namespace faultline::tests

@@ -9,23 +9,6 @@
 #include "tests/support.hpp"
 
 namespace faultline::tests {
-namespace {
-
-apps::Json succeeded(Words words) {
-  words.emplace_back("--json");
-  const Reply reply = faultline(words);
-  REQUIRE_MESSAGE(reply.status == 0, reply.err);
-  return reply.json();
-}
-
-std::string refusal(const Words& words) {
-  const Reply reply = faultline(words);
-  CHECK(reply.status == 2);
-  CHECK(reply.out.empty());
-  return reply.err;
-}
-
-}  // namespace
 
 TEST_SUITE_BEGIN("apps");
 
@@ -149,7 +132,8 @@ TEST_CASE("each preset loads, and the command line wins over it") {
   CHECK(presets.size() >= 3);
   for (const Path& preset : presets) {
     CAPTURE(preset);
-    for (const apps::Command& command : {apps::train_command(), apps::diff_command()}) {
+    for (const apps::Command& command :
+         {apps::train_command(), apps::diff_command(), apps::fuzz_command()}) {
       CHECK(apps::read_training_options(
                 apps::parse_arguments(command, {"--config", preset, "--latent", "5"}))
                 .latent == 5);

@@ -50,7 +50,7 @@ data::Findings searched(const std::string& name, const Flawed& second, std::int6
   search::Campaign campaign({&first, &second}, file.referee, file.class_names, file.shape,
                             {queries});
   data::Monitor silent;
-  search::run(*search::method_named(name).make(
+  search::run(*search::method_named(name, 2).make(
                   {&file.require_generator("gen.h5"), real, data::Random(seed), population}),
               campaign, silent);
   CHECK(campaign.funnel().queries == queries);
@@ -100,9 +100,9 @@ TEST_CASE(
     "each method spends its budget exactly, and its findings replay from pixels and origins") {
   const gan::GeneratorFile& file = bars_generator();
   const Flawed second(11);
-  for (const search::MethodEntry& method : search::methods()) {
-    CAPTURE(method.name);
-    const data::Findings findings = searched(method.name, second, 1501, 0, 50);
+  for (const std::string& method : search::method_names(2)) {
+    CAPTURE(method);
+    const data::Findings findings = searched(method, second, 1501, 0, 50);
     REQUIRE(findings.records.size() >= 3);
     const Matrix answers = second.log_probabilities(findings.images);
     const Matrix views = file.referee.likeness.views(findings.images);
@@ -129,13 +129,13 @@ TEST_CASE(
 
 TEST_CASE("a seed gives the same findings on any number of cores") {
   const int cores = data::thread_count();
-  for (const search::MethodEntry& method : search::methods()) {
-    CAPTURE(method.name);
-    const data::Findings findings = searched(method.name, Flawed(11), 1000);
+  for (const std::string& method : search::method_names(2)) {
+    CAPTURE(method);
+    const data::Findings findings = searched(method, Flawed(11), 1000);
     data::set_thread_count(cores == 1 ? 3 : 1);
-    CHECK(findings == searched(method.name, Flawed(11), 1000));
+    CHECK(findings == searched(method, Flawed(11), 1000));
     data::set_thread_count(cores);
-    CHECK(findings != searched(method.name, Flawed(11), 1000, 1));
+    CHECK(findings != searched(method, Flawed(11), 1000, 1));
   }
 }
 

@@ -1,0 +1,21 @@
+#include "apps/search_run.hpp"
+
+namespace faultline::apps {
+
+Command fuzz_command() {
+  return {"fuzz",
+          "MODEL --data D [--generator gen.h5] -o RUN",
+          "Find realistic images that one model gets wrong, and report them with their coverage.",
+          1,
+          1,
+          joined({{{"coverage-goal", "SHARE",
+                    "Stop fuzzgan when the findings cover this share of the neurons."},
+                   {"max-findings", "N", "Stop fuzzgan at so many findings."}},
+                  coverage_options(),
+                  search_options(1, "fuzzgan, or nsga2 for a black box")}),
+          [](const Arguments& arguments, Console& console) {
+            return run_search("fuzz", arguments, console);
+          }};
+}
+
+}  // namespace faultline::apps

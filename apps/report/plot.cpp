@@ -1,0 +1,85 @@
+#include "apps/report/plot.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "apps/report/html.hpp"
+#include "data/text.hpp"
+
+namespace faultline::apps {
+namespace {
+
+/// Multiples of 1, 2 or 5 times a power of ten, which divide the range into at most `parts`.
+std::vector<double> ticks(double low, double high, double parts) {
+  const double power = std::pow(10, std::floor(std::log10((high - low) / parts)));
+  double step = 10 * power;
+  for (const double factor : {5, 2, 1}) {
+    if (parts * factor * power >= high - low) step = factor * power;
+  }
+  std::vector<double> values;
+  for (auto i = std::llround(std::ceil(low / step)); static_cast<double>(i) * step <= high; ++i)
+    values.push_back(static_cast<double>(i) * step);
+  return values;
+}
+
+std::string tick_text(double value) {
+  return value >= 1000 && value < 1e9 ? data::with_commas(std::llround(value))
+                                      : fmt::format("{:g}", value);
+}
+
+}  // namespace
+
+std::string Plot::svg() const {
+  const auto along = [&](double x) { return logarithmic_x ? std::log10(std::max(1.0, x)) : x; };
+  double last = logarithmic_x ? 1 : 1e-3;
+  double low = 0;
+  double high = least_top;
+  for (const Line& line : lines) {
+    for (const auto& [x, y] : line.points) {
+      if (!std::isfinite(x + y)) return "";
+      last = std::max(last, along(x));
+      low = std::min(low, y);
+      high = std::max(high, y);
+    }
+  }
+  const double left = std::max(40.0, width / 9);
+  const double right = width - (lines.size() > 1 ? 70 : 24);
+  const double bottom = height - 42;
+  const auto x_at = [&](double x) { return std::lerp(left, right, x / last); };
+  const auto y_at = [&](double y) { return std::lerp(bottom, 12.0, (y - low) / (high - low)); };
+
+  std::string svg =
+      fmt::format(R"(<svg{} viewBox="0 0 {} {}" role="img" aria-label="{}">)",
+                  id.empty() ? "" : " id=\"" + escaped(id) + "\"", width, height, escaped(title));
+  for (const double y : ticks(low, high, std::max(3.0, height / 54))) {
+    svg += fmt::format(
+        R"(<path d="M{:.1f} {:.1f}H{}" stroke="#d8dee4"/><text x="{:.1f}" y="{:.1f}" text-anchor="end">{}</text>)",
+        left, y_at(y), right, left - 6, y_at(y) + 4, tick_text(y));
+  }
+  for (const double x : ticks(0, last, logarithmic_x ? last : std::max(3.0, width / 100))) {
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", x_at(x),
+                       bottom + 17, tick_text(logarithmic_x ? std::pow(10, x) : x));
+  }
+  svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
+                     (left + right) / 2, bottom + 36, escaped(x_name));
+  std::vector<double> name_heights;
+  for (const Line& line : lines) {
+    if (line.points.empty()) continue;
+    std::string points;
+    for (const auto& [x, y] : line.points)
+      points += fmt::format("{:.1f},{:.1f} ", x_at(along(x)), y_at(y));
+    double level = y_at(line.points.back().second) + 4;
+    while (std::ranges::any_of(name_heights,
+                               [&](double other) { return std::abs(other - level) < 13; }))
+      ++level;
+    name_heights.push_back(level);
+    svg += fmt::format(
+        R"(<polyline points="{0}" fill="none" style="stroke:{1}" stroke-width="2"/><text x="{2}" y="{3:.1f}" style="fill:{1}">{4}</text>)",
+        points, line.colour, right + 6, level, escaped(line.name));
+  }
+  return svg + "</svg>\n";
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,110 @@
+#include "apps/search_plan.hpp"
+
+#include <fmt/ranges.h>
+
+#include "apps/inputs.hpp"
+#include "data/error.hpp"
+#include "data/text.hpp"
+
+namespace faultline::apps {
+namespace {
+
+constexpr std::int64_t kDefaultQueries = 50'000;
+constexpr double kTrainingShare = 2.0 / 3;
+constexpr double kMostTrainingShare = 0.85;
+constexpr double kTuningShare = 0.35;
+constexpr double kMostTuningSeconds = 600;
+/// A shorter tuning finds less than the search would in its time.
+constexpr double kLeastTuningSeconds = 15;
+constexpr double kLeastTuningSteps = 200;
+/// A pass with gradients costs about so many plain ones.
+constexpr double kPassesPerGradient = 3;
+
+}  // namespace
+
+Options search_options(std::size_t model_count, const std::string& default_method) {
+  return joined(
+      {data_options(),
+       output_options("RUN", "The folder for the findings, the summary and the report."),
+       {{"generator", "gen.h5", "From `train`. Without it, one is trained and kept in RUN."},
+        {"method", "NAME",
+         fmt::format("One of: {} ({}).", fmt::join(search::method_names(model_count), ", "),
+                     default_method)},
+        {"queries", "N", "Budget in images run through the models; repeatable (50,000)."},
+        {"time", "TIME", "Budget for the whole command, such as 90s."},
+        {"population", "N", "Size of each population of an evolving method."},
+        {"pose", "RANGE",
+         "How far nsga2 and augment turn, scale and shift images: wide, mild or none (wide)."},
+        {"black-box", "", "Use no gradients: do not tune the generator for the models."},
+        {"tune-steps", "N", "Tune it for so many steps; repeatable."},
+        {"tune-time", "TIME", "Tune it for so long (35% of --time, where that pays)."},
+        {"train-steps", "N", "Without --generator: the training's budget in steps."},
+        {"train-time", "TIME",
+         "Without --generator: its budget in time (two thirds of --time). The options below are "
+         "for "
+         "training and tuning."}},
+       training_options()});
+}
+
+SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
+                       const std::string& default_method)
+    : method(&search::method_named(data::lower(arguments.text("method").value_or(default_method)),
+                                   model_count)),
+      budget{arguments.count("queries"), arguments.seconds("time")},
+      black_box(arguments.flag("black-box")),
+      training(read_training_options(arguments)),
+      tuning(read_tuning_options(arguments)) {
+  if (!budget.count && !budget.seconds) budget.count = kDefaultQueries;
+  if (arguments.has("population")) population = arguments.size("population", 0, 1, 100'000);
+  const std::string pose = arguments.choice("pose", {"wide", "mild", "none"});
+  if (pose != "none") poses = pose == "wide" ? data::kWidePose : data::kMildPose;
+  training.budget = {arguments.count("train-steps"), arguments.seconds("train-time")};
+  training.referee_only = !method->needs_generator;
+  const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+  settings = {
+      {"method", method->name},
+      {"queries", or_null(budget.count)},
+      {"seconds", or_null(budget.seconds)},
+      {"population", or_null(population)},
+      {"black_box", black_box},
+      {"split", or_null(arguments.text("split"))},
+      {"limit", or_null(arguments.count("limit"))},
+      {"shape", or_null(arguments.text("shape"))},
+      {"pose", {{"rotation", poses.rotation}, {"zoom", poses.zoom}, {"shift", poses.shift}}}};
+}
+
+std::optional<double> SearchPlan::time_left(double elapsed) const {
+  if (!budget.seconds) return {};
+  return std::max(*budget.seconds / 10, 0.98 * *budget.seconds - elapsed - 0.5);
+}
+
+data::Budget SearchPlan::training_budget(double elapsed) const {
+  data::Budget result = training.budget;
+  if (const auto left = time_left(elapsed))
+    result.seconds =
+        std::min(result.seconds.value_or(kTrainingShare * *left), kMostTrainingShare * *left);
+  return result;
+}
+
+bool SearchPlan::must_tune() const {
+  return !black_box && method->needs_generator &&
+         (method->name == "fuzzgan" || tuning.budget.count || tuning.budget.seconds);
+}
+
+bool SearchPlan::may_tune() const {
+  return must_tune() || (!black_box && method->name == "nsga2" && budget.seconds);
+}
+
+std::optional<data::Budget> SearchPlan::tuning_budget(double elapsed, double image_seconds) const {
+  data::Budget result = tuning.budget;
+  const auto left = time_left(elapsed);
+  if (!left) return result;
+  const double usual = result.count ? *left : std::min(kTuningShare * *left, kMostTuningSeconds);
+  result.seconds = std::min(result.seconds.value_or(usual), kMostTrainingShare * *left);
+  const double needed = std::max(kLeastTuningSeconds, kLeastTuningSteps * tuning.acgan.batch *
+                                                          kPassesPerGradient * image_seconds);
+  if (!must_tune() && *result.seconds < needed) return {};
+  return result;
+}
+
+}  // namespace faultline::apps

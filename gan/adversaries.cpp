@@ -1,0 +1,88 @@
+#include "gan/adversaries.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/softplus.h>
+#include <c10/core/GradMode.h>
+
+#include "gan/generator.hpp"
+#include "oracle/training/layers.hpp"
+
+namespace faultline::gan {
+
+Adversaries::Adversaries(const AcganState& start, const data::ImageSet& real, int class_count,
+                         Aims aims, const AcganOptions& options, const data::Random& random)
+    : real_(real),
+      class_count_(class_count),
+      aims_(aims),
+      options_(options),
+      random_(random.fork("latents")),
+      shuffler_(real.count(), random.fork("order")),
+      generator_(start.generator, options.reduced_precision),
+      average_(start.generator),
+      discriminator_(start.discriminator, options.reduced_precision),
+      generator_adam_(generator_.parameters(), options.momentum, 0.99),
+      discriminator_adam_(discriminator_.parameters(), 0, 0.99) {
+  generator_.set_trainable(true);
+}
+
+Adversaries::Batch Adversaries::next_batch() {
+  data::ImageSet set = real_.select(shuffler_.next(options_.batch));
+  if (options_.augment) set.images = data::augmented_as_diffgan(set.images, random_);
+  return {oracle::to_tensor(data::to_planar(set.images), oracle::planar_shape(set.images.shape)),
+          set.labels};
+}
+
+std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, double pace) {
+  const auto [real, classes] = next_batch();
+  const at::Tensor labels = oracle::to_tensor(classes);
+  const auto realness = [&](const at::Tensor& logits) {
+    return logits.select(1, 0).add(logits.gather(1, labels.add(1).unsqueeze(1)).squeeze(1));
+  };
+  const auto class_error = [&](const at::Tensor& logits) {
+    return at::cross_entropy_loss(logits.slice(1, 1 + class_count_), labels);
+  };
+  const Index width = generator_.graph().shape(oracle::Graph::kInput)[0];
+  const Matrix latents = draw_latents(
+      options_.batch, width - class_count_ - aims_.input_size() + aims_.gene_count(), random_);
+  std::vector<Aim> aims;
+  for (Index row = 0; aims_.models > 0 && row < latents.rows(); ++row)
+    aims.push_back(aims_.chosen_by(latents, row, classes[row]));
+  const at::Tensor input =
+      oracle::to_tensor(conditioned(latents, classes, class_count_, aims_), {width});
+  const at::Tensor pixels = generator_.forward(input, aims.empty())[0].sigmoid();
+
+  discriminator_.set_trainable(true);
+  const auto seen = discriminator_.forward(at::cat({real, pixels.detach()}))[0].chunk(2);
+  const at::Tensor discriminator_loss = at::softplus(realness(seen[0]).neg())
+                                            .add(at::softplus(realness(seen[1])))
+                                            .mean()
+                                            .add(class_error(seen[0]));
+  discriminator_adam_.minimise(discriminator_loss, options_.discriminator_rate * pace);
+
+  discriminator_.set_trainable(false);
+  const at::Tensor judged = discriminator_.forward(pixels)[0];
+  at::Tensor total =
+      at::softplus(realness(judged).neg()).mean().add(class_error(judged), options_.class_weight);
+  std::vector<float> losses{discriminator_loss.item().toFloat(), total.item().toFloat()};
+  Drawn drawn(pixels, classes, aims);
+  for (const auto& [name, weight, term] : terms) {
+    const at::Tensor loss = term->loss(drawn);
+    losses.push_back(loss.item().toFloat());
+    total = total.add(loss, weight);
+  }
+  generator_adam_.minimise(total, options_.generator_rate * pace);
+  return losses;
+}
+
+void Adversaries::update_average(double share) {
+  const c10::NoGradGuard no_gradients;
+  for (std::size_t i = 0; i < average_.parameters().size(); ++i)
+    average_.parameters()[i].lerp_(generator_.parameters()[i], std::min(1.0, share));
+}
+
+AcganState Adversaries::state(std::int64_t steps) const {
+  return {average_.snapshot(), discriminator_.snapshot(), steps};
+}
+
+}  // namespace faultline::gan

@@ -1,0 +1,164 @@
+#include "gan/fault_losses.hpp"
+#include "gan/knob.hpp"
+
+#include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
+
+#include <functional>
+
+namespace faultline::gan {
+namespace {
+
+const float kClearMargin = knob("CLEAR", 1.5F);
+const float kAnswerShare = knob("ANSWER", 0.5F);
+const float kSoft = knob("SOFT", 1000);
+/// A little above the threshold of coverage.
+constexpr float kStandsOut = 0.8F;
+
+class FunctionLoss final : public LossTerm {
+ public:
+  explicit FunctionLoss(std::function<at::Tensor(Drawn&)> function)
+      : function_(std::move(function)) {}
+  at::Tensor loss(Drawn& drawn) override { return function_(drawn); }
+
+ private:
+  std::function<at::Tensor(Drawn&)> function_;
+};
+
+std::shared_ptr<LossTerm> term_of(std::function<at::Tensor(Drawn&)> function) {
+  return std::make_shared<FunctionLoss>(std::move(function));
+}
+
+at::Tensor column_of(const std::vector<Aim>& aims, int Aim::* field) {
+  std::vector<int> values(aims.size());
+  std::ranges::transform(aims, values.begin(), field);
+  return oracle::to_tensor(values);
+}
+
+/// Each row's score in one column.
+at::Tensor picked(const at::Tensor& scores, const at::Tensor& columns) {
+  return scores.gather(1, columns.unsqueeze(1)).squeeze(1);
+}
+
+/// The score of each row's class less its best other score.
+at::Tensor margins_of(const at::Tensor& logits, const at::Tensor& classes) {
+  return picked(logits, classes).sub(logits.scatter(1, classes.unsqueeze(1), -1e9).amax(1));
+}
+
+/// Each image's logits from the model that lies `offset` places after its aim's.
+at::Tensor aimed_logits(Drawn& drawn, const TargetNetworks& targets, std::int64_t offset = 0) {
+  std::vector<at::Tensor> logits;
+  for (const TargetNetwork& target : targets) logits.push_back(drawn.output_of(target.network, 0));
+  const at::Tensor models =
+      column_of(drawn.aims, &Aim::model).add(offset).remainder(std::ssize(targets));
+  return at::stack(logits).gather(0, models.view({1, -1, 1}).expand_as(logits[0].unsqueeze(0)))[0];
+}
+
+/// A shortfall that counts for ever less, so that a hopeless image is not ruined for it.
+at::Tensor softened(const at::Tensor& shortfall) {
+  return shortfall.relu().div(kSoft).log1p().mul(kSoft);
+}
+
+/// The mean over the batch of `cost(values, neurons)`, which is called for each layer with the mean
+/// absolute values of its neurons on the images that aim at it.
+template <class Cost>
+std::shared_ptr<LossTerm> by_layer(const TargetNetworks& targets, Cost cost) {
+  return term_of([&targets, cost](Drawn& drawn) {
+    at::Tensor total = at::zeros({});
+    Index first = 0;
+    for (const auto& [network, layers] : targets) {
+      for (const oracle::NeuronLayer& layer : layers) {
+        std::vector<int> rows;
+        std::vector<int> neurons;
+        for (int row = 0; row < std::ssize(drawn.aims); ++row) {
+          const Index neuron = drawn.aims[row].neuron - first;
+          if (neuron < 0 || neuron >= layer.size) continue;
+          rows.push_back(row);
+          neurons.push_back(static_cast<int>(neuron));
+        }
+        first += layer.size;
+        if (rows.empty()) continue;
+        const at::Tensor values = drawn.value_of(network, layer.value)
+                                      .index_select(0, oracle::to_tensor(rows))
+                                      .movedim(layer.axis + 1, -1)
+                                      .reshape({std::ssize(rows), -1, layer.size});
+        total = total.add(cost(values.abs().mean(1), oracle::to_tensor(neurons)).sum());
+      }
+    }
+    return total.div(std::ssize(drawn.aims));
+  });
+}
+
+}  // namespace
+
+std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& targets) {
+  return term_of([&targets](Drawn& drawn) {
+    const at::Tensor logits = aimed_logits(drawn, targets);
+    const at::Tensor classes = oracle::to_tensor(drawn.classes);
+    const at::Tensor to_answer =
+        picked(logits, classes).sub(picked(logits, column_of(drawn.aims, &Aim::answer)));
+    return softened(margins_of(logits, classes).add(kClearMargin))
+        .lerp(softened(to_answer.add(kClearMargin)), kAnswerShare)
+        .mean();
+  });
+}
+
+std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& targets) {
+  return term_of([&targets](Drawn& drawn) {
+    return margins_of(aimed_logits(drawn, targets, 1), oracle::to_tensor(drawn.classes))
+        .neg()
+        .add(kClearMargin)
+        .relu()
+        .mean();
+  });
+}
+
+std::shared_ptr<LossTerm> border_loss(const TargetNetworks& targets) {
+  return term_of([&targets](Drawn& drawn) {
+    const at::Tensor logits = aimed_logits(drawn, targets);
+    const at::Tensor classes = oracle::to_tensor(drawn.classes);
+    const at::Tensor to_answer =
+        picked(logits, classes).sub(picked(logits, column_of(drawn.aims, &Aim::answer)));
+    return softened(margins_of(logits, classes).abs())
+        .lerp(softened(to_answer), kAnswerShare / 2)
+        .mean();
+  });
+}
+
+std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets) {
+  return by_layer(targets, [](const at::Tensor& values, const at::Tensor& neurons) {
+    const at::Tensor low = values.amin(1);
+    return picked(values, neurons)
+        .sub(low)
+        .div(values.amax(1).sub(low).add(1e-3))
+        .neg()
+        .add(kStandsOut)
+        .relu();
+  });
+}
+
+std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& guide, const Vector& margins) {
+  return term_of([&guide, wanted = oracle::to_tensor(margins, {})](Drawn& drawn) {
+    const at::Tensor classes = oracle::to_tensor(drawn.classes);
+    return wanted.index_select(0, classes)
+        .sub(margins_of(drawn.output_of(guide, 0), classes))
+        .relu()
+        .mean();
+  });
+}
+
+std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& targets) {
+  return term_of([&targets](Drawn& drawn) {
+    return at::cross_entropy_loss(aimed_logits(drawn, targets), oracle::to_tensor(drawn.classes))
+        .neg();
+  });
+}
+
+std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& targets) {
+  return by_layer(targets, [](const at::Tensor& values, const at::Tensor& neurons) {
+    return picked(values.log_softmax(1), neurons).neg();
+  });
+}
+
+}  // namespace faultline::gan

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gan/loss_term.hpp"
+#include "oracle/coverage/neurons.hpp"
+
+/// The terms that aim a generator at classifiers, after "FuzzGAN: A Generation-Based
+/// Fuzzing Framework for Testing Deep Neural Networks", 2022. docs/tuning.md gives the formulas.
+/// Each keeps references to its networks.
+namespace faultline::gan {
+
+/// A tested model, with gradients.
+struct TargetNetwork {
+  oracle::TorchGraph network;
+  std::vector<oracle::NeuronLayer> layers;
+};
+using TargetNetworks = std::vector<TargetNetwork>;
+
+/// The aim's model is to be wrong, best with the aim's answer. It stops paying once it clearly is.
+std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& targets);
+/// Every other model is to be clearly right.
+std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& targets);
+/// The one model is to be undecided, which is where a close copy of it differs.
+std::shared_ptr<LossTerm> border_loss(const TargetNetworks& targets);
+/// The aim's neuron is to stand out in its layer. It stops paying once it does.
+std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets);
+/// `guide` is to see the asked class by at least its `margins`, one per class.
+std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& guide, const Vector& margins);
+
+/// Minus the cross-entropy of the asked class. It has no lower bound.
+std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& targets);
+/// The cross-entropy of the aim's neuron, with its layer's neurons as the logits.
+std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& targets);
+
+}  // namespace faultline::gan

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "data/dataset.hpp"
+#include "gan/acgan.hpp"
+#include "gan/generator_file.hpp"
+
+namespace faultline::gan {
+
+/// What a generator is tuned for.
+struct Targets {
+  /// One model's faults or border, or two models' disagreement.
+  Goal goal = Goal::faults;
+  std::vector<std::string> names;
+  /// From pixels in [0, 1] at the generator's size, laid out [C, H, W], to logits.
+  std::vector<oracle::Graph> graphs;
+
+  /// The same for the same functions and goal, whatever the models' names and order.
+  [[nodiscard]] std::string fingerprint() const;
+};
+
+struct TuneOptions {
+  data::Budget budget;  ///< With neither limit, 1,500 steps.
+  AcganOptions acgan{.generator_rate = 1e-3, .discriminator_rate = 1e-3};
+  double error_weight = 0.5;
+  double disagreement_weight = 0.5;
+  double neuron_weight = 0.5;
+  double label_weight = 0.5;
+  double variety_weight = 5;
+  bool paper_loss = false;  ///< The error and neuron terms as FuzzGAN prints them.
+  bool watch = true;        ///< Back off, and at last stop, when health is being lost.
+  std::uint64_t seed = 0;
+};
+
+/// Goes on training the file's plain generator as an ACGAN, with terms that aim it at the targets.
+/// `checkpoint` is given a usable tuning now and then.
+Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets& targets,
+            const TuneOptions& options, data::Monitor& monitor,
+            const std::function<void(const Tuning&)>& checkpoint);
+
+}  // namespace faultline::gan

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "oracle/coverage/neurons.hpp"
+#include "oracle/coverage/surprise.hpp"
+
+namespace faultline::oracle {
+
+/// docs/coverage.md defines each.
+enum class Criterion : std::uint8_t { nc, kmnc, nbc, snac, tknc, lsc, dsc };
+inline constexpr std::array<std::string_view, 7> kCriterionNames{"nc",   "kmnc", "nbc", "snac",
+                                                                 "tknc", "lsc",  "dsc"};
+
+struct CoverageOptions {
+  NeuronScaling scaling = NeuronScaling::fuzzgan;
+  float threshold = 0.6F;
+  int sections = 1000;  ///< Of each neuron's range, and of each surprise's.
+  int top_k = 3;
+  float most_likelihood_surprise = 2000;
+  float most_distance_surprise = 2;
+};
+
+/// What a model's neurons do on its training images.
+struct Profile {
+  Profile(std::vector<NeuronLayer> neuron_layers, const Activations& training);
+
+  /// The activations by which surprise is measured: those of the last layer before the logits.
+  [[nodiscard]] const NeuronLayer& surprise_layer() const;
+  [[nodiscard]] Matrix traces(const Activations& activations) const;
+
+  std::vector<NeuronLayer> layers;
+  RowVector lowest;
+  RowVector highest;
+  Surprise surprise;
+};
+
+/// The cells of every criterion that a growing set of images has reached.
+class Coverage {
+ public:
+  /// Keeps a reference to the profile.
+  Coverage(const Profile& profile, const CoverageOptions& options);
+
+  void add(const Activations& activations);
+  [[nodiscard]] double share(Criterion criterion) const;
+  /// For the criteria that count neurons, which are all but the two of surprise.
+  [[nodiscard]] double share(Criterion criterion, const NeuronLayer& layer) const;
+  /// For `lsc` or `dsc`: the median surprise itself, of the images that have one.
+  [[nodiscard]] std::optional<float> median_surprise(Criterion criterion) const;
+  [[nodiscard]] std::size_t images() const { return images_; }
+
+ private:
+  void add_neurons(const Activations& activations, Index row);
+  void add_surprises(Criterion criterion, const Vector& surprises, float most);
+  std::vector<bool>& cells(Criterion criterion) {
+    return cells_.at(static_cast<std::size_t>(criterion));
+  }
+
+  const Profile& profile_;
+  CoverageOptions options_;
+  std::array<std::vector<bool>, kCriterionNames.size()> cells_;  ///< Neuron by neuron.
+  std::map<Criterion, std::vector<float>> surprises_;
+  std::size_t images_ = 0;
+};
+
+}  // namespace faultline::oracle

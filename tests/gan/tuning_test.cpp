@@ -1,0 +1,141 @@
+#include "gan/tuning.hpp"
+
+#include <map>
+
+#include "gan/fault_losses.hpp"
+#include "oracle/graph/compose.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+/// A model whose three logits are its three pixels times `gain`.
+gan::TargetNetwork scaled_pixels(float gain) {
+  oracle::Graph graph({3});
+  graph.add_output("logits", oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {0}},
+                                              {{3, 3}, {gain, 0, 0, 0, gain, 0, 0, 0, gain}}, {}));
+  const oracle::NeuronGraph network(graph);
+  return {oracle::TorchGraph(network.graph), network.layers};
+}
+
+/// On one image of class 0.
+float loss_on(const std::shared_ptr<gan::LossTerm>& term, const Matrix& pixels, gan::Aim aim) {
+  gan::Drawn drawn(oracle::to_tensor(pixels, {3}), {0}, {aim});
+  return term->loss(drawn).item().toFloat();
+}
+
+gan::Tuning tuned(const gan::TuneOptions& options) {
+  data::Monitor silent;
+  return gan::tune(bars_generator(), bars(900), {.names = {"weak"}, .graphs = {weak_model()}},
+                   options, silent, [](const auto&) {});
+}
+
+data::ImageSet samples_of(const gan::Generator& generator) {
+  data::Random random(0);
+  return generator.sample(600, random);
+}
+
+/// Samples that the model gets wrong, though the referee accepts them as what was asked for.
+int true_faults(const gan::Generator& generator) {
+  const data::ImageSet samples = samples_of(generator);
+  const Matrix answers = oracle::Session(weak_model(), "").run(data::to_planar(samples.images))[0];
+  const auto verdicts = bars_generator().referee.assess(samples.images);
+  int count = 0;
+  for (Index row = 0; row < answers.rows(); ++row) {
+    const int label = samples.labels[row];
+    if (verdicts[row].accepted() && verdicts[row].label == label &&
+        top_class(answers, row) != label)
+      ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("gan");
+
+TEST_CASE("each loss term has its hand-computed value") {
+  gan::TargetNetworks one;
+  one.push_back(scaled_pixels(1));
+  const Matrix right{{4, 3, 1}};
+  const Matrix wrong{{0, 9, 9}};
+  // The margins are 1 to the best other class and 3 to the aim's answer.
+  CHECK(loss_on(gan::misclassification_loss(one), right, {.answer = 2}) ==
+        doctest::Approx((2.5 + 4.5) / 2));
+  CHECK(loss_on(gan::misclassification_loss(one), wrong, {.answer = 2}) == 0);
+  CHECK(loss_on(gan::border_loss(one), right, {.answer = 2}) == doctest::Approx(0.75 + 0.25 * 3));
+  CHECK(loss_on(gan::border_loss(one), wrong, {.answer = 2}) == doctest::Approx(0.75 * 9));
+  CHECK(loss_on(gan::neuron_loss(one), right, {.neuron = 1}) ==
+        doctest::Approx(0.8 - 2.0 / 3).epsilon(1e-3));
+  CHECK(loss_on(gan::neuron_loss(one), right, {.neuron = 0}) == 0);
+  CHECK(loss_on(gan::label_loss(one[0].network, Vector{{5, 0, 0}}), right, {}) == 4);
+  const double log_sum = std::log(std::exp(4) + std::exp(3) + std::exp(1));
+  CHECK(loss_on(gan::paper_misclassification_loss(one), right, {}) == doctest::Approx(4 - log_sum));
+  CHECK(loss_on(gan::paper_neuron_loss(one), right, {.neuron = 2}) == doctest::Approx(log_sum - 1));
+
+  gan::TargetNetworks two;
+  two.push_back(scaled_pixels(1));
+  two.push_back(scaled_pixels(-1));
+  CHECK(loss_on(gan::disagreement_loss(two), right, {.model = 0}) == 4.5);
+  CHECK(loss_on(gan::disagreement_loss(two), right, {.model = 1}) == 0.5);
+  CHECK(loss_on(gan::misclassification_loss(two), right, {.model = 1, .answer = 2}) == 0);
+}
+
+TEST_CASE("the prior gives every aim equally often, and never the right answer") {
+  const gan::Aims aims{.models = 2, .classes = 4, .neurons = 5};
+  data::Random random(0);
+  Matrix latents = gan::draw_latents(6000, 3, random);
+  std::map<std::pair<int, int>, int> counts;
+  for (Index row = 0; row < latents.rows(); ++row) {
+    latents(row, 2) = aims.gene_for(row % 5);
+    const gan::Aim aim = aims.chosen_by(latents, row, 1);
+    REQUIRE((aim.neuron == row % 5 && aim.answer != 1));
+    ++counts[{aim.model, aim.answer}];
+  }
+  CHECK(counts.size() == 6);
+  for (const auto& entry : counts) CHECK(std::abs(entry.second - 1000) < 120);
+}
+
+TEST_CASE("tuning multiplies true faults, and its file comes back whole") {
+  gan::GeneratorFile file = bars_generator();
+  file.tuning = tuned({.budget = {240}});
+  CHECK(true_faults(file.require_generator("")) > 3 * true_faults(file.plain_generator("")) + 30);
+  CHECK(file.tuning->curve_names.size() == 10);
+  CHECK(file.tuning->curves(Eigen::last, 0) == 240);
+
+  const Path path = scratch() / "gen.h5";
+  gan::save_generator_file(file, path);
+  const gan::GeneratorFile loaded = gan::load_generator_file(path);
+  CHECK(samples_of(loaded.require_generator("")).images ==
+        samples_of(file.require_generator("")).images);
+  CHECK(samples_of(loaded.plain_generator("")).images ==
+        samples_of(file.plain_generator("")).images);
+  CHECK(loaded.tuning.value().curves == file.tuning->curves);
+}
+
+TEST_CASE("the watch keeps the labels that an unbounded loss would lose") {
+  gan::TuneOptions options{
+      .budget = {120}, .error_weight = 20, .label_weight = 0, .paper_loss = true};
+  const gan::Tuning watched = tuned(options);
+  CHECK(watched.back_offs > 0);
+  CHECK(watched.quality.samples.label_kept > 0.9);
+  options.watch = false;
+  CHECK(tuned(options).quality.samples.label_kept < 0.6);
+}
+
+TEST_CASE("targets are known by their weights and goal, not by their names or order") {
+  const oracle::Graph other = trained_on(bars(60), 3, 1);
+  const gan::Targets pair{gan::Goal::disagreement, {"a", "b"}, {weak_model(), other}};
+  CHECK(pair.fingerprint() ==
+        gan::Targets{gan::Goal::disagreement, {"c", "d"}, {other, weak_model()}}.fingerprint());
+  CHECK(gan::Targets{.graphs = {other}}.fingerprint() !=
+        gan::Targets{.graphs = {weak_model()}}.fingerprint());
+  CHECK(gan::Targets{.graphs = {other}}.fingerprint() !=
+        gan::Targets{.goal = gan::Goal::border, .graphs = {other}}.fingerprint());
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests
