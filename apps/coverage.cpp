@@ -83,6 +83,7 @@ void CoverageMeter::add(oracle::Coverage& coverage, data::ImageView images) cons
 Json CoverageMeter::figures(const oracle::Coverage& coverage) const {
   Json result{{"images", coverage.images()}};
   result.update(shares_json(coverage));
+  result["covering_rows"] = coverage.covering_images();
   for (const auto& [key, criterion] :
        {std::pair("lsa", oracle::Criterion::lsc), {"dsa", oracle::Criterion::dsc}}) {
     const std::optional<float> median = coverage.median_surprise(criterion);
@@ -152,6 +153,8 @@ std::vector<std::vector<std::string>> coverage_rows(const Json& coverage, const 
   for (std::size_t i = 0; i < oracle::kCriterionNames.size(); ++i)
     add(kCriterionMeanings[i], oracle::kCriterionNames[i],
         [](const Json& share) { return percent(share, 1); });
+  add("images that suffice for the NC", "covering_rows",
+      [](const Json& some) { return data::with_commas(std::ssize(some)); });
   const auto median = [](const Json& value) {
     return value.is_null() ? "none" : fmt::format("{:.2f}", value.get<double>());
   };

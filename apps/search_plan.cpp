@@ -12,11 +12,11 @@ namespace {
 constexpr std::int64_t kDefaultQueries = 50'000;
 constexpr double kTrainingShare = 2.0 / 3;
 constexpr double kMostTrainingShare = 0.85;
-constexpr double kTuningShare = 0.35;
-constexpr double kMostTuningSeconds = 600;
+constexpr double kTuningShare = 0.25;
+constexpr double kMostTuningSeconds = 300;
 /// A shorter tuning finds less than the search would in its time.
 constexpr double kLeastTuningSeconds = 15;
-constexpr double kLeastTuningSteps = 200;
+constexpr double kLeastTuningSteps = 150;
 /// A pass with gradients costs about so many plain ones.
 constexpr double kPassesPerGradient = 3;
 
@@ -37,12 +37,9 @@ Options search_options(std::size_t model_count, const std::string& default_metho
          "How far nsga2 and augment turn, scale and shift images: wide, mild or none (wide)."},
         {"black-box", "", "Use no gradients: do not tune the generator for the models."},
         {"tune-steps", "N", "Tune it for so many steps; repeatable."},
-        {"tune-time", "TIME", "Tune it for so long (35% of --time, where that pays)."},
+        {"tune-time", "TIME", "Tune it for so long (25% of --time, where that pays)."},
         {"train-steps", "N", "Without --generator: the training's budget in steps."},
-        {"train-time", "TIME",
-         "Without --generator: its budget in time (two thirds of --time). The options below are "
-         "for "
-         "training and tuning."}},
+        {"train-time", "TIME", "Without --generator: its budget in time (two thirds of --time)."}},
        training_options()});
 }
 

@@ -4,7 +4,6 @@
 
 #include "apps/inputs.hpp"
 #include "data/formats/picture.hpp"
-#include "gan/knob.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -52,10 +51,12 @@ Options training_options() {
       {"warm-up", "SHARE", "Share of the training spent as a VAE's decoder (0.15)."},
       {"checkpoint", "TIME", "How often to save the file and its grid of samples (60s)."},
       precision_option(),
-      {"error-weight", "W", "In tuning: weight of making a model wrong (0.5)."},
-      {"disagreement-weight", "W", "In tuning: of keeping the other model right (0.5)."},
-      {"neuron-weight", "W", "In tuning: of making a given neuron fire (0.5)."},
-      {"label-weight", "W", "In tuning: of keeping the label (0.5)."},
+      {"error-weight", "W", "In tuning: weight of making a model wrong (1)."},
+      {"disagreement-weight", "W", "In tuning: of keeping the other model right (1.5)."},
+      {"neuron-weight", "W", "In tuning: of making a given neuron fire (5; 0 for a pair)."},
+      {"label-weight", "W", "In tuning: of keeping the label (1.25)."},
+      {"room-weight", "W", "In tuning: of avoiding near copies and remote images (25)."},
+      {"shade-weight", "W", "In tuning: of drawing no haze (2)."},
       {"loss", "NAME", "In tuning: bounded, or paper for FuzzGAN's own terms (bounded)."},
       {"no-watch", "", "In tuning: go on even when labels, realism or variety are being lost."}};
 }
@@ -79,14 +80,15 @@ gan::TuneOptions read_tuning_options(const Arguments& arguments) {
       .seed = seed_of(arguments)};
   for (const auto& [name, weight] : {std::pair("error-weight", &options.error_weight),
                                      {"disagreement-weight", &options.disagreement_weight},
-                                     {"neuron-weight", &options.neuron_weight},
+
                                      {"label-weight", &options.label_weight},
+                                     {"shade-weight", &options.shade_weight},
+                                     {"room-weight", &options.room_weight},
                                      {"variety-weight", &options.variety_weight}}) {
     *weight = arguments.number(name, 0, 1000).value_or(*weight);
   }
+  options.neuron_weight = arguments.number("neuron-weight", 0, 1000);
   read_acgan_options(arguments, options.acgan);
-  options.acgan.momentum = knob("MOM", 0);
-  options.acgan.discriminator_rate *= knob("DRATE", 1);
   return options;
 }
 

@@ -65,7 +65,7 @@ std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, dou
   at::Tensor total =
       at::softplus(realness(judged).neg()).mean().add(class_error(judged), options_.class_weight);
   std::vector<float> losses{discriminator_loss.item().toFloat(), total.item().toFloat()};
-  Drawn drawn(pixels, classes, aims);
+  Drawn drawn(pixels, classes, aims, real);
   for (const auto& [name, weight, term] : terms) {
     const at::Tensor loss = term->loss(drawn);
     losses.push_back(loss.item().toFloat());

@@ -26,7 +26,7 @@ Aim Aims::chosen_by(const Matrix& latents, Index row, int label) const {
 }
 
 std::vector<Index> Aims::marks(const Aim& aim) const {
-  std::vector<Index> places{static_cast<Index>(aim.model) * classes + aim.answer};
+  std::vector<Index> places{answer_mark(aim)};
   if (neurons > 0) places.push_back(answer_count() + aim.neuron);
   return places;
 }

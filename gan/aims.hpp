@@ -27,6 +27,9 @@ struct Aims {
   [[nodiscard]] Index input_size() const { return answer_count() + neurons; }
 
   [[nodiscard]] Aim chosen_by(const Matrix& latents, Index row, int label) const;
+  [[nodiscard]] Index answer_mark(const Aim& aim) const {
+    return static_cast<Index>(aim.model) * classes + aim.answer;
+  }
   [[nodiscard]] std::vector<Index> marks(const Aim& aim) const;
   /// The last value of a latent vector that aims at this neuron.
   [[nodiscard]] float gene_for(Index neuron) const;

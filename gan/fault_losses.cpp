@@ -1,5 +1,4 @@
 #include "gan/fault_losses.hpp"
-#include "gan/knob.hpp"
 
 #include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/stack.h>
@@ -10,9 +9,9 @@
 namespace faultline::gan {
 namespace {
 
-const float kClearMargin = knob("CLEAR", 1.5F);
-const float kAnswerShare = knob("ANSWER", 0.5F);
-const float kSoft = knob("SOFT", 1000);
+constexpr float kClearMargin = 1.5F;
+/// Most answers are out of reach, so asking for one mainly serves to vary the kinds.
+constexpr float kAnswerShare = 0.25F;
 /// A little above the threshold of coverage.
 constexpr float kStandsOut = 0.8F;
 
@@ -55,9 +54,10 @@ at::Tensor aimed_logits(Drawn& drawn, const TargetNetworks& targets, std::int64_
   return at::stack(logits).gather(0, models.view({1, -1, 1}).expand_as(logits[0].unsqueeze(0)))[0];
 }
 
-/// A shortfall that counts for ever less, so that a hopeless image is not ruined for it.
-at::Tensor softened(const at::Tensor& shortfall) {
-  return shortfall.relu().div(kSoft).log1p().mul(kSoft);
+/// Each image's score for its class, less that for its aim's answer.
+at::Tensor margins_to_answers(const at::Tensor& logits, const Drawn& drawn) {
+  return picked(logits, oracle::to_tensor(drawn.classes))
+      .sub(picked(logits, column_of(drawn.aims, &Aim::answer)));
 }
 
 /// The mean over the batch of `cost(values, neurons)`, which is called for each layer with the mean
@@ -95,11 +95,10 @@ std::shared_ptr<LossTerm> by_layer(const TargetNetworks& targets, Cost cost) {
 std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& targets) {
   return term_of([&targets](Drawn& drawn) {
     const at::Tensor logits = aimed_logits(drawn, targets);
-    const at::Tensor classes = oracle::to_tensor(drawn.classes);
-    const at::Tensor to_answer =
-        picked(logits, classes).sub(picked(logits, column_of(drawn.aims, &Aim::answer)));
-    return softened(margins_of(logits, classes).add(kClearMargin))
-        .lerp(softened(to_answer.add(kClearMargin)), kAnswerShare)
+    return margins_of(logits, oracle::to_tensor(drawn.classes))
+        .add(kClearMargin)
+        .relu()
+        .lerp(margins_to_answers(logits, drawn).add(kClearMargin).relu(), kAnswerShare)
         .mean();
   });
 }
@@ -117,18 +116,17 @@ std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& targets) {
 std::shared_ptr<LossTerm> border_loss(const TargetNetworks& targets) {
   return term_of([&targets](Drawn& drawn) {
     const at::Tensor logits = aimed_logits(drawn, targets);
-    const at::Tensor classes = oracle::to_tensor(drawn.classes);
-    const at::Tensor to_answer =
-        picked(logits, classes).sub(picked(logits, column_of(drawn.aims, &Aim::answer)));
-    return softened(margins_of(logits, classes).abs())
-        .lerp(softened(to_answer), kAnswerShare / 2)
+    return margins_of(logits, oracle::to_tensor(drawn.classes))
+        .abs()
+        .lerp(margins_to_answers(logits, drawn).relu(), kAnswerShare)
         .mean();
   });
 }
 
 std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets) {
   return by_layer(targets, [](const at::Tensor& values, const at::Tensor& neurons) {
-    const at::Tensor low = values.amin(1);
+    // Held fixed, or the layer's lowest neuron would have no gradient.
+    const at::Tensor low = values.amin(1).detach();
     return picked(values, neurons)
         .sub(low)
         .div(values.amax(1).sub(low).add(1e-3))
@@ -145,6 +143,15 @@ std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& guide, const Vect
         .sub(margins_of(drawn.output_of(guide, 0), classes))
         .relu()
         .mean();
+  });
+}
+
+std::shared_ptr<LossTerm> shade_loss() {
+  return term_of([](Drawn& drawn) {
+    const auto sorted = [](const at::Tensor& images) {
+      return std::get<0>(images.flatten(1).t().contiguous().sort());
+    };
+    return sorted(drawn.pixels()).sub(sorted(drawn.real)).abs().mean().mul(100);
   });
 }
 

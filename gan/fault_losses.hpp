@@ -29,6 +29,10 @@ std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets);
 /// `guide` is to see the asked class by at least its `margins`, one per class.
 std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& guide, const Vector& margins);
 
+/// Each pixel is to take the shades that it takes in real images: the Wasserstein distance, in
+/// percent. A faint haze is the cheapest way to mislead a model, and this makes it dear.
+std::shared_ptr<LossTerm> shade_loss();
+
 /// Minus the cross-entropy of the asked class. It has no lower bound.
 std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& targets);
 /// The cross-entropy of the aim's neuron, with its layer's neurons as the logits.

@@ -9,6 +9,7 @@ namespace {
 constexpr const char* kFormat = "faultline generator";
 constexpr int kVersion = 1;
 constexpr std::size_t kClassColumns = 6;
+constexpr double kMostLabelsLost = 0.2;
 
 void save_quality(const Quality& quality, data::Hdf5Writer& file, const std::string& group) {
   const auto& [samples, real, classes] = quality;
@@ -102,14 +103,20 @@ const Generator& GeneratorFile::plain_generator(const Path& path) const {
 }
 
 std::vector<std::string> GeneratorFile::warnings() const {
-  std::vector<std::string> lines =
-      quality_warnings(drawn_quality(), referee.calibration, class_names);
+  std::vector<std::string> lines = quality_warnings(quality, referee.calibration, class_names);
   const auto unknown = std::ranges::count_if(
       referee.real, [](const auto& real) { return real.features.rows() == 0; });
   if (unknown > 0) {
     lines.push_back(
         fmt::format("{} of the {} classes had no training images, so nothing can be found in them.",
                     unknown, class_count()));
+  }
+  if (tuning && !tuning->quality.classes.empty() &&
+      tuning->quality.samples.label_kept < quality.samples.label_kept - kMostLabelsLost) {
+    lines.push_back(
+        fmt::format("After tuning, only {:.0f}% of samples show the class that was asked for. "
+                    "Leave out --no-watch, or raise --label-weight.",
+                    100 * tuning->quality.samples.label_kept));
   }
   if (tuning && tuning->back_offs > 0) {
     lines.push_back(fmt::format(

@@ -14,11 +14,14 @@ namespace faultline::gan {
 class Drawn {
  public:
   /// `pixels` are [N, C, H, W] in [0, 1], and gradients flow through them to the generator.
-  Drawn(at::Tensor pixels, std::vector<int> asked_classes, std::vector<Aim> asked_aims)
+  Drawn(at::Tensor pixels, std::vector<int> asked_classes, std::vector<Aim> asked_aims,
+        at::Tensor real_pixels = {})
       : classes(std::move(asked_classes)),
         aims(std::move(asked_aims)),
+        real(std::move(real_pixels)),
         pixels_(std::move(pixels)) {}
 
+  [[nodiscard]] const at::Tensor& pixels() const { return pixels_; }
   /// One node of a network on these images, in float32. A network runs once for all the terms.
   at::Tensor value_of(const oracle::TorchGraph& network, oracle::Value value) {
     std::vector<at::Tensor>& trace = traces_[&network];
@@ -31,6 +34,7 @@ class Drawn {
 
   std::vector<int> classes;
   std::vector<Aim> aims;  ///< Empty for a plain generator.
+  at::Tensor real;        ///< Real images of the same classes.
 
  private:
   at::Tensor pixels_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "gan/knob.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/training/layers.hpp"
 
@@ -76,11 +75,10 @@ oracle::Graph with_aims(const oracle::Graph& stored, const Aims& aims) {
     // Adam moves all weights alike, so a large mark is learnt sooner. Neurons can be thousands, so
     // only the first dense layer is told of them.
     const oracle::Value steering = oracle::weighted(
-        graph,
-        {.op = Op::dense, .inputs = {graph.affine(inputs(width, marks), knob("GAIN", 5), 0)}},
+        graph, {.op = Op::dense, .inputs = {graph.affine(inputs(width, marks), 5, 0)}},
         oracle::Weight::filled({node.shape.at(0), marks}, 0), {});
     copies.back() = graph.combine(Op::add, copies.back(), steering);
-    marks = knob("SECOND", 1) * aims.answer_count();
+    marks = aims.answer_count();
   }
   const oracle::Node& last = stored.nodes()[stored.outputs().at(0).second];
   graph.add_output("logits", copies[last.inputs.at(0)]);

@@ -1,11 +1,11 @@
 #include "gan/tuning.hpp"
-#include "gan/knob.hpp"
 
 #include <fmt/ranges.h>
 
 #include "data/error.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/fault_losses.hpp"
+#include "gan/room_loss.hpp"
 #include "gan/variety_loss.hpp"
 #include "gan/watch.hpp"
 #include "oracle/graph/onnx_writer.hpp"
@@ -16,12 +16,15 @@
 namespace faultline::gan {
 namespace {
 
-constexpr std::int64_t kDefaultSteps = 1500;
+constexpr std::int64_t kDefaultSteps = 900;
+/// Full steps at the start would wreck the trained generator.
+constexpr double kWarmUpSteps = 40;
+constexpr double kNeuronWeight = 5;
 constexpr int kChecks = 12;
 constexpr int kMostBackOffs = 3;
 constexpr std::size_t kVarietyImages = 20'000;
 /// Samples are to be as clear to the guide as this share of real images, at least.
-const double kClearerThan = knob("CLEARER", 0.3);
+constexpr double kClearerThan = 0.15;
 
 oracle::Graph graph_of(const std::string& onnx, const char* name) {
   const oracle::Session session(onnx, name);
@@ -56,9 +59,11 @@ class Losses {
       : aims{.models = static_cast<int>(targets.graphs.size()), .classes = file.class_count()},
         guide_(graph_of(file.referee.guide.onnx(), "the referee's guide"),
                options.acgan.reduced_precision) {
+    const double neuron_weight =
+        options.neuron_weight.value_or(targets.goal == Goal::faults ? kNeuronWeight : 0);
     for (const oracle::Graph& graph : targets.graphs) {
       oracle::NeuronGraph network(graph);
-      if (options.neuron_weight > 0) aims.neurons += network.neuron_count();
+      if (neuron_weight > 0) aims.neurons += network.neuron_count();
       // The border is narrower than the rounding of bfloat16.
       const bool reduced = options.acgan.reduced_precision && targets.goal != Goal::border;
       targets_.push_back({oracle::TorchGraph(network.graph, reduced), network.layers});
@@ -71,12 +76,13 @@ class Losses {
     }
     if (targets.goal == Goal::disagreement)
       add("disagreement", options.disagreement_weight, disagreement_loss(targets_));
-    add("neuron", options.neuron_weight,
-        (options.paper_loss ? paper_neuron_loss : neuron_loss)(targets_));
+    add("neuron", neuron_weight, (options.paper_loss ? paper_neuron_loss : neuron_loss)(targets_));
     aiming_terms_ = terms.size();
     const data::ImageSet some = real.select(random.choose(kVarietyImages, real.count()));
     add("label", options.label_weight,
         label_loss(guide_, wanted_margins(file.referee.guide, some, file.class_count())));
+    add("room", options.room_weight, std::make_shared<RoomLoss>(file.referee, file.shape));
+    add("shade", options.shade_weight, shade_loss());
     add("variety", options.variety_weight,
         std::make_shared<VarietyLoss>(guide_, some, file.class_count(), random.fork("variety")));
   }
@@ -156,9 +162,10 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
     for (; done() < std::lerp(setting_up, 1.0, 1.0 * check / kChecks) && !monitor.stop_requested();
          ++step) {
       monitor.progress("tuning", done(), fmt::format("step {}, {}", step, detail));
-      std::vector<float> values = networks->step(losses.terms, std::min(1.0, 2 * (1.03 - done())));
-      networks->update_average(
-          std::max<double>(knob("EMA", 0.02), 5 / static_cast<double>(step + 1)));
+      std::vector<float> values = networks->step(
+          losses.terms,
+          std::min({1.0, static_cast<double>(step + 1) / kWarmUpSteps, 2 * (1.03 - done())}));
+      networks->update_average(std::max(0.02, 5 / static_cast<double>(step + 1)));
       sums += Eigen::Map<RowVector>(values.data(), sums.size());
     }
     if (step == first) continue;

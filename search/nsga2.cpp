@@ -26,6 +26,7 @@ constexpr Index kPoseGenes = 4;  ///< Turn, size, and two shifts.
 constexpr float kGeneBound = 3;
 constexpr float kLatentNorm = 1.12F;  ///< At most, as a multiple of the prior's usual norm.
 constexpr Index kBlendsPerChild = 7;
+constexpr Index kMostMarks = 20;
 
 constexpr float kEnoughMargin = 2;
 constexpr float kMostFault = 20;
@@ -39,6 +40,9 @@ constexpr float kDoubtPerShift = 93;
 /// A fresh population is forgiven so much doubt, until it has made so many findings.
 constexpr float kLeniency = 5;
 constexpr float kLenientFindings = 20;
+/// A tuned generator has learnt to keep its labels, so its faults may be sought more boldly.
+constexpr float kLeniencyWhenTuned = 2;
+constexpr float kFaultWeightWhenTuned = 3;
 
 /// Parents or children, a row each.
 struct Individuals {
@@ -48,10 +52,14 @@ struct Individuals {
   Matrix doubts;
 };
 
-/// What the surrogates see: the genes, with the squares and products of those for the pose.
-Matrix terms_of(const Matrix& genes) {
+/// What the surrogates see: the genes, with the squares and products of those for the pose, and
+/// a mark for the aim.
+Matrix terms_of(const Matrix& genes, const gan::Aims& aims, int label) {
   const Index latent = genes.cols() - kPoseGenes;
-  Matrix terms(genes.rows(), 1 + genes.cols() + kPoseGenes * (kPoseGenes + 1) / 2);
+  const Index marks = std::min(aims.answer_count(), kMostMarks);
+  Matrix terms =
+      Matrix::Zero(genes.rows(), 1 + genes.cols() + kPoseGenes * (kPoseGenes + 1) / 2 + marks);
+  const Matrix latents = genes.leftCols(marks > 0 ? latent : 0);
   for (Index row = 0; row < genes.rows(); ++row) {
     float* term = std::copy_n(&genes(row, 0), latent, &terms(row, 0));
     // Larger terms are shrunk less by the ridge.
@@ -60,22 +68,18 @@ Matrix terms_of(const Matrix& genes) {
       *term++ = 3 * genes(row, a);
       for (Index b = latent; b <= a; ++b) *term++ = 3 * genes(row, a) * genes(row, b);
     }
+    if (marks > 0) term[aims.answer_mark(aims.chosen_by(latents, row, label)) % marks] = 3;
   }
   return terms;
 }
 
-/// Least when one model is clearly wrong and any other clearly right. It stops paying there.
-float fault_of(const std::vector<Matrix>& answers, Index row, int label) {
-  if (answers.size() == 1)
-    return std::clamp(oracle::margin(answers[0], row, label), -kEnoughMargin, kMostFault);
-  float lowest = INFINITY;
-  float highest = -INFINITY;
-  for (const Matrix& scores : answers) {
-    lowest = std::min(lowest, oracle::margin(scores, row, label));
-    highest = std::max(highest, oracle::margin(scores, row, label));
-  }
-  return std::min(kMostFault,
-                  std::max(lowest, -kEnoughMargin) + std::max(0.0F, kEnoughMargin - highest));
+/// From each model's margin, a column each. Least when one model is clearly wrong and any other
+/// clearly right. It stops paying there.
+Vector faults_of(const Matrix& margins) {
+  Vector faults = margins.rowwise().minCoeff().cwiseMax(-kEnoughMargin);
+  if (margins.cols() > 1)
+    faults.array() += (kEnoughMargin - margins.rowwise().maxCoeff().array()).max(0);
+  return faults.cwiseMin(kMostFault);
 }
 
 /// The rows of the `count` least values, the least first.
@@ -108,8 +112,9 @@ class Lane {
     const bool restart = generation_++ % kGenerations == 0;
     const Index found = campaign.found(label_).size();
     if (restart) found_at_start_ = found;
-    leniency_ = kLeniency *
-                std::max(0.0F, 1 - static_cast<float>(found - found_at_start_) / kLenientFindings);
+    leniency_ = (is_tuned() ? kLeniencyWhenTuned : 0) +
+                kLeniency * std::max(0.0F, 1 - static_cast<float>(found - found_at_start_) /
+                                                   kLenientFindings);
     Trial trial;
     if (restart) {
       population_ = test(prior_genes(), campaign, allowance, trial);
@@ -134,6 +139,8 @@ class Lane {
   [[nodiscard]] int size() const { return size_; }
 
  private:
+  [[nodiscard]] bool is_tuned() const { return generator_.aims().models > 0; }
+
   Matrix prior_genes() {
     Matrix genes = gan::draw_latents(size_, generator_.latent_size() + kPoseGenes, random_)
                        .cwiseMax(-kGeneBound)
@@ -176,11 +183,27 @@ class Lane {
       auto vector = pool.row(row).head(noise);
       vector *= std::min(1.0F, kLatentNorm * std::sqrt(static_cast<float>(noise)) / vector.norm());
     }
-    const Matrix terms = terms_of(pool);
-    return pool(least_rows(faults_.predict(terms).cwiseMax(-kEnoughMargin) +
-                               unforgiven(doubts_.predict(terms)),
-                           bred.rows()),
-                Eigen::all);
+    const Matrix terms = terms_of(pool, generator_.aims(), label_);
+    Vector costs = unforgiven(doubts_.predict(terms));
+    if (!margins_.empty()) {
+      Matrix margins(pool.rows(), margins_.size());
+      for (Index model = 0; model < margins.cols(); ++model)
+        margins.col(model) = margins_[model].predict(terms);
+      costs += (is_tuned() ? kFaultWeightWhenTuned : 1) * faults_of(margins);
+    }
+    return pool(least_rows(costs, bred.rows()), Eigen::all);
+  }
+
+  /// Learns from the models' answers, and gives the faults.
+  Vector learn_margins(const Matrix& terms, const std::vector<Matrix>& answers) {
+    if (answers.empty()) return {};
+    margins_.resize(answers.size());
+    Matrix margins(terms.rows(), answers.size());
+    for (Index model = 0; model < margins.cols(); ++model) {
+      margins.col(model) = oracle::margins(answers[model], label_);
+      margins_[model].learn(terms, margins.col(model).cwiseMax(-kMostFault).cwiseMin(kMostFault));
+    }
+    return faults_of(margins);
   }
 
   /// A likely copy is as little worth a query as a doubtful image.
@@ -208,7 +231,7 @@ class Lane {
   Individuals test(const Matrix& bred, const Campaign& campaign, std::size_t allowance,
                    Trial& trial) {
     const Matrix genes = most_promising(bred);
-    const Matrix terms = terms_of(genes);
+    const Matrix terms = terms_of(genes, generator_.aims(), label_);
     std::vector<data::Pose> poses;
     for (const auto pose : genes.rightCols(kPoseGenes).rowwise())
       poses.push_back(poses_.at(pose[0], pose[1], pose[2], pose[3]));
@@ -227,10 +250,7 @@ class Lane {
     Candidates chosen{data::select(drawn.images, rows), {}};
     for (const std::size_t row : rows) chosen.origins.push_back(drawn.origins[row]);
     trial = campaign.examine(std::move(chosen));
-    const Vector faults = Vector::NullaryExpr(std::ssize(rows), [&](Index row) {
-      return fault_of(trial.log_probabilities, row, label_);
-    });
-    faults_.learn(terms(rows, Eigen::all), faults);
+    const Vector faults = learn_margins(terms(rows, Eigen::all), trial.log_probabilities);
     Individuals tested{genes, std::move(sketches), Matrix::Constant(genes.rows(), 1, kUnqueried),
                        doubts};
     tested.faults(rows, Eigen::all) = faults;
@@ -245,7 +265,8 @@ class Lane {
   data::Images real_;  ///< Until the screen has learnt from them.
   data::Random random_;
   std::unique_ptr<Screen> screen_;
-  Surrogate faults_;
+  std::vector<Surrogate>
+      margins_;  ///< By model. A fault is least on a ridge, which no linear forecast follows.
   Surrogate doubts_;
   Individuals population_;
   Vector children_room_;

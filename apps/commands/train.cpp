@@ -177,9 +177,9 @@ Command train_command() {
             {"steps", "N", "Budget in generator steps; repeatable (1,500 to 6,000, by data size)."},
             {"target", "MODEL",
              "Tune for this model's faults; given twice, for two models' disagreement.", true},
-            {"from", "gen.h5", "Only tune this generator, with the whole budget (1,500 steps)."},
+            {"from", "gen.h5", "Only tune this generator, with the whole budget (900 steps)."},
             {"tune-time", "TIME", "Without --from: the tuning's part of --time (30%)."},
-            {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 1,500)."}},
+            {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 900)."}},
            training_options()}),
       run};
 }

@@ -58,7 +58,11 @@ void Coverage::add_neurons(const Activations& activations, Index row) {
     const double value = means[neuron];
     const double low = profile_.lowest[neuron];
     const double high = profile_.highest[neuron];
-    if (activations.scaled(row, neuron) > options_.threshold) cells(Criterion::nc)[neuron] = true;
+    if (activations.scaled(row, neuron) > options_.threshold && !cells(Criterion::nc)[neuron]) {
+      cells(Criterion::nc)[neuron] = true;
+      if (covering_.empty() || covering_.back() != images_ + row)
+        covering_.push_back(images_ + row);
+    }
     if (value < low) {
       cells(Criterion::nbc)[2 * neuron] = true;
     } else if (value > high) {

@@ -52,6 +52,8 @@ class Coverage {
   [[nodiscard]] double share(Criterion criterion, const NeuronLayer& layer) const;
   /// For `lsc` or `dsc`: the median surprise itself, of the images that have one.
   [[nodiscard]] std::optional<float> median_surprise(Criterion criterion) const;
+  /// The images that each covered a new neuron. They alone reach the same NC.
+  [[nodiscard]] const std::vector<std::size_t>& covering_images() const { return covering_; }
   [[nodiscard]] std::size_t images() const { return images_; }
 
  private:
@@ -65,6 +67,7 @@ class Coverage {
   CoverageOptions options_;
   std::array<std::vector<bool>, kCriterionNames.size()> cells_;  ///< Neuron by neuron.
   std::map<Criterion, std::vector<float>> surprises_;
+  std::vector<std::size_t> covering_;
   std::size_t images_ = 0;
 };
 

@@ -157,19 +157,23 @@ Index Likeness::view_size() const {
          shape_.channels;
 }
 
+std::pair<Matrix, Matrix> Likeness::centring(const float* planes) const {
+  const auto [height, width, channels] = shape_;
+  Matrix mass = Matrix::Zero(height, width);
+  for (int c = 0; c < channels; ++c)
+    mass.array() +=
+        (Eigen::Map<const Matrix>(planes + c * mass.size(), height, width).array() - background_)
+            .abs();
+  return {shift_matrix(height, offset_of_mass(mass.rowwise().sum())),
+          shift_matrix(width, offset_of_mass(mass.colwise().sum().transpose()))};
+}
+
 void Likeness::centre(const float* planes, float* view) const {
   const auto [height, width, channels] = shape_;
-  const auto area = static_cast<Index>(shape_.area());
-  const auto plane = [&](int c) {
-    return Eigen::Map<const Matrix>(planes + c * area, shape_.height, shape_.width);
-  };
-  Matrix mass = Matrix::Zero(height, width);
-  for (int c = 0; c < channels; ++c) mass.array() += (plane(c).array() - background_).abs();
-  const Matrix down = shift_matrix(height, offset_of_mass(mass.rowwise().sum()));
-  const Matrix across = shift_matrix(width, offset_of_mass(mass.colwise().sum().transpose()));
-  for (int c = 0; c < channels; ++c) {
-    Eigen::Map<Matrix>(view + c * area, height, width).noalias() =
-        down * plane(c) * across.transpose();
+  const auto [down, across] = centring(planes);
+  for (std::size_t at = 0; at < shape_.size(); at += shape_.area()) {
+    Eigen::Map<Matrix>(view + at, height, width).noalias() =
+        down * Eigen::Map<const Matrix>(planes + at, height, width) * across.transpose();
   }
 }
 
@@ -203,6 +207,34 @@ Vector Likeness::residuals(const Matrix& views, const Matrix& sketches) const {
   return ((views.rowwise() - mean_.row(0)).rowwise().squaredNorm() -
           sketches.rowwise().squaredNorm())
       .cwiseMax(0);
+}
+
+Matrix Likeness::leftovers(const Matrix& views, const Matrix& sketches) const {
+  return (views.rowwise() - mean_.row(0)) - sketches * basis_;
+}
+
+Matrix Likeness::pixel_slopes(data::ImageView images, const Matrix& view_slopes,
+                              const Matrix& sketch_slopes) const {
+  const Matrix slopes = view_slopes + sketch_slopes * basis_;
+  const Matrix planes = data::to_planar(images);
+  const Index height = shape_.height - 2 * margin_;
+  const Index width = shape_.width - 2 * margin_;
+  Matrix result = Matrix::Zero(planes.rows(), planes.cols());
+  for (Index row = 0; row < planes.rows(); ++row) {
+    const auto [down, across] =
+        margin_ == 0 ? centring(&planes(row, 0)) : std::pair<Matrix, Matrix>();
+    for (Index c = 0; c < shape_.channels; ++c) {
+      const Eigen::Map<const Matrix> slope(&slopes(row, c * height * width), height, width);
+      Eigen::Map<Matrix> plane(&result(row, c * shape_.height * shape_.width), shape_.height,
+                               shape_.width);
+      if (margin_ == 0) {
+        plane.noalias() = down.transpose() * slope * across;
+      } else {
+        plane.block(margin_, margin_, height, width) = slope;
+      }
+    }
+  }
+  return result;
 }
 
 Print Likeness::print(data::ImageView image) const {

@@ -33,6 +33,12 @@ class Likeness {
   [[nodiscard]] Matrix sketches(const Matrix& views) const;
   /// The squared length of what each sketch leaves out of its view.
   [[nodiscard]] Vector residuals(const Matrix& views, const Matrix& sketches) const;
+  /// What each sketch leaves out of its view.
+  [[nodiscard]] Matrix leftovers(const Matrix& views, const Matrix& sketches) const;
+  /// A function's gradient in the images' planar pixels, from those in their views and sketches.
+  /// Each image's shift is held fixed.
+  [[nodiscard]] Matrix pixel_slopes(data::ImageView images, const Matrix& view_slopes,
+                                    const Matrix& sketch_slopes) const;
   [[nodiscard]] Print print(data::ImageView image) const;
   [[nodiscard]] float radius() const { return radius_; }
   [[nodiscard]] Index sketch_size() const { return basis_.rows(); }
@@ -43,6 +49,8 @@ class Likeness {
 
  private:
   [[nodiscard]] Index view_size() const;
+  /// The matrices that move an image's centre of mass mid-frame: down, and across.
+  [[nodiscard]] std::pair<Matrix, Matrix> centring(const float* planes) const;
   void centre(const float* planes, float* view) const;
   void crop(const float* planes, int down, int right, float* view) const;
 

@@ -1,8 +1,8 @@
-"""Measure the figures of docs/benchmarks.md. Run it on an idle machine; it takes half an hour.
+"""Measure the figures of docs/benchmarks.md. Run it on an idle machine; it takes about an hour.
 
 usage: targets.py SHARED WORK [PART...]
-SHARED holds data/mnist, models and tools/audit.py. Generators in WORK are reused.
-The parts are: generators, searches, minute, rate, inputs.
+SHARED holds data, models and tools/audit.py. Generators in WORK are reused.
+The parts are the functions in PARTS, below.
 """
 
 import gzip
@@ -16,16 +16,20 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-PROGRAMS = Path(os.environ.get("FAULTLINE_BIN", Path(__file__).parents[2] / "build" / "bin"))
-SHARED, WORK = (Path(word) for word in sys.argv[1:3])
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(os.environ.get("FAULTLINE_BIN", ROOT / "build" / "bin"))
+SHARED, WORK = (Path(word).resolve() for word in sys.argv[1:3])
+MODELS = SHARED / "models"
 MNIST = SHARED / "data" / "mnist"
 GENERATORS = {
     "mnist": (MNIST, "5m"),
     "fashion-mnist": (Path("/usr/share/datasets/fashion-mnist"), "10m"),
 }
 PAIRS = {
-    "L": ("drfuzz_lenet5_base.hdf5", "drfuzz_lenet5_prune.h5"),
-    "D": ("diffgan_mnist_Model1.h5", "diffgan_mnist_Model2.h5"),
+    "L": ("mnist", MODELS / "drfuzz_lenet5_base.hdf5", MODELS / "drfuzz_lenet5_prune.h5"),
+    "D": ("mnist", MODELS / "diffgan_mnist_Model1.h5", MODELS / "diffgan_mnist_Model2.h5"),
+    "Q": ("mnist", MODELS / "onnxzoo_mnist.onnx", MODELS / "onnxzoo_mnist-12-int8.onnx"),
+    "F": ("fashion-mnist", ROOT / "examples/original.onnx", ROOT / "examples/pruned.onnx"),
 }
 
 
@@ -63,38 +67,71 @@ def generators():
         report(f"samples {name}", **audit(samples, name))
 
 
-def models(pair):
-    return [SHARED / "models" / name for name in PAIRS[pair]]
-
-
-def search(pair, method, *budget):
-    run = WORK / f"{pair}-{method}"
-    inputs = ("--data", MNIST, "--generator", generator("mnist"), "--method", method)
-    summary = faultline("diff", *models(pair), *inputs, *budget, "-o", run, "--force")
+def search(name, data, models, *options, generator_file=None):
+    run = WORK / name.replace(" ", "-")
+    inputs = ("--data", GENERATORS[data][0], "--generator", generator_file or generator(data))
+    command = "diff" if len(models) == 2 else "fuzz"
+    summary = faultline(command, *models, *inputs, *options, "-o", run, "--force")
     report(
-        f"{pair} {method} {' '.join(budget)}",
-        **audit(run),
+        name,
+        **audit(run, data),
         classes=len({kind["label"] for kind in summary["kinds"]}),
+        queries=summary["queries"],
+        failing=summary["funnel"]["failing"],
         seconds=round(summary["seconds"], 1),
+        tuning_steps=(summary["generator"]["tuning"] or {}).get("steps"),
+        nc=summary.get("coverage", {}).get("nc"),
         megabytes=summary["peak_memory_mb"],
     )
+    return run
+
+
+def diff(pair, name, *options):
+    data, *models = PAIRS[pair]
+    search(f"{pair} {name}", data, models, *options)
 
 
 def searches():
-    for pair in PAIRS:
+    for pair in "LD":
         for method in ("nsga2", "augment", "diffgan", "random"):
-            search(pair, method, "--queries", "50000")
+            diff(pair, method, "--method", method, "--queries", 50000)
 
 
-def minute():
+def pairing():
     for pair in PAIRS:
-        for method in ("nsga2", "augment"):
-            search(pair, method, "--time", "1m")
+        diff(pair, "tuned", "--time", "3m")
+        diff(pair, "black box", "--time", "3m", "--black-box")
+
+
+def one_model():
+    for pair in "LF":
+        data, model, _ = PAIRS[pair]
+        for name, options in {
+            "fuzzgan": ("--tune-time", "90s"),
+            "nsga2": ("--method", "nsga2"),
+            "random": ("--method", "random"),
+        }.items():
+            search(f"{pair}1 {name}", data, [model], "--queries", 10000, *options)
+    preset = ("--config", ROOT / "configs/fuzzgan.ini", "--max-findings", 10000)
+    options = (*preset, "--tune-time", "90s", "--queries", 10000)
+    search("L1 paper", "mnist", [PAIRS["L"][1]], *options)
+
+
+def neuron_term():
+    for data, (images, _) in GENERATORS.items():
+        model = WORK / f"lenet1-{data}.onnx"
+        faultline("fit", "--data", images, "--arch", "lenet1", "-o", model, "--force")
+        for name, options in {"with": (), "without": ("--neuron-weight", 0)}.items():
+            name = f"lenet1 {data} {name}"
+            run = search(name, data, [model], "--tune-steps", 900, "--queries", 10000, *options)
+            for seed in range(3):
+                options = ("--max-findings", 30, "--seed", seed)
+                search(f"{name} 30", data, [model], *options, generator_file=run / "generator.h5")
 
 
 def rate():
-    for pair in PAIRS:
-        figures = json_of(PROGRAMS / "search_rate", generator("mnist"), MNIST, *models(pair))
+    for pair in "LD":
+        figures = json_of(PROGRAMS / "search_rate", generator("mnist"), MNIST, *PAIRS[pair][1:])
         report(f"rate {pair}", **figures)
 
 
@@ -128,7 +165,7 @@ def inputs():
     seconds = [timed("check", SHARED / "models" / name, "--data", MNIST)[0] for name in names]
     report("check", models=len(names), median=np.median(seconds), slowest=max(seconds))
     card = WORK / "card.ini"
-    card.write_text(f"path = {models('L')[0].resolve()}\nrange = 1\n")
+    card.write_text(f"path = {PAIRS['L'][1]}\nrange = 1\n")
     predict = ("predict", card, "--limit", "1", "-o", WORK / "p.npy", "--force", "--data")
     for copies in (1, 10):
         # In a process of its own, since a child starts with its parent's peak memory.
@@ -142,6 +179,7 @@ def inputs():
 
 
 WORK.mkdir(parents=True, exist_ok=True)
-PARTS = {part.__name__: part for part in (generators, searches, minute, rate, inputs)}
-for wanted in sys.argv[3:] or PARTS:
-    PARTS[wanted]()
+PARTS = (generators, searches, pairing, one_model, neuron_term, rate, inputs)
+for part in PARTS:
+    if part.__name__ in sys.argv[3:] or not sys.argv[3:]:
+        part()

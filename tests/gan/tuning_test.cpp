@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "data/transforms.hpp"
 #include "gan/fault_losses.hpp"
+#include "gan/room_loss.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/fixtures.hpp"
@@ -63,7 +65,7 @@ TEST_CASE("each loss term has its hand-computed value") {
   const Matrix wrong{{0, 9, 9}};
   // The margins are 1 to the best other class and 3 to the aim's answer.
   CHECK(loss_on(gan::misclassification_loss(one), right, {.answer = 2}) ==
-        doctest::Approx((2.5 + 4.5) / 2));
+        doctest::Approx(0.75 * 2.5 + 0.25 * 4.5));
   CHECK(loss_on(gan::misclassification_loss(one), wrong, {.answer = 2}) == 0);
   CHECK(loss_on(gan::border_loss(one), right, {.answer = 2}) == doctest::Approx(0.75 + 0.25 * 3));
   CHECK(loss_on(gan::border_loss(one), wrong, {.answer = 2}) == doctest::Approx(0.75 * 9));
@@ -81,6 +83,33 @@ TEST_CASE("each loss term has its hand-computed value") {
   CHECK(loss_on(gan::disagreement_loss(two), right, {.model = 0}) == 4.5);
   CHECK(loss_on(gan::disagreement_loss(two), right, {.model = 1}) == 0.5);
   CHECK(loss_on(gan::misclassification_loss(two), right, {.model = 1, .answer = 2}) == 0);
+}
+
+TEST_CASE("shades are compared pixel by pixel, whatever the images' order") {
+  const auto shade = [](const Matrix& pixels) {
+    gan::Drawn drawn(oracle::to_tensor(pixels, {2}), {0, 0}, {},
+                     oracle::to_tensor(Matrix{{0, 1}, {0, 0}}, {2}));
+    return gan::shade_loss()->loss(drawn).item().toFloat();
+  };
+  CHECK(shade(Matrix{{0, 0}, {0, 1}}) == 0);
+  CHECK(shade(Matrix{{0.25, 0}, {0, 0.75}}) == doctest::Approx(12.5));
+}
+
+TEST_CASE("a step down the room term's gradient parts near copies") {
+  const gan::GeneratorFile& file = bars_generator();
+  Matrix pixels = data::to_planar(data::select(bars(4).images, std::vector<std::size_t>{0, 0}));
+  pixels.row(1) = 0.9F * pixels.row(1) + 0.1F * data::to_planar(bars(4).images[3]);
+  const auto room = [&](const at::Tensor& images) {
+    gan::Drawn drawn(images, {0, 0}, {});
+    return gan::RoomLoss(file.referee, file.shape).loss(drawn);
+  };
+  const at::Tensor images = oracle::to_tensor(pixels, {1, 12, 16}).requires_grad_();
+  const at::Tensor before = room(images);
+  before.backward();
+  const at::Tensor slope = images.grad();
+  const float expected = 0.1F * slope.norm().item().toFloat();
+  const at::Tensor after = room(images.sub(slope.div(slope.norm()), 0.1).clamp(0, 1));
+  CHECK(before.sub(after).item().toFloat() == doctest::Approx(expected).epsilon(0.3).scale(0));
 }
 
 TEST_CASE("the prior gives every aim equally often, and never the right answer") {
@@ -102,7 +131,7 @@ TEST_CASE("tuning multiplies true faults, and its file comes back whole") {
   gan::GeneratorFile file = bars_generator();
   file.tuning = tuned({.budget = {240}});
   CHECK(true_faults(file.require_generator("")) > 3 * true_faults(file.plain_generator("")) + 30);
-  CHECK(file.tuning->curve_names.size() == 10);
+  CHECK(file.tuning->curve_names.size() == 12);
   CHECK(file.tuning->curves(Eigen::last, 0) == 240);
 
   const Path path = scratch() / "gen.h5";

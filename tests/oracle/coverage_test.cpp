@@ -78,6 +78,7 @@ TEST_CASE("the neuron criteria match a count by hand") {
   CHECK(coverage.share(Criterion::kmnc, hidden) == doctest::Approx(4.0 / 12));
   CHECK(coverage.share(Criterion::nbc, hidden) == doctest::Approx(4.0 / 6));
   CHECK(coverage.share(Criterion::snac, hidden) == 1);
+  CHECK(coverage.covering_images() == std::vector<std::size_t>{0, 2});
   CHECK(coverage.share(Criterion::tknc, hidden) == doctest::Approx(2.0 / 3));
 
   oracle::Coverage of_training(profile, {.sections = 4});
