@@ -49,6 +49,12 @@ Options joined(const std::vector<Options>& groups) {
   return all;
 }
 
+Options without(Options options, std::initializer_list<std::string_view> names) {
+  std::erase_if(options,
+                [&](const Option& option) { return data::is_one_of(option.long_name(), names); });
+  return options;
+}
+
 std::string describe(const Options& options) {
   std::ostringstream text;
   text << to_boost(options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -21,6 +22,7 @@ struct Option {
 using Options = std::vector<Option>;
 
 Options joined(const std::vector<Options>& groups);
+Options without(Options options, std::initializer_list<std::string_view> names);
 std::string describe(const Options& options);
 
 /// A command's options and operands. Each getter throws when the value is not of its kind.
@@ -30,6 +32,12 @@ class Arguments {
 
   /// Sets an option that has no value yet. `place` names its source in messages.
   void set_default(const std::string& name, const std::string& value, const std::string& place);
+
+  /// For a command that drives another.
+  void set(const std::string& name, const std::string& value) {
+    values_[name] = {value, "--" + name};
+  }
+  void reverse_operands() { std::ranges::reverse(operands_); }
 
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }

@@ -51,7 +51,9 @@ std::optional<std::string> option_for(const Command& command, const data::IniEnt
   if (entry.section == "train" && command.name != "train") {
     // A command that trains a generator of its own follows the settings for training.
     if (lists(command.options, "train-" + key)) return "train-" + key;
-    if (lists(command.options, "train-time") && lists(training_options(), key)) return key;
+    if (lists(command.options, "train-time") &&
+        lists(joined({training_options(), tuning_options()}), key) && knows(command))
+      return key;
     return {};
   }
   if ((entry.section.empty() || entry.section == command.name) && knows(command)) return key;
@@ -107,9 +109,10 @@ Exit dispatch(const std::vector<std::string>& words, Console& console) {
 }  // namespace
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> all{diff_command(),     fuzz_command(),    check_command(),
-                                        coverage_command(), predict_command(), train_command(),
-                                        sample_command(),   fit_command()};
+  static const std::vector<Command> all{
+      diff_command(),    fuzz_command(),   gate_command(),   check_command(), replay_command(),
+      export_command(),  review_command(), judge_command(),  score_command(), coverage_command(),
+      predict_command(), train_command(),  sample_command(), fit_command()};
   return all;
 }
 

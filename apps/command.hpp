@@ -8,7 +8,14 @@
 
 namespace faultline::apps {
 
-enum Exit : std::uint8_t { kDone = 0, kBadInput = 2, kInternalError = 70, kInterrupted = 130 };
+enum Exit : std::uint8_t {
+  kDone = 0,
+  kFailed = 1,
+  kBadInput = 2,
+  kInconclusive = 3,
+  kInternalError = 70,
+  kInterrupted = 130
+};
 
 struct Command {
   std::string name;
@@ -23,10 +30,16 @@ struct Command {
 Command check_command();
 Command coverage_command();
 Command diff_command();
+Command export_command();
 Command fit_command();
 Command fuzz_command();
+Command gate_command();
+Command judge_command();
 Command predict_command();
+Command replay_command();
+Command review_command();
 Command sample_command();
+Command score_command();
 Command train_command();
 
 const std::vector<Command>& commands();

@@ -20,8 +20,21 @@ Inputs load_inputs(const Arguments& arguments, Console& console,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
-/// Further images for a command that has `--data` too: the measuring split of a file or folder.
-data::ImageSet load_set(const Path& path, const Arguments& arguments, Console& console);
+/// Further images for a command that has `--data` too.
+data::Dataset load_set(const Path& path, const Arguments& arguments, Console& console);
+
+/// The set, with its labels as classes of the `real` data: by name, or else by number. Throws when
+/// it has no labels, or other classes. `path` is for the message.
+data::ImageSet as_classes_of(data::ImageSet set, const std::vector<std::string>& class_names,
+                             const data::Dataset& real, const Path& path);
+
+inline constexpr int kAnyClass = -1;
+/// The class of this name or number, or `kAnyClass` for "*". `place` is for the message.
+int class_or_any(const std::string& word, const std::vector<std::string>& class_names,
+                 const std::string& place);
+
+/// A few thousand images of the measuring split, in the given shape.
+data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape);
 
 /// The model's graph for images of this shape. Throws when it is a black box; `need` says what
 /// cannot be done then.
@@ -29,7 +42,7 @@ oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
                             const std::string& need);
 
 /// The cards of the models that the operands name.
-std::vector<oracle::Card> operand_cards(const Arguments& arguments);
+std::vector<oracle::Card> operand_cards(const Arguments& arguments, std::size_t first = 0);
 
 Options output_options(const std::string& value, const std::string& help);
 /// Throws unless `path` can be written, and is either new or replaced by `--force`.

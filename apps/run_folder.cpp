@@ -28,6 +28,44 @@ std::string cpu_field(std::string_view name) {
 
 }  // namespace
 
+RunFolder RunFolder::existing(const Path& path) {
+  RunFolder folder{path.filename() == "findings.h5" ? path.parent_path() : path};
+  if (!std::filesystem::exists(folder.findings()))
+    throw InputError(path, "this is not a run: it has no findings.h5",
+                     "Give the folder that `diff` or `fuzz` wrote.");
+  return folder;
+}
+
+data::ReviewedFindings RunFolder::read_findings() const {
+  data::ReviewedFindings run{data::load_findings(findings()), {}};
+  if (std::filesystem::exists(review()))
+    run.review = data::read_review(data::open_stream(review()), run.findings);
+  return run;
+}
+
+Json RunFolder::read_summary() const {
+  const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
+    if (depth > data::limits::kJsonDepth)
+      throw InputError(summary(), "it is nested too deeply", kCopyAgain);
+    return true;
+  };
+  Json result = Json::parse(data::read_file(summary(), data::limits::kTextBytes), shallow, false);
+  if (!result.is_object()) throw InputError(summary(), "it is not a JSON object", kCopyAgain);
+  if (result.value("format_version", Json(0)) > kSummaryVersion)
+    throw InputError(summary(), "it is from a newer release", "Upgrade Faultline.");
+  return result;
+}
+
+void RunFolder::set_review_aside(Console& console) const {
+  std::filesystem::remove(review_page());
+  for (int number = 1; std::filesystem::exists(review()); ++number) {
+    const Path aside = path / fmt::format("review-{}.old.csv", number);
+    if (std::filesystem::exists(aside)) continue;
+    std::filesystem::rename(review(), aside);
+    console.say(fmt::format("The answers about the older run are now in {}.", aside.native()));
+  }
+}
+
 void RunFolder::claim(const Arguments& arguments, std::size_t models, bool with_generator) const {
   if (std::filesystem::exists(path) && !std::filesystem::is_directory(path)) {
     throw InputError(path, "this is a file, and a run is a folder", "Choose another name with -o.");

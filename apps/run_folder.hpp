@@ -2,6 +2,7 @@
 
 #include "apps/arguments.hpp"
 #include "apps/console.hpp"
+#include "data/review.hpp"
 #include "oracle/models/model.hpp"
 #include "search/campaign.hpp"
 
@@ -14,10 +15,19 @@ struct RunFolder {
   [[nodiscard]] Path findings() const { return path / "findings.h5"; }
   [[nodiscard]] Path summary() const { return path / "summary.json"; }
   [[nodiscard]] Path report() const { return path / "report.html"; }
+  [[nodiscard]] Path review() const { return path / "review.csv"; }
+  [[nodiscard]] Path review_page() const { return path / "review.html"; }
   [[nodiscard]] Path generator() const { return path / "generator.h5"; }
   [[nodiscard]] Path card(std::size_t model) const {
     return path / ("model-" + std::to_string(model + 1) + ".ini");
   }
+
+  /// The run at `path`, which may also be its findings file. Throws when there is none.
+  static RunFolder existing(const Path& path);
+  [[nodiscard]] data::ReviewedFindings read_findings() const;
+  [[nodiscard]] Json read_summary() const;
+  /// Renames the answers about an older run in this folder, which are a person's work.
+  void set_review_aside(Console& console) const;
 
   /// Throws unless a run of so many models can be written here.
   void claim(const Arguments& arguments, std::size_t models, bool with_generator) const;

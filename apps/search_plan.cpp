@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "apps/inputs.hpp"
+#include "apps/referee_options.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
 
@@ -35,12 +36,13 @@ Options search_options(std::size_t model_count, const std::string& default_metho
         {"population", "N", "Size of each population of an evolving method."},
         {"pose", "RANGE",
          "How far nsga2 and augment turn, scale and shift images: wide, mild or none (wide)."},
+        {"wrong", "N", "Have nsga2 seek only the faults of model 1, or of model 2."},
         {"black-box", "", "Use no gradients: do not tune the generator for the models."},
         {"tune-steps", "N", "Tune it for so many steps; repeatable."},
         {"tune-time", "TIME", "Tune it for so long (25% of --time, where that pays)."},
         {"train-steps", "N", "Without --generator: the training's budget in steps."},
         {"train-time", "TIME", "Without --generator: its budget in time (two thirds of --time)."}},
-       training_options()});
+       referee_options()});
 }
 
 SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
@@ -53,6 +55,12 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
       tuning(read_tuning_options(arguments)) {
   if (!budget.count && !budget.seconds) budget.count = kDefaultQueries;
   if (arguments.has("population")) population = arguments.size("population", 0, 1, 100'000);
+  if (const auto wrong = arguments.count("wrong", 1, static_cast<std::int64_t>(model_count))) {
+    if (method->name != "nsga2")
+      throw InputError("--wrong", method->name + " cannot be steered",
+                       "Use it with --method nsga2.");
+    wrong_model = *wrong - 1;
+  }
   const std::string pose = arguments.choice("pose", {"wide", "mild", "none"});
   if (pose != "none") poses = pose == "wide" ? data::kWidePose : data::kMildPose;
   training.budget = {arguments.count("train-steps"), arguments.seconds("train-time")};
@@ -64,6 +72,7 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
       {"seconds", or_null(budget.seconds)},
       {"population", or_null(population)},
       {"black_box", black_box},
+      {"wrong", or_null(arguments.count("wrong"))},
       {"split", or_null(arguments.text("split"))},
       {"limit", or_null(arguments.count("limit"))},
       {"shape", or_null(arguments.text("shape"))},
@@ -72,7 +81,7 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
 
 std::optional<double> SearchPlan::time_left(double elapsed) const {
   if (!budget.seconds) return {};
-  return std::max(*budget.seconds / 10, 0.98 * *budget.seconds - elapsed - 0.5);
+  return std::max(*budget.seconds / 10, 0.98 * *budget.seconds - elapsed - 1);
 }
 
 data::Budget SearchPlan::training_budget(double elapsed) const {

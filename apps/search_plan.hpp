@@ -5,7 +5,7 @@
 
 namespace faultline::apps {
 
-/// The options that `diff` and `fuzz` share.
+/// The options that `diff` and `fuzz` share, beside those of training and tuning.
 Options search_options(std::size_t model_count, const std::string& default_method);
 
 /// What the options of a search ask for.
@@ -29,6 +29,7 @@ struct SearchPlan {
   const search::MethodEntry* method;
   data::Budget budget;
   std::optional<int> population;
+  std::optional<Index> wrong_model;
   data::PoseRange poses;
   bool black_box;
   gan::TrainOptions training;

@@ -5,6 +5,7 @@
 #include "apps/generator_checks.hpp"
 #include "apps/measurement.hpp"
 #include "apps/report/report.hpp"
+#include "apps/scores.hpp"
 #include "data/error.hpp"
 
 namespace faultline::apps {
@@ -19,6 +20,9 @@ Json generator_json(const gan::GeneratorFile& file, const Path& path) {
           {"shape", {file.shape.height, file.shape.width, file.shape.channels}},
           {"steps", file.steps},
           {"quality", quality_json(file)},
+          {"collapsed",
+           file.generator && (file.quality.classes.empty() ||
+                              std::ranges::any_of(file.quality.classes, gan::is_collapsed))},
           {"tuning", tuning_json(file)}};
 }
 
@@ -46,6 +50,7 @@ SearchRun::SearchRun(std::string command, const Arguments& arguments, Console& c
   if (given_) match_to_data(*given_, generator_path_, arguments, inputs_.dataset, console);
   shape_ =
       given_ ? given_->shape : data::fitted(inputs_.dataset.shape(), plan_.training.longest_side);
+  referee_choice_.emplace(arguments, &inputs_.dataset, inputs_.models, console);
   choose_targets();
   if (!given_ || targets_) gan::require_trainable(inputs_.dataset);
   if ((goal_.share || goal_.most_findings) && plan_.method->name != "fuzzgan") {
@@ -131,6 +136,9 @@ Json SearchRun::perform() {
   if (file.tuning && plan_.method->needs_generator && tuning_seconds_ == 0)
     console_.note(fmt::format("The generator's tuning was for {}.",
                               fmt::join(file.tuning->target_names, " and ")));
+  const data::ImageSet some = measuring_sample(dataset, shape_);
+  if (referee_choice_) file.referee = referee_choice_->applied_to(file.referee, &some);
+  warn_of_stronger_models(file.referee.calibration, context, console_);
   const bool recognisable =
       !plan_.method->needs_generator ||
       draws_recognisably(file.plain_generator(generator_path_), models, context, console_);
@@ -154,7 +162,8 @@ Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& rea
   }
   const auto method = plan_.method->make(
       {plan_.method->needs_generator ? &file.require_generator(generator_path_) : nullptr, real,
-       data::Random(plan_.training.seed).fork("search"), plan_.population, plan_.poses, goal_});
+       data::Random(plan_.training.seed).fork("search"), plan_.population, plan_.poses, goal_,
+       plan_.wrong_model});
   std::vector<const oracle::Classifier*> models;
   models.reserve(inputs_.models.size());
   for (const oracle::Model& model : inputs_.models) models.push_back(&model);
@@ -173,8 +182,11 @@ Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& rea
     console_.warn("The search was interrupted. The findings up to then are kept.");
 
   Json summary = campaign_json(campaign);
+  folder_.set_review_aside(console_);
   data::save_findings(campaign.findings(), folder_.findings());
   summary.update(std::move(context));
+  summary["scores"] =
+      findings_scores(campaign.findings(), file.referee, {inputs_.dataset.measuring(), real});
   if (meter_) summary["coverage"] = meter_->measure(campaign.findings());
   summary.update({{"interrupted", console_.stop_requested() || failure != nullptr},
                   {"notes", console_.notes()},

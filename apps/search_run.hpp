@@ -3,6 +3,7 @@
 #include "apps/command.hpp"
 #include "apps/coverage.hpp"
 #include "apps/inputs.hpp"
+#include "apps/referee_options.hpp"
 #include "apps/run_folder.hpp"
 #include "apps/search_plan.hpp"
 
@@ -18,6 +19,8 @@ class SearchRun {
   /// Trains and tunes where needed, searches, and writes the run folder. Returns the summary, which
   /// after an interruption before the search has only `interrupted` and `generator`.
   Json perform();
+
+  [[nodiscard]] const Inputs& inputs() const { return inputs_; }
 
  private:
   void choose_targets();
@@ -35,6 +38,7 @@ class SearchRun {
   std::optional<gan::GeneratorFile> given_;
   Inputs inputs_;
   data::ImageShape shape_;
+  std::optional<RefereeChoice> referee_choice_;
   std::optional<gan::Targets> targets_;  ///< Present when the generator may be tuned.
   std::optional<CoverageMeter> meter_;   ///< For one model that has neurons.
   search::NeuronGoal goal_;

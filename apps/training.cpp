@@ -39,18 +39,21 @@ void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint6
 }  // namespace
 
 Options training_options() {
+  return {{"augment", "", "Show the discriminator real images augmented as in DiffGAN."},
+          {"latent", "N", "Size of the latent vector (32)."},
+          {"width", "N", "Channels of the generator's coarsest image (64)."},
+          {"size", "N", "Scale larger images down to this longest side (64)."},
+          {"batch", "N", "Images per step (64)."},
+          {"learning-rate", "R", "The generator's (0.001); the discriminator's follows it."},
+          {"class-weight", "W", "Weight of the class head in the generator's loss (0.05)."},
+          {"variety-weight", "W", "Weight of the term that keeps rare styles (5)."},
+          {"warm-up", "SHARE", "Share of the training spent as a VAE's decoder (0.15)."},
+          {"checkpoint", "TIME", "How often to save the file and its grid of samples (60s)."},
+          precision_option()};
+}
+
+Options tuning_options() {
   return {
-      {"augment", "", "Show the discriminator real images augmented as in DiffGAN."},
-      {"latent", "N", "Size of the latent vector (32)."},
-      {"width", "N", "Channels of the generator's coarsest image (64)."},
-      {"size", "N", "Scale larger images down to this longest side (64)."},
-      {"batch", "N", "Images per step (64)."},
-      {"learning-rate", "R", "The generator's (0.001); the discriminator's follows it."},
-      {"class-weight", "W", "Weight of the class head in the generator's loss (0.05)."},
-      {"variety-weight", "W", "Weight of the term that keeps rare styles (5)."},
-      {"warm-up", "SHARE", "Share of the training spent as a VAE's decoder (0.15)."},
-      {"checkpoint", "TIME", "How often to save the file and its grid of samples (60s)."},
-      precision_option(),
       {"error-weight", "W", "In tuning: weight of making a model wrong (1)."},
       {"disagreement-weight", "W", "In tuning: of keeping the other model right (1.5)."},
       {"neuron-weight", "W", "In tuning: of making a given neuron fire (5; 0 for a pair)."},
@@ -183,6 +186,8 @@ Json referee_json(const oracle::Referee& referee) {
           {"accepted", calibration.accepted},
           {"accepted_accuracy", calibration.accepted_accuracy},
           {"least_confidence", calibration.confidence},
+          {"strictness", referee.strictness},
+          {"model", referee.labeller ? Json(referee.labeller->name()) : Json()},
           {"copy_radius", referee.likeness.radius()}};
 }
 
@@ -191,6 +196,8 @@ Json quality_json(const gan::GeneratorFile& file) {
   if (drawn.classes.empty()) return nullptr;
   Json quality = fidelity_json(drawn.samples);
   quality["real"] = fidelity_json(drawn.real);
+  if (drawn.frechet) quality["frechet"] = *drawn.frechet;
+  if (drawn.real_frechet) quality["real"]["frechet"] = *drawn.real_frechet;
   for (const gan::ClassQuality& entry : drawn.classes) {
     Json row{{"name", file.class_names.at(entry.label)},
              {"training_images", entry.training_images},

@@ -9,8 +9,9 @@
 /// What `train` shares with the commands that train a generator when they are given none.
 namespace faultline::apps {
 
-/// For training and tuning; all but their budgets.
+/// All but their budgets.
 Options training_options();
+Options tuning_options();
 gan::TrainOptions read_training_options(const Arguments& arguments);
 gan::TuneOptions read_tuning_options(const Arguments& arguments);
 

@@ -121,6 +121,14 @@ Findings load_findings(const Path& path) {
     const std::vector<float> pose(row.begin(), row.end());
     f.origin.pose = {pose[0], pose[1], pose[2], pose[3], pose[4], pose[5]};
   });
+  const auto is_class = [&](int label) {
+    return label >= 0 && label < std::ssize(findings.class_names);
+  };
+  for (const Finding& finding : findings.records) {
+    if (!is_class(finding.label) || !std::ranges::all_of(finding.predictions, is_class) ||
+        finding.predictions.size() != models)
+      throw InputError(path, "it has a label or a prediction that is not a class", kCopyAgain);
+  }
   return findings;
 }
 

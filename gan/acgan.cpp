@@ -13,6 +13,8 @@ namespace {
 
 using oracle::TorchGraph;
 
+constexpr std::array kMilestones{0.5, 0.75};
+
 std::vector<at::Tensor> joined(std::vector<at::Tensor> a, const std::vector<at::Tensor>& b) {
   a.insert(a.end(), b.begin(), b.end());
   return a;
@@ -84,7 +86,8 @@ AcganState settled(AcganState state, const data::ImageSet& real, const NetworkSi
 AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
                        const AcganOptions& options, const std::vector<WeightedTerm>& terms,
                        const data::Random& random, data::Monitor& monitor,
-                       const std::function<void(const AcganState&)>& checkpoint) {
+                       const std::function<void(const AcganState&)>& checkpoint,
+                       const std::function<void(const AcganState&)>& milestone) {
   const data::Stopwatch clock;
   data::Stopwatch since_checkpoint;
   Adversaries networks({make_generator(sizes, random.fork("generator")),
@@ -92,6 +95,7 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
                        real, sizes.class_count, {}, options, random);
   WarmUp warm_up(networks.generator(), sizes, options, random);
   std::string losses;
+  std::size_t passed = 0;
   for (std::int64_t step = 0, adversarial_steps = 0;; ++step) {
     const auto state = [&] {
       return settled(networks.state(step), real, sizes, random.fork("statistics"));
@@ -102,6 +106,10 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
     if (since_checkpoint.seconds() >= options.checkpoint_seconds) {
       checkpoint(state());
       since_checkpoint = {};
+    }
+    if (passed < kMilestones.size() && done >= kMilestones[passed]) {
+      milestone(state());
+      ++passed;
     }
     if (done < options.warm_up) {
       losses = fmt::format("warming up, loss {:.1f}", warm_up.step(networks.next_batch()));

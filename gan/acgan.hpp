@@ -33,9 +33,12 @@ struct AcganState {
 /// Departures, each of which keeps more variety in a short training: the class head learns from
 /// real images only, the real-or-fake logit has a projection on the class, and the generator
 /// starts as a VAE's decoder.
+///
+/// `checkpoint` is called by the clock, and `milestone` at fixed shares of the budget.
 AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
                        const AcganOptions& options, const std::vector<WeightedTerm>& terms,
                        const data::Random& random, data::Monitor& monitor,
-                       const std::function<void(const AcganState&)>& checkpoint);
+                       const std::function<void(const AcganState&)>& checkpoint,
+                       const std::function<void(const AcganState&)>& milestone);
 
 }  // namespace faultline::gan

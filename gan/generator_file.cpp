@@ -12,7 +12,8 @@ constexpr std::size_t kClassColumns = 6;
 constexpr double kMostLabelsLost = 0.2;
 
 void save_quality(const Quality& quality, data::Hdf5Writer& file, const std::string& group) {
-  const auto& [samples, real, classes] = quality;
+  const auto& [samples, real, classes, frechet, real_frechet] = quality;
+  if (frechet && real_frechet) file.write(group + "/frechet", std::vector{*frechet, *real_frechet});
   file.write(group + "/overall", std::vector{samples.label_kept, samples.precision, samples.recall,
                                              real.label_kept, real.precision, real.recall});
   std::vector<double> table;
@@ -37,6 +38,12 @@ Quality load_quality(const data::Hdf5Reader& file, const std::string& group, int
     require(row[0] >= 0 && row[0] < class_count);
     quality.classes.push_back(
         {static_cast<int>(row[0]), static_cast<int>(row[1]), {row[2], row[3], row[4]}, row[5]});
+  }
+  if (file.has(group + "/frechet")) {
+    const std::vector<double> distances = file.read(group + "/frechet").doubles();
+    require(distances.size() == 2);
+    quality.frechet = distances[0];
+    quality.real_frechet = distances[1];
   }
   return quality;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "oracle/scores/distribution.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -42,7 +43,9 @@ QualityMeter::QualityMeter(const oracle::Referee& referee, const oracle::HeldOut
       held_out_features_(referee.judge.look(images.held_out.images).features) {
   const data::ImageSet peers =
       images.train.select(random.choose(images.held_out.count(), images.train.count()));
-  real_ = compare(referee.judge.look(peers.images), peers.labels, held_out_features_);
+  const oracle::Assessor::View seen = referee.judge.look(peers.images);
+  real_ = compare(seen, peers.labels, held_out_features_);
+  real_frechet_ = oracle::frechet_distance(seen.features, held_out_features_);
 }
 
 data::Images QualityMeter::samples_of(const Generator& generator) const {
@@ -52,10 +55,19 @@ data::Images QualityMeter::samples_of(const Generator& generator) const {
                             labels);
 }
 
+double QualityMeter::frechet(const Generator& generator) const {
+  return oracle::frechet_distance(referee_.judge.look(samples_of(generator)).features,
+                                  held_out_features_);
+}
+
 Quality QualityMeter::quality(const Generator& generator) const {
   const data::Images samples = samples_of(generator);
   const oracle::Assessor::View seen = referee_.judge.look(samples);
-  Quality quality{compare(seen, images_.held_out.labels, held_out_features_), real_, {}};
+  Quality quality{compare(seen, images_.held_out.labels, held_out_features_),
+                  real_,
+                  {},
+                  oracle::frechet_distance(seen.features, held_out_features_),
+                  real_frechet_};
   const int class_count = static_cast<int>(referee_.real.size());
   const auto held_out_rows = images_.held_out.rows_by_class(class_count);
   const auto train_rows = images_.train.rows_by_class(class_count);
@@ -76,6 +88,10 @@ Quality QualityMeter::quality(const Generator& generator) const {
   return quality;
 }
 
+bool is_collapsed(const ClassQuality& entry) {
+  return entry.variety < kCollapsedVariety || entry.samples.recall < kCollapsedRecall;
+}
+
 bool is_weak(const oracle::Calibration& referee) {
   return referee.accepted < 0.5 || referee.accepted_accuracy < 0.95;
 }
@@ -87,9 +103,7 @@ std::vector<std::string> quality_warnings(const Quality& quality,
   std::vector<std::string> collapsed;
   for (const ClassQuality& entry : quality.classes) {
     if (entry.training_images < kEnoughImages) scarce.push_back(class_names.at(entry.label));
-    if (entry.variety < kCollapsedVariety || entry.samples.recall < kCollapsedRecall) {
-      collapsed.push_back(class_names.at(entry.label));
-    }
+    if (is_collapsed(entry)) collapsed.push_back(class_names.at(entry.label));
   }
   std::vector<std::string> warnings;
   if (!scarce.empty()) {

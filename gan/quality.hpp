@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Quality {
   Fidelity samples;
   Fidelity real;  ///< Of as many training images: what a perfect generator would score.
   std::vector<ClassQuality> classes;
+  std::optional<double> frechet;  ///< Absent from some files.
+  std::optional<double> real_frechet;
 };
 
 /// Compares a generator with one split of real images, at equal sample sizes.
@@ -36,6 +39,8 @@ class QualityMeter {
                data::Random random);
 
   [[nodiscard]] Quality quality(const Generator& generator) const;
+  /// A quicker measure, for choosing between checkpoints. Lower is better.
+  [[nodiscard]] double frechet(const Generator& generator) const;
 
  private:
   [[nodiscard]] data::Images samples_of(const Generator& generator) const;
@@ -45,10 +50,13 @@ class QualityMeter {
   data::Random random_;
   Matrix held_out_features_;
   Fidelity real_;
+  double real_frechet_ = 0;
 };
 
 /// True when it abstains on most real images, or is wrong on more than one in twenty of the rest.
 bool is_weak(const oracle::Calibration& referee);
+
+bool is_collapsed(const ClassQuality& entry);
 
 /// Plain sentences on collapse, on too little data and on a weak referee; none when all is well.
 std::vector<std::string> quality_warnings(const Quality& quality,

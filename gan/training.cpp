@@ -12,6 +12,8 @@ constexpr double kRefereeShare = 0.22;
 constexpr std::size_t kFewestImages = 20;
 /// A short training leaves samples more typical than real images; a wider prior gives variety back.
 constexpr float kSpread = 1.05F;
+/// An earlier generator is kept when its Fréchet distance is under this share of the last one's.
+constexpr double kClearlyBetter = 0.8;
 
 /// About seven passes over the data, within bounds.
 std::int64_t default_steps(std::size_t images) {
@@ -75,13 +77,22 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
         oracle::to_onnx(ending_in_pixels(with_spread(state.generator, options.latent, kSpread))),
         shape, class_count, images.train.present_classes(), "the generator");
   };
-  const AcganState last =
-      train_acgan(images.train, {shape, class_count, options.latent, options.width}, acgan, terms,
-                  random.fork("acgan"), monitor, [&](const AcganState& state) {
-                    store(state);
-                    checkpoint(file);
-                  });
+  std::optional<AcganState> best;
+  double least_distance = INFINITY;
+  const AcganState last = train_acgan(
+      images.train, {shape, class_count, options.latent, options.width}, acgan, terms,
+      random.fork("acgan"), monitor,
+      [&](const AcganState& state) {
+        store(state);
+        checkpoint(file);
+      },
+      [&](const AcganState& state) {
+        const double distance = meter.frechet(store(state));
+        if (distance < least_distance) std::tie(best, least_distance) = std::pair(state, distance);
+      });
   file.quality = meter.quality(store(last));
+  if (best && least_distance < kClearlyBetter * file.quality.frechet.value_or(0))
+    file.quality = meter.quality(store(*best));
   return file;
 }
 

@@ -28,6 +28,7 @@ struct MethodSetup {
   std::optional<int> population;  ///< Each method has its own default.
   data::PoseRange poses = data::kWidePose;
   NeuronGoal neurons;
+  std::optional<Index> wrong_model;  ///< Seek only this one's faults.
 };
 
 struct MethodEntry {

@@ -75,10 +75,13 @@ Matrix terms_of(const Matrix& genes, const gan::Aims& aims, int label) {
 
 /// From each model's margin, a column each. Least when one model is clearly wrong and any other
 /// clearly right. It stops paying there.
-Vector faults_of(const Matrix& margins) {
-  Vector faults = margins.rowwise().minCoeff().cwiseMax(-kEnoughMargin);
-  if (margins.cols() > 1)
-    faults.array() += (kEnoughMargin - margins.rowwise().maxCoeff().array()).max(0);
+Vector faults_of(Matrix margins, std::optional<Index> wrong_model) {
+  if (!wrong_model) {
+    for (auto row : margins.rowwise()) std::sort(row.begin(), row.end());
+  }
+  const Index wrong = wrong_model.value_or(0);
+  Vector faults = margins.col(wrong).cwiseMax(-kEnoughMargin);
+  if (margins.cols() > 1) faults.array() += (kEnoughMargin - margins.col(1 - wrong).array()).max(0);
   return faults.cwiseMin(kMostFault);
 }
 
@@ -99,6 +102,7 @@ class Lane {
        data::Random random)
       : generator_(*setup.generator),
         poses_(setup.poses),
+        wrong_model_(setup.wrong_model),
         breeding_(breeding),
         label_(label),
         size_(valid_population(setup.population.value_or(kPopulation))),
@@ -189,7 +193,7 @@ class Lane {
       Matrix margins(pool.rows(), margins_.size());
       for (Index model = 0; model < margins.cols(); ++model)
         margins.col(model) = margins_[model].predict(terms);
-      costs += (is_tuned() ? kFaultWeightWhenTuned : 1) * faults_of(margins);
+      costs += (is_tuned() ? kFaultWeightWhenTuned : 1) * faults_of(margins, wrong_model_);
     }
     return pool(least_rows(costs, bred.rows()), Eigen::all);
   }
@@ -203,7 +207,7 @@ class Lane {
       margins.col(model) = oracle::margins(answers[model], label_);
       margins_[model].learn(terms, margins.col(model).cwiseMax(-kMostFault).cwiseMin(kMostFault));
     }
-    return faults_of(margins);
+    return faults_of(margins, wrong_model_);
   }
 
   /// A likely copy is as little worth a query as a doubtful image.
@@ -259,6 +263,7 @@ class Lane {
 
   const gan::Generator& generator_;
   data::PoseRange poses_;
+  std::optional<Index> wrong_model_;
   const Breeding& breeding_;
   int label_;
   int size_;

@@ -1,6 +1,6 @@
 find_package(doctest REQUIRED)
 set(FAULTLINE_PYTHON "" CACHE FILEPATH
-  "A Python with keras, torch, onnx, onnxruntime, h5py and pillow; without it, their tests are skipped")
+  "A Python with keras, torch, onnx, onnxruntime, h5py, pillow, scikit-learn and scikit-image; without it, their tests are skipped")
 set(FAULTLINE_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
   "Third-party models and data; without them, their tests are skipped")
 set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
@@ -28,7 +28,7 @@ foreach(suite data oracle gan search apps references shared browser)
 endforeach()
 
 if(FAULTLINE_PYTHON)
-  foreach(kind data keras torch)
+  foreach(kind data keras scores torch)
     add_test(NAME make_${kind}
       COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/make_${kind}.py ${references}/${kind})
     set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)

@@ -46,8 +46,9 @@ Exit run(const Arguments& arguments, Console& console) {
   const oracle::Graph graph =
       require_graph(models[0], dataset.shape(), "its neurons cannot be read");
   const bool has_set = arguments.operands().size() > 1;
-  data::Images images = has_set ? load_set(arguments.operands()[1], arguments, console).images
-                                : dataset.measuring().images;
+  data::Images images =
+      has_set ? load_set(arguments.operands()[1], arguments, console).measuring().images
+              : dataset.measuring().images;
   if (images.shape != dataset.shape()) {
     console.note(fmt::format("The set's {} images are converted to the data's, {}.",
                              images.shape.describe(), dataset.shape().describe()));

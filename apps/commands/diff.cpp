@@ -8,7 +8,7 @@ Command diff_command() {
           "Find realistic images on which two models disagree, and report them.",
           2,
           2,
-          search_options(2, "nsga2"),
+          joined({search_options(2, "nsga2"), training_options(), tuning_options()}),
           [](const Arguments& arguments, Console& console) {
             return run_search("diff", arguments, console);
           }};

@@ -12,7 +12,9 @@ Command fuzz_command() {
                     "Stop fuzzgan when the findings cover this share of the neurons."},
                    {"max-findings", "N", "Stop fuzzgan at so many findings."}},
                   coverage_options(),
-                  search_options(1, "fuzzgan, or nsga2 for a black box")}),
+                  without(search_options(1, "fuzzgan, or nsga2 for a black box"), {"wrong"}),
+                  training_options(),
+                  tuning_options()}),
           [](const Arguments& arguments, Console& console) {
             return run_search("fuzz", arguments, console);
           }};

@@ -30,7 +30,9 @@ std::string quality_table(const gan::GeneratorFile& file) {
   }
   add("all samples", "", quality.samples, "");
   add("real images", "", quality.real, "");
-  return "Samples against held-out real images, as the referee sees them:\n" + table(rows);
+  return "Samples against held-out real images, as the referee sees them:\n" + table(rows) +
+         fmt::format("Fréchet distance: {:.3g}, and {:.3g} for as many real images.\n",
+                     quality.frechet.value_or(0), quality.real_frechet.value_or(0));
 }
 
 std::string curves_table(const gan::GeneratorFile& file) {
@@ -180,7 +182,8 @@ Command train_command() {
             {"from", "gen.h5", "Only tune this generator, with the whole budget (900 steps)."},
             {"tune-time", "TIME", "Without --from: the tuning's part of --time (30%)."},
             {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 900)."}},
-           training_options()}),
+           training_options(),
+           tuning_options()}),
       run};
 }
 

@@ -76,16 +76,17 @@ std::string image_tag(data::ImageView image, std::string_view description) {
                      escaped(description), base64(data::encode_png(image)));
 }
 
-std::string html_page(std::string_view title, const std::string& body) {
+std::string html_page(std::string_view title, const std::string& body, const std::string& script) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'{}">
 <title>{}</title><style>{}</style></head>
 <body>
-{}</body></html>
+{}{}</body></html>
 )",
-                     escaped(title), kStyle, body);
+                     script.empty() ? "" : "; script-src 'unsafe-inline'", escaped(title), kStyle,
+                     body, script.empty() ? "" : "<script>" + script + "</script>");
 }
 
 }  // namespace faultline::apps

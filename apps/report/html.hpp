@@ -13,7 +13,8 @@ std::string escaped(std::string_view text);
 /// An `<img>` that holds the picture itself. `description` is plain text.
 std::string image_tag(data::ImageView image, std::string_view description);
 
-/// A whole page, with the report's style, that may load nothing and run nothing.
-std::string html_page(std::string_view title, const std::string& body);
+/// A whole page, with the report's style, that may load nothing, and run nothing but `script`.
+std::string html_page(std::string_view title, const std::string& body,
+                      const std::string& script = "");
 
 }  // namespace faultline::apps

@@ -7,6 +7,7 @@
 #include "apps/report/charts.hpp"
 #include "apps/report/galleries.hpp"
 #include "apps/report/html.hpp"
+#include "apps/scores.hpp"
 #include "data/text.hpp"
 
 namespace faultline::apps {
@@ -118,15 +119,18 @@ std::string certainty(const Json& summary) {
         fmt::format("The generator's samples cover {} of held-out real images, where real samples "
                     "cover {}. The search cannot find faults in what it cannot draw.",
                     percent(quality.at("recall"), 0), percent(quality.at("real").at("recall"), 0)));
+    if (quality.contains("frechet"))
+      html += paragraph(fmt::format("Their Fréchet distance is {}, against {} for real samples.",
+                                    score_text(quality.at("frechet")),
+                                    score_text(quality.at("real").at("frechet"))));
   }
   return html;
 }
 
-std::string coverage_section(const Json& summary) {
-  if (!summary.contains("coverage")) return "";
-  const Json& coverage = summary.at("coverage");
+/// The first row is the heading, and the first column names the rows.
+std::string figure_rows(const std::vector<std::vector<std::string>>& table) {
   std::string rows;
-  for (const std::vector<std::string>& cells : coverage_rows(coverage, "findings")) {
+  for (const std::vector<std::string>& cells : table) {
     const char* tag = rows.empty() ? "th" : "td";
     rows += "<tr>";
     for (const std::string& cell : cells)
@@ -134,6 +138,26 @@ std::string coverage_section(const Json& summary) {
                           &cell == cells.data() ? "" : R"( class="number")", escaped(cell));
     rows += "</tr>";
   }
+  return rows;
+}
+
+std::string scores_section(const Json& summary) {
+  const Json& scores = summary.at("scores");
+  if (scores.is_null()) return "";
+  return R"(<div class="columns"><div><h2>Realism and diversity</h2><table id="scores">)" +
+         figure_rows(score_rows(scores, "findings")) + "</table></div><div></div></div>" +
+         paragraph(
+             "A sample of the findings, and as many real images, each against other real images in "
+             "the features of the referee's judge. "
+             "Findings are hard cases, so they lie further out. `faultline score` gives this for "
+             "all of them, and by class.",
+             "soft");
+}
+
+std::string coverage_section(const Json& summary) {
+  if (!summary.contains("coverage")) return "";
+  const Json& coverage = summary.at("coverage");
+  const std::string rows = figure_rows(coverage_rows(coverage, "findings"));
   return fmt::format(
       R"(<div class="columns"><div><h2>Coverage</h2><table id="coverage">{}</table></div><div><h2>Coverage over time</h2>{}</div></div>{})",
       rows, coverage_chart(coverage.at("over_time")),
@@ -185,6 +209,26 @@ std::string run_table(const Json& summary) {
 
 std::string verdict_of(const Json& summary) {
   return headline(summary) + " " + explanation(summary);
+}
+
+std::string review_sentence(const Json& review) {
+  const double share = review.at("confirmed_share");
+  const double low = review.at("interval").at(0);
+  const double high = review.at("interval").at(1);
+  return fmt::format(
+      "{} ± {:.0f} of findings confirmed by a person (95% interval {} to {}). Of {} seen blind, {} "
+      "got another label and {} were unrecognisable.",
+      percent(share, 0), 100 * std::max(share - low, high - share), percent(low, 0),
+      percent(high, 0), with_commas(review.at("reviewed")), with_commas(review.at("relabelled")),
+      with_commas(review.at("unrecognisable")));
+}
+
+std::string with_review(std::string page, const Json& review) {
+  const std::size_t end = page.find("</div>", page.find(R"(id="verdict">)"));
+  if (end == std::string::npos) return page;
+  const std::size_t start = std::min(end, page.find(R"(<p id="review">)"));
+  return page.replace(start, end - start,
+                      R"(<p id="review"><b>)" + escaped(review_sentence(review)) + "</b></p>");
 }
 
 std::string report_text(const Json& summary) {
@@ -244,8 +288,8 @@ std::string report_page(const Json& summary, const search::Campaign& campaign,
                 "soft") +
             galleries(campaign, real);
   }
-  body +=
-      dropped_gallery(campaign) + certainty(summary) + tuning_section(summary) + run_table(summary);
+  body += dropped_gallery(campaign) + certainty(summary) + scores_section(summary) +
+          tuning_section(summary) + run_table(summary);
   return html_page(
       "Faultline: " + name_of(summary, 0) + (two ? " against " + name_of(summary, 1) : ""), body);
 }

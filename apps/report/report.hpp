@@ -18,4 +18,9 @@ std::string report_text(const Json& summary);
 std::string report_page(const Json& summary, const search::Campaign& campaign,
                         const data::ImageSet& real);
 
+/// From a summary's `review`.
+std::string review_sentence(const Json& review);
+/// The report with that sentence in its verdict, in place of an older one.
+std::string with_review(std::string page, const Json& review);
+
 }  // namespace faultline::apps

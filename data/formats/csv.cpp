@@ -1,5 +1,7 @@
 #include "data/formats/csv.hpp"
 
+#include <fmt/ranges.h>
+
 #include <map>
 
 #include "data/error.hpp"
@@ -46,11 +48,29 @@ bool ends_in_quotes(std::string_view text) {
 
 }  // namespace
 
-CsvReader::CsvReader(std::unique_ptr<Stream> stream) : lines_(std::move(stream)) {
+CsvReader::CsvReader(std::unique_ptr<Stream> stream, const CsvRow& headings)
+    : lines_(std::move(stream)), pads_rows_(!headings.empty()) {
   for (Record record; preview_.size() < kPreviewRows && next_record(record);) {
     preview_.push_back(record);
   }
-  find_table();
+  headings.empty() ? find_table() : find_header(headings);
+}
+
+void CsvReader::find_header(const CsvRow& headings) {
+  for (CsvRow cells; !preview_.empty(); preview_.pop_front()) {
+    for (const char delimiter : {'\t', ';', ',', '|'}) {
+      split_cells(lower(preview_.front().text), delimiter, cells);
+      if (std::ranges::all_of(headings, [&](const std::string& name) {
+            return std::ranges::count(cells, name) == 1;
+          })) {
+        delimiter_ = delimiter;
+        end_column_ = cells.size();
+        return;
+      }
+    }
+  }
+  throw InputError(stream().name(), "it has no header row with the columns that are needed",
+                   fmt::format("Begin it with: {}", fmt::join(headings, ",")));
 }
 
 bool CsvReader::next_record(Record& record) {
@@ -121,6 +141,7 @@ bool CsvReader::next(CsvRow& row) {
     split_cells(record.text, delimiter_, row);
   } while (row.empty());
   place_ = record.place;
+  if (pads_rows_ && row.size() < end_column_) row.resize(end_column_);
   if (row.size() != end_column_) {
     throw InputError(
         place_,
@@ -130,6 +151,26 @@ bool CsvReader::next(CsvRow& row) {
   }
   row.erase(row.begin(), row.begin() + static_cast<std::ptrdiff_t>(first_column_));
   return true;
+}
+
+std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow& headings) {
+  CsvReader reader(std::move(stream), headings);
+  CsvRow header;
+  reader.next(header);
+  std::vector<PlacedRow> rows;
+  for (CsvRow row; reader.next(row);) {
+    if (row == header) continue;
+    rows.push_back({.place = reader.place()});
+    for (const std::string& name : headings)
+      rows.back().cells.push_back(row.at(std::ranges::find(header, name, lower) - header.begin()));
+  }
+  return rows;
+}
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = trim(text).find_first_of("=+-@") == 0 ? "\"'" : "\"";
+  for (const char c : as_utf8(text)) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
 }
 
 }  // namespace faultline::data

@@ -14,7 +14,9 @@ using CsvRow = std::vector<std::string>;
 /// the table, empty rows and empty columns at its sides are left out.
 class CsvReader {
  public:
-  explicit CsvReader(std::unique_ptr<Stream> stream);
+  /// With `headings`, the table begins at the first row that has them all, and its rows may be
+  /// short.
+  explicit CsvReader(std::unique_ptr<Stream> stream, const CsvRow& headings = {});
 
   /// False at the end. Every row has as many cells as the first; another count is an error.
   bool next(CsvRow& row);
@@ -29,6 +31,7 @@ class CsvReader {
   };
   bool next_record(Record& record);
   void find_table();
+  void find_header(const CsvRow& headings);
 
   LineReader lines_;
   std::deque<Record> preview_;
@@ -36,6 +39,18 @@ class CsvReader {
   char delimiter_ = ',';
   std::size_t first_column_ = 0;
   std::size_t end_column_ = 0;
+  bool pads_rows_ = false;
 };
+
+struct PlacedRow {
+  CsvRow cells;
+  std::string place;
+};
+/// The cells under these headings, in this order, of a table with a header. Other columns may have
+/// gaps.
+std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow& headings);
+
+/// The text as a quoted cell, which no spreadsheet will run as a formula.
+std::string csv_cell(std::string_view text);
 
 }  // namespace faultline::data

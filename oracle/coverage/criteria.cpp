@@ -21,9 +21,7 @@ Profile::Profile(std::vector<NeuronLayer> neuron_layers, const Activations& trai
       highest(training.means.colwise().maxCoeff()),
       surprise(traces(training), training.predictions, static_cast<int>(layers.back().size)) {}
 
-const NeuronLayer& Profile::surprise_layer() const {
-  return layers[std::max<std::size_t>(3, layers.size()) - 3];
-}
+const NeuronLayer& Profile::surprise_layer() const { return feature_layer(layers); }
 
 Matrix Profile::traces(const Activations& activations) const {
   return activations.means.middleCols(surprise_layer().first, surprise_layer().size);

@@ -33,6 +33,11 @@ struct NeuronGraph {
   std::vector<NeuronLayer> layers;
 };
 
+/// The last layer before the logits.
+inline const NeuronLayer& feature_layer(const std::vector<NeuronLayer>& layers) {
+  return layers[std::max<std::size_t>(3, layers.size()) - 3];
+}
+
 /// How a neuron's value is brought to 0..1 within its layer, for one image.
 enum class NeuronScaling : std::uint8_t {
   fuzzgan,     ///< Mean absolute value of each channel, then min-max over the neurons.

@@ -21,6 +21,8 @@ constexpr double kShortlistGap = 0.08;
 constexpr double kEqualAccuracy = 0.005;
 constexpr double kClearlyBetter = 0.03;
 constexpr double kMisordered = 0.25;
+/// Wide, because int8 sums saturate on CPUs without VNNI, which shrinks all the scores.
+constexpr float kTwinGap = 0.3F;
 
 /// One way to feed and read a network, and how well it did.
 struct Attempt {
@@ -318,7 +320,7 @@ void align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
     const Matrix scores =
         (a.log_probabilities.array() > kNoOutputLogit / 2).select(a.log_probabilities, 0);
     if (one_chose_it &&
-        (a.log_probabilities - b->log_probabilities).norm() < 0.1F * scores.norm()) {
+        (a.log_probabilities - b->log_probabilities).norm() < kTwinGap * scores.norm()) {
       std::swap(a, first[0]);
       std::swap(*b, second[0]);
       return;

@@ -7,6 +7,7 @@
 #include "data/transforms.hpp"
 #include "oracle/importers/onnx_file.hpp"
 #include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -34,25 +35,27 @@ Assessor::View Assessor::look(data::ImageView images) const {
 
 std::vector<Verdict> Referee::assess(data::ImageView images) const {
   std::vector<Verdict> verdicts(images.count());
+  const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
   data::parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
     const data::ImageView part = images.slice(first, size);
     const Assessor::View seen = judge.look(part);
-    const Matrix second_opinion = guide.look(part).log_probabilities;
+    const Matrix opinion = labeller ? labeller->log_probabilities(part) : seen.log_probabilities;
+    const Matrix second_opinion = labeller ? opinion : guide.look(part).log_probabilities;
     const Matrix views = likeness.views(part);
     const Matrix sketches = likeness.sketches(views);
     const Vector residuals = likeness.residuals(views, sketches);
     for (Index i = 0; i < views.rows(); ++i) {
       Verdict& verdict = verdicts[first + i];
-      verdict.label = top_class(seen.log_probabilities, i);
-      verdict.confidence = std::exp(seen.log_probabilities(i, verdict.label));
+      verdict.label = top_class(opinion, i);
+      verdict.confidence = std::exp(opinion(i, verdict.label));
       const RealClass& peers = real[verdict.label];
       verdict.remoteness = {kth_smallest_distance(peers.features, seen.features.row(i), 3),
                             std::hypot(kth_smallest_distance(peers.sketches, sketches.row(i), 1),
                                        std::sqrt(residuals[i]))};
       verdict.realistic = verdict.remoteness.features <= calibration.reach.features &&
                           verdict.remoteness.pixels <= calibration.reach.pixels;
-      verdict.sure = verdict.confidence >= calibration.confidence &&
-                     top_class(second_opinion, i) == verdict.label;
+      verdict.sure = verdict.confidence >= least_confidence &&
+                     margin(second_opinion, i, verdict.label) > std::max(0.0F, strictness);
     }
   });
   return verdicts;

@@ -6,6 +6,7 @@
 
 #include "data/formats/hdf5.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/models/classifier.hpp"
 #include "oracle/referee/likeness.hpp"
 
 namespace faultline::oracle {
@@ -69,6 +70,11 @@ struct Referee {
   Likeness likeness;
   std::vector<RealClass> real;
   Calibration calibration;
+  /// Each step multiplies the odds that a label needs by e. Above 0 the guide needs odds too. It is
+  /// not stored.
+  float strictness = 0;
+  /// A user's classifier, which then gives the label alone. It is not stored.
+  std::shared_ptr<const Classifier> labeller;
 
   /// Any number of threads may call it.
   [[nodiscard]] std::vector<Verdict> assess(data::ImageView images) const;

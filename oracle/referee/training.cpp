@@ -79,19 +79,29 @@ void learn_real_classes(Referee& referee, const data::ImageSet& train, int class
   }
 }
 
+float least_confidence(const Vector& on_real_images) {
+  return std::clamp(quantile(on_real_images, kLeastConfident), kLowestConfidence, 0.99F);
+}
+
 void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
   const std::vector<Verdict> first_look = referee.assess(held_out.images);
-  const auto quantile_of = [&](double share, auto measure) {
+  const auto values_of = [&](auto measure) {
     Vector values(first_look.size());
     std::ranges::transform(first_look, values.begin(), measure);
-    return quantile(values, share);
+    return values;
   };
   Calibration& calibration = referee.calibration;
-  calibration.confidence =
-      std::clamp(quantile_of(kLeastConfident, &Verdict::confidence), kLowestConfidence, 0.99F);
+  calibration.confidence = least_confidence(values_of(&Verdict::confidence));
   calibration.reach = {
-      quantile_of(1 - kMostRemote, [](const Verdict& v) { return v.remoteness.features; }),
-      quantile_of(1 - kMostRemote, [](const Verdict& v) { return v.remoteness.pixels; })};
+      quantile(values_of([](const Verdict& v) { return v.remoteness.features; }), 1 - kMostRemote),
+      quantile(values_of([](const Verdict& v) { return v.remoteness.pixels; }), 1 - kMostRemote)};
+  measure_acceptance(referee, held_out);
+}
+
+}  // namespace
+
+void measure_acceptance(Referee& referee, const data::ImageSet& held_out) {
+  Calibration& calibration = referee.calibration;
   const std::vector<Verdict> verdicts = referee.assess(held_out.images);
   double right = 0;
   double accepted = 0;
@@ -108,7 +118,12 @@ void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
   calibration.accepted_accuracy = accepted_right / std::max(1.0, accepted);
 }
 
-}  // namespace
+void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller,
+                    const data::ImageSet& real) {
+  referee.calibration.confidence =
+      least_confidence(labeller->log_probabilities(real.images).rowwise().maxCoeff().array().exp());
+  referee.labeller = std::move(labeller);
+}
 
 HeldOutSplit hold_out(const data::ImageSet& images, int class_count, data::Random random) {
   const auto count = static_cast<double>(images.count());

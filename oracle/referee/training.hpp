@@ -28,4 +28,11 @@ TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
                              const RefereeOptions& options, const data::Random& random,
                              data::Monitor& monitor);
 
+/// Updates the calibration's results, and not its thresholds.
+void measure_acceptance(Referee& referee, const data::ImageSet& held_out);
+
+/// Lets another classifier give the labels, with a threshold that is set on `real` images.
+void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller,
+                    const data::ImageSet& real);
+
 }  // namespace faultline::oracle

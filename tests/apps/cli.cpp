@@ -12,6 +12,11 @@
 
 namespace faultline::tests {
 
+Words with(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
 Reply run_program(const Words& words, const std::string& interrupt_at) {
   const Path out = scratch() / "out";
   const Path err = out.parent_path() / "err";
@@ -74,8 +79,7 @@ Words example_diff(const Path& run, const Words& more) {
               source_file("examples/generator.h5"),
               "-o",
               run};
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
+  return with(words, more);
 }
 
 }  // namespace faultline::tests

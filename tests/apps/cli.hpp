@@ -18,6 +18,8 @@ struct Reply {
 
 using Words = std::vector<std::string>;
 
+Words with(Words words, const Words& more);
+
 /// Runs a program. Once its standard error holds `interrupt_at`, it gets Ctrl-C.
 Reply run_program(const Words& words, const std::string& interrupt_at = "");
 Reply faultline(Words words, const std::string& interrupt_at = "");

@@ -1,3 +1,4 @@
+#include "data/formats/csv.hpp"
 #include "data/text.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/support.hpp"
@@ -28,9 +29,37 @@ onload = () => {
 };
 </script>)";
 
+/// Labels five images by keyboard and mouse, and writes what the page then holds.
+constexpr const char* kReviewer =
+    R"(<!DOCTYPE html><body><iframe src="review.html"></iframe><script>
+onload = () => {
+  const page = document.querySelector("iframe").contentDocument;
+  for (const key of ["3", "7", "Backspace", "0", "q", "U", "9"])
+    page.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+  page.querySelectorAll("#classes button")[5].click();
+  document.body.textContent = "@@" + JSON.stringify({
+    text: page.body.innerText,
+    csv: decodeURIComponent(page.querySelector("#save").href.split("csv,")[1]),
+    shown: [...page.images].filter(image => image.offsetWidth > 0).length,
+    injected: page.querySelectorAll("marquee, [onerror]").length,
+  }).replace(/[&<>\u00a0]/g, sign => "\\u00" + sign.charCodeAt(0).toString(16)) + "@@";
+};
+</script>)";
+
+/// Only local files are opened, and no name resolves. The sandbox cannot start in most containers.
+apps::Json inspected(const Path& page) {
+  const Reply browser = run_program(
+      {kBrowser, "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+       "--disable-background-networking", "--disable-component-update",
+       "--host-resolver-rules=MAP * ~NOTFOUND", "--allow-file-access-from-files",
+       "--user-data-dir=" + scratch().native(), "--dump-dom", "file://" + page.native()});
+  REQUIRE_MESSAGE(browser.out.find("@@{") != std::string::npos, browser.err);
+  return apps::Json::parse(data::split(browser.out, "@").at(1));
+}
+
 }  // namespace
 
-TEST_CASE("the report shows the run in a browser, and users' text stays text" *
+TEST_CASE("the report and the review page work in a browser, and users' text stays text" *
           doctest::test_suite("browser")) {
   if (lacks(kBrowser)) return;
   const Path run = scratch();
@@ -42,15 +71,7 @@ TEST_CASE("the report shows the run in a browser, and users' text stays text" *
   words[1] = written(run / "<script>.onnx", contents(words[1]));
   const apps::Json summary = faultline(words).json();
 
-  // Only local files are opened, and no name resolves. The sandbox cannot start in most containers.
-  const Reply browser =
-      run_program({kBrowser, "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
-                   "--disable-background-networking", "--disable-component-update",
-                   "--host-resolver-rules=MAP * ~NOTFOUND", "--allow-file-access-from-files",
-                   "--user-data-dir=" + scratch().native(), "--dump-dom",
-                   "file://" + written(run / "inspect.html", kInspector).native()});
-  REQUIRE_MESSAGE(browser.out.find("@@{") != std::string::npos, browser.err);
-  const apps::Json page = apps::Json::parse(data::split(browser.out, "@").at(1));
+  const apps::Json page = inspected(written(run / "inspect.html", kInspector));
   CHECK_HAS(page["verdict"], "disagree on " + data::with_commas(summary["findings"]) + " distinct");
   CHECK_HAS(page["verdict"], "Only <script>.onnx is wrong");
   CHECK_HAS(page["text"], "Label " + hostile);
@@ -64,6 +85,19 @@ TEST_CASE("the report shows the run in a browser, and users' text stays text" *
   CHECK(page["figures"] > 10);
   for (const char* fault : {"broken", "injected", "overflow"})
     CHECK_MESSAGE(page[fault] == 0, std::string(fault));
+
+  succeeded({"review", run, "-n", "8"});
+  const apps::Json reviewed = inspected(written(run / "reviewer.html", kReviewer));
+  CHECK_HAS(reviewed["text"], "Image 6 of 8");
+  CHECK_HAS(reviewed["text"], hostile + "9");
+  CHECK((reviewed["shown"] == 2 && reviewed["injected"] == 0));
+  const Path answers = written(run / "answers.csv", reviewed["csv"]);
+  std::string given;
+  for (const auto& row : data::read_columns(data::open_stream(answers), {"answer"}))
+    given += row.cells[0] + " ";
+  CHECK(given == "3 0 unrecognisable 9 5 ");
+  CHECK(succeeded({"review", run, "--answers", answers})["reviewed"] == 5);
+  CHECK_HAS(inspected(run / "inspect.html")["verdict"], "confirmed by a person");
 }
 
 }  // namespace faultline::tests

@@ -9,11 +9,6 @@
 namespace faultline::tests {
 namespace {
 
-Words with(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
 /// The example model behind an operation that only ONNX Runtime knows.
 Path black_box() {
   return written(scratch() / "box.onnx",
@@ -109,11 +104,14 @@ TEST_CASE("train aims a generator from scratch, or from a file, with a curve for
 }
 
 TEST_CASE("coverage can leave out unrealistic images") {
-  const Path noise = saved(bars(40, {28, 28, 1}), scratch() / "bars.npz");
+  data::ImageSet set = bars(40, {28, 28, 1});
+  data::Random random(0);
+  for (std::uint8_t& pixel : set.images.pixels) pixel = random.below(256);
+  const Path noise = saved(set, scratch() / "noise.npz");
   const Words words = example_fuzz("", {});
   const Words command{"coverage", words[1], noise, "--data", words[3], "--profile", "500"};
   CHECK(succeeded(command)["images"] == 40);
-  CHECK(succeeded(with(command, {"--generator", words[5]}))["images"] < 10);
+  CHECK(succeeded(with(command, {"--generator", words[5]}))["images"] == 0);
 }
 
 TEST_CASE("a tuned generator of format version 1 opens whole") {

@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include "apps/command.hpp"
+#include "apps/inputs.hpp"
+#include "apps/report/report.hpp"
+#include "apps/report/review_page.hpp"
+#include "apps/run_folder.hpp"
+#include "data/error.hpp"
+#include "data/text.hpp"
+#include "oracle/scores/intervals.hpp"
+
+namespace faultline::apps {
+namespace {
+
+constexpr int kSample = 100;
+
+Json review_json(const data::ReviewedFindings& run) {
+  std::array<int, data::kStandingNames.size()> counts{};
+  for (const auto& [row, answer] : run.review)
+    ++counts.at(static_cast<std::size_t>(run.standing(row)));
+  Json result{{"reviewed", run.review.size()}};
+  for (std::size_t i = 1; i < counts.size(); ++i) result[data::kStandingNames[i]] = counts[i];
+  const auto [share, low, high] = oracle::share_interval(result["confirmed"], result["reviewed"]);
+  result.update({{"confirmed_share", share}, {"interval", {low, high}}});
+  return result;
+}
+
+Exit take_answers(const RunFolder& folder, data::ReviewedFindings run, const Path& path,
+                  Console& console) {
+  const data::Review answers = data::read_review(data::open_stream(path), run.findings);
+  if (answers.empty())
+    throw InputError(path, "it holds no answers", "Label some images before you save.");
+  for (const auto& [row, answer] : answers) run.review[row] = answer;
+  Json summary = folder.read_summary();
+  summary["review"] = review_json(run);
+  data::write_file(folder.review(), data::review_text(run.review, run.findings));
+  data::write_file(folder.summary(), to_text(summary));
+  if (std::filesystem::exists(folder.report())) {
+    data::write_file(
+        folder.report(),
+        with_review(data::read_start(folder.report(), std::filesystem::file_size(folder.report())),
+                    summary["review"]));
+  }
+  console.result(review_sentence(summary["review"]) + "\n", summary["review"]);
+  return kDone;
+}
+
+Exit run(const Arguments& arguments, Console& console) {
+  const RunFolder folder = RunFolder::existing(arguments.operands()[0]);
+  const data::ReviewedFindings run = folder.read_findings();
+  if (arguments.has("answers"))
+    return take_answers(folder, run, arguments.path("answers"), console);
+  const std::size_t count = run.findings.records.size();
+  std::vector<std::size_t> rows = data::Random(seed_of(arguments)).choose(count, count);
+  std::erase_if(rows, [&](std::size_t row) { return run.review.contains(row); });
+  rows.resize(std::min<std::size_t>(rows.size(), arguments.size("count", kSample, 1, 100'000)));
+  if (rows.empty())
+    throw InputError(folder.path, "it has no findings that are still to be reviewed",
+                     "Give another run.");
+  // The page in the run holds no answers, so it can always be made again.
+  const Path path =
+      arguments.has("output") ? output_file(arguments, {".html"}) : folder.review_page();
+  data::write_file(path, review_page(run.findings, rows));
+  console.result(fmt::format("Wrote {} random findings to {}. Open it in a browser, label them, "
+                             "and give the saved file to --answers.\n",
+                             data::with_commas(std::ssize(rows)), path.native()),
+                 {{"output", path}, {"images", rows.size()}});
+  return kDone;
+}
+
+}  // namespace
+
+Command review_command() {
+  return {"review",
+          "RUN [--answers answers.csv]",
+          "Have a person label a sample of findings, and take the answers back.",
+          1,
+          1,
+          joined({{{"count,n", "N", "How many findings to show (100)."},
+                   {"answers", "FILE", "Take in the answers that the page saved."}},
+                  output_options("FILE", "The page (RUN/review.html).")}),
+          run};
+}
+
+}  // namespace faultline::apps
