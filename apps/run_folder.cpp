@@ -28,12 +28,15 @@ std::string cpu_field(std::string_view name) {
 
 }  // namespace
 
+std::optional<RunFolder> RunFolder::at(const Path& path) {
+  const RunFolder folder{path.filename() == "findings.h5" ? path.parent_path() : path};
+  return std::filesystem::exists(folder.findings()) ? std::optional(folder) : std::nullopt;
+}
+
 RunFolder RunFolder::existing(const Path& path) {
-  RunFolder folder{path.filename() == "findings.h5" ? path.parent_path() : path};
-  if (!std::filesystem::exists(folder.findings()))
-    throw InputError(path, "this is not a run: it has no findings.h5",
-                     "Give the folder that `diff` or `fuzz` wrote.");
-  return folder;
+  if (const auto folder = at(path)) return *folder;
+  throw InputError(path, "this is not a run: it has no findings.h5",
+                   "Give the folder that `diff` or `fuzz` wrote.");
 }
 
 data::ReviewedFindings RunFolder::read_findings() const {

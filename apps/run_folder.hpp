@@ -22,7 +22,9 @@ struct RunFolder {
     return path / ("model-" + std::to_string(model + 1) + ".ini");
   }
 
-  /// The run at `path`, which may also be its findings file. Throws when there is none.
+  /// The run at `path`, which may also be its findings file.
+  static std::optional<RunFolder> at(const Path& path);
+  /// Likewise, but throws when there is none.
   static RunFolder existing(const Path& path);
   [[nodiscard]] data::ReviewedFindings read_findings() const;
   [[nodiscard]] Json read_summary() const;

@@ -39,7 +39,7 @@ Options search_options(std::size_t model_count, const std::string& default_metho
         {"wrong", "N", "Have nsga2 seek only the faults of model 1, or of model 2."},
         {"black-box", "", "Use no gradients: do not tune the generator for the models."},
         {"tune-steps", "N", "Tune it for so many steps; repeatable."},
-        {"tune-time", "TIME", "Tune it for so long (25% of --time, where that pays)."},
+        {"tune-time", "TIME", "Tune it for so long (a quarter of the --time left, up to 5m)."},
         {"train-steps", "N", "Without --generator: the training's budget in steps."},
         {"train-time", "TIME", "Without --generator: its budget in time (two thirds of --time)."}},
        referee_options()});

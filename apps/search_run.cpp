@@ -137,7 +137,11 @@ Json SearchRun::perform() {
     console_.note(fmt::format("The generator's tuning was for {}.",
                               fmt::join(file.tuning->target_names, " and ")));
   const data::ImageSet some = measuring_sample(dataset, shape_);
-  if (referee_choice_) file.referee = referee_choice_->applied_to(file.referee, &some);
+  // Its own training images would flatter the referee, so its held-out figures then stand.
+  const bool unseen =
+      dataset.measuring_split() != dataset.training_split() || arguments_.has("referee");
+  if (referee_choice_)
+    file.referee = referee_choice_->applied_to(file.referee, unseen ? &some : nullptr);
   warn_of_stronger_models(file.referee.calibration, context, console_);
   const bool recognisable =
       !plan_.method->needs_generator ||

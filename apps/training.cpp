@@ -54,10 +54,10 @@ Options training_options() {
 
 Options tuning_options() {
   return {
-      {"error-weight", "W", "In tuning: weight of making a model wrong (1)."},
+      {"error-weight", "W", "In tuning: weight of making a model wrong (1.5)."},
       {"disagreement-weight", "W", "In tuning: of keeping the other model right (1.5)."},
       {"neuron-weight", "W", "In tuning: of making a given neuron fire (5; 0 for a pair)."},
-      {"label-weight", "W", "In tuning: of keeping the label (1.25)."},
+      {"label-weight", "W", "In tuning: of keeping the label (1.5)."},
       {"room-weight", "W", "In tuning: of avoiding near copies and remote images (25)."},
       {"shade-weight", "W", "In tuning: of drawing no haze (2)."},
       {"loss", "NAME", "In tuning: bounded, or paper for FuzzGAN's own terms (bounded)."},

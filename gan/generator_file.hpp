@@ -20,7 +20,7 @@ struct Tuning {
   Generator generator;
   Goal goal = Goal::faults;
   std::vector<std::string> target_names;
-  std::string fingerprint;  ///< Of the targets.
+  std::string fingerprint;  ///< Of the targets, once the tuning has ended.
   std::int64_t steps = 0;   ///< When the generator that was kept was reached.
   int back_offs = 0;
   std::vector<std::string> curve_names;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "data/error.hpp"
+#include "data/transforms.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/fault_losses.hpp"
 #include "gan/room_loss.hpp"
@@ -51,6 +52,35 @@ Vector wanted_margins(const oracle::Assessor& guide, const data::ImageSet& real,
   return wanted;
 }
 
+void scale_logits(oracle::Graph& graph, const data::ImageSet& real) {
+  const Matrix logits = oracle::Session(graph, "a target").run(data::to_planar(real.images))[0];
+  const float scale = oracle::scale_for(Vector::NullaryExpr(
+      logits.rows(), [&](Index row) { return oracle::margin(logits, row, real.labels[row]); }));
+  graph.replace_output(0, "logits", graph.affine(graph.outputs()[0].second, scale, 0));
+}
+
+/// It has every class that `real` has.
+data::ImageSet sample_by_class(const data::ImageSet& real, int class_count, data::Random& random) {
+  std::vector<std::size_t> chosen;
+  for (const auto& rows : real.rows_by_class(class_count)) {
+    for (const std::size_t at : random.choose(1 + kVarietyImages / class_count, rows.size()))
+      chosen.push_back(rows[at]);
+  }
+  return real.select(chosen);
+}
+
+/// The images of the classes that the generator can draw.
+data::ImageSet drawable(const data::ImageSet& real, const Generator& generator) {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < real.count(); ++row) {
+    if (std::ranges::count(generator.classes(), real.labels[row]) > 0) rows.push_back(row);
+  }
+  if (rows.size() < 2 * generator.classes().size())
+    throw InputError("--data", "it has too few images of the generator's classes",
+                     "Give the data that the generator was trained on.");
+  return real.select(rows);
+}
+
 /// The networks that the terms consult, and the terms.
 class Losses {
  public:
@@ -63,6 +93,7 @@ class Losses {
         options.neuron_weight.value_or(targets.goal == Goal::faults ? kNeuronWeight : 0);
     for (const oracle::Graph& graph : targets.graphs) {
       oracle::NeuronGraph network(graph);
+      scale_logits(network.graph, real.select(data::Random(0).choose(200, real.count())));
       if (neuron_weight > 0) aims.neurons += network.neuron_count();
       // The border is narrower than the rounding of bfloat16.
       const bool reduced = options.acgan.reduced_precision && targets.goal != Goal::border;
@@ -78,7 +109,7 @@ class Losses {
       add("disagreement", options.disagreement_weight, disagreement_loss(targets_));
     add("neuron", neuron_weight, (options.paper_loss ? paper_neuron_loss : neuron_loss)(targets_));
     aiming_terms_ = terms.size();
-    const data::ImageSet some = real.select(random.choose(kVarietyImages, real.count()));
+    const data::ImageSet some = sample_by_class(real, file.class_count(), random);
     add("label", options.label_weight,
         label_loss(guide_, wanted_margins(file.referee.guide, some, file.class_count())));
     add("room", options.room_weight, std::make_shared<RoomLoss>(file.referee, file.shape));
@@ -123,7 +154,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
   const data::Random random(options.seed);
   const Generator& plain = file.plain_generator("the generator file");
   const oracle::HeldOutSplit images =
-      oracle::hold_out(real, file.class_count(), random.fork("held out"));
+      oracle::hold_out(drawable(real, plain), file.class_count(), random.fork("held out"));
   const QualityMeter meter(file.referee, images, random.fork("quality"));
   data::Budget budget = options.budget;
   if (!budget.count && !budget.seconds) budget.count = kDefaultSteps;
@@ -141,7 +172,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
       .generator = generator_of(healthy),
       .goal = targets.goal,
       .target_names = targets.names,
-      .fingerprint = targets.fingerprint(),
+      .fingerprint = "unfinished",
       .curve_names = {"step", "label kept", "realistic", "spread", "discriminator", "adversarial"}};
   for (const WeightedTerm& term : losses.terms) tuning.curve_names.push_back(term.name);
   const Health start = health_of(tuning.generator, file.referee, random.fork("health"));
@@ -195,6 +226,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
   }
   monitor.progress("tuning", 1, fmt::format("step {}, {}", step, detail));
   tuning.quality = meter.quality(tuning.generator);
+  if (tuning.steps > 0 && !monitor.stop_requested()) tuning.fingerprint = targets.fingerprint();
   return tuning;
 }
 

@@ -23,10 +23,10 @@ struct Targets {
 struct TuneOptions {
   data::Budget budget;  ///< With neither limit, 900 steps.
   AcganOptions acgan{.generator_rate = 1e-3, .discriminator_rate = 3e-4, .momentum = 0.5};
-  double error_weight = 1;
+  double error_weight = 1.5;
   double disagreement_weight = 1.5;
   std::optional<double> neuron_weight;  ///< By default, only one model's faults have this term.
-  double label_weight = 1.25;
+  double label_weight = 1.5;
   double room_weight = 25;
   double shade_weight = 2;
   double variety_weight = 5;

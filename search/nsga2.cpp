@@ -205,6 +205,8 @@ class Lane {
     Matrix margins(terms.rows(), answers.size());
     for (Index model = 0; model < margins.cols(); ++model) {
       margins.col(model) = oracle::margins(answers[model], label_);
+      if (std::ssize(scales_) == model) scales_.push_back(oracle::scale_for(margins.col(model)));
+      margins.col(model) *= scales_[model];
       margins_[model].learn(terms, margins.col(model).cwiseMax(-kMostFault).cwiseMin(kMostFault));
     }
     return faults_of(margins, wrong_model_);
@@ -272,6 +274,7 @@ class Lane {
   std::unique_ptr<Screen> screen_;
   std::vector<Surrogate>
       margins_;  ///< By model. A fault is least on a ridge, which no linear forecast follows.
+  std::vector<float> scales_;  ///< Of each model's margins.
   Surrogate doubts_;
   Individuals population_;
   Vector children_room_;

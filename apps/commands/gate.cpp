@@ -11,6 +11,7 @@ namespace {
 constexpr std::int64_t kDefaultQueries = 40'000;
 constexpr std::int64_t kFewestQueries = 4000;
 constexpr double kMostRatio = 2;
+constexpr std::array kVerdictFiles{"gate.json", "junit.xml", "summary.md"};
 
 Tally tally_of(const data::ImageSet& set, const std::vector<oracle::Model>& models,
                const Waivers& waivers) {
@@ -18,7 +19,8 @@ Tally tally_of(const data::ImageSet& set, const std::vector<oracle::Model>& mode
   const Matrix candidate = models[1].log_probabilities(set.images);
   Tally tally;
   for (Index row = 0; row < reference.rows(); ++row) {
-    if (!oracle::is_tie(reference, row) && !oracle::is_tie(candidate, row))
+    // A candidate that ties where the reference is decided has lost something.
+    if (!oracle::is_tie(reference, row))
       tally.add(set.labels[row], top_class(reference, row), top_class(candidate, row), waivers);
   }
   return tally;
@@ -26,12 +28,17 @@ Tally tally_of(const data::ImageSet& set, const std::vector<oracle::Model>& mode
 
 data::ImageSet load_suite(const Path& path, const data::Dataset& real, const Arguments& arguments,
                           Console& console) {
-  if (std::filesystem::exists(RunFolder{path}.findings())) {
-    const data::ReviewedFindings run = RunFolder{path}.read_findings();
+  if (const auto folder = RunFolder::at(path)) {
+    const data::ReviewedFindings run = folder->read_findings();
     return as_classes_of(run.select(run.usable_rows()), run.findings.class_names, real, path);
   }
   const data::Dataset suite = load_set(path, arguments, console);
-  return as_classes_of(suite.measuring(), suite.class_names, real, path);
+  data::ImageSet all{{suite.shape(), {}}, {}};
+  for (const auto& [split, part] : suite.splits) {
+    all.images.append(part.images);
+    all.labels.insert(all.labels.end(), part.labels.begin(), part.labels.end());
+  }
+  return as_classes_of(std::move(all), suite.class_names, real, path);
 }
 
 /// The options of a search for the second model's faults. Only the models' order and the folder
@@ -91,8 +98,10 @@ Exit run(const Arguments& arguments, Console& console) {
   const double most_ratio = arguments.number("max-ratio", 0, 1e6).value_or(kMostRatio);
   const Arguments forwards = directed(arguments, true, queries);
   const Arguments backwards = directed(arguments, false, queries);
+  // An older verdict must not be taken for that of a gate that ends in an error.
+  for (const char* name : kVerdictFiles) claim(folder / name, arguments);
+  for (const char* name : kVerdictFiles) std::filesystem::remove(folder / name);
   SearchRun regressions("gate", forwards, console);
-  for (const char* name : {"gate.json", "junit.xml", "summary.md"}) claim(folder / name, arguments);
   RunFolder{backwards.path("output")}.claim(arguments, 2, false);
 
   const auto& [real, models] = regressions.inputs();
@@ -108,9 +117,6 @@ Exit run(const Arguments& arguments, Console& console) {
     checks.push_back(suite_check(path, tally_of(suite, models, waivers),
                                  static_cast<int>(suite.count()), suite_tolerance));
   }
-  // An older verdict must not outlive the searches that it was drawn from.
-  for (const char* name : {"gate.json", "junit.xml", "summary.md"})
-    std::filesystem::remove(folder / name);
 
   const Json first = regressions.perform();
   const Json second =
@@ -131,6 +137,18 @@ Exit run(const Arguments& arguments, Console& console) {
     }
   }
   checks.push_back(search_check(found, most_ratio, doubts_about(first, queries)));
+
+  if (models[1].reading.columns != models[0].reading.columns && models[1].card.labels.empty()) {
+    checks.push_back({"class order", GateVerdict::fail,
+                      "The candidate numbers its classes otherwise than the reference. If that is "
+                      "meant, state `labels` in its card.",
+                      Json::object()});
+  }
+  if (models[1].scaling != models[0].scaling) {
+    console.warn(fmt::format(
+        "The candidate was fed {} and the reference {}. Check that production does the same.",
+        models[1].scaling.describe(), models[0].scaling.describe()));
+  }
 
   const Json result = result_json(checks, models, console);
   data::write_file(folder / "gate.json", to_text(result));

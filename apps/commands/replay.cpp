@@ -32,8 +32,8 @@ std::vector<oracle::Model> own_models(const RunFolder& folder, std::size_t count
 
 /// Findings are too hard to work out preprocessing from, so real data is used where it can be had.
 std::vector<oracle::Model> other_models(const RunFolder& folder, const Json& summary,
-                                        Arguments arguments, std::size_t classes,
-                                        Console& console) {
+                                        Arguments arguments,
+                                        const std::vector<std::string>& classes, Console& console) {
   const Json data = recorded(summary, "/data/path");
   if (!arguments.has("data") && data.is_string() &&
       std::filesystem::exists(data.get<std::string>())) {
@@ -44,9 +44,11 @@ std::vector<oracle::Model> other_models(const RunFolder& folder, const Json& sum
   std::vector<oracle::Card> cards = operand_cards(arguments, 1);
   if (arguments.has("data")) {
     Inputs inputs = load_inputs(arguments, console, cards);
-    if (inputs.dataset.class_names.size() != classes)
-      throw InputError(inputs.dataset.path, "it has other classes than the run",
-                       "Give the run's own data with --data.");
+    const std::vector<std::string>& names = inputs.dataset.class_names;
+    if (names.size() != classes.size() ||
+        (names != classes && std::ranges::is_permutation(names, classes)))
+      throw InputError(inputs.dataset.path, "its classes, or their order, are not the run's",
+                       "Give the run's own --data and --class-names.");
     return std::move(inputs.models);
   }
   for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path, console);
@@ -91,7 +93,7 @@ Exit run(const Arguments& arguments, Console& console) {
   const bool same = arguments.operands().size() == 1;
   const std::vector<oracle::Model> models =
       same ? own_models(folder, findings.model_names.size())
-           : other_models(folder, summary, arguments, findings.class_names.size(), console);
+           : other_models(folder, summary, arguments, findings.class_names, console);
   std::string text;
   for (std::size_t i = 0; i < models.size(); ++i) {
     const Matrix answers = models[i].log_probabilities(findings.images);

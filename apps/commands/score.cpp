@@ -133,8 +133,8 @@ Exit run(const Arguments& given, Console& console) {
                      "Give at least two.");
   scores["classes"] =
       scorer.score_classes(set, {real.measuring(), real.training()}, real.class_names);
-  if (const RunFolder run{path}; std::filesystem::exists(run.findings()))
-    score_kinds(data::load_findings(run.findings()), scores);
+  if (const auto run = RunFolder::at(path))
+    score_kinds(data::load_findings(run->findings()), scores);
   scores["features"] = extractor.name;
   if (arguments.flag("inception")) scores["fid"] = scores["frechet"];
   if (std::min(set.count(), real.measuring().count()) < kFewImages)

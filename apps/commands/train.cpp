@@ -76,16 +76,11 @@ std::vector<oracle::Card> target_cards(const Arguments& arguments) {
 /// Gives the tuning what its own options leave open of the command's budget: all of it, or a share
 /// when a generator is trained first.
 void share_budget(data::Budget& training, data::Budget& tuning, double share) {
-  if (tuning.count || tuning.seconds) {
-    if (training.seconds && tuning.seconds)
-      training.seconds = std::max(*training.seconds / 4, *training.seconds - *tuning.seconds);
-    return;
-  }
-  if (training.count) tuning.count = std::ceil(share * static_cast<double>(*training.count));
-  if (training.seconds) {
-    tuning.seconds = share * *training.seconds;
-    *training.seconds -= *tuning.seconds;
-  }
+  if (training.count && !tuning.count && !tuning.seconds)
+    tuning.count = std::ceil(share * static_cast<double>(*training.count));
+  if (!training.seconds) return;
+  tuning.seconds = std::min(*training.seconds, tuning.seconds.value_or(share * *training.seconds));
+  training.seconds = std::max(*training.seconds / 4, *training.seconds - *tuning.seconds);
 }
 
 gan::GeneratorFile trained(const Arguments& arguments, const Path& path, Inputs& inputs,

@@ -155,10 +155,13 @@ Value add_reading(Graph& graph, Value outputs, const Reading& reading) {
     x = last.inputs[0];
     are_logits = true;
   }
-  if (single)
-    x = graph.add({.op = Op::concat,
-                   .inputs = {graph.affine(x, are_logits ? 0 : -1, are_logits ? 0 : 1), x},
-                   .axes = {0}});
+  if (single) {
+    const float complement = are_logits ? 0 : 1;
+    x = graph.add({.op = Op::dense,
+                   .inputs = {x},
+                   .weights = {{{2, 1}, {-complement, 1}}, {{2}, {complement, 0}}},
+                   .fixed = true});
+  }
   if (!are_logits) x = graph.apply(Op::log, graph.apply(Op::clip, x, kLeastProbability, 1e9F));
   const std::int64_t width = graph.shape(x)[0];
   if (reading.is_identity() && std::ssize(reading.columns) == width) return x;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "oracle/scores/neighbours.hpp"
+
 namespace faultline::oracle {
 
 Matrix log_softmax(const Matrix& logits) {
@@ -25,6 +27,12 @@ float margin(const Matrix& scores, Index row, int label) {
 
 Vector margins(const Matrix& scores, int label) {
   return Vector::NullaryExpr(scores.rows(), [&](Index row) { return margin(scores, row, label); });
+}
+
+float scale_for(const Vector& margins) {
+  constexpr float kUsualMargin = 12;
+  const float median = quantile(margins.cwiseAbs(), 0.5);
+  return median > 5 * kUsualMargin ? kUsualMargin / median : 1;
 }
 
 bool is_tie(const Matrix& log_probabilities, Index row) {

@@ -11,6 +11,9 @@ Matrix log_softmax(const Matrix& logits);
 /// The score of `label` less the best other score: positive when `label` wins.
 float margin(const Matrix& scores, Index row, int label);
 Vector margins(const Matrix& scores, int label);
+/// What to multiply a model's scores by, given its margins on ordinary images. It is 1, but for a
+/// model whose scores are so large that they cannot be log-odds, as when it is fed raw pixels.
+float scale_for(const Vector& margins);
 /// A margin from which a calibrated classifier counts as sure: odds of 20 to 1.
 inline constexpr float kSureMargin = 3;
 

@@ -135,7 +135,7 @@ TEST_CASE("judge agrees with a run, and follows its strictness and a user's refe
   const apps::Json own = succeeded(
       example_fuzz(scratch(), {"--referee", words[1], "--method", "augment", "--queries", "500"}));
   CHECK(own["referee"]["model"] == "original.onnx");
-  CHECK(own["findings"] > 0);
+  CHECK(own["referee"]["accuracy"] != apps::RunFolder{run}.read_summary()["referee"]["accuracy"]);
 }
 
 TEST_CASE("score compares a set with real images, and those with each other") {

@@ -3,6 +3,7 @@
 #include "apps/gate/checks.hpp"
 #include "apps/gate/outputs.hpp"
 #include "apps/referee_options.hpp"
+#include "oracle/graph/compose.hpp"
 #include "oracle/models/network.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
@@ -17,10 +18,13 @@ apps::Tally tally(int regressions, int fixes) {
   return {{.only_first_wrong = fixes, .only_second_wrong = regressions}};
 }
 
+oracle::Graph original() {
+  return oracle::open_network(source_file("examples/original.onnx"), {})->graph({1, 28, 28});
+}
+
 /// The example model, saved again, with `lean` added to the logit of class 0.
 Path original_leaning(float lean) {
-  oracle::Graph graph =
-      oracle::open_network(source_file("examples/original.onnx"), {})->graph({1, 28, 28});
+  oracle::Graph graph = original();
   oracle::Weight bias = oracle::Weight::filled({10}, 0);
   bias.values[0] = lean;
   graph.replace_output(
@@ -96,6 +100,22 @@ TEST_CASE("the gate passes a re-export, fails a damaged model, and abstains on l
                      with(suite, {"--waivers", written(folder / "w.csv", "label,answer\n0,*\n")})));
   CHECK(waived.status == 3);
   CHECK(waived.json()["checks"][1]["verdict"] == "pass");
+
+  CHECK(faultline(gate(folder / "absent.onnx", folder, {"--force"})).status == 2);
+  CHECK_FALSE(std::filesystem::exists(folder / "summary.md"));
+}
+
+TEST_CASE("the gate does not repair a candidate whose classes are swapped") {
+  oracle::Graph graph = original();
+  oracle::Weight swap = oracle::Weight::filled({10, 10}, 0);
+  for (std::size_t row = 0; row < 10; ++row) swap.values[10 * row + (row < 2 ? 1 - row : row)] = 1;
+  graph.replace_output(
+      0, "logits",
+      oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {graph.outputs()[0].second}},
+                       swap, {}));
+  const Reply reply = faultline(gate(saved(graph), scratch(), {"--queries", "20"}));
+  CHECK(reply.status == 1);
+  CHECK(reply.json()["checks"].back()["name"] == "class order");
 }
 
 TEST_CASE("a referee that is clearly weaker than a model is warned of") {

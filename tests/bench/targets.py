@@ -129,6 +129,31 @@ def neuron_term():
                 search(f"{name} 30", data, [model], *options, generator_file=run / "generator.h5")
 
 
+def people():
+    def accepted(images, labels, strictness):
+        options = ("--strictness", strictness, "-o", WORK / "v.csv", "--force")
+        faultline("judge", "--generator", generator("mnist"), "--data", images, *options)
+        verdicts = np.genfromtxt(WORK / "v.csv", delimiter=",", names=True)
+        return (verdicts["accepted"] == 1) & (labels is None or verdicts["label"] == labels)
+
+    for strictness in (-2, -1, 0, 1, 2, 3):
+        figures = {"real": accepted(MNIST, None, strictness).mean()}
+        for name in ("icse23", "icst25"):
+            path = SHARED / "data" / "human-rated" / f"{name}.npz"
+            rated = np.load(path)
+            agreed = (rated["votes"] == rated["y"][:, None]).all(1)
+            kept = accepted(path, rated["y"], strictness)
+            figures[name] = [int(kept.sum()), agreed[kept].mean(), kept[agreed].mean()]
+        report(f"strictness {strictness}", **figures)
+
+
+def gates():
+    old, new = MODELS / "drfuzz_lenet5_supply_v1.hdf5", MODELS / "drfuzz_lenet5_supply_v2.h5"
+    inputs = ("--data", MNIST, "--generator", generator("mnist"), "-o", WORK / "gate", "--force")
+    for pair in ((new, old), (old, new)):
+        subprocess.run([PROGRAMS / "faultline", "gate", *pair, *inputs], check=False)
+
+
 def rate():
     for pair in "LD":
         figures = json_of(PROGRAMS / "search_rate", generator("mnist"), MNIST, *PAIRS[pair][1:])
@@ -179,7 +204,7 @@ def inputs():
 
 
 WORK.mkdir(parents=True, exist_ok=True)
-PARTS = (generators, searches, pairing, one_model, neuron_term, rate, inputs)
+PARTS = (generators, searches, pairing, one_model, neuron_term, people, gates, rate, inputs)
 for part in PARTS:
     if part.__name__ in sys.argv[3:] or not sys.argv[3:]:
         part()

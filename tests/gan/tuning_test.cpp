@@ -5,6 +5,7 @@
 #include "data/transforms.hpp"
 #include "gan/fault_losses.hpp"
 #include "gan/room_loss.hpp"
+#include "gan/training.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/fixtures.hpp"
@@ -144,6 +145,14 @@ TEST_CASE("tuning gives more true faults, and its file comes back whole") {
   CHECK(loaded.tuning.value().curves == file.tuning->curves);
 }
 
+TEST_CASE("a model with huge scores is tuned for as if they were log-odds") {
+  oracle::Graph loud = weak_model();
+  loud.replace_output(0, "logits", loud.affine(loud.outputs()[0].second, 1000, 0));
+  const gan::Tuning tuning = tuned(loud, {.budget = {12}});
+  CHECK(tuning.curve_names.at(6) == "error");
+  CHECK(tuning.curves.col(6).maxCoeff() < 30);
+}
+
 TEST_CASE("the watch keeps the labels that an unbounded loss would lose") {
   gan::TuneOptions options{.budget = {120},
                            .acgan = {.generator_rate = 0.01},
@@ -159,6 +168,26 @@ TEST_CASE("the watch keeps the labels that an unbounded loss would lose") {
   CHECK(watched.quality.samples.label_kept > 0.9);
   options.watch = false;
   CHECK(tuned(model, options).quality.samples.label_kept < 0.6);
+}
+
+TEST_CASE(
+    "tuning leaves out classes that the generator never saw, and marks itself unfinished when "
+    "stopped") {
+  data::Monitor silent;
+  const gan::GeneratorFile file =
+      gan::train(dataset_of(bars(60, {12, 16, 1}, 2)), {.budget = {8}, .latent = 4, .width = 8},
+                 silent, [](const auto&) {});
+  const gan::Targets targets{.names = {"model"}, .graphs = {weak_model()}};
+  const auto fingerprint = [&](data::Monitor&& monitor) {
+    return gan::tune(file, bars(90), targets, {.budget = {4}, .watch = false}, monitor,
+                     [](const auto&) {})
+        .fingerprint;
+  };
+  struct Stopped : data::Monitor {
+    [[nodiscard]] bool stop_requested() const override { return true; }
+  };
+  CHECK(fingerprint({}) == targets.fingerprint());
+  CHECK(fingerprint(Stopped()) != targets.fingerprint());
 }
 
 TEST_CASE("targets are known by their weights and goal, not by their names or order") {
