@@ -156,10 +156,11 @@ Json SearchRun::perform() {
                   {"generator", generator_json(file, generator_path_)},
                   {"referee", referee_json(file.referee)},
                   {"report", folder_.report()}});
-  return search(file, real, std::move(context));
+  return search(file, real, context);
 }
 
-Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& real, Json context) {
+Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& real,
+                       const Json& context) {
   if (meter_) {
     goal_.probe = &meter_->probe();
     goal_.threshold = meter_->threshold();
@@ -188,7 +189,7 @@ Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& rea
   Json summary = campaign_json(campaign);
   folder_.set_review_aside(console_);
   data::save_findings(campaign.findings(), folder_.findings());
-  summary.update(std::move(context));
+  summary.update(context);
   summary["scores"] =
       findings_scores(campaign.findings(), file.referee, {inputs_.dataset.measuring(), real});
   if (meter_) summary["coverage"] = meter_->measure(campaign.findings());

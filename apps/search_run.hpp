@@ -26,7 +26,7 @@ class SearchRun {
   void choose_targets();
   void tune(gan::GeneratorFile& file, const data::ImageSet& real);
   [[nodiscard]] Json search(const gan::GeneratorFile& file, const data::ImageSet& real,
-                            Json context);
+                            const Json& context);
 
   data::Stopwatch clock_;
   std::string command_;

@@ -14,6 +14,25 @@ std::optional<int> as_class_index(const std::string& spelling) {
   return number && *number >= 0 && *number < limits::kClasses ? number : std::nullopt;
 }
 
+/// A stray word among class numbers would become a class, and could renumber the others.
+void refuse_stray_label(const Path& path, const Source& source) {
+  std::size_t rows = 0;
+  std::vector<std::string> strays;
+  for (const SourcePart& part : source.parts) {
+    rows += part.labels.rows().size();
+    for (const auto& [spelling, code] : part.labels.codes()) {
+      if (parse_number(spelling)) continue;
+      strays.insert(strays.end(), std::ranges::count(part.labels.rows(), code), spelling);
+      if (strays.size() > 3) return;
+    }
+  }
+  if (strays.empty() || rows < 10 * strays.size()) return;
+  throw InputError(
+      path,
+      fmt::format("the label {} is text, but nearly all the others are numbers", quote(strays[0])),
+      "Correct it, or list every class with --class-names.");
+}
+
 /// The class of each spelling. Fills in the class names when the data lists none.
 std::map<std::string, int> number_classes(const Path& path, Source& source) {
   std::set<std::string, decltype(&natural_less)> spellings(natural_less);
@@ -33,6 +52,7 @@ std::map<std::string, int> number_classes(const Path& path, Source& source) {
       count = std::max(count, as_class_index(spelling).value_or(0) + 1);
     names = numbered_classes(count);
   } else if (names.empty()) {
+    if (!source.labels_are_names) refuse_stray_label(path, source);
     names.assign(spellings.begin(), spellings.end());
   }
   std::map<std::string, int> by_name;

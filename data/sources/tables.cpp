@@ -126,6 +126,14 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
   for (std::size_t column = 0; column < preview[0].size(); ++column) {
     if (!skipped.contains(column)) columns.push_back(column);
   }
+  // Sorting the headings, as data frames may, puts pixel10 before pixel2.
+  const auto heading = [&](std::size_t column) {
+    return column < header.size() ? lower(header[column]) : "";
+  };
+  if (std::ranges::all_of(columns, [&](std::size_t column) {
+        return heading(column).starts_with("pixel") && parse_whole(heading(column).substr(5));
+      }))
+    std::ranges::sort(columns, natural_less, heading);
 
   std::map<Split, std::pair<Array, Labels>> parts;
   const std::size_t split_at = split_column(header);

@@ -87,6 +87,12 @@ TEST_CASE("a CSV's mistakes are reported by line") {
   CHECK_HAS(error_of([&] { loaded("a.csv", header + "1,0,3,4\n"); }), "line 3");
   CHECK_HAS(error_of([&] { loaded("a.csv", header + "NA,0,3,4,5\n"); }), "the label is missing");
   CHECK_HAS(error_of([] { loaded("a.csv", "path,label\n../a.png,cat\n"); }), "outside its folder");
+  std::string many = header;
+  for (int row = 0; row < 10; ++row) many += "0,1,2,3,4\n";
+  CHECK_HAS(error_of([&] { loaded("a.csv", many + "#REF!,0,3,4,5\n"); }), "\"#REF!\" is text");
+  CHECK(loaded("a.csv", "label,pixel10,pixel11,pixel8,pixel9\n1,30,40,10,20\n")
+            .training()
+            .images.pixels == std::vector<std::uint8_t>{10, 20, 30, 40});
 }
 
 TEST_CASE("INI files may have a title, a BOM, CRLF, comments and quotes") {

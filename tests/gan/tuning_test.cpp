@@ -107,7 +107,7 @@ TEST_CASE("a step down the room term's gradient parts near copies") {
   const at::Tensor images = oracle::to_tensor(pixels, {1, 12, 16}).requires_grad_();
   const at::Tensor before = room(images);
   before.backward();
-  const at::Tensor slope = images.grad();
+  const at::Tensor& slope = images.grad();
   const float expected = 0.1F * slope.norm().item().toFloat();
   const at::Tensor after = room(images.sub(slope.div(slope.norm()), 0.1).clamp(0, 1));
   CHECK(before.sub(after).item().toFloat() == doctest::Approx(expected).epsilon(0.3).scale(0));
@@ -130,10 +130,11 @@ TEST_CASE("the prior gives every aim equally often, and never the right answer")
 
 TEST_CASE("tuning gives more true faults, and its file comes back whole") {
   gan::GeneratorFile file = bars_generator();
-  file.tuning = tuned(weak_model(), {.budget = {240}, .error_weight = 4});
+  const gan::Tuning tuning = tuned(weak_model(), {.budget = {240}, .error_weight = 4});
+  file.tuning = tuning;
   CHECK(true_faults(file.require_generator("")) > 1.5 * true_faults(file.plain_generator("")) + 10);
-  CHECK(file.tuning->curve_names.size() == 12);
-  CHECK(file.tuning->curves(Eigen::last, 0) == 240);
+  CHECK(tuning.curve_names.size() == 12);
+  CHECK(tuning.curves(Eigen::last, 0) == 240);
 
   const Path path = scratch() / "gen.h5";
   gan::save_generator_file(file, path);
@@ -142,7 +143,7 @@ TEST_CASE("tuning gives more true faults, and its file comes back whole") {
         samples_of(file.require_generator("")).images);
   CHECK(samples_of(loaded.plain_generator("")).images ==
         samples_of(file.plain_generator("")).images);
-  CHECK(loaded.tuning.value().curves == file.tuning->curves);
+  CHECK((loaded.tuning && loaded.tuning->curves == tuning.curves));
 }
 
 TEST_CASE("a model with huge scores is tuned for as if they were log-odds") {
