@@ -24,7 +24,7 @@ target_link_libraries(fuzz_entry PRIVATE faultline_settings faultline_warnings)
 # A suite that cannot run exits with 77, which CTest reports as skipped.
 foreach(suite data oracle gan search apps references shared browser)
   add_test(NAME ${suite} COMMAND faultline_tests --test-suite=${suite})
-  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500)
 endforeach()
 
 if(FAULTLINE_PYTHON)

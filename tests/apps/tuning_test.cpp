@@ -68,7 +68,7 @@ TEST_CASE("a time budget is shared between tuning and the search") {
   };
   const apps::SearchPlan plan = plan_for({"--time", "3m"});
   CHECK(plan.may_tune());
-  const double seconds = plan.tuning_budget(5, 1e-4).value().seconds.value();
+  const double seconds = plan.tuning_budget(5, 1e-4).value_or(data::Budget()).seconds.value_or(0);
   CHECK((seconds > 30 && seconds < 120));
   CHECK_MESSAGE(!plan.tuning_budget(5, 0.1), "models this slow would get too few steps");
   CHECK_FALSE(plan_for({"--time", "10s"}).tuning_budget(0, 1e-5));
