@@ -36,6 +36,7 @@ Assessor::View Assessor::look(data::ImageView images) const {
 std::vector<Verdict> Referee::assess(data::ImageView images) const {
   std::vector<Verdict> verdicts(images.count());
   const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
+  const float least_margin = std::max(0.0F, strictness + (labeller ? 0 : calibration.guide_margin));
   data::parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
     const data::ImageView part = images.slice(first, size);
     const Assessor::View seen = judge.look(part);
@@ -55,7 +56,7 @@ std::vector<Verdict> Referee::assess(data::ImageView images) const {
       verdict.realistic = verdict.remoteness.features <= calibration.reach.features &&
                           verdict.remoteness.pixels <= calibration.reach.pixels;
       verdict.sure = verdict.confidence >= least_confidence &&
-                     margin(second_opinion, i, verdict.label) > std::max(0.0F, strictness);
+                     margin(second_opinion, i, verdict.label) > least_margin;
     }
   });
   return verdicts;
@@ -79,6 +80,8 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
                                   number("accepted"),
                                   number("accepted_accuracy"),
                                   static_cast<int>(number("held_out_images"))}};
+  if (file.attribute("referee", "guide_margin"))
+    referee.calibration.guide_margin = static_cast<float>(number("guide_margin"));
   const Matrix features = file.read_matrix("referee/real_features");
   const Matrix sketches = file.read_matrix("referee/real_sketches");
   const std::vector<int> counts = file.read("referee/real_counts").integers();
@@ -108,6 +111,7 @@ void Referee::save(data::Hdf5Writer& file) const {
   write_network(file, "referee/guide", guide.onnx());
   likeness.save(file);
   file.set_attribute("referee", "confidence", calibration.confidence);
+  file.set_attribute("referee", "guide_margin", calibration.guide_margin);
   file.set_attribute("referee", "feature_reach", calibration.reach.features);
   file.set_attribute("referee", "pixel_reach", calibration.reach.pixels);
   file.set_attribute("referee", "accuracy", calibration.accuracy);

@@ -40,7 +40,7 @@ struct Verdict {
   float confidence = 0;
   Remoteness remoteness;
   bool realistic = false;  ///< As close to real images as held-out real images are.
-  bool sure = false;       ///< The judge is confident, and the guide agrees.
+  bool sure = false;       ///< Both networks are confident of the label.
 
   [[nodiscard]] bool accepted() const { return realistic && sure; }
 };
@@ -53,6 +53,7 @@ struct Calibration {
   double accepted = 0;
   double accepted_accuracy = 0;
   int images = 0;
+  float guide_margin = 0;  ///< The log-odds that the guide must give the label.
 };
 
 /// Labels images independently of the tested models, and abstains when unsure.
@@ -70,8 +71,7 @@ struct Referee {
   Likeness likeness;
   std::vector<RealClass> real;
   Calibration calibration;
-  /// Each step multiplies the odds that a label needs by e. Above 0 the guide needs odds too. It is
-  /// not stored.
+  /// Each step multiplies the odds that a label needs by e. It is not stored.
   float strictness = 0;
   /// A user's classifier, which then gives the label alone. It is not stored.
   std::shared_ptr<const Classifier> labeller;

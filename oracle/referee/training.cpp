@@ -14,9 +14,11 @@ namespace {
 constexpr std::size_t kReferenceImages = 5000;
 constexpr double kGuideShare = 0.35;
 /// The shares of held-out images that each threshold turns away.
-constexpr double kLeastConfident = 0.04;
+constexpr double kLeastConfident = 0.05;
 constexpr double kMostRemote = 0.02;
+constexpr double kMostRemoteInPixels = 0.01;
 constexpr float kLowestConfidence = 0.9F;
+constexpr float kHighestGuideMargin = 5;
 
 Graph with_head(Layers& net, int features, int class_count) {
   const Value hidden = net.dense(features).top;
@@ -80,7 +82,7 @@ void learn_real_classes(Referee& referee, const data::ImageSet& train, int class
 }
 
 float least_confidence(const Vector& on_real_images) {
-  return std::clamp(quantile(on_real_images, kLeastConfident), kLowestConfidence, 0.99F);
+  return std::clamp(quantile(on_real_images, kLeastConfident), kLowestConfidence, 0.999F);
 }
 
 void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
@@ -94,7 +96,13 @@ void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
   calibration.confidence = least_confidence(values_of(&Verdict::confidence));
   calibration.reach = {
       quantile(values_of([](const Verdict& v) { return v.remoteness.features; }), 1 - kMostRemote),
-      quantile(values_of([](const Verdict& v) { return v.remoteness.pixels; }), 1 - kMostRemote)};
+      quantile(values_of([](const Verdict& v) { return v.remoteness.pixels; }),
+               1 - kMostRemoteInPixels)};
+  const Matrix guided = referee.guide.look(held_out.images).log_probabilities;
+  Vector leads(guided.rows());
+  for (Index row = 0; row < leads.size(); ++row)
+    leads[row] = margin(guided, row, top_class(guided, row));
+  calibration.guide_margin = std::min(kHighestGuideMargin, quantile(leads, kLeastConfident));
   measure_acceptance(referee, held_out);
 }
 
@@ -149,6 +157,7 @@ TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
                            .batch = 96,
                            .learning_rate = 5e-3,
                            .poses = {12, 0.12F, 0.08F},
+                           .tones = true,
                            .reduced_precision = options.reduced_precision,
                            .stage = "referee's " + name};
     if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;

@@ -1,6 +1,8 @@
 #include "oracle/training/fit.hpp"
 
+#include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/randn_like.h>
 #include <fmt/format.h>
 
 #include "oracle/graph/torch_graph.hpp"
@@ -23,6 +25,23 @@ std::vector<std::pair<at::Tensor, at::Tensor>> pruning_masks(const TorchGraph& n
                        sizes.gt(std::get<0>(sizes.flatten().kthvalue(dropped))));
   }
   return masks;
+}
+
+/// Changes that people see through: blur, gamma, contrast, brightness and noise.
+at::Tensor retoned(at::Tensor pixels, data::Random& random) {
+  const auto amounts = [&](float low, float high, float share = 1) {
+    Matrix values(pixels.size(0), 1);
+    for (float& value : values.reshaped())
+      value = random.uniform() < share ? random.uniform(low, high) : 0;
+    return to_tensor(values, {1, 1, 1});
+  };
+  if (std::min(pixels.size(2), pixels.size(3)) >= 3)
+    pixels = pixels.lerp(at::avg_pool2d(pixels, 3, 1, 1, false, false), amounts(0, 1, 0.4F));
+  pixels = pixels.clamp_min(1e-5).log_().mul_(amounts(-0.7F, 0.7F).exp()).exp_();
+  pixels.mul_(amounts(0.75F, 1.1F));
+  pixels.add_(amounts(-0.1F, 0.1F));
+  const at::Tensor noise = amounts(0, 1.2F, 0.5F).mul(pixels.std({1, 2, 3}, false, true));
+  return pixels.addcmul_(at::randn_like(pixels), noise).clamp_(0, 1);
 }
 
 }  // namespace
@@ -59,8 +78,9 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
     for (data::Pose& pose : poses) {
       if (random.below(4) != 0) pose = options.poses.draw(random);
     }
-    const at::Tensor input = to_tensor(data::to_planar(data::posed(batch.images, poses)),
-                                       planar_shape(batch.images.shape));
+    at::Tensor input = to_tensor(data::to_planar(data::posed(batch.images, poses)),
+                                 planar_shape(batch.images.shape));
+    if (options.tones) input = retoned(input, random);
     const at::Tensor loss =
         at::cross_entropy_loss(network.forward(input, true)[0], to_tensor(batch.labels), {},
                                at::Reduction::Mean, -100, options.label_smoothing);

@@ -13,6 +13,7 @@ struct FitOptions {
   int batch = 64;
   double learning_rate = 3e-3;
   data::PoseRange poses;  ///< Each image is shown in a random pose within this range.
+  bool tones = false;     ///< And blurred, darkened, brightened or noisy.
   float label_smoothing = 0;
   float prune = 0;  ///< The share of each kernel's smallest weights that is held at zero.
   bool reduced_precision = false;
