@@ -23,9 +23,10 @@ faultline_library(data
           PkgConfig::zip PNG::PNG ZLIB::ZLIB)
 faultline_library(oracle
   PUBLIC faultline_data torch nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf opencv::ml
+          opencv::core ${CMAKE_DL_LIBS})
 faultline_library(gan PUBLIC faultline_oracle)
-faultline_library(search PUBLIC faultline_gan PRIVATE Pagmo::pagmo)
+faultline_library(search PUBLIC faultline_gan PRIVATE Boost::headers Pagmo::pagmo opencv::imgproc opencv::core)
 faultline_library(apps PUBLIC faultline_search Boost::program_options)
 target_compile_definitions(faultline_apps PRIVATE FAULTLINE_VERSION="${PROJECT_VERSION}")
 

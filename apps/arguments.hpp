@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -37,7 +36,7 @@ class Arguments {
   void set(const std::string& name, const std::string& value) {
     values_[name] = {value, "--" + name};
   }
-  void reverse_operands() { std::ranges::reverse(operands_); }
+  void erase(const std::string& name) { values_.erase(name); }
 
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }

@@ -110,16 +110,15 @@ Exit dispatch(const std::vector<std::string>& words, Console& console) {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      diff_command(),    fuzz_command(),   gate_command(),   check_command(), replay_command(),
-      export_command(),  review_command(), judge_command(),  score_command(), coverage_command(),
-      predict_command(), train_command(),  sample_command(), fit_command()};
+      diff_command(),   fuzz_command(),   gate_command(),     check_command(),  replay_command(),
+      export_command(), review_command(), retrain_command(),  select_command(), compare_command(),
+      judge_command(),  score_command(),  coverage_command(), seeds_command(),  predict_command(),
+      train_command(),  sample_command(), fit_command()};
   return all;
 }
 
-Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
-  Arguments arguments(command.name, options_of(command), words);
-  if (!arguments.has("config")) return arguments;
-  std::vector<data::IniEntry> entries = data::read_ini(data::open_stream(arguments.path("config")));
+void apply_preset(const Command& command, const Path& preset, Arguments& arguments) {
+  std::vector<data::IniEntry> entries = data::read_ini(data::open_stream(preset));
   // The first value stands, so the command's own section goes before the general ones.
   std::ranges::stable_sort(entries, {}, [&](const data::IniEntry& entry) {
     return std::pair(entry.section != command.name, entry.section.empty());
@@ -128,6 +127,11 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
     if (const auto name = option_for(command, entry))
       arguments.set_default(*name, entry.value, entry.place);
   }
+}
+
+Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
+  Arguments arguments(command.name, options_of(command), words);
+  if (arguments.has("config")) apply_preset(command, arguments.path("config"), arguments);
   return arguments;
 }
 

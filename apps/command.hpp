@@ -28,6 +28,7 @@ struct Command {
 };
 
 Command check_command();
+Command compare_command();
 Command coverage_command();
 Command diff_command();
 Command export_command();
@@ -37,12 +38,18 @@ Command gate_command();
 Command judge_command();
 Command predict_command();
 Command replay_command();
+Command retrain_command();
 Command review_command();
 Command sample_command();
 Command score_command();
+Command seeds_command();
+Command select_command();
 Command train_command();
 
 const std::vector<Command>& commands();
+
+/// Fills in the options that have no value yet from a preset file.
+void apply_preset(const Command& command, const Path& preset, Arguments& arguments);
 
 /// Parses a command's words, and fills in what its `--config` file says.
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);

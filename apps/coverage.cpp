@@ -11,7 +11,6 @@ namespace {
 constexpr int kProfileImages = 10'000;
 /// Activations can take far more memory than pixels.
 constexpr std::size_t kLargestPart = 2048;
-constexpr std::size_t kNeuronCriteria = 5;
 
 constexpr std::array<std::string_view, 3> kScalingMeanings{
     "its channel's mean absolute value, min-max scaled over the layer's neurons",
@@ -91,7 +90,7 @@ Json CoverageMeter::figures(const oracle::Coverage& coverage) const {
   }
   for (const oracle::NeuronLayer& layer : profile_.layers) {
     Json entry{{"name", layer.name}, {"neurons", layer.size}};
-    for (std::size_t i = 0; i < kNeuronCriteria; ++i)
+    for (std::size_t i = 0; i < oracle::kNeuronCriteria; ++i)
       entry[oracle::kCriterionNames[i]] = coverage.share(static_cast<oracle::Criterion>(i), layer);
     result["layers"].push_back(entry);
   }

@@ -78,8 +78,9 @@ void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console
   }
 }
 
-bool draws_recognisably(const gan::Generator& generator, const std::vector<oracle::Model>& models,
-                        const Json& measurement, Console& console) {
+std::optional<std::string> generator_weakness(const gan::Generator& generator,
+                                              const std::vector<oracle::Model>& models,
+                                              const Json& measurement) {
   data::Random random(0);
   const data::ImageSet samples = generator.sample(300, random);
   double on_samples = 0;
@@ -89,13 +90,11 @@ bool draws_recognisably(const gan::Generator& generator, const std::vector<oracl
         on_samples, oracle::accuracy(models[i].log_probabilities(samples.images), samples.labels));
     on_real = std::max(on_real, measurement["models"][i]["accuracy"].get<double>());
   }
-  if (on_samples >= 0.85 * on_real) return true;
-  console.warn(
-      fmt::format("The generator's images are hard to recognise: the models get at most {} of "
-                  "plain samples right, against {} of real images. "
-                  "Use --method augment, which starts from real images, or train for longer.",
-                  percent(on_samples, 0), percent(on_real, 0)));
-  return false;
+  if (on_samples >= 0.85 * on_real) return {};
+  return fmt::format(
+      "The generator's images are hard to recognise (the models get at most {} of plain samples "
+      "right, against {} of real images)",
+      percent(on_samples, 0), percent(on_real, 0));
 }
 
 }  // namespace faultline::apps

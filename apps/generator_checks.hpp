@@ -15,7 +15,9 @@ void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console
 
 /// A referee that is no better than its generator takes smudges for real images. The tested models
 /// give a second opinion: on good samples, one of them is about as accurate as on real images.
-bool draws_recognisably(const gan::Generator& generator, const std::vector<oracle::Model>& models,
-                        const Json& measurement, Console& console);
+/// When none is, this gives a clause that says so.
+std::optional<std::string> generator_weakness(const gan::Generator& generator,
+                                              const std::vector<oracle::Model>& models,
+                                              const Json& measurement);
 
 }  // namespace faultline::apps

@@ -35,6 +35,18 @@ Options data_options() {
           {"class-names", "FILE", "Class names, one per line."}};
 }
 
+std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
+                                       const data::Dataset& dataset, Console& console,
+                                       oracle::Purpose purpose) {
+  if (cards.empty()) return {};
+  std::vector<oracle::Model> models = oracle::load_models(cards, dataset, purpose);
+  for (const oracle::Model& model : models) {
+    for (const std::string& note : model.notes) console.note(note);
+    for (const std::string& warning : model.warnings) console.warn(warning);
+  }
+  return models;
+}
+
 Inputs load_inputs(const Arguments& arguments, Console& console,
                    const std::vector<oracle::Card>& cards, oracle::Purpose purpose) {
   const auto limit = arguments.count("limit");
@@ -44,12 +56,7 @@ Inputs load_inputs(const Arguments& arguments, Console& console,
       arguments.path("data"),
       {.flat_shape = flat_shape(arguments), .class_names = arguments.text("class-names")});
   for (const std::string& note : dataset.notes) console.note(note);
-  std::vector<oracle::Model> models;
-  if (!cards.empty()) models = oracle::load_models(cards, dataset, purpose);
-  for (const oracle::Model& model : models) {
-    for (const std::string& note : model.notes) console.note(note);
-    for (const std::string& warning : model.warnings) console.warn(warning);
-  }
+  std::vector<oracle::Model> models = open_models(cards, dataset, console, purpose);
   if (split) dataset.keep_only(*split);
   for (auto& [name, set] : dataset.splits) {
     if (!limit) continue;
@@ -121,6 +128,13 @@ oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
                      fmt::format("it is a black box, so {} ({})", need, reason.what()),
                      "Give its float form as a Keras, ONNX or TorchScript file.");
   }
+}
+
+std::vector<const oracle::Classifier*> classifiers_of(const std::vector<oracle::Model>& models) {
+  std::vector<const oracle::Classifier*> pointers(models.size());
+  std::ranges::transform(models, pointers.begin(),
+                         [](const oracle::Model& model) { return &model; });
+  return pointers;
 }
 
 std::vector<oracle::Card> operand_cards(const Arguments& arguments, std::size_t first) {

@@ -20,6 +20,11 @@ Inputs load_inputs(const Arguments& arguments, Console& console,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
+/// Loads further models for the data, and shows their notes.
+std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
+                                       const data::Dataset& dataset, Console& console,
+                                       oracle::Purpose purpose = oracle::Purpose::testing);
+
 /// Further images for a command that has `--data` too.
 data::Dataset load_set(const Path& path, const Arguments& arguments, Console& console);
 
@@ -40,6 +45,8 @@ data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape s
 /// cannot be done then.
 oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
                             const std::string& need);
+
+std::vector<const oracle::Classifier*> classifiers_of(const std::vector<oracle::Model>& models);
 
 /// The cards of the models that the operands name.
 std::vector<oracle::Card> operand_cards(const Arguments& arguments, std::size_t first = 0);

@@ -17,9 +17,7 @@ RefereeChoice::RefereeChoice(const Arguments& arguments, const data::Dataset* re
   if (real == nullptr)
     throw InputError("--referee", "its threshold is set on real labelled images", "Add --real D.");
   model_ = std::make_shared<oracle::Model>(
-      oracle::load_models({oracle::card_for(arguments.path("referee"))}, *real).at(0));
-  for (const std::string& note : model_->notes) console.note(note);
-  for (const std::string& warning : model_->warnings) console.warn(warning);
+      open_models({oracle::card_for(arguments.path("referee"))}, *real, console).at(0));
   const data::ImageView some = real->measuring().images.view().slice(
       0, std::min<std::size_t>(64, real->measuring().count()));
   for (const oracle::Model& model : tested) {
@@ -33,10 +31,17 @@ RefereeChoice::RefereeChoice(const Arguments& arguments, const data::Dataset* re
 }
 
 oracle::Referee RefereeChoice::applied_to(oracle::Referee referee,
-                                          const data::ImageSet* real) const {
-  if (model_ && real != nullptr) oracle::adopt_labeller(referee, model_, *real);
+                                          const data::Dataset* real) const {
   referee.strictness = strictness_;
-  if (real != nullptr && (model_ || strictness_ != 0)) oracle::measure_acceptance(referee, *real);
+  // Its own training images would flatter the referee, so its held-out figures then stand.
+  if (real == nullptr ||
+      (!model_ && (strictness_ == 0 || real->measuring_split() == real->training_split())))
+    return referee;
+  const oracle::Shape sides = referee.judge.session().input_shape();
+  const data::ImageSet some = measuring_sample(
+      *real, {static_cast<int>(sides[1]), static_cast<int>(sides[2]), static_cast<int>(sides[0])});
+  if (model_) oracle::adopt_labeller(referee, model_, some);
+  oracle::measure_acceptance(referee, some);
   return referee;
 }
 

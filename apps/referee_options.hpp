@@ -14,9 +14,9 @@ class RefereeChoice {
   RefereeChoice(const Arguments& arguments, const data::Dataset* real,
                 const std::vector<oracle::Model>& tested, Console& console);
 
-  /// With `real` images at the referee's size, a changed referee is measured on them afresh.
+  /// With `real` data, a changed referee is measured on it afresh.
   [[nodiscard]] oracle::Referee applied_to(oracle::Referee referee,
-                                           const data::ImageSet* real) const;
+                                           const data::Dataset* real) const;
 
  private:
   float strictness_;

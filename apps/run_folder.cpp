@@ -46,6 +46,11 @@ data::ReviewedFindings RunFolder::read_findings() const {
   return run;
 }
 
+std::optional<data::Findings> RunFolder::read_unvetted() const {
+  if (!std::filesystem::exists(unvetted())) return {};
+  return data::load_findings(unvetted());
+}
+
 Json RunFolder::read_summary() const {
   const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
     if (depth > data::limits::kJsonDepth)
@@ -81,6 +86,11 @@ void RunFolder::claim(const Arguments& arguments, std::size_t models, bool with_
                      "Choose another name with -o, or replace it with --force.");
   }
   apps::claim(grid_path(generator()), arguments);
+}
+
+Json recorded(const Json& summary, const std::string& pointer) {
+  const Json::json_pointer place(pointer);
+  return summary.contains(place) ? summary[place] : Json();
 }
 
 Json campaign_json(const search::Campaign& campaign) {
@@ -131,17 +141,18 @@ Json machine_json() {
 }
 
 oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console& console) {
-  const RunFolder run{data.filename() == "findings.h5" ? data.parent_path() : data};
-  if (card.scaling || !std::filesystem::exists(run.findings())) return card;
+  const std::optional<RunFolder> found = RunFolder::at(data);
+  if (card.scaling || !found) return card;
+  const RunFolder& run = *found;
   const std::string hash = card.path == card.source ? data::sha256_of_file(card.path) : "a card";
-  const auto summary =
-      std::filesystem::exists(run.summary())
-          ? nlohmann::json::parse(data::read_file(run.summary(), data::limits::kTextBytes), nullptr,
-                                  false)
-          : nlohmann::json();
+  Json summary;
+  try {
+    summary = run.read_summary();
+  } catch (const InputError& error) {
+    console.warn(error.what());
+  }
   for (std::size_t model = 0; std::filesystem::exists(run.card(model)); ++model) {
-    const nlohmann::json::json_pointer recorded(fmt::format("/models/{}/files/0/sha256", model));
-    if (!summary.contains(recorded) || summary[recorded] != hash) continue;
+    if (recorded(summary, fmt::format("/models/{}/files/0/sha256", model)) != hash) continue;
     // Only the preprocessing is taken from the run, which may be someone else's.
     oracle::Card stored = oracle::read_card(data::open_stream(run.card(model)), run.card(model));
     if (stored.pixel_mean)

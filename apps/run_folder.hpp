@@ -13,6 +13,7 @@ struct RunFolder {
   Path path;
 
   [[nodiscard]] Path findings() const { return path / "findings.h5"; }
+  [[nodiscard]] Path unvetted() const { return path / "unvetted.h5"; }
   [[nodiscard]] Path summary() const { return path / "summary.json"; }
   [[nodiscard]] Path report() const { return path / "report.html"; }
   [[nodiscard]] Path review() const { return path / "review.csv"; }
@@ -27,6 +28,8 @@ struct RunFolder {
   /// Likewise, but throws when there is none.
   static RunFolder existing(const Path& path);
   [[nodiscard]] data::ReviewedFindings read_findings() const;
+  /// The failures that the referee turned away, where the run kept them.
+  [[nodiscard]] std::optional<data::Findings> read_unvetted() const;
   [[nodiscard]] Json read_summary() const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Console& console) const;
@@ -34,6 +37,9 @@ struct RunFolder {
   /// Throws unless a run of so many models can be written here.
   void claim(const Arguments& arguments, std::size_t models, bool with_generator) const;
 };
+
+/// The value at a JSON pointer, or null: a summary may have been edited or cut.
+Json recorded(const Json& summary, const std::string& pointer);
 
 /// `format_version`, `queries`, `seconds`, `findings`, `funnel`, `faults` and `kinds`.
 Json campaign_json(const search::Campaign& campaign);

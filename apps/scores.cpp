@@ -5,6 +5,7 @@
 #include <map>
 
 #include "data/parallel.hpp"
+#include "data/sets.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "oracle/scores/ssim.hpp"
@@ -16,10 +17,6 @@ constexpr std::size_t kFewestImages = 2;
 constexpr std::size_t kFindingsScored = 500;
 constexpr std::size_t kRealBesideFindings = 1000;
 constexpr std::size_t kTrainingBesideFindings = 10'000;
-
-data::ImageSet sample_of(const data::ImageSet& set, std::size_t count, data::Random random) {
-  return set.select(random.choose(count, set.count()));
-}
 
 Json label_entropy(const std::vector<int>& labels) {
   if (labels.empty()) return nullptr;

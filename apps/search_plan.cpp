@@ -21,7 +21,47 @@ constexpr double kLeastTuningSteps = 150;
 /// A pass with gradients costs about so many plain ones.
 constexpr double kPassesPerGradient = 3;
 
+search::FuzzOptions read_fuzz_options(const Arguments& arguments) {
+  search::FuzzOptions options{.epsilon = arguments.number("epsilon", 0, 1000),
+                              .step = arguments.number("step", 0, 1000),
+                              .steps = arguments.count("ascent-steps", 1, 1000),
+                              .threshold = arguments.number("guide-threshold", 0, 1),
+                              .novelty = arguments.number("novelty", 0, 1e30)};
+  if (arguments.has("criterion")) {
+    const auto names = std::span(oracle::kCriterionNames).first(oracle::kNeuronCriteria);
+    options.criterion = static_cast<oracle::Criterion>(
+        std::ranges::find(names, arguments.choice("criterion", {names.begin(), names.end()})) -
+        names.begin());
+  }
+  return options;
+}
+
+/// Throws when `option` is given to a method that does not take it.
+void require_for(bool takes_it, const Arguments& arguments, const std::string& option,
+                 const std::string& method, const std::string& takers) {
+  if (!takes_it && arguments.has(option))
+    throw InputError("--" + option, method + " does not take it",
+                     fmt::format("Use it with {}.", takers));
+}
+
 }  // namespace
+
+Options fuzzer_options() {
+  return joined(
+      {{{"variant", "NAME", "A method's constraint, strategy or selection (docs/fuzzers.md)."},
+        {"seeds", "QUEUE",
+         "random, ib-sq, dfuzzer-ib, dfuzzer-fb, or a file from `seeds` (random)."},
+        {"seed-count", "N", "Size of the seed queue (5,000)."},
+        {"epsilon", "E", "A fuzzer's distance limit."},
+        {"step", "S", "Size of a fuzzer's gradient step, or of its noise."},
+        {"ascent-steps", "N", "Gradient steps from each pick."},
+        {"criterion", "NAME", "The coverage that guides a fuzzer: nc, kmnc, nbc, snac or tknc."},
+        {"guide-threshold", "T", "The threshold of its nc."},
+        {"novelty", "D", "The squared distance from which tensorfuzz keeps a mutant."},
+        {"keep-unvetted", "",
+         "Keep a fuzzer's failures that the referee turns away, in RUN/unvetted.h5."}},
+       seed_strategy_options()});
+}
 
 Options search_options(std::size_t model_count, const std::string& default_method) {
   return joined(
@@ -35,8 +75,9 @@ Options search_options(std::size_t model_count, const std::string& default_metho
         {"time", "TIME", "Budget for the whole command, such as 90s."},
         {"population", "N", "Size of each population of an evolving method."},
         {"pose", "RANGE",
-         "How far nsga2 and augment turn, scale and shift images: wide, mild or none (wide)."},
-        {"wrong", "N", "Have nsga2 seek only the faults of model 1, or of model 2."},
+         "How far nsga2, anchored and augment turn, scale and shift images: wide, mild or none "
+         "(wide)."},
+        {"wrong", "N", "Have nsga2 or anchored seek only the faults of model 1, or of model 2."},
         {"black-box", "", "Use no gradients: do not tune the generator for the models."},
         {"tune-steps", "N", "Tune it for so many steps; repeatable."},
         {"tune-time", "TIME", "Tune it for so long (a quarter of the --time left, up to 5m)."},
@@ -52,22 +93,35 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
       budget{arguments.count("queries"), arguments.seconds("time")},
       black_box(arguments.flag("black-box")),
       training(read_training_options(arguments)),
-      tuning(read_tuning_options(arguments)) {
+      tuning(read_tuning_options(arguments)),
+      goal{.share = arguments.number("coverage-goal", 0, 1),
+           .most_findings = arguments.count("max-findings")},
+      seeds(arguments, "seeds", "seed-count"),
+      fuzzing(read_fuzz_options(arguments)),
+      keep_unvetted(arguments.flag("keep-unvetted")) {
+  const std::string& name = method->name;
+  for (const Option& option : without(fuzzer_options(), {"variant"}))
+    require_for(method->source == search::Source::seeds, arguments, option.name, name,
+                "a seed-based fuzzer");
+  for (const char* option : {"coverage-goal", "max-findings"})
+    require_for(name == "fuzzgan", arguments, option, name, "--method fuzzgan");
+  require_for(name == "nsga2" || name == "anchored", arguments, "wrong", name,
+              "--method nsga2 or anchored");
+  require_for(!method->variants.empty(), arguments, "variant", name, "a method that has variants");
+  require_for(method->needs.empty() || !black_box, arguments, "black-box", name,
+              "a method that needs no " + method->needs);
+  if (!method->variants.empty()) variant = arguments.choice("variant", method->variants);
   if (!budget.count && !budget.seconds) budget.count = kDefaultQueries;
   if (arguments.has("population")) population = arguments.size("population", 0, 1, 100'000);
-  if (const auto wrong = arguments.count("wrong", 1, static_cast<std::int64_t>(model_count))) {
-    if (method->name != "nsga2")
-      throw InputError("--wrong", method->name + " cannot be steered",
-                       "Use it with --method nsga2.");
+  if (const auto wrong = arguments.count("wrong", 1, static_cast<std::int64_t>(model_count)))
     wrong_model = *wrong - 1;
-  }
   const std::string pose = arguments.choice("pose", {"wide", "mild", "none"});
   if (pose != "none") poses = pose == "wide" ? data::kWidePose : data::kMildPose;
   training.budget = {arguments.count("train-steps"), arguments.seconds("train-time")};
-  training.referee_only = !method->needs_generator;
+  training.referee_only = !method->needs_generator();
   const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
   settings = {
-      {"method", method->name},
+      {"method", name},
       {"queries", or_null(budget.count)},
       {"seconds", or_null(budget.seconds)},
       {"population", or_null(population)},
@@ -77,6 +131,10 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
       {"limit", or_null(arguments.count("limit"))},
       {"shape", or_null(arguments.text("shape"))},
       {"pose", {{"rotation", poses.rotation}, {"zoom", poses.zoom}, {"shift", poses.shift}}}};
+  for (const Option& option : fuzzer_options()) {
+    if (const auto text = arguments.text(option.name)) settings[option.name] = *text;
+  }
+  if (!variant.empty()) settings["variant"] = variant;
 }
 
 std::optional<double> SearchPlan::time_left(double elapsed) const {
@@ -93,8 +151,14 @@ data::Budget SearchPlan::training_budget(double elapsed) const {
 }
 
 bool SearchPlan::must_tune() const {
-  return !black_box && method->needs_generator &&
+  return !black_box && method->needs_generator() &&
          (method->name == "fuzzgan" || tuning.budget.count || tuning.budget.seconds);
+}
+
+bool SearchPlan::is_free_to_choose(const Arguments& arguments) {
+  return std::ranges::none_of(
+      std::array{"method", "coverage-goal", "max-findings", "tune-steps", "tune-time"},
+      [&](const char* option) { return arguments.has(option); });
 }
 
 bool SearchPlan::may_tune() const {

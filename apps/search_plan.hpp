@@ -1,5 +1,6 @@
 #pragma once
 
+#include "apps/seed_options.hpp"
 #include "apps/training.hpp"
 #include "search/methods.hpp"
 
@@ -7,6 +8,9 @@ namespace faultline::apps {
 
 /// The options that `diff` and `fuzz` share, beside those of training and tuning.
 Options search_options(std::size_t model_count, const std::string& default_method);
+
+/// Those of the seed-based fuzzers.
+Options fuzzer_options();
 
 /// What the options of a search ask for.
 struct SearchPlan {
@@ -25,8 +29,11 @@ struct SearchPlan {
   /// False when no budget could lead to tuning.
   [[nodiscard]] bool may_tune() const;
   [[nodiscard]] bool must_tune() const;
+  /// False when an option is given that only a generator's method takes.
+  [[nodiscard]] static bool is_free_to_choose(const Arguments& arguments);
 
   const search::MethodEntry* method;
+  std::string variant;
   data::Budget budget;
   std::optional<int> population;
   std::optional<Index> wrong_model;
@@ -34,6 +41,10 @@ struct SearchPlan {
   bool black_box;
   gan::TrainOptions training;
   gan::TuneOptions tuning;
+  search::NeuronGoal goal;
+  SeedChoice seeds;
+  search::FuzzOptions fuzzing;
+  bool keep_unvetted;
   Json settings;  ///< For the summary.
 };
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "apps/generator_checks.hpp"
-#include "apps/measurement.hpp"
+
 #include "apps/report/report.hpp"
 #include "apps/scores.hpp"
 #include "data/error.hpp"
@@ -26,70 +26,62 @@ Json generator_json(const gan::GeneratorFile& file, const Path& path) {
           {"tuning", tuning_json(file)}};
 }
 
-std::string default_method(const Arguments& arguments) {
-  return arguments.operands().size() == 1 && !arguments.flag("black-box") ? "fuzzgan" : "nsga2";
+std::string default_method(const Arguments& arguments, std::size_t models) {
+  return models == 1 && !arguments.flag("black-box") ? "fuzzgan" : "nsga2";
 }
 
 }  // namespace
 
-SearchRun::SearchRun(std::string command, const Arguments& arguments, Console& console)
+SearchRun::SearchRun(std::string command, Testbed& testbed, Arguments arguments, Console& console)
     : command_(std::move(command)),
-      arguments_(arguments),
+      testbed_(testbed),
+      arguments_(std::move(arguments)),
       console_(console),
-      plan_(arguments, arguments.operands().size(), default_method(arguments)),
-      folder_{arguments.path("output")},
-      generator_path_(arguments.has("generator") ? arguments.path("generator")
-                                                 : folder_.generator()),
-      goal_{.share = arguments.number("coverage-goal", 0, 1),
-            .most_findings = arguments.count("max-findings")} {
-  if (arguments.has("generator")) {
-    given_ = gan::load_generator_file(generator_path_);
-    if (plan_.method->needs_generator) std::ignore = given_->require_generator(generator_path_);
-  }
-  inputs_ = load_inputs(arguments, console, operand_cards(arguments));
-  if (given_) match_to_data(*given_, generator_path_, arguments, inputs_.dataset, console);
-  shape_ =
-      given_ ? given_->shape : data::fitted(inputs_.dataset.shape(), plan_.training.longest_side);
-  referee_choice_.emplace(arguments, &inputs_.dataset, inputs_.models, console);
+      plan_(arguments_, testbed.inputs().models.size(),
+            default_method(arguments_, testbed.inputs().models.size())),
+      folder_{arguments_.path("output")},
+      generator_path_(testbed.generator_path()) {
+  const gan::GeneratorFile* given = testbed.file();
+  if (given != nullptr && plan_.method->needs_generator())
+    std::ignore = given->require_generator(generator_path_);
+  if (!plan_.method->needs.empty())
+    testbed.graphs(fmt::format("it has none of the {} that {} needs", plan_.method->needs,
+                               plan_.method->name));
+  plan_.seeds.find_in(testbed.real(), arguments_, console);
   choose_targets();
-  if (!given_ || targets_) gan::require_trainable(inputs_.dataset);
-  if ((goal_.share || goal_.most_findings) && plan_.method->name != "fuzzgan") {
-    throw InputError(goal_.share ? "--coverage-goal" : "--max-findings",
-                     plan_.method->name + " stops only on a budget",
-                     "Use it with --method fuzzgan.");
-  }
-  folder_.claim(arguments, inputs_.models.size(), !given_ || targets_);
+  if (targets_) gan::require_trainable(testbed.inputs().dataset);
+  folder_.claim(arguments_, testbed.inputs().models.size(),
+                targets_ || (given == nullptr && generator_path_ == folder_.generator()));
+}
+
+void SearchRun::fall_back_to(const std::string& method, const std::string& reason) {
+  console_.note(fmt::format("{}, so the method is {}.", reason, method));
+  plan_ = SearchPlan(arguments_, testbed_.inputs().models.size(), method);
 }
 
 void SearchRun::choose_targets() {
-  const std::vector<oracle::Model>& models = inputs_.models;
-  if (!plan_.may_tune() && models.size() > 1) return;
-  targets_ = targets_of(models, shape_);
-  if (!targets_ && plan_.method->name == "fuzzgan" && !arguments_.has("method")) {
-    console_.note(models[0].title + " gives no gradients or neurons, so the method is nsga2.");
-    plan_ = SearchPlan(arguments_, 1, "nsga2");
-  }
+  const std::vector<oracle::Model>& models = testbed_.inputs().models;
+  if (models.size() > 2 || (!plan_.may_tune() && plan_.method->name != "fuzzgan")) return;
+  targets_ = targets_of(models, testbed_.shape());
+  if (!targets_ && plan_.method->name == "fuzzgan" && !arguments_.has("method"))
+    fall_back_to("nsga2", models[0].title + " gives no gradients or neurons");
   if (!targets_ && (plan_.must_tune() || plan_.method->name == "fuzzgan"))
-    targets_ = require_targets(models, shape_);
-  if (!targets_) return;
-  if (models.size() == 1)
-    meter_.emplace(targets_->graphs[0], models[0].title, shape_, inputs_.dataset, arguments_);
-  if (given_ && given_->tuning && given_->tuning->fingerprint == targets_->fingerprint()) {
+    targets_ = require_targets(models, testbed_.shape());
+  const gan::GeneratorFile* given = testbed_.file();
+  if (targets_ && given != nullptr && given->tuning &&
+      given->tuning->fingerprint == targets_->fingerprint()) {
     console_.note(fmt::format("The generator was already tuned for {}, so it is not tuned again.",
                               fmt::join(targets_->names, " and ")));
     targets_.reset();
-  } else if (!plan_.may_tune()) {
-    targets_.reset();
-    if (plan_.method->name == "fuzzgan") {
-      throw InputError("--black-box", "fuzzgan needs a generator that was tuned for this model",
-                       "Leave --black-box out, or use --method nsga2.");
-    }
+  } else if (!plan_.may_tune() && plan_.method->name == "fuzzgan") {
+    throw InputError("--black-box", "fuzzgan needs a generator that was tuned for this model",
+                     "Leave --black-box out, or use --method nsga2.");
   }
 }
 
-void SearchRun::tune(gan::GeneratorFile& file, const data::ImageSet& real) {
-  if (!targets_ || console_.stop_requested()) return;
-  const auto budget = plan_.tuning_budget(clock_.seconds(), image_seconds_);
+void SearchRun::tune(gan::GeneratorFile& file, double elapsed) {
+  if (!targets_ || !plan_.may_tune() || console_.stop_requested()) return;
+  const auto budget = plan_.tuning_budget(elapsed, testbed_.image_seconds());
   if (!budget) {
     console_.note(
         "With more --time, the generator would first be tuned for the models, which finds more.");
@@ -100,81 +92,91 @@ void SearchRun::tune(gan::GeneratorFile& file, const data::ImageSet& real) {
   options.budget = *budget;
   console_.note(tuning_sentence(*targets_) + " --black-box turns that off.");
   generator_path_ = folder_.generator();
-  tune_and_save(file, real, *targets_, options, generator_path_, console_);
+  tune_and_save(file, testbed_.real(), *targets_, options, generator_path_, console_);
   tuning_seconds_ = clock.seconds();
   if (file.tuning && file.tuning->curves.rows() > 0)
     gradient_passes_ = std::llround(file.tuning->curves.col(0).maxCoeff()) * options.acgan.batch;
 }
 
-Json SearchRun::perform() {
-  auto& [dataset, models] = inputs_;
-  const data::Stopwatch measuring;
-  Json context = measure(models, dataset);
-  image_seconds_ = measuring.seconds() / static_cast<double>(dataset.measuring().count());
-
-  const data::Stopwatch training;
-  if (!given_) {
-    plan_.training.budget = plan_.training_budget(clock_.seconds());
-    console_.say(fmt::format("No --generator was given, so {} is trained first, and kept as {}.",
-                             plan_.method->needs_generator ? "one" : "a referee",
-                             generator_path_.native()));
+Json SearchRun::perform(const data::Stopwatch& clock) {
+  testbed_.measurement();
+  testbed_.meter();
+  plan_.training.budget = plan_.training_budget(clock.seconds());
+  testbed_.prepare(plan_.training);
+  gan::GeneratorFile file = *testbed_.file();
+  Json context = testbed_.measurement();
+  std::optional<std::string> weakness;
+  if (plan_.method->needs_generator() && !console_.stop_requested())
+    weakness = generator_weakness(file.plain_generator(generator_path_), testbed_.inputs().models,
+                                  context);
+  if (weakness && SearchPlan::is_free_to_choose(arguments_)) {
+    fall_back_to("anchored", *weakness);
+    weakness.reset();
   }
-  gan::GeneratorFile file =
-      given_ ? std::move(*given_)
-             : train_and_save(dataset, plan_.training, generator_path_, console_);
-  context["training_seconds"] = given_ ? 0 : training.seconds();
-  context["data"]["training_sha256"] = data::sha256(dataset.training().images.pixels);
-  note_scaling(inputs_, shape_, console_);
-  data::ImageSet& real = dataset.splits.at(dataset.training_split());
-  if (real.images.shape != shape_) real.images = data::converted(real.images, shape_);
-  tune(file, real);
+  tune(file, clock.seconds());
   if (console_.stop_requested())
     return {{"interrupted", true},
             {"generator", file.generator ? Json{{"path", generator_path_}} : Json()}};
 
-  for (const std::string& warning : file.warnings()) console_.warn(warning);
-  if (file.tuning && plan_.method->needs_generator && tuning_seconds_ == 0)
+  if (weakness)
+    console_.warn(*weakness +
+                  ". Use --method anchored, which starts from real images, or train for longer.");
+
+  for (const std::string& warning : file.warnings(plan_.method->needs_generator()))
+    console_.warn(warning);
+  if (file.tuning && plan_.method->needs_generator() && tuning_seconds_ == 0)
     console_.note(fmt::format("The generator's tuning was for {}.",
                               fmt::join(file.tuning->target_names, " and ")));
-  const data::ImageSet some = measuring_sample(dataset, shape_);
-  // Its own training images would flatter the referee, so its held-out figures then stand.
-  const bool unseen =
-      dataset.measuring_split() != dataset.training_split() || arguments_.has("referee");
-  if (referee_choice_)
-    file.referee = referee_choice_->applied_to(file.referee, unseen ? &some : nullptr);
-  warn_of_stronger_models(file.referee.calibration, context, console_);
-  const bool recognisable =
-      !plan_.method->needs_generator ||
-      draws_recognisably(file.plain_generator(generator_path_), models, context, console_);
-  context.update({{"command", command_},
-                  {"method", plan_.method->name},
-                  {"seed", plan_.training.seed},
-                  {"settings", plan_.settings},
-                  {"reliable", recognisable && !gan::is_weak(file.referee.calibration)},
-                  {"tuning_seconds", tuning_seconds_},
-                  {"gradient_passes", gradient_passes_},
-                  {"generator", generator_json(file, generator_path_)},
-                  {"referee", referee_json(file.referee)},
-                  {"report", folder_.report()}});
-  return search(file, real, context);
+  context.update(
+      {{"command", command_},
+       {"method", plan_.method->name},
+       {"uses_generator", plan_.method->needs_generator()},
+       {"seed", plan_.training.seed},
+       {"settings", plan_.settings},
+       // An image that comes from a real one has that one's label too, not the referee's alone.
+       {"reliable", !plan_.method->needs_generator() ||
+                        (!weakness && !gan::is_weak(testbed_.referee().calibration))},
+       {"tuning_seconds", tuning_seconds_},
+       {"generator", generator_json(file, generator_path_)},
+       {"referee", referee_json(testbed_.referee())},
+       {"report", folder_.report()}});
+  return search(file, context, clock);
 }
 
-Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& real,
-                       const Json& context) {
-  if (meter_) {
-    goal_.probe = &meter_->probe();
-    goal_.threshold = meter_->threshold();
+std::unique_ptr<search::Method> SearchRun::make_method(const gan::GeneratorFile& file) {
+  search::MethodSetup setup{
+      .generator = file.generator ? &file.require_generator(generator_path_) : nullptr,
+      .real = testbed_.real(),
+      .random = data::Random(plan_.training.seed).fork("search"),
+      .population = plan_.population,
+      .poses = plan_.poses,
+      .neurons = plan_.goal,
+      .wrong_model = plan_.wrong_model,
+      .variant = plan_.variant,
+      .referee = &testbed_.referee(),
+      .discriminator = file.discriminator,
+      .fuzzing = plan_.fuzzing};
+  if (const CoverageMeter* meter = testbed_.meter()) {
+    setup.neurons.probe = &meter->probe();
+    setup.neurons.threshold = meter->threshold();
   }
-  const auto method = plan_.method->make(
-      {plan_.method->needs_generator ? &file.require_generator(generator_path_) : nullptr, real,
-       data::Random(plan_.training.seed).fork("search"), plan_.population, plan_.poses, goal_,
-       plan_.wrong_model});
-  std::vector<const oracle::Classifier*> models;
-  models.reserve(inputs_.models.size());
-  for (const oracle::Model& model : inputs_.models) models.push_back(&model);
-  data::Budget budget{plan_.budget.count, plan_.time_left(clock_.seconds())};
-  if (meter_ && budget.seconds) *budget.seconds *= kSearchShareWithCoverage;
-  search::Campaign campaign(models, file.referee, inputs_.dataset.class_names, shape_, budget);
+  if (!plan_.method->needs.empty()) setup.graphs = testbed_.graphs("");
+  if (plan_.method->source == search::Source::seeds)
+    setup.seeds = plan_.seeds.queue(setup.real, setup.referee, plan_.training.seed);
+  if (!plan_.budget.count) setup.query_seconds = testbed_.image_seconds();
+  return plan_.method->make(setup);
+}
+
+Json SearchRun::search(const gan::GeneratorFile& file, const Json& context,
+                       const data::Stopwatch& clock) {
+  const auto method = make_method(file);
+  const auto& [dataset, models] = testbed_.inputs();
+  const CoverageMeter* meter = testbed_.meter();
+  data::Budget budget{plan_.budget.count, plan_.time_left(clock.seconds())};
+  if (meter != nullptr && budget.seconds) *budget.seconds *= kSearchShareWithCoverage;
+  search::Campaign campaign(classifiers_of(models), testbed_.referee(), dataset.class_names,
+                            file.shape, budget);
+  if (plan_.keep_unvetted) campaign.keep_unvetted();
   catch_interrupts();
   std::exception_ptr failure;
   try {
@@ -185,28 +187,45 @@ Json SearchRun::search(const gan::GeneratorFile& file, const data::ImageSet& rea
   }
   if (console_.stop_requested())
     console_.warn("The search was interrupted. The findings up to then are kept.");
+  if (method->reached_goal() && plan_.method->source == search::Source::seeds)
+    console_.warn(plan_.method->name +
+                  " stopped early: it could make no more mutants of seeds that the models get "
+                  "right, within its distance limit.");
 
   Json summary = campaign_json(campaign);
   folder_.set_review_aside(console_);
   data::save_findings(campaign.findings(), folder_.findings());
+  std::filesystem::remove(folder_.unvetted());
+  if (plan_.keep_unvetted) {
+    data::save_findings(campaign.unvetted(), folder_.unvetted());
+    summary["unvetted"] = campaign.unvetted().records.size();
+  }
+  for (const auto& [name, count] : method->paper_counts()) summary["paper"][name] = count;
   summary.update(context);
-  summary["scores"] =
-      findings_scores(campaign.findings(), file.referee, {inputs_.dataset.measuring(), real});
-  if (meter_) summary["coverage"] = meter_->measure(campaign.findings());
+  summary["gradient_passes"] = gradient_passes_ + method->gradient_passes();
+  summary["scores"] = findings_scores(campaign.findings(), testbed_.referee(),
+                                      {dataset.measuring(), testbed_.real()});
+  if (meter != nullptr) summary["coverage"] = meter->measure(campaign.findings());
   summary.update({{"interrupted", console_.stop_requested() || failure != nullptr},
                   {"notes", console_.notes()},
                   {"warnings", console_.warnings()}});
   summary["verdict"] = verdict_of(summary);
   summary.update(machine_json());
   data::write_file(folder_.summary(), to_text(summary));
-  for (std::size_t i = 0; i < models.size(); ++i) inputs_.models[i].save_card(folder_.card(i));
-  data::write_file(folder_.report(), report_page(summary, campaign, real));
+  for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder_.card(i));
+  data::write_file(folder_.report(), report_page(summary, campaign, testbed_.real()));
   if (failure) std::rethrow_exception(failure);
   return summary;
 }
 
 Exit run_search(const std::string& command, const Arguments& arguments, Console& console) {
-  const Json summary = SearchRun(command, arguments, console).perform();
+  const data::Stopwatch clock;
+  const std::size_t models = arguments.operands().size();
+  // A mistake in the options is reported before the data is loaded.
+  std::ignore = SearchPlan(arguments, models, default_method(arguments, models));
+  Testbed testbed(arguments, operand_cards(arguments),
+                  RunFolder{arguments.path("output")}.generator(), console);
+  const Json summary = SearchRun(command, testbed, arguments, console).perform(clock);
   if (summary.contains("report")) {
     console.result(report_text(summary), summary);
   } else {

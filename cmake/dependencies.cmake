@@ -17,6 +17,15 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
+# Debian ships OpenCV's CMake files only with all of its modules, which take a gigabyte.
+find_path(FAULTLINE_OPENCV_INCLUDE opencv2/ml.hpp PATH_SUFFIXES opencv4 REQUIRED)
+foreach(module core imgproc ml)
+  find_library(FAULTLINE_OPENCV_${module} opencv_${module} REQUIRED)
+  add_library(opencv::${module} UNKNOWN IMPORTED)
+  set_target_properties(opencv::${module} PROPERTIES IMPORTED_LOCATION ${FAULTLINE_OPENCV_${module}}
+    INTERFACE_INCLUDE_DIRECTORIES ${FAULTLINE_OPENCV_INCLUDE})
+endforeach()
+
 # A conda LibTorch needs the newer libstdc++ that lies beside it.
 find_library(FAULTLINE_LIBSTDCXX libstdc++.so.6 PATHS ${TORCH_INSTALL_PREFIX}/lib NO_DEFAULT_PATH)
 if(FAULTLINE_LIBSTDCXX)

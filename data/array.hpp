@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "data/images.hpp"
+
 namespace faultline::data {
 
 /// A number type as NumPy spells it: a kind and a size in bytes.
@@ -33,6 +35,13 @@ struct ArrayView {
       : element(Element::of<T>()), shape(std::move(extents)), data(values) {}
   template <class T>
   ArrayView(const std::vector<T>& values) : ArrayView(values.data(), {values.size()}) {}
+
+  /// As [N, H, W, C].
+  ArrayView(const Images& images)
+      : ArrayView(images.pixels.data(),
+                  {images.count(), static_cast<std::size_t>(images.shape.height),
+                   static_cast<std::size_t>(images.shape.width),
+                   static_cast<std::size_t>(images.shape.channels)}) {}
 
   Element element;
   Extents shape;

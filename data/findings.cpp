@@ -1,6 +1,7 @@
 #include "data/findings.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "data/error.hpp"
@@ -41,16 +42,15 @@ std::vector<Kind> kinds_of(const Findings& findings) {
 void save_findings(const Findings& findings, const Path& path) {
   const std::size_t count = findings.records.size();
   const std::size_t models = findings.model_names.size();
-  const std::size_t latent = count == 0 ? 0 : findings.records[0].origin.latent.size();
-  const auto [height, width, channels] = findings.images.shape;
+  std::size_t latent = 0;
+  for (const Finding& finding : findings.records)
+    latent = std::max(latent, finding.origin.latent.size());
+
   Hdf5Writer file;
   file.set_format(kFormat, kVersion);
   file.write("class_names", findings.class_names);
   file.write("model_names", findings.model_names);
-  file.write("images",
-             ArrayView(findings.images.pixels.data(),
-                       {count, static_cast<std::size_t>(height), static_cast<std::size_t>(width),
-                        static_cast<std::size_t>(channels)}));
+  file.write("images", findings.images);
   const auto scalars = [&](const std::string& name, auto get) {
     write_column<decltype(get(Finding{}))>(
         file, name, findings, {}, [&](const Finding& f, auto& out) { out.push_back(get(f)); });
@@ -69,7 +69,13 @@ void save_findings(const Findings& findings, const Path& path) {
   rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
   rows("probabilities", {models, findings.class_names.size()},
        [](const Finding& f) { return f.probabilities; });
-  rows("origin/latent", {latent}, [](const Finding& f) { return f.origin.latent; });
+  scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
+  rows("origin/bend", {Bend{}.size()}, [](const Finding& f) { return f.origin.bend; });
+  rows("origin/latent", {latent}, [&](const Finding& f) {
+    std::vector<float> padded = f.origin.latent;
+    padded.resize(latent, NAN);
+    return padded;
+  });
   rows("origin/pose", {6}, [](const Finding& f) {
     const Pose& pose = f.origin.pose;
     return std::vector{pose.rotation, pose.zoom,    pose.shift_x,
@@ -115,8 +121,16 @@ Findings load_findings(const Path& path) {
        [](Finding& f, Row row) { f.predictions.assign(row.begin(), row.end()); });
   read("probabilities", models * findings.class_names.size(),
        [](Finding& f, Row row) { f.probabilities.assign(row.begin(), row.end()); });
-  read("origin/latent", 0,
-       [](Finding& f, Row row) { f.origin.latent.assign(row.begin(), row.end()); });
+  read("origin/latent", 0, [](Finding& f, Row row) {
+    f.origin.latent.assign(
+        row.begin(), std::ranges::find_if(row, [](double value) { return std::isnan(value); }));
+  });
+  if (file.has("origin/lineage")) {
+    read("origin/lineage", 1,
+         [](Finding& f, Row row) { f.origin.lineage = static_cast<int>(row[0]); });
+    read("origin/bend", Bend{}.size(),
+         [](Finding& f, Row row) { std::ranges::copy(row, f.origin.bend.begin()); });
+  }
   read("origin/pose", 6, [](Finding& f, Row row) {
     const std::vector<float> pose(row.begin(), row.end());
     f.origin.pose = {pose[0], pose[1], pose[2], pose[3], pose[4], pose[5]};

@@ -16,6 +16,8 @@ struct Origin {
   std::vector<float> latent;
   int seed_index = -1;  ///< The real image's row in the training split, or -1.
   Pose pose;
+  Bend bend{};
+  int lineage = -1;  ///< The population that bred it, or -1.
   bool operator==(const Origin&) const = default;
 };
 

@@ -35,8 +35,13 @@ struct PoseRange {
 inline constexpr PoseRange kMildPose{10, 0.1F, 0.05F};
 inline constexpr PoseRange kWidePose{30, 0.2F, 3.0F / 28};
 
-/// Each image in its pose, sampled bilinearly. Edge pixels fill what comes into the frame.
-Images posed(ImageView images, std::span<const Pose> poses);
+/// A smooth warp, by the displacement at the frame's edge as a share of its size. The first four
+/// are across, in proportion to x, xx, xy and yy; the others are down, by y, xx, xy and yy.
+using Bend = std::array<float, 8>;
+
+/// Each image in its pose, and its bend, if any, sampled bilinearly. Edge pixels fill what comes
+/// into the frame.
+Images posed(ImageView images, std::span<const Pose> poses, std::span<const Bend> bends = {});
 
 /// DiffGAN's augmentation: each image is kept, blurred, brightened, rotated, shifted or sheared.
 Images augmented_as_diffgan(ImageView images, Random& random);

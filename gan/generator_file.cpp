@@ -109,8 +109,9 @@ const Generator& GeneratorFile::plain_generator(const Path& path) const {
   return *generator;
 }
 
-std::vector<std::string> GeneratorFile::warnings() const {
-  std::vector<std::string> lines = quality_warnings(quality, referee.calibration, class_names);
+std::vector<std::string> GeneratorFile::warnings(bool drawing) const {
+  std::vector<std::string> lines =
+      quality_warnings(drawing ? quality : Quality(), referee.calibration, class_names);
   const auto unknown = std::ranges::count_if(
       referee.real, [](const auto& real) { return real.features.rows() == 0; });
   if (unknown > 0) {
@@ -118,6 +119,7 @@ std::vector<std::string> GeneratorFile::warnings() const {
         fmt::format("{} of the {} classes had no training images, so nothing can be found in them.",
                     unknown, class_count()));
   }
+  if (!drawing) return lines;
   if (tuning && !tuning->quality.classes.empty() &&
       tuning->quality.samples.label_kept < quality.samples.label_kept - kMostLabelsLost) {
     lines.push_back(

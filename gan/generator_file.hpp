@@ -47,7 +47,8 @@ struct GeneratorFile {
     return tuning ? tuning->generator : plain_generator(path);
   }
   [[nodiscard]] const Quality& drawn_quality() const { return tuning ? tuning->quality : quality; }
-  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Without `drawing`, only those on the referee.
+  [[nodiscard]] std::vector<std::string> warnings(bool drawing = true) const;
 };
 
 void save_generator_file(const GeneratorFile& file, const Path& path);

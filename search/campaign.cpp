@@ -13,6 +13,7 @@ namespace faultline::search {
 namespace {
 
 constexpr std::size_t kDroppedKept = 24;
+constexpr std::size_t kMostUnvettedBytes = 400 << 20;
 
 /// Several models fail when they disagree, since one is then wrong whatever the label. One model
 /// fails when it misses the class that was asked for.
@@ -34,6 +35,7 @@ Campaign::Campaign(std::vector<const oracle::Classifier*> models, const oracle::
       findings_{.class_names = std::move(class_names), .images = {shape, {}}},
       found_(findings_.class_names.size(), oracle::CopyIndex(referee.likeness.radius())) {
   for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
+  unvetted_ = findings_;
 }
 
 Trial Campaign::examine(Candidates candidates) const {
@@ -88,37 +90,40 @@ void Campaign::commit(Trial& trial) {
       continue;
     }
     trial.outcomes[prospect.row] = Outcome::finding;
-    store(trial, prospect, print);
+    entries_.push_back(found_[prospect.verdict.label].size());
+    found_[prospect.verdict.label].add(print);
+    store(trial, prospect.row, prospect.verdict, findings_);
     note_unseen(funnel_.distinct++);
   }
   for (std::size_t row = 0; row < trial.outcomes.size(); ++row) {
     const Outcome outcome = trial.outcomes[row];
-    ++funnel_.queries;
     funnel_.failing += outcome > Outcome::not_failing ? 1 : 0;
     funnel_.realistic += outcome > Outcome::unrealistic ? 1 : 0;
     funnel_.labelled += outcome > Outcome::unlabelled ? 1 : 0;
     if (outcome == Outcome::not_failing || outcome == Outcome::finding) continue;
     data::Images& kept = dropped_.at(static_cast<std::size_t>(outcome));
     if (kept.count() < kDroppedKept) kept.append(trial.candidates.images[row]);
+    if (keeps_unvetted_ && outcome != Outcome::near_copy &&
+        unvetted_.images.pixels.size() < kMostUnvettedBytes)
+      store(trial, row, {.label = trial.candidates.origins[row].asked_class}, unvetted_);
   }
+  funnel_.queries += std::ssize(trial.outcomes);
 }
 
-void Campaign::store(const Trial& trial, const Trial::Prospect& prospect,
-                     const oracle::Print& print) {
-  const auto row = static_cast<Index>(prospect.row);
-  data::Finding finding{.label = prospect.verdict.label,
-                        .confidence = prospect.verdict.confidence,
-                        .query = funnel_.queries + row + 1,
+void Campaign::store(const Trial& trial, std::size_t row, const oracle::Verdict& verdict,
+                     data::Findings& findings) const {
+  const auto at = static_cast<Index>(row);
+  data::Finding finding{.label = verdict.label,
+                        .confidence = verdict.confidence,
+                        .query = funnel_.queries + at + 1,
                         .seconds = static_cast<float>(seconds()),
-                        .origin = trial.candidates.origins[prospect.row]};
+                        .origin = trial.candidates.origins[row]};
   for (const Matrix& answers : trial.log_probabilities) {
-    finding.predictions.push_back(top_class(answers, row));
-    for (const float value : answers.row(row)) finding.probabilities.push_back(std::exp(value));
+    finding.predictions.push_back(top_class(answers, at));
+    for (const float value : answers.row(at)) finding.probabilities.push_back(std::exp(value));
   }
-  entries_.push_back(found_[finding.label].size());
-  found_[finding.label].add(print);
-  findings_.images.append(trial.candidates.images[prospect.row]);
-  findings_.records.push_back(std::move(finding));
+  findings.images.append(trial.candidates.images[row]);
+  findings.records.push_back(std::move(finding));
 }
 
 std::vector<std::size_t> Campaign::allowances(std::size_t batches, std::size_t size) const {

@@ -55,6 +55,9 @@ class Campaign {
   Campaign(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
            std::vector<std::string> class_names, data::ImageShape shape, data::Budget budget);
 
+  /// From now on, also keeps the failures that the referee turns away, with their asked class.
+  void keep_unvetted() { keeps_unvetted_ = true; }
+
   [[nodiscard]] Trial examine(Candidates candidates) const;
   /// Charges the queries and stores the findings. Settles the trial's outcomes.
   void commit(Trial& trial);
@@ -68,6 +71,7 @@ class Campaign {
   [[nodiscard]] const oracle::Referee& referee() const { return referee_; }
   [[nodiscard]] const oracle::CopyIndex& found(int label) const { return found_.at(label); }
   [[nodiscard]] const data::Findings& findings() const { return findings_; }
+  [[nodiscard]] const data::Findings& unvetted() const { return unvetted_; }
   [[nodiscard]] const Funnel& funnel() const { return funnel_; }
   /// The first few images that were dropped for a reason.
   [[nodiscard]] const data::Images& dropped(Outcome reason) const {
@@ -75,7 +79,8 @@ class Campaign {
   }
 
  private:
-  void store(const Trial& trial, const Trial::Prospect& prospect, const oracle::Print& print);
+  void store(const Trial& trial, std::size_t row, const oracle::Verdict& verdict,
+             data::Findings& findings) const;
 
   std::vector<const oracle::Classifier*> models_;
   const oracle::Referee& referee_;
@@ -83,18 +88,26 @@ class Campaign {
   data::Stopwatch clock_;
   Funnel funnel_;
   data::Findings findings_;
+  data::Findings unvetted_;
+  bool keeps_unvetted_ = false;
   std::vector<oracle::CopyIndex> found_;  ///< By label.
   std::vector<Index> entries_;            ///< Each finding's place in the index of its label.
   std::array<data::Images, 4> dropped_;
 };
 
+/// Named counts.
+using Counts = std::vector<std::pair<std::string, std::int64_t>>;
+
 /// A way to look for findings.
 class Method {
  public:
   virtual ~Method() = default;
-  /// One round, which makes at least one query and none past the budget.
+  /// One round, which makes no query past the budget.
   virtual void step(Campaign& campaign) = 0;
   [[nodiscard]] virtual bool reached_goal() const { return false; }
+  /// What the method's paper would report, with `failures` first; empty for our own methods.
+  [[nodiscard]] virtual Counts paper_counts() const { return {}; }
+  [[nodiscard]] virtual std::int64_t gradient_passes() const { return 0; }
 };
 
 /// Steps until the budget is spent, the method reaches its goal, or the monitor asks to stop.

@@ -9,18 +9,45 @@
 namespace faultline::search {
 
 const std::vector<MethodEntry>& methods() {
-  static const std::vector<MethodEntry> table{{"nsga2", true, 0, make_nsga2},
-                                              {"fuzzgan", true, 1, make_fuzzgan},
-                                              {"diffgan", true, 2, make_diffgan},
-                                              {"random", true, 0, make_random},
-                                              {"augment", false, 0, make_augment}};
+  using enum Source;
+  static const std::vector<MethodEntry> table{
+      {"nsga2", make_nsga2},
+      {"anchored", make_anchored, real_images},
+      {"fuzzgan", make_fuzzgan, generator, 1, 1},
+      {"diffgan", make_diffgan, generator, 2, 2},
+      {"random", make_random},
+      {"augment", make_augment, real_images},
+      {"drfuzz", make_drfuzz, seeds, 2, 2, "", {"auto", "discriminator", "likeness"}},
+      {"deepxplore",
+       make_deepxplore,
+       seeds,
+       2,
+       SIZE_MAX,
+       "gradients",
+       {"occlusion", "blackout", "light"}},
+      {"dlfuzz",
+       make_dlfuzz,
+       seeds,
+       1,
+       1,
+       "gradients",
+       {"weights", "often", "rarely", "threshold"}},
+      {"deephunter", make_deephunter, seeds, 1, 1, "neurons", {"probabilistic", "uniform"}},
+      {"tensorfuzz", make_tensorfuzz, seeds, 1, 1, "neurons"},
+      {"deepsmartfuzzer", make_deepsmartfuzzer, seeds, 1, 1, "neurons"},
+      {"deeptest", make_deeptest, seeds, 1, 1, "neurons"},
+      {"adapt", make_adapt, seeds, 1, 1, "gradients", {"raw", "normalised"}},
+      {"fol-fuzz", make_fol_fuzz, seeds, 1, 1, "gradients", {"raw", "normalised"}},
+      {"fgsm", make_fgsm, seeds, 1, 1, "gradients"},
+      {"pgd", make_pgd, seeds, 1, 1, "gradients"}};
   return table;
 }
 
 std::vector<std::string> method_names(std::size_t model_count) {
   std::vector<std::string> names;
   for (const MethodEntry& entry : methods()) {
-    if (entry.model_count == 0 || entry.model_count == model_count) names.push_back(entry.name);
+    if (model_count >= entry.fewest_models && model_count <= entry.most_models)
+      names.push_back(entry.name);
   }
   return names;
 }
@@ -32,7 +59,7 @@ const MethodEntry& method_named(const std::string& name, std::size_t model_count
   throw InputError("--method",
                    entry == methods().end()
                        ? "there is no method " + data::quote(name)
-                       : name + (entry->model_count == 1 ? " tests one model, with `fuzz`"
+                       : name + (entry->most_models == 1 ? " tests one model, with `fuzz`"
                                                          : " tests two models, with `diff`"),
                    fmt::format("Choose one of: {}.", fmt::join(names, ", ")));
 }
@@ -62,8 +89,10 @@ std::vector<Trial> test_batches(Campaign& campaign, std::size_t batches, std::si
                                 const std::function<Candidates(std::size_t, std::size_t)>& make) {
   const std::vector<std::size_t> allowances = campaign.allowances(batches, size);
   std::vector<Trial> trials(allowances.size());
-  data::parallel_for(trials.size(),
-                     [&](std::size_t i) { trials[i] = campaign.examine(make(i, allowances[i])); });
+  data::parallel_for(trials.size(), [&](std::size_t i) {
+    // A round on a large model can outlast a short time budget.
+    if (campaign.spent() < 1) trials[i] = campaign.examine(make(i, allowances[i]));
+  });
   for (Trial& trial : trials) campaign.commit(trial);
   return trials;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gan/generator.hpp"
-#include "oracle/coverage/neurons.hpp"
+#include "oracle/coverage/criteria.hpp"
 #include "search/campaign.hpp"
 
 namespace faultline::search {
@@ -20,7 +20,18 @@ struct NeuronGoal {
   std::optional<std::int64_t> most_findings;
 };
 
-/// What a method may draw on. It keeps references to the generator, the real images and the probe.
+/// Each seed-based fuzzer has its paper's defaults for these.
+struct FuzzOptions {
+  std::optional<float> epsilon;  ///< The distance limit, in the method's own measure.
+  std::optional<float> step;
+  std::optional<int> steps;
+  std::optional<oracle::Criterion> criterion;
+  std::optional<float> threshold;
+  std::optional<float> novelty;
+};
+
+/// What a method may draw on. It keeps references to the generator, the real images, the referee
+/// and the probe.
 struct MethodSetup {
   const gan::Generator* generator = nullptr;  ///< Null only for a method that needs none.
   const data::ImageSet& real;
@@ -29,13 +40,29 @@ struct MethodSetup {
   data::PoseRange poses = data::kWidePose;
   NeuronGoal neurons;
   std::optional<Index> wrong_model;  ///< Seek only this one's faults.
+  std::string variant;
+  const oracle::Referee* referee = nullptr;
+  std::string_view discriminator;         ///< As ONNX, or empty.
+  std::span<const oracle::Graph> graphs;  ///< Of the models, for a method that needs them.
+  std::vector<std::size_t> seeds;         ///< Rows of `real`, for a method that takes seeds.
+  FuzzOptions fuzzing;
+  /// How long the models take for a query, when the budget is time.
+  std::optional<double> query_seconds;
 };
+
+/// What a method makes its images from.
+enum class Source : std::uint8_t { generator, real_images, seeds };
 
 struct MethodEntry {
   std::string name;
-  bool needs_generator = true;
-  std::size_t model_count = 0;  ///< How many models it tests; 0 for any number.
   std::unique_ptr<Method> (*make)(const MethodSetup&) = nullptr;
+  Source source = Source::generator;
+  std::size_t fewest_models = 1;
+  std::size_t most_models = SIZE_MAX;
+  std::string needs;                  ///< "gradients" or "neurons"; empty for a black-box method.
+  std::vector<std::string> variants;  ///< The first is the default.
+
+  [[nodiscard]] bool needs_generator() const { return source == Source::generator; }
 };
 
 const std::vector<MethodEntry>& methods();
@@ -48,6 +75,18 @@ std::unique_ptr<Method> make_fuzzgan(const MethodSetup& setup);
 std::unique_ptr<Method> make_diffgan(const MethodSetup& setup);
 std::unique_ptr<Method> make_random(const MethodSetup& setup);
 std::unique_ptr<Method> make_augment(const MethodSetup& setup);
+std::unique_ptr<Method> make_anchored(const MethodSetup& setup);
+std::unique_ptr<Method> make_drfuzz(const MethodSetup& setup);
+std::unique_ptr<Method> make_deepxplore(const MethodSetup& setup);
+std::unique_ptr<Method> make_dlfuzz(const MethodSetup& setup);
+std::unique_ptr<Method> make_deephunter(const MethodSetup& setup);
+std::unique_ptr<Method> make_tensorfuzz(const MethodSetup& setup);
+std::unique_ptr<Method> make_deepsmartfuzzer(const MethodSetup& setup);
+std::unique_ptr<Method> make_deeptest(const MethodSetup& setup);
+std::unique_ptr<Method> make_adapt(const MethodSetup& setup);
+std::unique_ptr<Method> make_fol_fuzz(const MethodSetup& setup);
+std::unique_ptr<Method> make_fgsm(const MethodSetup& setup);
+std::unique_ptr<Method> make_pgd(const MethodSetup& setup);
 
 /// The generator's images for these latent vectors and classes, each in its pose, if any.
 Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
@@ -59,7 +98,7 @@ Candidates sample_candidates(const gan::Generator& generator, std::size_t count,
                              data::Random& random, const std::function<void(Matrix&)>& adjust = {});
 
 /// Examines `batches` batches on all cores, and commits them in order. `make(batch, size)` builds
-/// one of up to `size` candidates; the budget may leave some out.
+/// one of up to `size` candidates; the budget may leave some out, or empty.
 std::vector<Trial> test_batches(Campaign& campaign, std::size_t batches, std::size_t size,
                                 const std::function<Candidates(std::size_t, std::size_t)>& make);
 

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "data/parallel.hpp"
 #include "oracle/scores/neighbours.hpp"
-#include "oracle/scores/probabilities.hpp"
 #include "search/evolution.hpp"
+#include "search/margins.hpp"
 #include "search/methods.hpp"
 #include "search/screen.hpp"
 #include "search/surrogate.hpp"
@@ -28,15 +27,12 @@ constexpr float kLatentNorm = 1.12F;  ///< At most, as a multiple of the prior's
 constexpr Index kBlendsPerChild = 7;
 constexpr Index kMostMarks = 20;
 
-constexpr float kEnoughMargin = 2;
-constexpr float kMostFault = 20;
 constexpr float kUnqueried = 100;    ///< The fault of an image that the screen turned away.
 constexpr float kEnoughRoom = 1.3F;  ///< This and the next are in copy radii.
 constexpr float kLikelyCopy = 0.9F;
 constexpr float kMostDoubt = 2;
 constexpr float kDoubtOfCopy = 15;
-constexpr float kDoubtlessShift = 0.055F;
-constexpr float kDoubtPerShift = 93;
+
 /// A fresh population is forgiven so much doubt, until it has made so many findings.
 constexpr float kLeniency = 5;
 constexpr float kLenientFindings = 20;
@@ -73,28 +69,6 @@ Matrix terms_of(const Matrix& genes, const gan::Aims& aims, int label) {
   return terms;
 }
 
-/// From each model's margin, a column each. Least when one model is clearly wrong and any other
-/// clearly right. It stops paying there.
-Vector faults_of(Matrix margins, std::optional<Index> wrong_model) {
-  if (!wrong_model) {
-    for (auto row : margins.rowwise()) std::sort(row.begin(), row.end());
-  }
-  const Index wrong = wrong_model.value_or(0);
-  Vector faults = margins.col(wrong).cwiseMax(-kEnoughMargin);
-  if (margins.cols() > 1) faults.array() += (kEnoughMargin - margins.col(1 - wrong).array()).max(0);
-  return faults.cwiseMin(kMostFault);
-}
-
-/// The rows of the `count` least values, the least first.
-std::vector<std::size_t> least_rows(const Vector& values, std::size_t count) {
-  std::vector<std::size_t> rows(values.size());
-  std::iota(rows.begin(), rows.end(), 0);
-  std::ranges::partial_sort(rows, rows.begin() + static_cast<Index>(count), {},
-                            [&](std::size_t row) { return values[static_cast<Index>(row)]; });
-  rows.resize(count);
-  return rows;
-}
-
 /// One population.
 class Lane {
  public:
@@ -115,7 +89,10 @@ class Lane {
       screen_ = std::make_unique<Screen>(campaign.referee(), std::exchange(real_, {}), label_);
     const bool restart = generation_++ % kGenerations == 0;
     const Index found = campaign.found(label_).size();
-    if (restart) found_at_start_ = found;
+    if (restart) {
+      found_at_start_ = found;
+      lineage_ = static_cast<int>(random_.fork("lineage", generation_).bits() >> 33U);
+    }
     leniency_ = (is_tuned() ? kLeniencyWhenTuned : 0) +
                 kLeniency * std::max(0.0F, 1 - static_cast<float>(found - found_at_start_) /
                                                    kLenientFindings);
@@ -189,27 +166,9 @@ class Lane {
     }
     const Matrix terms = terms_of(pool, generator_.aims(), label_);
     Vector costs = unforgiven(doubts_.predict(terms));
-    if (!margins_.empty()) {
-      Matrix margins(pool.rows(), margins_.size());
-      for (Index model = 0; model < margins.cols(); ++model)
-        margins.col(model) = margins_[model].predict(terms);
-      costs += (is_tuned() ? kFaultWeightWhenTuned : 1) * faults_of(margins, wrong_model_);
-    }
-    return pool(least_rows(costs, bred.rows()), Eigen::all);
-  }
-
-  /// Learns from the models' answers, and gives the faults.
-  Vector learn_margins(const Matrix& terms, const std::vector<Matrix>& answers) {
-    if (answers.empty()) return {};
-    margins_.resize(answers.size());
-    Matrix margins(terms.rows(), answers.size());
-    for (Index model = 0; model < margins.cols(); ++model) {
-      margins.col(model) = oracle::margins(answers[model], label_);
-      if (std::ssize(scales_) == model) scales_.push_back(oracle::scale_for(margins.col(model)));
-      margins.col(model) *= scales_[model];
-      margins_[model].learn(terms, margins.col(model).cwiseMax(-kMostFault).cwiseMin(kMostFault));
-    }
-    return faults_of(margins, wrong_model_);
+    costs +=
+        (is_tuned() ? kFaultWeightWhenTuned : 1) * faults_of(margins_.predict(terms), wrong_model_);
+    return pool(oracle::least_rows(costs, bred.rows()), Eigen::all);
   }
 
   /// A likely copy is as little worth a query as a doubtful image.
@@ -226,7 +185,8 @@ class Lane {
       if (children_room_[row] >= kLikelyCopy && doubts[row] <= kMostDoubt + leniency_)
         rows.push_back(row);
     }
-    for (const std::size_t row : least_rows(with_crowding(doubts), doubts.size() / 32 + 1)) {
+    for (const std::size_t row :
+         oracle::least_rows(with_crowding(doubts), doubts.size() / 32 + 1)) {
       if (std::ssize(rows) <= doubts.size() / 32 && std::ranges::count(rows, row) == 0)
         rows.push_back(row);
     }
@@ -244,19 +204,18 @@ class Lane {
     const Candidates drawn =
         generate_candidates(generator_, genes.leftCols(generator_.latent_size()),
                             std::vector(genes.rows(), label_), poses);
-    auto [sketches, doubts] = screen_->forecast(drawn.images);
-    // The referee's distances ignore shifts, so it cannot see that a large one is unusual.
-    doubts.array() +=
-        kDoubtPerShift *
-        (poses_.shift * genes.rightCols(2).array().abs() - kDoubtlessShift).max(0).rowwise().sum();
+    auto [sketches, features, doubts] = screen_->forecast(drawn.images);
+    doubts += doubts_of_shifts(poses);
     children_room_ = room_of(sketches, campaign, 1);
     doubts_.learn(terms, with_crowding(doubts).cwiseMin(2 * (kMostDoubt + kLeniency)));
 
     const std::vector<std::size_t> rows = worth_a_query(doubts, allowance);
     Candidates chosen{data::select(drawn.images, rows), {}};
-    for (const std::size_t row : rows) chosen.origins.push_back(drawn.origins[row]);
+    for (const std::size_t row : rows)
+      chosen.origins.emplace_back(drawn.origins[row]).lineage = lineage_;
     trial = campaign.examine(std::move(chosen));
-    const Vector faults = learn_margins(terms(rows, Eigen::all), trial.log_probabilities);
+    const Vector faults = faults_of(
+        margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_), wrong_model_);
     Individuals tested{genes, std::move(sketches), Matrix::Constant(genes.rows(), 1, kUnqueried),
                        doubts};
     tested.faults(rows, Eigen::all) = faults;
@@ -272,13 +231,12 @@ class Lane {
   data::Images real_;  ///< Until the screen has learnt from them.
   data::Random random_;
   std::unique_ptr<Screen> screen_;
-  std::vector<Surrogate>
-      margins_;  ///< By model. A fault is least on a ridge, which no linear forecast follows.
-  std::vector<float> scales_;  ///< Of each model's margins.
+  MarginForecast margins_;
   Surrogate doubts_;
   Individuals population_;
   Vector children_room_;
   int generation_ = 0;
+  int lineage_ = 0;
   Index found_at_start_ = 0;
   float leniency_ = 0;
 };

@@ -15,6 +15,8 @@ constexpr float kShareOfPixelReach = 0.95F;
 /// The doubt of an image that is twice as far as it may be.
 constexpr float kDoubtOfDistance = 20;
 constexpr float kMostDoubt = 50;
+constexpr float kDoubtlessShift = 0.055F;
+constexpr float kDoubtPerShift = 93;
 constexpr std::size_t kFewestImages = 20;
 
 }  // namespace
@@ -37,7 +39,7 @@ Screen::Forecast Screen::forecast(data::ImageView images) const {
   const oracle::Assessor::View seen = referee_.guide.look(images);
   const Matrix views = referee_.likeness.views(images);
   Forecast result{
-      referee_.likeness.sketches(views),
+      referee_.likeness.sketches(views), seen.features,
       (wanted_margin_ - oracle::margins(seen.log_probabilities, label_).array()).max(0)};
   const auto doubt_beyond = [&](const Vector& distances, float reach) {
     result.doubts.array() += kDoubtOfDistance * (distances.array() / reach - 1).max(0);
@@ -48,6 +50,15 @@ Screen::Forecast Screen::forecast(data::ImageView images) const {
     doubt_beyond(oracle::kth_distances(seen.features, real_features_, 1), feature_reach_);
   result.doubts = result.doubts.cwiseMin(kMostDoubt);
   return result;
+}
+
+Vector doubts_of_shifts(std::span<const data::Pose> poses) {
+  const auto excess = [](float shift) { return std::max(0.0F, std::abs(shift) - kDoubtlessShift); };
+  Vector doubts(poses.size());
+  std::ranges::transform(poses, doubts.begin(), [&](const data::Pose& pose) {
+    return kDoubtPerShift * (excess(pose.shift_x) + excess(pose.shift_y));
+  });
+  return doubts;
 }
 
 }  // namespace faultline::search

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/transforms.hpp"
 #include "oracle/referee/referee.hpp"
 
 namespace faultline::search {
@@ -10,6 +11,7 @@ class Screen {
  public:
   struct Forecast {
     Matrix sketches;
+    Matrix features;  ///< The guide's.
     /// How far each image falls short of being as clear and as typical as real ones, in units of
     /// the guide's log-odds; 0 at best.
     Vector doubts;
@@ -27,5 +29,8 @@ class Screen {
   float feature_reach_ = 1;
   float wanted_margin_;
 };
+
+/// The referee's distances ignore shifts, so it cannot see that a large one is unusual.
+Vector doubts_of_shifts(std::span<const data::Pose> poses);
 
 }  // namespace faultline::search

@@ -4,11 +4,12 @@ namespace faultline::apps {
 
 Command diff_command() {
   return {"diff",
-          "A B --data D [--generator gen.h5] -o RUN",
-          "Find realistic images on which two models disagree, and report them.",
+          "A B [C...] --data D [--generator gen.h5] -o RUN",
+          "Find realistic images on which models disagree, and report them.",
           2,
-          2,
-          joined({search_options(2, "nsga2"), training_options(), tuning_options()}),
+          kMostTestedModels,
+          joined({search_options(2, "nsga2, or anchored when the generator is weak"),
+                  fuzzer_options(), training_options(), tuning_options()}),
           [](const Arguments& arguments, Console& console) {
             return run_search("diff", arguments, console);
           }};

@@ -2,7 +2,7 @@
 
 #include "apps/command.hpp"
 #include "apps/inputs.hpp"
-#include "apps/run_folder.hpp"
+#include "apps/repair/selection.hpp"
 #include "data/error.hpp"
 #include "data/formats/csv.hpp"
 #include "data/formats/npy.hpp"
@@ -58,31 +58,72 @@ std::vector<std::size_t> chosen_rows(const data::ReviewedFindings& run,
   return rows;
 }
 
-void write_npz(const data::ReviewedFindings& run, const std::vector<std::size_t>& rows,
-               const Path& path) {
+/// What is to be written.
+struct Export {
+  data::ReviewedFindings run;
+  bool unvetted = false;
+  std::vector<std::size_t> rows;
+  Matrix measures;  ///< For each of the rows. No columns without a model.
+};
+
+void select_within_budget(Export& chosen, const RunFolder& folder, const Arguments& arguments,
+                          Console& console) {
+  const SelectionChoice selection(arguments);
+  if (selection.needs_measures()) std::ignore = arguments.path("model");
+  chosen.measures = Matrix(chosen.rows.size(), 0);
+  std::size_t real_images = 0;
+  if (arguments.has("model") || selection.needs_data()) {
+    std::vector<oracle::Card> cards;
+    if (arguments.has("model")) cards.push_back(oracle::card_for(arguments.path("model")));
+    const auto [dataset, models] = load_inputs(arguments, console, cards);
+    real_images = dataset.training().count();
+    for (const oracle::Model& model : models) {
+      FindingPool pool;
+      pool.add(chosen.run, chosen.rows, folder, dataset);
+      chosen.measures = selection.measures(
+          oracle::Gradients(require_graph(model, dataset.shape(), "it gives no measures")), pool);
+    }
+  }
+  std::vector<std::size_t> kept =
+      selection.rows(chosen.measures, real_images, data::Random(seed_of(arguments)));
+  chosen.measures = chosen.measures(kept, Eigen::all).eval();
+  for (std::size_t& row : kept) row = chosen.rows[row];
+  chosen.rows = std::move(kept);
+}
+
+std::string measure_name(Index column) {
+  std::string name(oracle::kMeasureNames.at(column));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+void write_npz(const Export& chosen, const Path& path) {
+  const auto& [run, unvetted, rows, measures] = chosen;
   const data::ImageSet set = run.select(rows);
   std::vector<int> predictions;
   for (const std::size_t row : rows)
     std::ranges::copy(run.findings.records[row].predictions, std::back_inserter(predictions));
-  const auto [height, width, channels] = set.images.shape;
-  const std::vector<int> sides{static_cast<int>(rows.size()), height, width, channels};
+
   // PyTorch's losses want 64-bit labels.
   const std::vector<std::int64_t> labels(set.labels.begin(), set.labels.end());
   const std::vector<std::int64_t> numbers(rows.begin(), rows.end());
-  data::write_file(
-      path,
-      data::encode_zip(
-          {{"x.npy", data::encode_npy({set.images.pixels.data(), {sides.begin(), sides.end()}})},
-           {"y.npy", data::encode_npy(labels)},
-           {"predictions.npy",
-            data::encode_npy({predictions.data(), {rows.size(), run.findings.model_names.size()}})},
-           {"finding.npy", data::encode_npy(numbers)},
-           {"class_names.npy", data::encode_npy(run.findings.class_names)}}));
+  std::map<std::string, std::string> entries{
+      {"x.npy", data::encode_npy(set.images)},
+      {"y.npy", data::encode_npy(labels)},
+      {"predictions.npy",
+       data::encode_npy({predictions.data(), {rows.size(), run.findings.model_names.size()}})},
+      {"finding.npy", data::encode_npy(numbers)},
+      {"class_names.npy", data::encode_npy(run.findings.class_names)}};
+  for (Index column = 0; column < measures.cols(); ++column) {
+    const std::vector<float> values(measures.col(column).begin(), measures.col(column).end());
+    entries.emplace(measure_name(column) + ".npy", data::encode_npy(values));
+  }
+  data::write_file(path, data::encode_zip(entries));
 }
 
 /// Folders are named by padded numbers, so that loaders that sort them get the classes' own order.
-void write_pictures(const data::ReviewedFindings& run, const std::vector<std::size_t>& rows,
-                    const Path& folder) {
+void write_pictures(const Export& chosen, const Path& folder) {
+  const auto& [run, unvetted, rows, measures] = chosen;
   const std::vector<std::string>& names = run.findings.class_names;
   const std::size_t digits = std::max<std::size_t>(3, std::to_string(names.size()).size());
   const auto class_folder = [&](std::size_t label) { return fmt::format("{:0{}}", label, digits); };
@@ -96,14 +137,19 @@ void write_pictures(const data::ReviewedFindings& run, const std::vector<std::si
   std::string csv = "path,label,label_name,verdict,finding,confidence";
   for (std::size_t model = 1; model <= run.findings.model_names.size(); ++model)
     csv += fmt::format(",prediction_{}", model);
-  for (const std::size_t row : rows) {
+  for (Index column = 0; column < measures.cols(); ++column) csv += "," + measure_name(column);
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const std::size_t row = rows[i];
     const std::string name = fmt::format("{}/{:06}.png", class_folder(run.label(row)), row);
     data::write_file(folder / name, data::encode_png(run.findings.images[row]));
     const data::Finding& finding = run.findings.records[row];
-    csv += fmt::format("\n{},{},{},{},{},{:.6f},{}", name, run.label(row),
-                       data::csv_cell(names[run.label(row)]),
-                       data::kStandingNames.at(static_cast<std::size_t>(run.standing(row))), row,
-                       finding.confidence, fmt::join(finding.predictions, ","));
+    csv += fmt::format(
+        "\n{},{},{},{},{},{:.6f},{}", name, run.label(row), data::csv_cell(names[run.label(row)]),
+        unvetted ? "unvetted"
+                 : data::kStandingNames.at(static_cast<std::size_t>(run.standing(row))),
+        row, finding.confidence, fmt::join(finding.predictions, ","));
+    for (Index column = 0; column < measures.cols(); ++column)
+      csv += fmt::format(",{:.6g}", measures(i, column));
   }
   data::write_file(folder / "classes.txt", listed);
   data::write_file(folder / "findings.csv", csv + "\n");
@@ -125,22 +171,34 @@ void clear_folder(const Path& folder, const Arguments& arguments) {
 Exit run(const Arguments& arguments, Console& console) {
   const Path path = arguments.path("output");
   const RunFolder folder = RunFolder::existing(arguments.operands()[0]);
-  const data::ReviewedFindings run = folder.read_findings();
-  const std::vector<std::size_t> rows = chosen_rows(run, arguments);
-  if (rows.empty()) {
-    throw InputError(folder.path,
-                     fmt::format("none of its {} findings is chosen", run.findings.records.size()),
-                     "Widen --kind, --wrong or --verdict.");
+  Export chosen{.unvetted = arguments.flag("unvetted")};
+  if (!chosen.unvetted) {
+    chosen.run = folder.read_findings();
+  } else if (auto failures = folder.read_unvetted()) {
+    chosen.run.findings = std::move(*failures);
+  } else {
+    throw InputError(folder.path, "it kept no unvetted failures",
+                     "Run a fuzzer with --keep-unvetted.");
   }
+  chosen.rows = chosen_rows(chosen.run, arguments);
+  if (chosen.rows.empty()) {
+    throw InputError(
+        folder.path,
+        fmt::format("none of its {} findings is chosen", chosen.run.findings.records.size()),
+        "Widen --kind, --wrong or --verdict.");
+  }
+  select_within_budget(chosen, folder, arguments, console);
   if (data::extension_of(path) == ".npz") {
-    write_npz(run, rows, output_file(arguments, {".npz"}));
+    write_npz(chosen, output_file(arguments, {".npz"}));
   } else {
     clear_folder(path, arguments);
-    write_pictures(run, rows, path);
+    write_pictures(chosen, path);
   }
-  console.result(fmt::format("Wrote {} findings to {}. Unreviewed ones are model-labelled.\n",
-                             data::with_commas(std::ssize(rows)), path.native()),
-                 {{"output", path}, {"images", rows.size()}});
+  console.result(fmt::format("Wrote {} {} to {}. {}.\n", data::with_commas(std::ssize(chosen.rows)),
+                             chosen.unvetted ? "unvetted failures" : "findings", path.native(),
+                             chosen.unvetted ? "They have their seeds' labels"
+                                             : "Unreviewed ones are model-labelled"),
+                 {{"output", path}, {"images", chosen.rows.size()}});
   return kDone;
 }
 
@@ -161,7 +219,12 @@ Command export_command() {
             {"wrong", "N", "Only findings on which model 1, or 2, is wrong."},
             {"verdict", "NAME",
              "By a person's review: confirmed, relabelled, unrecognisable, unreviewed, all or "
-             "usable (usable: all but unrecognisable)."}}}),
+             "usable (usable: all but unrecognisable)."},
+            {"unvetted", "",
+             "Write the failures that --keep-unvetted kept, in place of the findings."},
+            {"model", "MODEL", "With --data: add this model's measures, which --select goes by."}},
+           selection_options(),
+           data_options()}),
       run};
 }
 

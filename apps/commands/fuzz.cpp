@@ -13,6 +13,7 @@ Command fuzz_command() {
                    {"max-findings", "N", "Stop fuzzgan at so many findings."}},
                   coverage_options(),
                   without(search_options(1, "fuzzgan, or nsga2 for a black box"), {"wrong"}),
+                  fuzzer_options(),
                   training_options(),
                   tuning_options()}),
           [](const Arguments& arguments, Console& console) {

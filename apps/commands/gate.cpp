@@ -44,26 +44,22 @@ data::ImageSet load_suite(const Path& path, const data::Dataset& real, const Arg
 /// The options of a search for the second model's faults. Only the models' order and the folder
 /// differ between the two directions.
 Arguments directed(Arguments arguments, bool for_regressions, std::int64_t queries) {
-  const Path folder = arguments.path("output");
-  arguments.set("output", folder / (for_regressions ? "regressions" : "fixes"));
+  arguments.set("output", arguments.path("output") / (for_regressions ? "regressions" : "fixes"));
   arguments.set("queries", std::to_string(queries / 2));
   arguments.set("wrong", "2");
   arguments.set("black-box", "true");
-  if (for_regressions) return arguments;
-  arguments.reverse_operands();
-  if (!arguments.has("generator"))
-    arguments.set("generator", RunFolder{folder / "regressions"}.generator());
   return arguments;
 }
 
-std::vector<std::string> doubts_about(const Json& search, std::int64_t queries) {
+std::vector<std::string> doubts_about(const Json& search, const oracle::Calibration& referee,
+                                      std::int64_t queries) {
   std::vector<std::string> doubts;
-  if (search["reliable"] == false)
+  if (search["reliable"] == false || gan::is_weak(referee))
     doubts.emplace_back("The generator or the referee is too weak to vouch for findings.");
-  if (search["generator"]["collapsed"] == true)
+  if (search["uses_generator"] == true && search["generator"]["collapsed"] == true)
     doubts.emplace_back(
         "The generator misses much of the real variety, so a search would miss faults.");
-  if (!search["generator"]["tuning"].is_null())
+  if (search["uses_generator"] == true && !search["generator"]["tuning"].is_null())
     doubts.emplace_back(
         "The generator was tuned for particular models, so the effort is not even. Give a plain "
         "one.");
@@ -101,10 +97,12 @@ Exit run(const Arguments& arguments, Console& console) {
   // An older verdict must not be taken for that of a gate that ends in an error.
   for (const char* name : kVerdictFiles) claim(folder / name, arguments);
   for (const char* name : kVerdictFiles) std::filesystem::remove(folder / name);
-  SearchRun regressions("gate", forwards, console);
+  Testbed testbed(arguments, operand_cards(arguments),
+                  RunFolder{forwards.path("output")}.generator(), console);
+  SearchRun regressions("gate", testbed, forwards, console);
   RunFolder{backwards.path("output")}.claim(arguments, 2, false);
 
-  const auto& [real, models] = regressions.inputs();
+  const auto& [real, models] = testbed.inputs();
   const Waivers waivers =
       arguments.has("waivers")
           ? read_waivers(data::open_stream(arguments.path("waivers")), real.class_names)
@@ -118,9 +116,12 @@ Exit run(const Arguments& arguments, Console& console) {
                                  static_cast<int>(suite.count()), suite_tolerance));
   }
 
-  const Json first = regressions.perform();
-  const Json second =
-      console.stop_requested() ? Json() : SearchRun("gate", backwards, console).perform();
+  const Json first = regressions.perform({});
+  testbed.reverse_models();
+  const Json second = console.stop_requested()
+                          ? Json()
+                          : SearchRun("gate", testbed, backwards, console).perform({});
+  testbed.reverse_models();
   if (console.stop_requested()) {
     console.result("Interrupted, so there is no verdict.\n", {{"interrupted", true}});
     return kInterrupted;
@@ -136,7 +137,8 @@ Exit run(const Arguments& arguments, Console& console) {
                   waivers);
     }
   }
-  checks.push_back(search_check(found, most_ratio, doubts_about(first, queries)));
+  checks.push_back(
+      search_check(found, most_ratio, doubts_about(first, testbed.referee().calibration, queries)));
 
   if (models[1].reading.columns != models[0].reading.columns && models[1].card.labels.empty()) {
     checks.push_back({"class order", GateVerdict::fail,

@@ -15,8 +15,8 @@ oracle::Referee chosen_referee(const gan::GeneratorFile& file, const Arguments& 
     return RefereeChoice(arguments, nullptr, {}, console).applied_to(file.referee, nullptr);
   data::Dataset real = load_set(arguments.path("real"), arguments, console);
   match_to_data(file, arguments.path("generator"), arguments, real, console);
-  const data::ImageSet some = measuring_sample(real, file.shape);
-  return RefereeChoice(arguments, &real, {}, console).applied_to(file.referee, &some);
+
+  return RefereeChoice(arguments, &real, {}, console).applied_to(file.referee, &real);
 }
 
 Exit run(const Arguments& arguments, Console& console) {

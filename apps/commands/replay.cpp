@@ -11,12 +11,6 @@
 namespace faultline::apps {
 namespace {
 
-/// The value at a JSON pointer, or null: a summary may have been edited or cut.
-Json recorded(const Json& summary, const std::string& pointer) {
-  const Json::json_pointer place(pointer);
-  return summary.contains(place) ? summary[place] : Json();
-}
-
 std::vector<oracle::Model> own_models(const RunFolder& folder, std::size_t count) {
   std::vector<oracle::Card> cards;
   for (std::size_t model = 0; model < count; ++model) {

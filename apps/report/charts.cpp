@@ -36,7 +36,7 @@ std::vector<int> classes_most_involved(const std::map<std::pair<int, int>, int>&
 
 std::string funnel_chart(const Json& funnel, std::size_t models) {
   const std::vector<std::pair<const char*, const char*>> stages{
-      {"queries", models > 1 ? "run through both models" : "run through the model"},
+      {"queries", models > 1 ? "run through the models" : "run through the model"},
       {"failing",
        models > 1 ? "they disagree, with no tie" : "it misses the intended class, with no tie"},
       {"realistic", "as near real data as real images are"},
@@ -72,7 +72,7 @@ std::string timeline_chart(const data::Findings& findings, double seconds) {
     add("var(--a)", "A wrong",
         [](const data::Finding& found) { return found.predictions.front() != found.label; });
     add("var(--b)", "B wrong",
-        [](const data::Finding& found) { return found.predictions.back() != found.label; });
+        [](const data::Finding& found) { return found.predictions[1] != found.label; });
   }
   return plot.svg();
 }

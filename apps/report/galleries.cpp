@@ -17,8 +17,8 @@ std::string heading(const data::Kind& kind, const std::vector<std::string>& name
   for (std::size_t model = 0; model < kind.predictions.size(); ++model) {
     const int answer = kind.predictions[model];
     answers += fmt::format(
-        R"({}<span class="{}">{}</span> {})", model == 0 ? "" : ", ", model == 0 ? "a" : "b",
-        model == 0 ? "A" : "B",
+        R"({}<span class="{}">{}</span> {})", model == 0 ? "" : ", ", colour_of(model),
+        letter_of(model),
         answer == kind.label ? "is right"
                              : R"(says <span class="wrong">)" + escaped(names[answer]) + "</span>");
   }
@@ -35,7 +35,7 @@ std::string figure(const data::Findings& findings, std::size_t row, const data::
   for (std::size_t model = 0; model < found.predictions.size(); ++model) {
     const int answer = found.predictions[model];
     caption += fmt::format(R"(<div{}>{}: {} ({:.0f}%)</div>)",
-                           answer == found.label ? "" : R"( class="wrong")", model == 0 ? "A" : "B",
+                           answer == found.label ? "" : R"( class="wrong")", letter_of(model),
                            escaped(names[answer]),
                            100 * found.probabilities[model * names.size() + answer]);
   }

@@ -71,6 +71,34 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
+std::string paragraph(std::string_view text, const std::string& style) {
+  return fmt::format("<p{}>{}</p>\n", style.empty() ? "" : " class=\"" + style + "\"",
+                     escaped(text));
+}
+
+std::string figure_rows(const std::vector<std::vector<std::string>>& table) {
+  std::string rows;
+  for (const std::vector<std::string>& cells : table) {
+    const char* tag = rows.empty() ? "th" : "td";
+    rows += "<tr>";
+    for (const std::string& cell : cells)
+      rows += fmt::format("<{0}{1}>{2}</{0}>", tag,
+                          &cell == cells.data() ? "" : R"( class="number")", escaped(cell));
+    rows += "</tr>";
+  }
+  return rows;
+}
+
+std::string figure_table(const std::vector<std::vector<std::string>>& table) {
+  return R"(<div class="scroll"><table>)" + figure_rows(table) + "</table></div>\n";
+}
+
+std::string warning_paragraphs(const std::vector<std::string>& warnings) {
+  std::string html;
+  for (const std::string& warning : warnings) html += paragraph(warning, "warning");
+  return html;
+}
+
 std::string image_tag(data::ImageView image, std::string_view description) {
   return fmt::format(R"(<img alt="{0}" title="{0}" src="data:image/png;base64,{1}">)",
                      escaped(description), base64(data::encode_png(image)));

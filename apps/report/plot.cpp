@@ -11,6 +11,20 @@
 namespace faultline::apps {
 namespace {
 
+constexpr double kLetterWidth = 6.5;
+constexpr double kLineHeight = 13;
+
+/// The height nearest to `wanted`, and not below `lowest`, at which no other name stands.
+double free_height(double wanted, double lowest, const std::vector<double>& taken) {
+  for (int shift = 0;; shift = shift > 0 ? -shift : 1 - shift) {
+    const double level = wanted + shift;
+    if (level <= lowest && std::ranges::none_of(taken, [&](double other) {
+          return std::abs(other - level) < kLineHeight;
+        }))
+      return level;
+  }
+}
+
 /// Multiples of 1, 2 or 5 times a power of ten, which divide the range into at most `parts`.
 std::vector<double> ticks(double low, double high, double parts) {
   const double power = std::pow(10, std::floor(std::log10((high - low) / parts)));
@@ -45,7 +59,10 @@ std::string Plot::svg() const {
     }
   }
   const double left = std::max(40.0, width / 9);
-  const double right = width - (lines.size() > 1 ? 70 : 24);
+  double name_room = lines.size() > 1 ? 70 : 24;
+  for (const Line& line : lines)
+    name_room = std::max(name_room, 10 + kLetterWidth * static_cast<double>(line.name.size()));
+  const double right = width - (lines.size() > 1 ? std::min(name_room, width / 2) : 24);
   const double bottom = height - 42;
   const auto x_at = [&](double x) { return std::lerp(left, right, x / last); };
   const auto y_at = [&](double y) { return std::lerp(bottom, 12.0, (y - low) / (high - low)); };
@@ -70,10 +87,7 @@ std::string Plot::svg() const {
     std::string points;
     for (const auto& [x, y] : line.points)
       points += fmt::format("{:.1f},{:.1f} ", x_at(along(x)), y_at(y));
-    double level = y_at(line.points.back().second) + 4;
-    while (std::ranges::any_of(name_heights,
-                               [&](double other) { return std::abs(other - level) < 13; }))
-      ++level;
+    const double level = free_height(y_at(line.points.back().second) + 4, height - 4, name_heights);
     name_heights.push_back(level);
     svg += fmt::format(
         R"(<polyline points="{0}" fill="none" style="stroke:{1}" stroke-width="2"/><text x="{2}" y="{3:.1f}" style="fill:{1}">{4}</text>)",

@@ -1,6 +1,6 @@
 #include "apps/report/report.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "apps/coverage.hpp"
 #include "apps/measurement.hpp"
@@ -22,12 +22,7 @@ std::string name_of(const Json& summary, std::size_t model) {
   return summary.at("models").at(model).at("name");
 }
 
-bool has_two_models(const Json& summary) { return summary.at("models").size() > 1; }
-
-std::string paragraph(const std::string& text, const std::string& style = "") {
-  return fmt::format("<p{}>{}</p>\n", style.empty() ? "" : " class=\"" + style + "\"",
-                     escaped(text));
-}
+bool has_several_models(const Json& summary) { return summary.at("models").size() > 1; }
 
 std::string headline(const Json& summary) {
   const std::int64_t findings = summary.at("findings");
@@ -41,7 +36,7 @@ std::string headline(const Json& summary) {
   if (findings > 0) {
     return fmt::format(
         "{} on {} distinct, realistic {}, of {} {}.",
-        has_two_models(summary) ? "The models disagree" : name_of(summary, 0) + " is wrong",
+        has_several_models(summary) ? "The models disagree" : name_of(summary, 0) + " is wrong",
         with_commas(findings), findings == 1 ? "image" : "images", kinds,
         kinds == 1 ? "kind" : "kinds");
   }
@@ -49,12 +44,19 @@ std::string headline(const Json& summary) {
 }
 
 std::string explanation(const Json& summary) {
-  if (!has_two_models(summary)) {
+  if (!has_several_models(summary)) {
     return summary.at("findings") != 0
                ? "A referee that never saw it is sure of another class for each."
                : "That is no proof that it has no faults.";
   }
   const Json& faults = summary.at("faults");
+  if (summary.at("findings") != 0 && summary.at("models").size() > 2) {
+    std::string text;
+    for (std::size_t model = 0; model < faults.at("only").size(); ++model)
+      text += fmt::format("{} {} on {}, ", model == 0 ? "Wrong alone is" : "then",
+                          name_of(summary, model), with_commas(faults.at("only").at(model)));
+    return text + fmt::format("and several are wrong on {}.", with_commas(faults.at("both")));
+  }
   if (summary.at("findings") != 0) {
     return fmt::format("Only {} is wrong on {} of them, only {} on {}, and both on {}.",
                        name_of(summary, 0), with_commas(faults.at("only").at(0)),
@@ -71,17 +73,37 @@ std::string explanation(const Json& summary) {
 }
 
 std::string real_images_sentence(const Json& summary) {
-  if (has_two_models(summary)) return flips_sentence(summary, summary.at("flips").at(0));
+  if (has_several_models(summary)) {
+    std::string text;
+    for (const Json& flips : summary.at("flips"))
+      text += (text.empty() ? "" : " ") + flips_sentence(summary, flips);
+    return text;
+  }
   return fmt::format("It is right on {} of {} real images.",
                      percent(summary.at("models").at(0).at("accuracy")),
                      with_commas(summary.at("data").at("images")));
 }
 
 std::int64_t alone_wrong_on_real_images(const Json& summary, std::size_t model) {
-  if (has_two_models(summary))
+  if (summary.at("models").size() == 2)
     return summary.at("flips").at(0).at(model == 0 ? "only_first_wrong" : "only_second_wrong");
   return std::llround((1 - summary.at("models").at(0).at("accuracy").get<double>()) *
                       summary.at("data").at("images").get<double>());
+}
+
+std::string paper_sentence(const Json& summary) {
+  const Json& paper = summary.at("paper");
+  std::string text =
+      fmt::format("The paper's own count is {} failures", with_commas(paper.at("failures")));
+  if (paper.contains("unique_faults"))
+    text += fmt::format(" (#RF), {} unique (#URF), from {} seeds",
+                        with_commas(paper.at("unique_faults")),
+                        with_commas(paper.at("seeds_with_faults")));
+  text += ". It asks neither for realism nor for a referee, and counts near copies.";
+  if (summary.contains("unvetted"))
+    text += fmt::format(" {} that the referee turned away are in unvetted.h5.",
+                        with_commas(summary.at("unvetted")));
+  return text;
 }
 
 std::string models_table(const Json& summary) {
@@ -90,15 +112,16 @@ std::string models_table(const Json& summary) {
     const Json& model = summary.at("models").at(i);
     rows += fmt::format(
         R"(<tr><td class="{}"><b>{}</b> {}</td><td>{}, {}</td><td class="number">{}</td><td class="number">{}</td><td class="number">{}</td></tr>)",
-        i == 0 ? "a" : "b", i == 0 ? "A" : "B", escaped(name_of(summary, i)),
-        text_of(model.at("format")), escaped(text_of(model.at("preprocessing"))),
-        percent(model.at("accuracy")), with_commas(alone_wrong_on_real_images(summary, i)),
+        colour_of(i), letter_of(i), escaped(name_of(summary, i)), text_of(model.at("format")),
+        escaped(text_of(model.at("preprocessing"))), percent(model.at("accuracy")),
+        with_commas(alone_wrong_on_real_images(summary, i)),
         with_commas(summary.at("faults").at("only").at(i)));
   }
   return fmt::format(
       R"(<div class="scroll"><table id="models"><tr><th>Model</th><th>Read as</th><th class="number">Accuracy on real images</th>)"
-      R"(<th class="number">{0}: real images</th><th class="number">{0}: findings</th></tr>{1}</table></div>)",
-      has_two_models(summary) ? "Alone wrong" : "Wrong", rows);
+      R"(<th class="number">{}: real images</th><th class="number">{}: findings</th></tr>{}</table></div>)",
+      summary.at("models").size() == 2 ? "Alone wrong" : "Wrong",
+      has_several_models(summary) ? "Alone wrong" : "Wrong", rows);
 }
 
 std::string certainty(const Json& summary) {
@@ -114,7 +137,7 @@ std::string certainty(const Json& summary) {
                             percent(referee.at("accepted"), 1),
                             percent(referee.at("accepted_accuracy"))));
   if (const Json& quality = summary.at("generator").at("quality");
-      !quality.is_null() && summary.at("method") != "augment") {
+      !quality.is_null() && summary.at("uses_generator") == true) {
     html += paragraph(
         fmt::format("The generator's samples cover {} of held-out real images, where real samples "
                     "cover {}. The search cannot find faults in what it cannot draw.",
@@ -125,20 +148,6 @@ std::string certainty(const Json& summary) {
                                     score_text(quality.at("real").at("frechet"))));
   }
   return html;
-}
-
-/// The first row is the heading, and the first column names the rows.
-std::string figure_rows(const std::vector<std::vector<std::string>>& table) {
-  std::string rows;
-  for (const std::vector<std::string>& cells : table) {
-    const char* tag = rows.empty() ? "th" : "td";
-    rows += "<tr>";
-    for (const std::string& cell : cells)
-      rows += fmt::format("<{0}{1}>{2}</{0}>", tag,
-                          &cell == cells.data() ? "" : R"( class="number")", escaped(cell));
-    rows += "</tr>";
-  }
-  return rows;
 }
 
 std::string scores_section(const Json& summary) {
@@ -168,7 +177,7 @@ std::string coverage_section(const Json& summary) {
 
 std::string tuning_section(const Json& summary) {
   const Json& tuning = summary.at("generator").at("tuning");
-  if (tuning.is_null() || summary.at("method") == "augment") return "";
+  if (tuning.is_null() || summary.at("uses_generator") == false) return "";
   return "<h2>Tuning</h2>" +
          paragraph(
              "The first three curves are watched, and tuning backs off when they fall. The others "
@@ -194,7 +203,7 @@ std::string run_table(const Json& summary) {
                           text_of(summary.at("data").at("split"))));
   for (std::size_t model = 0; model < summary.at("models").size(); ++model) {
     for (const Json& entry : summary.at("models").at(model).at("files"))
-      row(model == 0 ? "A" : "B", file(entry));
+      row({letter_of(model)}, file(entry));
   }
   row("Generator", file(summary.at("generator")));
   const Json& versions = summary.at("versions");
@@ -238,10 +247,12 @@ std::string report_text(const Json& summary) {
   std::string text =
       fmt::format("{}\n{}\n\nFunnel: {}, in {}. Labels are model-labelled.\n", headline(summary),
                   explanation(summary), funnel, duration(summary.at("seconds")));
-  if (const Json& models = summary.at("models"); has_two_models(summary)) {
-    text += fmt::format("Accuracy: {} {}, {} {}.\n", name_of(summary, 0),
-                        percent(models.at(0).at("accuracy")), name_of(summary, 1),
-                        percent(models.at(1).at("accuracy")));
+  if (summary.contains("paper")) text += paper_sentence(summary) + "\n";
+  if (has_several_models(summary)) {
+    std::vector<std::string> accuracies;
+    for (const Json& model : summary.at("models"))
+      accuracies.push_back(text_of(model.at("name")) + " " + percent(model.at("accuracy")));
+    text += fmt::format("Accuracy: {}.\n", fmt::join(accuracies, ", "));
   }
   text += real_images_sentence(summary) + "\n";
   if (summary.contains("coverage"))
@@ -252,32 +263,37 @@ std::string report_text(const Json& summary) {
 std::string report_page(const Json& summary, const search::Campaign& campaign,
                         const data::ImageSet& real) {
   const data::Findings& findings = campaign.findings();
-  const bool two = has_two_models(summary);
-  std::string body = fmt::format(
-      R"(<p class="soft">Faultline report</p><h1><span class="a">{}</span>{}</h1>)",
-      escaped(name_of(summary, 0)),
-      two ? R"( against <span class="b">)" + escaped(name_of(summary, 1)) + "</span>" : "");
+  std::string title = "Faultline: ";
+  std::string body = R"(<p class="soft">Faultline report</p><h1>)";
+  for (std::size_t model = 0; model < findings.model_names.size(); ++model) {
+    const char* joint = model == 0 ? "" : " against ";
+    title += joint + name_of(summary, model);
+    body += fmt::format(R"({}<span class="{}">{}</span>)", joint, colour_of(model),
+                        escaped(name_of(summary, model)));
+  }
+  body += "</h1>";
   body += fmt::format(R"(<div class="verdict" id="verdict"><p><strong>{}</strong></p>{}{}</div>)",
                       escaped(headline(summary)), paragraph(explanation(summary)),
                       paragraph(real_images_sentence(summary)));
-  for (const Json& warning : summary.at("warnings")) body += paragraph(warning, "warning");
+  body += warning_paragraphs(summary.at("warnings"));
   body +=
       models_table(summary) + paragraph(
                                   "Findings were searched for, so their counts are not failure "
                                   "rates. Their labels come from a referee model, not from people.",
                                   "soft");
-  for (const Json& note : summary.at("notes")) body += paragraph(note, "soft");
+  for (const Json& note : summary.at("notes")) body += paragraph(note.get<std::string>(), "soft");
   body += fmt::format(
       R"(<div class="columns"><div><h2>From queries to findings</h2>{}</div><div><h2>Findings over time</h2>{}</div></div>)",
-      funnel_chart(summary.at("funnel"), findings.model_names.size()),
+      funnel_chart(summary.at("funnel"), findings.model_names.size()) +
+          (summary.contains("paper") ? paragraph(paper_sentence(summary), "soft") : ""),
       timeline_chart(findings, summary.at("seconds")));
   body += coverage_section(summary);
   if (!findings.records.empty()) {
     body +=
         R"(<h2>Which classes are confused</h2><p class="soft">A row is the label, and a column the wrong answer.</p><div class="columns">)";
     for (std::size_t model = 0; model < findings.model_names.size(); ++model) {
-      body += fmt::format(R"(<div><h3 class="{}">{}: {}</h3>{}</div>)", model == 0 ? "a" : "b",
-                          model == 0 ? "A" : "B", escaped(name_of(summary, model)),
+      body += fmt::format(R"(<div><h3 class="{}">{}: {}</h3>{}</div>)", colour_of(model),
+                          letter_of(model), escaped(name_of(summary, model)),
                           heat_map(findings, model));
     }
     body += "</div>";
@@ -290,8 +306,7 @@ std::string report_page(const Json& summary, const search::Campaign& campaign,
   }
   body += dropped_gallery(campaign) + certainty(summary) + scores_section(summary) +
           tuning_section(summary) + run_table(summary);
-  return html_page(
-      "Faultline: " + name_of(summary, 0) + (two ? " against " + name_of(summary, 1) : ""), body);
+  return html_page(title, body);
 }
 
 }  // namespace faultline::apps

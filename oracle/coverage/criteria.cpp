@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "oracle/scores/neighbours.hpp"
 
@@ -27,16 +26,56 @@ Matrix Profile::traces(const Activations& activations) const {
   return activations.means.middleCols(surprise_layer().first, surprise_layer().size);
 }
 
+std::size_t cell_count(Criterion criterion, Index neurons, const CoverageOptions& options) {
+  if (criterion == Criterion::lsc || criterion == Criterion::dsc) return options.sections;
+  return neurons * (criterion == Criterion::kmnc  ? options.sections
+                    : criterion == Criterion::nbc ? 2
+                                                  : 1);
+}
+
+std::vector<Index> neurons_above(float threshold, const Activations& activations, Index row) {
+  std::vector<Index> neurons;
+  for (Index neuron = 0; neuron < activations.scaled.cols(); ++neuron) {
+    if (activations.scaled(row, neuron) > threshold) neurons.push_back(neuron);
+  }
+  return neurons;
+}
+
+std::vector<Index> cells_reached(Criterion criterion, const Profile& profile,
+                                 const CoverageOptions& options, const Activations& activations,
+                                 Index row) {
+  if (criterion == Criterion::nc) return neurons_above(options.threshold, activations, row);
+  const auto means = activations.means.row(row);
+  std::vector<Index> cells;
+  if (criterion == Criterion::tknc) {
+    for (const NeuronLayer& layer : profile.layers) {
+      for (const std::size_t neuron :
+           least_rows(-means.segment(layer.first, layer.size), options.top_k))
+        cells.push_back(layer.first + static_cast<Index>(neuron));
+    }
+    return cells;
+  }
+  const Index sections = options.sections;
+  for (Index neuron = 0; neuron < means.size(); ++neuron) {
+    const double value = means[neuron];
+    const double low = profile.lowest[neuron];
+    const double high = profile.highest[neuron];
+    if (criterion == Criterion::snac && value > high) cells.push_back(neuron);
+    if (criterion == Criterion::nbc && (value < low || value > high))
+      cells.push_back(2 * neuron + (value > high ? 1 : 0));
+    if (criterion == Criterion::kmnc && value >= low && value <= high) {
+      const double place = high > low ? (value - low) / (high - low) : 0;
+      cells.push_back(neuron * sections +
+                      std::min(sections - 1, static_cast<Index>(place * sections)));
+    }
+  }
+  return cells;
+}
+
 Coverage::Coverage(const Profile& profile, const CoverageOptions& options)
     : profile_(profile), options_(options) {
-  const std::size_t neurons = profile.lowest.size();
-  const std::size_t sections = options.sections;
-  for (const Criterion criterion : {Criterion::nc, Criterion::snac, Criterion::tknc})
-    cells(criterion).resize(neurons);
-  cells(Criterion::kmnc).resize(neurons * sections);
-  cells(Criterion::nbc).resize(neurons * 2);
-  cells(Criterion::lsc).resize(sections);
-  cells(Criterion::dsc).resize(sections);
+  for (std::size_t i = 0; i < cells_.size(); ++i)
+    cells_.at(i).resize(cell_count(static_cast<Criterion>(i), profile.lowest.size(), options));
 }
 
 void Coverage::add(const Activations& activations) {
@@ -50,35 +89,14 @@ void Coverage::add(const Activations& activations) {
 }
 
 void Coverage::add_neurons(const Activations& activations, Index row) {
-  const auto means = activations.means.row(row);
-  const Index sections = options_.sections;
-  for (Index neuron = 0; neuron < means.size(); ++neuron) {
-    const double value = means[neuron];
-    const double low = profile_.lowest[neuron];
-    const double high = profile_.highest[neuron];
-    if (activations.scaled(row, neuron) > options_.threshold && !cells(Criterion::nc)[neuron]) {
-      cells(Criterion::nc)[neuron] = true;
-      if (covering_.empty() || covering_.back() != images_ + row)
-        covering_.push_back(images_ + row);
+  for (std::size_t i = 0; i < kNeuronCriteria; ++i) {
+    const auto criterion = static_cast<Criterion>(i);
+    bool gained = false;
+    for (const Index cell : cells_reached(criterion, profile_, options_, activations, row)) {
+      gained |= !cells(criterion)[cell];
+      cells(criterion)[cell] = true;
     }
-    if (value < low) {
-      cells(Criterion::nbc)[2 * neuron] = true;
-    } else if (value > high) {
-      cells(Criterion::nbc)[2 * neuron + 1] = true;
-      cells(Criterion::snac)[neuron] = true;
-    } else if (std::isfinite(value)) {
-      const double place = high > low ? (value - low) / (high - low) : 0;
-      cells(Criterion::kmnc)[neuron * sections +
-                             std::min(sections - 1, static_cast<Index>(place * sections))] = true;
-    }
-  }
-  std::vector<Index> order;
-  for (const NeuronLayer& layer : profile_.layers) {
-    order.resize(layer.size);
-    std::iota(order.begin(), order.end(), layer.first);
-    const auto top = order.begin() + std::min<Index>(options_.top_k, layer.size);
-    std::ranges::partial_sort(order, top, {}, [&](Index n) { return std::pair(-means[n], n); });
-    std::for_each(order.begin(), top, [&](Index n) { cells(Criterion::tknc)[n] = true; });
+    if (gained && criterion == Criterion::nc) covering_.push_back(images_ + row);
   }
 }
 

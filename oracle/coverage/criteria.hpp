@@ -17,6 +17,9 @@ enum class Criterion : std::uint8_t { nc, kmnc, nbc, snac, tknc, lsc, dsc };
 inline constexpr std::array<std::string_view, 7> kCriterionNames{"nc",   "kmnc", "nbc", "snac",
                                                                  "tknc", "lsc",  "dsc"};
 
+/// So many of them, the first, count neurons.
+inline constexpr std::size_t kNeuronCriteria = 5;
+
 struct CoverageOptions {
   NeuronScaling scaling = NeuronScaling::fuzzgan;
   float threshold = 0.6F;
@@ -39,6 +42,15 @@ struct Profile {
   RowVector highest;
   Surprise surprise;
 };
+
+/// The size of a criterion's table.
+std::size_t cell_count(Criterion criterion, Index neurons, const CoverageOptions& options);
+/// The cells of NC that one image reaches.
+std::vector<Index> neurons_above(float threshold, const Activations& activations, Index row);
+/// The same for any criterion that counts neurons.
+std::vector<Index> cells_reached(Criterion criterion, const Profile& profile,
+                                 const CoverageOptions& options, const Activations& activations,
+                                 Index row);
 
 /// The cells of every criterion that a growing set of images has reached.
 class Coverage {

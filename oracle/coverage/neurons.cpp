@@ -53,6 +53,7 @@ class LayerFinder {
  private:
   Source begin(const std::string& kind, const Node& node, std::int64_t axis) {
     layers.push_back({.name = fmt::format("{} {}", layers.size() + 1, kind),
+                      .start = static_cast<Value>(sources_.size()),
                       .value = static_cast<Value>(sources_.size()),
                       .axis = axis,
                       .size = node.shape.at(axis)});
@@ -150,6 +151,7 @@ NeuronGraph::NeuronGraph(Graph classifier)
     : graph(std::move(classifier)), layers(LayerFinder(graph).layers) {
   const Value probabilities = graph.apply(Op::softmax, graph.outputs().at(0).second);
   layers.push_back({.name = fmt::format("{} softmax", layers.size() + 1),
+                    .start = probabilities,
                     .value = probabilities,
                     .size = graph.shape(probabilities).at(0)});
   for (std::size_t i = 1; i < layers.size(); ++i)

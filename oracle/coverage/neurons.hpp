@@ -14,6 +14,7 @@ namespace faultline::oracle {
 /// A layer's neurons are its channels or units. Neurons are numbered through all layers in order.
 struct NeuronLayer {
   std::string name;
+  Value start = 0;  ///< The node that begins it.
   Value value = 0;
   std::int64_t axis = 0;  ///< The axis of `value` along which the neurons lie.
   Index first = 0;

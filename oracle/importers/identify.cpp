@@ -37,6 +37,7 @@ InputError saved_model(const Path& path) {
 ModelFormat identify_hdf5(const Path& path) {
   const data::Hdf5Reader file(path);
   if (file.attribute("/", "model_config")) return ModelFormat::keras_hdf5;
+  if (file.has("forest")) return ModelFormat::selector;
   if (file.attribute("/", "layer_names") || file.attribute("/", "layer_names0") ||
       file.has("layers") || file.has("vars") || file.has("model_weights")) {
     throw InputError(path, "it holds Keras weights without an architecture", kKerasWeights);

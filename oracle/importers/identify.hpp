@@ -6,7 +6,14 @@
 
 namespace faultline::oracle {
 
-enum class ModelFormat : std::uint8_t { card, keras_hdf5, keras_archive, onnx, torchscript };
+enum class ModelFormat : std::uint8_t {
+  card,
+  keras_hdf5,
+  keras_archive,
+  onnx,
+  torchscript,
+  selector
+};
 
 /// What kind of model a file is, by its contents. For a file that cannot be run, throws with what
 /// it is and the lines that lead from it to one that can.

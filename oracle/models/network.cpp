@@ -12,6 +12,7 @@
 #include "oracle/importers/onnx_file.hpp"
 #include "oracle/importers/onnx_graph.hpp"
 #include "oracle/importers/torchscript.hpp"
+#include "oracle/selection/selector_file.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -177,6 +178,7 @@ std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images)
       return std::make_unique<KerasNetwork>(keras::import_archive(path, images), path);
     case ModelFormat::onnx: return std::make_unique<OnnxNetwork>(path);
     case ModelFormat::torchscript: return std::make_unique<TorchScriptNetwork>(path);
+    case ModelFormat::selector: return open_selector(path);
     default:
       throw InputError(path, "a card's `path` names another card", "Name the model file itself.");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <numeric>
 
 #include "data/parallel.hpp"
 
@@ -51,6 +52,17 @@ double share_inside(const Matrix& points, const Matrix& cloud) {
     inside += (distances.array() < radii.array()).any() ? 1 : 0;
   });
   return static_cast<double>(inside) / static_cast<double>(points.rows());
+}
+
+std::vector<std::size_t> least_rows(const Vector& values, std::size_t count) {
+  std::vector<std::size_t> rows(values.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  count = std::min(count, rows.size());
+  std::ranges::partial_sort(
+      rows, rows.begin() + static_cast<Index>(count), {},
+      [&](std::size_t row) { return std::pair(values[static_cast<Index>(row)], row); });
+  rows.resize(count);
+  return rows;
 }
 
 float quantile(const Vector& values, double share) {

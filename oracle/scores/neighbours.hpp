@@ -18,6 +18,9 @@ Vector kth_distances(const Matrix& points, const Eigen::Ref<const Matrix>& cloud
 /// (Kynkäänniemi et al., "Improved Precision and Recall Metric", 2019).
 double share_inside(const Matrix& points, const Matrix& cloud);
 
+/// The rows of up to `count` least values, the least first. Of equal ones, the earlier comes first.
+std::vector<std::size_t> least_rows(const Vector& values, std::size_t count);
+
 /// The value below which `share` of the values lie, without interpolation.
 float quantile(const Vector& values, double share);
 

@@ -67,10 +67,15 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
   const auto masks = pruning_masks(network, options.prune);
   std::int64_t step = 0;
   double average_loss = 0;
+  int tenths = 0;
   for (;; ++step) {
     for (const auto& [kernel, mask] : masks) kernel.mul_(mask);
     const double done = options.budget.spent(step, clock.seconds());
     monitor.progress(options.stage, done, fmt::format("step {}, loss {:.3f}", step, average_loss));
+    if (options.checkpoint && static_cast<int>(10 * done) > tenths) {
+      tenths = static_cast<int>(10 * done);
+      options.checkpoint(network.snapshot(), step);
+    }
     if (done >= 1 || monitor.stop_requested()) break;
     const data::ImageSet batch = images.select(shuffler.next(options.batch));
     std::vector<data::Pose> poses(batch.count());

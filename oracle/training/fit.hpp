@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "data/budget.hpp"
@@ -18,6 +19,8 @@ struct FitOptions {
   float prune = 0;  ///< The share of each kernel's smallest weights that is held at zero.
   bool reduced_precision = false;
   std::string stage = "training";  ///< For progress.
+  /// Gets the model after each tenth of the budget.
+  std::function<void(Graph graph, std::int64_t steps)> checkpoint;
 };
 
 struct Fitted {

@@ -1,0 +1,334 @@
+#include "apps/command.hpp"
+#include "apps/repair/examiner.hpp"
+#include "apps/repair/report.hpp"
+#include "apps/repair/selection.hpp"
+#include "data/error.hpp"
+#include "data/sets.hpp"
+#include "oracle/graph/onnx_writer.hpp"
+#include "oracle/repair/repair.hpp"
+
+namespace faultline::apps {
+namespace {
+
+constexpr double kDefaultEpochs = 10;
+constexpr std::int64_t kFewestDefaultSteps = 500;
+constexpr double kLearningRate = 1e-3;
+constexpr double kShareOfFindings = 0.3;
+constexpr std::int64_t kMostDefaultQueries = 50'000;
+constexpr std::size_t kMostValidationImages = 3000;
+constexpr std::size_t kExamples = 28;
+constexpr float kSameAnswers = 1e-3F;
+
+/// Where the results go.
+struct Outputs {
+  explicit Outputs(const Arguments& arguments)
+      : model(output_file(arguments, {".onnx"})),
+        card(Path(model).replace_extension(".ini")),
+        folder(Path(model).replace_extension().concat("-report")) {
+    for (const Path& path : {card, control(), json(), report()}) claim(path, arguments);
+  }
+  [[nodiscard]] Path control() const { return folder / "control.onnx"; }
+  [[nodiscard]] Path json() const { return folder / "retrain.json"; }
+  [[nodiscard]] Path report() const { return folder / "report.html"; }
+
+  void require_apart_from(const oracle::Model& original) const {
+    std::vector<Path> files = original.network->facts.files;
+    files.push_back(original.card.source);
+    for (const Path& file : files) {
+      for (const Path& path : {model, card, control()}) {
+        if (std::error_code absent; std::filesystem::equivalent(file, path, absent))
+          throw InputError(path, "it belongs to the original model, which is never touched",
+                           "Choose another name with -o.");
+      }
+    }
+  }
+
+  Path model;
+  Path card;
+  Path folder;
+};
+
+/// One model's repair. The constructor checks everything, and does no long work.
+class Retraining {
+ public:
+  Retraining(const Arguments& arguments, Console& console)
+      : console_(console),
+        random_(seed_of(arguments)),
+        selection_(arguments),
+        rounds_(arguments.size("rounds", 1, 1, 100)),
+        share_(arguments.number("share", 0, 0.9).value_or(kShareOfFindings)),
+        has_control_(!arguments.flag("no-control")),
+        outputs_(arguments) {
+    std::ignore = arguments.path("add");
+    const std::vector<RunFolder> runs = runs_named(arguments, "add");
+    inputs_ = load_inputs(arguments, console, operand_cards(arguments));
+    outputs_.require_apart_from(original());
+    graph_ = require_graph(original(), dataset().shape(), "it cannot be trained");
+    for (const RunFolder& run : runs) pool_.add_run(run, dataset(), true, console);
+    const std::size_t given = pool_.set.count();
+    pool_ = mistakes_of(original(), pool_);
+    parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
+    result_ = {
+        {"model", original().title},
+        {"findings",
+         {{"given", given}, {"wrong", pool_.set.count()}, {"held_out", parts_.held_out.size()}}}};
+    split_real_images();
+    read_fit_options(arguments);
+    plan_searches(arguments, runs);
+  }
+
+  Exit perform() {
+    catch_interrupts();
+    const data::ImageSet held_out = pool_.set.select(parts_.held_out);
+    const float epsilon = selection_.epsilon(dataset().shape());
+    const Examiner examiner(original(), measuring_, held_out, epsilon, random_);
+    result_.update({{"epsilon", epsilon}, {"selection", selection_.json()}});
+    result_["before"] = examined(examiner, original(), "before");
+    const std::optional<oracle::Model> repaired = train_rounds();
+    if (repaired) {
+      result_["onnx_difference"] = examiner.difference(graph_, *repaired);
+      if (result_["onnx_difference"] > kSameAnswers)
+        console_.warn("ONNX Runtime's answers for the new file differ from the trained model's.");
+      result_["after"] = examined(examiner, *repaired, "after");
+      const std::optional<oracle::Model> control = train_control();
+      result_["control"] = control ? examined(examiner, *control, "control") : Json();
+    }
+    if (!repaired || console_.stop_requested()) {
+      console_.result(
+          repaired ? fmt::format("Interrupted. {} is as it stood, and is not measured.\n",
+                                 outputs_.model.native())
+                   : "Interrupted before there was a model.\n",
+          {{"interrupted", true}, {"output", repaired ? Json(outputs_.model) : Json()}});
+      return kInterrupted;
+    }
+    report(*repaired, held_out);
+    return kDone;
+  }
+
+ private:
+  [[nodiscard]] const oracle::Model& original() const { return inputs_.models[0]; }
+  [[nodiscard]] const data::Dataset& dataset() const { return inputs_.dataset; }
+
+  static FindingPool mistakes_of(const oracle::Model& model, const FindingPool& pool) {
+    const Matrix answers = model.log_probabilities(pool.set.images);
+    std::vector<std::size_t> rows;
+    for (Index row = 0; row < answers.rows(); ++row) {
+      if (top_class(answers, row) != pool.set.labels[row]) rows.push_back(row);
+    }
+    return pool.select(rows);
+  }
+
+  void split_real_images() {
+    real_.training = dataset().training();
+    const std::size_t count = real_.training.count();
+    if (dataset().measuring_split() == dataset().training_split()) {
+      console_.warn(
+          "The data has no test split, so a fifth of it is set aside. The original may have been "
+          "trained on those images, which flatters it.");
+      measuring_ = data::take_from(real_.training, count / 5, random_.fork("test"));
+    } else {
+      measuring_ = dataset().measuring();
+    }
+    const auto given = dataset().splits.find(data::Split::validation);
+    real_.validation =
+        given != dataset().splits.end() && given->first != dataset().measuring_split() &&
+                given->first != dataset().training_split()
+            ? data::sample_of(given->second, kMostValidationImages, random_)
+            : data::take_from(real_.training, std::min(count / 10, kMostValidationImages), random_);
+    if (real_.validation.count() == 0)
+      throw InputError(dataset().path, "it has too few images to train on", "Give at least 10.");
+  }
+
+  void read_fit_options(const Arguments& arguments) {
+    options_.batch = arguments.size("batch", options_.batch, 2, 4096);
+    options_.learning_rate = arguments.number("learning-rate", 1e-7, 1).value_or(kLearningRate);
+    options_.reduced_precision = reduced_precision(arguments);
+    if (arguments.flag("augment")) options_.poses = data::kMildPose;
+    const auto steps_for = [&](double epochs) {
+      return std::llround(
+          std::ceil(epochs * static_cast<double>(real_.training.count()) / options_.batch));
+    };
+    auto& [steps, seconds] =
+        options_.budget = {arguments.count("steps"), arguments.seconds("time")};
+    if (const auto epochs = arguments.number("epochs", 0.001, 1e4))
+      steps = std::min<std::int64_t>(steps_for(*epochs), steps.value_or(INT64_MAX));
+    if (seconds) *seconds /= rounds_ * (has_control_ ? 2 : 1);
+    if (!steps && !seconds)
+      steps = std::max<std::int64_t>(kFewestDefaultSteps, steps_for(kDefaultEpochs));
+  }
+
+  void plan_searches(const Arguments& arguments, const std::vector<RunFolder>& runs) {
+    const Json spent = std::filesystem::exists(runs[0].summary())
+                           ? recorded(runs[0].read_summary(), "/queries")
+                           : Json();
+    const std::int64_t queries =
+        arguments.count("queries", 0)
+            .value_or(spent.is_number_integer() && spent > 0 && spent < kMostDefaultQueries
+                          ? spent.get<std::int64_t>()
+                          : kMostDefaultQueries);
+    if (queries == 0 && rounds_ > 1)
+      throw InputError("--rounds", "each further round needs a search", "Give --queries above 0.");
+    if (queries == 0) return;
+    std::vector<std::string> names{"before", "after", "control"};
+    for (int round = 2; round <= rounds_; ++round) names.push_back(fmt::format("round-{}", round));
+    for (const std::string& name : names)
+      RunFolder{outputs_.folder / name}.claim(arguments, 1, false);
+    search_ = std::make_unique<FreshSearch>(arguments, original().card,
+                                            generator_for(arguments, runs, console_),
+                                            outputs_.folder, queries, console_);
+  }
+
+  Json examined(const Examiner& examiner, const oracle::Model& model, const std::string& name) {
+    if (console_.stop_requested()) return nullptr;
+    Json figures = examiner.examine(model);
+    if (!search_) return figures;
+    const Json summary = search_->perform(model, name, 0);
+    if (console_.stop_requested()) return nullptr;
+    figures["search"] = {{"method", summary["method"]},
+                         {"queries", summary["queries"]},
+                         {"findings", summary["findings"]},
+                         {"kinds", summary["kinds"].size()},
+                         {"report", summary["report"]}};
+    return figures;
+  }
+
+  /// Read back from the file, as other commands will see it.
+  [[nodiscard]] oracle::Model saved(const oracle::Graph& graph, const Path& path) const {
+    data::write_file(path, oracle::to_onnx(graph, {oracle::kUnitPixelsMark}));
+    return oracle::load_models({oracle::card_for(path)}, dataset(), oracle::Purpose::predicting)[0];
+  }
+
+  void add_lessons(const FindingPool& training, const data::ImageSet& validation) {
+    const Matrix measures = selection_.needs_measures()
+                                ? selection_.measures(oracle::Gradients(graph_), training)
+                                : Matrix(training.set.count(), 0);
+    data::append(findings_.training, training.set.select(selection_.rows(
+                                         measures, dataset().training().count(), random_)));
+    data::append(findings_.validation, validation);
+  }
+
+  /// Relatives and near copies of the held-out findings stay out of later rounds too.
+  void add_lessons_from_search(const oracle::Model& model, int round) {
+    const std::string name = fmt::format("round-{}", round);
+    search_->perform(model, name, round);
+    if (console_.stop_requested()) return;
+    FindingPool more;
+    more.add_run({outputs_.folder / name}, dataset(), false, console_);
+    add_lessons(more.unrelated_to(pool_.select(parts_.held_out), dataset())
+                    .unrelated_to(pool_.select(parts_.validation), dataset()),
+                {});
+  }
+
+  std::optional<oracle::Model> train_rounds() {
+    add_lessons(pool_.select(parts_.training), pool_.set.select(parts_.validation));
+    std::optional<oracle::Model> model;
+    for (int round = 1; round <= rounds_; ++round) {
+      if (model && !console_.stop_requested()) add_lessons_from_search(*model, round);
+      if (console_.stop_requested()) break;
+      options_.stage = rounds_ > 1 ? fmt::format("repair, round {}", round) : "repair";
+      oracle::Repaired repaired = oracle::repair(graph_, real_, findings_, share_, options_,
+                                                 random_.fork("fit", round), console_);
+      if (repaired.kept_steps == 0) break;
+      graph_ = std::move(repaired.graph);
+      model = saved(graph_, outputs_.model);
+      model->save_card(outputs_.card);
+      result_["rounds"].push_back({{"findings", findings_.training.count()},
+                                   {"steps", repaired.steps},
+                                   {"kept_steps", repaired.kept_steps}});
+      result_["steps"] = result_.value("steps", std::int64_t{0}) + repaired.steps;
+    }
+    return model;
+  }
+
+  std::optional<oracle::Model> train_control() {
+    if (!has_control_ || console_.stop_requested()) return {};
+    oracle::Graph graph = original().graph(dataset().shape());
+    for (int round = 1; round <= rounds_; ++round) {
+      options_.stage = rounds_ > 1 ? fmt::format("control, round {}", round) : "control";
+      options_.budget = {result_["rounds"][round - 1]["steps"].get<std::int64_t>(), {}};
+      graph =
+          oracle::repair(graph, real_, {}, 0, options_, random_.fork("fit", round), console_).graph;
+    }
+    return saved(graph, outputs_.control());
+  }
+
+  void report(const oracle::Model& repaired, const data::ImageSet& held_out) {
+    result_["findings"].update(
+        {{"training", findings_.training.count()}, {"validation", findings_.validation.count()}});
+    result_.update({{"verdict", repair_verdict(result_)},
+                    {"labels", "model-labelled"},
+                    {"output", outputs_.model},
+                    {"card", outputs_.card},
+                    {"report", outputs_.report()},
+                    {"interrupted", false},
+                    {"notes", console_.notes()},
+                    {"warnings", console_.warnings()}});
+    const data::ImageSet some = data::sample_of(held_out, kExamples, random_);
+    const Matrix before = original().log_probabilities(some.images);
+    const Matrix after = repaired.log_probabilities(some.images);
+    const std::vector<std::string>& names = dataset().class_names;
+    std::vector<RepairExample> examples;
+    for (std::size_t row = 0; row < some.count(); ++row) {
+      const auto at = static_cast<Index>(row);
+      examples.push_back({data::select(some.images, {&row, 1}), names[some.labels[row]],
+                          names[top_class(before, at)], names[top_class(after, at)]});
+    }
+    data::write_file(outputs_.json(), to_text(result_));
+    data::write_file(outputs_.report(), repair_page(result_, examples));
+    console_.result(repair_text(result_), result_);
+  }
+
+  Console& console_;
+  data::Random random_;
+  SelectionChoice selection_;
+  int rounds_;
+  double share_;
+  bool has_control_;
+  Outputs outputs_;
+  Inputs inputs_;
+  oracle::Graph graph_{{1}};  ///< The model as it stands.
+  FindingPool pool_;
+  oracle::Partition parts_;
+  oracle::Lessons real_;
+  oracle::Lessons findings_;
+  data::ImageSet measuring_;
+  oracle::FitOptions options_;
+  std::unique_ptr<FreshSearch> search_;
+  Json result_;
+};
+
+}  // namespace
+
+Command retrain_command() {
+  return {
+      "retrain",
+      "MODEL --data D --add RUN -o new.onnx",
+      "Repair a model with findings, and measure it beside a control.",
+      1,
+      1,
+      joined(
+          {data_options(),
+           output_options("new.onnx", "The new model. Its card and its report are put beside it."),
+           {{"add", "RUN", "A run whose findings to learn from. It may be repeated.", true}},
+           selection_options(),
+           {{"share", "S", "Repeat the findings until they are this share of the images (0.3)."},
+            {"rounds", "N", "Search and repair so many times (1)."},
+            {"epochs", "N", "A round's budget in passes over the real images (10)."},
+            {"steps", "N", "A round's budget in steps."},
+            {"time", "TIME", "Budget for all the training, the control's too."},
+            {"batch", "N", "Images per step (64)."},
+            {"learning-rate", "R", "The peak rate (0.001)."},
+            {"augment", "", "Show each image in a random mild pose."},
+            precision_option(),
+            {"no-control", "", "Train no control."},
+            {"queries", "N", "Budget of each fresh search; 0 for none (the run's, up to 50,000)."},
+            {"generator", "gen.h5", "For the fresh searches (the run's)."},
+            {"pose", "RANGE",
+             "How far they turn, scale and shift images: wide, mild or none (wide)."}},
+           referee_options()}),
+      [](const Arguments& arguments, Console& console) {
+        return Retraining(arguments, console).perform();
+      }};
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "apps/console.hpp"
+#include "data/findings.hpp"
+
+namespace faultline::apps {
+
+/// The runs of one entry of a comparison.
+struct Contestant {
+  /// `coverage` may be null.
+  void add(const Json& summary, const Json& coverage, const data::Findings& findings);
+
+  std::string name;
+  Json runs = Json::array();  ///< Flat objects, with the same keys.
+  /// When each finding of each run was made.
+  std::vector<double> queries;
+  std::vector<double> seconds;
+  data::ImageSet examples;  ///< Evenly through the first run.
+};
+
+/// For each contestant: its `runs`, each figure's `mean` with its interval, and its `effect`
+/// against the first.
+Json standings(const std::vector<Contestant>& contestants);
+
+std::vector<std::vector<std::string>> standings_rows(const Json& standings);
+std::string runs_csv(const Json& standings);
+std::string methods_csv(const Json& standings);
+
+/// `result` is compare.json.
+std::string comparison_page(const Json& result, const std::vector<Contestant>& contestants,
+                            const std::vector<std::string>& class_names);
+
+}  // namespace faultline::apps

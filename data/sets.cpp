@@ -1,0 +1,32 @@
+#include "data/sets.hpp"
+
+#include "data/transforms.hpp"
+
+namespace faultline::data {
+
+void append(ImageSet& set, const ImageSet& more) {
+  if (more.count() == 0) return;
+  set.images.append(more.images);
+  set.labels.insert(set.labels.end(), more.labels.begin(), more.labels.end());
+}
+
+ImageSet sample_of(const ImageSet& set, std::size_t count, Random random) {
+  return set.select(random.choose(count, set.count()));
+}
+
+ImageSet take_from(ImageSet& set, std::size_t count, Random random) {
+  const std::vector<std::size_t> order = random.choose(set.count(), set.count());
+  count = std::min(count, order.size());
+  ImageSet taken = set.select(std::span(order).first(count));
+  set = set.select(std::span(order).subspan(count));
+  return taken;
+}
+
+ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random) {
+  std::vector<Pose> poses(set.count());
+  for (Pose& pose : poses) pose = range.draw(random);
+  set.images = posed(set.images, poses);
+  return set;
+}
+
+}  // namespace faultline::data

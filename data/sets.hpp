@@ -1,0 +1,22 @@
+#pragma once
+
+#include "data/images.hpp"
+#include "data/random.hpp"
+
+/// Joining, sampling and posing labelled images.
+namespace faultline::data {
+
+struct PoseRange;
+
+void append(ImageSet& set, const ImageSet& more);
+
+/// Up to `count` different images, in random order.
+ImageSet sample_of(const ImageSet& set, std::size_t count, Random random);
+
+/// Moves a random `count` of the images out of the set.
+ImageSet take_from(ImageSet& set, std::size_t count, Random random);
+
+/// Each image in a random pose.
+ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random);
+
+}  // namespace faultline::data

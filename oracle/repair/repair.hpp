@@ -1,0 +1,25 @@
+#pragma once
+
+#include "oracle/training/fit.hpp"
+
+namespace faultline::oracle {
+
+/// Images to train on, and others to choose the checkpoint by.
+struct Lessons {
+  data::ImageSet training;
+  data::ImageSet validation;
+};
+
+struct Repaired {
+  Graph graph;
+  std::int64_t steps = 0;       ///< All that were taken.
+  std::int64_t kept_steps = 0;  ///< Those of the checkpoint that was kept.
+};
+
+/// Fine-tunes on real images and findings, and keeps the checkpoint that does best in validation,
+/// where a point of real accuracy is worth ten on findings. The findings are repeated until they
+/// are about `share` of the images. Without any, this is the control.
+Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, double share,
+                FitOptions options, data::Random random, data::Monitor& monitor);
+
+}  // namespace faultline::oracle

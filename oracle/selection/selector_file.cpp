@@ -1,0 +1,114 @@
+#include "oracle/selection/selector_file.hpp"
+
+#include "data/error.hpp"
+#include "data/limits.hpp"
+#include "data/transforms.hpp"
+#include "oracle/detection/detect.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+constexpr const char* kFormat = "faultline selector";
+constexpr int kVersion = 1;
+constexpr const char* kSelectAgain =
+    "Put back the model that it was trained for, or run `faultline select` again.";
+
+int size_in(const data::Hdf5Reader& file, const std::string& name, int least, int most) {
+  const double value = file.number("/", name);
+  if (!(value >= least && value <= most))
+    throw InputError(file.name(), fmt::format("its {} is out of range", name), kCopyAgain);
+  return static_cast<int>(value);
+}
+
+/// The hashes are checked before any model is opened, so a selector cannot lead back to itself.
+std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
+                                data::ImageShape shape, int classes) {
+  std::vector<Card> cards;
+  for (const std::string& hash : file.read("model_sha256").texts) {
+    const Card& card = cards.emplace_back(card_for(member_card_path(path, cards.size())));
+    if (!card.command.empty())
+      throw InputError(card.source, "it runs a command, and a selector may be someone else's",
+                       kSelectAgain);
+    data::require_file(card.path);
+    if (data::sha256_of_file(card.path) != hash)
+      throw InputError(path, card.path.native() + " has changed since it was trained",
+                       kSelectAgain);
+  }
+  if (cards.size() < 2) throw InputError(path, "it names too few models", kCopyAgain);
+  const data::Dataset blank{.path = path,
+                            .class_names = data::numbered_classes(classes),
+                            .splits = {{data::Split::whole, {data::Images::blank(shape, 1), {}}}}};
+  std::vector<Model> models = load_models(cards, blank, Purpose::predicting);
+  for (const Model& model : models) {
+    if (std::ssize(model.reading.columns) != classes)
+      throw InputError(model.card.source, "it does not have the selector's classes", kSelectAgain);
+  }
+  return models;
+}
+
+class SelectorNetwork final : public Network {
+ public:
+  explicit SelectorNetwork(const Path& path) {
+    const data::Hdf5Reader file(path);
+    file.require_format(kFormat, kVersion, "Give a file from `faultline select`.");
+    shape_ = {size_in(file, "height", 1, data::limits::kImageSide),
+              size_in(file, "width", 1, data::limits::kImageSide),
+              size_in(file, "channels", 1, 3) == 1 ? 1 : 3};
+    const int classes = size_in(file, "classes", 2, data::limits::kClasses);
+    models_ = open_members(file, path, shape_, classes);
+    selector_ = Selector::load(file, shape_, static_cast<int>(models_.size()), classes);
+    facts = {.format = "selector",
+             .input = InputForm::of(Layout::nchw, shape_).tensor,
+             .files = {path},
+             .takes_unit_pixels = true};
+    for (const Model& model : models_)
+      std::ranges::copy(model.network->facts.files, std::back_inserter(facts.files));
+  }
+
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& /*shape*/) const override {
+    const data::Images images = data::from_planar(rows, shape_);
+    std::vector<Matrix> answers(models_.size());
+    std::ranges::transform(models_, answers.begin(),
+                           [&](const Model& model) { return model.log_probabilities(images); });
+    return {selector_.choose(images, answers)};
+  }
+  void prepare(const Shape& /*shape*/) override {}
+  [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
+    throw GraphError("it is a selector among several models");
+  }
+
+ private:
+  data::ImageShape shape_;
+  std::vector<Model> models_;
+  Selector selector_;
+};
+
+}  // namespace
+
+Path member_card_path(const Path& selector, std::size_t model) {
+  return Path(selector).replace_extension(fmt::format(".model-{}.ini", model + 1));
+}
+
+void save_selector(const Selector& selector, const std::vector<Model>& models,
+                   data::ImageShape shape, const Path& path) {
+  data::Hdf5Writer file;
+  file.set_format(kFormat, kVersion);
+  file.set_attribute("/", "height", shape.height);
+  file.set_attribute("/", "width", shape.width);
+  file.set_attribute("/", "channels", shape.channels);
+  file.set_attribute("/", "classes", static_cast<int>(models[0].reading.columns.size()));
+  std::vector<std::string> hashes;
+  for (const Model& model : models) {
+    model.save_card(member_card_path(path, hashes.size()));
+    hashes.push_back(data::sha256_of_file(model.card.path));
+  }
+  file.write("model_sha256", hashes);
+  selector.save(file);
+  data::write_file(path, file.bytes());
+}
+
+std::unique_ptr<Network> open_selector(const Path& path) {
+  return std::make_unique<SelectorNetwork>(path);
+}
+
+}  // namespace faultline::oracle

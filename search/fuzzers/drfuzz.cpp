@@ -1,0 +1,192 @@
+#include <map>
+#include <set>
+
+#include "data/error.hpp"
+#include "search/fuzzers/fuzzer.hpp"
+
+// "Regression Fuzzing for Deep Learning Systems", ICSE 2023. The first model is the old one.
+namespace faultline::search {
+namespace {
+
+constexpr std::size_t kMutants = 10;
+constexpr int kMostPicks = 10;
+constexpr float kMostGapLost = 0.15F;
+constexpr double kRankOdds = 14.0 / 15;
+
+class DrFuzz final : public Fuzzer {
+ public:
+  explicit DrFuzz(const MethodSetup& setup)
+      : Fuzzer(setup, 12, kMutants), referee_(*setup.referee) {
+    if (setup.variant == "likeness" || (setup.variant == "auto" && setup.discriminator.empty()))
+      return;
+    if (setup.discriminator.empty()) {
+      throw InputError("--variant", "there is no discriminator",
+                       "Give a --generator from `train`, or use --variant likeness.");
+    }
+    discriminator_.emplace(std::string(setup.discriminator), "the discriminator");
+  }
+
+  [[nodiscard]] Counts paper_counts() const override {
+    std::int64_t unique = 0;
+    std::int64_t seeds = 0;
+    for (const auto& [seed, tree] : trees_) {
+      unique += std::ssize(tree.faults);
+      seeds += tree.faults.empty() ? 0 : 1;
+    }
+    return {{"failures", faults_}, {"unique_faults", unique}, {"seeds_with_faults", seeds}};
+  }
+
+ private:
+  /// How the new model does on an input, against the old.
+  struct Standing {
+    explicit Standing(const Tested& tested)
+        : new_probability(tested.probabilities(1, tested.label)),
+          gap(tested.probabilities(0, tested.label) - new_probability) {
+      excess(tested).maxCoeff(&likeliest_fault);
+    }
+    float new_probability;
+    float gap;
+    int likeliest_fault = 0;
+    bool spent = false;
+  };
+  /// All that descends from one seed.
+  struct Tree {
+    RowVector records;
+    std::set<int> faults;
+  };
+  struct RuleRecord {
+    double uses = 0;
+    double passes = 0;
+    double gains = 0;
+  };
+
+  /// By how much the new model favours each wrong class more than the old one does.
+  static RowVector excess(const Tested& tested) {
+    RowVector values = tested.probabilities.row(1) - tested.probabilities.row(0);
+    values[tested.label] = -2;
+    return values;
+  }
+
+  bool record_fault(const Tested& tested) {
+    if (!tested.failing || !tested.is_right(0)) return false;
+    const int answer = top_class(tested.probabilities, 1);
+    ++faults_;
+    trees_[tested.input.seed].faults.insert(answer);
+    for (std::size_t up = tested.input.parent; up != kNoParent; up = corpus_[up].parent)
+      standings_[up].spent |= standings_[up].likeliest_fault == answer;
+    return true;
+  }
+
+  void keep(Tested& tested) {
+    standings_.emplace_back(tested);
+    queue(std::move(tested.input));
+  }
+
+  void admit(Tested& seed) override {
+    trees_[seed.input.seed].records = excess(seed);
+    if (!record_fault(seed) && seed.all_right()) keep(seed);
+  }
+
+  [[nodiscard]] double weight(std::size_t id) const {
+    const Input& input = corpus_[id];
+    const Tree& tree = trees_.at(input.seed);
+    if (input.picks > kMostPicks || standings_[id].spent ||
+        std::ssize(tree.faults) + 1 == tree.records.size())
+      return 0;
+    return std::pow(20, -(input.depth + input.picks / 2.0) / 20);
+  }
+
+  /// A Metropolis-Hastings walk over the rules' ranks.
+  Index next_rule(data::Random& random) {
+    std::vector<std::size_t> ranked = random.choose(kRuleCount, kRuleCount);
+    std::ranges::stable_sort(ranked, std::greater{}, [&](std::size_t rule) {
+      const auto [uses, passes, gains] = rules_.at(rule);
+      return uses > 0 ? gains / uses * passes / uses : 1;
+    });
+    const auto rank = static_cast<double>(std::ranges::find(ranked, last_rule_) - ranked.begin());
+    for (;;) {
+      const std::size_t proposed = random.below(kRuleCount);
+      if (random.uniform() < std::pow(kRankOdds, static_cast<double>(proposed) - rank))
+        return static_cast<Index>(last_rule_ = ranked[proposed]);
+    }
+  }
+
+  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+    std::vector<Pick> picks;
+    while (picks.size() < count) {
+      const auto input = draw(random, [&](std::size_t id) { return weight(id); });
+      if (!input) {
+        revive_seeds();
+        break;
+      }
+      picks.push_back({*input, {next_rule(random)}});
+    }
+    return picks;
+  }
+
+  /// The fidelity gate, for images of one class, of which the first is their seed.
+  [[nodiscard]] Eigen::ArrayX<bool> are_faithful(const data::Images& images, int label) const {
+    if (discriminator_) {
+      const Matrix logits = discriminator_->run(data::to_planar(images))[0];
+      const Vector realness = logits.col(0) + logits.col(1 + label);
+      return realness.array() >= realness[0];
+    }
+    const Matrix views = referee_.likeness.views(images);
+    return referee_.pixel_remoteness(views, referee_.likeness.sketches(views), label).array() <=
+           referee_.calibration.reach.pixels;
+  }
+
+  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+    std::vector<Brood> broods;
+    for (const Pick& pick : picks) {
+      const Input& parent = corpus_[pick.input];
+      data::Images images = data::select(real_.images, {&parent.seed, 1});
+      for (std::size_t i = 0; i < kMutants; ++i)
+        images.append(mutated(parent.image, static_cast<Rule>(pick.choices[0]), random));
+      const Eigen::ArrayX<bool> faithful = are_faithful(images, label_of(pick));
+      Brood& brood = broods.emplace_back();
+      for (std::size_t i = 1; i <= kMutants; ++i) {
+        if (faithful[static_cast<Index>(i)])
+          brood.push_back(child_of(pick.input, data::select(images, {&i, 1})));
+      }
+    }
+    return broods;
+  }
+
+  void feed_back(const Pick& pick, std::span<Tested> mutants) override {
+    const Standing parent = standings_[pick.input];
+    bool gained = false;
+    for (Tested& mutant : mutants) {
+      const Standing own(mutant);
+      const bool fault = record_fault(mutant);
+      if (!mutant.is_right(0) || (!fault && own.gap < 0 && own.gap < parent.gap - kMostGapLost))
+        continue;
+      gained |= 2 * (parent.new_probability - own.new_probability) + own.gap > 0;
+      RowVector& records = trees_[mutant.input.seed].records;
+      const RowVector reached = excess(mutant);
+      const bool beats = (reached.array() > records.array()).any();
+      records = records.cwiseMax(reached);
+      if (beats && !fault) keep(mutant);
+    }
+    RuleRecord& rule = rules_.at(pick.choices[0]);
+    rule.uses += 1;
+    rule.passes += mutants.empty() ? 0 : 1;
+    rule.gains += gained ? 1 : 0;
+  }
+
+  const oracle::Referee& referee_;
+  std::optional<oracle::Session> discriminator_;
+  std::vector<Standing> standings_;  ///< Beside the corpus.
+  std::map<std::size_t, Tree> trees_;
+  std::array<RuleRecord, kRuleCount> rules_;
+  std::size_t last_rule_ = 0;
+  std::int64_t faults_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> make_drfuzz(const MethodSetup& setup) {
+  return std::make_unique<DrFuzz>(setup);
+}
+
+}  // namespace faultline::search

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "search/surrogate.hpp"
+
+namespace faultline::search {
+
+/// From each model's margin for the label, a column each. Least when one model is clearly wrong and
+/// another, if there is one, clearly right. It stops paying there.
+Vector faults_of(const Matrix& margins, std::optional<Index> wrong_model);
+
+/// Forecasts each model's margin, since a fault is least on a ridge that no linear forecast
+/// follows.
+class MarginForecast {
+ public:
+  /// No columns until it has learnt something.
+  [[nodiscard]] Matrix predict(const Matrix& terms) const;
+  /// Returns the margins of these answers, on the scale of the forecasts.
+  Matrix learn(const Matrix& terms, const std::vector<Matrix>& answers, int label);
+
+ private:
+  std::vector<Surrogate> models_;
+  std::vector<float> scales_;
+};
+
+}  // namespace faultline::search

@@ -1,0 +1,108 @@
+#include "search/seeds.hpp"
+
+#include <queue>
+
+#include "oracle/scores/neighbours.hpp"
+
+namespace faultline::search {
+namespace {
+
+using Rows = std::vector<std::size_t>;
+
+/// Each class's share of `size`, rounded by the largest remainders.
+Rows quotas(const std::vector<Rows>& classes, std::size_t pool, std::size_t size) {
+  Rows shares;
+  Vector remainders(classes.size());
+  std::size_t left = size;
+  for (const Rows& rows : classes) {
+    remainders[std::ssize(shares)] = static_cast<float>(size * rows.size() % pool);
+    left -= shares.emplace_back(size * rows.size() / pool);
+  }
+  for (const std::size_t label : oracle::least_rows(-remainders, left)) ++shares[label];
+  return shares;
+}
+
+/// Adds, again and again, the candidate whose nearest of some members is farthest.
+Rows spread_out(std::size_t pool, std::size_t count, const SeedOptions& options,
+                const std::function<float(Index, Index)>& difference, data::Random& random) {
+  // The queue is the front of this order, and the rest is the pool.
+  Rows order = random.choose(pool, pool);
+  for (std::size_t size = 1; size < count; ++size) {
+    const std::size_t candidates = std::min(options.candidates, pool - size);
+    const std::size_t members = std::min(options.comparisons, size);
+    for (std::size_t i = 0; i < candidates; ++i)
+      std::swap(order[size + i], order[size + i + random.below(pool - size - i)]);
+    for (std::size_t i = 0; i < members; ++i)
+      std::swap(order[i], order[i + random.below(size - i)]);
+    Vector gaps = Vector::Constant(static_cast<Index>(candidates), INFINITY);
+    for (Index i = 0; i < gaps.size(); ++i) {
+      for (const std::size_t member : std::span(order).first(members))
+        gaps[i] = std::min(
+            gaps[i], difference(static_cast<Index>(order[size + i]), static_cast<Index>(member)));
+    }
+    std::swap(order[size], order[size + oracle::least_rows(-gaps, 1)[0]]);
+  }
+  order.resize(count);
+  return order;
+}
+
+Rows chosen_from(const data::Images& images, std::size_t count, const SeedOptions& options,
+                 const std::function<Matrix(data::ImageView)>& features, data::Random& random) {
+  if (options.strategy == SeedStrategy::dfuzzer_fb) {
+    Matrix directions = features(images);
+    for (auto row : directions.rowwise()) row.normalize();
+    return spread_out(
+        images.count(), count, options,
+        [&](Index a, Index b) { return 1 - directions.row(a).dot(directions.row(b)); }, random);
+  }
+  Vector sizes(images.count());
+  for (Index row = 0; row < sizes.size(); ++row)
+    sizes[row] = static_cast<float>(compressed_size(images[row]));
+  if (options.strategy == SeedStrategy::ib_sq) return oracle::least_rows(-sizes, count);
+  return spread_out(
+      images.count(), count, options,
+      [&](Index a, Index b) { return std::abs(sizes[a] - sizes[b]); }, random);
+}
+
+}  // namespace
+
+int compressed_size(data::ImageView image) {
+  std::array<int, 256> counts{};
+  for (const std::uint8_t value : image.pixels) ++counts.at(value);
+  std::priority_queue<int, std::vector<int>, std::greater<>> trees;
+  for (const int count : counts) {
+    if (count > 0) trees.push(count);
+  }
+  const int table = 5 + 5 * static_cast<int>(trees.size());
+  // Each merging of two trees adds a bit to the code of every byte in them.
+  int bits = 0;
+  while (trees.size() > 1) {
+    int merged = 0;
+    for (int i = 0; i < 2; ++i, trees.pop()) merged += trees.top();
+    trees.push(merged);
+    bits += merged;
+  }
+  return table + (bits + 7) / 8;
+}
+
+std::vector<std::size_t> seed_queue(const data::ImageSet& pool, const SeedOptions& options,
+                                    const std::function<Matrix(data::ImageView)>& features,
+                                    data::Random random) {
+  const std::vector<Rows> classes = pool.rows_by_class(std::ranges::max(pool.labels) + 1);
+  const Rows shares = quotas(classes, pool.count(), std::min(options.size, pool.count()));
+  Rows queue;
+  for (std::size_t label = 0; label < classes.size(); ++label) {
+    const Rows& rows = classes[label];
+    if (shares[label] == 0) continue;
+    for (const std::size_t i : options.strategy == SeedStrategy::random
+                                   ? random.choose(shares[label], rows.size())
+                                   : chosen_from(data::select(pool.images, rows), shares[label],
+                                                 options, features, random))
+      queue.push_back(rows[i]);
+  }
+  Rows shuffled = random.choose(queue.size(), queue.size());
+  for (std::size_t& place : shuffled) place = queue[place];
+  return shuffled;
+}
+
+}  // namespace faultline::search
