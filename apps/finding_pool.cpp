@@ -64,8 +64,12 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
   data::ImageSet more =
       as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
   const data::ImageSet& real = dataset.training();
-  const bool same_rows =
-      recorded(summary_of(run), "/data/training_sha256") == data::sha256(real.images.pixels);
+  const Json source = recorded(summary_of(run), "/data/training_sha256");
+  const bool same_rows = source == data::sha256(real.images.pixels);
+  if (!same_rows && source == data::sha256(dataset.measuring().images.pixels)) {
+    throw InputError(run.path, "it was made from the very images that are to measure the result",
+                     "Search again on the training split, without --split.");
+  }
   if (!same_rows && !resembles(more, dataset))
     throw mismatch("they do not resemble its images of the same class");
   more.images = data::converted(more.images, dataset.shape());
@@ -94,6 +98,10 @@ FindingPool FindingPool::select(std::span<const std::size_t> rows) const {
   FindingPool some{set.select(rows), data::select(seeds, rows), {}};
   for (const std::size_t row : rows) some.lineages.push_back(lineages[row]);
   return some;
+}
+
+FindingPool FindingPool::not_made_from(data::ImageView real) const {
+  return select(data::rows_absent_from(seeds, real));
 }
 
 FindingPool FindingPool::unrelated_to(const FindingPool& others,

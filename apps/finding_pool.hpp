@@ -16,6 +16,8 @@ struct FindingPool {
            const RunFolder& run, const data::Dataset& dataset);
 
   [[nodiscard]] FindingPool select(std::span<const std::size_t> rows) const;
+  /// Those that were made from none of these real images.
+  [[nodiscard]] FindingPool not_made_from(data::ImageView real) const;
   /// Those that are neither relatives nor near copies of any of the `others`.
   [[nodiscard]] FindingPool unrelated_to(const FindingPool& others,
                                          const data::Dataset& dataset) const;

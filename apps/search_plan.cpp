@@ -117,6 +117,9 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
     wrong_model = *wrong - 1;
   const std::string pose = arguments.choice("pose", {"wide", "mild", "none"});
   if (pose != "none") poses = pose == "wide" ? data::kWidePose : data::kMildPose;
+  if (pose == "none" && name == "anchored")
+    throw InputError("--pose", "anchored cannot change an image without poses",
+                     "Use --pose mild, or a method that draws with a --generator.");
   training.budget = {arguments.count("train-steps"), arguments.seconds("train-time")};
   training.referee_only = !method->needs_generator();
   const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
@@ -135,6 +138,9 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
     if (const auto text = arguments.text(option.name)) settings[option.name] = *text;
   }
   if (!variant.empty()) settings["variant"] = variant;
+  if (must_tune() && model_count > 2)
+    throw InputError("diff", "a generator is tuned for at most two models",
+                     "Leave --tune-steps and --tune-time out.");
 }
 
 std::optional<double> SearchPlan::time_left(double elapsed) const {
@@ -156,9 +162,10 @@ bool SearchPlan::must_tune() const {
 }
 
 bool SearchPlan::is_free_to_choose(const Arguments& arguments) {
-  return std::ranges::none_of(
-      std::array{"method", "coverage-goal", "max-findings", "tune-steps", "tune-time"},
-      [&](const char* option) { return arguments.has(option); });
+  return data::lower(arguments.text("pose").value_or("")) != "none" &&
+         std::ranges::none_of(std::array{"method", "variant", "coverage-goal", "max-findings",
+                                         "tune-steps", "tune-time"},
+                              [&](const char* option) { return arguments.has(option); });
 }
 
 bool SearchPlan::may_tune() const {

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "apps/generator_checks.hpp"
-
 #include "apps/report/report.hpp"
 #include "apps/scores.hpp"
 #include "data/error.hpp"
@@ -47,6 +46,13 @@ SearchRun::SearchRun(std::string command, Testbed& testbed, Arguments arguments,
   if (!plan_.method->needs.empty())
     testbed.graphs(fmt::format("it has none of the {} that {} needs", plan_.method->needs,
                                plan_.method->name));
+  if (plan_.variant == "discriminator" && (given == nullptr || given->discriminator.empty()))
+    throw InputError("--variant", "there is no discriminator",
+                     "Give a --generator from `train`, or use --variant likeness.");
+  if (plan_.variant == "auto") {
+    plan_.variant = given == nullptr || given->discriminator.empty() ? "likeness" : "discriminator";
+    plan_.settings["variant"] = plan_.variant;
+  }
   plan_.seeds.find_in(testbed.real(), arguments_, console);
   choose_targets();
   if (targets_) gan::require_trainable(testbed.inputs().dataset);
@@ -112,6 +118,7 @@ Json SearchRun::perform(const data::Stopwatch& clock) {
   if (weakness && SearchPlan::is_free_to_choose(arguments_)) {
     fall_back_to("anchored", *weakness);
     weakness.reset();
+    targets_.reset();
   }
   tune(file, clock.seconds());
   if (console_.stop_requested())
@@ -155,7 +162,8 @@ std::unique_ptr<search::Method> SearchRun::make_method(const gan::GeneratorFile&
       .variant = plan_.variant,
       .referee = &testbed_.referee(),
       .discriminator = file.discriminator,
-      .fuzzing = plan_.fuzzing};
+      .fuzzing = plan_.fuzzing,
+      .timed = !plan_.budget.count};
   if (const CoverageMeter* meter = testbed_.meter()) {
     setup.neurons.probe = &meter->probe();
     setup.neurons.threshold = meter->threshold();
@@ -163,7 +171,7 @@ std::unique_ptr<search::Method> SearchRun::make_method(const gan::GeneratorFile&
   if (!plan_.method->needs.empty()) setup.graphs = testbed_.graphs("");
   if (plan_.method->source == search::Source::seeds)
     setup.seeds = plan_.seeds.queue(setup.real, setup.referee, plan_.training.seed);
-  if (!plan_.budget.count) setup.query_seconds = testbed_.image_seconds();
+
   return plan_.method->make(setup);
 }
 

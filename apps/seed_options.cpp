@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "data/error.hpp"
+#include "data/sets.hpp"
 #include "data/text.hpp"
 #include "data/transforms.hpp"
 
@@ -12,10 +13,6 @@ namespace faultline::apps {
 namespace {
 
 constexpr int kSeeds = 5000;
-
-std::string_view bytes_of(data::ImageView image) {
-  return {reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size()};
-}
 
 }  // namespace
 

@@ -1,8 +1,14 @@
 #include "data/sets.hpp"
 
+#include <unordered_set>
+
 #include "data/transforms.hpp"
 
 namespace faultline::data {
+
+std::string_view bytes_of(ImageView image) {
+  return {reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size()};
+}
 
 void append(ImageSet& set, const ImageSet& more) {
   if (more.count() == 0) return;
@@ -20,6 +26,16 @@ ImageSet take_from(ImageSet& set, std::size_t count, Random random) {
   ImageSet taken = set.select(std::span(order).first(count));
   set = set.select(std::span(order).subspan(count));
   return taken;
+}
+
+std::vector<std::size_t> rows_absent_from(ImageView images, ImageView others) {
+  std::unordered_set<std::string_view> known;
+  for (std::size_t row = 0; row < others.count(); ++row) known.insert(bytes_of(others[row]));
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    if (!known.contains(bytes_of(images[row]))) rows.push_back(row);
+  }
+  return rows;
 }
 
 ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random) {

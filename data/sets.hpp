@@ -8,6 +8,9 @@ namespace faultline::data {
 
 struct PoseRange;
 
+/// The pixels, as a key.
+std::string_view bytes_of(ImageView image);
+
 void append(ImageSet& set, const ImageSet& more);
 
 /// Up to `count` different images, in random order.
@@ -15,6 +18,9 @@ ImageSet sample_of(const ImageSet& set, std::size_t count, Random random);
 
 /// Moves a random `count` of the images out of the set.
 ImageSet take_from(ImageSet& set, std::size_t count, Random random);
+
+/// The rows of `images` whose exact pixels are not among the `others`.
+std::vector<std::size_t> rows_absent_from(ImageView images, ImageView others);
 
 /// Each image in a random pose.
 ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random);

@@ -1,227 +1,234 @@
-#include <Eigen/Cholesky>
 #include <map>
 #include <set>
 
-#include "data/parallel.hpp"
 #include "oracle/scores/neighbours.hpp"
+#include "search/lanes.hpp"
 #include "search/margins.hpp"
-#include "search/methods.hpp"
 #include "search/screen.hpp"
 
 // A search that is anchored to real images: each candidate is one of them, in a pose and a bend.
+// docs/search.md gives the reasons for its steps.
 namespace faultline::search {
 namespace {
 
-float knob(const char* name, float usual) {
-  const char* text = std::getenv(name);
-  return text ? std::stof(text) : usual;
-}
-
 constexpr std::size_t kQueries = 32;
-constexpr std::size_t kFewestLanes = 8;
-constexpr std::size_t kMostLanesPerRound = 32;
-constexpr std::size_t kScreenImages = 600;
+constexpr std::size_t kParents = 40;
+constexpr std::size_t kMostImages = 10'000;
+constexpr std::size_t kNeighbours = 30;
+constexpr int kMostFindingsPerImage = 8;
+
 constexpr Index kPoseGenes = 6;
-constexpr Index kGenes = kPoseGenes + 8;
-const float kShear = knob("SHEAR", 0.25F);
-const float kBend = knob("BEND", 0.08F);
-const float kLatent = knob("LATENT", 0);
-const std::size_t kDrawn = knob("DRAWN", 4);
-const std::size_t kMostParents = knob("PARENTS", 128);
-const float kFresh = knob("FRESH", 0.25F);
-const float kKept = knob("KEPT", 0.8F);
-const float kCarried = knob("CARRIED", 0.7F);
-const float kMostDoubt = knob("DOUBT", 2);
-const float kDoubtWeight = knob("DW", 1);
-const float kTiring = knob("TIRING", 0.3F);
-const float kRoom = knob("ROOM", 1.0F);
-const int kMostFindingsPerImage = knob("PER", 8);
+constexpr Index kBendGenes = std::tuple_size_v<data::Bend>;
+using Genes = Eigen::Matrix<float, 1, kPoseGenes + kBendGenes>;
+/// So that shears and bends are as bold as the poses.
+constexpr float kShearPerDegree = 1.0F / 120;
+constexpr float kBendPerZoom = 0.6F;
+constexpr float kGeneSpread = 0.6F;
+
+constexpr float kShareOfStrangers = 0.4F;
+constexpr float kShareOfNeighbours = 0.8F;  ///< Among the rest.
+/// How far a child's genes, and its models' surprise, follow its parent's.
+constexpr float kHeredity = 0.93F;
+constexpr float kSurpriseOnSameImage = 0.8F;
+constexpr float kSurpriseOnNeighbour = 0.55F;
+
+/// Candidates that are screened for each query, unless the clock decides.
+constexpr double kDraws = 8;
+constexpr double kMostDraws = 16;
+
+/// Costs are in the models' log-odds.
+constexpr float kCostOfChild = 0.3F;
+constexpr float kCostOfHopeless = 12;
+constexpr float kCostOfCopy = 30;
+constexpr float kEnoughRoom = 0.95F;  ///< In copy radii.
+constexpr float kFreeDoubt = 2;
 
 struct Individual {
-  std::size_t row = 0;  ///< Among the real images.
-  RowVector genes;
-  RowVector surprise;  ///< By how much each model's margin differed from its forecast.
+  std::size_t image = 0;  ///< Among the lane's real images.
+  Genes genes;
+  RowVector surprise;  ///< By how much each model's margin differs from its forecast.
   float cost = 0;
 };
 
-class Lane {
+class AnchoredLane final : public Lane {
  public:
-  Lane(const MethodSetup& setup, int label, std::vector<std::size_t> rows, data::Random random)
+  AnchoredLane(const MethodSetup& setup, int label, std::span<const std::size_t> members,
+               data::Random random)
       : real_(setup.real),
-        generator_(setup.generator),
         poses_(setup.poses),
         wrong_model_(setup.wrong_model),
+        timed_(setup.timed),
         label_(label),
-        rows_(std::move(rows)),
-        random_(random) {}
+        random_(random),
+        rows_(random_.choose(kMostImages, members.size())),
+        findings_(rows_.size()) {
+    for (std::size_t& row : rows_) row = members[row];
+  }
 
-  Trial advance(const Campaign& campaign, std::size_t allowance) {
+  Trial advance(const Campaign& campaign, std::size_t allowance) override {
+    const oracle::Likeness& likeness = campaign.referee().likeness;
     if (!screen_) {
-      std::vector<std::size_t> some = random_.choose(kScreenImages, rows_.size());
-      for (std::size_t& row : some) row = rows_[row];
-      screen_ =
-          std::make_unique<Screen>(campaign.referee(), data::select(real_.images, some), label_);
-      if (kLatent > 0) {
-        const Matrix z = gan::draw_latents(2000, generator_->latent_size(), random_);
-        const auto& l = campaign.referee().likeness;
-        Matrix s(2000, l.sketch_size() + 1);
-        s << l.sketches(l.views(generator_->generate(z, std::vector(2000, label_)))),
-            Matrix::Ones(2000, 1);
-        Eigen::MatrixXf g = s.transpose() * s;
-        g.diagonal().array() += 200;
-        encoder_ = g.llt().solve(s.transpose() * z);
-      }
+      screen_ = std::make_unique<Screen>(campaign.referee(), real_, label_, random_.fork("screen"));
+      sketches_ = likeness.sketches(likeness.views(data::select(real_.images, rows_))).transpose();
     }
-    std::vector<Individual> drawn(kDrawn * kQueries);
+    const data::Stopwatch clock;
+    std::vector<Individual> drawn(std::lround(draws_ * kQueries));
     for (Individual& individual : drawn) individual = next_individual();
-    const Candidates candidates = candidates_of(drawn, campaign);
-    auto [sketches, features, doubts] = screen_->forecast(candidates.images);
     std::vector<data::Pose> poses;
-    for (const data::Origin& origin : candidates.origins) poses.push_back(origin.pose);
-    doubts += doubts_of_shifts(poses);
-    const Vector room = oracle::kth_distances(sketches, campaign.found(label_).sketches(), 1) /
-                        campaign.referee().likeness.radius();
-
-    Matrix terms(features.rows(), 1 + 2 * kGenes + features.cols() + sketches.cols());
-    terms.col(0).setConstant(10);
-    for (Index i = 0; i < terms.rows(); ++i)
-      terms.row(i).segment(1, 2 * kGenes) << drawn[i].genes.head(kGenes),
-          drawn[i].genes.head(kGenes).cwiseAbs2();
-    terms.rightCols(features.cols() + sketches.cols()) << features.cwiseMax(0), sketches;
+    const Candidates candidates = candidates_of(drawn, poses);
+    const Screen::Forecast forecast = screen_->forecast(candidates.images, poses);
+    const Matrix terms = terms_of(drawn, forecast);
     const Matrix expected = margins_.predict(terms);
-    Matrix hoped = expected;
-    for (Index i = 0; i < terms.rows(); ++i) {
-      if (drawn[i].surprise.size() > 0) hoped.row(i) += kCarried * drawn[i].surprise;
+    const Vector doubts = cost_of_doubts(forecast);
+    Vector costs = doubts + faults_of(with_surprises(expected, drawn), wrong_model_);
+    if (drawn.size() > allowance) {
+      const Vector gaps =
+          oracle::kth_distances(forecast.sketches, campaign.found(label_).sketches(), 1);
+      costs.array() += kCostOfCopy * (kEnoughRoom - gaps.array() / likeness.radius()).max(0);
     }
-    const Vector unclear = kDoubtWeight * (doubts.array() - kMostDoubt).max(0);
-    const Vector costs = faults_of(hoped, wrong_model_).array() + 3 * unclear.array() +
-                         30 * (kRoom - room.array()).max(0);
     const std::vector<std::size_t> rows = oracle::least_rows(costs, allowance);
+    const double screening = clock.seconds();
+
     Candidates chosen{data::select(candidates.images, rows), {}};
     for (const std::size_t row : rows) chosen.origins.push_back(candidates.origins[row]);
     Trial trial = campaign.examine(std::move(chosen));
-    const Matrix margins = margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_)
-                               .cwiseMax(-20)
-                               .cwiseMin(20);
+    if (timed_) balance_draws(screening, clock.seconds() - screening);
+    const Matrix margins = margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_);
     const Vector faults = faults_of(margins, wrong_model_);
-    for (Index i = 0; i < faults.size() && expected.cols() > 0; ++i) {
-      Individual& child = drawn[rows[i]];
-      child.surprise = margins.row(i) - expected.row(rows[i]);
-      child.cost = faults[i] + unclear[rows[i]];
-      parents_.push_back(std::move(child));
-    }
     for (const Trial::Prospect& prospect : trial.prospects)
-      ++findings_[trial.candidates.origins[prospect.row].seed_index];
-    std::erase_if(parents_, [&](const Individual& parent) {
-      return findings_[parent.row] >= kMostFindingsPerImage;
-    });
-    std::ranges::stable_sort(parents_, {}, &Individual::cost);
-    std::set<std::size_t> seen;
-    std::erase_if(parents_,
-                  [&](const Individual& parent) { return !seen.insert(parent.row).second; });
-    parents_.resize(std::min(parents_.size(), kMostParents));
+      ++findings_[drawn[rows[prospect.row]].image];
+    for (Index i = 0; i < faults.size() && expected.cols() > 0; ++i) {
+      const auto row = static_cast<Index>(rows[i]);
+      Individual& parent = parents_.emplace_back(std::move(drawn[row]));
+      parent.surprise = margins.row(i) - expected.row(row);
+      parent.cost = faults[i] + doubts[row];
+      failing_share_ +=
+          ((trial.outcomes[i] == Outcome::not_failing ? 0 : 1) - failing_share_) / 200;
+    }
+    keep_best_parents();
     return trial;
   }
 
  private:
+  /// A stranger is any image in a parent's pose. The others are a parent's own image, or one like
+  /// it.
   Individual next_individual() {
-    const RowVector noise =
-        gan::draw_latents(1, kGenes + (kLatent > 0 ? generator_->latent_size() : 0), random_) *
-        0.6F;
-    if (parents_.size() < kQueries || random_.uniform() < kFresh) {
-      RowVector genes = parents_.empty()
-                            ? noise
-                            : RowVector(kKept * parents_[random_.below(parents_.size())].genes +
-                                        std::sqrt(1 - kKept * kKept) * noise);
-      return {rows_[random_.below(rows_.size())], genes.cwiseMax(-1).cwiseMin(1)};
+    const Genes noise = Genes::NullaryExpr([&] { return kGeneSpread * random_.normal(); });
+    Individual child{random_.below(rows_.size()), noise};
+    if (!parents_.empty()) {
+      Individual& parent = parents_[random_.below(parents_.size())];
+      child.genes = kHeredity * parent.genes + std::sqrt(1 - kHeredity * kHeredity) * noise;
+      if (random_.uniform() >= kShareOfStrangers) {
+        child.image =
+            random_.uniform() < kShareOfNeighbours ? neighbour_of(parent.image) : parent.image;
+        child.surprise = parent.surprise * (child.image == parent.image ? kSurpriseOnSameImage
+                                                                        : kSurpriseOnNeighbour);
+        parent.cost += kCostOfChild;
+      }
     }
-    Individual& parent = parents_[random_.below(parents_.size())];
-    parent.cost += kTiring;
-    return {parent.row,
-            (kKept * parent.genes + std::sqrt(1 - kKept * kKept) * noise).cwiseMax(-1).cwiseMin(1),
-            parent.surprise};
+    child.genes = child.genes.cwiseMax(-1).cwiseMin(1);
+    return child;
+  }
+
+  std::size_t neighbour_of(std::size_t image) {
+    std::vector<std::size_t>& nearest = neighbours_[image];
+    if (nearest.empty()) {
+      Vector gaps = Vector::Zero(sketches_.cols());
+      for (const auto component : sketches_.rowwise())
+        gaps.array() +=
+            (component.transpose().array() - component[static_cast<Index>(image)]).square();
+      nearest = oracle::least_rows(gaps, kNeighbours);
+      nearest.shrink_to_fit();
+    }
+    return nearest[random_.below(nearest.size())];
   }
 
   [[nodiscard]] Candidates candidates_of(const std::vector<Individual>& individuals,
-                                         const Campaign& campaign) const {
+                                         std::vector<data::Pose>& poses) const {
     Candidates candidates;
     std::vector<std::size_t> rows;
-    std::vector<data::Pose> poses;
     std::vector<data::Bend> bends;
-    for (const Individual& individual : individuals) {
-      const RowVector& genes = individual.genes;
-      rows.push_back(individual.row);
+    for (const auto& [image, genes, surprise, cost] : individuals) {
       data::Pose& pose = poses.emplace_back(poses_.at(genes[0], genes[1], genes[2], genes[3]));
-      pose.shear_x = kShear * genes[4];
-      pose.shear_y = kShear * genes[5];
-      Eigen::Map<RowVector>(bends.emplace_back().data(), 8) = kBend * genes.segment(kPoseGenes, 8);
+      pose.shear_x = kShearPerDegree * poses_.rotation * genes[4];
+      pose.shear_y = kShearPerDegree * poses_.rotation * genes[5];
+      Eigen::Map<RowVector>(bends.emplace_back().data(), kBendGenes) =
+          kBendPerZoom * poses_.zoom * genes.tail<kBendGenes>();
       candidates.origins.push_back({.asked_class = label_,
-                                    .seed_index = static_cast<int>(individual.row),
+                                    .seed_index = static_cast<int>(rows.emplace_back(rows_[image])),
                                     .pose = pose,
                                     .bend = bends.back()});
     }
-    data::Images images = data::select(real_.images, rows);
-    if (kLatent > 0) {
-      const auto& l = campaign.referee().likeness;
-      Matrix s(rows.size(), l.sketch_size() + 1);
-      s << l.sketches(l.views(images)), Matrix::Ones(rows.size(), 1);
-      Matrix z = s * encoder_, moved = z;
-      for (Index i = 0; i < z.rows(); ++i)
-        moved.row(i) += kLatent * individuals[i].genes.tail(z.cols());
-      const std::vector classes(rows.size(), label_);
-      images = data::from_planar(data::to_planar(images) +
-                                     data::to_planar(generator_->generate(moved, classes)) -
-                                     data::to_planar(generator_->generate(z, classes)),
-                                 images.shape);
-    }
-    candidates.images = data::posed(images, poses, bends);
+    candidates.images = data::posed(data::select(real_.images, rows), poses, bends);
     return candidates;
   }
 
+  static Matrix terms_of(const std::vector<Individual>& individuals, const Screen::Forecast& seen) {
+    Matrix terms(individuals.size(),
+                 1 + 2 * Genes::ColsAtCompileTime + seen.features.cols() + seen.sketches.cols());
+    for (Index i = 0; i < terms.rows(); ++i) {
+      // A larger constant is shrunk less by the ridge.
+      terms.row(i) << 10, individuals[i].genes, individuals[i].genes.cwiseAbs2(),
+          seen.features.row(i).cwiseMax(0), seen.sketches.row(i);
+    }
+    return terms;
+  }
+
+  static Matrix with_surprises(Matrix margins, const std::vector<Individual>& individuals) {
+    for (Index i = 0; i < margins.rows(); ++i) {
+      if (individuals[i].surprise.size() > 0) margins.row(i) += individuals[i].surprise;
+    }
+    return margins;
+  }
+
+  /// Where failures are plentiful, the lane can afford to want clearer images.
+  [[nodiscard]] Vector cost_of_doubts(const Screen::Forecast& forecast) const {
+    const float weight = 0.2F + 12 * failing_share_ * failing_share_;
+    return weight * (forecast.doubts.array() - kFreeDoubt).max(0) +
+           kCostOfHopeless * forecast.hopeless.array();
+  }
+
+  /// Screening pays until it takes about as long as testing.
+  void balance_draws(double screening, double testing) {
+    if (screening > 0 && testing > 0)
+      draws_ = std::clamp(draws_ * std::pow(testing / screening, 0.3), 1.0, kMostDraws);
+  }
+
+  /// One to an image, so that the findings spread over the data.
+  void keep_best_parents() {
+    std::ranges::stable_sort(parents_, {}, &Individual::cost);
+    std::set<std::size_t> seen;
+    std::erase_if(parents_, [&](const Individual& parent) {
+      return findings_[parent.image] >= kMostFindingsPerImage || !seen.insert(parent.image).second;
+    });
+    parents_.resize(std::min(parents_.size(), kParents));
+  }
+
   const data::ImageSet& real_;
-  const gan::Generator* generator_;
-  Matrix encoder_;
   data::PoseRange poses_;
   std::optional<Index> wrong_model_;
+  bool timed_;
   int label_;
-  std::vector<std::size_t> rows_;
   data::Random random_;
+  std::vector<std::size_t> rows_;  ///< Of its images, among all the real ones.
+  std::vector<int> findings_;      ///< By image.
+  Matrix sketches_;                ///< A column to an image.
+  std::map<std::size_t, std::vector<std::size_t>> neighbours_;
   std::unique_ptr<Screen> screen_;
   MarginForecast margins_;
   std::vector<Individual> parents_;
-  std::map<std::size_t, int> findings_;
-};
-
-class Anchored final : public Method {
- public:
-  explicit Anchored(const MethodSetup& setup) {
-    const auto members = setup.real.rows_by_class(std::ranges::max(setup.real.labels) + 1);
-    while (lanes_.size() < kFewestLanes) {
-      for (const int label : setup.real.present_classes())
-        lanes_.emplace_back(setup, label, members[label], setup.random.fork("lane", lanes_.size()));
-    }
-  }
-
-  void step(Campaign& campaign) override {
-    const auto allowances =
-        campaign.allowances(std::min(lanes_.size(), kMostLanesPerRound), kQueries);
-    std::vector<Trial> trials(allowances.size());
-    data::parallel_for(trials.size(), [&](std::size_t i) {
-      trials[i] = lanes_[(next_ + i) % lanes_.size()].advance(campaign, allowances[i]);
-    });
-    next_ += trials.size();
-    for (Trial& trial : trials) campaign.commit(trial);
-  }
-
- private:
-  std::vector<Lane> lanes_;
-  std::size_t next_ = 0;
+  double draws_ = kDraws;
+  float failing_share_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> make_anchored(const MethodSetup& setup) {
-  return std::make_unique<Anchored>(setup);
+Team anchored_team(const MethodSetup& setup) {
+  const auto members = setup.real.rows_by_class(std::ranges::max(setup.real.labels) + 1);
+  return {setup.real.present_classes(), kQueries, setup.random.fork("anchored"),
+          [&](int label, data::Random random) {
+            return std::make_unique<AnchoredLane>(setup, label, members[label], random);
+          }};
 }
 
 }  // namespace faultline::search

@@ -59,6 +59,7 @@ Trial Campaign::examine(Candidates candidates) const {
     } else if (!verdicts[i].sure || verdicts[i].label != origins[row].asked_class) {
       // The class that was asked for is no label, but a referee that contradicts it is in doubt.
       outcome = Outcome::unlabelled;
+      if (verdicts[i].sure) trial.contradicted.push_back(row);
     } else {
       outcome = Outcome::near_copy;
       const oracle::Print print = referee_.likeness.print(images[row]);
@@ -104,6 +105,7 @@ void Campaign::commit(Trial& trial) {
     data::Images& kept = dropped_.at(static_cast<std::size_t>(outcome));
     if (kept.count() < kDroppedKept) kept.append(trial.candidates.images[row]);
     if (keeps_unvetted_ && outcome != Outcome::near_copy &&
+        !std::ranges::binary_search(trial.contradicted, row) &&
         unvetted_.images.pixels.size() < kMostUnvettedBytes)
       store(trial, row, {.label = trial.candidates.origins[row].asked_class}, unvetted_);
   }

@@ -40,6 +40,7 @@ struct Trial {
     oracle::Verdict verdict;
   };
   std::vector<Prospect> prospects;
+  std::vector<std::size_t> contradicted;  ///< Rows that the referee accepts as another class.
   std::int64_t findings_seen = 0;
 };
 
@@ -55,7 +56,7 @@ class Campaign {
   Campaign(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
            std::vector<std::string> class_names, data::ImageShape shape, data::Budget budget);
 
-  /// From now on, also keeps the failures that the referee turns away, with their asked class.
+  /// From now on, also keeps the failures on which the referee abstains, with their asked class.
   void keep_unvetted() { keeps_unvetted_ = true; }
 
   [[nodiscard]] Trial examine(Candidates candidates) const;

@@ -35,8 +35,9 @@ Matrix MarginForecast::learn(const Matrix& terms, const std::vector<Matrix>& ans
   for (Index model = 0; model < margins.cols(); ++model) {
     margins.col(model) = oracle::margins(answers[model], label);
     if (std::ssize(scales_) == model) scales_.push_back(oracle::scale_for(margins.col(model)));
-    margins.col(model) *= scales_[model];
-    models_[model].learn(terms, margins.col(model).cwiseMax(-kMostFault).cwiseMin(kMostFault));
+    margins.col(model) =
+        (scales_[model] * margins.col(model)).cwiseMax(-kMostFault).cwiseMin(kMostFault);
+    models_[model].learn(terms, margins.col(model));
   }
   return margins;
 }

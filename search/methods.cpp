@@ -11,7 +11,7 @@ namespace faultline::search {
 const std::vector<MethodEntry>& methods() {
   using enum Source;
   static const std::vector<MethodEntry> table{
-      {"nsga2", make_nsga2},
+      {"nsga2", make_nsga2, generator, 1, SIZE_MAX, "", {"mixed", "latent"}},
       {"anchored", make_anchored, real_images},
       {"fuzzgan", make_fuzzgan, generator, 1, 1},
       {"diffgan", make_diffgan, generator, 2, 2},

@@ -46,8 +46,7 @@ struct MethodSetup {
   std::span<const oracle::Graph> graphs;  ///< Of the models, for a method that needs them.
   std::vector<std::size_t> seeds;         ///< Rows of `real`, for a method that takes seeds.
   FuzzOptions fuzzing;
-  /// How long the models take for a query, when the budget is time.
-  std::optional<double> query_seconds;
+  bool timed = false;  ///< The budget is time alone, so a method may go by the clock.
 };
 
 /// What a method makes its images from.

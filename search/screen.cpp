@@ -18,39 +18,7 @@ constexpr float kMostDoubt = 50;
 constexpr float kDoubtlessShift = 0.055F;
 constexpr float kDoubtPerShift = 93;
 constexpr std::size_t kFewestImages = 20;
-
-}  // namespace
-
-Screen::Screen(const oracle::Referee& referee, data::ImageView real, int label)
-    : referee_(referee), label_(label), wanted_margin_(oracle::kSureMargin) {
-  if (real.count() < kFewestImages) return;
-  const std::size_t half = real.count() / 2;
-  real_features_ = referee.guide.look(real.slice(0, half)).features;
-  const oracle::Assessor::View others = referee.guide.look(real.slice(half, half));
-  wanted_margin_ =
-      std::max(oracle::kSureMargin,
-               oracle::quantile(oracle::margins(others.log_probabilities, label), kClearerThan));
-  feature_reach_ = std::max(
-      1e-3F,
-      oracle::quantile(oracle::kth_distances(others.features, real_features_, 1), 1 - kNearerThan));
-}
-
-Screen::Forecast Screen::forecast(data::ImageView images) const {
-  const oracle::Assessor::View seen = referee_.guide.look(images);
-  const Matrix views = referee_.likeness.views(images);
-  Forecast result{
-      referee_.likeness.sketches(views), seen.features,
-      (wanted_margin_ - oracle::margins(seen.log_probabilities, label_).array()).max(0)};
-  const auto doubt_beyond = [&](const Vector& distances, float reach) {
-    result.doubts.array() += kDoubtOfDistance * (distances.array() / reach - 1).max(0);
-  };
-  doubt_beyond(referee_.pixel_remoteness(views, result.sketches, label_),
-               kShareOfPixelReach * std::max(1e-3F, referee_.calibration.reach.pixels));
-  if (real_features_.rows() > 0)
-    doubt_beyond(oracle::kth_distances(seen.features, real_features_, 1), feature_reach_);
-  result.doubts = result.doubts.cwiseMin(kMostDoubt);
-  return result;
-}
+constexpr std::size_t kMostImages = 600;
 
 Vector doubts_of_shifts(std::span<const data::Pose> poses) {
   const auto excess = [](float shift) { return std::max(0.0F, std::abs(shift) - kDoubtlessShift); };
@@ -59,6 +27,50 @@ Vector doubts_of_shifts(std::span<const data::Pose> poses) {
     return kDoubtPerShift * (excess(pose.shift_x) + excess(pose.shift_y));
   });
   return doubts;
+}
+
+}  // namespace
+
+Screen::Screen(const oracle::Referee& referee, const data::ImageSet& real, int label,
+               data::Random random)
+    : referee_(referee), label_(label), wanted_margin_(oracle::kSureMargin) {
+  std::vector<std::size_t> members;
+  for (std::size_t row = 0; row < real.count(); ++row) {
+    if (real.labels[row] == label) members.push_back(row);
+  }
+  if (members.size() < kFewestImages) return;
+  data::Images some;
+  for (const std::size_t i : random.choose(kMostImages, members.size()))
+    some.append(real.images[members[i]]);
+  const std::size_t half = some.count() / 2;
+  real_features_ = referee.guide.look(some.view().slice(0, half)).features;
+  const oracle::Assessor::View others = referee.guide.look(some.view().slice(half, half));
+  wanted_margin_ =
+      std::max(oracle::kSureMargin,
+               oracle::quantile(oracle::margins(others.log_probabilities, label), kClearerThan));
+  feature_reach_ = std::max(
+      1e-3F,
+      oracle::quantile(oracle::kth_distances(others.features, real_features_, 1), 1 - kNearerThan));
+}
+
+Screen::Forecast Screen::forecast(data::ImageView images, std::span<const data::Pose> poses) const {
+  const oracle::Assessor::View seen = referee_.guide.look(images);
+  const Matrix views = referee_.likeness.views(images);
+  const Vector margins = oracle::margins(seen.log_probabilities, label_);
+  Forecast result{referee_.likeness.sketches(views), seen.features,
+                  (wanted_margin_ - margins.array()).max(0)};
+  const auto doubt_beyond = [&](const Vector& distances, float reach) {
+    result.doubts.array() += kDoubtOfDistance * (distances.array() / reach - 1).max(0);
+  };
+  const float reach = std::max(1e-3F, referee_.calibration.reach.pixels);
+  const Vector remoteness = referee_.pixel_remoteness(views, result.sketches, label_);
+  doubt_beyond(remoteness, kShareOfPixelReach * reach);
+  if (real_features_.rows() > 0)
+    doubt_beyond(oracle::kth_distances(seen.features, real_features_, 1), feature_reach_);
+  result.doubts = result.doubts.cwiseMin(kMostDoubt) + doubts_of_shifts(poses);
+  const float least_margin = referee_.labeller ? -INFINITY : referee_.least_margin();
+  result.hopeless = (margins.array() <= least_margin || remoteness.array() > reach).cast<float>();
+  return result;
 }
 
 }  // namespace faultline::search

@@ -15,12 +15,16 @@ class Screen {
     /// How far each image falls short of being as clear and as typical as real ones, in units of
     /// the guide's log-odds; 0 at best.
     Vector doubts;
+    Vector hopeless;  ///< 1 where the referee is certain to refuse the image, and otherwise 0.
   };
 
-  /// Learns what is usual from some `real` images of the class. Keeps a reference to the referee.
-  Screen(const oracle::Referee& referee, data::ImageView real, int label);
+  /// Learns what is usual from some of the `real` images of the class. Keeps a reference to the
+  /// referee.
+  Screen(const oracle::Referee& referee, const data::ImageSet& real, int label,
+         data::Random random);
 
-  [[nodiscard]] Forecast forecast(data::ImageView images) const;
+  /// The referee's distances ignore shifts, so only the `poses` show that a large one is unusual.
+  [[nodiscard]] Forecast forecast(data::ImageView images, std::span<const data::Pose> poses) const;
 
  private:
   const oracle::Referee& referee_;
@@ -29,8 +33,5 @@ class Screen {
   float feature_reach_ = 1;
   float wanted_margin_;
 };
-
-/// The referee's distances ignore shifts, so it cannot see that a large one is unusual.
-Vector doubts_of_shifts(std::span<const data::Pose> poses);
 
 }  // namespace faultline::search

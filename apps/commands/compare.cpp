@@ -71,20 +71,29 @@ Exit run(const Arguments& arguments, Console& console) {
     }
   }
   const data::Budget budget = heats[0].search.plan().budget;
-  gan::TrainOptions training =
-      SearchPlan(entries[0].arguments, arguments.operands().size(), "nsga2").training;
+  gan::TrainOptions training = read_training_options(arguments);
+  training.budget = {arguments.count("train-steps"), arguments.seconds("train-time")};
   training.referee_only = std::ranges::none_of(
       heats, [](const Heat& heat) { return heat.search.plan().method->needs_generator(); });
   testbed.prepare(training);
   testbed.meter();
   const std::unique_ptr<CoverageMeter> meter = shared_meter(testbed, arguments, console);
 
+  std::exception_ptr failure;
   std::vector<Contestant> contestants;
   std::vector<std::string> warnings = console.warnings();
   for (std::size_t i = 0; !heats.empty() && !console.stop_requested(); ++i, heats.pop_front()) {
     const std::size_t place = i % entries.size();
     console.say(fmt::format("Run {} of {}: {}", i + 1, i + heats.size(), entries[place].name));
-    const Json summary = heats.front().search.perform({});
+    Json summary;
+    try {
+      summary = heats.front().search.perform({});
+    } catch (const InputError& error) {
+      if (contestants.empty()) throw;
+      failure = std::current_exception();
+      warnings.push_back(fmt::format("It stopped early, on an error: {}", error.what()));
+      break;
+    }
     if (summary["interrupted"] == true) break;
     const data::Findings findings = data::load_findings(heats.front().folder.findings());
     if (place == contestants.size()) contestants.push_back({.name = entries[place].name});
@@ -113,6 +122,7 @@ Exit run(const Arguments& arguments, Console& console) {
   data::write_file(folder / "runs.csv", runs_csv(result["methods"]));
   data::write_file(folder / "report.html",
                    comparison_page(result, contestants, testbed.inputs().dataset.class_names));
+  if (failure) std::rethrow_exception(failure);
   console.result(
       fmt::format("{}\n{}\nReport: {}\n", table(standings_rows(result["methods"])),
                   result["verdict"].get<std::string>(), (folder / "report.html").native()),

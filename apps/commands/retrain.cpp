@@ -64,15 +64,16 @@ class Retraining {
     inputs_ = load_inputs(arguments, console, operand_cards(arguments));
     outputs_.require_apart_from(original());
     graph_ = require_graph(original(), dataset().shape(), "it cannot be trained");
-    for (const RunFolder& run : runs) pool_.add_run(run, dataset(), true, console);
+    split_real_images();
+    for (const RunFolder& run : runs)
+      pool_.add_run(run, dataset(), !arguments.flag("vetted-only"), console);
     const std::size_t given = pool_.set.count();
-    pool_ = mistakes_of(original(), pool_);
+    pool_ = mistakes_of(original(), without_leaks(pool_));
     parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
     result_ = {
         {"model", original().title},
         {"findings",
          {{"given", given}, {"wrong", pool_.set.count()}, {"held_out", parts_.held_out.size()}}}};
-    split_real_images();
     read_fit_options(arguments);
     plan_searches(arguments, runs);
   }
@@ -93,7 +94,7 @@ class Retraining {
       const std::optional<oracle::Model> control = train_control();
       result_["control"] = control ? examined(examiner, *control, "control") : Json();
     }
-    if (!repaired || console_.stop_requested()) {
+    if (!repaired || result_["after"].is_null()) {
       console_.result(
           repaired ? fmt::format("Interrupted. {} is as it stood, and is not measured.\n",
                                  outputs_.model.native())
@@ -101,8 +102,9 @@ class Retraining {
           {{"interrupted", true}, {"output", repaired ? Json(outputs_.model) : Json()}});
       return kInterrupted;
     }
+    if (console_.stop_requested()) console_.warn("The control was interrupted, and is left out.");
     report(*repaired, held_out);
-    return kDone;
+    return console_.stop_requested() ? kInterrupted : kDone;
   }
 
  private:
@@ -116,6 +118,10 @@ class Retraining {
       if (top_class(answers, row) != pool.set.labels[row]) rows.push_back(row);
     }
     return pool.select(rows);
+  }
+
+  [[nodiscard]] FindingPool without_leaks(const FindingPool& pool) const {
+    return pool.not_made_from(measuring_.images).not_made_from(real_.validation.images);
   }
 
   void split_real_images() {
@@ -214,7 +220,8 @@ class Retraining {
     if (console_.stop_requested()) return;
     FindingPool more;
     more.add_run({outputs_.folder / name}, dataset(), false, console_);
-    add_lessons(more.unrelated_to(pool_.select(parts_.held_out), dataset())
+    add_lessons(without_leaks(more)
+                    .unrelated_to(pool_.select(parts_.held_out), dataset())
                     .unrelated_to(pool_.select(parts_.validation), dataset()),
                 {});
   }
@@ -228,7 +235,8 @@ class Retraining {
       options_.stage = rounds_ > 1 ? fmt::format("repair, round {}", round) : "repair";
       oracle::Repaired repaired = oracle::repair(graph_, real_, findings_, share_, options_,
                                                  random_.fork("fit", round), console_);
-      if (repaired.kept_steps == 0) break;
+      // A finished round is worth more than the start of another.
+      if (console_.stop_requested() && (model || repaired.kept_steps == 0)) break;
       graph_ = std::move(repaired.graph);
       model = saved(graph_, outputs_.model);
       model->save_card(outputs_.card);
@@ -249,18 +257,19 @@ class Retraining {
       graph =
           oracle::repair(graph, real_, {}, 0, options_, random_.fork("fit", round), console_).graph;
     }
+    if (console_.stop_requested()) return {};
     return saved(graph, outputs_.control());
   }
 
   void report(const oracle::Model& repaired, const data::ImageSet& held_out) {
-    result_["findings"].update(
-        {{"training", findings_.training.count()}, {"validation", findings_.validation.count()}});
+    result_["findings"].update({{"training", result_["rounds"][0]["findings"]},
+                                {"validation", findings_.validation.count()}});
     result_.update({{"verdict", repair_verdict(result_)},
                     {"labels", "model-labelled"},
                     {"output", outputs_.model},
                     {"card", outputs_.card},
                     {"report", outputs_.report()},
-                    {"interrupted", false},
+                    {"interrupted", console_.stop_requested()},
                     {"notes", console_.notes()},
                     {"warnings", console_.warnings()}});
     const data::ImageSet some = data::sample_of(held_out, kExamples, random_);
@@ -309,7 +318,8 @@ Command retrain_command() {
       joined(
           {data_options(),
            output_options("new.onnx", "The new model. Its card and its report are put beside it."),
-           {{"add", "RUN", "A run whose findings to learn from. It may be repeated.", true}},
+           {{"add", "RUN", "A run whose findings to learn from. It may be repeated.", true},
+            {"vetted-only", "", "Leave out the unvetted failures that a run kept."}},
            selection_options(),
            {{"share", "S", "Repeat the findings until they are this share of the images (0.3)."},
             {"rounds", "N", "Search and repair so many times (1)."},

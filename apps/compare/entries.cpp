@@ -25,7 +25,7 @@ void require_own_option(const std::string& key, const std::string& entry) {
   }
 }
 
-Entry entry_for(const std::string& text, const Arguments& shared) {
+Entry entry_for(const std::string& text, const Arguments& shared, Console& console) {
   const std::size_t models = shared.operands().size();
   Entry entry{text, shared};
   Arguments& own = entry.arguments;
@@ -34,8 +34,12 @@ Entry entry_for(const std::string& text, const Arguments& shared) {
     apply_preset(models == 1 ? fuzz_command() : diff_command(), text, own);
     entry.name = Path(text).filename();
     parts.resize(1);
-    for (const char* budget : {"queries", "time"}) {
-      if (!shared.has(budget)) own.erase(budget);
+    for (const Option& option :
+         joined({data_options(), referee_options(), {{"queries"}, {"time"}, {"generator"}}})) {
+      if (shared.has(option.name) || !own.has(option.name)) continue;
+      console.note(
+          fmt::format("All methods share one {}, so that of {} is not used.", option.name, text));
+      own.erase(option.name);
     }
   } else if (parts.empty() || parts[0] != kDefault) {
     own.set("method", parts.empty() ? text : parts[0]);
@@ -96,7 +100,8 @@ std::vector<Entry> read_entries(const Arguments& arguments, Testbed& testbed, Co
   std::vector<Entry> entries;
   std::set<std::string> folders;
   for (const std::string& text : texts) {
-    if (!folders.insert(entries.emplace_back(entry_for(text, arguments)).folder_name()).second)
+    if (!folders.insert(entries.emplace_back(entry_for(text, arguments, console)).folder_name())
+             .second)
       throw InputError("--methods", data::quote(text) + " is given twice", "Keep one of them.");
   }
   return entries;

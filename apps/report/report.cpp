@@ -87,7 +87,7 @@ std::string real_images_sentence(const Json& summary) {
 std::int64_t alone_wrong_on_real_images(const Json& summary, std::size_t model) {
   if (summary.at("models").size() == 2)
     return summary.at("flips").at(0).at(model == 0 ? "only_first_wrong" : "only_second_wrong");
-  return std::llround((1 - summary.at("models").at(0).at("accuracy").get<double>()) *
+  return std::llround((1 - summary.at("models").at(model).at("accuracy").get<double>()) *
                       summary.at("data").at("images").get<double>());
 }
 
@@ -140,7 +140,7 @@ std::string certainty(const Json& summary) {
       !quality.is_null() && summary.at("uses_generator") == true) {
     html += paragraph(
         fmt::format("The generator's samples cover {} of held-out real images, where real samples "
-                    "cover {}. The search cannot find faults in what it cannot draw.",
+                    "cover {}. It cannot show faults in what it cannot draw.",
                     percent(quality.at("recall"), 0), percent(quality.at("real").at("recall"), 0)));
     if (quality.contains("frechet"))
       html += paragraph(fmt::format("Their Fréchet distance is {}, against {} for real samples.",

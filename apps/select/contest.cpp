@@ -73,6 +73,12 @@ SelectorContest::SelectorContest(const Arguments& arguments, const Inputs& input
   }
   for (const RunFolder& run : runs_named(arguments, "train"))
     pool_.add_run(run, inputs.dataset, false, console);
+  const data::Dataset& dataset = inputs.dataset;
+  measuring_ = dataset.measuring_split() == dataset.training_split()
+                   ? data::sample_of(dataset.training(), dataset.training().count() / 5,
+                                     random_.fork("test"))
+                   : dataset.measuring();
+  pool_ = pool_.not_made_from(measuring_.images);
   pool_ = pool_.select(
       oracle::disputed_rows(Answered::of(pool_.set, classifiers_of(inputs.models)).answers));
   parts_ =
@@ -83,12 +89,10 @@ Selector SelectorContest::hold(Json& result, Console& console) const {
   const auto answered = [&](data::ImageSet set) {
     return Answered::of(std::move(set), classifiers_of(inputs_.models));
   };
-  const data::Dataset& dataset = inputs_.dataset;
-  data::ImageSet real = dataset.training();
-  const data::ImageSet measuring =
-      dataset.measuring_split() == dataset.training_split()
-          ? data::take_from(real, real.count() / 5, random_.fork("test"))
-          : dataset.measuring();
+  data::ImageSet real = inputs_.dataset.training();
+  for (const data::Images& unseen : {measuring_.images, data::select(pool_.seeds, parts_.held_out),
+                                     data::select(pool_.seeds, parts_.validation)})
+    real = real.select(data::rows_absent_from(real.images, unseen));
   // The models know their training images by heart. In a mild pose, those behave as new ones do.
   real = data::randomly_posed(data::sample_of(real, kMostRealImages, random_), data::kMildPose,
                               random_.fork("poses"));
@@ -132,7 +136,7 @@ Selector SelectorContest::hold(Json& result, Console& console) const {
   }
   result["selector"].update({{"training_findings", findings}, {"validation", tried}});
   result["findings"] = scores_on(answered(pool_.set.select(parts_.held_out)), best);
-  result["real"] = scores_on(answered(measuring), best);
+  result["real"] = scores_on(answered(measuring_), best);
   result["selector_accuracy"] = result["findings"]["selector"]["accuracy"];
   result["best_single_accuracy"] = result["findings"]["best_single"]["accuracy"];
   return best;

@@ -36,7 +36,7 @@ Assessor::View Assessor::look(data::ImageView images) const {
 std::vector<Verdict> Referee::assess(data::ImageView images) const {
   std::vector<Verdict> verdicts(images.count());
   const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
-  const float least_margin = std::max(0.0F, strictness + (labeller ? 0 : calibration.guide_margin));
+
   data::parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
     const data::ImageView part = images.slice(first, size);
     const Assessor::View seen = judge.look(part);
@@ -56,7 +56,7 @@ std::vector<Verdict> Referee::assess(data::ImageView images) const {
       verdict.realistic = verdict.remoteness.features <= calibration.reach.features &&
                           verdict.remoteness.pixels <= calibration.reach.pixels;
       verdict.sure = verdict.confidence >= least_confidence &&
-                     margin(second_opinion, i, verdict.label) > least_margin;
+                     margin(second_opinion, i, verdict.label) > least_margin();
     }
   });
   return verdicts;

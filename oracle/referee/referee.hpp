@@ -79,6 +79,10 @@ struct Referee {
   /// Any number of threads may call it.
   [[nodiscard]] std::vector<Verdict> assess(data::ImageView images) const;
 
+  /// The log-odds that the guide, or else the labeller, must give a label.
+  [[nodiscard]] float least_margin() const {
+    return std::max(0.0F, strictness + (labeller ? 0 : calibration.guide_margin));
+  }
   /// `Remoteness::pixels` of images that are taken to be of one class.
   [[nodiscard]] Vector pixel_remoteness(const Matrix& views, const Matrix& sketches,
                                         int label) const;

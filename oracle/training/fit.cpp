@@ -72,7 +72,7 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
     for (const auto& [kernel, mask] : masks) kernel.mul_(mask);
     const double done = options.budget.spent(step, clock.seconds());
     monitor.progress(options.stage, done, fmt::format("step {}, loss {:.3f}", step, average_loss));
-    if (options.checkpoint && static_cast<int>(10 * done) > tenths) {
+    if (options.checkpoint && step > 0 && static_cast<int>(10 * done) > tenths) {
       tenths = static_cast<int>(10 * done);
       options.checkpoint(network.snapshot(), step);
     }

@@ -1,7 +1,6 @@
 #include <map>
 #include <set>
 
-#include "data/error.hpp"
 #include "search/fuzzers/fuzzer.hpp"
 
 // "Regression Fuzzing for Deep Learning Systems", ICSE 2023. The first model is the old one.
@@ -17,13 +16,8 @@ class DrFuzz final : public Fuzzer {
  public:
   explicit DrFuzz(const MethodSetup& setup)
       : Fuzzer(setup, 12, kMutants), referee_(*setup.referee) {
-    if (setup.variant == "likeness" || (setup.variant == "auto" && setup.discriminator.empty()))
-      return;
-    if (setup.discriminator.empty()) {
-      throw InputError("--variant", "there is no discriminator",
-                       "Give a --generator from `train`, or use --variant likeness.");
-    }
-    discriminator_.emplace(std::string(setup.discriminator), "the discriminator");
+    if (setup.variant != "likeness" && !setup.discriminator.empty())
+      discriminator_.emplace(std::string(setup.discriminator), "the discriminator");
   }
 
   [[nodiscard]] Counts paper_counts() const override {

@@ -1,5 +1,5 @@
 // Times a search of 50,000 queries, and then as many bare forward passes of each of its networks.
-// usage: search_rate GENERATOR DATA MODEL_A MODEL_B
+// usage: search_rate GENERATOR DATA MODEL_A MODEL_B METHOD[:VARIANT]
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "data/parallel.hpp"
+#include "data/text.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/detection/detect.hpp"
 #include "search/methods.hpp"
@@ -15,7 +16,7 @@ namespace faultline {
 namespace {
 
 constexpr std::int64_t kQueries = 50'000;
-constexpr int kRounds = 5;
+constexpr int kRounds = 3;
 
 /// Seconds for `passes` rows, in batches of the size that suits the network best.
 double bare_seconds(std::int64_t passes, Index width,
@@ -39,11 +40,20 @@ void measure(const std::vector<std::string>& words) {
       oracle::load_models({oracle::card_for(words.at(2)), oracle::card_for(words.at(3))}, dataset);
   const std::vector<const oracle::Session*> own{&generator.session(), &file.referee.guide.session(),
                                                 &file.referee.judge.session()};
-  std::vector<std::pair<double, double>> rounds;
+  const std::vector<std::string> choice = data::split(words.at(4), ":");
+  std::vector<std::array<double, 3>> rounds;
   for (int round = 0; round < kRounds; ++round) {
     std::vector<std::int64_t> before(own.size());
     std::ranges::transform(own, before.begin(), &oracle::Session::passes);
-    const auto method = search::make_nsga2({&generator, dataset.training(), data::Random(round)});
+    const auto method =
+        search::method_named(choice.at(0), 2)
+            .make({.generator = &generator,
+                   .real = dataset.training(),
+                   .random = data::Random(round),
+                   .variant = choice.back(),
+                   .referee = &file.referee,
+                   .discriminator = file.discriminator,
+                   .seeds = data::Random(round).choose(5000, dataset.training().count())});
     search::Campaign campaign({&models.front(), &models.back()}, file.referee, file.class_names,
                               file.shape, {.count = kQueries});
     data::Monitor silent;
@@ -54,18 +64,18 @@ void measure(const std::vector<std::string>& words) {
       bare += bare_seconds(own[i]->passes() - before[i], oracle::size_of(own[i]->input_shape()),
                            [&](const Matrix& rows) { std::ignore = own[i]->run(rows); });
     }
+    double tested = 0;
     for (const oracle::Model& model : models) {
-      bare += bare_seconds(kQueries, oracle::size_of(model.form.tensor), [&](const Matrix& rows) {
+      tested += bare_seconds(kQueries, oracle::size_of(model.form.tensor), [&](const Matrix& rows) {
         std::ignore = model.network->run(rows, model.form.tensor);
       });
     }
-    rounds.emplace_back(bare / searching, searching);
+    rounds.push_back({(bare + tested) / searching, tested / searching, searching});
   }
   std::ranges::sort(rounds);
-  const auto [share, seconds] = rounds[kRounds / 2];
-  fmt::println(
-      R"({{"share_of_bare_rate": {:.3f}, "lowest": {:.3f}, "highest": {:.3f}, "seconds": {:.2f}}})",
-      share, rounds.front().first, rounds.back().first, seconds);
+  const auto [share, of_models, seconds] = rounds[kRounds / 2];
+  fmt::println(R"({{"share_of_bare_rate": {:.3f}, "of_models_alone": {:.3f}, "seconds": {:.2f}}})",
+               share, of_models, seconds);
 }
 
 }  // namespace
@@ -75,7 +85,8 @@ int main(int argc, char** argv) {
   try {
     faultline::measure({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\nusage: search_rate GENERATOR DATA MODEL_A MODEL_B\n", error.what());
+    std::fprintf(stderr, "%s\nusage: search_rate GENERATOR DATA MODEL_A MODEL_B METHOD\n",
+                 error.what());
     return 2;
   }
 }

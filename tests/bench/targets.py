@@ -2,66 +2,23 @@
 
 usage: targets.py SHARED WORK [PART...]
 SHARED holds data, models and tools/audit.py. Generators in WORK are reused.
-The parts are the functions in PARTS, below.
+The parts are the functions that the last line lists.
 """
 
 import gzip
-import json
 import os
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import h5py
 import numpy as np
-
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = Path(os.environ.get("FAULTLINE_BIN", ROOT / "build" / "bin"))
-SHARED, WORK = (Path(word).resolve() for word in sys.argv[1:3])
-MODELS = SHARED / "models"
-MNIST = SHARED / "data" / "mnist"
-GENERATORS = {
-    "mnist": (MNIST, "5m"),
-    "fashion-mnist": (Path("/usr/share/datasets/fashion-mnist"), "10m"),
-}
-PAIRS = {
-    "L": ("mnist", MODELS / "drfuzz_lenet5_base.hdf5", MODELS / "drfuzz_lenet5_prune.h5"),
-    "D": ("mnist", MODELS / "diffgan_mnist_Model1.h5", MODELS / "diffgan_mnist_Model2.h5"),
-    "Q": ("mnist", MODELS / "onnxzoo_mnist.onnx", MODELS / "onnxzoo_mnist-12-int8.onnx"),
-    "F": ("fashion-mnist", ROOT / "examples/original.onnx", ROOT / "examples/pruned.onnx"),
-}
-
-
-def json_of(*words):
-    reply = subprocess.run([str(word) for word in words], stdout=subprocess.PIPE, check=True)
-    return json.loads(reply.stdout)
-
-
-def faultline(*words):
-    return json_of(PROGRAMS / "faultline", *words, "--json")
-
-
-def audit(subject, data="mnist"):
-    tools = SHARED / "tools"
-    return json_of(sys.executable, tools / "audit.py", subject, tools / f"auditor-{data}.onnx")
-
-
-def report(name, **figures):
-    print(name, json.dumps(figures), flush=True)
-
-
-def generator(name):
-    path = WORK / f"{name}.h5"
-    if not path.exists():
-        data, budget = GENERATORS[name]
-        trained = faultline("train", "--data", data, "--time", budget, "-o", path, "--force")
-        report(f"train {name}", seconds=round(trained["seconds"]), steps=trained["steps"])
-    return path
+from common import (
+    AUDITED, GENERATORS, MNIST, MODELS, PAIRS, PROGRAMS, ROOT, SHARED, WORK, audit, faultline, generator, json_of, report, run_parts,
+)
 
 
 def generators():
-    for name in GENERATORS:
+    for name in AUDITED:
         samples = WORK / f"{name}.npz"
         faultline("sample", generator(name), "-n", 5000, "-o", samples, "--force")
         report(f"samples {name}", **audit(samples, name))
@@ -91,20 +48,14 @@ def diff(pair, name, *options):
     search(f"{pair} {name}", data, models, *options)
 
 
-def searches():
-    for pair in "LD":
-        for method in ("nsga2", "augment", "diffgan", "random"):
-            diff(pair, method, "--method", method, "--queries", 50000)
-
-
-def pairing():
-    for pair in PAIRS:
+def pairing(pairs="LDQF"):
+    for pair in pairs:
         diff(pair, "tuned", "--time", "3m")
         diff(pair, "black box", "--time", "3m", "--black-box")
 
 
-def one_model():
-    for pair in "LF":
+def one_model(pairs="LF"):
+    for pair in pairs:
         data, model, _ = PAIRS[pair]
         for name, options in {
             "fuzzgan": ("--tune-time", "90s"),
@@ -118,7 +69,8 @@ def one_model():
 
 
 def neuron_term():
-    for data, (images, _) in GENERATORS.items():
+    for data in AUDITED:
+        images = GENERATORS[data][0]
         model = WORK / f"lenet1-{data}.onnx"
         faultline("fit", "--data", images, "--arch", "lenet1", "-o", model, "--force")
         for name, options in {"with": (), "without": ("--neuron-weight", 0)}.items():
@@ -154,10 +106,11 @@ def gates():
         subprocess.run([PROGRAMS / "faultline", "gate", *pair, *inputs], check=False)
 
 
-def rate():
-    for pair in "LD":
-        figures = json_of(PROGRAMS / "search_rate", generator("mnist"), MNIST, *PAIRS[pair][1:])
-        report(f"rate {pair}", **figures)
+def rate(pairs="LD"):
+    for pair in pairs:
+        for method in ("nsga2", "augment", "drfuzz:likeness", "drfuzz:discriminator"):
+            words = (generator("mnist"), MNIST, *PAIRS[pair][1:], method)
+            report(f"rate {pair} {method}", **json_of(PROGRAMS / "search_rate", *words))
 
 
 def timed(*words):
@@ -203,8 +156,4 @@ def inputs():
             report(f"load {copies}x {name}", seconds=seconds, megabytes=megabytes)
 
 
-WORK.mkdir(parents=True, exist_ok=True)
-PARTS = (generators, searches, pairing, one_model, neuron_term, people, gates, rate, inputs)
-for part in PARTS:
-    if part.__name__ in sys.argv[3:] or not sys.argv[3:]:
-        part()
+run_parts(generators, pairing, one_model, neuron_term, people, gates, rate, inputs)

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "data/parallel.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "search/evolution.hpp"
+#include "search/lanes.hpp"
 #include "search/margins.hpp"
-#include "search/methods.hpp"
 #include "search/screen.hpp"
 #include "search/surrogate.hpp"
 
@@ -17,9 +15,6 @@ namespace {
 
 constexpr int kPopulation = 64;
 constexpr int kGenerations = 80;  ///< Then a population starts afresh.
-constexpr std::size_t kFewestLanes = 8;
-constexpr std::size_t kMostLanesPerRound = 32;
-constexpr std::size_t kScreenImages = 600;
 
 constexpr Index kPoseGenes = 4;  ///< Turn, size, and two shifts.
 constexpr float kGeneBound = 3;
@@ -32,6 +27,7 @@ constexpr float kEnoughRoom = 1.3F;  ///< This and the next are in copy radii.
 constexpr float kLikelyCopy = 0.9F;
 constexpr float kMostDoubt = 2;
 constexpr float kDoubtOfCopy = 15;
+constexpr float kDoubtOfHopeless = 5;
 
 /// A fresh population is forgiven so much doubt, until it has made so many findings.
 constexpr float kLeniency = 5;
@@ -69,24 +65,33 @@ Matrix terms_of(const Matrix& genes, const gan::Aims& aims, int label) {
   return terms;
 }
 
-/// One population.
-class Lane {
+Breeding breeding_for(Index latent) {
+  Breeding breeding{.lower = std::vector<double>(latent, -kGeneBound),
+                    .upper = std::vector<double>(latent, kGeneBound),
+                    .crossover = 0.95,
+                    .crossover_index = 10,
+                    .mutation = 0.16,
+                    .mutation_index = 1};
+  breeding.lower.resize(latent + kPoseGenes, -1);
+  breeding.upper.resize(latent + kPoseGenes, 1);
+  return breeding;
+}
+
+class LatentLane final : public Lane {
  public:
-  Lane(const MethodSetup& setup, const Breeding& breeding, int label, data::Images real,
-       data::Random random)
+  LatentLane(const MethodSetup& setup, int size, int label, data::Random random)
       : generator_(*setup.generator),
         poses_(setup.poses),
         wrong_model_(setup.wrong_model),
-        breeding_(breeding),
+        breeding_(breeding_for(generator_.latent_size())),
         label_(label),
-        size_(valid_population(setup.population.value_or(kPopulation))),
-        real_(std::move(real)),
+        size_(size),
+        real_(setup.real),
         random_(random) {}
 
-  /// Breeds and tests one generation, with at most `allowance` queries.
-  Trial advance(const Campaign& campaign, std::size_t allowance) {
+  Trial advance(const Campaign& campaign, std::size_t allowance) override {
     if (!screen_)
-      screen_ = std::make_unique<Screen>(campaign.referee(), std::exchange(real_, {}), label_);
+      screen_ = std::make_unique<Screen>(campaign.referee(), real_, label_, random_.fork("screen"));
     const bool restart = generation_++ % kGenerations == 0;
     const Index found = campaign.found(label_).size();
     if (restart) {
@@ -116,8 +121,6 @@ class Lane {
     }
     return trial;
   }
-
-  [[nodiscard]] int size() const { return size_; }
 
  private:
   [[nodiscard]] bool is_tuned() const { return generator_.aims().models > 0; }
@@ -204,8 +207,8 @@ class Lane {
     const Candidates drawn =
         generate_candidates(generator_, genes.leftCols(generator_.latent_size()),
                             std::vector(genes.rows(), label_), poses);
-    auto [sketches, features, doubts] = screen_->forecast(drawn.images);
-    doubts += doubts_of_shifts(poses);
+    auto [sketches, features, doubts, hopeless] = screen_->forecast(drawn.images, poses);
+    doubts += kDoubtOfHopeless * hopeless;
     children_room_ = room_of(sketches, campaign, 1);
     doubts_.learn(terms, with_crowding(doubts).cwiseMin(2 * (kMostDoubt + kLeniency)));
 
@@ -225,10 +228,10 @@ class Lane {
   const gan::Generator& generator_;
   data::PoseRange poses_;
   std::optional<Index> wrong_model_;
-  const Breeding& breeding_;
+  Breeding breeding_;
   int label_;
   int size_;
-  data::Images real_;  ///< Until the screen has learnt from them.
+  const data::ImageSet& real_;
   data::Random random_;
   std::unique_ptr<Screen> screen_;
   MarginForecast margins_;
@@ -241,52 +244,14 @@ class Lane {
   float leniency_ = 0;
 };
 
-class Nsga2 final : public Method {
- public:
-  explicit Nsga2(const MethodSetup& setup) {
-    const Index latent = setup.generator->latent_size();
-    breeding_ = {.lower = std::vector<double>(latent, -kGeneBound),
-                 .upper = std::vector<double>(latent, kGeneBound),
-                 .crossover = 0.95,
-                 .crossover_index = 10,
-                 .mutation = 0.16,
-                 .mutation_index = 1};
-    breeding_.lower.resize(latent + kPoseGenes, -1);
-    breeding_.upper.resize(latent + kPoseGenes, 1);
-    const std::vector<int>& classes = setup.generator->classes();
-    const auto members = setup.real.rows_by_class(
-        std::max(std::ranges::max(classes), std::ranges::max(setup.real.labels)) + 1);
-    while (lanes_.size() < kFewestLanes) {
-      for (const int label : classes) {
-        data::Random random = setup.random.fork("lane", lanes_.size());
-        std::vector<std::size_t> rows = random.choose(kScreenImages, members[label].size());
-        for (std::size_t& row : rows) row = members[label][row];
-        lanes_.emplace_back(setup, breeding_, label, data::select(setup.real.images, rows), random);
-      }
-    }
-  }
-
-  void step(Campaign& campaign) override {
-    const auto allowances =
-        campaign.allowances(std::min(lanes_.size(), kMostLanesPerRound), lanes_[0].size());
-    std::vector<Trial> trials(allowances.size());
-    data::parallel_for(trials.size(), [&](std::size_t i) {
-      trials[i] = lanes_[(next_ + i) % lanes_.size()].advance(campaign, allowances[i]);
-    });
-    next_ += trials.size();
-    for (Trial& trial : trials) campaign.commit(trial);
-  }
-
- private:
-  Breeding breeding_;
-  std::vector<Lane> lanes_;
-  std::size_t next_ = 0;
-};
-
 }  // namespace
 
-std::unique_ptr<Method> make_nsga2(const MethodSetup& setup) {
-  return std::make_unique<Nsga2>(setup);
+Team latent_team(const MethodSetup& setup) {
+  const int size = valid_population(setup.population.value_or(kPopulation));
+  return {setup.generator->classes(), static_cast<std::size_t>(size), setup.random,
+          [&](int label, data::Random random) {
+            return std::make_unique<LatentLane>(setup, size, label, random);
+          }};
 }
 
 }  // namespace faultline::search

@@ -1,0 +1,86 @@
+#include "search/lanes.hpp"
+
+#include "data/parallel.hpp"
+
+namespace faultline::search {
+namespace {
+
+constexpr std::size_t kFewestLanes = 8;
+constexpr std::size_t kMostLanesPerRound = 32;
+/// A team's yield is taken over about so many of its last rounds.
+constexpr double kMemory = 10;
+/// The weight of the weakest team against the best, so that it can still show what it has learnt.
+constexpr double kLeastWeight = 0.15;
+
+/// Gives the teams turns, and shares of the budget that follow the square of their recent yield.
+class Relay final : public Method {
+ public:
+  Relay(std::vector<Team> teams, bool timed) : timed_(timed) {
+    for (Team& team : teams) runners_.push_back({std::move(team)});
+  }
+
+  void step(Campaign& campaign) override {
+    Runner& runner = *std::ranges::min_element(runners_, {}, &Runner::debt);
+    const Funnel before = campaign.funnel();
+    const data::Stopwatch clock;
+    const auto& [lanes, queries] = runner.team;
+    const auto allowances =
+        campaign.allowances(std::min(lanes.size(), kMostLanesPerRound), queries);
+    std::vector<Trial> trials(allowances.size());
+    data::parallel_for(trials.size(), [&](std::size_t i) {
+      trials[i] = runner.team.lanes[(runner.next + i) % runner.team.lanes.size()]->advance(
+          campaign, allowances[i]);
+    });
+    runner.next += trials.size();
+    for (Trial& trial : trials) campaign.commit(trial);
+
+    const double cost =
+        timed_ ? clock.seconds() : static_cast<double>(campaign.funnel().queries - before.queries);
+    const auto found = static_cast<double>(campaign.funnel().distinct - before.distinct);
+    runner.cost += (cost - runner.cost) / kMemory;
+    runner.found += (found - runner.found) / kMemory;
+    const double best = std::ranges::max_element(runners_, {}, &Runner::yield)->yield();
+    runner.debt +=
+        cost / (best > 0 ? std::max(kLeastWeight, std::pow(runner.yield() / best, 2)) : 1);
+  }
+
+ private:
+  struct Runner {
+    Team team;
+    std::size_t next = 0;
+    double cost = 0;
+    double found = 0;
+    double debt = 0;
+
+    [[nodiscard]] double yield() const { return cost > 0 ? found / cost : 0; }
+  };
+
+  bool timed_;
+  std::vector<Runner> runners_;
+};
+
+}  // namespace
+
+Team::Team(std::span<const int> classes, std::size_t queries_per_lane, const data::Random& random,
+           const MakeLane& make)
+    : queries(queries_per_lane) {
+  while (lanes.size() < kFewestLanes) {
+    for (const int label : classes) lanes.push_back(make(label, random.fork("lane", lanes.size())));
+  }
+}
+
+std::unique_ptr<Method> make_nsga2(const MethodSetup& setup) {
+  std::vector<Team> teams;
+  teams.push_back(latent_team(setup));
+  // Without poses, a real image cannot be changed at all.
+  if (setup.variant != "latent" && setup.poses.rotation > 0) teams.push_back(anchored_team(setup));
+  return std::make_unique<Relay>(std::move(teams), setup.timed);
+}
+
+std::unique_ptr<Method> make_anchored(const MethodSetup& setup) {
+  std::vector<Team> teams;
+  teams.push_back(anchored_team(setup));
+  return std::make_unique<Relay>(std::move(teams), setup.timed);
+}
+
+}  // namespace faultline::search
