@@ -168,6 +168,10 @@ bool SearchPlan::is_free_to_choose(const Arguments& arguments) {
                               [&](const char* option) { return arguments.has(option); });
 }
 
+bool SearchPlan::may_skip_tuning() const {
+  return !must_tune() && !budget.count && variant == "mixed" && poses.rotation > 0;
+}
+
 bool SearchPlan::may_tune() const {
   return must_tune() || (!black_box && method->name == "nsga2" && budget.seconds);
 }

@@ -6,12 +6,15 @@
 #include "apps/report/report.hpp"
 #include "apps/scores.hpp"
 #include "data/error.hpp"
+#include "search/pilot.hpp"
 
 namespace faultline::apps {
 namespace {
 
 /// Coverage runs the findings through the model once more, after the search.
 constexpr double kSearchShareWithCoverage = 0.85;
+constexpr double kLeastPilotSeconds = 1.5;
+constexpr double kPilotShareOfTuning = 0.03;
 
 Json generator_json(const gan::GeneratorFile& file, const Path& path) {
   return {{"path", std::filesystem::absolute(path).lexically_normal()},
@@ -94,6 +97,15 @@ void SearchRun::tune(gan::GeneratorFile& file, double elapsed) {
     return;
   }
   const data::Stopwatch clock;
+  if (plan_.may_skip_tuning() &&
+      !search::would_tuning_pay(
+          method_setup(file), [&](data::Budget trial) { return campaign_for(trial); },
+          std::max(kLeastPilotSeconds, kPilotShareOfTuning * budget->seconds.value_or(0)))) {
+    console_.note(
+        "In a short trial, real images gave far more findings than the generator, so it is not "
+        "tuned. --tune-time asks for that.");
+    return;
+  }
   gan::TuneOptions options = plan_.tuning;
   options.budget = *budget;
   console_.note(tuning_sentence(*targets_) + " --black-box turns that off.");
@@ -150,7 +162,13 @@ Json SearchRun::perform(const data::Stopwatch& clock) {
   return search(file, context, clock);
 }
 
-std::unique_ptr<search::Method> SearchRun::make_method(const gan::GeneratorFile& file) {
+search::Campaign SearchRun::campaign_for(data::Budget budget) const {
+  const auto& [dataset, models] = testbed_.inputs();
+  return {classifiers_of(models), testbed_.referee(), dataset.class_names, testbed_.shape(),
+          budget};
+}
+
+search::MethodSetup SearchRun::method_setup(const gan::GeneratorFile& file) {
   search::MethodSetup setup{
       .generator = file.generator ? &file.require_generator(generator_path_) : nullptr,
       .real = testbed_.real(),
@@ -172,18 +190,17 @@ std::unique_ptr<search::Method> SearchRun::make_method(const gan::GeneratorFile&
   if (plan_.method->source == search::Source::seeds)
     setup.seeds = plan_.seeds.queue(setup.real, setup.referee, plan_.training.seed);
 
-  return plan_.method->make(setup);
+  return setup;
 }
 
 Json SearchRun::search(const gan::GeneratorFile& file, const Json& context,
                        const data::Stopwatch& clock) {
-  const auto method = make_method(file);
+  const auto method = plan_.method->make(method_setup(file));
   const auto& [dataset, models] = testbed_.inputs();
   const CoverageMeter* meter = testbed_.meter();
   data::Budget budget{plan_.budget.count, plan_.time_left(clock.seconds())};
   if (meter != nullptr && budget.seconds) *budget.seconds *= kSearchShareWithCoverage;
-  search::Campaign campaign(classifiers_of(models), testbed_.referee(), dataset.class_names,
-                            file.shape, budget);
+  search::Campaign campaign = campaign_for(budget);
   if (plan_.keep_unvetted) campaign.keep_unvetted();
   catch_interrupts();
   std::exception_ptr failure;

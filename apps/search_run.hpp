@@ -27,7 +27,8 @@ class SearchRun {
   void fall_back_to(const std::string& method, const std::string& reason);
   void choose_targets();
   void tune(gan::GeneratorFile& file, double elapsed);
-  [[nodiscard]] std::unique_ptr<search::Method> make_method(const gan::GeneratorFile& file);
+  [[nodiscard]] search::Campaign campaign_for(data::Budget budget) const;
+  [[nodiscard]] search::MethodSetup method_setup(const gan::GeneratorFile& file);
   [[nodiscard]] Json search(const gan::GeneratorFile& file, const Json& context,
                             const data::Stopwatch& clock);
 

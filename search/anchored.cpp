@@ -11,11 +11,15 @@
 namespace faultline::search {
 namespace {
 
-constexpr std::size_t kQueries = 32;
+constexpr int kQueries = 32;
+
 constexpr std::size_t kParents = 40;
-constexpr std::size_t kMostImages = 10'000;
 constexpr std::size_t kNeighbours = 30;
 constexpr int kMostFindingsPerImage = 8;
+constexpr std::size_t kMostImages = 10'000;
+
+/// A referee that accepts fewer real images than this is the narrowest part of the funnel.
+constexpr double kLeastAccepted = 0.75;
 
 constexpr Index kPoseGenes = 6;
 constexpr Index kBendGenes = std::tuple_size_v<data::Bend>;
@@ -28,12 +32,14 @@ constexpr float kGeneSpread = 0.6F;
 constexpr float kShareOfStrangers = 0.4F;
 constexpr float kShareOfNeighbours = 0.8F;  ///< Among the rest.
 /// How far a child's genes, and its models' surprise, follow its parent's.
+
 constexpr float kHeredity = 0.93F;
 constexpr float kSurpriseOnSameImage = 0.8F;
 constexpr float kSurpriseOnNeighbour = 0.55F;
 
 /// Candidates that are screened for each query, unless the clock decides.
 constexpr double kDraws = 8;
+constexpr double kFewestDraws = 1.5;
 constexpr double kMostDraws = 16;
 
 /// Costs are in the models' log-odds.
@@ -42,6 +48,9 @@ constexpr float kCostOfHopeless = 12;
 constexpr float kCostOfCopy = 30;
 constexpr float kEnoughRoom = 0.95F;  ///< In copy radii.
 constexpr float kFreeDoubt = 2;
+
+/// For one generation of a lane.
+std::size_t queries_for(const MethodSetup& setup) { return setup.population.value_or(kQueries); }
 
 struct Individual {
   std::size_t image = 0;  ///< Among the lane's real images.
@@ -58,6 +67,7 @@ class AnchoredLane final : public Lane {
         poses_(setup.poses),
         wrong_model_(setup.wrong_model),
         timed_(setup.timed),
+        queries_(queries_for(setup)),
         label_(label),
         random_(random),
         rows_(random_.choose(kMostImages, members.size())),
@@ -66,32 +76,41 @@ class AnchoredLane final : public Lane {
   }
 
   Trial advance(const Campaign& campaign, std::size_t allowance) override {
-    const oracle::Likeness& likeness = campaign.referee().likeness;
-    if (!screen_) {
-      screen_ = std::make_unique<Screen>(campaign.referee(), real_, label_, random_.fork("screen"));
-      sketches_ = likeness.sketches(likeness.views(data::select(real_.images, rows_))).transpose();
-    }
+    if (!screen_) get_ready(campaign.referee());
+    Trial trial =
+        draws_ < kFewestDraws ? test_all(campaign, allowance) : test_best(campaign, allowance);
+    keep_best_parents();
+    return trial;
+  }
+
+ private:
+  void get_ready(const oracle::Referee& referee) {
+    screen_ = std::make_unique<Screen>(referee, real_, label_, random_.fork("screen"));
+    is_referee_weak_ = referee.calibration.accepted < kLeastAccepted;
+    if (is_referee_weak_) keep_recognised(referee);
+    const oracle::Likeness& likeness = referee.likeness;
+    sketches_ = likeness.sketches(likeness.views(data::select(real_.images, rows_))).transpose();
+  }
+
+  /// Screens several candidates for each query.
+  Trial test_best(const Campaign& campaign, std::size_t allowance) {
     const data::Stopwatch clock;
-    std::vector<Individual> drawn(std::lround(draws_ * kQueries));
-    for (Individual& individual : drawn) individual = next_individual();
-    std::vector<data::Pose> poses;
-    const Candidates candidates = candidates_of(drawn, poses);
-    const Screen::Forecast forecast = screen_->forecast(candidates.images, poses);
+    std::vector<Individual> drawn = draw(std::lround(draws_ * static_cast<double>(queries_)));
+    const Candidates candidates = candidates_of(drawn);
+    const Screen::Forecast forecast = screen_->forecast(candidates);
     const Matrix terms = terms_of(drawn, forecast);
     const Matrix expected = margins_.predict(terms);
     const Vector doubts = cost_of_doubts(forecast);
-    Vector costs = doubts + faults_of(with_surprises(expected, drawn), wrong_model_);
-    if (drawn.size() > allowance) {
-      const Vector gaps =
-          oracle::kth_distances(forecast.sketches, campaign.found(label_).sketches(), 1);
-      costs.array() += kCostOfCopy * (kEnoughRoom - gaps.array() / likeness.radius()).max(0);
-    }
-    const std::vector<std::size_t> rows = oracle::least_rows(costs, allowance);
+    const Vector room =
+        oracle::kth_distances(forecast.sketches, campaign.found(label_).sketches(), 1) /
+        campaign.referee().likeness.radius();
+    const std::vector<std::size_t> rows =
+        oracle::least_rows(doubts + faults_of(with_surprises(expected, drawn), wrong_model_) +
+                               kCostOfCopy * (kEnoughRoom - room.array()).max(0).matrix(),
+                           allowance);
     const double screening = clock.seconds();
 
-    Candidates chosen{data::select(candidates.images, rows), {}};
-    for (const std::size_t row : rows) chosen.origins.push_back(candidates.origins[row]);
-    Trial trial = campaign.examine(std::move(chosen));
+    Trial trial = campaign.examine(selected(candidates, rows));
     if (timed_) balance_draws(screening, clock.seconds() - screening);
     const Matrix margins = margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_);
     const Vector faults = faults_of(margins, wrong_model_);
@@ -105,11 +124,45 @@ class AnchoredLane final : public Lane {
       failing_share_ +=
           ((trial.outcomes[i] == Outcome::not_failing ? 0 : 1) - failing_share_) / 200;
     }
-    keep_best_parents();
     return trial;
   }
 
- private:
+  /// For models that answer sooner than the screen does. The clearest new findings breed.
+  Trial test_all(const Campaign& campaign, std::size_t allowance) {
+    std::vector<Individual> drawn = draw(allowance);
+    Trial trial = campaign.examine(candidates_of(drawn));
+    std::vector<std::size_t> rows;
+    for (const Trial::Prospect& prospect : trial.prospects) {
+      if (!wrong_model_ || top_class(trial.log_probabilities[*wrong_model_],
+                                     static_cast<Index>(prospect.row)) != label_)
+        rows.push_back(prospect.row);
+    }
+    if (rows.empty()) return trial;
+    const Vector doubts = screen_->forecast(selected(trial.candidates, rows)).doubts;
+    for (Index i = 0; i < doubts.size(); ++i) {
+      Individual& parent = parents_.emplace_back(std::move(drawn[rows[i]]));
+      parent.cost = doubts[i];
+      ++findings_[parent.image];
+    }
+    return trial;
+  }
+
+  std::vector<Individual> draw(std::size_t count) {
+    std::vector<Individual> individuals(count);
+    for (Individual& individual : individuals) individual = next_individual();
+    return individuals;
+  }
+
+  /// A referee that is unsure of a real image will be no surer of it in a pose.
+  void keep_recognised(const oracle::Referee& referee) {
+    const std::vector<oracle::Verdict> verdicts = referee.assess(data::select(real_.images, rows_));
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (verdicts[i].accepted() && verdicts[i].label == label_) kept.push_back(rows_[i]);
+    }
+    if (kept.size() >= kNeighbours) rows_ = std::move(kept);
+  }
+
   /// A stranger is any image in a parent's pose. The others are a parent's own image, or one like
   /// it.
   Individual next_individual() {
@@ -143,8 +196,8 @@ class AnchoredLane final : public Lane {
     return nearest[random_.below(nearest.size())];
   }
 
-  [[nodiscard]] Candidates candidates_of(const std::vector<Individual>& individuals,
-                                         std::vector<data::Pose>& poses) const {
+  [[nodiscard]] Candidates candidates_of(const std::vector<Individual>& individuals) const {
+    std::vector<data::Pose> poses;
     Candidates candidates;
     std::vector<std::size_t> rows;
     std::vector<data::Bend> bends;
@@ -183,8 +236,9 @@ class AnchoredLane final : public Lane {
 
   /// Where failures are plentiful, the lane can afford to want clearer images.
   [[nodiscard]] Vector cost_of_doubts(const Screen::Forecast& forecast) const {
-    const float weight = 0.2F + 12 * failing_share_ * failing_share_;
-    return weight * (forecast.doubts.array() - kFreeDoubt).max(0) +
+    const float weight =
+        0.2F + (is_referee_weak_ ? 60.0F : 12.0F) * failing_share_ * failing_share_;
+    return weight * (forecast.doubts.array() - (is_referee_weak_ ? 0 : kFreeDoubt)).max(0) +
            kCostOfHopeless * forecast.hopeless.array();
   }
 
@@ -208,6 +262,7 @@ class AnchoredLane final : public Lane {
   data::PoseRange poses_;
   std::optional<Index> wrong_model_;
   bool timed_;
+  std::size_t queries_;
   int label_;
   data::Random random_;
   std::vector<std::size_t> rows_;  ///< Of its images, among all the real ones.
@@ -219,13 +274,14 @@ class AnchoredLane final : public Lane {
   std::vector<Individual> parents_;
   double draws_ = kDraws;
   float failing_share_ = 0;
+  bool is_referee_weak_ = false;
 };
 
 }  // namespace
 
 Team anchored_team(const MethodSetup& setup) {
   const auto members = setup.real.rows_by_class(std::ranges::max(setup.real.labels) + 1);
-  return {setup.real.present_classes(), kQueries, setup.random.fork("anchored"),
+  return {setup.real.present_classes(), queries_for(setup), setup.random.fork("anchored"),
           [&](int label, data::Random random) {
             return std::make_unique<AnchoredLane>(setup, label, members[label], random);
           }};

@@ -61,6 +61,12 @@ class Relay final : public Method {
 
 }  // namespace
 
+Candidates selected(const Candidates& candidates, std::span<const std::size_t> rows) {
+  Candidates some{data::select(candidates.images, rows), {}};
+  for (const std::size_t row : rows) some.origins.push_back(candidates.origins[row]);
+  return some;
+}
+
 Team::Team(std::span<const int> classes, std::size_t queries_per_lane, const data::Random& random,
            const MakeLane& make)
     : queries(queries_per_lane) {

@@ -207,15 +207,14 @@ class LatentLane final : public Lane {
     const Candidates drawn =
         generate_candidates(generator_, genes.leftCols(generator_.latent_size()),
                             std::vector(genes.rows(), label_), poses);
-    auto [sketches, features, doubts, hopeless] = screen_->forecast(drawn.images, poses);
+    auto [sketches, features, doubts, hopeless] = screen_->forecast(drawn);
     doubts += kDoubtOfHopeless * hopeless;
     children_room_ = room_of(sketches, campaign, 1);
     doubts_.learn(terms, with_crowding(doubts).cwiseMin(2 * (kMostDoubt + kLeniency)));
 
     const std::vector<std::size_t> rows = worth_a_query(doubts, allowance);
-    Candidates chosen{data::select(drawn.images, rows), {}};
-    for (const std::size_t row : rows)
-      chosen.origins.emplace_back(drawn.origins[row]).lineage = lineage_;
+    Candidates chosen = selected(drawn, rows);
+    for (data::Origin& origin : chosen.origins) origin.lineage = lineage_;
     trial = campaign.examine(std::move(chosen));
     const Vector faults = faults_of(
         margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_), wrong_model_);

@@ -20,11 +20,12 @@ constexpr float kDoubtPerShift = 93;
 constexpr std::size_t kFewestImages = 20;
 constexpr std::size_t kMostImages = 600;
 
-Vector doubts_of_shifts(std::span<const data::Pose> poses) {
+/// The referee's distances ignore shifts, so it cannot see that a large one is unusual.
+Vector doubts_of_shifts(std::span<const data::Origin> origins) {
   const auto excess = [](float shift) { return std::max(0.0F, std::abs(shift) - kDoubtlessShift); };
-  Vector doubts(poses.size());
-  std::ranges::transform(poses, doubts.begin(), [&](const data::Pose& pose) {
-    return kDoubtPerShift * (excess(pose.shift_x) + excess(pose.shift_y));
+  Vector doubts(origins.size());
+  std::ranges::transform(origins, doubts.begin(), [&](const data::Origin& origin) {
+    return kDoubtPerShift * (excess(origin.pose.shift_x) + excess(origin.pose.shift_y));
   });
   return doubts;
 }
@@ -53,7 +54,8 @@ Screen::Screen(const oracle::Referee& referee, const data::ImageSet& real, int l
       oracle::quantile(oracle::kth_distances(others.features, real_features_, 1), 1 - kNearerThan));
 }
 
-Screen::Forecast Screen::forecast(data::ImageView images, std::span<const data::Pose> poses) const {
+Screen::Forecast Screen::forecast(const Candidates& candidates) const {
+  const auto& [images, origins] = candidates;
   const oracle::Assessor::View seen = referee_.guide.look(images);
   const Matrix views = referee_.likeness.views(images);
   const Vector margins = oracle::margins(seen.log_probabilities, label_);
@@ -67,7 +69,7 @@ Screen::Forecast Screen::forecast(data::ImageView images, std::span<const data::
   doubt_beyond(remoteness, kShareOfPixelReach * reach);
   if (real_features_.rows() > 0)
     doubt_beyond(oracle::kth_distances(seen.features, real_features_, 1), feature_reach_);
-  result.doubts = result.doubts.cwiseMin(kMostDoubt) + doubts_of_shifts(poses);
+  result.doubts = result.doubts.cwiseMin(kMostDoubt) + doubts_of_shifts(origins);
   const float least_margin = referee_.labeller ? -INFINITY : referee_.least_margin();
   result.hopeless = (margins.array() <= least_margin || remoteness.array() > reach).cast<float>();
   return result;

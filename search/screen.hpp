@@ -1,7 +1,6 @@
 #pragma once
 
-#include "data/transforms.hpp"
-#include "oracle/referee/referee.hpp"
+#include "search/campaign.hpp"
 
 namespace faultline::search {
 
@@ -23,8 +22,7 @@ class Screen {
   Screen(const oracle::Referee& referee, const data::ImageSet& real, int label,
          data::Random random);
 
-  /// The referee's distances ignore shifts, so only the `poses` show that a large one is unusual.
-  [[nodiscard]] Forecast forecast(data::ImageView images, std::span<const data::Pose> poses) const;
+  [[nodiscard]] Forecast forecast(const Candidates& candidates) const;
 
  private:
   const oracle::Referee& referee_;
