@@ -16,6 +16,7 @@ constexpr int kQueries = 32;
 constexpr std::size_t kParents = 40;
 constexpr std::size_t kNeighbours = 30;
 constexpr int kMostFindingsPerImage = 8;
+constexpr int kTurnOfNeglected = 4;  ///< One generation in so many.
 constexpr std::size_t kMostImages = 10'000;
 
 /// A referee that accepts fewer real images than this is the narrowest part of the funnel.
@@ -77,9 +78,15 @@ class AnchoredLane final : public Lane {
 
   Trial advance(const Campaign& campaign, std::size_t allowance) override {
     if (!screen_) get_ready(campaign.referee());
+    const std::optional<Index> neglected =
+        ++generation_ % kTurnOfNeglected == 0 ? neglected_model() : std::nullopt;
+    aim_ = wrong_model_ ? wrong_model_ : neglected;
+    if (neglected) std::swap(parents_, resting_parents_);
     Trial trial =
         draws_ < kFewestDraws ? test_all(campaign, allowance) : test_best(campaign, allowance);
+    count_faults(trial);
     keep_best_parents();
+    if (neglected) std::swap(parents_, resting_parents_);
     return trial;
   }
 
@@ -90,6 +97,23 @@ class AnchoredLane final : public Lane {
     if (is_referee_weak_) keep_recognised(referee);
     const oracle::Likeness& likeness = referee.likeness;
     sketches_ = likeness.sketches(likeness.views(data::select(real_.images, rows_))).transpose();
+  }
+
+  void count_faults(const Trial& trial) {
+    faults_.resize(std::max(faults_.size(), trial.log_probabilities.size()));
+    for (const Trial::Prospect& prospect : trial.prospects) {
+      for (std::size_t model = 0; model < faults_.size(); ++model) {
+        if (top_class(trial.log_probabilities[model], static_cast<Index>(prospect.row)) != label_)
+          ++faults_[model];
+      }
+    }
+  }
+
+  /// Left alone, a search finds only the faults of the model that is the easiest to mislead.
+  [[nodiscard]] std::optional<Index> neglected_model() const {
+    const auto [least, most] = std::ranges::minmax_element(faults_);
+    if (faults_.empty() || kTurnOfNeglected * *least >= *most) return {};
+    return least - faults_.begin();
   }
 
   /// Screens several candidates for each query.
@@ -105,7 +129,7 @@ class AnchoredLane final : public Lane {
         oracle::kth_distances(forecast.sketches, campaign.found(label_).sketches(), 1) /
         campaign.referee().likeness.radius();
     const std::vector<std::size_t> rows =
-        oracle::least_rows(doubts + faults_of(with_surprises(expected, drawn), wrong_model_) +
+        oracle::least_rows(doubts + faults_of(with_surprises(expected, drawn), aim_) +
                                kCostOfCopy * (kEnoughRoom - room.array()).max(0).matrix(),
                            allowance);
     const double screening = clock.seconds();
@@ -113,7 +137,7 @@ class AnchoredLane final : public Lane {
     Trial trial = campaign.examine(selected(candidates, rows));
     if (timed_) balance_draws(screening, clock.seconds() - screening);
     const Matrix margins = margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_);
-    const Vector faults = faults_of(margins, wrong_model_);
+    const Vector faults = faults_of(margins, aim_);
     for (const Trial::Prospect& prospect : trial.prospects)
       ++findings_[drawn[rows[prospect.row]].image];
     for (Index i = 0; i < faults.size() && expected.cols() > 0; ++i) {
@@ -133,8 +157,8 @@ class AnchoredLane final : public Lane {
     Trial trial = campaign.examine(candidates_of(drawn));
     std::vector<std::size_t> rows;
     for (const Trial::Prospect& prospect : trial.prospects) {
-      if (!wrong_model_ || top_class(trial.log_probabilities[*wrong_model_],
-                                     static_cast<Index>(prospect.row)) != label_)
+      if (!aim_ ||
+          top_class(trial.log_probabilities[*aim_], static_cast<Index>(prospect.row)) != label_)
         rows.push_back(prospect.row);
     }
     if (rows.empty()) return trial;
@@ -237,7 +261,7 @@ class AnchoredLane final : public Lane {
   /// Where failures are plentiful, the lane can afford to want clearer images.
   [[nodiscard]] Vector cost_of_doubts(const Screen::Forecast& forecast) const {
     const float weight =
-        0.2F + (is_referee_weak_ ? 60.0F : 12.0F) * failing_share_ * failing_share_;
+        0.2F + (is_referee_weak_ ? 60.0F : 25.0F) * failing_share_ * failing_share_;
     return weight * (forecast.doubts.array() - (is_referee_weak_ ? 0 : kFreeDoubt)).max(0) +
            kCostOfHopeless * forecast.hopeless.array();
   }
@@ -272,6 +296,10 @@ class AnchoredLane final : public Lane {
   std::unique_ptr<Screen> screen_;
   MarginForecast margins_;
   std::vector<Individual> parents_;
+  std::vector<Individual> resting_parents_;  ///< Those for the other aim.
+  std::optional<Index> aim_;                 ///< The model to mislead in this generation, or any.
+  std::vector<int> faults_;                  ///< By model.
+  int generation_ = 0;
   double draws_ = kDraws;
   float failing_share_ = 0;
   bool is_referee_weak_ = false;

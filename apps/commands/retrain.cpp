@@ -12,8 +12,7 @@ namespace {
 
 constexpr double kDefaultEpochs = 10;
 constexpr std::int64_t kFewestDefaultSteps = 500;
-constexpr double kLearningRate = 1e-3;
-constexpr double kShareOfFindings = 0.3;
+constexpr double kShareOfFindings = 0.6;
 constexpr std::int64_t kMostDefaultQueries = 50'000;
 constexpr std::size_t kMostValidationImages = 3000;
 constexpr std::size_t kExamples = 28;
@@ -55,7 +54,7 @@ class Retraining {
       : console_(console),
         random_(seed_of(arguments)),
         selection_(arguments),
-        rounds_(arguments.size("rounds", 1, 1, 100)),
+        rounds_(arguments.size("rounds", arguments.count("queries", 0) == 0 ? 1 : 2, 1, 100)),
         share_(arguments.number("share", 0, 0.9).value_or(kShareOfFindings)),
         has_control_(!arguments.flag("no-control")),
         outputs_(arguments) {
@@ -147,7 +146,9 @@ class Retraining {
 
   void read_fit_options(const Arguments& arguments) {
     options_.batch = arguments.size("batch", options_.batch, 2, 4096);
-    options_.learning_rate = arguments.number("learning-rate", 1e-7, 1).value_or(kLearningRate);
+    options_.learning_rate =
+        arguments.number("learning-rate", 1e-7, 1).value_or(oracle::usual_learning_rate(graph_));
+    result_["learning_rate"] = options_.learning_rate;
     options_.reduced_precision = reduced_precision(arguments);
     if (arguments.flag("augment")) options_.poses = data::kMildPose;
     const auto steps_for = [&](double epochs) {
@@ -321,13 +322,13 @@ Command retrain_command() {
            {{"add", "RUN", "A run whose findings to learn from. It may be repeated.", true},
             {"vetted-only", "", "Leave out the unvetted failures that a run kept."}},
            selection_options(),
-           {{"share", "S", "Repeat the findings until they are this share of the images (0.3)."},
-            {"rounds", "N", "Search and repair so many times (1)."},
+           {{"share", "S", "Repeat the findings until they are this share of the images (0.6)."},
+            {"rounds", "N", "Search and repair so many times (2, or 1 without searches)."},
             {"epochs", "N", "A round's budget in passes over the real images (10)."},
             {"steps", "N", "A round's budget in steps."},
             {"time", "TIME", "Budget for all the training, the control's too."},
             {"batch", "N", "Images per step (64)."},
-            {"learning-rate", "R", "The peak rate (0.001)."},
+            {"learning-rate", "R", "The peak rate (3% of the mean size of the weights)."},
             {"augment", "", "Show each image in a random mild pose."},
             precision_option(),
             {"no-control", "", "Train no control."},

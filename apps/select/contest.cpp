@@ -38,6 +38,12 @@ Json scores_on(const Answered& answered, const Selector& selector) {
       answers, {}, [&](const Matrix& own) { return oracle::accuracy(own, answered.set.labels); });
   const Matrix chosen = selector.choose(set.images, answers);
   const oracle::Flips flips = oracle::count_flips(*best, chosen, set.labels);
+  std::int64_t decidable = 0;
+  std::int64_t decided = 0;
+  for (const std::size_t row : oracle::disputed_rows(answers)) {
+    decidable += top_class(perfect, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
+    decided += top_class(chosen, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
+  }
   const bool clear = flips.p_value() < 0.05;
   return {{"images", set.count()},
           {"selector", accuracy_json(chosen, set.labels)},
@@ -46,6 +52,7 @@ Json scores_on(const Answered& answered, const Selector& selector) {
           {"average", accuracy_json(average, set.labels)},
           {"most_confident", accuracy_json(surest, set.labels)},
           {"perfect", accuracy_json(perfect, set.labels)},
+          {"right_choices", share_json(decided, decidable)},
           {"p_value", flips.p_value()},
           {"outcome", !clear                                             ? "no gain"
                       : flips.only_first_wrong > flips.only_second_wrong ? "gain"

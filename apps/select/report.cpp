@@ -66,7 +66,8 @@ Section selector_section(const Json& result) {
                                    {"best_single", "best single model"},
                                    {"average", "average of probabilities"},
                                    {"most_confident", "most confident model"},
-                                   {"perfect", "perfect choice"}})
+                                   {"perfect", "perfect choice"},
+                                   {"right_choices", "selector, where the choice matters"}})
     rows.push_back({title, share_text(found[key]), share_text(real[key])});
   return {
       "The selector", rows,

@@ -16,9 +16,16 @@ struct Repaired {
   std::int64_t kept_steps = 0;  ///< Those of the checkpoint that was kept.
 };
 
+/// A ReLU unit that is never active gets no gradient, and is lost to training. This gives those
+/// that none of the `images` activates small random weights. Pruned weights stay zero.
+Graph with_dead_units_revived(Graph graph, data::ImageView images, data::Random random);
+
+/// A peak learning rate in proportion to the graph's weights, since Adam's steps ignore their size.
+double usual_learning_rate(const Graph& graph);
+
 /// Fine-tunes on real images and findings, and keeps the checkpoint that does best in validation,
-/// where a point of real accuracy is worth ten on findings. The findings are repeated until they
-/// are about `share` of the images. Without any, this is the control.
+/// where a point of real accuracy is worth ten on findings. The findings are repeated, in mild
+/// poses, until they are about `share` of the images. Without any, this is the control.
 Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, double share,
                 FitOptions options, data::Random random, data::Monitor& monitor);
 

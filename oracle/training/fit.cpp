@@ -15,12 +15,14 @@ namespace {
 
 /// Each kernel, with a mask that is zero on its smallest weights.
 std::vector<std::pair<at::Tensor, at::Tensor>> pruning_masks(const TorchGraph& network,
-                                                             float share) {
+                                                             const FitOptions& options) {
   std::vector<std::pair<at::Tensor, at::Tensor>> masks;
   for (const at::Tensor& parameter : network.parameters()) {
-    const auto dropped = static_cast<std::int64_t>(share * static_cast<float>(parameter.numel()));
-    if (parameter.dim() < 2 || dropped == 0) continue;
     const at::Tensor sizes = parameter.detach().abs();
+    auto dropped = static_cast<std::int64_t>(options.prune * static_cast<float>(sizes.numel()));
+    const std::int64_t zeros = sizes.eq(0).sum().item().toLong();
+    if (options.keeps_pruning && 10 * zeros > sizes.numel()) dropped = std::max(dropped, zeros);
+    if (parameter.dim() < 2 || dropped == 0) continue;
     masks.emplace_back(parameter.detach(),
                        sizes.gt(std::get<0>(sizes.flatten().kthvalue(dropped))));
   }
@@ -64,7 +66,7 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
   network.set_trainable(true);
   Adam adam(network.parameters(), 0.9, 0.99, 0.02);
   Shuffler shuffler(images.count(), random.fork("order"));
-  const auto masks = pruning_masks(network, options.prune);
+  const auto masks = pruning_masks(network, options);
   std::int64_t step = 0;
   double average_loss = 0;
   int tenths = 0;

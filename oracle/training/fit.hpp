@@ -17,6 +17,7 @@ struct FitOptions {
   bool tones = false;     ///< And blurred, darkened, brightened or noisy.
   float label_smoothing = 0;
   float prune = 0;  ///< The share of each kernel's smallest weights that is held at zero.
+  bool keeps_pruning = false;  ///< Or else the zeros of each kernel that has many are held.
   bool reduced_precision = false;
   std::string stage = "training";  ///< For progress.
   /// Gets the model after each tenth of the budget.

@@ -1,5 +1,5 @@
 #include "apps/command.hpp"
-#include "apps/training.hpp"
+#include "apps/search_plan.hpp"
 #include "data/findings.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
@@ -50,17 +50,20 @@ TEST_CASE("from data alone: fit, check, diff with its own training, sample and p
   CHECK(data::decode_picture(contents(folder / "s.png"), "").shape == data::ImageShape{40, 35, 3});
 }
 
-TEST_CASE("a generator that draws smudges gives an unreliable verdict") {
+TEST_CASE("a generator that draws smudges is set aside, or else gives an unreliable verdict") {
   const Path run = scratch();
   Words words = example_diff(run, {"--queries", "200"});
   CHECK(succeeded(words)["reliable"] == true);
   words[5] = "--train-steps";
   words[6] = "4";
   words.insert(words.end(), {"--force", "--limit", "1000"});
-  const apps::Json summary = succeeded(words);
+  const apps::Json chosen = succeeded(words);
+  CHECK(chosen["method"] == "anchored");
+  CHECK_HAS(chosen["notes"].back(), "hard to recognise");
+  const apps::Json summary = succeeded(with(words, {"--method", "nsga2"}));
   CHECK(summary["reliable"] == false);
   CHECK_HAS(summary["verdict"], "Unreliable");
-  CHECK_HAS(summary["warnings"].back(), "hard to recognise");
+  CHECK_HAS(summary["warnings"].dump(), "hard to recognise");
 }
 
 TEST_CASE("the same weights in two layouts give no findings") {
@@ -87,7 +90,7 @@ TEST_CASE("bad usage and bad input exit with 2, and nothing is overwritten") {
   CHECK_HAS(refusal(example_diff(run, {"--querys", "5"})), "--querys");
   CHECK_HAS(refusal(example_diff(run, {"--queries", "0"})), "a whole number from 1");
   CHECK_HAS(refusal(example_diff(run, {"--time", "soon"})), "such as 90s");
-  CHECK_HAS(refusal(example_diff(run, {"--method", "best"})), "nsga2, diffgan");
+  CHECK_HAS(refusal(example_diff(run, {"--method", "best"})), "nsga2, anchored, diffgan");
   CHECK_HAS(refusal(example_diff(run, {"--split", "val"})), "no val split");
   Words words = example_diff(run, {});
   words[4] = other_data;
@@ -138,6 +141,14 @@ TEST_CASE("each preset loads, and the command line wins over it") {
                 apps::parse_arguments(command, {"--config", preset, "--latent", "5"}))
                 .latent == 5);
     }
+    const std::string name = preset.stem();
+    const auto method = std::ranges::find(search::methods(), name, &search::MethodEntry::name);
+    if (method == search::methods().end()) continue;
+    const apps::Command command =
+        method->most_models == 1 ? apps::fuzz_command() : apps::diff_command();
+    CHECK(apps::SearchPlan(apps::parse_arguments(command, {"--config", preset}),
+                           method->fewest_models, "fuzzgan")
+              .method->name == name);
   }
   const Path config = written(scratch() / "a.ini",
                               "seed = 3\n[train]\ntime = 1m30s\nlatent = 9\n[diff]\nseed = 4\n");

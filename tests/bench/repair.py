@@ -16,13 +16,13 @@ def figures_of(version):
     return {**shares, "new_mistakes": version["new_mistakes"], "fresh": fresh}
 
 
-def repair():
+def repair(rounds=2):
     data, model, _ = PAIRS["L"]
     run, start = WORK / "faults", time.perf_counter()
     faultline("fuzz", model, *inputs_for(data), "--method", "nsga2", "-o", run, "--force")
     options = ("--data", GENERATORS[data][0], "--add", run, "-o", WORK / "new.onnx", "--force")
-    result = faultline("retrain", model, *options)
-    report("repair", seconds=round(time.perf_counter() - start), **result["findings"])
+    result = faultline("retrain", model, *options, "--rounds", rounds)
+    report(f"repair {rounds}", seconds=round(time.perf_counter() - start), **result["findings"])
     for version in ("before", "control", "after"):
         report(version, **figures_of(result[version]))
 
@@ -58,7 +58,8 @@ def selectors():
             result = faultline("select", *models, *inputs_for(data), *options)
             (other,) = (other for other in runs.values() if other != run)
             crossed = faultline("check", selector, "--data", other)["models"][0]["accuracy"]
-            report(f"{pair} {method}", others_findings=crossed, **result["selector"])
+            kept = {key: result["selector"][key] for key in ("features", "learns")}
+            report(f"{pair} {method}", others_findings=crossed, **kept)
             for name in ("findings", "real"):
                 scores = result[name].items()
                 report(name, **{k: v["accuracy"] if isinstance(v, dict) else v for k, v in scores})

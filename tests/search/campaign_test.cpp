@@ -12,6 +12,8 @@ namespace {
 
 using search::Outcome;
 
+constexpr std::array kSeedless{"nsga2", "anchored", "diffgan", "random", "augment"};
+
 /// Gives the next of a list of answers to each image.
 struct Scripted final : oracle::Classifier {
   explicit Scripted(const Matrix& logits) : answers(oracle::log_softmax(logits)) {}
@@ -100,9 +102,15 @@ TEST_CASE(
     "each method spends its budget exactly, and its findings replay from pixels and origins") {
   const gan::GeneratorFile& file = bars_generator();
   const Flawed second(11);
-  for (const std::string& method : search::method_names(2)) {
+  for (const char* method : kSeedless) {
     CAPTURE(method);
     const data::Findings findings = searched(method, second, 1501, 0, 50);
+    if (std::string_view(method) == "nsga2") {
+      const auto real_starts = std::ranges::count_if(
+          findings.records,
+          [](const data::Finding& found) { return found.origin.seed_index >= 0; });
+      CHECK((real_starts > 0 && real_starts < std::ssize(findings.records)));
+    }
     REQUIRE(findings.records.size() >= 3);
     const Matrix answers = second.log_probabilities(findings.images);
     const Matrix views = file.referee.likeness.views(findings.images);
@@ -120,16 +128,16 @@ TEST_CASE(
                                       : file.require_generator("").generate(
                                             Eigen::Map<const Matrix>(origin.latent.data(), 1, 8),
                                             std::vector{origin.asked_class});
-      CHECK(std::ranges::equal(data::posed(source, std::vector{origin.pose}).pixels,
-                               findings.images[row].pixels,
-                               [](int a, int b) { return std::abs(a - b) <= 1; }));
+      CHECK(std::ranges::equal(
+          data::posed(source, std::vector{origin.pose}, std::vector{origin.bend}).pixels,
+          findings.images[row].pixels, [](int a, int b) { return std::abs(a - b) <= 1; }));
     }
   }
 }
 
 TEST_CASE("a seed gives the same findings on any number of cores") {
   const int cores = data::thread_count();
-  for (const std::string& method : search::method_names(2)) {
+  for (const char* method : kSeedless) {
     CAPTURE(method);
     const data::Findings findings = searched(method, Flawed(11), 1000);
     data::set_thread_count(cores == 1 ? 3 : 1);
@@ -143,6 +151,8 @@ TEST_CASE(
     "the search finds far more of a rare fault than plain samples do, and nothing between equals") {
   CHECK(searched("nsga2", Flawed(8.6F), 4000).records.size() >
         3 * searched("random", Flawed(8.6F), 4000).records.size() + 10);
+  CHECK(searched("anchored", Flawed(8.6F), 4000).records.size() >
+        2 * searched("augment", Flawed(8.6F), 4000).records.size());
   CHECK(searched("nsga2", Flawed(0), 1000).records.empty());
 }
 
