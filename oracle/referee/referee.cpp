@@ -22,6 +22,19 @@ float kth_smallest_distance(const Matrix& cloud, const RowVector& point, Index k
 
 }  // namespace
 
+float roughness(data::ImageView image) {
+  const auto [height, width, channels] = image.shape;
+  const Index line = Index{width} * channels;
+  const Eigen::ArrayXXi pixels =
+      Eigen::Map<const Eigen::ArrayXX<std::uint8_t>>(image.pixels.data(), line, height).cast<int>();
+  const auto steps = [](const auto& a, const auto& b) {
+    return (a - b).abs().template cast<float>().sum();
+  };
+  return (steps(pixels.leftCols(height - 1), pixels.rightCols(height - 1)) +
+          steps(pixels.topRows(line - channels), pixels.bottomRows(line - channels))) /
+         (255.0F * static_cast<float>(pixels.size()));
+}
+
 Assessor::Assessor(std::string onnx, const std::string& name)
     : onnx_(std::move(onnx)), session_(std::make_shared<Session>(onnx_, name)) {
   if (session_->output_names().size() != 2)
@@ -54,7 +67,8 @@ std::vector<Verdict> Referee::assess(data::ImageView images) const {
                             std::hypot(kth_smallest_distance(peers.sketches, sketches.row(i), 1),
                                        std::sqrt(residuals[i]))};
       verdict.realistic = verdict.remoteness.features <= calibration.reach.features &&
-                          verdict.remoteness.pixels <= calibration.reach.pixels;
+                          verdict.remoteness.pixels <= calibration.reach.pixels &&
+                          roughness(part[i]) <= calibration.most_roughness;
       verdict.sure = verdict.confidence >= least_confidence &&
                      margin(second_opinion, i, verdict.label) > least_margin();
     }
@@ -82,6 +96,8 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
                                   static_cast<int>(number("held_out_images"))}};
   if (file.attribute("referee", "guide_margin"))
     referee.calibration.guide_margin = static_cast<float>(number("guide_margin"));
+  if (file.attribute("referee", "most_roughness"))
+    referee.calibration.most_roughness = static_cast<float>(number("most_roughness"));
   const Matrix features = file.read_matrix("referee/real_features");
   const Matrix sketches = file.read_matrix("referee/real_sketches");
   const std::vector<int> counts = file.read("referee/real_counts").integers();
@@ -112,6 +128,8 @@ void Referee::save(data::Hdf5Writer& file) const {
   likeness.save(file);
   file.set_attribute("referee", "confidence", calibration.confidence);
   file.set_attribute("referee", "guide_margin", calibration.guide_margin);
+  if (std::isfinite(calibration.most_roughness))
+    file.set_attribute("referee", "most_roughness", double{calibration.most_roughness});
   file.set_attribute("referee", "feature_reach", calibration.reach.features);
   file.set_attribute("referee", "pixel_reach", calibration.reach.pixels);
   file.set_attribute("referee", "accuracy", calibration.accuracy);

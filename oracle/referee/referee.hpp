@@ -35,6 +35,9 @@ struct Remoteness {
   float pixels = 0;    ///< To the nearest sketch, in pixels, shifts aside.
 };
 
+/// The mean difference between neighbouring pixels, down plus across, with pixels in [0, 1].
+float roughness(data::ImageView image);
+
 struct Verdict {
   int label = 0;
   float confidence = 0;
@@ -54,6 +57,8 @@ struct Calibration {
   double accepted_accuracy = 0;
   int images = 0;
   float guide_margin = 0;  ///< The log-odds that the guide must give the label.
+  /// The networks are taught to see through noise, so only this keeps noisy images out.
+  float most_roughness = INFINITY;
 };
 
 /// Labels images independently of the tested models, and abstains when unsure.

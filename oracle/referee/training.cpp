@@ -17,6 +17,8 @@ constexpr double kGuideShare = 0.35;
 constexpr double kLeastConfident = 0.05;
 constexpr double kMostRemote = 0.02;
 constexpr double kMostRemoteInPixels = 0.01;
+constexpr double kRoughest = 0.005;
+constexpr float kRoughnessAllowance = 1.1F;
 constexpr float kLowestConfidence = 0.9F;
 constexpr float kHighestGuideMargin = 5;
 
@@ -103,6 +105,10 @@ void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
   for (Index row = 0; row < leads.size(); ++row)
     leads[row] = margin(guided, row, top_class(guided, row));
   calibration.guide_margin = std::min(kHighestGuideMargin, quantile(leads, kLeastConfident));
+  Vector roughnesses(held_out.count());
+  for (Index row = 0; row < roughnesses.size(); ++row)
+    roughnesses[row] = roughness(held_out.images[row]);
+  calibration.most_roughness = kRoughnessAllowance * quantile(roughnesses, 1 - kRoughest);
   measure_acceptance(referee, held_out);
 }
 

@@ -84,7 +84,7 @@ TEST_CASE("deepxplore tests three models, and its run replays") {
   const Path third = scratch() / "third.onnx";
   std::filesystem::copy(source_file("examples/pruned.onnx"), third);
   const apps::Json summary = succeeded(
-      example_diff(run, {third, "--method", "deepxplore", "--queries", "500", "--limit", "1000"}));
+      example_diff(run, {third, "--method", "deepxplore", "--queries", "3000", "--limit", "1000"}));
   REQUIRE(summary["findings"] > 0);
   CHECK(summary["kinds"][0]["predictions"].size() == 3);
   CHECK(succeeded({"replay", run})["models"].size() == 3);

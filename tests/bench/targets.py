@@ -13,7 +13,21 @@ import time
 import h5py
 import numpy as np
 from common import (
-    AUDITED, GENERATORS, MNIST, MODELS, PAIRS, PROGRAMS, ROOT, SHARED, WORK, audit, faultline, generator, json_of, report, run_parts,
+    AUDITED,
+    GENERATORS,
+    MNIST,
+    MODELS,
+    PAIRS,
+    PROGRAMS,
+    ROOT,
+    SHARED,
+    WORK,
+    audit,
+    faultline,
+    generator,
+    json_of,
+    report,
+    run_parts,
 )
 
 

@@ -66,6 +66,19 @@ data::Findings searched(const std::string& name, const Flawed& second, std::int6
 
 TEST_SUITE_BEGIN("search");
 
+TEST_CASE("an image that is rougher than real ones is not realistic, however near it lies") {
+  // Down: 0.2 and 0.8. Across: 1 and 0.
+  CHECK(oracle::roughness(data::Images{{2, 2, 1}, {0, 255, 51, 51}}) == doctest::Approx(0.5));
+  CHECK(oracle::roughness(data::Images{{1, 2, 3}, {0, 255, 0, 0, 255, 255}}) ==
+        doctest::Approx(1.0 / 6));
+  oracle::Referee referee = bars_generator().referee;
+  referee.calibration.reach = {INFINITY, INFINITY};
+  data::Images images = data::select(bars(1).images, std::vector<std::size_t>(2));
+  for (std::size_t at = 0; at < images.shape.size(); at += 2) images.writable(1)[at] |= 64U;
+  const std::vector<oracle::Verdict> verdicts = referee.assess(images);
+  CHECK((verdicts[0].realistic && !verdicts[1].realistic));
+}
+
 TEST_CASE("the campaign applies the four tests in order") {
   const gan::GeneratorFile& file = bars_generator();
   const data::ImageSet real = bars(30);
