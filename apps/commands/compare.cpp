@@ -39,16 +39,21 @@ std::unique_ptr<CoverageMeter> shared_meter(const Testbed& testbed, const Argume
 
 std::string verdict_on(const Json& methods, const data::Budget& budget) {
   const Json& best = *std::ranges::max_element(methods, {}, [](const Json& entry) {
-    return entry["mean"]["findings"]["value"].get<double>();
+    return std::pair(entry["reliable"].get<bool>(),
+                     entry["mean"]["findings"]["value"].get<double>());
   });
   const std::string limit = (budget.count ? data::with_commas(*budget.count) + " queries" : "") +
                             (budget.count && budget.seconds ? " or " : "") +
                             (budget.seconds ? duration(*budget.seconds) : "");
   const std::size_t seeds = best["runs"].size();
-  return fmt::format("In {}, over {} {}, {}.", limit, seeds, seeds == 1 ? "seed" : "seeds",
-                     best["mean"]["findings"]["value"] == 0
-                         ? "no method found anything"
-                         : best["name"].get<std::string>() + " found the most");
+  return fmt::format(
+      "In {}, over {} {}, {}.{}", limit, seeds, seeds == 1 ? "seed" : "seeds",
+      best["mean"]["findings"]["value"] == 0 ? "no method found anything"
+                                             : best["name"].get<std::string>() + " found the most",
+      std::ranges::all_of(methods, [](const Json& entry) { return entry["reliable"] == true; })
+          ? ""
+          : " Counts that are marked unreliable come from a weak generator or referee, and rank "
+            "last.");
 }
 
 Exit run(const Arguments& arguments, Console& console) {

@@ -26,7 +26,7 @@ std::vector<double> values_in(const Json& runs, const std::string& key) {
 Json means_of(const Json& runs) {
   Json means;
   for (const auto& item : runs[0].items()) {
-    if (data::is_one_of(item.key(), {"method", "seed", "run"})) continue;
+    if (data::is_one_of(item.key(), {"method", "seed", "run", "reliable"})) continue;
     const std::vector<double> values = values_in(runs, item.key());
     Json& mean = means[item.key()] = {{"value", nullptr}, {"low", nullptr}, {"high", nullptr}};
     if (values.empty()) continue;
@@ -71,6 +71,7 @@ void Contestant::add(const Json& summary, const Json& coverage, const data::Find
   Json run{{"method", summary["method"]},
            {"seed", summary["seed"]},
            {"run", Path(summary["report"].get<std::string>()).parent_path().filename()},
+           {"reliable", summary["reliable"]},
            {"findings", summary["findings"]},
            {"kinds", summary["kinds"].size()},
            {"seconds", tuning + summary["seconds"].get<double>()},
@@ -101,10 +102,13 @@ void Contestant::add(const Json& summary, const Json& coverage, const data::Find
 Json standings(const std::vector<Contestant>& contestants) {
   Json all = Json::array();
   for (const Contestant& contestant : contestants) {
-    all.push_back({{"name", contestant.name},
-                   {"mean", means_of(contestant.runs)},
-                   {"effect", effect_of(contestant.runs, contestants[0].runs)},
-                   {"runs", contestant.runs}});
+    all.push_back(
+        {{"name", contestant.name},
+         {"reliable", std::ranges::all_of(contestant.runs,
+                                          [](const Json& run) { return run["reliable"] == true; })},
+         {"mean", means_of(contestant.runs)},
+         {"effect", effect_of(contestant.runs, contestants[0].runs)},
+         {"runs", contestant.runs}});
   }
   return all;
 }
@@ -123,9 +127,11 @@ std::vector<std::vector<std::string>> standings_rows(const Json& standings) {
         found["high"].is_null()
             ? ""
             : " ± " + score_text(found["high"].get<double>() - found["value"].get<double>());
-    rows.push_back({entry["name"], mean("findings") + reach, effect("ratio"), effect("a12"),
-                    effect("p_value"), mean("kinds"), mean("failing"), mean("queries"),
-                    mean("seconds"), mean("kmnc"), mean("precision"), mean("vendi")});
+    rows.push_back(
+        {entry["name"].get<std::string>() + (entry["reliable"] == true ? "" : " (unreliable)"),
+         mean("findings") + reach, effect("ratio"), effect("a12"), effect("p_value"), mean("kinds"),
+         mean("failing"), mean("queries"), mean("seconds"), mean("kmnc"), mean("precision"),
+         mean("vendi")});
   }
   return rows;
 }
@@ -142,7 +148,8 @@ std::string runs_csv(const Json& standings) {
 std::string methods_csv(const Json& standings) {
   std::vector<Json> rows;
   for (const Json& entry : standings) {
-    Json& row = rows.emplace_back(Json{{"name", entry["name"]}, {"runs", entry["runs"].size()}});
+    Json& row = rows.emplace_back(Json{
+        {"name", entry["name"]}, {"runs", entry["runs"].size()}, {"reliable", entry["reliable"]}});
     row.update(entry["effect"]);
     for (const auto& item : entry["mean"].items()) {
       row[item.key()] = item.value()["value"];

@@ -87,7 +87,7 @@ std::string Plot::svg() const {
     std::string points;
     for (const auto& [x, y] : line.points)
       points += fmt::format("{:.1f},{:.1f} ", x_at(along(x)), y_at(y));
-    const double level = free_height(y_at(line.points.back().second) + 4, height - 4, name_heights);
+    const double level = free_height(y_at(line.points.back().second) + 4, bottom + 4, name_heights);
     name_heights.push_back(level);
     svg += fmt::format(
         R"(<polyline points="{0}" fill="none" style="stroke:{1}" stroke-width="2"/><text x="{2}" y="{3:.1f}" style="fill:{1}">{4}</text>)",
