@@ -90,10 +90,10 @@ void SearchRun::choose_targets() {
 
 void SearchRun::tune(gan::GeneratorFile& file, double elapsed) {
   if (!targets_ || !plan_.may_tune() || console_.stop_requested()) return;
+  const gan::Targets& targets = *targets_;
   const auto budget = plan_.tuning_budget(elapsed, testbed_.image_seconds());
   if (!budget) {
-    console_.note(
-        "With more --time, the generator would first be tuned for the models, which finds more.");
+    console_.note("With more --time, the generator could first be tuned for the models.");
     return;
   }
   const data::Stopwatch clock;
@@ -108,9 +108,9 @@ void SearchRun::tune(gan::GeneratorFile& file, double elapsed) {
   }
   gan::TuneOptions options = plan_.tuning;
   options.budget = *budget;
-  console_.note(tuning_sentence(*targets_) + " --black-box turns that off.");
+  console_.note(tuning_sentence(targets) + " --black-box turns that off.");
   generator_path_ = folder_.generator();
-  tune_and_save(file, testbed_.real(), *targets_, options, generator_path_, console_);
+  tune_and_save(file, testbed_.real(), targets, options, generator_path_, console_);
   tuning_seconds_ = clock.seconds();
   if (file.tuning && file.tuning->curves.rows() > 0)
     gradient_passes_ = std::llround(file.tuning->curves.col(0).maxCoeff()) * options.acgan.batch;

@@ -40,7 +40,6 @@ std::vector<Kind> kinds_of(const Findings& findings) {
 }
 
 void save_findings(const Findings& findings, const Path& path) {
-  const std::size_t count = findings.records.size();
   const std::size_t models = findings.model_names.size();
   std::size_t latent = 0;
   for (const Finding& finding : findings.records)

@@ -60,8 +60,10 @@ Json weaknesses_of(std::size_t model, const oracle::Answered& all,
     ++kinds[{label, answer}];
   }
   const auto worst = [](std::vector<Json> entries, const char* key) {
-    std::ranges::stable_sort(entries, std::greater{},
-                             [&](const Json& entry) { return entry[key].get<double>(); });
+    std::ranges::sort(entries, {}, [&](const Json& entry) {
+      return std::pair(-entry[key].get<double>(),
+                       entry.dump(-1, ' ', false, Json::error_handler_t::replace));
+    });
     entries.resize(std::min(entries.size(), kWeaknesses));
     return entries;
   };
@@ -112,9 +114,9 @@ Json rank_models(const Inputs& inputs, const gan::GeneratorFile* file, std::size
   std::vector<int> order(models.size());
   std::iota(order.begin(), order.end(), 0);
   // Real images decide; the other sets only settle what those leave open.
-  std::ranges::stable_sort(order, {}, [&](int model) {
-    return std::pair(sets[0]["models"][model]["rank"].get<int>(),
-                     -oracle::accuracy(all.answers[model], all.set.labels));
+  std::ranges::sort(order, {}, [&](int model) {
+    return std::tuple(sets[0]["models"][model]["rank"].get<int>(),
+                      -oracle::accuracy(all.answers[model], all.set.labels), model);
   });
   Json result{{"models", Json::array()}, {"ranking", order}, {"sets", sets}};
   for (std::size_t model = 0; model < models.size(); ++model) {

@@ -93,9 +93,11 @@ class DrFuzz final : public Fuzzer {
   /// A Metropolis-Hastings walk over the rules' ranks.
   Index next_rule(data::Random& random) {
     std::vector<std::size_t> ranked = random.choose(kRuleCount, kRuleCount);
-    std::ranges::stable_sort(ranked, std::greater{}, [&](std::size_t rule) {
+    const std::vector<std::size_t> shuffled = ranked;
+    std::ranges::sort(ranked, {}, [&](std::size_t rule) {
       const auto [uses, passes, gains] = rules_.at(rule);
-      return uses > 0 ? gains / uses * passes / uses : 1;
+      return std::pair(-(uses > 0 ? gains / uses * passes / uses : 1),
+                       std::ranges::find(shuffled, rule));
     });
     const auto rank = static_cast<double>(std::ranges::find(ranked, last_rule_) - ranked.begin());
     for (;;) {

@@ -96,7 +96,7 @@ TEST_CASE("select ranks models, and its selector stands as a model until one of 
   const Path folder = scratch();
   const Path pruned = folder / "pruned.onnx";
   std::filesystem::copy(source_file("examples/pruned.onnx"), pruned);
-  const Path data = split_data();
+  const Path& data = split_data();
   const Path selector = folder / "selector.h5";
   const apps::Json result =
       succeeded({"select", pruned, source_file("examples/original.onnx"), "--data", data, "--train",

@@ -28,7 +28,6 @@ CONTESTS = {
     "D": (PAIRS["D"][0], PAIRS["D"][1:], 2000, 50000),
     "C": (PAIRS["C"][0], PAIRS["C"][1:], 1500, 50000),
     "L1": (PAIRS["L"][0], PAIRS["L"][1:2], 1500, 10000),
-    "C1": (PAIRS["C"][0], PAIRS["C"][1:2], 700, 5000),
 }
 
 
@@ -73,7 +72,7 @@ def minutes(*contests):
 
 def unique_faults():
     data, *models = PAIRS["L"]
-    options = ("--method", "drfuzz", "--time", "1m", "--seed-count", 10000, "--split", "train")
+    options = ("--method", "drfuzz", "--variant", "likeness", "--seed-count", 10000, "--time", "2m")
     summary = faultline("diff", *models, *inputs_for(data), *options, "-o", WORK / "urf", "--force")
     report("drfuzz", queries=summary["queries"], findings=summary["findings"], **summary["paper"])
 

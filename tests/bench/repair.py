@@ -38,7 +38,7 @@ def robot():
             options += ("--queries", 24000, "--train-steps", 200)
             faultline("fuzz", model, *images, *options, "-o", run, "--force")
             runs += ["--add", run]
-        options = ("--epochs", 2, "--share", 0, "--queries", 0, "--no-control", "--force")
+        options = ("--epochs", 1, "--share", 0, "--queries", 0, "--no-control", "--force")
         for budget in ("1%", "5%", "10%"):
             for selection in SELECTIONS:
                 choice = ("--select", selection, "--budget", budget, "-o", WORK / "robust.onnx")

@@ -122,7 +122,7 @@ def gates():
 
 def rate(pairs="LD"):
     for pair in pairs:
-        for method in ("nsga2", "augment", "drfuzz:likeness", "drfuzz:discriminator"):
+        for method in ("augment", "drfuzz:likeness", "drfuzz:discriminator"):
             words = (generator("mnist"), MNIST, *PAIRS[pair][1:], method)
             report(f"rate {pair} {method}", **json_of(PROGRAMS / "search_rate", *words))
 
@@ -133,6 +133,18 @@ def timed(*words):
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
     return round(time.perf_counter() - start, 2), usage.ru_maxrss // 1024
+
+
+def large_score():
+    """50,000 against 50,000 digits, stretched to 2,048 pixels."""
+    pixels = gzip.decompress((MNIST / "train-images-idx3-ubyte.gz").read_bytes())
+    digits = np.frombuffer(pixels, "u1")[16:].reshape(-1, 28, 28)
+    rows, columns = np.arange(32) * 28 // 32, np.arange(64) * 28 // 64
+    for name, part in (("some", digits[:50000]), ("others", digits[-50000:, :, ::-1])):
+        np.savez(WORK / f"{name}.npz", x=part[:, rows][:, :, columns])
+    sets = (WORK / "some.npz", "--real", WORK / "others.npz")
+    seconds, megabytes = timed("score", *sets, "--features", "pixels")
+    report("score", seconds=seconds, megabytes=megabytes)
 
 
 def write_copies(copies):
@@ -170,4 +182,4 @@ def inputs():
             report(f"load {copies}x {name}", seconds=seconds, megabytes=megabytes)
 
 
-run_parts(generators, pairing, one_model, neuron_term, people, gates, rate, inputs)
+run_parts(generators, pairing, one_model, neuron_term, people, gates, rate, large_score, inputs)
