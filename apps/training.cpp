@@ -42,7 +42,9 @@ Options training_options() {
   return {{"augment", "", "Show the discriminator real images augmented as in DiffGAN."},
           {"latent", "N", "Size of the latent vector (32)."},
           {"width", "N", "Channels of the generator's coarsest image (64)."},
-          {"size", "N", "Scale larger images down to this longest side (64)."},
+          {"judge-width", "N", "Channels of the first layers of the referee's judge (32)."},
+{"mirror", "", "Train on mirror images too. Not for digits or letters."},
+{"size", "N", "Scale larger images down to this longest side (64)."},
           {"batch", "N", "Images per step (64)."},
           {"learning-rate", "R", "The generator's (0.001); the discriminator's follows it."},
           {"class-weight", "W", "Weight of the class head in the generator's loss (0.05)."},
@@ -68,6 +70,8 @@ gan::TrainOptions read_training_options(const Arguments& arguments) {
   gan::TrainOptions options{.seed = seed_of(arguments)};
   options.latent = arguments.size("latent", options.latent, 2, 1024);
   options.width = arguments.size("width", options.width, 8, 1024);
+  options.judge_width = arguments.size("judge-width", options.judge_width, 8, 512);
+  options.mirror = arguments.flag("mirror");
   options.longest_side = arguments.size("size", options.longest_side, 4, 256);
   options.variety_weight = static_cast<float>(
       arguments.number("variety-weight", 0, 1000).value_or(options.variety_weight));

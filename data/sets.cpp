@@ -45,4 +45,17 @@ ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random) {
   return set;
 }
 
+ImageSet with_mirror_images(ImageSet set) {
+  const auto [height, width, channels] = set.images.shape;
+  const std::ptrdiff_t line = std::ptrdiff_t{width} * channels;
+  ImageSet flipped = set;
+  for (std::ptrdiff_t start = 0; start < std::ssize(set.images.pixels); start += line) {
+    for (std::ptrdiff_t at = 0; at < line; at += channels)
+      std::copy_n(&set.images.pixels[start + at], channels,
+                  &flipped.images.pixels[start + line - channels - at]);
+  }
+  append(set, flipped);
+  return set;
+}
+
 }  // namespace faultline::data

@@ -25,4 +25,7 @@ std::vector<std::size_t> rows_absent_from(ImageView images, ImageView others);
 /// Each image in a random pose.
 ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random);
 
+/// The set, and then each of its images flipped left to right.
+ImageSet with_mirror_images(ImageSet set);
+
 }  // namespace faultline::data

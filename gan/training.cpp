@@ -4,6 +4,7 @@
 #include "data/transforms.hpp"
 #include "gan/variety_loss.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "data/sets.hpp"
 
 namespace faultline::gan {
 namespace {
@@ -41,13 +42,14 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
   const data::Random random(options.seed);
   const int class_count = dataset.class_count();
   const data::ImageShape shape = data::fitted(dataset.shape(), options.longest_side);
-  const oracle::HeldOutSplit images = oracle::hold_out(
+  oracle::HeldOutSplit images = oracle::hold_out(
       {data::converted(dataset.training().images, shape), dataset.training().labels}, class_count,
       random.fork("held out"));
+  if (options.mirror) images.train = data::with_mirror_images(std::move(images.train));
 
   data::Budget budget = options.budget;
   if (!budget.count && !budget.seconds) budget.count = default_steps(images.train.count());
-  oracle::RefereeOptions referee_options{budget, options.acgan.reduced_precision};
+  oracle::RefereeOptions referee_options{budget, options.acgan.reduced_precision, options.judge_width};
   if (budget.count) referee_options.budget.count = (*budget.count + 1) / 2;
   if (budget.seconds)
     referee_options.budget.seconds = *budget.seconds * (options.referee_only ? 0.9 : kRefereeShare);

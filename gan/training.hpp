@@ -15,6 +15,8 @@ struct TrainOptions {
   AcganOptions acgan;  ///< Its budget is set from the one above.
   int latent = 32;
   int width = 64;
+  int judge_width = 32;
+  bool mirror = false;    ///< A mirror image is of the same class.
   int longest_side = 64;  ///< Larger images are scaled down to it.
   float variety_weight = 5;
   bool referee_only = false;

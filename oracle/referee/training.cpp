@@ -40,13 +40,13 @@ Graph make_guide(data::ImageShape shape, int class_count, const data::Random& ra
 }
 
 /// Wider and deeper than the guide.
-Graph make_judge(data::ImageShape shape, int class_count, const data::Random& random) {
+Graph make_judge(data::ImageShape shape, int class_count, std::int64_t width, const data::Random& random) {
   Layers net(planar_shape(shape), random);
   const auto side = [&] { return std::max(net.shape()[1], net.shape()[2]); };
-  net.conv(32, 5, side() > 16 ? 2 : 1).batch_norm().relu();
-  while (side() > 16) net.conv(32, 3, 2).batch_norm().relu();
-  net.conv(32, 3).max_pool().batch_norm().relu();
-  net.conv(64, 3).batch_norm().relu().conv(64, 3).max_pool().batch_norm().relu();
+  net.conv(width, 5, side() > 16 ? 2 : 1).batch_norm().relu();
+  while (side() > 16) net.conv(width, 3, 2).batch_norm().relu();
+  net.conv(width, 3).max_pool().batch_norm().relu();
+  net.conv(2 * width, 3).batch_norm().relu().conv(2 * width, 3).max_pool().batch_norm().relu();
   return with_head(net, 128, class_count);
 }
 
@@ -172,7 +172,7 @@ TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
   const Fitted guide =
       train(make_guide(shape, class_count, random.fork("guide weights")), "guide", kGuideShare);
   const Fitted judge =
-      train(make_judge(shape, class_count, random.fork("judge weights")), "judge", 1 - kGuideShare);
+      train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")), "judge", 1 - kGuideShare);
   Referee referee{.judge = calibrated(judge.steps > 0 ? judge.graph : guide.graph, images.held_out,
                                       "the referee's judge"),
                   .guide = calibrated(guide.graph, images.held_out, "the referee's guide"),

@@ -17,6 +17,7 @@ HeldOutSplit hold_out(const data::ImageSet& images, int class_count, data::Rando
 struct RefereeOptions {
   data::Budget budget;  ///< For both networks together.
   bool reduced_precision = false;
+  int judge_width = 32;  ///< Channels of its first layers.
 };
 
 struct TrainedReferee {
