@@ -20,10 +20,13 @@ if(NOT FAULTLINE_PORTABLE AND NOT CMAKE_CROSSCOMPILING)
   endif()
 endif()
 
-# The library faultline_<folder>, of every source file in that folder but main.cpp.
+# Parsing these is much of the time that a file of apps or tests takes to compile.
+set(faultline_heavy_headers <filesystem> <random> <Eigen/Core> <fmt/format.h> <nlohmann/json.hpp>)
+
+# The library faultline_<folder>, of every source file in that folder but the entry points.
 function(faultline_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/apps/(main|faultline/faultline|mpi/transport)\\.cpp$")
   add_library(faultline_${folder} STATIC ${sources})
   add_library(faultline::${folder} ALIAS faultline_${folder})
   target_link_libraries(faultline_${folder} PUBLIC faultline_settings PRIVATE faultline_warnings ${ARGN})

@@ -10,11 +10,17 @@ namespace faultline::data {
 
 class Stopwatch {
  public:
+  Stopwatch() = default;
+  /// One that has run for so long already.
+  explicit Stopwatch(double earlier) : earlier_(earlier) {}
+
   [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    return earlier_ +
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
  private:
+  double earlier_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

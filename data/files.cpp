@@ -76,12 +76,25 @@ void write_file(const Path& path, std::string_view bytes) {
   }
   const bool done =
       bytes.empty() && fsync(file) == 0 && rename(temporary.c_str(), path.c_str()) == 0;
+  const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
   const std::string reason = last_error();
   close(file);
   if (!done) {
     unlink(temporary.c_str());
-    throw cannot_write(path, reason);
+    if (!is_full) throw cannot_write(path, reason);
+    throw InputError(path, "cannot be written: " + reason,
+                     "Free some space. What was saved before is whole, and train, diff, fuzz and "
+                     "retrain go on from it with --resume.");
   }
+}
+
+std::string target_of_temporary(const Path& path) {
+  const Path numbered = path.stem();
+  const std::string process = numbered.extension();
+  if (path.extension() != ".tmp" || !numbered.native().starts_with('.') || process.empty() ||
+      !parse_whole(process.substr(1)))
+    return "";
+  return numbered.stem().native().substr(1);
 }
 
 void require_writable(const Path& path) {
@@ -142,9 +155,12 @@ std::string sha256(std::span<const std::uint8_t> bytes) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-std::string sha256_of_file(const Path& path) {
-  const std::string bytes = read_file(path, std::numeric_limits<std::uint64_t>::max());
+std::string sha256_of_text(std::string_view bytes) {
   return sha256({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+}
+
+std::string sha256_of_file(const Path& path) {
+  return sha256_of_text(read_file(path, std::numeric_limits<std::uint64_t>::max()));
 }
 
 }  // namespace faultline::data

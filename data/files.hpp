@@ -13,6 +13,9 @@ using Path = std::filesystem::path;
 
 namespace faultline::data {
 
+/// Compressing is most of the time that a write takes, so checkpoints and messages go without.
+enum class Packing : std::uint8_t { small, quick };
+
 /// Throws unless `path` is a regular file with something in it other than a Git LFS pointer.
 void require_file(const Path& path);
 
@@ -23,6 +26,9 @@ std::string read_start(const Path& path, std::size_t size);
 
 /// Writes under a temporary name, syncs and renames, so that `path` is never half written.
 void write_file(const Path& path, std::string_view bytes);
+
+/// The name that one of those temporary files was meant for; empty for any other file.
+std::string target_of_temporary(const Path& path);
 
 /// Creates the folder of `path`, and throws unless a file can be written there.
 void require_writable(const Path& path);
@@ -38,6 +44,7 @@ std::string extension_of(const Path& path);
 
 /// SHA-256 in hexadecimal.
 std::string sha256(std::span<const std::uint8_t> bytes);
+std::string sha256_of_text(std::string_view bytes);
 std::string sha256_of_file(const Path& path);
 
 }  // namespace faultline::data

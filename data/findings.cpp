@@ -24,67 +24,8 @@ void write_column(Hdf5Writer& file, const std::string& name, const Findings& fin
   file.write(name, ArrayView(values.data(), row_shape));
 }
 
-}  // namespace
-
-std::vector<Kind> kinds_of(const Findings& findings) {
-  std::map<std::pair<int, std::vector<int>>, std::vector<std::size_t>> rows;
-  for (std::size_t row = 0; row < findings.records.size(); ++row) {
-    rows[{findings.records[row].label, findings.records[row].predictions}].push_back(row);
-  }
-  std::vector<Kind> kinds;
-  kinds.reserve(rows.size());
-  for (auto& [key, members] : rows) kinds.push_back({key.first, key.second, std::move(members)});
-  std::ranges::stable_sort(kinds, std::greater{},
-                           [](const Kind& kind) { return kind.rows.size(); });
-  return kinds;
-}
-
-void save_findings(const Findings& findings, const Path& path) {
-  const std::size_t models = findings.model_names.size();
-  std::size_t latent = 0;
-  for (const Finding& finding : findings.records)
-    latent = std::max(latent, finding.origin.latent.size());
-
-  Hdf5Writer file;
-  file.set_format(kFormat, kVersion);
-  file.write("class_names", findings.class_names);
-  file.write("model_names", findings.model_names);
-  file.write("images", findings.images);
-  const auto scalars = [&](const std::string& name, auto get) {
-    write_column<decltype(get(Finding{}))>(
-        file, name, findings, {}, [&](const Finding& f, auto& out) { out.push_back(get(f)); });
-  };
-  const auto rows = [&](const std::string& name, const Extents& shape, auto get) {
-    write_column<typename decltype(get(Finding{}))::value_type>(
-        file, name, findings, shape,
-        [&](const Finding& f, auto& out) { std::ranges::copy(get(f), std::back_inserter(out)); });
-  };
-  scalars("labels", [](const Finding& f) { return f.label; });
-  scalars("confidence", [](const Finding& f) { return f.confidence; });
-  scalars("query", [](const Finding& f) { return f.query; });
-  scalars("seconds", [](const Finding& f) { return f.seconds; });
-  scalars("origin/asked_class", [](const Finding& f) { return f.origin.asked_class; });
-  scalars("origin/seed_index", [](const Finding& f) { return f.origin.seed_index; });
-  rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
-  rows("probabilities", {models, findings.class_names.size()},
-       [](const Finding& f) { return f.probabilities; });
-  scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
-  rows("origin/bend", {Bend{}.size()}, [](const Finding& f) { return f.origin.bend; });
-  rows("origin/latent", {latent}, [&](const Finding& f) {
-    std::vector<float> padded = f.origin.latent;
-    padded.resize(latent, NAN);
-    return padded;
-  });
-  rows("origin/pose", {6}, [](const Finding& f) {
-    const Pose& pose = f.origin.pose;
-    return std::vector{pose.rotation, pose.zoom,    pose.shift_x,
-                       pose.shift_y,  pose.shear_x, pose.shear_y};
-  });
-  write_file(path, file.bytes());
-}
-
-Findings load_findings(const Path& path) {
-  const Hdf5Reader file(path);
+Findings read_findings(const Hdf5Reader& file) {
+  const std::string& path = file.name();
   file.require_format(kFormat, kVersion, "Give the findings.h5 of a run folder.");
   Array images = file.read("images");
   if (images.shape.size() != 4 || images.element != Element{}) {
@@ -144,5 +85,81 @@ Findings load_findings(const Path& path) {
   }
   return findings;
 }
+
+}  // namespace
+
+Findings Findings::slice(std::size_t first, std::size_t size) const {
+  const auto rows = std::span(records).subspan(first, size);
+  Findings part{class_names, model_names, {images.shape, {}}, {rows.begin(), rows.end()}};
+  part.images.append(images.view().slice(first, size));
+  return part;
+}
+
+std::vector<Kind> kinds_of(const Findings& findings) {
+  std::map<std::pair<int, std::vector<int>>, std::vector<std::size_t>> rows;
+  for (std::size_t row = 0; row < findings.records.size(); ++row) {
+    rows[{findings.records[row].label, findings.records[row].predictions}].push_back(row);
+  }
+  std::vector<Kind> kinds;
+  kinds.reserve(rows.size());
+  for (auto& [key, members] : rows) kinds.push_back({key.first, key.second, std::move(members)});
+  std::ranges::stable_sort(kinds, std::greater{},
+                           [](const Kind& kind) { return kind.rows.size(); });
+  return kinds;
+}
+
+std::string encode_findings(const Findings& findings, Packing packing) {
+  const std::size_t models = findings.model_names.size();
+  std::size_t latent = 0;
+  for (const Finding& finding : findings.records)
+    latent = std::max(latent, finding.origin.latent.size());
+
+  Hdf5Writer file(packing);
+  file.set_format(kFormat, kVersion);
+  file.write("class_names", findings.class_names);
+  file.write("model_names", findings.model_names);
+  file.write("images", findings.images);
+  const auto scalars = [&](const std::string& name, auto get) {
+    write_column<decltype(get(Finding{}))>(
+        file, name, findings, {}, [&](const Finding& f, auto& out) { out.push_back(get(f)); });
+  };
+  const auto rows = [&](const std::string& name, const Extents& shape, auto get) {
+    write_column<typename decltype(get(Finding{}))::value_type>(
+        file, name, findings, shape,
+        [&](const Finding& f, auto& out) { std::ranges::copy(get(f), std::back_inserter(out)); });
+  };
+  scalars("labels", [](const Finding& f) { return f.label; });
+  scalars("confidence", [](const Finding& f) { return f.confidence; });
+  scalars("query", [](const Finding& f) { return f.query; });
+  scalars("seconds", [](const Finding& f) { return f.seconds; });
+  scalars("origin/asked_class", [](const Finding& f) { return f.origin.asked_class; });
+  scalars("origin/seed_index", [](const Finding& f) { return f.origin.seed_index; });
+  rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
+  rows("probabilities", {models, findings.class_names.size()},
+       [](const Finding& f) { return f.probabilities; });
+  scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
+  rows("origin/bend", {Bend{}.size()}, [](const Finding& f) { return f.origin.bend; });
+  rows("origin/latent", {latent}, [&](const Finding& f) {
+    std::vector<float> padded = f.origin.latent;
+    padded.resize(latent, NAN);
+    return padded;
+  });
+  rows("origin/pose", {6}, [](const Finding& f) {
+    const Pose& pose = f.origin.pose;
+    return std::vector{pose.rotation, pose.zoom,    pose.shift_x,
+                       pose.shift_y,  pose.shear_x, pose.shear_y};
+  });
+  return file.bytes();
+}
+
+Findings decode_findings(std::string_view bytes, const std::string& name) {
+  return read_findings(Hdf5Reader(name, bytes));
+}
+
+void save_findings(const Findings& findings, const Path& path, Packing packing) {
+  write_file(path, encode_findings(findings, packing));
+}
+
+Findings load_findings(const Path& path) { return read_findings(Hdf5Reader(path)); }
 
 }  // namespace faultline::data

@@ -38,6 +38,9 @@ struct Findings {
   std::vector<std::string> model_names;
   Images images;
   std::vector<Finding> records;
+
+  /// Those of so many rows from `first` on.
+  [[nodiscard]] Findings slice(std::size_t first, std::size_t size) const;
   bool operator==(const Findings&) const = default;
 };
 
@@ -52,7 +55,10 @@ struct Kind {
 std::vector<Kind> kinds_of(const Findings& findings);
 
 /// The format is in docs/files.md.
-void save_findings(const Findings& findings, const Path& path);
+std::string encode_findings(const Findings& findings, Packing packing);
+/// `name` is for messages.
+Findings decode_findings(std::string_view bytes, const std::string& name);
+void save_findings(const Findings& findings, const Path& path, Packing packing = Packing::small);
 Findings load_findings(const Path& path);
 
 }  // namespace faultline::data

@@ -24,11 +24,11 @@ std::vector<at::Tensor> joined(std::vector<at::Tensor> a, const std::vector<at::
 class WarmUp {
  public:
   WarmUp(const TorchGraph& generator, const NetworkSizes& sizes, const AcganOptions& options,
-         const data::Random& random)
+         const data::Random& random, const data::Random& noise)
       : generator_(generator),
         sizes_(sizes),
         rate_(options.generator_rate),
-        random_(random.fork("posterior")),
+        random_(noise.fork("posterior")),
         encoder_(make_encoder(sizes, random.fork("encoder")), options.reduced_precision),
         adam_(joined(generator.parameters(), encoder_.parameters()), 0.9, 0.99) {
     encoder_.set_trainable(true);
@@ -53,6 +53,10 @@ class WarmUp {
     const at::Tensor loss = error.add(divergence).div(count);
     adam_.minimise(loss, rate_);
     return loss.item().toDouble();
+  }
+
+  [[nodiscard]] oracle::TrainingState training_state() const {
+    return {{"encoder", encoder_.weights()}, {"encoder's adam", adam_.state()}};
   }
 
  private:
@@ -83,26 +87,53 @@ AcganState settled(AcganState state, const data::ImageSet& real, const NetworkSi
 
 }  // namespace
 
+void keep(const AcganState& state, const data::Journal& journal) {
+  oracle::keep(state.generator, journal.part("generator"));
+  oracle::keep(state.discriminator, journal.part("discriminator"));
+  journal.put("steps", static_cast<double>(state.steps));
+}
+
+AcganState restored(const AcganState& like, const data::Journal& journal) {
+  return {oracle::restored(like.generator, journal.part("generator")),
+          oracle::restored(like.discriminator, journal.part("discriminator")),
+          static_cast<std::int64_t>(journal.number("steps").value_or(0))};
+}
+
 AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
                        const AcganOptions& options, const std::vector<WeightedTerm>& terms,
                        const data::Random& random, data::Monitor& monitor,
                        const std::function<void(const AcganState&)>& checkpoint,
                        const std::function<void(const AcganState&)>& milestone) {
-  const data::Stopwatch clock;
+  const data::Journal& journal = options.journal;
+  data::Course course(options.budget, journal, monitor);
   data::Stopwatch since_checkpoint;
   Adversaries networks({make_generator(sizes, random.fork("generator")),
                         make_discriminator(sizes, random.fork("discriminator"))},
-                       real, sizes.class_count, {}, options, random);
-  WarmUp warm_up(networks.generator(), sizes, options, random);
+                       real, sizes.class_count, {}, options, course.own(random));
+  WarmUp warm_up(networks.generator(), sizes, options, random, course.own(random));
+  oracle::restore(networks.training_state(), journal);
+  oracle::restore(warm_up.training_state(), journal);
+  double adversarial_steps = journal.number("adversarial steps").value_or(0);
+  auto passed = static_cast<std::size_t>(journal.number("milestones").value_or(0));
+  const auto keep_state = [&] {
+    oracle::keep(networks.training_state(), journal);
+    if (adversarial_steps == 0) {
+      oracle::keep(warm_up.training_state(), journal);
+    } else {
+      for (const auto& [name, tensors] : warm_up.training_state()) journal.put(name, "");
+    }
+    journal.put("adversarial steps", adversarial_steps);
+    journal.put("milestones", static_cast<double>(passed));
+  };
   std::string losses;
-  std::size_t passed = 0;
-  for (std::int64_t step = 0, adversarial_steps = 0;; ++step) {
+  for (;; course.count_step()) {
+    const std::int64_t step = course.steps();
+    const double done = course.done();
     const auto state = [&] {
       return settled(networks.state(step), real, sizes, random.fork("statistics"));
     };
-    const double done = options.budget.spent(step, clock.seconds());
     monitor.progress("generator", done, fmt::format("step {}, {}", step, losses));
-    if (done >= 1 || monitor.stop_requested()) return state();
+    if (!course.goes_on(keep_state)) return state();
     if (since_checkpoint.seconds() >= options.checkpoint_seconds) {
       checkpoint(state());
       since_checkpoint = {};
@@ -111,13 +142,13 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
       milestone(state());
       ++passed;
     }
-    if (done < options.warm_up) {
+    if (done < options.warm_up && adversarial_steps == 0) {
       losses = fmt::format("warming up, loss {:.1f}", warm_up.step(networks.next_batch()));
       networks.update_average(0.1);
     } else {
       losses = fmt::format("discriminator loss {:.2f}",
                            networks.step(terms, std::min(1.0, 2 * (1.03 - done)))[0]);
-      networks.update_average(std::max(0.002, 10 / static_cast<double>(++adversarial_steps)));
+      networks.update_average(std::max(0.002, 10 / ++adversarial_steps));
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "data/budget.hpp"
+#include "data/journal.hpp"
 #include "gan/networks.hpp"
 
 namespace faultline::gan {
@@ -20,6 +20,7 @@ struct AcganOptions {
   bool augment = false;        ///< Show the real images as DiffGAN augments them.
   bool reduced_precision = false;
   double checkpoint_seconds = 60;
+  data::Journal journal;  ///< The training goes on from what it holds.
 };
 
 struct AcganState {
@@ -27,6 +28,10 @@ struct AcganState {
   oracle::Graph discriminator;
   std::int64_t steps = 0;
 };
+
+void keep(const AcganState& state, const data::Journal& journal);
+/// Networks like these, with the weights that the journal has, if any.
+AcganState restored(const AcganState& like, const data::Journal& journal);
 
 /// Trains an ACGAN (Odena et al., 2017), whose generator also minimises `terms`.
 ///

@@ -85,4 +85,12 @@ AcganState Adversaries::state(std::int64_t steps) const {
   return {average_.snapshot(), discriminator_.snapshot(), steps};
 }
 
+oracle::TrainingState Adversaries::training_state() const {
+  return {{"generator", generator_.weights()},
+          {"average", average_.weights()},
+          {"discriminator", discriminator_.weights()},
+          {"generator's adam", generator_adam_.state()},
+          {"discriminator's adam", discriminator_adam_.state()}};
+}
+
 }  // namespace faultline::gan

@@ -28,6 +28,7 @@ class Adversaries {
   void update_average(double share);
 
   [[nodiscard]] const oracle::TorchGraph& generator() const { return generator_; }
+  [[nodiscard]] oracle::TrainingState training_state() const;
   /// With the averaged generator.
   [[nodiscard]] AcganState state(std::int64_t steps) const;
 

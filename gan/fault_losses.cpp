@@ -65,7 +65,7 @@ at::Tensor margins_to_answers(const at::Tensor& logits, const Drawn& drawn) {
 template <class Cost>
 std::shared_ptr<LossTerm> by_layer(const TargetNetworks& targets, Cost cost) {
   return term_of([&targets, cost](Drawn& drawn) {
-    at::Tensor total = at::zeros({});
+    at::Tensor total = at::zeros({}, oracle::compute_device());
     Index first = 0;
     for (const auto& [network, layers] : targets) {
       for (const oracle::NeuronLayer& layer : layers) {

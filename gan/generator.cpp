@@ -7,6 +7,7 @@
 #include "data/error.hpp"
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"
+#include "oracle/models/own_network.hpp"
 
 namespace faultline::gan {
 
@@ -34,10 +35,17 @@ Generator::Generator(std::string onnx, data::ImageShape shape, int class_count,
                      std::vector<int> classes, const std::string& name, Aims aims)
     : onnx_(std::move(onnx)),
       shape_(shape),
-      class_count_(class_count),
+
       classes_(std::move(classes)),
       aims_(aims),
-      session_(std::make_shared<oracle::Session>(onnx_, name)) {
+      session_(oracle::open_own_network(onnx_, name)),
+      latent_size_(session_->input_shape()[0] - class_count - aims.input_size() +
+                   aims.gene_count()),
+      draw_([session = session_, shape, class_count, aims](const Matrix& latents,
+                                                           std::span<const int> asked) {
+        return data::from_planar(session->run(conditioned(latents, asked, class_count, aims))[0],
+                                 shape);
+      }) {
   if (session_->input_shape().size() != 1 || latent_size() <= aims.gene_count() ||
       classes_.empty() || std::ranges::min(classes_) < 0 ||
       std::ranges::max(classes_) >= class_count ||
@@ -47,22 +55,35 @@ Generator::Generator(std::string onnx, data::ImageShape shape, int class_count,
   }
 }
 
+Generator::Generator(Draw draw, Name name, Index latent_size, data::ImageShape shape,
+                     std::vector<int> classes)
+    : shape_(shape),
+      classes_(std::move(classes)),
+      latent_size_(latent_size),
+      draw_(std::move(draw)),
+      name_(std::move(name)) {}
+
 data::Images Generator::generate(const Matrix& latents, std::span<const int> classes) const {
   data::Images images = data::Images::blank(shape_, latents.rows());
   data::parallel_chunks(latents.rows(), 32, [&](std::size_t first, std::size_t size) {
-    const Matrix input =
-        conditioned(latents.middleRows(static_cast<Index>(first), static_cast<Index>(size)),
-                    classes.subspan(first, size), class_count_, aims_);
-    std::ranges::copy(data::from_planar(session_->run(input)[0], shape_).pixels,
+    std::ranges::copy(draw_(latents.middleRows(static_cast<Index>(first), static_cast<Index>(size)),
+                            classes.subspan(first, size))
+                          .pixels,
                       images.writable(first).data());
   });
   return images;
 }
 
+data::ImageSet Generator::generate_set(const Matrix& latents, std::span<const int> classes) const {
+  data::ImageSet set{generate(latents, classes), {classes.begin(), classes.end()}};
+  if (name_) set.labels = name_(set.images);
+  return set;
+}
+
 data::ImageSet Generator::sample(std::size_t count, data::Random& random) const {
   std::vector<int> labels(count);
   for (std::size_t i = 0; i < count; ++i) labels[i] = classes_[i % classes_.size()];
-  return {generate(draw_latents(std::ssize(labels), latent_size(), random), labels), labels};
+  return generate_set(draw_latents(std::ssize(labels), latent_size(), random), labels);
 }
 
 data::Images sample_grid(const Generator& generator, std::size_t count, data::Random random) {

@@ -2,6 +2,7 @@
 
 #include "data/error.hpp"
 #include "data/limits.hpp"
+#include "oracle/models/own_network.hpp"
 
 namespace faultline::gan {
 namespace {

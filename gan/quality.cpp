@@ -48,42 +48,45 @@ QualityMeter::QualityMeter(const oracle::Referee& referee, const oracle::HeldOut
   real_frechet_ = oracle::frechet_distance(seen.features, held_out_features_);
 }
 
-data::Images QualityMeter::samples_of(const Generator& generator) const {
+data::ImageSet QualityMeter::samples_of(const Generator& generator) const {
   data::Random random = random_.fork("samples");
   const std::vector<int>& labels = images_.held_out.labels;
-  return generator.generate(draw_latents(std::ssize(labels), generator.latent_size(), random),
-                            labels);
+  return generator.generate_set(draw_latents(std::ssize(labels), generator.latent_size(), random),
+                                labels);
 }
 
 double QualityMeter::frechet(const Generator& generator) const {
-  return oracle::frechet_distance(referee_.judge.look(samples_of(generator)).features,
+  return oracle::frechet_distance(referee_.judge.look(samples_of(generator).images).features,
                                   held_out_features_);
 }
 
 Quality QualityMeter::quality(const Generator& generator) const {
-  const data::Images samples = samples_of(generator);
-  const oracle::Assessor::View seen = referee_.judge.look(samples);
-  Quality quality{compare(seen, images_.held_out.labels, held_out_features_),
+  const data::ImageSet samples = samples_of(generator);
+  const oracle::Assessor::View seen = referee_.judge.look(samples.images);
+  Quality quality{compare(seen, samples.labels, held_out_features_),
                   real_,
                   {},
                   oracle::frechet_distance(seen.features, held_out_features_),
                   real_frechet_};
   const int class_count = static_cast<int>(referee_.real.size());
   const auto held_out_rows = images_.held_out.rows_by_class(class_count);
+  const auto sample_rows = samples.rows_by_class(class_count);
   const auto train_rows = images_.train.rows_by_class(class_count);
   for (const int label : generator.classes()) {
     const auto& rows = held_out_rows[label];
+    const auto& drawn = sample_rows[label];
     ClassQuality& entry = quality.classes.emplace_back(ClassQuality{
         .label = label, .training_images = static_cast<int>(train_rows[label].size())});
-    if (rows.empty()) continue;
+    if (rows.empty() || drawn.empty()) continue;
     entry.samples =
-        compare({seen.log_probabilities(rows, Eigen::all), seen.features(rows, Eigen::all)},
-                std::vector(rows.size(), label), held_out_features_(rows, Eigen::all));
+        compare({seen.log_probabilities(drawn, Eigen::all), seen.features(drawn, Eigen::all)},
+                std::vector(drawn.size(), label), held_out_features_(rows, Eigen::all));
     const double real_gap =
         neighbour_gap(referee_.likeness, data::select(images_.held_out.images, rows));
-    entry.variety = real_gap > 1e-3
-                        ? neighbour_gap(referee_.likeness, data::select(samples, rows)) / real_gap
-                        : 1;
+    entry.variety =
+        real_gap > 1e-3
+            ? neighbour_gap(referee_.likeness, data::select(samples.images, drawn)) / real_gap
+            : 1;
   }
   return quality;
 }

@@ -43,7 +43,7 @@ class QualityMeter {
   [[nodiscard]] double frechet(const Generator& generator) const;
 
  private:
-  [[nodiscard]] data::Images samples_of(const Generator& generator) const;
+  [[nodiscard]] data::ImageSet samples_of(const Generator& generator) const;
 
   const oracle::Referee& referee_;
   const oracle::HeldOutSplit& images_;

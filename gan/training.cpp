@@ -1,10 +1,10 @@
 #include "gan/training.hpp"
 
 #include "data/error.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "gan/variety_loss.hpp"
 #include "oracle/graph/onnx_writer.hpp"
-#include "data/sets.hpp"
 
 namespace faultline::gan {
 namespace {
@@ -40,6 +40,7 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
   require_trainable(dataset);
   const data::Stopwatch clock;
   const data::Random random(options.seed);
+  const data::Journal& journal = options.acgan.journal;
   const int class_count = dataset.class_count();
   const data::ImageShape shape = data::fitted(dataset.shape(), options.longest_side);
   oracle::HeldOutSplit images = oracle::hold_out(
@@ -49,7 +50,8 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
 
   data::Budget budget = options.budget;
   if (!budget.count && !budget.seconds) budget.count = default_steps(images.train.count());
-  oracle::RefereeOptions referee_options{budget, options.acgan.reduced_precision, options.judge_width};
+  oracle::RefereeOptions referee_options{budget, options.acgan.reduced_precision,
+                                         options.judge_width, journal};
   if (budget.count) referee_options.budget.count = (*budget.count + 1) / 2;
   if (budget.seconds)
     referee_options.budget.seconds = *budget.seconds * (options.referee_only ? 0.9 : kRefereeShare);
@@ -69,9 +71,14 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
        std::make_shared<VarietyLoss>(features, images.train, class_count, random.fork("variety"))}};
   AcganOptions acgan = options.acgan;
   acgan.budget = budget;
-  if (budget.seconds)
-    acgan.budget.seconds =
-        std::max(*budget.seconds / 4, *budget.seconds - clock.seconds() - reserve);
+  acgan.journal = journal.part("acgan");
+  if (budget.seconds) {
+    // After a kill, this clock has not seen the referee's training.
+    const double spent = journal.number("seconds").value_or(
+        std::max(clock.seconds(), kRefereeShare * *budget.seconds));
+    journal.put("seconds", spent);
+    acgan.budget.seconds = std::max(*budget.seconds / 4, *budget.seconds - spent - reserve);
+  }
   const auto store = [&](const AcganState& state) -> const Generator& {
     file.discriminator = oracle::to_onnx(state.discriminator);
     file.steps = state.steps;
@@ -79,8 +86,9 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
         oracle::to_onnx(ending_in_pixels(with_spread(state.generator, options.latent, kSpread))),
         shape, class_count, images.train.present_classes(), "the generator");
   };
+  const data::Journal kept = journal.part("best");
+  double least_distance = kept.number("distance").value_or(INFINITY);
   std::optional<AcganState> best;
-  double least_distance = INFINITY;
   const AcganState last = train_acgan(
       images.train, {shape, class_count, options.latent, options.width}, acgan, terms,
       random.fork("acgan"), monitor,
@@ -90,11 +98,14 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
       },
       [&](const AcganState& state) {
         const double distance = meter.frechet(store(state));
-        if (distance < least_distance) std::tie(best, least_distance) = std::pair(state, distance);
+        if (distance >= least_distance) return;
+        std::tie(best, least_distance) = std::pair(state, distance);
+        keep(state, kept);
+        kept.put("distance", distance);
       });
   file.quality = meter.quality(store(last));
-  if (best && least_distance < kClearlyBetter * file.quality.frechet.value_or(0))
-    file.quality = meter.quality(store(*best));
+  if (least_distance < kClearlyBetter * file.quality.frechet.value_or(0))
+    file.quality = meter.quality(store(best ? *best : restored(last, kept)));
   return file;
 }
 

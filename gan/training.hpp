@@ -12,7 +12,7 @@ struct TrainOptions {
   /// Steps count the generator's, and the referee gets its share on top. Seconds are for all the
   /// work. With neither, the steps follow from the size of the data.
   data::Budget budget;
-  AcganOptions acgan;  ///< Its budget is set from the one above.
+  AcganOptions acgan;  ///< Its budget is set from the one above. Its journal serves all stages.
   int latent = 32;
   int width = 64;
   int judge_width = 32;

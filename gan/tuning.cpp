@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "data/error.hpp"
+#include "data/ranks.hpp"
 #include "data/transforms.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/fault_losses.hpp"
@@ -10,7 +11,7 @@
 #include "gan/variety_loss.hpp"
 #include "gan/watch.hpp"
 #include "oracle/graph/onnx_writer.hpp"
-#include "oracle/importers/onnx_graph.hpp"
+#include "oracle/models/own_network.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -26,16 +27,6 @@ constexpr int kMostBackOffs = 3;
 constexpr std::size_t kVarietyImages = 20'000;
 /// Samples are to be as clear to the guide as this share of real images, at least.
 constexpr double kClearerThan = 0.15;
-
-oracle::Graph graph_of(const std::string& onnx, const char* name) {
-  const oracle::Session session(onnx, name);
-  try {
-    return oracle::import_onnx(onnx, session.input_shape(), 1, session.output_names());
-  } catch (const oracle::GraphError& reason) {
-    throw InputError(name, fmt::format("it cannot be trained ({})", reason.what()),
-                     "Make a generator file with `faultline train`.");
-  }
-}
 
 Vector wanted_margins(const oracle::Assessor& guide, const data::ImageSet& real, int class_count) {
   Vector wanted = Vector::Zero(class_count);
@@ -87,7 +78,7 @@ class Losses {
   Losses(const GeneratorFile& file, const data::ImageSet& real, const Targets& targets,
          const TuneOptions& options, data::Random random)
       : aims{.models = static_cast<int>(targets.graphs.size()), .classes = file.class_count()},
-        guide_(graph_of(file.referee.guide.onnx(), "the referee's guide"),
+        guide_(oracle::graph_of_own_network(file.referee.guide.onnx(), "the referee's guide"),
                options.acgan.reduced_precision) {
     const double neuron_weight =
         options.neuron_weight.value_or(targets.goal == Goal::faults ? kNeuronWeight : 0);
@@ -138,13 +129,11 @@ class Losses {
 }  // namespace
 
 std::string Targets::fingerprint() const {
-  const auto hash = [](const std::string& text) {
-    return data::sha256({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
-  };
   std::vector<std::string> hashes{std::string(kGoalNames.at(static_cast<std::size_t>(goal)))};
-  for (const oracle::Graph& graph : graphs) hashes.push_back(hash(oracle::to_onnx(graph)));
+  for (const oracle::Graph& graph : graphs)
+    hashes.push_back(data::sha256_of_text(oracle::to_onnx(graph)));
   std::ranges::sort(hashes);
-  return hash(fmt::format("{}", fmt::join(hashes, " ")));
+  return data::sha256_of_text(fmt::format("{}", fmt::join(hashes, " ")));
 }
 
 Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets& targets,
@@ -166,8 +155,9 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
     return Generator(oracle::to_onnx(ending_in_pixels(state.generator)), file.shape,
                      file.class_count(), plain.classes(), "the tuned generator", losses.aims);
   };
-  AcganState healthy{with_aims(graph_of(plain.onnx(), "the generator"), losses.aims),
-                     graph_of(file.discriminator, "the discriminator")};
+  AcganState healthy{
+      with_aims(oracle::graph_of_own_network(plain.onnx(), "the generator"), losses.aims),
+      oracle::graph_of_own_network(file.discriminator, "the discriminator")};
   Tuning tuning{
       .generator = generator_of(healthy),
       .goal = targets.goal,
@@ -177,54 +167,74 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
   for (const WeightedTerm& term : losses.terms) tuning.curve_names.push_back(term.name);
   const Health start = health_of(tuning.generator, file.referee, random.fork("health"));
 
-  std::optional<Adversaries> networks;
+  const data::Journal& journal = options.acgan.journal;
+  if (journal.number("steps")) {
+    healthy = restored(healthy, journal.part("healthy"));
+    tuning.generator = generator_of(healthy);
+    tuning.steps = healthy.steps;
+    tuning.back_offs = static_cast<int>(journal.number("back-offs").value_or(0));
+    for (int i = 0; i < tuning.back_offs; ++i) losses.back_off();
+    const std::vector<float> curves = journal.floats("curves");
+    const Index columns = std::ssize(tuning.curve_names);
+    tuning.curves = Eigen::Map<const Matrix>(curves.data(), std::ssize(curves) / columns, columns);
+  }
+  if (budget.seconds)
+    *budget.seconds = std::max(*budget.seconds / 10, *budget.seconds - clock.seconds());
+  data::Course course(budget, journal, monitor);
+  const auto starting_from = [&](const AcganState& state) {
+    return std::make_unique<Adversaries>(state, images.train, file.class_count(), losses.aims,
+                                         options.acgan,
+                                         course.own(random).fork("tuning", tuning.back_offs));
+  };
+  auto networks = starting_from(healthy);
+  oracle::restore(networks->training_state(), journal);
+  const auto keep_state = [&] {
+    oracle::keep(networks->training_state(), journal);
+    keep(healthy, journal.part("healthy"));
+    journal.put("back-offs", tuning.back_offs);
+    journal.put("curves", values_of(tuning.curves));
+  };
+
   data::Stopwatch since_checkpoint;
-  std::int64_t step = 0;
   std::string detail = "starting";
-  const auto done = [&] { return budget.spent(step, clock.seconds()); };
-  const double setting_up = done();
-  for (int check = 1; check <= kChecks && tuning.back_offs <= kMostBackOffs; ++check) {
-    if (!networks) {
-      networks.emplace(healthy, images.train, file.class_count(), losses.aims, options.acgan,
-                       random.fork("tuning", tuning.back_offs));
-    }
+  while (tuning.back_offs <= kMostBackOffs && course.goes_on(keep_state)) {
+    const double next_check = (std::floor(course.done() * kChecks + 1e-9) + 1) / kChecks;
     RowVector sums = RowVector::Zero(2 + std::ssize(losses.terms));
-    const std::int64_t first = step;
-    for (; done() < std::lerp(setting_up, 1.0, 1.0 * check / kChecks) && !monitor.stop_requested();
-         ++step) {
-      monitor.progress("tuning", done(), fmt::format("step {}, {}", step, detail));
+    const std::int64_t first = course.steps();
+    do {
+      const auto taken = static_cast<double>(course.steps() + 1);
+      monitor.progress("tuning", course.done(), fmt::format("step {}, {}", course.steps(), detail));
       std::vector<float> values = networks->step(
-          losses.terms,
-          std::min({1.0, static_cast<double>(step + 1) / kWarmUpSteps, 2 * (1.03 - done())}));
-      networks->update_average(std::max(0.02, 5 / static_cast<double>(step + 1)));
+          losses.terms, std::min({1.0, taken / kWarmUpSteps, 2 * (1.03 - course.done())}));
+      networks->update_average(std::max(0.02, 5 / taken));
       sums += Eigen::Map<RowVector>(values.data(), sums.size());
-    }
-    if (step == first) continue;
-    AcganState state = networks->state(step);
+      course.count_step();
+    } while (course.done() < next_check && course.goes_on(keep_state));
+    AcganState state = networks->state(course.steps());
     Generator generator = generator_of(state);
     const Health health = health_of(generator, file.referee, random.fork("health"));
     RowVector row(tuning.curve_names.size());
-    row << Eigen::RowVector4d(static_cast<double>(step), health.label_kept, health.realistic,
+    row << Eigen::RowVector4d(static_cast<double>(state.steps), health.label_kept, health.realistic,
                               health.variety / std::max(start.variety, 1e-6))
                .cast<float>(),
-        sums / static_cast<float>(step - first);
+        sums / static_cast<float>(state.steps - first);
     append_rows(tuning.curves, row);
     detail = fmt::format("label kept {:.2f}", health.label_kept);
-    if (options.watch && !health.is_near(start)) {
+    if (data::ranks::as_on_first(options.watch && !health.is_near(start))) {
       ++tuning.back_offs;
       losses.back_off();
-      networks.reset();
+      networks = starting_from(healthy);
       continue;
     }
     healthy = std::move(state);
     tuning.generator = std::move(generator);
-    tuning.steps = step;
+    tuning.steps = healthy.steps;
     if (since_checkpoint.seconds() >= options.acgan.checkpoint_seconds) {
       checkpoint(tuning);
       since_checkpoint = {};
     }
   }
-  monitor.progress("tuning", 1, fmt::format("step {}, {}", step, detail));
+  monitor.progress("tuning", 1, fmt::format("step {}, {}", course.steps(), detail));
   tuning.quality = meter.quality(tuning.generator);
   if (tuning.steps > 0 && !monitor.stop_requested()) tuning.fingerprint = targets.fingerprint();
   return tuning;

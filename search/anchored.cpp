@@ -125,9 +125,7 @@ class AnchoredLane final : public Lane {
     const Matrix terms = terms_of(drawn, forecast);
     const Matrix expected = margins_.predict(terms);
     const Vector doubts = cost_of_doubts(forecast);
-    const Vector room =
-        oracle::kth_distances(forecast.sketches, campaign.found(label_).sketches(), 1) /
-        campaign.referee().likeness.radius();
+    const Vector room = campaign.found(label_).room(forecast.sketches, 1, kEnoughRoom);
     const std::vector<std::size_t> rows =
         oracle::least_rows(doubts + faults_of(with_surprises(expected, drawn), aim_) +
                                kCostOfCopy * (kEnoughRoom - room.array()).max(0).matrix(),
@@ -179,11 +177,8 @@ class AnchoredLane final : public Lane {
 
   /// A referee that is unsure of a real image will be no surer of it in a pose.
   void keep_recognised(const oracle::Referee& referee) {
-    const std::vector<oracle::Verdict> verdicts = referee.assess(data::select(real_.images, rows_));
-    std::vector<std::size_t> kept;
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (verdicts[i].accepted() && verdicts[i].label == label_) kept.push_back(rows_[i]);
-    }
+    std::vector<std::size_t> kept = referee.confirmed_rows(real_.select(rows_));
+    for (std::size_t& row : kept) row = rows_[row];
     if (kept.size() >= kNeighbours) rows_ = std::move(kept);
   }
 

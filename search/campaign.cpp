@@ -6,6 +6,8 @@
 #include <cmath>
 #include <map>
 
+#include "data/error.hpp"
+#include "data/parallel.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -32,6 +34,7 @@ Campaign::Campaign(std::vector<const oracle::Classifier*> models, const oracle::
     : models_(std::move(models)),
       referee_(referee),
       budget_(budget),
+      ceiling_(budget.count),
       findings_{.class_names = std::move(class_names), .images = {shape, {}}},
       found_(findings_.class_names.size(), oracle::CopyIndex(referee.likeness.radius())) {
   for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
@@ -43,14 +46,18 @@ Trial Campaign::examine(Candidates candidates) const {
   const auto& [images, origins] = trial.candidates;
   trial.outcomes.assign(images.count(), Outcome::not_failing);
   if (images.count() == 0) return trial;
-  for (const oracle::Classifier* model : models_)
-    trial.log_probabilities.push_back(model->log_probabilities(images));
+  for (const oracle::Classifier* model : models_) {
+    if (trial.log_probabilities.emplace_back(model->log_probabilities(images)).hasNaN())
+      throw InputError(model->name(), "it answers NaN",
+                       "Check its weights, and the preprocessing that it expects.");
+  }
   std::vector<std::size_t> failing;
   for (std::size_t row = 0; row < images.count(); ++row) {
     if (is_failing(trial.log_probabilities, static_cast<Index>(row), origins[row].asked_class))
       failing.push_back(row);
   }
-  const std::vector<oracle::Verdict> verdicts = referee_.assess(data::select(images, failing));
+  const std::vector<oracle::Verdict> verdicts =
+      referee_.assess(data::select(images, failing), oracle::Referee::Depth::until_refused);
   for (std::size_t i = 0; i < failing.size(); ++i) {
     const std::size_t row = failing[i];
     Outcome& outcome = trial.outcomes[row];
@@ -62,17 +69,26 @@ Trial Campaign::examine(Candidates candidates) const {
       if (verdicts[i].sure) trial.contradicted.push_back(row);
     } else {
       outcome = Outcome::near_copy;
-      const oracle::Print print = referee_.likeness.print(images[row]);
-      // A copy is likeliest in the image's own class.
-      const oracle::CopyIndex& own = found_[verdicts[i].label];
-      if (!own.has_copy(print) && std::ranges::none_of(found_, [&](const auto& index) {
-            return &index != &own && index.has_copy(print);
-          })) {
-        trial.prospects.push_back({row, verdicts[i]});
-      }
+      oracle::Print print = referee_.likeness.print(images[row]);
+      if (has_copy(print, verdicts[i].label)) continue;
+      trial.prospects.push_back(
+          {row, verdicts[i], print.views.rows() == 1 ? std::move(print) : oracle::Print()});
     }
   }
   return trial;
+}
+
+bool Campaign::has_copy(const oracle::Print& print, int label) const {
+  // A copy is likeliest in the image's own class.
+  const oracle::CopyIndex& own = found_[label];
+  return own.has_copy(print) || std::ranges::any_of(found_, [&](const auto& other) {
+           return &other != &own && other.has_copy(print);
+         });
+}
+
+void Campaign::index(const oracle::Print& print, int label) {
+  entries_.push_back(found_[label].size());
+  found_[label].add(print);
 }
 
 void Campaign::commit(Trial& trial) {
@@ -82,17 +98,18 @@ void Campaign::commit(Trial& trial) {
     first_unseen.emplace(findings_.records[row].label, entries_[row]);
   };
   for (std::int64_t row = trial.findings_seen; row < funnel_.distinct; ++row) note_unseen(row);
-  for (const Trial::Prospect& prospect : trial.prospects) {
-    // Made again, since a print with all its shifts can take megabytes.
-    const oracle::Print print = referee_.likeness.print(trial.candidates.images[prospect.row]);
+  for (Trial::Prospect& prospect : trial.prospects) {
+    const oracle::Print print =
+        prospect.print.views.size() > 0
+            ? std::move(prospect.print)
+            : referee_.likeness.print(trial.candidates.images[prospect.row]);
     if (std::ranges::any_of(first_unseen, [&](const auto& unseen) {
           return found_[unseen.first].has_copy(print, unseen.second);
         })) {
       continue;
     }
     trial.outcomes[prospect.row] = Outcome::finding;
-    entries_.push_back(found_[prospect.verdict.label].size());
-    found_[prospect.verdict.label].add(print);
+    index(print, prospect.verdict.label);
     store(trial, prospect.row, prospect.verdict, findings_);
     note_unseen(funnel_.distinct++);
   }
@@ -128,23 +145,73 @@ void Campaign::store(const Trial& trial, std::size_t row, const oracle::Verdict&
   findings.records.push_back(std::move(finding));
 }
 
+void Campaign::resume(Harvest earlier, double seconds) {
+  constexpr std::size_t kAtOnce = 1024;
+  funnel_ = earlier.funnel;
+  findings_.images = std::move(earlier.findings.images);
+  findings_.records = std::move(earlier.findings.records);
+  unvetted_.images.pixels = std::move(earlier.unvetted.images.pixels);
+  unvetted_.records = std::move(earlier.unvetted.records);
+  const data::ImageView images = findings_.images;
+  for (std::size_t first = 0; first < images.count(); first += kAtOnce) {
+    const Matrix views =
+        referee_.likeness.views(images.slice(first, std::min(kAtOnce, images.count() - first)));
+    const Matrix sketches = referee_.likeness.sketches(views);
+    for (Index i = 0; i < views.rows(); ++i)
+      index({views.row(i), sketches.row(i)}, findings_.records[first + i].label);
+  }
+  clock_ = data::Stopwatch(seconds);
+}
+
+void Campaign::absorb(const Harvest& other) {
+  const auto take = [&](const data::Findings& source, std::size_t row, data::Findings& target) {
+    target.images.append(source.images[row]);
+    data::Finding& finding = target.records.emplace_back(source.records[row]);
+    finding.query += funnel_.queries;
+    finding.seconds = static_cast<float>(seconds());
+  };
+  // One rank's findings are no copies of each other, so they can be tested side by side.
+  std::vector<oracle::Print> prints(other.findings.records.size());
+  data::parallel_for(prints.size(), [&](std::size_t row) {
+    const oracle::Print print = referee_.likeness.print(other.findings.images[row]);
+    if (!has_copy(print, other.findings.records[row].label))
+      prints[row] = {print.views.row(0), print.sketches.row(0)};
+  });
+  for (std::size_t row = 0; row < prints.size(); ++row) {
+    if (prints[row].views.size() == 0) continue;
+    index(prints[row], other.findings.records[row].label);
+    take(other.findings, row, findings_);
+    ++funnel_.distinct;
+  }
+  for (std::size_t row = 0;
+       row < other.unvetted.records.size() && unvetted_.images.pixels.size() < kMostUnvettedBytes;
+       ++row)
+    take(other.unvetted, row, unvetted_);
+  funnel_.queries += other.funnel.queries;
+  funnel_.failing += other.funnel.failing;
+  funnel_.realistic += other.funnel.realistic;
+  funnel_.labelled += other.funnel.labelled;
+}
+
 std::vector<std::size_t> Campaign::allowances(std::size_t batches, std::size_t size) const {
   std::size_t left =
-      budget_.count ? std::max<std::int64_t>(0, *budget_.count - funnel_.queries) : batches * size;
+      ceiling_ ? std::max<std::int64_t>(0, *ceiling_ - funnel_.queries) : batches * size;
   std::vector<std::size_t> shares;
   for (; left > 0 && shares.size() < batches; left -= shares.back())
     shares.push_back(std::min(size, left));
   return shares;
 }
 
-void run(Method& method, Campaign& campaign, data::Monitor& monitor) {
+void run(Method& method, Campaign& campaign, data::Monitor& monitor,
+         const std::function<void()>& between_rounds) {
   for (;; method.step(campaign)) {
-    const double spent = method.reached_goal() ? 1 : campaign.spent();
+    const bool is_over = method.is_over(campaign);
     monitor.progress(
-        "search", spent,
+        "search", is_over ? 1 : std::min(0.99, campaign.spent()),
         fmt::format("{} queries, {} findings", data::with_commas(campaign.funnel().queries),
                     data::with_commas(campaign.funnel().distinct)));
-    if (spent >= 1 || monitor.stop_requested()) return;
+    if (is_over || monitor.stop_requested()) return;
+    if (between_rounds) between_rounds();
   }
 }
 

@@ -6,6 +6,7 @@
 #include "data/budget.hpp"
 #include "data/findings.hpp"
 #include "oracle/models/classifier.hpp"
+#include "oracle/referee/copy_index.hpp"
 #include "oracle/referee/referee.hpp"
 
 namespace faultline::search {
@@ -28,6 +29,13 @@ struct Funnel {
   std::int64_t distinct = 0;
 };
 
+/// What a search has done.
+struct Harvest {
+  Funnel funnel;
+  data::Findings findings;
+  data::Findings unvetted;
+};
+
 /// Candidates after the models and the referee have seen them.
 struct Trial {
   Candidates candidates;
@@ -38,6 +46,7 @@ struct Trial {
   struct Prospect {
     std::size_t row = 0;
     oracle::Verdict verdict;
+    oracle::Print print;  ///< Empty where it has many shifts, which can take megabytes.
   };
   std::vector<Prospect> prospects;
   std::vector<std::size_t> contradicted;  ///< Rows that the referee accepts as another class.
@@ -63,10 +72,19 @@ class Campaign {
   /// Charges the queries and stores the findings. Settles the trial's outcomes.
   void commit(Trial& trial);
 
+  /// Goes on from an earlier search of so many `seconds`, which counts against the budget.
+  void resume(Harvest earlier, double seconds);
+  /// Charges another rank's queries, and stores those of its findings that are no near copies.
+  /// Their `query` counts within the harvest.
+  void absorb(const Harvest& other);
+  /// Until this is called again, at most so many more queries are allowed.
+  void ration(std::int64_t queries) { ceiling_ = funnel_.queries + queries; }
+
   /// Shares out the queries that are left among `batches` of up to `size`; later ones may get none.
   [[nodiscard]] std::vector<std::size_t> allowances(std::size_t batches, std::size_t size) const;
   /// The share of the budget that is used up.
   [[nodiscard]] double spent() const { return budget_.spent(funnel_.queries, seconds()); }
+  [[nodiscard]] const data::Budget& budget() const { return budget_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 
   [[nodiscard]] const oracle::Referee& referee() const { return referee_; }
@@ -80,6 +98,8 @@ class Campaign {
   }
 
  private:
+  [[nodiscard]] bool has_copy(const oracle::Print& print, int label) const;
+  void index(const oracle::Print& print, int label);
   void store(const Trial& trial, std::size_t row, const oracle::Verdict& verdict,
              data::Findings& findings) const;
 
@@ -88,6 +108,7 @@ class Campaign {
   data::Budget budget_;
   data::Stopwatch clock_;
   Funnel funnel_;
+  std::optional<std::int64_t> ceiling_;  ///< Of the queries.
   data::Findings findings_;
   data::Findings unvetted_;
   bool keeps_unvetted_ = false;
@@ -106,12 +127,17 @@ class Method {
   /// One round, which makes no query past the budget.
   virtual void step(Campaign& campaign) = 0;
   [[nodiscard]] virtual bool reached_goal() const { return false; }
+  [[nodiscard]] virtual bool is_over(const Campaign& campaign) const {
+    return reached_goal() || campaign.spent() >= 1;
+  }
   /// What the method's paper would report, with `failures` first; empty for our own methods.
   [[nodiscard]] virtual Counts paper_counts() const { return {}; }
   [[nodiscard]] virtual std::int64_t gradient_passes() const { return 0; }
 };
 
 /// Steps until the budget is spent, the method reaches its goal, or the monitor asks to stop.
-void run(Method& method, Campaign& campaign, data::Monitor& monitor);
+/// `between_rounds` may save the campaign.
+void run(Method& method, Campaign& campaign, data::Monitor& monitor,
+         const std::function<void()>& between_rounds = {});
 
 }  // namespace faultline::search

@@ -26,6 +26,8 @@ class FuzzGan final : public Method {
   }
 
   void step(Campaign& campaign) override {
+    note_findings(campaign);  // Those of a resumed run, or of other ranks.
+    if (reached_goal()) return;
     const auto queries = static_cast<std::size_t>(campaign.funnel().queries);
     std::size_t size = std::min(kLargestRound, 1 + queries / kQueriesPerImage);
     if (goal_.most_findings) size = std::min<std::size_t>(size, *goal_.most_findings - findings_);
@@ -36,13 +38,7 @@ class FuzzGan final : public Method {
                    return sample_candidates(generator_, count, random,
                                             [&](Matrix& latents) { aim(latents, random); });
                  });
-    const data::ImageView found = campaign.findings().images;
-    const std::size_t known = std::exchange(findings_, found.count());
-    if (uncovered_.empty()) return;
-    const Matrix values = goal_.probe->read(found.slice(known, findings_ - known)).scaled;
-    std::erase_if(uncovered_, [&](Index neuron) {
-      return (values.col(neuron).array() > goal_.threshold).any();
-    });
+    note_findings(campaign);
   }
 
   [[nodiscard]] bool reached_goal() const override {
@@ -53,6 +49,16 @@ class FuzzGan final : public Method {
   }
 
  private:
+  void note_findings(const Campaign& campaign) {
+    const data::ImageView found = campaign.findings().images;
+    const std::size_t known = std::exchange(findings_, found.count());
+    if (uncovered_.empty() || known == findings_) return;
+    const Matrix values = goal_.probe->read(found.slice(known, findings_ - known)).scaled;
+    std::erase_if(uncovered_, [&](Index neuron) {
+      return (values.col(neuron).array() > goal_.threshold).any();
+    });
+  }
+
   void aim(Matrix& latents, data::Random& random) const {
     if (uncovered_.empty() || generator_.aims().neurons != goal_.probe->neuron_count()) return;
     for (Index row = 0; row < latents.rows(); row += 2) {

@@ -135,9 +135,7 @@ class LatentLane final : public Lane {
 
   /// The distance to the k-th nearest finding of the class, in copy radii.
   [[nodiscard]] Vector room_of(const Matrix& sketches, const Campaign& campaign, int k) const {
-    return (oracle::kth_distances(sketches, campaign.found(label_).sketches(), k) /
-            campaign.referee().likeness.radius())
-        .cwiseMin(kEnoughRoom);
+    return campaign.found(label_).room(sketches, k, kEnoughRoom);
   }
 
   [[nodiscard]] Vector unforgiven(const Vector& doubts) const {

@@ -43,6 +43,13 @@ const std::vector<MethodEntry>& methods() {
   return table;
 }
 
+void MethodSetup::go_on_from(const Campaign& campaign) {
+  random = random.fork("resumed", campaign.funnel().queries);
+  if (campaign.findings().records.empty()) return;
+  const auto last = static_cast<std::size_t>(campaign.findings().records.back().origin.seed_index);
+  std::ranges::rotate(seeds, std::ranges::find(seeds, last));
+}
+
 std::vector<std::string> method_names(std::size_t model_count) {
   std::vector<std::string> names;
   for (const MethodEntry& entry : methods()) {
@@ -66,10 +73,11 @@ const MethodEntry& method_named(const std::string& name, std::size_t model_count
 
 Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
                                std::span<const int> classes, std::span<const data::Pose> poses) {
-  Candidates candidates{generator.generate(latents, classes), {}};
+  data::ImageSet drawn = generator.generate_set(latents, classes);
+  Candidates candidates{std::move(drawn.images), {}};
   if (!poses.empty()) candidates.images = data::posed(candidates.images, poses);
   for (Index row = 0; row < latents.rows(); ++row) {
-    candidates.origins.push_back({.asked_class = classes[row],
+    candidates.origins.push_back({.asked_class = drawn.labels[row],
                                   .latent = {latents.row(row).begin(), latents.row(row).end()},
                                   .pose = poses.empty() ? data::Pose{} : poses[row]});
   }

@@ -47,6 +47,9 @@ struct MethodSetup {
   std::vector<std::size_t> seeds;         ///< Rows of `real`, for a method that takes seeds.
   FuzzOptions fuzzing;
   bool timed = false;  ///< The budget is time alone, so a method may go by the clock.
+
+  /// Changes the random choices and the seeds' order, so that a resumed search repeats nothing.
+  void go_on_from(const Campaign& campaign);
 };
 
 /// What a method makes its images from.

@@ -10,6 +10,7 @@ add_executable(faultline_tests ${sources} fuzz/targets.cpp)
 target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest
   ONNX::onnx_proto protobuf::libprotobuf)
 target_compile_options(faultline_tests PRIVATE -O0)
+target_precompile_headers(faultline_tests PRIVATE ${faultline_heavy_headers})
 target_compile_definitions(faultline_tests PRIVATE
   FAULTLINE_SOURCE="${PROJECT_SOURCE_DIR}" FAULTLINE_PROGRAM="$<TARGET_FILE:faultline>"
   FAULTLINE_PYTHON="${FAULTLINE_PYTHON}" FAULTLINE_SHARED="${FAULTLINE_SHARED}"

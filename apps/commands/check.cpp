@@ -1,8 +1,8 @@
 #include <fmt/ranges.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
-#include "apps/measurement.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/figures/measurement.hpp"
+#include "apps/options/inputs.hpp"
 #include "data/text.hpp"
 
 namespace faultline::apps {
@@ -90,7 +90,8 @@ Command check_command() {
           joined({data_options(),
                   output_options("PATH",
                                  "Write model cards into this folder, or one as this .ini file.")}),
-          run};
+          run,
+          {"old.h5 new.onnx --data images", "model.onnx --data images -o model.ini"}};
 }
 
 }  // namespace faultline::apps

@@ -2,8 +2,9 @@
 
 #include "apps/compare/entries.hpp"
 #include "apps/compare/results.hpp"
-#include "apps/search_run.hpp"
+#include "apps/runs/search_run.hpp"
 #include "data/error.hpp"
+#include "data/lock.hpp"
 #include "data/text.hpp"
 
 namespace faultline::apps {
@@ -58,6 +59,7 @@ std::string verdict_on(const Json& methods, const data::Budget& budget) {
 
 Exit run(const Arguments& arguments, Console& console) {
   const Path folder = arguments.path("output");
+  const data::Lock lock(folder, data::Lock::Kind::folder);
   const int repeats = arguments.size("repeats", 3, 1, 1000);
   for (const char* name : kResultFiles) claim(folder / name, arguments);
   const Path own_generator = RunFolder{folder}.generator();
@@ -81,6 +83,7 @@ Exit run(const Arguments& arguments, Console& console) {
   training.referee_only = std::ranges::none_of(
       heats, [](const Heat& heat) { return heat.search.plan().method->needs_generator(); });
   testbed.prepare(training);
+  testbed.measurement();
   testbed.meter();
   const std::unique_ptr<CoverageMeter> meter = shared_meter(testbed, arguments, console);
 
@@ -138,26 +141,28 @@ Exit run(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command compare_command() {
-  return {"compare",
-          "MODEL... --data D [--generator gen.h5] [--methods A,B] -o FOLDER",
-          "Run several methods at equal time or queries, under one referee.",
-          1,
-          kMostTestedModels,
-          joined({output_options("FOLDER", "For the tables, the report and each run."),
-                  {{"methods", "LIST",
-                    "Such as default,deepxplore:light,pgd:epsilon=0.1,my.ini (all that suit). It "
-                    "may be repeated.",
-                    true},
-                   {"repeats", "N", "Runs of each method, with seeds from --seed on (3)."},
-                   {"time", "TIME", "Budget for each run, such as 90s."},
-                   {"train-time", "TIME", "Without --generator: the training's budget in time."}},
-                  without(search_options(2, ""),
-                          {"output", "force", "method", "time", "wrong", "train-time"}),
-                  without(fuzzer_options(), {"variant"}),
-                  coverage_options(),
-                  training_options(),
-                  tuning_options()}),
-          run};
+  return {
+      "compare",
+      "MODEL... --data D [--generator gen.h5] [--methods A,B] -o FOLDER",
+      "Run several methods at equal time or queries, under one referee.",
+      1,
+      kMostTestedModels,
+      joined({output_options("FOLDER", "For the tables, the report and each run."),
+              {{"methods", "LIST",
+                "Such as default,deepxplore:light,pgd:epsilon=0.1,my.ini (all that suit). It "
+                "may be repeated.",
+                true},
+               {"repeats", "N", "Runs of each method, with seeds from --seed on (3)."},
+               {"time", "TIME", "Budget for each run, such as 90s."},
+               {"train-time", "TIME", "Without --generator: the training's budget in time."}},
+              without(search_options(2, ""),
+                      {"output", "force", "method", "time", "wrong", "train-time"}),
+              without(fuzzer_options(), {"variant"}),
+              coverage_options(),
+              training_options(),
+              tuning_options()}),
+      run,
+      {"old.onnx new.onnx --data images --methods default,augment,drfuzz --time 1m -o methods"}};
 }
 
 }  // namespace faultline::apps

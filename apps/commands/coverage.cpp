@@ -1,9 +1,9 @@
-#include "apps/coverage.hpp"
+#include "apps/figures/coverage.hpp"
 
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/generator_checks.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/generator_checks.hpp"
 #include "data/text.hpp"
 #include "data/transforms.hpp"
 
@@ -86,7 +86,8 @@ Command coverage_command() {
                   coverage_options(),
                   {{"generator", "gen.h5",
                     "Count only the images that its referee finds realistic."}}}),
-          run};
+          run,
+          {"model.onnx run --data images"}};
 }
 
 }  // namespace faultline::apps

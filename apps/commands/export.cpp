@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/inputs.hpp"
 #include "apps/repair/selection.hpp"
 #include "data/error.hpp"
 #include "data/formats/csv.hpp"
@@ -225,7 +225,8 @@ Command export_command() {
             {"model", "MODEL", "With --data: add this model's measures, which --select goes by."}},
            selection_options(),
            data_options()}),
-      run};
+      run,
+      {"run -o pictures", "run -o findings.npz"}};
 }
 
 }  // namespace faultline::apps

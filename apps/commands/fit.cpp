@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/inputs.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
 #include "oracle/graph/onnx_writer.hpp"
@@ -14,7 +14,6 @@ namespace faultline::apps {
 namespace {
 
 constexpr double kDefaultEpochs = 5;
-constexpr std::int64_t kFewestDefaultSteps = 500;
 
 oracle::Graph starting_point(const Arguments& arguments, const Inputs& inputs,
                              const data::Random& random) {
@@ -32,14 +31,13 @@ Exit run(const Arguments& arguments, Console& console) {
         "fit", "it needs either --arch or --from",
         fmt::format("The architectures are: {}.", fmt::join(oracle::architecture_names(), ", ")));
   }
-  oracle::FitOptions options{.budget = {arguments.count("steps"), arguments.seconds("time")},
-                             .reduced_precision = reduced_precision(arguments)};
+  oracle::FitOptions options{.reduced_precision = reduced_precision(arguments)};
   options.batch = arguments.size("batch", options.batch, 2, 4096);
   options.learning_rate = arguments.number("learning-rate", 1e-7, 1)
                               .value_or(arguments.has("from") ? 5e-4 : options.learning_rate);
   options.prune = static_cast<float>(arguments.number("prune", 0, 0.99).value_or(0));
   if (arguments.flag("augment")) options.poses = data::kMildPose;
-  const auto epochs = arguments.number("epochs", 0.001, 1e4);
+
   const data::Random random(seed_of(arguments));
   const Path path = output_file(arguments, {".onnx"});
   std::vector<oracle::Card> cards;
@@ -48,15 +46,7 @@ Exit run(const Arguments& arguments, Console& console) {
   const data::Dataset& dataset = inputs.dataset;
   dataset.require_labels();
 
-  const auto steps_for = [&](double passes) {
-    return static_cast<std::int64_t>(
-        std::ceil(passes * static_cast<double>(dataset.training().count()) / options.batch));
-  };
-  if (epochs)
-    options.budget.count =
-        std::min(steps_for(*epochs), options.budget.count.value_or(steps_for(*epochs)));
-  if (!options.budget.count && !options.budget.seconds)
-    options.budget.count = std::max(kFewestDefaultSteps, steps_for(kDefaultEpochs));
+  options.budget = fit_budget(arguments, dataset.training().count(), options.batch, kDefaultEpochs);
   oracle::Graph start = starting_point(arguments, inputs, random.fork("weights"));
   catch_interrupts();
   const oracle::Fitted fitted =
@@ -106,7 +96,9 @@ Command fit_command() {
                    {"learning-rate", "R", "The peak rate (0.003; 0.0005 with --from)."},
                    {"augment", "", "Show each image in a random mild pose."},
                    precision_option()}}),
-          run};
+          run,
+          {"--data images --arch lenet5 -o model.onnx",
+           "--data images --from model.onnx --prune 0.7 -o pruned.onnx"}};
 }
 
 }  // namespace faultline::apps

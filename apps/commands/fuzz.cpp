@@ -1,4 +1,4 @@
-#include "apps/search_run.hpp"
+#include "apps/runs/search_run.hpp"
 
 namespace faultline::apps {
 
@@ -13,12 +13,15 @@ Command fuzz_command() {
                    {"max-findings", "N", "Stop fuzzgan at so many findings."}},
                   coverage_options(),
                   without(search_options(1, "fuzzgan, or nsga2 for a black box"), {"wrong"}),
+                  {resume_option(), alone_option()},
                   fuzzer_options(),
                   training_options(),
                   tuning_options()}),
           [](const Arguments& arguments, Console& console) {
             return run_search("fuzz", arguments, console);
-          }};
+          },
+          {"model.onnx --data images --time 10m -o run",
+           "model.onnx --data images --generator gen.h5 --method pgd -o run"}};
 }
 
 }  // namespace faultline::apps

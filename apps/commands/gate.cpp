@@ -1,7 +1,8 @@
 #include "apps/gate/checks.hpp"
 #include "apps/gate/outputs.hpp"
-#include "apps/search_run.hpp"
+#include "apps/runs/search_run.hpp"
 #include "data/error.hpp"
+#include "data/lock.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -88,6 +89,7 @@ Json result_json(const std::vector<Check>& checks, const std::vector<oracle::Mod
 
 Exit run(const Arguments& arguments, Console& console) {
   const Path folder = arguments.path("output");
+  const data::Lock lock(folder, data::Lock::Kind::folder);
   const std::int64_t queries = arguments.count("queries", 2).value_or(kDefaultQueries);
   const double tolerance = arguments.number("tolerance", 0, 1).value_or(0);
   const double suite_tolerance = arguments.number("suite-tolerance", 0, 1).value_or(0);
@@ -190,7 +192,8 @@ Command gate_command() {
            without(search_options(2, "nsga2"), {"output", "force", "method", "queries", "time",
                                                 "wrong", "black-box", "tune-steps", "tune-time"}),
            training_options()}),
-      run};
+      run,
+      {"old.onnx new.onnx --data images --generator gen.h5 --suite run -o verdict"}};
 }
 
 }  // namespace faultline::apps

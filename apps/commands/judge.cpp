@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/generator_checks.hpp"
-#include "apps/referee_options.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/generator_checks.hpp"
+#include "apps/options/referee_options.hpp"
 #include "data/text.hpp"
 #include "data/transforms.hpp"
 
@@ -61,7 +61,8 @@ Command judge_command() {
                   {{"generator", "gen.h5", "The file that holds the referee."},
                    {"real", "PATH", "With --referee: the real, labelled data."}},
                   referee_options()}),
-          run};
+          run,
+          {"--generator gen.h5 --data photos -o verdicts.csv"}};
 }
 
 }  // namespace faultline::apps

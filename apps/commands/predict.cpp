@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
-#include "apps/run_folder.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/inputs.hpp"
+#include "apps/runs/run_folder.hpp"
 #include "data/formats/npy.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -56,7 +56,8 @@ Command predict_command() {
           joined({data_options(),
                   output_options("p.npy", "The file to write."),
                   {{"raw", "", "Write the outputs as the model gives them."}}}),
-          run};
+          run,
+          {"model.onnx --data images -o probabilities.npy"}};
 }
 
 }  // namespace faultline::apps

@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
-#include "apps/measurement.hpp"
-#include "apps/run_folder.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/figures/measurement.hpp"
+#include "apps/options/inputs.hpp"
+#include "apps/runs/run_folder.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -129,7 +129,8 @@ Command replay_command() {
           1,
           1000,
           data_options(),
-          run};
+          run,
+          {"run", "run repaired.onnx"}};
 }
 
 }  // namespace faultline::apps

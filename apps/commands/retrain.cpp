@@ -1,8 +1,9 @@
-#include "apps/command.hpp"
+#include "apps/cli/command.hpp"
 #include "apps/repair/examiner.hpp"
 #include "apps/repair/report.hpp"
 #include "apps/repair/selection.hpp"
 #include "data/error.hpp"
+#include "data/lock.hpp"
 #include "data/sets.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/repair/repair.hpp"
@@ -11,19 +12,25 @@ namespace faultline::apps {
 namespace {
 
 constexpr double kDefaultEpochs = 10;
-constexpr std::int64_t kFewestDefaultSteps = 500;
+
 constexpr double kShareOfFindings = 0.6;
 constexpr std::int64_t kMostDefaultQueries = 50'000;
 constexpr std::size_t kMostValidationImages = 3000;
 constexpr std::size_t kExamples = 28;
 constexpr float kSameAnswers = 1e-3F;
 
+Path journal_of(const Arguments& arguments) {
+  return journal_path(arguments.path("output"), "training");
+}
+
+Path report_folder(Path model) { return model.replace_extension().concat("-report"); }
+
 /// Where the results go.
 struct Outputs {
   explicit Outputs(const Arguments& arguments)
       : model(output_file(arguments, {".onnx"})),
         card(Path(model).replace_extension(".ini")),
-        folder(Path(model).replace_extension().concat("-report")) {
+        folder(report_folder(model)) {
     for (const Path& path : {card, control(), json(), report()}) claim(path, arguments);
   }
   [[nodiscard]] Path control() const { return folder / "control.onnx"; }
@@ -57,7 +64,9 @@ class Retraining {
         rounds_(arguments.size("rounds", arguments.count("queries", 0) == 0 ? 1 : 2, 1, 100)),
         share_(arguments.number("share", 0, 0.9).value_or(kShareOfFindings)),
         has_control_(!arguments.flag("no-control")),
-        outputs_(arguments) {
+        resuming_(arguments),
+        outputs_(resuming_.finds(journal_of(arguments)) ? forced(arguments) : arguments),
+        journal_path_(journal_of(arguments)) {
     std::ignore = arguments.path("add");
     const std::vector<RunFolder> runs = runs_named(arguments, "add");
     inputs_ = load_inputs(arguments, console, operand_cards(arguments));
@@ -74,10 +83,17 @@ class Retraining {
         {"findings",
          {{"given", given}, {"wrong", pool_.set.count()}, {"held_out", parts_.held_out.size()}}}};
     read_fit_options(arguments);
-    plan_searches(arguments, runs);
+    plan_searches(resuming_.finds(journal_path_) ? forced(arguments) : arguments, runs);
+    identity_ = identity_of(real_.training) + identity_of(pool_.set) +
+                data::sha256_of_text(oracle::to_onnx(graph_));
+    for (const Option& option : without(retrain_command().options,
+                                        {"data", "output", "force", "add", "resume", "checkpoint"}))
+      identity_ += " " + arguments.text(option.long_name()).value_or("");
+    identity_ += " " + std::to_string(seed_of(arguments));
   }
 
   Exit perform() {
+    journal_ = resuming_.open(journal_path_, identity_, console_);
     catch_interrupts();
     const data::ImageSet held_out = pool_.set.select(parts_.held_out);
     const float epsilon = selection_.epsilon(dataset().shape());
@@ -103,6 +119,7 @@ class Retraining {
     }
     if (console_.stop_requested()) console_.warn("The control was interrupted, and is left out.");
     report(*repaired, held_out);
+    if (!console_.stop_requested()) journal_.discard();
     return console_.stop_requested() ? kInterrupted : kDone;
   }
 
@@ -151,17 +168,8 @@ class Retraining {
     result_["learning_rate"] = options_.learning_rate;
     options_.reduced_precision = reduced_precision(arguments);
     if (arguments.flag("augment")) options_.poses = data::kMildPose;
-    const auto steps_for = [&](double epochs) {
-      return std::llround(
-          std::ceil(epochs * static_cast<double>(real_.training.count()) / options_.batch));
-    };
-    auto& [steps, seconds] =
-        options_.budget = {arguments.count("steps"), arguments.seconds("time")};
-    if (const auto epochs = arguments.number("epochs", 0.001, 1e4))
-      steps = std::min<std::int64_t>(steps_for(*epochs), steps.value_or(INT64_MAX));
-    if (seconds) *seconds /= rounds_ * (has_control_ ? 2 : 1);
-    if (!steps && !seconds)
-      steps = std::max<std::int64_t>(kFewestDefaultSteps, steps_for(kDefaultEpochs));
+    options_.budget = fit_budget(arguments, real_.training.count(), options_.batch, kDefaultEpochs);
+    if (options_.budget.seconds) *options_.budget.seconds /= rounds_ * (has_control_ ? 2 : 1);
   }
 
   void plan_searches(const Arguments& arguments, const std::vector<RunFolder>& runs) {
@@ -187,7 +195,10 @@ class Retraining {
 
   Json examined(const Examiner& examiner, const oracle::Model& model, const std::string& name) {
     if (console_.stop_requested()) return nullptr;
-    Json figures = examiner.examine(model);
+    const std::optional<std::string> known = journal_.text(name);
+    Json figures = known ? Json::parse(*known) : examiner.examine(model);
+    journal_.put(name, figures.dump());
+    journal_.save();
     if (!search_) return figures;
     const Json summary = search_->perform(model, name, 0);
     if (console_.stop_requested()) return nullptr;
@@ -234,6 +245,7 @@ class Retraining {
       if (model && !console_.stop_requested()) add_lessons_from_search(*model, round);
       if (console_.stop_requested()) break;
       options_.stage = rounds_ > 1 ? fmt::format("repair, round {}", round) : "repair";
+      options_.journal = journal_.part(options_.stage);
       oracle::Repaired repaired = oracle::repair(graph_, real_, findings_, share_, options_,
                                                  random_.fork("fit", round), console_);
       // A finished round is worth more than the start of another.
@@ -254,6 +266,7 @@ class Retraining {
     oracle::Graph graph = original().graph(dataset().shape());
     for (int round = 1; round <= rounds_; ++round) {
       options_.stage = rounds_ > 1 ? fmt::format("control, round {}", round) : "control";
+      options_.journal = journal_.part(options_.stage);
       options_.budget = {result_["rounds"][round - 1]["steps"].get<std::int64_t>(), {}};
       graph =
           oracle::repair(graph, real_, {}, 0, options_, random_.fork("fit", round), console_).graph;
@@ -294,7 +307,11 @@ class Retraining {
   int rounds_;
   double share_;
   bool has_control_;
+  Resuming resuming_;
   Outputs outputs_;
+  Path journal_path_;
+  std::string identity_;
+  data::Journal journal_;
   Inputs inputs_;
   oracle::Graph graph_{{1}};  ///< The model as it stands.
   FindingPool pool_;
@@ -306,6 +323,20 @@ class Retraining {
   std::unique_ptr<FreshSearch> search_;
   Json result_;
 };
+
+Exit run(const Arguments& arguments, Console& console) {
+  const Path model = arguments.path("output");
+  const data::Lock lock(model, data::Lock::Kind::file);
+  const Path result = report_folder(model) / "retrain.json";
+  if (!arguments.flag("resume") || arguments.flag("force") ||
+      std::filesystem::exists(journal_of(arguments)) || !std::filesystem::exists(model) ||
+      !std::filesystem::exists(result))
+    return Retraining(arguments, console).perform();
+  console.result(fmt::format("{} is finished already. Its report is in {}.\n", model.native(),
+                             report_folder(model).native()),
+                 read_json_object(result));
+  return kDone;
+}
 
 }  // namespace
 
@@ -332,14 +363,15 @@ Command retrain_command() {
             {"augment", "", "Show each image in a random mild pose."},
             precision_option(),
             {"no-control", "", "Train no control."},
+            resume_option(),
+            {"checkpoint", "TIME", "How often to save progress (15s, which is also the most)."},
             {"queries", "N", "Budget of each fresh search; 0 for none (the run's, up to 50,000)."},
             {"generator", "gen.h5", "For the fresh searches (the run's)."},
             {"pose", "RANGE",
              "How far they turn, scale and shift images: wide, mild or none (wide)."}},
            referee_options()}),
-      [](const Arguments& arguments, Console& console) {
-        return Retraining(arguments, console).perform();
-      }};
+      run,
+      {"model.onnx --data images --add run -o repaired.onnx"}};
 }
 
 }  // namespace faultline::apps

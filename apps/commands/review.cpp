@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/inputs.hpp"
 #include "apps/report/report.hpp"
 #include "apps/report/review_page.hpp"
-#include "apps/run_folder.hpp"
+#include "apps/runs/run_folder.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/intervals.hpp"
@@ -79,7 +79,8 @@ Command review_command() {
           joined({{{"count,n", "N", "How many findings to show (100)."},
                    {"answers", "FILE", "Take in the answers that the page saved."}},
                   output_options("FILE", "The page (RUN/review.html).")}),
-          run};
+          run,
+          {"run", "run --answers answers.csv"}};
 }
 
 }  // namespace faultline::apps

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/inputs.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/inputs.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
 #include "data/formats/zip.hpp"
@@ -50,7 +50,8 @@ Command sample_command() {
           1,
           joined({{{"count,n", "N", "How many, of each class in turn (1,000; 100 for a grid)."}},
                   output_options("FILE", "An .npz of x and y, or a .png grid.")}),
-          run};
+          run,
+          {"gen.h5 -o grid.png", "gen.h5 -n 5000 -o samples.npz"}};
 }
 
 }  // namespace faultline::apps

@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
-#include "apps/command.hpp"
-#include "apps/generator_checks.hpp"
-#include "apps/run_folder.hpp"
-#include "apps/scores.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/figures/scores.hpp"
+#include "apps/options/generator_checks.hpp"
+#include "apps/runs/run_folder.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
 #include "oracle/coverage/neurons.hpp"
@@ -167,7 +167,8 @@ Command score_command() {
                {"inception", "",
                 "The model is Inception-v3 with the FID weights, so call the distance FID."}},
               without(data_options(), {"data"})}),
-      run};
+      run,
+      {"run --real images --generator gen.h5"}};
 }
 
 }  // namespace faultline::apps

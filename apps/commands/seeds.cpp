@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/generator_checks.hpp"
-#include "apps/seed_options.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/generator_checks.hpp"
+#include "apps/options/seed_options.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
 #include "data/text.hpp"
@@ -76,7 +76,8 @@ Command seeds_command() {
                    {"count,n", "N", "Size of the queue (5,000)."},
                    {"generator", "gen.h5", "For dfuzzer-fb: its referee gives the features."}},
                   seed_strategy_options()}),
-          run};
+          run,
+          {"--data images --strategy ib-sq -n 200 -o seeds.npz"}};
 }
 
 }  // namespace faultline::apps

@@ -1,5 +1,5 @@
-#include "apps/command.hpp"
-#include "apps/generator_checks.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/generator_checks.hpp"
 #include "apps/select/contest.hpp"
 #include "apps/select/ranking.hpp"
 #include "apps/select/report.hpp"
@@ -88,7 +88,8 @@ Command select_command() {
            selector_options(),
            {{"generator", "gen.h5", "For the generated set, and its referee (the run's)."},
             {"samples", "N", "Images in each posed or generated set, before vetting (10,000)."}}}),
-      run};
+      run,
+      {"old.onnx new.onnx --data images --train run -o selector.h5"}};
 }
 
 }  // namespace faultline::apps

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
-#include "apps/command.hpp"
-#include "apps/generator_checks.hpp"
-#include "apps/training.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/options/generator_checks.hpp"
+#include "apps/options/training.hpp"
 #include "data/error.hpp"
+#include "data/lock.hpp"
 #include "data/text.hpp"
 #include "data/transforms.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -86,7 +87,8 @@ void share_budget(data::Budget& training, data::Budget& tuning, double share) {
 gan::GeneratorFile trained(const Arguments& arguments, const Path& path, Inputs& inputs,
                            gan::TrainOptions options, Console& console) {
   auto& [dataset, models] = inputs;
-  if (models.empty()) return train_and_save(dataset, options, path, console);
+  const Resuming resuming(arguments);
+  if (models.empty()) return train_and_save(dataset, options, path, resuming, console);
   std::optional<gan::GeneratorFile> given;
   if (arguments.has("from")) {
     given = gan::load_generator_file(arguments.path("from"));
@@ -100,12 +102,12 @@ gan::GeneratorFile trained(const Arguments& arguments, const Path& path, Inputs&
   gan::TuneOptions tuning = read_tuning_options(arguments);
   share_budget(options.budget, tuning.budget, given ? 1 : kTuningShare);
   gan::GeneratorFile file =
-      given ? std::move(*given) : train_and_save(dataset, options, path, console);
+      given ? std::move(*given) : train_and_save(dataset, options, path, resuming, console);
   if (!console.stop_requested()) {
     console.say(tuning_sentence(targets));
     tune_and_save(file,
                   {data::converted(dataset.training().images, shape), dataset.training().labels},
-                  targets, tuning, path, console);
+                  targets, tuning, path, resuming, console);
   }
   return file;
 }
@@ -114,8 +116,11 @@ Exit run(const Arguments& arguments, Console& console) {
   const data::Stopwatch clock;
   gan::TrainOptions options = read_training_options(arguments);
   options.budget = {arguments.count("steps"), arguments.seconds("time")};
-  const Path path = output_file(arguments, {".h5", ".hdf5"});
-  claim(grid_path(path), arguments);
+  const data::Lock lock(arguments.path("output"), data::Lock::Kind::file);
+  // When resuming, the training itself decides whether it may write over what it finds.
+  const Arguments claiming = arguments.flag("resume") ? forced(arguments) : arguments;
+  const Path path = output_file(claiming, {".h5", ".hdf5"});
+  claim(grid_path(path), claiming);
   Inputs inputs = load_inputs(arguments, console, target_cards(arguments));
   if (options.budget.seconds)
     *options.budget.seconds =
@@ -127,7 +132,7 @@ Exit run(const Arguments& arguments, Console& console) {
                              inputs.dataset.shape().describe(), file.shape.describe()));
   }
   if (console.stop_requested() && file.generator)
-    console.warn("Training was interrupted; the generator is as it stood.");
+    console.warn("Training was interrupted; the generator is as it stood. --resume goes on.");
   for (const std::string& warning : file.warnings()) console.warn(warning);
   const Json targets = targets_json(file, inputs.models);
   std::string text = curves_table(file) + quality_table(file);
@@ -176,10 +181,14 @@ Command train_command() {
              "Tune for this model's faults; given twice, for two models' disagreement.", true},
             {"from", "gen.h5", "Only tune this generator, with the whole budget (900 steps)."},
             {"tune-time", "TIME", "Without --from: the tuning's part of --time (30%)."},
-            {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 900)."}},
+            {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 900)."},
+            resume_option(),
+            alone_option()},
            training_options(),
            tuning_options()}),
-      run};
+      run,
+      {"--data images --time 5m -o gen.h5", "--data photos --config photos64 -o gen.h5",
+       "--data images --from gen.h5 --target model.onnx -o tuned.h5"}};
 }
 
 }  // namespace faultline::apps

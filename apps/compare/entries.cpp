@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "apps/command.hpp"
-#include "apps/search_plan.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/runs/search_plan.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
 
@@ -67,12 +67,13 @@ std::vector<std::string> suitable_methods(const Arguments& arguments, Testbed& t
   } catch (const InputError&) {
     white_box = false;
   }
-  const bool can_draw = testbed.file() == nullptr || testbed.file()->generator;
+  const bool can_draw = testbed.can_draw();
   std::vector<std::string> names;
   std::vector<std::string> left_out;
   for (const std::string& name : search::method_names(models)) {
     const search::MethodEntry& method = search::method_named(name, models);
-    const bool suits = (white_box || (method.needs.empty() && name != "fuzzgan")) &&
+    const bool suits = (white_box || method.needs.empty()) &&
+                       (name != "fuzzgan" || (white_box && !testbed.draws_with_foreign())) &&
                        (can_draw || !method.needs_generator());
     (suits ? names : left_out).push_back(name);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/testbed.hpp"
+#include "apps/runs/testbed.hpp"
 
 namespace faultline::apps {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "apps/run_folder.hpp"
-#include "apps/scores.hpp"
+#include "apps/figures/scores.hpp"
+#include "apps/runs/run_folder.hpp"
 #include "data/formats/csv.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/effects.hpp"

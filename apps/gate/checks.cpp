@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "apps/inputs.hpp"
+#include "apps/options/inputs.hpp"
 #include "data/formats/csv.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/intervals.hpp"

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 #include "data/formats/stream.hpp"
 #include "oracle/scores/flips.hpp"
 

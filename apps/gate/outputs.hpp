@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 
 /// A gate's result, from its JSON, for CI systems.
 namespace faultline::apps {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "apps/search_run.hpp"
-#include "apps/shares.hpp"
+#include "apps/figures/shares.hpp"
+#include "apps/runs/search_run.hpp"
 #include "data/sets.hpp"
 #include "oracle/repair/attacks.hpp"
 #include "oracle/scores/flips.hpp"
@@ -18,7 +18,9 @@ constexpr std::size_t kCompared = 128;
 Arguments search_arguments(const Arguments& arguments, const std::optional<Path>& generator,
                            std::int64_t queries) {
   Arguments own("retrain", {}, {});
-  for (const Option& option : joined({data_options(), referee_options(), {{"force"}, {"pose"}}})) {
+  for (const Option& option : joined({data_options(),
+                                      referee_options(),
+                                      {{"force"}, {"pose"}, {"resume"}, {"checkpoint"}}})) {
     if (const auto text = arguments.text(option.name)) own.set(option.name, *text);
   }
   if (generator) own.set("generator", *generator);

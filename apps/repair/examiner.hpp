@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apps/run_folder.hpp"
-#include "apps/testbed.hpp"
+#include "apps/runs/run_folder.hpp"
+#include "apps/runs/testbed.hpp"
 
 namespace faultline::apps {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "apps/figures/scores.hpp"
+#include "apps/figures/shares.hpp"
 #include "apps/report/html.hpp"
-#include "apps/run_folder.hpp"
-#include "apps/scores.hpp"
-#include "apps/shares.hpp"
+#include "apps/runs/run_folder.hpp"
 
 namespace faultline::apps {
 namespace {

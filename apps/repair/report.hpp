@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 #include "data/images.hpp"
 
 /// What `retrain` did, for people. `result` is retrain.json.

@@ -5,17 +5,6 @@
 #include "oracle/repair/attacks.hpp"
 
 namespace faultline::apps {
-namespace {
-
-template <class Choice>
-Choice chosen(const Arguments& arguments, const std::string& option,
-              std::span<const std::string_view> names) {
-  return static_cast<Choice>(
-      std::ranges::find(names, arguments.choice(option, {names.begin(), names.end()})) -
-      names.begin());
-}
-
-}  // namespace
 
 Options selection_options() {
   return {
@@ -27,8 +16,8 @@ Options selection_options() {
 }
 
 SelectionChoice::SelectionChoice(const Arguments& arguments)
-    : selection_(chosen<oracle::Selection>(arguments, "select", oracle::kSelectionNames)),
-      measure_(chosen<oracle::Measure>(arguments, "measure", oracle::kMeasureNames)),
+    : selection_(arguments.chosen<oracle::Selection>("select", oracle::kSelectionNames)),
+      measure_(arguments.chosen<oracle::Measure>("measure", oracle::kMeasureNames)),
       epsilon_(arguments.number("epsilon", 0, 1)) {
   if (const std::string budget = arguments.text("budget").value_or(""); budget.ends_with('%')) {
     share_ = data::parse_number(budget.substr(0, budget.size() - 1)).value_or(0) / 100;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/finding_pool.hpp"
+#include "apps/runs/finding_pool.hpp"
 #include "oracle/repair/measures.hpp"
 
 namespace faultline::apps {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 #include "data/findings.hpp"
 
 /// The report's figures, each as a piece of HTML.

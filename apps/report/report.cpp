@@ -2,12 +2,12 @@
 
 #include <fmt/ranges.h>
 
-#include "apps/coverage.hpp"
-#include "apps/measurement.hpp"
+#include "apps/figures/coverage.hpp"
+#include "apps/figures/measurement.hpp"
+#include "apps/figures/scores.hpp"
 #include "apps/report/charts.hpp"
 #include "apps/report/galleries.hpp"
 #include "apps/report/html.hpp"
-#include "apps/scores.hpp"
 #include "data/text.hpp"
 
 namespace faultline::apps {
@@ -205,7 +205,9 @@ std::string run_table(const Json& summary) {
     for (const Json& entry : summary.at("models").at(model).at("files"))
       row({letter_of(model)}, file(entry));
   }
-  row("Generator", file(summary.at("generator")));
+  const Json& generator = summary.at("generator");
+  row(generator.contains("own") ? "Referee" : "Generator", file(generator));
+  if (generator.contains("own")) row("Generator", file(generator.at("own")));
   const Json& versions = summary.at("versions");
   row("Software",
       fmt::format("Faultline {}, ONNX Runtime {}, LibTorch {}, on {}",

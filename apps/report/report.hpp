@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 #include "search/campaign.hpp"
 
 /// What a run of `diff` or `fuzz` found, for people. `summary` is the run's summary.json.

@@ -1,6 +1,6 @@
 #include "apps/select/contest.hpp"
 
-#include "apps/shares.hpp"
+#include "apps/figures/shares.hpp"
 #include "data/error.hpp"
 #include "data/sets.hpp"
 #include "oracle/scores/flips.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apps/finding_pool.hpp"
-#include "apps/inputs.hpp"
+#include "apps/options/inputs.hpp"
+#include "apps/runs/finding_pool.hpp"
 #include "oracle/selection/selector.hpp"
 
 namespace faultline::apps {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "apps/generator_checks.hpp"
-#include "apps/shares.hpp"
+#include "apps/figures/shares.hpp"
+#include "apps/options/generator_checks.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/scores/flips.hpp"
@@ -17,13 +17,8 @@ constexpr std::size_t kWeaknesses = 3;
 
 /// Those whose label the referee accepts.
 data::ImageSet vetted(const data::ImageSet& set, const gan::GeneratorFile& file) {
-  const std::vector<oracle::Verdict> verdicts =
-      file.referee.assess(data::converted(set.images, file.shape));
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < set.count(); ++row) {
-    if (verdicts[row].accepted() && verdicts[row].label == set.labels[row]) rows.push_back(row);
-  }
-  return set.select(rows);
+  return set.select(
+      file.referee.confirmed_rows({data::converted(set.images, file.shape), set.labels}));
 }
 
 /// A model's rank is one more than the number of models that are clearly better.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/inputs.hpp"
+#include "apps/options/inputs.hpp"
 #include "gan/generator_file.hpp"
 
 namespace faultline::apps {

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "apps/figures/scores.hpp"
+#include "apps/figures/shares.hpp"
 #include "apps/report/html.hpp"
-#include "apps/scores.hpp"
-#include "apps/shares.hpp"
 
 namespace faultline::apps {
 namespace {

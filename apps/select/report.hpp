@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 
 /// What `select` found, for people. `result` is its JSON.
 namespace faultline::apps {

@@ -51,7 +51,7 @@ class Hdf5Reader {
 /// Builds a file in memory, so that a crash never leaves half of one. Groups are made as needed.
 class Hdf5Writer {
  public:
-  Hdf5Writer();
+  explicit Hdf5Writer(Packing packing = Packing::small);
   void write(const std::string& path, const ArrayView& array);
   void write(const std::string& path, const Matrix& matrix);
   void write(const std::string& path, const std::vector<std::string>& texts);
@@ -64,6 +64,7 @@ class Hdf5Writer {
   [[nodiscard]] std::string bytes() const;
 
  private:
+  Packing packing_;
   std::shared_ptr<hdf5::Handle> file_;
 };
 

@@ -40,7 +40,7 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
 }
 
 void put_dataset(hid_t file, const std::string& path, hid_t type, const Extents& shape,
-                 const void* values) {
+                 const void* values, Packing packing) {
   const Handle properties(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(properties, false);
   const std::size_t bytes = product(shape) * H5Tget_size(type);
@@ -48,8 +48,10 @@ void put_dataset(hid_t file, const std::string& path, hid_t type, const Extents&
     std::vector<hsize_t> chunk(shape.begin(), shape.end());
     chunk[0] = std::clamp<std::size_t>((1 << 18) / (bytes / shape[0]), 1, shape[0]);
     H5Pset_chunk(properties, static_cast<int>(chunk.size()), chunk.data());
-    H5Pset_shuffle(properties);
-    H5Pset_deflate(properties, 1);
+    if (packing == Packing::small) {
+      H5Pset_shuffle(properties);
+      H5Pset_deflate(properties, 1);
+    }
     H5Pset_fletcher32(properties);
   }
   const Handle dataset(H5Dcreate2(file, path.c_str(), type, space_of(shape), with_parent_groups(),
@@ -73,7 +75,7 @@ void put_attribute(hid_t file, const std::string& path, const std::string& name,
 
 }  // namespace
 
-Hdf5Writer::Hdf5Writer() {
+Hdf5Writer::Hdf5Writer(Packing packing) : packing_(packing) {
   static int files_created = 0;
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   const Handle properties(H5Pcreate(H5P_FILE_ACCESS));
@@ -84,7 +86,7 @@ Hdf5Writer::Hdf5Writer() {
 }
 
 void Hdf5Writer::write(const std::string& path, const ArrayView& array) {
-  put_dataset(*file_, path, hdf5::native_type(array.element), array.shape, array.data);
+  put_dataset(*file_, path, hdf5::native_type(array.element), array.shape, array.data, packing_);
 }
 
 void Hdf5Writer::write(const std::string& path, const Matrix& matrix) {
@@ -94,7 +96,7 @@ void Hdf5Writer::write(const std::string& path, const Matrix& matrix) {
 
 void Hdf5Writer::write(const std::string& path, const std::vector<std::string>& texts) {
   put_dataset(*file_, path, text_type(), {texts.size()},
-              static_cast<const void*>(pointers_to(texts).data()));
+              static_cast<const void*>(pointers_to(texts).data()), packing_);
 }
 
 void Hdf5Writer::set_attribute(const std::string& path, const std::string& name, int value) {

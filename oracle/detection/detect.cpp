@@ -12,7 +12,9 @@
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
 #include "oracle/models/command_network.hpp"
+#include "oracle/models/in_process.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/training/runtime.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -303,6 +305,8 @@ Model open_model(const Card& card, data::ImageShape images) {
   model.title = card.source.filename();
   model.card = card;
   if (card.resize) images = {(*card.resize)[0], (*card.resize)[1], images.channels};
+  model.network = InProcess::network_at(card.path, images);
+  if (model.network) return model;
   model.network = card.command.empty() ? open_network(card.path, images)
                                        : start_command(card.command, card.source, card.timeout);
   return model;
@@ -328,11 +332,20 @@ void align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
   }
 }
 
+void move_to_gpu(Model& model) {
+  try {
+    model.on_gpu = forward_on_torch(model.network->graph(model.form.tensor));
+  } catch (const GraphError& reason) {
+    model.notes.push_back(fmt::format("{} stays on the CPU: {}.", model.title, reason.what()));
+  }
+}
+
 void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
   model.form = chosen.form;
   model.scaling = chosen.scaling;
   model.reading = chosen.reading;
   model.network->prepare(model.form.tensor);
+  if (is_on_gpu()) move_to_gpu(model);
   const Card& card = model.card;
   if (model.form.image != dataset.shape()) {
     model.notes.push_back(

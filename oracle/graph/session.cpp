@@ -1,90 +1,11 @@
 #include "oracle/graph/session.hpp"
 
-#include <onnxruntime/core/session/onnxruntime_cxx_api.h>
-
 #include "data/error.hpp"
-#include "data/images.hpp"
 #include "data/parallel.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "oracle/graph/ort.hpp"
 
 namespace faultline::oracle {
-namespace {
-
-Ort::Env& environment() {
-  // Never destroyed: sessions in static storage may outlive it otherwise.
-  static auto* const env = [] {
-    auto* created = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "faultline");
-    created->DisableTelemetryEvents();
-    return created;
-  }();
-  return *env;
-}
-
-template <class T, class Convert>
-void fill(Ort::Value& tensor, std::span<const float> values, Convert convert) {
-  std::ranges::transform(values, tensor.GetTensorMutableData<T>(), convert);
-}
-
-Ort::Value to_tensor(std::span<const float> values, const Shape& shape,
-                     ONNXTensorElementDataType type) {
-  if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) {
-    static const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeCPU);
-    return Ort::Value::CreateTensor(memory, const_cast<float*>(values.data()), values.size(),
-                                    shape.data(), shape.size());
-  }
-  auto tensor = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), shape.data(),
-                                         shape.size(), type);
-  switch (type) {
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE:
-      fill<double>(tensor, values, [](float v) { return v; });
-      break;
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16:
-      fill<Ort::Float16_t>(tensor, values, [](float v) { return Ort::Float16_t(v); });
-      break;
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8:
-      fill<std::uint8_t>(tensor, values, data::to_pixel);
-      break;
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8:
-      fill<std::int8_t>(tensor, values, [](float v) {
-        return static_cast<std::int8_t>(data::to_pixel(v + 128) - 128);
-      });
-      break;
-    default:
-      throw Ort::Exception("its input type is none of float16, float32, float64, uint8 and int8",
-                           ORT_INVALID_ARGUMENT);
-  }
-  return tensor;
-}
-
-bool is_real(ONNXTensorElementDataType type) {
-  return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT ||
-         type == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE ||
-         type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
-}
-
-bool is_byte(ONNXTensorElementDataType type) {
-  return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8 || type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8;
-}
-
-Matrix to_matrix(const Ort::Value& tensor, Index rows) {
-  const auto info = tensor.GetTensorTypeAndShapeInfo();
-  const auto count = static_cast<Index>(info.GetElementCount());
-  const Shape shape = info.GetShape();
-  Matrix matrix(rows, rows == 1 || (!shape.empty() && shape[0] == rows) ? count / rows : 0);
-  const auto copy = [&](const auto* values) {
-    for (Index i = 0; i < matrix.size(); ++i) matrix.data()[i] = static_cast<float>(values[i]);
-  };
-  switch (info.GetElementType()) {
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE: copy(tensor.GetTensorData<double>()); break;
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16: copy(tensor.GetTensorData<Ort::Float16_t>()); break;
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8: copy(tensor.GetTensorData<std::uint8_t>()); break;
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8: copy(tensor.GetTensorData<std::int8_t>()); break;
-    default: copy(tensor.GetTensorData<float>());
-  }
-  return matrix;
-}
-
-}  // namespace
 
 struct Session::State {
   std::string name;
@@ -94,6 +15,7 @@ struct Session::State {
   Shape input_shape;
   std::int64_t fixed_batch = 0;
   bool rows_alone = false;
+  Forward forward;
   std::vector<std::string> output_names;
 
   void read_signature() {
@@ -118,7 +40,7 @@ struct Session::State {
       const Ort::TypeInfo output = session.GetOutputTypeInfo(i);
       if (output.GetONNXType() != ONNX_TYPE_TENSOR) continue;
       const auto type = output.GetTensorTypeAndShapeInfo().GetElementType();
-      if (is_real(type) || is_byte(type)) output_names.push_back(names[i]);
+      if (ort::is_real(type) || ort::is_byte(type)) output_names.push_back(names[i]);
     }
     if (output_names.empty()) {
       throw InputError(name, "none of its outputs is a tensor of scores",
@@ -129,7 +51,7 @@ struct Session::State {
 
   std::vector<Ort::Value> call(std::span<const float> values, const Shape& shape) {
     try {
-      const Ort::Value input = to_tensor(values, shape, input_type);
+      const Ort::Value input = ort::to_tensor(values, shape, input_type);
       const char* const input_pointer = input_name.c_str();
       std::vector<const char*> outputs(output_names.size());
       std::ranges::transform(output_names, outputs.begin(), &std::string::c_str);
@@ -154,7 +76,7 @@ struct Session::State {
     shape.insert(shape.begin(), batch);
     std::vector<Matrix> results;
     for (const Ort::Value& output : call(values, shape)) {
-      results.push_back(to_matrix(output, batch));
+      results.push_back(ort::to_matrix(output, batch));
       results.back().conservativeResize(rows, Eigen::NoChange);
     }
     return results;
@@ -164,19 +86,8 @@ struct Session::State {
 Session::Session(const std::string& onnx_bytes, std::string name)
     : state_(std::make_unique<State>()) {
   state_->name = std::move(name);
-  try {
-    Ort::Env& env = environment();
-    Ort::SessionOptions options;
-    options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1);
-    state_->session = Ort::Session(env, onnx_bytes.data(), onnx_bytes.size(), options);
-    state_->read_signature();
-  } catch (const Ort::Exception& error) {
-    throw InputError(
-        state_->name,
-        fmt::format("ONNX Runtime {} cannot load it: {}", runtime_version(), error.what()),
-        "Export it again with standard operators, or run it through a card with `command =` "
-        "(docs/models.md).");
-  }
+  state_->session = ort::open(onnx_bytes, state_->name);
+  state_->read_signature();
 }
 
 Session::Session(const Graph& graph, std::string name) : Session(to_onnx(graph), std::move(name)) {}
@@ -184,9 +95,10 @@ Session::~Session() = default;
 
 const Shape& Session::input_shape() const { return state_->input_shape; }
 std::int64_t Session::fixed_batch() const { return state_->fixed_batch; }
-bool Session::takes_integers() const { return !is_real(state_->input_type); }
+bool Session::takes_integers() const { return !ort::is_real(state_->input_type); }
 const std::vector<std::string>& Session::output_names() const { return state_->output_names; }
 void Session::run_rows_alone(bool alone) { state_->rows_alone = alone; }
+void Session::hand_over_to(Forward forward) { state_->forward = std::move(forward); }
 std::string Session::runtime_version() { return Ort::GetVersionString(); }
 
 std::string Session::metadata(const std::string& key) const {
@@ -199,11 +111,8 @@ std::string Session::metadata(const std::string& key) const {
 std::vector<Weight> Session::outputs_for_zeros(std::int64_t batch, Shape shape) const {
   shape.insert(shape.begin(), batch);
   std::vector<Weight> outputs;
-  for (const Ort::Value& output : state_->call(Weight::filled(shape, 0).values, shape)) {
-    const Matrix values = to_matrix(output, 1);
-    outputs.push_back({output.GetTensorTypeAndShapeInfo().GetShape(),
-                       {values.data(), values.data() + values.size()}});
-  }
+  for (const Ort::Value& output : state_->call(Weight::filled(shape, 0).values, shape))
+    outputs.push_back(ort::to_weight(output));
   return outputs;
 }
 
@@ -214,6 +123,7 @@ std::vector<Matrix> Session::run(const Matrix& input, const Shape& shape) const 
   std::size_t piece = state_->fixed_batch > 0 ? state_->fixed_batch : piece_size(input.cols());
   if (state_->rows_alone) piece = 1;
   passes_ += input.rows();
+  if (state_->forward) return state_->forward(input);
   return run_in_pieces(input.rows(), piece, [&](Index first, Index rows) {
     return state_->run_piece(values_of(input).subspan(first * input.cols(), rows * input.cols()),
                              rows, shape);

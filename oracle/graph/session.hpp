@@ -11,6 +11,9 @@
 
 namespace faultline::oracle {
 
+/// From a row per sample to a row per sample for each output.
+using Forward = std::function<std::vector<Matrix>(const Matrix&)>;
+
 /// How many rows of so many values fit the cache well.
 std::size_t piece_size(Index row_values);
 
@@ -42,6 +45,9 @@ class Session {
 
   /// For a model whose answer depends on the rest of the batch.
   void run_rows_alone(bool alone = true);
+
+  /// From now on `run` calls this, which must compute the same.
+  void hand_over_to(Forward forward);
 
   /// Each row of `input` is one sample of the given `shape`. Returns a row per sample for each
   /// output; an output that has no batch axis comes back with no columns.

@@ -21,7 +21,8 @@ namespace faultline::oracle {
 namespace {
 
 at::Tensor copy_of(const float* values, const Shape& shape) {
-  return at::from_blob(const_cast<float*>(values), shape, at::kFloat).clone();
+  return at::from_blob(const_cast<float*>(values), shape, at::kFloat)
+      .to(compute_device(), at::kFloat, false, true);
 }
 
 /// LibTorch's windows pad evenly, so uneven padding is added beforehand.
@@ -59,19 +60,25 @@ at::Tensor average_pool(const at::Tensor& x, const Window& window) {
 
 }  // namespace
 
+at::Device& compute_device() {
+  static at::Device device(at::kCPU);
+  return device;
+}
+
 at::Tensor to_tensor(const Matrix& rows, Shape shape) {
   shape.insert(shape.begin(), rows.rows());
   return copy_of(rows.data(), shape);
 }
 
 Matrix to_matrix(const at::Tensor& tensor) {
-  const at::Tensor rows = tensor.detach().to(at::kFloat).reshape({tensor.size(0), -1}).contiguous();
+  const at::Tensor rows =
+      tensor.detach().to(at::kCPU, at::kFloat).reshape({tensor.size(0), -1}).contiguous();
   return Eigen::Map<const Matrix>(rows.const_data_ptr<float>(), rows.size(0), rows.size(1));
 }
 
 at::Tensor to_tensor(const std::vector<int>& labels) {
   return at::from_blob(const_cast<int*>(labels.data()), {std::ssize(labels)}, at::kInt)
-      .to(at::kLong);
+      .to(compute_device(), at::kLong);
 }
 
 TorchGraph::TorchGraph(Graph graph, bool reduced_precision)
@@ -91,6 +98,12 @@ TorchGraph::TorchGraph(Graph graph, bool reduced_precision)
 
 void TorchGraph::set_trainable(bool trainable) {
   for (const at::Tensor& parameter : parameters_) parameter.requires_grad_(trainable);
+}
+
+std::vector<at::Tensor> TorchGraph::weights() const {
+  std::vector<at::Tensor> all;
+  for (const auto& tensors : weights_) all.insert(all.end(), tensors.begin(), tensors.end());
+  return all;
 }
 
 at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>& weights,
@@ -178,7 +191,7 @@ Graph TorchGraph::snapshot() const {
   Graph graph = graph_;
   for (Value node = 0; node < std::ssize(weights_); ++node) {
     for (std::size_t i = 0; i < weights_[node].size(); ++i) {
-      const at::Tensor weight = weights_[node][i].detach().contiguous();
+      const at::Tensor weight = weights_[node][i].detach().cpu().contiguous();
       std::copy_n(weight.const_data_ptr<float>(), weight.numel(),
                   graph.weight_values(node, i).begin());
     }

@@ -9,6 +9,9 @@
 
 namespace faultline::oracle {
 
+/// Where all tensors are made. It is set once, at the start.
+at::Device& compute_device();
+
 /// A copy of the rows, as a tensor [N, shape...].
 at::Tensor to_tensor(const Matrix& rows, Shape shape);
 /// A copy of the tensor, a row per sample.
@@ -31,6 +34,8 @@ class TorchGraph {
   /// The weights that training changes. They take gradients only after `set_trainable(true)`.
   [[nodiscard]] const std::vector<at::Tensor>& parameters() const { return parameters_; }
   void set_trainable(bool trainable);
+  /// All of them, batch statistics included.
+  [[nodiscard]] std::vector<at::Tensor> weights() const;
 
   /// Its structure, with the weights that it began with.
   [[nodiscard]] const Graph& graph() const { return graph_; }

@@ -36,33 +36,11 @@ void collect(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
   }
 }
 
-}  // namespace
-
-struct TorchScript::State {
-  Path path;
-  torch::jit::Module module;
-
-  std::vector<at::Tensor> forward(const at::Tensor& input) {
-    const c10::NoGradGuard no_gradients;
-    // The optimiser changes the arithmetic after a few calls, and hides operators from `record`.
-    const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
-    std::vector<at::Tensor> outputs;
-    try {
-      collect(module.forward({input}), outputs);
-    } catch (const std::exception& error) {
-      throw InputError(path, "it fails to run: " + gist(error),
-                       "Check that it takes one batch of images, or state its `resize` and "
-                       "`layout` in a model card.");
-    }
-    return outputs;
-  }
-};
-
-TorchScript::TorchScript(const Path& path) : state_(std::make_shared<State>()) {
-  state_->path = path;
+torch::jit::Module load(const Path& path, at::Device device) {
   try {
-    state_->module = torch::jit::load(path, at::kCPU);
-    state_->module.eval();
+    torch::jit::Module module = torch::jit::load(path, device);
+    module.eval();
+    return module;
   } catch (const std::exception& error) {
     throw InputError(
         path, "LibTorch cannot load it: " + gist(error),
@@ -70,9 +48,65 @@ TorchScript::TorchScript(const Path& path) : state_(std::make_shared<State>()) {
   }
 }
 
+std::vector<at::Tensor> outputs_of(torch::jit::Module& module, std::vector<c10::IValue> inputs) {
+  const c10::NoGradGuard no_gradients;
+  // The optimiser changes the arithmetic after a few calls, and hides operators from `record`.
+  const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
+  std::vector<at::Tensor> outputs;
+  collect(module.forward(std::move(inputs)), outputs);
+  return outputs;
+}
+
+class TorchScriptFunction final : public Function {
+ public:
+  explicit TorchScriptFunction(const Path& path) : module_(load(path, compute_device())) {}
+
+  [[nodiscard]] std::vector<Argument> signature() const override { return {}; }
+
+  [[nodiscard]] Weight call(std::span<const Argument> arguments) const override {
+    std::vector<c10::IValue> inputs;
+    for (const auto& [tensor, is_whole] : arguments) {
+      const Matrix row =
+          Eigen::Map<const Matrix>(tensor.values.data(), 1, std::ssize(tensor.values));
+      inputs.emplace_back(to_tensor(row, tensor.shape)[0].to(is_whole ? at::kLong : at::kFloat));
+    }
+    try {
+      const std::vector<at::Tensor> outputs = outputs_of(module_, std::move(inputs));
+      if (outputs.empty()) throw GraphError("it returns no tensor of real numbers");
+      const Matrix values = to_matrix(outputs[0].reshape({1, -1}));
+      return {outputs[0].sizes().vec(), {values.data(), values.data() + values.size()}};
+    } catch (const std::exception& error) {
+      throw GraphError(gist(error));
+    }
+  }
+
+ private:
+  mutable torch::jit::Module module_;
+};
+
+}  // namespace
+
+struct TorchScript::State {
+  Path path;
+  torch::jit::Module module;
+
+  std::vector<at::Tensor> forward(const at::Tensor& input) {
+    try {
+      return outputs_of(module, {input});
+    } catch (const std::exception& error) {
+      throw InputError(path, "it fails to run: " + gist(error),
+                       "Check that it takes one batch of images, or state its `resize` and "
+                       "`layout` in a model card.");
+    }
+  }
+};
+
+TorchScript::TorchScript(const Path& path)
+    : state_(std::make_shared<State>(State{path, load(path, at::kCPU)})) {}
+
 std::vector<Matrix> TorchScript::run(const Matrix& rows, const Shape& shape) const {
   std::vector<Matrix> outputs;
-  for (const at::Tensor& output : state_->forward(to_tensor(rows, shape))) {
+  for (const at::Tensor& output : state_->forward(to_tensor(rows, shape).cpu())) {
     const bool per_row = rows.rows() == 1 || (output.dim() > 0 && output.size(0) == rows.rows());
     outputs.push_back(per_row && output.numel() > 0 ? to_matrix(output.reshape({rows.rows(), -1}))
                                                     : Matrix(rows.rows(), 0));
@@ -81,8 +115,12 @@ std::vector<Matrix> TorchScript::run(const Matrix& rows, const Shape& shape) con
 }
 
 Graph TorchScript::record(const Shape& shape, Index batch) const {
-  return record_graph(to_tensor(Matrix::Zero(batch, size_of(shape)), shape),
+  return record_graph(to_tensor(Matrix::Zero(batch, size_of(shape)), shape).cpu(),
                       [&](const at::Tensor& input) { return state_->forward(input); });
+}
+
+std::unique_ptr<Function> torchscript_function(const Path& path) {
+  return std::make_unique<TorchScriptFunction>(path);
 }
 
 }  // namespace faultline::oracle

@@ -4,7 +4,7 @@
 
 #include "data/files.hpp"
 #include "data/matrix.hpp"
-#include "oracle/graph/graph.hpp"
+#include "oracle/graph/function.hpp"
 
 namespace faultline::oracle {
 
@@ -23,5 +23,8 @@ class TorchScript {
   struct State;
   std::shared_ptr<State> state_;
 };
+
+/// A module of any inputs. It runs on the GPU where one is in use.
+std::unique_ptr<Function> torchscript_function(const Path& path);
 
 }  // namespace faultline::oracle

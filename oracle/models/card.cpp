@@ -11,6 +11,7 @@
 #include "data/limits.hpp"
 #include "data/text.hpp"
 #include "oracle/importers/identify.hpp"
+#include "oracle/models/in_process.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -136,8 +137,9 @@ std::string shell_word(const std::string& text) {
 }  // namespace
 
 Card card_for(const Path& path) {
-  return identify_model(path) == ModelFormat::card ? read_card(data::open_stream(path), path)
-                                                   : Card{.source = path, .path = path};
+  return !InProcess::is_at(path) && identify_model(path) == ModelFormat::card
+             ? read_card(data::open_stream(path), path)
+             : Card{.source = path, .path = path};
 }
 
 Card read_card(std::unique_ptr<data::Stream> stream, const Path& source) {

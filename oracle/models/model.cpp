@@ -2,9 +2,10 @@
 
 #include "data/error.hpp"
 #include "data/formats/npy.hpp"
-#include "oracle/graph/session.hpp"
 
 namespace faultline::oracle {
+
+constexpr std::size_t kGpuBatch = 256;
 
 std::vector<Matrix> run_network(const Network& network, data::ImageView images,
                                 const InputForm& form, const Scaling& scaling) {
@@ -17,7 +18,12 @@ std::vector<Matrix> run_network(const Network& network, data::ImageView images,
 }
 
 Matrix Model::raw_outputs(data::ImageView images) const {
-  Matrix outputs = run_network(*network, images, form, scaling).at(reading.output);
+  const auto on_device = [&](Index first, Index size) {
+    return on_gpu(preprocess(images.slice(first, size), form, scaling));
+  };
+  Matrix outputs = (on_gpu ? run_in_pieces(images.count(), kGpuBatch, on_device)
+                           : run_network(*network, images, form, scaling))
+                       .at(reading.output);
   if (outputs.rows() > 0 && !are_scores(outputs)) {
     throw InputError(card.source, "it answers NaN or infinity",
                      "Check its weights, and the preprocessing that it expects.");

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "oracle/graph/session.hpp"
 #include "oracle/models/card.hpp"
 #include "oracle/models/classifier.hpp"
 #include "oracle/models/network.hpp"
@@ -35,6 +36,7 @@ class Model final : public Classifier {
   InputForm form;
   Scaling scaling;
   Reading reading;
+  Forward on_gpu;  ///< Stands in for the network, when it is set.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };

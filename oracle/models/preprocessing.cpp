@@ -52,6 +52,15 @@ Matrix preprocess(data::ImageView images, const InputForm& form, const Scaling& 
   const int channels = form.image.channels;
   const auto area = static_cast<Index>(form.image.area());
   Matrix rows(images.count(), form.image.size());
+  if (scaling.pixel_mean.empty() && scaling.mean.size() == 1 && scaling.deviation.size() == 1 &&
+      (channels == 1 || (!form.planar() && !scaling.bgr))) {
+    // Every value is treated alike and keeps its place, so this can be vectorised.
+    std::ranges::transform(
+        images.pixels, rows.data(),
+        [scale = scaling.range / 255, mean = scaling.mean[0], gain = 1 / scaling.deviation[0]](
+            std::uint8_t pixel) { return (static_cast<float>(pixel) * scale - mean) * gain; });
+    return rows;
+  }
   for (Index row = 0; row < rows.rows(); ++row) {
     for (int c = 0; c < channels; ++c) {
       const Eigen::Map<const Bytes, 0, Stride> source(

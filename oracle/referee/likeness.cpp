@@ -10,12 +10,12 @@
 #include "data/error.hpp"
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"
+#include "oracle/referee/sketch_tree.hpp"
 #include "oracle/scores/neighbours.hpp"
 
 namespace faultline::oracle {
 namespace {
 
-constexpr Index kSketchSize = 48;
 constexpr std::size_t kRadiusSample = 10'000;
 
 /// Moves a line of `size` samples back by `offset`, without the blur of interpolation: the matrix
@@ -277,40 +277,6 @@ std::vector<std::size_t> Likeness::nearest(data::ImageView images, data::ImageVi
     }
   });
   return rows;
-}
-
-void CopyIndex::add(const Print& print) {
-  if (size() == sketches_.rows())
-    sketches_.conservativeResize(2 * size() + 16, print.sketches.cols());
-  sketches_.row(size()) = print.sketches.row(0);
-  if (size() % Block::RowsAtCompileTime == 0) blocks_.emplace_back(Block::Zero());
-  const Index leading = std::min<Index>(Block::ColsAtCompileTime, print.sketches.cols());
-  blocks_.back().row(size() % Block::RowsAtCompileTime).head(leading) =
-      print.sketches.row(0).head(leading);
-  views_.emplace_back(print.views.row(0));
-}
-
-bool CopyIndex::has_copy(const Print& print, Index first) const {
-  constexpr Index kRun = Block::RowsAtCompileTime;
-  const float limit = radius_ * radius_;
-  const Index leading = std::min<Index>(Block::ColsAtCompileTime, print.sketches.cols());
-  for (Index start = first / kRun * kRun; start < size(); start += kRun) {
-    const Block& block = blocks_[start / kRun];
-    for (Index view = 0; view < print.views.rows(); ++view) {
-      Eigen::Array<float, kRun, 1> bounds = Eigen::Array<float, kRun, 1>::Zero();
-      for (Index k = 0; k < leading; ++k)
-        bounds += (block.col(k) - print.sketches(view, k)).square();
-      if (bounds.minCoeff() > limit) continue;
-      for (Index entry = std::max(start, first); entry < std::min(start + kRun, size()); ++entry) {
-        if (bounds[entry - start] <= limit &&
-            (print.sketches.row(view) - sketches_.row(entry)).squaredNorm() <= limit &&
-            (print.views.row(view) - views_[entry]).squaredNorm() <= limit) {
-          return true;
-        }
-      }
-    }
-  }
-  return false;
 }
 
 }  // namespace faultline::oracle

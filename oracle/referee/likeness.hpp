@@ -62,25 +62,4 @@ class Likeness {
   Matrix basis_;
 };
 
-/// A growing set of images that answers whether it holds a near copy of another.
-class CopyIndex {
- public:
-  explicit CopyIndex(float radius) : radius_(radius) {}
-
-  void add(const Print& print);
-  /// Looks only at the entries from `first` on.
-  [[nodiscard]] bool has_copy(const Print& print, Index first = 0) const;
-  [[nodiscard]] Index size() const { return std::ssize(views_); }
-  [[nodiscard]] Eigen::Ref<const Matrix> sketches() const { return sketches_.topRows(size()); }
-
- private:
-  /// The leading components of a run of entries, one to a column, for comparing many at once.
-  using Block = Eigen::Array<float, 32, 16>;
-
-  float radius_;
-  std::vector<Block> blocks_;
-  std::vector<RowVector> views_;
-  Matrix sketches_;  ///< With spare rows.
-};
-
 }  // namespace faultline::oracle

@@ -5,19 +5,71 @@
 #include "data/error.hpp"
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"
-#include "oracle/importers/onnx_file.hpp"
+#include "oracle/models/own_network.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
 
-float kth_smallest_distance(const Matrix& cloud, const RowVector& point, Index k) {
+template <std::size_t K>
+float kth_smallest_distance(const Matrix& cloud, const RowVector& point) {
   if (cloud.rows() == 0) return INFINITY;
-  Vector distances = (cloud.rowwise() - point).rowwise().squaredNorm();
-  k = std::min(k, distances.size());
-  std::partial_sort(distances.begin(), distances.begin() + k, distances.end());
-  return std::sqrt(distances[k - 1]);
+  std::array<float, K> least{};
+  least.fill(INFINITY);
+  for (Index row = 0; row < cloud.rows(); ++row) {
+    const float distance = (cloud.row(row) - point).squaredNorm();
+    if (distance >= least.back()) continue;
+    least.back() = distance;
+    std::ranges::sort(least);
+  }
+  return std::sqrt(least[std::min<std::size_t>(K, cloud.rows()) - 1]);
+}
+
+/// The tests in the order of their cost: pixels, the judge, and the guide.
+void assess_part(const Referee& referee, data::ImageView images, bool whole,
+                 std::span<Verdict> verdicts) {
+  const auto& [judge, guide, likeness, real, calibration, strictness, labeller] = referee;
+  const Matrix views = likeness.views(images);
+  const Matrix sketches = likeness.sketches(views);
+  const Vector residuals = likeness.residuals(views, sketches).cwiseSqrt();
+  std::vector<std::size_t> rows;
+  for (Index row = 0; row < views.rows(); ++row) {
+    verdicts[row].realistic = residuals[row] <= calibration.reach.pixels &&
+                              roughness(images[row]) <= calibration.most_roughness;
+    if (whole || verdicts[row].realistic) rows.push_back(row);
+  }
+  if (rows.empty()) return;
+
+  const data::Images judged = data::select(images, rows);
+  const Assessor::View seen = judge.look(judged);
+  const Matrix opinion = labeller ? labeller->log_probabilities(judged) : seen.log_probabilities;
+  const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
+  std::vector<std::size_t> confident;
+  for (Index i = 0; i < opinion.rows(); ++i) {
+    const auto row = static_cast<Index>(rows[i]);
+    Verdict& verdict = verdicts[row];
+    verdict.label = top_class(opinion, i);
+    verdict.confidence = std::exp(opinion(i, verdict.label));
+    const Referee::RealClass& peers = real[verdict.label];
+    verdict.remoteness = {
+        kth_smallest_distance<3>(peers.features, seen.features.row(i)),
+        std::hypot(kth_smallest_distance<1>(peers.sketches, sketches.row(row)), residuals[row])};
+    verdict.realistic = verdict.realistic &&
+                        verdict.remoteness.features <= calibration.reach.features &&
+                        verdict.remoteness.pixels <= calibration.reach.pixels;
+    if (verdict.confidence >= least_confidence && (whole || verdict.realistic))
+      confident.push_back(i);
+  }
+  if (confident.empty()) return;
+
+  const Matrix second_opinion = labeller
+                                    ? Matrix(opinion(confident, Eigen::all))
+                                    : guide.look(data::select(judged, confident)).log_probabilities;
+  for (Index i = 0; i < second_opinion.rows(); ++i) {
+    Verdict& verdict = verdicts[rows[confident[i]]];
+    verdict.sure = margin(second_opinion, i, verdict.label) > referee.least_margin();
+  }
 }
 
 }  // namespace
@@ -36,7 +88,7 @@ float roughness(data::ImageView image) {
 }
 
 Assessor::Assessor(std::string onnx, const std::string& name)
-    : onnx_(std::move(onnx)), session_(std::make_shared<Session>(onnx_, name)) {
+    : onnx_(std::move(onnx)), session_(open_own_network(onnx_, name)) {
   if (session_->output_names().size() != 2)
     throw InputError(name, "it lacks logits or features", kCopyAgain);
 }
@@ -46,34 +98,22 @@ Assessor::View Assessor::look(data::ImageView images) const {
   return {std::move(outputs[0]), std::move(outputs[1])};
 }
 
-std::vector<Verdict> Referee::assess(data::ImageView images) const {
+std::vector<Verdict> Referee::assess(data::ImageView images, Depth depth) const {
   std::vector<Verdict> verdicts(images.count());
-  const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
-
   data::parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
-    const data::ImageView part = images.slice(first, size);
-    const Assessor::View seen = judge.look(part);
-    const Matrix opinion = labeller ? labeller->log_probabilities(part) : seen.log_probabilities;
-    const Matrix second_opinion = labeller ? opinion : guide.look(part).log_probabilities;
-    const Matrix views = likeness.views(part);
-    const Matrix sketches = likeness.sketches(views);
-    const Vector residuals = likeness.residuals(views, sketches);
-    for (Index i = 0; i < views.rows(); ++i) {
-      Verdict& verdict = verdicts[first + i];
-      verdict.label = top_class(opinion, i);
-      verdict.confidence = std::exp(opinion(i, verdict.label));
-      const RealClass& peers = real[verdict.label];
-      verdict.remoteness = {kth_smallest_distance(peers.features, seen.features.row(i), 3),
-                            std::hypot(kth_smallest_distance(peers.sketches, sketches.row(i), 1),
-                                       std::sqrt(residuals[i]))};
-      verdict.realistic = verdict.remoteness.features <= calibration.reach.features &&
-                          verdict.remoteness.pixels <= calibration.reach.pixels &&
-                          roughness(part[i]) <= calibration.most_roughness;
-      verdict.sure = verdict.confidence >= least_confidence &&
-                     margin(second_opinion, i, verdict.label) > least_margin();
-    }
+    assess_part(*this, images.slice(first, size), depth == Depth::whole,
+                std::span(verdicts).subspan(first, size));
   });
   return verdicts;
+}
+
+std::vector<std::size_t> Referee::confirmed_rows(const data::ImageSet& set) const {
+  const std::vector<Verdict> verdicts = assess(set.images, Depth::until_refused);
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < verdicts.size(); ++row) {
+    if (verdicts[row].accepted() && verdicts[row].label == set.labels[row]) rows.push_back(row);
+  }
+  return rows;
 }
 
 Vector Referee::pixel_remoteness(const Matrix& views, const Matrix& sketches, int label) const {
@@ -147,18 +187,6 @@ void Referee::save(data::Hdf5Writer& file) const {
   file.write("referee/real_counts", counts);
   file.write("referee/real_features", features);
   file.write("referee/real_sketches", sketches);
-}
-
-void write_network(data::Hdf5Writer& file, const std::string& path, const std::string& onnx) {
-  file.write(path,
-             data::ArrayView(reinterpret_cast<const std::uint8_t*>(onnx.data()), {onnx.size()}));
-}
-
-std::string read_network(const data::Hdf5Reader& file, const std::string& path) {
-  const std::vector<std::uint8_t> stored = file.read(path).bytes;
-  std::string onnx(stored.begin(), stored.end());
-  require_self_contained(onnx, file.name());
-  return onnx;
 }
 
 }  // namespace faultline::oracle

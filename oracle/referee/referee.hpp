@@ -81,8 +81,17 @@ struct Referee {
   /// A user's classifier, which then gives the label alone. It is not stored.
   std::shared_ptr<const Classifier> labeller;
 
+  enum class Depth : std::uint8_t {
+    whole,
+    /// No network is run on an image that is refused already, so only `realistic` is settled for
+    /// one that is not.
+    until_refused
+  };
   /// Any number of threads may call it.
-  [[nodiscard]] std::vector<Verdict> assess(data::ImageView images) const;
+  [[nodiscard]] std::vector<Verdict> assess(data::ImageView images,
+                                            Depth depth = Depth::whole) const;
+  /// The rows of the images that it accepts with their own label.
+  [[nodiscard]] std::vector<std::size_t> confirmed_rows(const data::ImageSet& set) const;
 
   /// The log-odds that the guide, or else the labeller, must give a label.
   [[nodiscard]] float least_margin() const {
@@ -95,9 +104,5 @@ struct Referee {
   static Referee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
   void save(data::Hdf5Writer& file) const;
 };
-
-/// A network's ONNX bytes in one of our files. `read_network` refuses one that names other files.
-void write_network(data::Hdf5Writer& file, const std::string& path, const std::string& onnx);
-std::string read_network(const data::Hdf5Reader& file, const std::string& path);
 
 }  // namespace faultline::oracle

@@ -40,7 +40,8 @@ Graph make_guide(data::ImageShape shape, int class_count, const data::Random& ra
 }
 
 /// Wider and deeper than the guide.
-Graph make_judge(data::ImageShape shape, int class_count, std::int64_t width, const data::Random& random) {
+Graph make_judge(data::ImageShape shape, int class_count, std::int64_t width,
+                 const data::Random& random) {
   Layers net(planar_shape(shape), random);
   const auto side = [&] { return std::max(net.shape()[1], net.shape()[2]); };
   net.conv(width, 5, side() > 16 ? 2 : 1).batch_norm().relu();
@@ -165,14 +166,16 @@ TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
                            .poses = {12, 0.12F, 0.08F},
                            .tones = true,
                            .reduced_precision = options.reduced_precision,
-                           .stage = "referee's " + name};
+                           .stage = "referee's " + name,
+                           .journal = options.journal.part(name)};
     if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;
     return fit(std::move(graph), images.train, fit_options, random.fork(name), monitor);
   };
   const Fitted guide =
       train(make_guide(shape, class_count, random.fork("guide weights")), "guide", kGuideShare);
   const Fitted judge =
-      train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")), "judge", 1 - kGuideShare);
+      train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")),
+            "judge", 1 - kGuideShare);
   Referee referee{.judge = calibrated(judge.steps > 0 ? judge.graph : guide.graph, images.held_out,
                                       "the referee's judge"),
                   .guide = calibrated(guide.graph, images.held_out, "the referee's guide"),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/budget.hpp"
+#include "data/journal.hpp"
 #include "oracle/referee/referee.hpp"
 
 namespace faultline::oracle {
@@ -18,6 +18,7 @@ struct RefereeOptions {
   data::Budget budget;  ///< For both networks together.
   bool reduced_precision = false;
   int judge_width = 32;  ///< Channels of its first layers.
+  data::Journal journal;
 };
 
 struct TrainedReferee {

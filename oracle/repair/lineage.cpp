@@ -4,6 +4,7 @@
 #include <set>
 
 #include "data/parallel.hpp"
+#include "oracle/referee/copy_index.hpp"
 
 namespace faultline::oracle {
 namespace {

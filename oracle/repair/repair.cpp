@@ -81,12 +81,14 @@ double usual_learning_rate(const Graph& graph) {
 
 Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, double share,
                 FitOptions options, data::Random random, data::Monitor& monitor) {
-  Repaired best{graph};
+  const data::Journal kept = options.journal.part("best");
+  Repaired best{restored(graph, kept), 0,
+                static_cast<std::int64_t>(kept.number("steps").value_or(0))};
   graph = with_dead_units_revived(std::move(graph),
                                   data::sample_of(real.training, kProbeImages, random).images,
                                   random.fork("revival"));
   options.keeps_pruning = true;
-  double best_score = -1;
+  double best_score = kept.number("score").value_or(-1);
   options.checkpoint = [&](Graph candidate, std::int64_t steps) {
     const Session session(candidate, "a checkpoint");
     const double score = kWeightOfReal * accuracy_on(session, real.validation) +
@@ -94,6 +96,9 @@ Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, doubl
     if (score < best_score) return;
     best_score = score;
     best = {std::move(candidate), 0, steps};
+    keep(best.graph, kept);
+    kept.put("steps", static_cast<double>(steps));
+    kept.put("score", score);
   };
   const std::int64_t steps =
       fit(std::move(graph), mixed(real.training, findings.training, share, random), options, random,

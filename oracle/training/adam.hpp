@@ -2,17 +2,30 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <string>
 #include <vector>
 
+#include "data/journal.hpp"
+
 namespace faultline::oracle {
+
+/// Named groups of tensors, which are together the state of a training.
+using TrainingState = std::vector<std::pair<std::string, std::vector<at::Tensor>>>;
+void keep(const TrainingState& state, const data::Journal& journal);
+/// Overwrites the tensors with what the journal has of them, if anything.
+void restore(const TrainingState& state, const data::Journal& journal);
 
 /// AdamW on LibTorch's fused kernel, which `torch::optim` does not use.
 class Adam {
  public:
   Adam(std::vector<at::Tensor> parameters, double beta1, double beta2, double weight_decay = 0);
 
-  /// Back-propagates `loss` and takes one step. Throws when the loss is not finite.
+  /// Back-propagates `loss`, averages the gradients over the ranks, and takes one step. Throws when
+  /// the loss is not finite.
   void minimise(const at::Tensor& loss, double rate);
+
+  /// All that it has learnt about the gradients.
+  [[nodiscard]] std::vector<at::Tensor> state() const;
 
  private:
   std::vector<at::Tensor> parameters_;

@@ -60,25 +60,29 @@ std::vector<std::size_t> Shuffler::next(std::size_t size) {
 
 Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
            data::Random random, data::Monitor& monitor) {
-  const data::Stopwatch clock;
+  data::Course course(options.budget, options.journal, monitor);
+  random = course.own(random);
   seed_torch(random.bits());
   TorchGraph network(std::move(graph), options.reduced_precision);
   network.set_trainable(true);
   Adam adam(network.parameters(), 0.9, 0.99, 0.02);
   Shuffler shuffler(images.count(), random.fork("order"));
   const auto masks = pruning_masks(network, options);
-  std::int64_t step = 0;
+  const TrainingState state{{"weights", network.weights()}, {"adam", adam.state()}};
+  restore(state, options.journal);
+  const std::int64_t first_step = course.steps();
   double average_loss = 0;
-  int tenths = 0;
-  for (;; ++step) {
+  int tenths = first_step > 0 ? static_cast<int>(10 * course.done()) : 0;
+  for (;; course.count_step()) {
     for (const auto& [kernel, mask] : masks) kernel.mul_(mask);
-    const double done = options.budget.spent(step, clock.seconds());
+    const std::int64_t step = course.steps();
+    const double done = course.done();
     monitor.progress(options.stage, done, fmt::format("step {}, loss {:.3f}", step, average_loss));
     if (options.checkpoint && step > 0 && static_cast<int>(10 * done) > tenths) {
       tenths = static_cast<int>(10 * done);
       options.checkpoint(network.snapshot(), step);
     }
-    if (done >= 1 || monitor.stop_requested()) break;
+    if (!course.goes_on([&] { keep(state, options.journal); })) break;
     const data::ImageSet batch = images.select(shuffler.next(options.batch));
     std::vector<data::Pose> poses(batch.count());
     // Resampling blurs, so some images are left as they are.
@@ -92,10 +96,20 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
         at::cross_entropy_loss(network.forward(input, true)[0], to_tensor(batch.labels), {},
                                at::Reduction::Mean, -100, options.label_smoothing);
     adam.minimise(loss, options.learning_rate * std::min(0.05 + 10 * done, 1 - done));
-    average_loss +=
-        (loss.item().toDouble() - average_loss) * std::max(0.02, 1 / static_cast<double>(step + 1));
+    average_loss += (loss.item().toDouble() - average_loss) *
+                    std::max(0.02, 1 / static_cast<double>(step - first_step + 1));
   }
-  return {network.snapshot(), step};
+  return {network.snapshot(), course.steps()};
+}
+
+void keep(const Graph& graph, const data::Journal& journal) {
+  if (journal.is_kept()) keep(TrainingState{{"weights", TorchGraph(graph).weights()}}, journal);
+}
+
+Graph restored(Graph graph, const data::Journal& journal) {
+  const TorchGraph network(std::move(graph));
+  restore({{"weights", network.weights()}}, journal);
+  return network.snapshot();
 }
 
 }  // namespace faultline::oracle

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "data/budget.hpp"
+#include "data/journal.hpp"
 #include "data/transforms.hpp"
 #include "oracle/graph/graph.hpp"
 
@@ -22,6 +22,7 @@ struct FitOptions {
   std::string stage = "training";  ///< For progress.
   /// Gets the model after each tenth of the budget.
   std::function<void(Graph graph, std::int64_t steps)> checkpoint;
+  data::Journal journal;  ///< The training goes on from what it holds.
 };
 
 struct Fitted {
@@ -32,6 +33,10 @@ struct Fitted {
 /// Trains a graph from pixels in [0, 1], laid out [C, H, W], whose first output is logits.
 Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
            data::Random random, data::Monitor& monitor);
+
+/// A graph's weights in a journal. `restored` takes them from there, if they are.
+void keep(const Graph& graph, const data::Journal& journal);
+Graph restored(Graph graph, const data::Journal& journal);
 
 /// Hands out rows in batches, every row once before any row twice.
 class Shuffler {

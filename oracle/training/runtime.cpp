@@ -1,13 +1,15 @@
 #include "oracle/training/runtime.hpp"
 
-#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <dlfcn.h>
 #include <torch/version.h>
 
 #include <filesystem>
 
+#include "data/error.hpp"
 #include "data/parallel.hpp"
+#include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {
 
@@ -16,14 +18,38 @@ void use_threads(int count) {
   data::set_thread_count(count);
 }
 
+void use_gpu(int turn) {
+  if (!at::hasCUDA()) {
+    throw InputError("--device", "this LibTorch has no CUDA, or it finds no GPU",
+                     "Build with `./run --cuda build` on a machine with an NVIDIA GPU "
+                     "(docs/scale.md), or leave --device out.");
+  }
+  compute_device() = at::Device(at::kCUDA, static_cast<at::DeviceIndex>(turn % at::getNumGPUs()));
+  // TF32 keeps ten bits, which would change the models' answers near their borders.
+  at::globalContext().setAllowTF32CuDNN(false);
+  at::globalContext().setAllowTF32CuBLAS(false);
+}
+
+bool is_on_gpu() { return !compute_device().is_cpu(); }
+
+Forward forward_on_torch(Graph graph) {
+  return [network = std::make_shared<const TorchGraph>(std::move(graph))](const Matrix& rows) {
+    std::vector<Matrix> outputs;
+    for (const at::Tensor& output :
+         network->forward(to_tensor(rows, network->graph().shape(Graph::kInput))))
+      outputs.push_back(to_matrix(output));
+    return outputs;
+  };
+}
+
 void seed_torch(std::uint64_t seed) {
-  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  at::Generator generator = at::globalContext().defaultGenerator(compute_device());
   generator.set_current_seed(seed);
 }
 
 bool has_fast_bfloat16() {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx512bf16");
+  return !is_on_gpu() && __builtin_cpu_supports("avx512bf16");
 #else
   return false;
 #endif

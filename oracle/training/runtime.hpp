@@ -3,10 +3,21 @@
 #include <cstdint>
 #include <string>
 
+#include "oracle/graph/session.hpp"
+
 namespace faultline::oracle {
 
 /// Sets the core count for LibTorch and for our own loops.
 void use_threads(int count);
+
+/// From now on, training and the networks that have a graph run on a GPU. Processes on one machine
+/// take its GPUs in the order of their `turn`. Throws when LibTorch has no CUDA, or there is no
+/// GPU.
+void use_gpu(int turn);
+bool is_on_gpu();
+
+/// A graph's forward passes on LibTorch, and so on the GPU where one is in use.
+Forward forward_on_torch(Graph graph);
 
 /// Seeds LibTorch's own random stream, which dropout draws from.
 void seed_torch(std::uint64_t seed);

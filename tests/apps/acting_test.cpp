@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "apps/run_folder.hpp"
+#include "apps/runs/run_folder.hpp"
 #include "data/formats/csv.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "tests/apps/cli.hpp"

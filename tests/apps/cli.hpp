@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/console.hpp"
+#include "apps/cli/console.hpp"
 #include "data/files.hpp"
 
 namespace faultline::tests {

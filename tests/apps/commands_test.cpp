@@ -1,5 +1,5 @@
-#include "apps/command.hpp"
-#include "apps/search_plan.hpp"
+#include "apps/cli/command.hpp"
+#include "apps/runs/search_plan.hpp"
 #include "data/findings.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"

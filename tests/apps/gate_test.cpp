@@ -2,7 +2,7 @@
 
 #include "apps/gate/checks.hpp"
 #include "apps/gate/outputs.hpp"
-#include "apps/referee_options.hpp"
+#include "apps/options/referee_options.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/models/network.hpp"
 #include "tests/apps/cli.hpp"

@@ -2,6 +2,7 @@
 
 #include "data/transforms.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/referee/copy_index.hpp"
 #include "oracle/referee/likeness.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/neighbours.hpp"

@@ -1,0 +1,113 @@
+#include "apps/cli/launch.hpp"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <fmt/ranges.h>
+
+#include <csignal>
+
+#include "data/error.hpp"
+#include "data/parallel.hpp"
+#include "data/ranks.hpp"
+#include "data/text.hpp"
+#include "oracle/training/runtime.hpp"
+
+namespace faultline::apps {
+namespace {
+
+namespace ranks = data::ranks;
+
+bool owns_process = false;
+
+/// As Open MPI, MPICH and Slurm announce it.
+int launched_ranks() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* value = std::getenv(name)) return data::parse_whole(value).value_or(1);
+  }
+  return 1;
+}
+
+/// MPI is in a module, so that one machine needs none, and a cluster can build it for its own.
+std::unique_ptr<ranks::Transport> start_mpi() {
+  void* module =
+      dlopen(installed("lib/faultline/libfaultline_mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* start = module == nullptr ? nullptr : dlsym(module, "faultline_start_mpi");
+  if (start == nullptr) {
+    throw InputError(
+        "MPI",
+        fmt::format("several ranks were started, but its module cannot be loaded ({})", dlerror()),
+        "Build it (docs/scale.md), or give each process its own work with --alone.");
+  }
+  return std::unique_ptr<ranks::Transport>(reinterpret_cast<ranks::Transport* (*)()>(start)());
+}
+
+struct Peers {
+  int count = 0;
+  int turn = 0;
+};
+
+/// The ranks that give the same bytes as this one.
+Peers peers_in(const std::string& own) {
+  const std::vector<std::string> all = ranks::gather(own);
+  return {static_cast<int>(std::ranges::count(all, own)),
+          static_cast<int>(std::count(all.begin(), all.begin() + ranks::index(), own))};
+}
+
+}  // namespace
+
+void own_the_process() {
+  owns_process = true;
+  // Each batch frees and allocates the same large blocks; giving them back costs page faults.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then reported as a full disk is.
+}
+
+void catch_interrupts() {
+  if (!owns_process) return;
+  struct sigaction action{};
+  action.sa_handler = [](int) { ranks::request_stop(); };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // What the caller chose to ignore, as nohup does, stays ignored.
+    if (signal != SIGHUP || std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
+      sigaction(signal, &action, nullptr);
+  }
+  // Ctrl-C also ends a `tee` behind us, and a last message must not cost the results.
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+void join_ranks(const std::vector<std::string>& words) {
+  const int launched = launched_ranks();
+  if (!owns_process || launched <= 1) return;
+  ranks::join(start_mpi());
+  if (ranks::count() == 1) {
+    throw InputError("MPI",
+                     fmt::format("{} ranks were started, but they cannot see each other", launched),
+                     "Use the launcher of the MPI that Faultline was built with (docs/scale.md), "
+                     "or give each process its own work with --alone.");
+  }
+  if (peers_in(fmt::format("{}", fmt::join(words, "\n"))).count < ranks::count()) ranks::leave();
+}
+
+void choose_processors(const Arguments& arguments) {
+  std::string host(256, '\0');
+  gethostname(host.data(), host.size());
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  const int sharing =
+      peers_in(host + std::string(reinterpret_cast<const char*>(&cores), sizeof cores)).count;
+  const int turn = peers_in(host).turn;
+  oracle::use_threads(
+      arguments.size("threads", std::max(1, data::thread_count() / sharing), 1, 1024));
+  if (arguments.choice("device", {"cpu", "cuda"}) == "cuda") oracle::use_gpu(turn);
+}
+
+Path installed(const Path& path) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / path;
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "apps/cli/console.hpp"
+#include "data/dataset.hpp"
+#include "oracle/models/model.hpp"
+
+namespace faultline::apps {
+
+/// A model's files with their hashes, and how it is fed and read.
+Json model_json(const oracle::Model& model);
+
+/// `data` and `models`, without running anything.
+Json inputs_json(const std::vector<oracle::Model>& models, const data::Dataset& dataset);
+
+/// Runs the models on the measuring split. Gives `data`, `models` with each one's `accuracy`, and
+/// `flips` for each pair.
+Json measure(const std::vector<oracle::Model>& models, const data::Dataset& dataset);
+
+/// A plain sentence on one entry of a measurement's `flips`.
+std::string flips_sentence(const Json& measurement, const Json& flips);
+
+}  // namespace faultline::apps

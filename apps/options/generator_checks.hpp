@@ -1,0 +1,26 @@
+#pragma once
+
+#include "apps/options/inputs.hpp"
+#include "gan/generator_file.hpp"
+
+/// Whether a generator file suits the data and the models that it is to be used with.
+namespace faultline::apps {
+
+/// A clause that says why the file was not trained on data like this, if it was not.
+std::optional<std::string> misfit_of(const gan::GeneratorFile& file, const data::Dataset& dataset);
+
+/// Throws on such a misfit. Data without class names takes the file's.
+void match_to_data(const gan::GeneratorFile& file, const Path& path, const Arguments& arguments,
+                   data::Dataset& dataset, Console& console);
+
+/// Faults that come only from shrinking the images must not pass for the models' own.
+void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console);
+
+/// A referee that is no better than its generator takes smudges for real images. The tested models
+/// give a second opinion: on good samples, one of them is about as accurate as on real images.
+/// When none is, this gives a clause that says so.
+std::optional<std::string> generator_weakness(const gan::Generator& generator,
+                                              const std::vector<oracle::Model>& models,
+                                              const Json& measurement);
+
+}  // namespace faultline::apps

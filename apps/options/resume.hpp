@@ -1,0 +1,43 @@
+#pragma once
+
+#include "apps/cli/arguments.hpp"
+#include "apps/cli/console.hpp"
+#include "data/images.hpp"
+#include "data/journal.hpp"
+
+namespace faultline::apps {
+
+Option resume_option();
+/// A command that has this option shares its work among MPI ranks.
+Option alone_option();
+
+/// Where the `stage`, such as "training", of the work towards a result keeps its journal.
+Path journal_path(const Path& result, const std::string& stage);
+
+/// What `--resume`, `--force` and `--checkpoint` ask for.
+struct Resuming {
+  explicit Resuming(const Arguments& arguments);
+
+  /// Whether there is such a journal, and it is to be followed.
+  [[nodiscard]] bool finds(const Path& journal) const {
+    return is_asked && std::filesystem::exists(journal);
+  }
+  /// The journal to go on from, or else a new one. `identity` stands for all that must not have
+  /// changed.
+  [[nodiscard]] data::Journal open(const Path& path, const std::string& identity,
+                                   Console& console) const;
+  /// For what cannot be resumed: throws, unless it may be replaced.
+  void give_up(const Path& path, const std::string& cause) const;
+
+  bool is_asked;
+  bool may_replace;
+  double seconds;  ///< Between saves.
+};
+
+/// The arguments, with `--force`.
+Arguments forced(Arguments arguments);
+
+/// A hash of the images and their labels.
+std::string identity_of(const data::ImageSet& set);
+
+}  // namespace faultline::apps

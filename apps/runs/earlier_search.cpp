@@ -1,0 +1,95 @@
+#include "apps/runs/earlier_search.hpp"
+
+#include <map>
+
+#include "data/error.hpp"
+
+namespace faultline::apps {
+namespace {
+
+/// What must not change within a run, by the name that the user knows it by.
+std::map<std::string, Json> identity_of(const Json& summary) {
+  std::map<std::string, Json> parts{
+      {"the data", recorded(summary, "/data/training_sha256")},
+      {"--seed", recorded(summary, "/seed")},
+      {"--strictness", recorded(summary, "/referee/strictness")},
+      {"--referee", recorded(summary, "/referee/model")},
+      {"your own generator",
+       {recorded(summary, "/generator/own/sha256"), recorded(summary, "/generator/own/form")}}};
+  for (const Json& model : recorded(summary, "/models")) {
+    Json& entry = parts["a model or its preprocessing"].emplace_back(Json::array());
+    for (const Json& file : recorded(model, "/files")) entry.push_back(recorded(file, "/sha256"));
+    for (const char* key : {"/preprocessing", "/layout", "/input_size", "/output", "/labels"})
+      entry.push_back(recorded(model, key));
+  }
+  const Json settings = recorded(summary, "/settings");
+  for (const auto& [key, value] : settings.items()) {
+    if (key != "queries" && key != "seconds")
+      parts["--" + (key == "black_box" ? "black-box" : key)] = value;
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
+  if (!std::filesystem::exists(folder.findings()) || !std::filesystem::exists(folder.summary()))
+    return {};
+  return EarlierSearch(folder);
+}
+
+double EarlierSearch::number(const std::string& pointer) const {
+  const Json value = recorded(summary_, pointer);
+  return value.is_number() ? std::clamp(value.get<double>(), 0.0, 1e15) : 0;
+}
+
+std::string EarlierSearch::text(const std::string& pointer) const {
+  const Json value = recorded(summary_, pointer);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+std::optional<std::string> EarlierSearch::difference_from(const Json& wanted) const {
+  std::map<std::string, Json> then = identity_of(summary_);
+  std::map<std::string, Json> now = identity_of(wanted);
+  for (const auto* parts : {&then, &now}) {
+    for (const auto& [name, value] : *parts) {
+      if (then[name] != now[name]) return name;
+    }
+  }
+  return {};
+}
+
+std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
+  for (const Path& path : {given, folder_.generator()}) {
+    if (std::filesystem::is_regular_file(path) &&
+        data::sha256_of_file(path) == text("/generator/sha256"))
+      return path;
+  }
+  return {};
+}
+
+bool EarlierSearch::has_spent(const Json& settings) const {
+  return recorded(summary_, "/interrupted") == false && std::filesystem::exists(folder_.report()) &&
+         recorded(summary_, "/settings/queries") == settings.at("queries") &&
+         recorded(summary_, "/settings/seconds") == settings.at("seconds");
+}
+
+search::Harvest EarlierSearch::harvest() const {
+  const auto count = [&](const std::string& stage) {
+    return static_cast<std::int64_t>(number("/funnel/" + stage));
+  };
+  search::Harvest harvest{{count("queries"), count("failing"), count("realistic"),
+                           count("labelled"), count("distinct")},
+                          data::load_findings(folder_.findings()),
+                          folder_.read_unvetted().value_or(data::Findings())};
+  for (data::Findings* part : {&harvest.findings, &harvest.unvetted}) {
+    while (!part->records.empty() && part->records.back().query > harvest.funnel.queries)
+      part->records.pop_back();
+    part->images.pixels.resize(part->records.size() * part->images.shape.size());
+  }
+  if (std::ssize(harvest.findings.records) != harvest.funnel.distinct)
+    throw InputError(folder_.path, "its summary does not count its findings", kCopyAgain);
+  return harvest;
+}
+
+}  // namespace faultline::apps

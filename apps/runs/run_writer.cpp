@@ -1,0 +1,70 @@
+#include "apps/runs/run_writer.hpp"
+
+#include "apps/figures/scores.hpp"
+#include "apps/options/training.hpp"
+#include "apps/report/report.hpp"
+
+namespace faultline::apps {
+namespace {
+
+Json summary_of(const RunWriter& run, bool interrupted) {
+  Json summary = campaign_json(run.campaign);
+  if (run.keeps_unvetted) summary["unvetted"] = run.campaign.unvetted().records.size();
+  for (const auto& [name, count] : run.method.paper_counts()) {
+    // A resumed fuzzer does not know which faults it had met, so its unique ones cannot be added.
+    const auto before =
+        static_cast<std::int64_t>(run.earlier ? run.earlier->number("/paper/" + name) : 0);
+    summary["paper"][name] = name == "failures" ? before + count : std::max(before, count);
+  }
+  summary.update(run.context);
+  summary["gradient_passes"] =
+      run.context.at("gradient_passes").get<std::int64_t>() + run.method.gradient_passes();
+  summary.update({{"interrupted", interrupted},
+                  {"notes", run.console.notes()},
+                  {"warnings", run.console.warnings()}});
+  summary["verdict"] = verdict_of(summary);
+  summary.update(machine_json());
+  return summary;
+}
+
+}  // namespace
+
+void RunWriter::begin() const {
+  if (!earlier) {
+    // In this order, no summary ever stands beside another run's findings.
+    for (const Path& path :
+         {folder.findings(), folder.summary(), folder.unvetted(), folder.foreign_samples()})
+      std::filesystem::remove(path);
+    folder.set_review_aside(console);
+  }
+  const std::vector<oracle::Model>& models = testbed.inputs().models;
+  for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder.card(i));
+  if (testbed.draws_with_foreign())
+    save_grid(testbed.file()->require_generator(""), folder.foreign_samples(), 0);
+  save();
+  std::filesystem::remove(folder.report());
+}
+
+void RunWriter::save(data::Packing packing) const {
+  if (keeps_unvetted) data::save_findings(campaign.unvetted(), folder.unvetted(), packing);
+  data::save_findings(campaign.findings(), folder.findings(), packing);
+  data::write_file(folder.summary(), to_text(summary_of(*this, true)));
+}
+
+Json RunWriter::finish(bool interrupted) const {
+  save(data::Packing::small);
+  const Json& measurement = testbed.measurement();
+  Json summary = summary_of(*this, interrupted);
+  summary.update(measurement);
+  summary["scores"] = findings_scores(campaign.findings(), testbed.referee(),
+                                      {testbed.inputs().dataset.measuring(), testbed.real()});
+  if (const CoverageMeter* meter = testbed.meter())
+    summary["coverage"] = meter->measure(campaign.findings());
+  summary["report"] = folder.report();
+  data::write_file(folder.report(), report_page(summary, campaign, testbed.real()));
+  summary.update(machine_json());
+  data::write_file(folder.summary(), to_text(summary));
+  return summary;
+}
+
+}  // namespace faultline::apps

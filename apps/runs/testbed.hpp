@@ -1,0 +1,89 @@
+#pragma once
+
+#include "apps/figures/coverage.hpp"
+#include "apps/options/inputs.hpp"
+#include "apps/options/referee_options.hpp"
+#include "gan/foreign_generator.hpp"
+#include "gan/training.hpp"
+
+namespace faultline::apps {
+
+/// `--generator`, and the options for a generator of the user's own.
+Options generator_options();
+
+/// What any number of searches share: the data, the models, and the generator with its referee.
+class Testbed {
+ public:
+  /// Loads and checks all that it is given, and does no long work. Without a generator file, one is
+  /// later trained and kept as `own_generator`. Keeps references to the arguments and the console.
+  Testbed(const Arguments& arguments, const std::vector<oracle::Card>& cards, Path own_generator,
+          Console& console);
+
+  /// `data`, `models`, `referee` and `generator`, as far as they are known without any work.
+  [[nodiscard]] const Json& description() const { return description_; }
+  /// Runs the models on the real images. Later calls give the same at once.
+  const Json& measurement();
+  /// Each of the `models`' `accuracy` on a few of them.
+  const Json& glance();
+  /// How long the models take for one image.
+  double image_seconds();
+  /// How long `measurement` will take.
+  double measuring_seconds();
+
+  /// Uses this generator file, before `prepare`.
+  void use_file(const Path& path);
+  /// Trains the generator unless there is one, and brings the training images to its size.
+  void prepare(gan::TrainOptions training);
+
+  [[nodiscard]] bool is_prepared() const { return referee_ != nullptr; }
+
+  /// Exchanges the two models, after `prepare`.
+  void reverse_models();
+  /// Tests other models from now on, after `prepare`.
+  void use_models(std::vector<oracle::Model> models);
+  /// Goes back to the generator as it was before any tuning, so that it favours no model.
+  void forget_tuning();
+
+  [[nodiscard]] const Inputs& inputs() const { return inputs_; }
+  [[nodiscard]] data::ImageShape shape() const { return shape_; }
+  /// Null until there is one.
+  [[nodiscard]] const gan::GeneratorFile* file() const { return file_.get(); }
+  [[nodiscard]] const Path& generator_path() const { return generator_path_; }
+  /// Then the file gives only the referee.
+  [[nodiscard]] bool draws_with_foreign() const { return foreign_ != nullptr; }
+  /// Whether there is a generator, or will be.
+  [[nodiscard]] bool can_draw() const { return !file_ || file_->generator || foreign_; }
+  /// The rest is for after `prepare`.
+  [[nodiscard]] const data::ImageSet& real() const { return inputs_.dataset.training(); }
+  /// The file's, with `--strictness` and `--referee` applied.
+  [[nodiscard]] const oracle::Referee& referee() const { return *referee_; }
+  [[nodiscard]] double training_seconds() const { return training_seconds_; }
+
+  /// The models' graphs. Throws when one is a black box; `need` says what cannot be done then.
+  const std::vector<oracle::Graph>& graphs(const std::string& need);
+  /// Null unless there is one model, which has neurons.
+  const CoverageMeter* meter();
+
+ private:
+  void open_foreign(const Path& path);
+  void draw_with_foreign();
+
+  const Arguments& arguments_;
+  Console& console_;
+  Path generator_path_;
+  std::unique_ptr<gan::GeneratorFile> file_;
+  std::unique_ptr<gan::ForeignGenerator> foreign_;
+  Inputs inputs_;
+  data::ImageShape shape_;
+  std::unique_ptr<RefereeChoice> referee_choice_;
+  std::unique_ptr<oracle::Referee> referee_;
+  Json description_;
+  Json measurement_;
+  Json glance_;
+  double image_seconds_ = 0;
+  double training_seconds_ = 0;
+  std::vector<oracle::Graph> graphs_;
+  std::unique_ptr<CoverageMeter> meter_;
+};
+
+}  // namespace faultline::apps

@@ -1,0 +1,26 @@
+# An installation, and so a package, holds every library that it needs but the C library and MPI.
+set_target_properties(faultline PROPERTIES INSTALL_RPATH $ORIGIN/../lib/faultline)
+set_target_properties(faultline_shared PROPERTIES INSTALL_RPATH $ORIGIN)
+foreach(target faultline faultline_shared)
+  # An RPATH, unlike a RUNPATH, also serves the libraries' own libraries.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
+
+install(TARGETS faultline)
+install(TARGETS faultline_shared DESTINATION lib/faultline)
+install(FILES apps/faultline/faultline.hpp DESTINATION include/faultline)
+install(FILES apps/cli/faultline.bash DESTINATION share/bash-completion/completions RENAME faultline)
+install(DIRECTORY configs examples DESTINATION share/faultline PATTERN build EXCLUDE)
+install(FILES LICENSE README.md DESTINATION share/doc/faultline)
+install(DIRECTORY docs DESTINATION share/doc/faultline)
+install(CODE "set(program \"$<TARGET_FILE:faultline>\")")
+install(SCRIPT cmake/bundle.cmake)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(faultline-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/faultline-config.cmake ${PROJECT_BINARY_DIR}/faultline-config-version.cmake
+  DESTINATION lib/cmake/faultline)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME faultline-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

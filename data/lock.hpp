@@ -1,0 +1,25 @@
+#pragma once
+
+#include "data/files.hpp"
+
+namespace faultline::data {
+
+/// Keeps other commands from writing to a result while this one lives. The system frees it when
+/// its holder is killed. Where the file system has no locks, it does nothing.
+class Lock {
+ public:
+  enum class Kind : std::uint8_t { file, folder };
+
+  /// Throws when another holds it. Removes the temporary files that a killed holder left.
+  Lock(const Path& result, Kind kind);
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+
+ private:
+  Path path_;
+  int descriptor_ = -1;
+  bool made_folder_ = false;
+};
+
+}  // namespace faultline::data

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <onnxruntime/core/session/onnxruntime_cxx_api.h>
+
+#include "data/matrix.hpp"
+#include "oracle/graph/graph.hpp"
+
+/// Opening models on ONNX Runtime, and converting its tensors.
+namespace faultline::oracle::ort {
+
+/// It computes on the thread that calls it. `name` is for messages.
+Ort::Session open(const std::string& onnx_bytes, const std::string& name);
+
+bool is_real(ONNXTensorElementDataType type);
+bool is_byte(ONNXTensorElementDataType type);
+
+/// It may borrow the values.
+Ort::Value to_tensor(std::span<const float> values, const Shape& shape,
+                     ONNXTensorElementDataType type);
+/// No columns when its first axis is not of so many rows.
+Matrix to_matrix(const Ort::Value& tensor, Index rows);
+Weight to_weight(const Ort::Value& tensor);
+
+}  // namespace faultline::oracle::ort

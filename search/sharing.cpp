@@ -1,0 +1,147 @@
+#include "search/sharing.hpp"
+
+#include "data/ranks.hpp"
+
+namespace faultline::search {
+namespace {
+
+namespace ranks = data::ranks;
+
+/// A spell under a query budget. The clock ends it only for slow models, since a count is
+/// repeatable.
+constexpr std::int64_t kSpellQueries = 4096;
+constexpr double kLongestSpell = 10;
+/// A spell under a time budget alone.
+constexpr double kSpellSeconds = 1;
+constexpr std::size_t kMostPaperCounts = 4;
+
+/// What a rank tells the others, besides its findings.
+struct Status {
+  Funnel spell;
+  std::array<std::int64_t, kMostPaperCounts> paper_counts{};
+  std::int64_t gradient_passes = 0;
+  bool has_reached_goal = false;
+  bool is_out_of_time = false;
+};
+
+std::vector<Status> exchanged(const Status& own) {
+  std::vector<Status> all;
+  for (const std::string& bytes : ranks::gather({reinterpret_cast<const char*>(&own), sizeof own}))
+    bytes.copy(reinterpret_cast<char*>(&all.emplace_back()), sizeof own);
+  return all;
+}
+
+/// The findings from row `first` on, with their queries counted from `start`. Empty for none.
+std::string news_of(const data::Findings& findings, std::size_t first, std::int64_t start) {
+  if (first == findings.records.size()) return "";
+  data::Findings news = findings.slice(first, findings.records.size() - first);
+  for (data::Finding& finding : news.records) finding.query -= start;
+  return data::encode_findings(news, data::Packing::quick);
+}
+
+data::Findings read_news(const std::string& bytes) {
+  return bytes.empty() ? data::Findings() : data::decode_findings(bytes, "another rank's findings");
+}
+
+class SharedOut final : public Method {
+ public:
+  explicit SharedOut(std::unique_ptr<Method> own)
+      : own_(std::move(own)), statuses_(ranks::count()) {}
+
+  void step(Campaign& campaign) override {
+    const Funnel before = campaign.funnel();
+    const std::size_t unvetted_before = campaign.unvetted().records.size();
+    search_alone(campaign);
+    statuses_ = exchanged(status_after(before, campaign));
+    const auto findings =
+        ranks::gather(news_of(campaign.findings(), before.distinct, before.queries));
+    const auto unvetted =
+        ranks::gather(news_of(campaign.unvetted(), unvetted_before, before.queries));
+    for (int rank = 0; rank < ranks::count(); ++rank) {
+      if (rank != ranks::index())
+        campaign.absorb(
+            {statuses_[rank].spell, read_news(findings[rank]), read_news(unvetted[rank])});
+    }
+  }
+
+  [[nodiscard]] bool reached_goal() const override {
+    return std::ranges::all_of(statuses_, &Status::has_reached_goal);
+  }
+
+  /// By what all ranks know, and not by this one's clock.
+  [[nodiscard]] bool is_over(const Campaign& campaign) const override {
+    return reached_goal() || std::ranges::any_of(statuses_, &Status::is_out_of_time) ||
+           campaign.funnel().queries >= campaign.budget().count.value_or(INT64_MAX);
+  }
+
+  [[nodiscard]] Counts paper_counts() const override {
+    Counts counts = own_->paper_counts();
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      counts[i].second = 0;
+      for (const Status& status : statuses_) counts[i].second += status.paper_counts.at(i);
+    }
+    return counts;
+  }
+
+  [[nodiscard]] std::int64_t gradient_passes() const override {
+    std::int64_t passes = 0;
+    for (const Status& status : statuses_) passes += status.gradient_passes;
+    return passes;
+  }
+
+ private:
+  /// This rank's part of the queries that are left, among the ranks that can still use some.
+  [[nodiscard]] std::int64_t share_of(std::int64_t left) const {
+    const auto working = [&](int among) {
+      return std::ranges::count(std::span(statuses_).first(among), false,
+                                &Status::has_reached_goal);
+    };
+    const std::int64_t all = std::max<std::int64_t>(1, working(ranks::count()));
+    return left / all + (working(ranks::index()) < left % all ? 1 : 0);
+  }
+
+  void search_alone(Campaign& campaign) {
+    const data::Stopwatch clock;
+    const std::int64_t start = campaign.funnel().queries;
+    const std::optional<std::int64_t> count = campaign.budget().count;
+    if (count) campaign.ration(share_of(*count - start));
+    const auto is_spell_over = [&] {
+      return count ? campaign.funnel().queries - start >= kSpellQueries ||
+                         clock.seconds() >= kLongestSpell
+                   : clock.seconds() >= kSpellSeconds;
+    };
+    while (!is_spell_over() && !own_->is_over(campaign) && !campaign.allowances(1, 1).empty())
+      own_->step(campaign);
+  }
+
+  [[nodiscard]] Status status_after(const Funnel& before, const Campaign& campaign) const {
+    const Funnel& now = campaign.funnel();
+    Status status{
+        .spell = {now.queries - before.queries, now.failing - before.failing,
+                  now.realistic - before.realistic, now.labelled - before.labelled,
+                  now.distinct - before.distinct},
+        .gradient_passes = own_->gradient_passes(),
+        .has_reached_goal = own_->reached_goal(),
+        .is_out_of_time = campaign.seconds() >= campaign.budget().seconds.value_or(INFINITY)};
+    const Counts counts = own_->paper_counts();
+    for (std::size_t i = 0; i < counts.size(); ++i) status.paper_counts.at(i) = counts[i].second;
+    return status;
+  }
+
+  std::unique_ptr<Method> own_;
+  std::vector<Status> statuses_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> make_shared_out(const MethodEntry& entry, MethodSetup setup) {
+  if (ranks::count() == 1) return entry.make(setup);
+  setup.random = setup.random.fork("rank", ranks::index());
+  std::vector<std::size_t> seeds;
+  for (std::size_t i = ranks::index(); i < setup.seeds.size(); i += ranks::count())
+    seeds.push_back(setup.seeds[i]);
+  setup.seeds = std::move(seeds);
+  return std::make_unique<SharedOut>(entry.make(setup));
+}
+
+}  // namespace faultline::search

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "search/methods.hpp"
+
+namespace faultline::search {
+
+/// The method, with its work shared among the ranks; or simply the method, for one rank.
+///
+/// Each rank has its own random choices and seeds, and searches alone for a spell. Then they
+/// exchange findings, so that each campaign holds those of all, and steers clear of them.
+std::unique_ptr<Method> make_shared_out(const MethodEntry& entry, MethodSetup setup);
+
+}  // namespace faultline::search
