@@ -14,8 +14,9 @@ target_precompile_headers(faultline_tests PRIVATE ${faultline_heavy_headers})
 target_compile_definitions(faultline_tests PRIVATE
   FAULTLINE_SOURCE="${PROJECT_SOURCE_DIR}" FAULTLINE_PROGRAM="$<TARGET_FILE:faultline>"
   FAULTLINE_PYTHON="${FAULTLINE_PYTHON}" FAULTLINE_SHARED="${FAULTLINE_SHARED}"
-  FAULTLINE_REFERENCES="${references}")
-add_dependencies(faultline_tests faultline)
+  FAULTLINE_REFERENCES="${references}" FAULTLINE_MPIEXEC="${MPIEXEC_EXECUTABLE}"
+  FAULTLINE_CMAKE="${CMAKE_COMMAND}" FAULTLINE_BUILD="${PROJECT_BINARY_DIR}")
+add_dependencies(faultline_tests faultline faultline_shared)
 
 add_executable(search_rate bench/search_rate.cpp)
 target_link_libraries(search_rate PRIVATE faultline_search faultline_warnings)
@@ -23,13 +24,13 @@ add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp) # Linked by fuzz/run; here it 
 target_link_libraries(fuzz_entry PRIVATE faultline_settings faultline_warnings)
 
 # A suite that cannot run exits with 77, which CTest reports as skipped.
-foreach(suite data oracle gan search apps references shared browser)
+foreach(suite data oracle gan search apps ranks references shared browser)
   add_test(NAME ${suite} COMMAND faultline_tests --test-suite=${suite})
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500)
 endforeach()
 
 if(FAULTLINE_PYTHON)
-  foreach(kind data keras scores torch)
+  foreach(kind data generators keras scores torch)
     add_test(NAME make_${kind}
       COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/make_${kind}.py ${references}/${kind})
     set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)

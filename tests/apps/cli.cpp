@@ -9,38 +9,65 @@
 #include <thread>
 
 #include "tests/support.hpp"
+#include "data/findings.hpp"
+#include "data/sets.hpp"
+#include "gan/generator_file.hpp"
+#include "oracle/scores/neighbours.hpp"
 
 namespace faultline::tests {
+namespace {
+
+std::string text_of(const Path& path) { return data::read_start(path, std::filesystem::file_size(path)); }
+
+}  // namespace
 
 Words with(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
 }
 
-Reply run_program(const Words& words, const std::string& interrupt_at) {
-  const Path out = scratch() / "out";
-  const Path err = out.parent_path() / "err";
-  const auto text = [](const Path& path) {
-    return data::read_start(path, std::filesystem::file_size(path));
-  };
+Process::Process(const Words& words) : folder_(scratch()) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT, 0600);
+  for (const auto& [stream, name] : {std::pair(STDOUT_FILENO, "out"), {STDERR_FILENO, "err"}})
+    posix_spawn_file_actions_addopen(&actions, stream, written(folder_ / name, "").c_str(), O_WRONLY, 0);
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(),
                          [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  pid_t process = 0;
-  REQUIRE(posix_spawn(&process, pointers[0], &actions, nullptr, pointers.data(), environ) == 0);
+  REQUIRE(posix_spawnp(&id_, pointers[0], &actions, nullptr, pointers.data(), environ) == 0);
   posix_spawn_file_actions_destroy(&actions);
-  int status = 0;
-  for (bool watching = !interrupt_at.empty();
-       waitpid(process, &status, watching ? WNOHANG : 0) == 0;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    watching = text(err).find(interrupt_at) == std::string::npos;
-    if (!watching) kill(process, SIGINT);
+}
+
+bool Process::has_ended(int options) {
+  if (int status = 0; !status_ && waitpid(id_, &status, options) != 0)
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  return status_.has_value();
+}
+
+bool Process::runs_until(const std::function<bool()>& condition) {
+  for (; !has_ended(WNOHANG); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    if (condition()) return true;
   }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), text(out), text(err)};
+  return false;
+}
+
+bool Process::runs_until_it_says(const std::string& text) {
+  return runs_until([&] { return text_of(folder_ / "err").find(text) != std::string::npos; });
+}
+
+void Process::send(int signal) const {
+  if (!status_) kill(id_, signal);
+}
+
+Reply Process::finish() {
+  has_ended(0);
+  return {status_.value_or(-1), text_of(folder_ / "out"), text_of(folder_ / "err")};
+}
+
+Reply run_program(const Words& words, const std::string& interrupt_at) {
+  Process process(words);
+  if (!interrupt_at.empty() && process.runs_until_it_says(interrupt_at)) process.send(SIGINT);
+  return process.finish();
 }
 
 Reply faultline(Words words, const std::string& interrupt_at) {
@@ -80,6 +107,45 @@ Words example_diff(const Path& run, const Words& more) {
               "-o",
               run};
   return with(words, more);
+}
+
+
+const Path& example_run() {
+  static const Path run = [] {
+    Path folder = scratch();
+    succeeded(example_diff(folder, {"--queries", "4000"}));
+    return folder;
+  }();
+  return run;
+}
+
+const Path& split_data() {
+  static const Path folder = [] {
+    Path made = scratch();
+    data::ImageSet all = data::load_dataset(source_file("examples/fashion-mnist")).training();
+    for (const char* name : {"train.npz", "test.npz"})
+      saved(data::take_from(all, 2000, data::Random(0)), made / name);
+    return made;
+  }();
+  return folder;
+}
+
+Words example_retrain(const Path& model, const Path& run, const Words& more) {
+  return with({"retrain", model, "--data", split_data(), "--add", run}, more);
+}
+
+apps::Json sound_summary(const Path& run) {
+  apps::Json summary = apps::Json::parse(contents(run / "summary.json"));
+  const data::Findings findings = data::load_findings(run / "findings.h5");
+  CHECK(summary["findings"] == findings.records.size());
+  CHECK(summary["findings"] > 0);
+  const oracle::Likeness likeness =
+      gan::load_generator_file(summary["generator"]["path"].get<std::string>()).referee.likeness;
+  Matrix gaps = likeness.views(findings.images);
+  gaps = oracle::squared_distances(gaps, gaps);
+  gaps.diagonal().fill(INFINITY);
+  CHECK(std::sqrt(gaps.minCoeff()) > 0.999F * likeness.radius());
+  return summary;
 }
 
 }  // namespace faultline::tests

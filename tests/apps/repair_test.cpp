@@ -7,35 +7,6 @@
 #include "tests/support.hpp"
 
 namespace faultline::tests {
-namespace {
-
-/// One run on the examples.
-const Path& example_run() {
-  static const Path run = [] {
-    Path folder = scratch();
-    succeeded(example_diff(folder, {"--queries", "4000"}));
-    return folder;
-  }();
-  return run;
-}
-
-/// Some of the examples' images, as a training and a test split.
-const Path& split_data() {
-  static const Path folder = [] {
-    Path made = scratch();
-    data::ImageSet all = data::load_dataset(source_file("examples/fashion-mnist")).training();
-    for (const char* name : {"train.npz", "test.npz"})
-      saved(data::take_from(all, 2000, data::Random(0)), made / name);
-    return made;
-  }();
-  return folder;
-}
-
-Words example_retrain(const Path& model, const Path& run, const Words& more) {
-  return with({"retrain", model, "--data", split_data(), "--add", run}, more);
-}
-
-}  // namespace
 
 TEST_SUITE_BEGIN("apps");
 

@@ -66,6 +66,32 @@ data::Findings searched(const std::string& name, const Flawed& second, std::int6
 
 TEST_SUITE_BEGIN("search");
 
+TEST_CASE("a model that answers NaN is named") {
+  const gan::GeneratorFile& file = bars_generator();
+  const Scripted model(Matrix{{1, 0, 0}, {0, NAN, 0}});
+  const search::Campaign campaign({&model}, file.referee, file.class_names, file.shape, {9});
+  CHECK_HAS(error_of([&] { std::ignore = campaign.examine({bars(2).images, {{}, {}}}); }),
+            "scripted: it answers NaN");
+}
+
+TEST_CASE("the referee's short cuts change no verdict on which a finding rests") {
+  const gan::GeneratorFile& file = bars_generator();
+  data::Images images = bars(200, file.shape, 3, 5).images;
+  data::Random random(0);
+  for (std::size_t i = 0; i < images.pixels.size(); ++i) {
+    if (random.below(10 * images.pixels.size()) < i) images.pixels[i] = random.below(256);
+  }
+  const auto whole = file.referee.assess(images);
+  const auto quick = file.referee.assess(images, oracle::Referee::Depth::until_refused);
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    CHECK(whole[i].realistic == quick[i].realistic);
+    CHECK(whole[i].accepted() == quick[i].accepted());
+    if (whole[i].accepted()) CHECK(whole[i].label == quick[i].label);
+  }
+  const auto accepted = std::ranges::count_if(whole, &oracle::Verdict::accepted);
+  CHECK((accepted > 0 && accepted < 200));
+}
+
 TEST_CASE("an image that is rougher than real ones is not realistic, however near it lies") {
   // Down: 0.2 and 0.8. Across: 1 and 0.
   CHECK(oracle::roughness(data::Images{{2, 2, 1}, {0, 255, 51, 51}}) == doctest::Approx(0.5));

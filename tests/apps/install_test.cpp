@@ -1,0 +1,77 @@
+#include "apps/cli/command.hpp"
+#include "data/text.hpp"
+#include "tests/apps/cli.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+std::string output_of(const Words& words) {
+  const Reply reply = run_program(words);
+  REQUIRE_MESSAGE(reply.status == 0, (reply.out + reply.err));
+  return reply.out;
+}
+
+/// What bash offers for the last word.
+std::string completions(const Words& words) {
+  return output_of(with({"bash", "-c",
+                         R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _faultline "$1"; echo "${COMPREPLY[*]}")",
+                         source_file("apps/cli/faultline.bash"), FAULTLINE_PROGRAM}, words));
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("apps");
+
+TEST_CASE("every command's help has examples that it can parse") {
+  CHECK_HAS(faultline({"--version"}).out, apps::version());
+  CHECK_HAS(faultline({"diff", "--help"}).out, "faultline diff " + apps::diff_command().examples[0]);
+  for (const apps::Command& command : apps::commands()) {
+    CAPTURE(command.name);
+    CHECK_FALSE(command.examples.empty());
+    for (const std::string& example : command.examples)
+      CHECK(error_of([&] { apps::parse_arguments(command, data::split(example, " ")); }) == "(no error)");
+  }
+}
+
+TEST_CASE("bash completes commands, options and methods") {
+  CHECK(completions({"re"}) == "retrain review replay\n");
+  CHECK(completions({"diff", "--resu"}) == "--resume\n");
+  CHECK(completions({"diff", "--outp"}) == "--output\n");
+  CHECK(completions({"diff", "--method", "dr"}) == "drfuzz\n");
+}
+
+TEST_CASE("an installation can be moved, runs the demo, and serves an outside project") {
+  const Path folder = scratch();
+  const Path prefix = folder / "moved here";
+  output_of({FAULTLINE_CMAKE, "--install", FAULTLINE_BUILD, "--prefix", folder / "first"});
+  std::filesystem::rename(folder / "first", prefix);
+  for (const std::string& line : data::split(output_of({"ldd", prefix / "bin/faultline"}), "\n")) {
+    if (line.find("libtorch") != std::string::npos || line.find("libhdf5") != std::string::npos)
+      CHECK_HAS(line, prefix.native());
+  }
+  output_of({prefix / "bin/faultline", "demo", "--queries", "1000", "-o", folder / "demo"});
+  CHECK_HAS(sound_summary(folder / "demo")["generator"]["path"].get<std::string>(), prefix.native());
+
+  const Path examples = prefix / "share/faultline/examples";
+  output_of({FAULTLINE_CMAKE, "-S", examples / "in-process", "-B", folder / "build", "-DCMAKE_PREFIX_PATH=" + prefix.native()});
+  output_of({FAULTLINE_CMAKE, "--build", folder / "build"});
+  CHECK_HAS(output_of({folder / "build/in_process", examples, folder / "own"}), "nearest-mean is wrong on");
+  CHECK(sound_summary(folder / "own")["models"][0]["name"] == "nearest-mean");
+  CHECK_HAS(refusal({"replay", folder / "own"}), "nearest-mean");
+}
+
+TEST_CASE("--device cuda gives the CPU's answers, or is refused clearly") {
+  const Path run = scratch();
+  const Reply reply = faultline(example_diff(run, {"--queries", "2000", "--device", "cuda"}));
+  if (reply.status == 0) {
+    CHECK(faultline({"replay", run}).status == 0);
+  } else {
+    CHECK(reply.status == 2);
+    CHECK_HAS(reply.err, "./run --cuda build");
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests
