@@ -18,8 +18,8 @@ target_compile_definitions(faultline_tests PRIVATE
   FAULTLINE_CMAKE="${CMAKE_COMMAND}" FAULTLINE_BUILD="${PROJECT_BINARY_DIR}")
 add_dependencies(faultline_tests faultline faultline_shared)
 
-add_executable(search_rate bench/search_rate.cpp)
-target_link_libraries(search_rate PRIVATE faultline_search faultline_warnings)
+add_executable(rates bench/rates.cpp)
+target_link_libraries(rates PRIVATE faultline_search faultline_warnings)
 add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp) # Linked by fuzz/run; here it is only checked.
 target_link_libraries(fuzz_entry PRIVATE faultline_settings faultline_warnings)
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -33,6 +34,15 @@ def json_of(*words):
 
 def faultline(*words):
     return json_of(PROGRAMS / "faultline", *words, "--json")
+
+
+def timed(*words):
+    """The seconds and the peak megabytes of a command."""
+    start = time.perf_counter()
+    child = subprocess.Popen([PROGRAMS / "faultline", *words], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    return round(time.perf_counter() - start, 2), usage.ru_maxrss // 1024
 
 
 def audit(subject, data="mnist"):

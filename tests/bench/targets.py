@@ -8,7 +8,6 @@ The parts are the functions that the last line lists.
 import gzip
 import os
 import subprocess
-import time
 
 import h5py
 import numpy as np
@@ -28,6 +27,7 @@ from common import (
     json_of,
     report,
     run_parts,
+    timed,
 )
 
 
@@ -120,21 +120,6 @@ def gates():
         subprocess.run([PROGRAMS / "faultline", "gate", *pair, *inputs], check=False)
 
 
-def rate(pairs="LD"):
-    for pair in pairs:
-        for method in ("augment", "drfuzz:likeness", "drfuzz:discriminator"):
-            words = (generator("mnist"), MNIST, *PAIRS[pair][1:], method)
-            report(f"rate {pair} {method}", **json_of(PROGRAMS / "search_rate", *words))
-
-
-def timed(*words):
-    start = time.perf_counter()
-    child = subprocess.Popen([PROGRAMS / "faultline", *words], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    return round(time.perf_counter() - start, 2), usage.ru_maxrss // 1024
-
-
 def large_score():
     """50,000 against 50,000 digits, stretched to 2,048 pixels."""
     pixels = gzip.decompress((MNIST / "train-images-idx3-ubyte.gz").read_bytes())
@@ -182,4 +167,4 @@ def inputs():
             report(f"load {copies}x {name}", seconds=seconds, megabytes=megabytes)
 
 
-run_parts(generators, pairing, one_model, neuron_term, people, gates, rate, large_score, inputs)
+run_parts(generators, pairing, one_model, neuron_term, people, gates, large_score, inputs)
