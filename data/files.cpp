@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <fstream>
 #include <limits>
 
@@ -88,13 +89,16 @@ void write_file(const Path& path, std::string_view bytes) {
   }
 }
 
-std::string target_of_temporary(const Path& path) {
-  const Path numbered = path.stem();
-  const std::string process = numbered.extension();
-  if (path.extension() != ".tmp" || !numbered.native().starts_with('.') || process.empty() ||
-      !parse_whole(process.substr(1)))
-    return "";
-  return numbered.stem().native().substr(1);
+void remove_leftovers(const Path& folder, const std::string& start) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const Path numbered = entry.path().stem();
+    const std::string suffix = numbered.extension();
+    const auto writer = suffix.empty() ? std::nullopt : parse_whole(suffix.substr(1));
+    if (entry.path().extension() == ".tmp" && numbered.native().starts_with("." + start) &&
+        writer && kill(static_cast<pid_t>(*writer), 0) != 0 && errno == ESRCH)
+      fs::remove(entry, ignored);
+  }
 }
 
 void require_writable(const Path& path) {

@@ -27,8 +27,8 @@ std::string read_start(const Path& path, std::size_t size);
 /// Writes under a temporary name, syncs and renames, so that `path` is never half written.
 void write_file(const Path& path, std::string_view bytes);
 
-/// The name that one of those temporary files was meant for; empty for any other file.
-std::string target_of_temporary(const Path& path);
+/// Removes the temporary files that killed processes left in a folder, for names that start so.
+void remove_leftovers(const Path& folder, const std::string& start);
 
 /// Creates the folder of `path`, and throws unless a file can be written there.
 void require_writable(const Path& path);

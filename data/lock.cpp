@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "data/error.hpp"
 #include "data/ranks.hpp"
 
@@ -21,15 +19,6 @@ bool is_still_at(int descriptor, const Path& path) {
   struct stat named{};
   return fstat(descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 &&
          opened.st_ino == named.st_ino;
-}
-
-void remove_leftovers(const Path& folder, const std::vector<std::string>& results) {
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    const std::string target = target_of_temporary(entry.path());
-    if (std::ranges::any_of(results, [&](const auto& name) { return target.starts_with(name); }))
-      fs::remove(entry, ignored);
-  }
 }
 
 }  // namespace
@@ -56,10 +45,7 @@ Lock::Lock(const Path& result, Kind kind)
     }
     close(descriptor);
   }
-  remove_leftovers(path_.parent_path(),
-                   kind == Kind::file ? std::vector{result.filename().native()}
-                                      : std::vector<std::string>{"findings.h5", "unvetted.h5",
-                                                                 "generator.", "summary.json"});
+  remove_leftovers(path_.parent_path(), kind == Kind::file ? result.filename() : "");
 }
 
 Lock::~Lock() {

@@ -35,7 +35,6 @@ Generator::Generator(std::string onnx, data::ImageShape shape, int class_count,
                      std::vector<int> classes, const std::string& name, Aims aims)
     : onnx_(std::move(onnx)),
       shape_(shape),
-
       classes_(std::move(classes)),
       aims_(aims),
       session_(oracle::open_own_network(onnx_, name)),

@@ -49,6 +49,11 @@ Quality load_quality(const data::Hdf5Reader& file, const std::string& group, int
   return quality;
 }
 
+std::string recipe_in(const data::Hdf5Reader& file, const std::string& group) {
+  const std::vector<std::string> texts = file.texts(group, "recipe");
+  return texts.empty() ? "" : texts[0];
+}
+
 void save_tuning(const Tuning& tuning, data::Hdf5Writer& file) {
   oracle::write_network(file, "tuning/generator", tuning.generator.onnx());
   file.write("tuning/targets", tuning.target_names);
@@ -60,6 +65,7 @@ void save_tuning(const Tuning& tuning, data::Hdf5Writer& file) {
   file.set_attribute("tuning", "neurons", static_cast<int>(tuning.generator.aims().neurons));
   file.set_attribute("tuning", "steps", static_cast<double>(tuning.steps));
   file.set_attribute("tuning", "back_offs", tuning.back_offs);
+  file.set_attribute("tuning", "recipe", tuning.recipe);
   save_quality(tuning.quality, file, "tuning/quality");
 }
 
@@ -95,7 +101,8 @@ Tuning load_tuning(const data::Hdf5Reader& in, const GeneratorFile& file) {
       .back_offs = count("back_offs"),
       .curve_names = in.read("tuning/curve_names").texts,
       .curves = in.read_matrix("tuning/curves"),
-      .quality = load_quality(in, "tuning/quality", file.class_count())};
+      .quality = load_quality(in, "tuning/quality", file.class_count()),
+      .recipe = recipe_in(in, "tuning")};
   require(tuning.curves.rows() == 0 || tuning.curves.cols() == std::ssize(tuning.curve_names));
   return tuning;
 }
@@ -146,6 +153,7 @@ std::vector<std::string> GeneratorFile::warnings(bool drawing) const {
 void save_generator_file(const GeneratorFile& file, const Path& path) {
   data::Hdf5Writer out;
   out.set_format(kFormat, kVersion);
+  out.set_attribute("/", "recipe", file.recipe);
   out.write("image_shape", std::vector{file.shape.height, file.shape.width, file.shape.channels});
   out.write("class_names", file.class_names);
   file.referee.save(out);
@@ -172,7 +180,8 @@ GeneratorFile load_generator_file(const Path& path) {
   const std::vector<std::string> names = in.read("class_names").texts;
   GeneratorFile file{.shape = shape,
                      .class_names = names,
-                     .referee = oracle::Referee::load(in, shape, static_cast<int>(names.size()))};
+                     .referee = oracle::Referee::load(in, shape, static_cast<int>(names.size())),
+                     .recipe = recipe_in(in, "/")};
   if (in.has("gan")) {
     file.generator.emplace(oracle::read_network(in, "gan/generator"), shape, file.class_count(),
                            in.read("gan/classes").integers(), path);

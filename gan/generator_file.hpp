@@ -26,6 +26,7 @@ struct Tuning {
   std::vector<std::string> curve_names;
   Matrix curves;    ///< A row per check: the step, the health, and each loss since the last check.
   Quality quality;  ///< Without classes in a checkpoint.
+  std::string recipe;  ///< A hash of all that it was made from; it may be empty.
 };
 
 /// All that `train` learns from a data set. The format is in docs/files.md.
@@ -38,6 +39,7 @@ struct GeneratorFile {
   std::int64_t steps = 0;
   Quality quality;  ///< Without classes in a checkpoint.
   std::optional<Tuning> tuning;
+  std::string recipe;  ///< As a tuning's.
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   /// Throws when there is none. `path` is for the message.

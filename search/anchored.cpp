@@ -33,7 +33,6 @@ constexpr float kGeneSpread = 0.6F;
 constexpr float kShareOfStrangers = 0.4F;
 constexpr float kShareOfNeighbours = 0.8F;  ///< Among the rest.
 /// How far a child's genes, and its models' surprise, follow its parent's.
-
 constexpr float kHeredity = 0.93F;
 constexpr float kSurpriseOnSameImage = 0.8F;
 constexpr float kSurpriseOnNeighbour = 0.55F;

@@ -104,7 +104,7 @@ Exit dispatch(const std::vector<std::string>& words, Console& console) {
             : "it did not expect " + data::quote(arguments.operands()[command.most_operands]),
         usage);
   }
-  if (lists(command.options, "alone") && !arguments.flag("alone")) join_ranks(words);
+  if (lists(command.options, "alone") && !arguments.flag("alone")) join_ranks(words, console);
   if (!data::ranks::is_first()) console.mute();
   choose_processors(arguments);
   if (const std::string blas = oracle::slow_blas_in_use(); !blas.empty()) {

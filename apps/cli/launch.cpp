@@ -25,22 +25,19 @@ bool owns_process = false;
 /// As Open MPI, MPICH and Slurm announce it.
 int launched_ranks() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(name)) return data::parse_whole(value).value_or(1);
+    if (const char* value = std::getenv(name))
+      return static_cast<int>(data::parse_whole(value).value_or(1));
   }
   return 1;
 }
 
 /// MPI is in a module, so that one machine needs none, and a cluster can build it for its own.
+/// Null when that cannot be loaded.
 std::unique_ptr<ranks::Transport> start_mpi() {
   void* module =
       dlopen(installed("lib/faultline/libfaultline_mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* start = module == nullptr ? nullptr : dlsym(module, "faultline_start_mpi");
-  if (start == nullptr) {
-    throw InputError(
-        "MPI",
-        fmt::format("several ranks were started, but its module cannot be loaded ({})", dlerror()),
-        "Build it (docs/scale.md), or give each process its own work with --alone.");
-  }
+  if (start == nullptr) return nullptr;
   return std::unique_ptr<ranks::Transport>(reinterpret_cast<ranks::Transport* (*)()>(start)());
 }
 
@@ -80,16 +77,21 @@ void catch_interrupts() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-void join_ranks(const std::vector<std::string>& words) {
+void join_ranks(const std::vector<std::string>& words, Console& console) {
   const int launched = launched_ranks();
   if (!owns_process || launched <= 1) return;
-  ranks::join(start_mpi());
-  if (ranks::count() == 1) {
-    throw InputError("MPI",
-                     fmt::format("{} ranks were started, but they cannot see each other", launched),
-                     "Use the launcher of the MPI that Faultline was built with (docs/scale.md), "
-                     "or give each process its own work with --alone.");
+  auto transport = start_mpi();
+  if (transport == nullptr || transport->count() == 1) {
+    // Separate jobs are right to go on. Of several with one output, its lock stops all but one.
+    console.warn(fmt::format(
+        "{} ranks were started, but this one works alone, since {}. Build the module for the "
+        "launcher's MPI (docs/scale.md), or give --alone.",
+        launched,
+        transport == nullptr ? std::string("the MPI module cannot be loaded: ") + dlerror()
+                             : "they cannot see each other"));
+    return;
   }
+  ranks::join(std::move(transport));
   if (peers_in(fmt::format("{}", fmt::join(words, "\n"))).count < ranks::count()) ranks::leave();
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "apps/cli/arguments.hpp"
+#include "apps/cli/console.hpp"
 
 /// This process: its signals, its ranks, its cores, and where it is installed.
 namespace faultline::apps {
@@ -16,7 +17,7 @@ void own_the_process();
 void catch_interrupts();
 
 /// Joins the other ranks, when an MPI launcher started several with these same words.
-void join_ranks(const std::vector<std::string>& words);
+void join_ranks(const std::vector<std::string>& words, Console& console);
 
 /// Applies `--threads` and `--device`. Ranks on one machine share its cores and GPUs.
 void choose_processors(const Arguments& arguments);

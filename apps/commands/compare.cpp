@@ -3,6 +3,7 @@
 #include "apps/compare/entries.hpp"
 #include "apps/compare/results.hpp"
 #include "apps/runs/search_run.hpp"
+#include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
 #include "data/lock.hpp"
 #include "data/text.hpp"

@@ -66,6 +66,9 @@ std::vector<std::string> changes_since(const Json& summary, const Json& model, s
       changes.push_back(fmt::format("{} (then {}, now {})", name, recorded(summary, pointer).dump(),
                                     recorded(machine, pointer).dump()));
   }
+  if (const Json device = recorded(summary, "/device");
+      device.is_string() && device != machine["device"])
+    changes.push_back(fmt::format("the device (then {})", device.dump()));
   return changes;
 }
 

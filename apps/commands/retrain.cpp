@@ -1,4 +1,5 @@
 #include "apps/cli/command.hpp"
+#include "apps/options/resume.hpp"
 #include "apps/repair/examiner.hpp"
 #include "apps/repair/report.hpp"
 #include "apps/repair/selection.hpp"
@@ -25,6 +26,8 @@ Path journal_of(const Arguments& arguments) {
 
 Path report_folder(Path model) { return model.replace_extension().concat("-report"); }
 
+Path result_of(const Path& model) { return report_folder(model) / "retrain.json"; }
+
 /// Where the results go.
 struct Outputs {
   explicit Outputs(const Arguments& arguments)
@@ -34,7 +37,7 @@ struct Outputs {
     for (const Path& path : {card, control(), json(), report()}) claim(path, arguments);
   }
   [[nodiscard]] Path control() const { return folder / "control.onnx"; }
-  [[nodiscard]] Path json() const { return folder / "retrain.json"; }
+  [[nodiscard]] Path json() const { return result_of(model); }
   [[nodiscard]] Path report() const { return folder / "report.html"; }
 
   void require_apart_from(const oracle::Model& original) const {
@@ -65,7 +68,10 @@ class Retraining {
         share_(arguments.number("share", 0, 0.9).value_or(kShareOfFindings)),
         has_control_(!arguments.flag("no-control")),
         resuming_(arguments),
-        outputs_(resuming_.finds(journal_of(arguments)) ? forced(arguments) : arguments),
+        outputs_(resuming_.finds(journal_of(arguments)) ||
+                         resuming_.finds(result_of(arguments.path("output")))
+                     ? forced(arguments)
+                     : arguments),
         journal_path_(journal_of(arguments)) {
     std::ignore = arguments.path("add");
     const std::vector<RunFolder> runs = runs_named(arguments, "add");
@@ -89,10 +95,12 @@ class Retraining {
     for (const Option& option : without(retrain_command().options,
                                         {"data", "output", "force", "add", "resume", "checkpoint"}))
       identity_ += " " + arguments.text(option.long_name()).value_or("");
-    identity_ += " " + std::to_string(seed_of(arguments));
+    identity_ = data::sha256_of_text(identity_ + " " + std::to_string(seed_of(arguments)));
+    result_["recipe"] = identity_;
   }
 
   Exit perform() {
+    if (is_finished()) return kDone;
     journal_ = resuming_.open(journal_path_, identity_, console_);
     catch_interrupts();
     const data::ImageSet held_out = pool_.set.select(parts_.held_out);
@@ -126,6 +134,20 @@ class Retraining {
  private:
   [[nodiscard]] const oracle::Model& original() const { return inputs_.models[0]; }
   [[nodiscard]] const data::Dataset& dataset() const { return inputs_.dataset; }
+
+  /// When resuming finds this repair's result, it is printed.
+  bool is_finished() {
+    if (resuming_.finds(journal_path_) || !resuming_.finds(outputs_.json())) return false;
+    const Json earlier = read_json_object(outputs_.json());
+    if (recorded(earlier, "/recipe") != identity_ || !std::filesystem::exists(outputs_.model)) {
+      resuming_.give_up(outputs_.model, "the model, the data or the options have changed");
+      return false;
+    }
+    console_.result(fmt::format("{} is finished already. Its report is in {}.\n",
+                                outputs_.model.native(), outputs_.folder.native()),
+                    earlier);
+    return true;
+  }
 
   static FindingPool mistakes_of(const oracle::Model& model, const FindingPool& pool) {
     const Matrix answers = model.log_probabilities(pool.set.images);
@@ -325,17 +347,8 @@ class Retraining {
 };
 
 Exit run(const Arguments& arguments, Console& console) {
-  const Path model = arguments.path("output");
-  const data::Lock lock(model, data::Lock::Kind::file);
-  const Path result = report_folder(model) / "retrain.json";
-  if (!arguments.flag("resume") || arguments.flag("force") ||
-      std::filesystem::exists(journal_of(arguments)) || !std::filesystem::exists(model) ||
-      !std::filesystem::exists(result))
-    return Retraining(arguments, console).perform();
-  console.result(fmt::format("{} is finished already. Its report is in {}.\n", model.native(),
-                             report_folder(model).native()),
-                 read_json_object(result));
-  return kDone;
+  const data::Lock lock(arguments.path("output"), data::Lock::Kind::file);
+  return Retraining(arguments, console).perform();
 }
 
 }  // namespace

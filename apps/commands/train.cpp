@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "apps/cli/command.hpp"
+#include "apps/figures/generator.hpp"
 #include "apps/options/generator_checks.hpp"
 #include "apps/options/training.hpp"
+#include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
 #include "data/lock.hpp"
 #include "data/text.hpp"

@@ -1,5 +1,6 @@
 #include "apps/options/referee_options.hpp"
 
+#include "apps/figures/measurement.hpp"
 #include "data/error.hpp"
 #include "oracle/referee/training.hpp"
 
@@ -43,6 +44,12 @@ oracle::Referee RefereeChoice::applied_to(oracle::Referee referee,
   if (model_) oracle::adopt_labeller(referee, model_, some);
   oracle::measure_acceptance(referee, some);
   return referee;
+}
+
+Json RefereeChoice::json() const {
+  Json result{{"strictness", strictness_}, {"model", model_ ? Json(model_->name()) : Json()}};
+  if (model_) result["files"] = model_json(*model_)["files"];
+  return result;
 }
 
 void warn_of_stronger_models(const oracle::Calibration& referee, const Json& measurement,

@@ -18,10 +18,8 @@ class RefereeChoice {
   [[nodiscard]] oracle::Referee applied_to(oracle::Referee referee,
                                            const data::Dataset* real) const;
 
-  /// `strictness` and `model`, as a summary has them.
-  [[nodiscard]] Json json() const {
-    return {{"strictness", strictness_}, {"model", model_ ? Json(model_->name()) : Json()}};
-  }
+  /// `strictness`, `model` and its `files`, as a summary has them.
+  [[nodiscard]] Json json() const;
 
  private:
   float strictness_;

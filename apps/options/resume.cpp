@@ -62,10 +62,13 @@ Arguments forced(Arguments arguments) {
   return arguments;
 }
 
+std::string labels_hash(const data::ImageSet& set) {
+  return data::sha256_of_text(
+      {reinterpret_cast<const char*>(set.labels.data()), std::span(set.labels).size_bytes()});
+}
+
 std::string identity_of(const data::ImageSet& set) {
-  return data::sha256(set.images.pixels) +
-         data::sha256_of_text({reinterpret_cast<const char*>(set.labels.data()),
-                               std::span(set.labels).size_bytes()});
+  return data::sha256(set.images.pixels) + labels_hash(set);
 }
 
 }  // namespace faultline::apps

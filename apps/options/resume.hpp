@@ -39,5 +39,6 @@ Arguments forced(Arguments arguments);
 
 /// A hash of the images and their labels.
 std::string identity_of(const data::ImageSet& set);
+std::string labels_hash(const data::ImageSet& set);
 
 }  // namespace faultline::apps

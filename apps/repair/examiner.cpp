@@ -40,7 +40,7 @@ FreshSearch::FreshSearch(const Arguments& arguments, const oracle::Card& card,
       testbed_(arguments_, {card}, RunFolder{folder}.generator(), console),
       random_(seed_of(arguments)) {
   testbed_.forget_tuning();
-  if (testbed_.file() == nullptr || !testbed_.file()->generator)
+  if (!testbed_.draws_with_foreign() && (testbed_.file() == nullptr || !testbed_.file()->generator))
     arguments_.set("method", "anchored");
   std::ignore = SearchPlan(arguments_, 1, "nsga2");
 }

@@ -7,18 +7,25 @@
 namespace faultline::apps {
 namespace {
 
+Json hashes_of(const Json& model) {
+  Json hashes = Json::array();
+  for (const Json& file : recorded(model, "/files")) hashes.push_back(recorded(file, "/sha256"));
+  return hashes;
+}
+
 /// What must not change within a run, by the name that the user knows it by.
 std::map<std::string, Json> identity_of(const Json& summary) {
   std::map<std::string, Json> parts{
-      {"the data", recorded(summary, "/data/training_sha256")},
+      {"the data",
+       {recorded(summary, "/data/training_sha256"),
+        recorded(summary, "/data/training_labels_sha256")}},
       {"--seed", recorded(summary, "/seed")},
       {"--strictness", recorded(summary, "/referee/strictness")},
-      {"--referee", recorded(summary, "/referee/model")},
+      {"--referee", hashes_of(recorded(summary, "/referee"))},
       {"your own generator",
        {recorded(summary, "/generator/own/sha256"), recorded(summary, "/generator/own/form")}}};
   for (const Json& model : recorded(summary, "/models")) {
-    Json& entry = parts["a model or its preprocessing"].emplace_back(Json::array());
-    for (const Json& file : recorded(model, "/files")) entry.push_back(recorded(file, "/sha256"));
+    Json& entry = parts["a model or its preprocessing"].emplace_back(hashes_of(model));
     for (const char* key : {"/preprocessing", "/layout", "/input_size", "/output", "/labels"})
       entry.push_back(recorded(model, key));
   }
@@ -33,7 +40,8 @@ std::map<std::string, Json> identity_of(const Json& summary) {
 }  // namespace
 
 std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
-  if (!std::filesystem::exists(folder.findings()) || !std::filesystem::exists(folder.summary()))
+  if (!std::filesystem::exists(folder.findings()) || !std::filesystem::exists(folder.summary()) ||
+      folder.is_in_training())
     return {};
   return EarlierSearch(folder);
 }
@@ -60,11 +68,13 @@ std::optional<std::string> EarlierSearch::difference_from(const Json& wanted) co
 }
 
 std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
-  for (const Path& path : {given, folder_.generator()}) {
-    if (std::filesystem::is_regular_file(path) &&
-        data::sha256_of_file(path) == text("/generator/sha256"))
-      return path;
-  }
+  const auto has = [&](const Path& path, const char* hash) {
+    return std::filesystem::is_regular_file(path) && data::sha256_of_file(path) == text(hash);
+  };
+  if (has(given, "/generator/sha256")) return given;
+  // The run tuned what it was given, and kept that.
+  if (has(given, "/generator/given_sha256") && has(folder_.generator(), "/generator/sha256"))
+    return folder_.generator();
   return {};
 }
 

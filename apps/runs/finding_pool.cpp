@@ -150,6 +150,8 @@ std::optional<Path> generator_for(const Arguments& arguments, const std::vector<
           recorded(summary, "/generator/sha256") != data::sha256_of_file(path))
         continue;
       console.note(fmt::format("The generator file is the run's, {}.", path.native()));
+      if (!recorded(summary, "/generator/own").is_null())
+        console.note("The run drew with a generator of your own. That needs --generator here.");
       return path;
     }
   }

@@ -6,7 +6,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/options/inputs.hpp"
-#include "apps/options/training.hpp"
+#include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
 #include "data/limits.hpp"
 #include "data/parallel.hpp"
@@ -68,6 +68,14 @@ Json read_json_object(const Path& path) {
   Json result = Json::parse(data::read_file(path, data::limits::kTextBytes), shallow, false);
   if (!result.is_object()) throw InputError(path, "it is not a JSON object", kCopyAgain);
   return result;
+}
+
+std::array<Path, 2> RunFolder::journals() const {
+  return {journal_path(generator(), "training"), journal_path(generator(), "tuning")};
+}
+
+bool RunFolder::is_in_training() const {
+  return std::ranges::any_of(journals(), [](const Path& file) { return exists(file); });
 }
 
 void RunFolder::set_review_aside(Console& console) const {

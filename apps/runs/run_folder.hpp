@@ -34,6 +34,10 @@ struct RunFolder {
   [[nodiscard]] Json read_summary() const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Console& console) const;
+  /// Those of its generator's training and tuning.
+  [[nodiscard]] std::array<Path, 2> journals() const;
+  /// Then any findings here are of an older search, which is about to be replaced.
+  [[nodiscard]] bool is_in_training() const;
 
   /// Throws unless a run of so many models can be written here.
   void claim(const Arguments& arguments, std::size_t models, bool with_generator) const;

@@ -1,8 +1,8 @@
 #include "apps/runs/run_writer.hpp"
 
 #include "apps/figures/scores.hpp"
-#include "apps/options/training.hpp"
 #include "apps/report/report.hpp"
+#include "apps/runs/training_run.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -35,6 +35,7 @@ void RunWriter::begin() const {
     for (const Path& path :
          {folder.findings(), folder.summary(), folder.unvetted(), folder.foreign_samples()})
       std::filesystem::remove(path);
+    for (const Path& path : folder.journals()) std::filesystem::remove(path);
     folder.set_review_aside(console);
   }
   const std::vector<oracle::Model>& models = testbed.inputs().models;

@@ -2,9 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "apps/figures/generator.hpp"
 #include "apps/options/generator_checks.hpp"
 #include "apps/report/report.hpp"
 #include "apps/runs/run_writer.hpp"
+#include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
 #include "data/lock.hpp"
 #include "data/ranks.hpp"
@@ -95,9 +97,9 @@ void SearchRun::look_for_earlier_search() {
 void SearchRun::claim_folder() const {
   // Killed before its first summary, a search has found nothing; a training checks for itself.
   const bool is_own =
-      resuming_.is_asked &&
-      (earlier_ || resuming_.may_replace || !std::filesystem::exists(folder_.findings()) ||
-       data::load_findings(folder_.findings()).records.empty());
+      resuming_.is_asked && (earlier_ || resuming_.may_replace || folder_.is_in_training() ||
+                             !std::filesystem::exists(folder_.findings()) ||
+                             data::load_findings(folder_.findings()).records.empty());
   folder_.claim(is_own ? forced(arguments_) : arguments_, testbed_.inputs().models.size(),
                 targets_ || (testbed_.file() == nullptr && generator_path_ == folder_.generator()));
 }
@@ -207,6 +209,7 @@ Json SearchRun::context_of(const gan::GeneratorFile& file, bool is_weak) const {
 
 Json SearchRun::perform(const data::Stopwatch& clock) {
   if (earlier_ && earlier_->has_spent(plan_.settings)) {
+    testbed_.prepare(plan_.training);  // For the searches that share it.
     console_.say(fmt::format("{} is finished already. A larger budget would extend it.",
                              folder_.path.native()));
     return earlier_->summary();
@@ -260,7 +263,6 @@ search::MethodSetup SearchRun::method_setup(const gan::GeneratorFile& file) {
   if (!plan_.method->needs.empty()) setup.graphs = testbed_.graphs("");
   if (plan_.method->source == search::Source::seeds)
     setup.seeds = plan_.seeds.queue(setup.real, setup.referee, plan_.training.seed);
-
   return setup;
 }
 

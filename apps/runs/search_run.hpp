@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/cli/command.hpp"
+#include "apps/options/resume.hpp"
 #include "apps/runs/earlier_search.hpp"
 #include "apps/runs/search_plan.hpp"
 #include "apps/runs/testbed.hpp"

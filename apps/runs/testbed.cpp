@@ -3,6 +3,7 @@
 #include "apps/figures/measurement.hpp"
 #include "apps/options/generator_checks.hpp"
 #include "apps/options/training.hpp"
+#include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
 #include "data/sets.hpp"
 #include "data/text.hpp"
@@ -62,6 +63,8 @@ Testbed::Testbed(const Arguments& arguments, const std::vector<oracle::Card>& ca
       std::make_unique<RefereeChoice>(arguments, &inputs_.dataset, inputs_.models, console);
   description_ = inputs_json(inputs_.models, inputs_.dataset);
   description_["data"]["training_sha256"] = data::sha256(real().images.pixels);
+  description_["data"]["training_labels_sha256"] = labels_hash(real());
+  if (file_) description_["generator"]["given_sha256"] = data::sha256_of_file(generator_path_);
   description_["referee"] = referee_choice_->json();
   if (only_draws || arguments.has("draw-with"))
     open_foreign(arguments.path(only_draws ? "generator" : "draw-with"));

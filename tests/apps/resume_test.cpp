@@ -10,7 +10,8 @@ using std::filesystem::exists;
 
 /// Kills the command a random moment after `saved` has changed, so many times, and then lets it
 /// finish. `check` sees what each kill left.
-apps::Json after_kills(Words words, int kills, const Path& saved, const std::function<void()>& check) {
+apps::Json after_kills(Words words, int kills, const Path& saved,
+                       const std::function<void()>& check) {
   words = with(words, {"--resume", "--checkpoint", "0.02s"});
   const auto stamp = [&] {
     std::error_code absent;
@@ -22,7 +23,8 @@ apps::Json after_kills(Words words, int kills, const Path& saved, const std::fun
     Process process(with({FAULTLINE_PROGRAM}, words));
     REQUIRE_MESSAGE(process.runs_until([&] { return stamp() != before; }), process.finish().err);
     const data::Stopwatch clock;
-    process.runs_until([&, moment = random.uniform(0.05F, 0.3F)] { return clock.seconds() > moment; });
+    process.runs_until(
+        [&, moment = random.uniform(0.05F, 0.3F)] { return clock.seconds() > moment; });
     process.send(SIGKILL);
     REQUIRE(process.finish().status == -SIGKILL);
     check();
@@ -32,7 +34,9 @@ apps::Json after_kills(Words words, int kills, const Path& saved, const std::fun
 
 /// The command, where no file may be larger than so many blocks of 512 bytes.
 Reply on_small_disk(int blocks, const Words& words) {
-  return run_program(with({"sh", "-c", R"(ulimit -f "$0" && exec "$@")", std::to_string(blocks), FAULTLINE_PROGRAM}, words));
+  return run_program(with(
+      {"sh", "-c", R"(ulimit -f "$0" && exec "$@")", std::to_string(blocks), FAULTLINE_PROGRAM},
+      words));
 }
 
 std::vector<std::string> names_in(const Path& folder) {
@@ -53,7 +57,8 @@ TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget
     const Words words = command(run, {"--queries", "12000", "--black-box"});
     data::Findings kept;
     const apps::Json summary = after_kills(words, 2, run / "summary.json", [&] {
-      const auto counted = apps::Json::parse(contents(run / "summary.json"))["findings"].get<std::size_t>();
+      const auto counted =
+          apps::Json::parse(contents(run / "summary.json"))["findings"].get<std::size_t>();
       kept = data::load_findings(run / "findings.h5").slice(0, counted);
     });
     CHECK(summary == sound_summary(run));
@@ -68,8 +73,10 @@ TEST_CASE("a finished run is extended by a larger budget, and never by another c
   const Path run = scratch();
   std::filesystem::copy(example_run(), run);
   const std::string before = contents(run / "findings.h5");
-  CHECK_HAS(faultline(example_diff(run, {"--queries", "4000", "--resume"})).err, "finished already");
-  CHECK_HAS(refusal(example_diff(run, {"--queries", "5000", "--resume", "--seed", "9"})), "--seed has changed");
+  CHECK_HAS(faultline(example_diff(run, {"--queries", "4000", "--resume"})).err,
+            "finished already");
+  CHECK_HAS(refusal(example_diff(run, {"--queries", "5000", "--resume", "--seed", "9"})),
+            "--seed has changed");
   CHECK((contents(run / "findings.h5") == before));
   CHECK(succeeded(example_diff(run, {"--queries", "5000", "--resume"}))["queries"] == 5000);
   sound_summary(run);
@@ -82,30 +89,46 @@ TEST_CASE("a killed training resumes, learns, and leaves only its results") {
   const auto opens = [&] {
     if (exists(file)) CHECK(gan::load_generator_file(file).class_names.size() == 3);
   };
-  const apps::Json trained = after_kills({"train", "--data", data, "--steps", "400", "--latent", "8", "-o", file}, 4,
-      folder / "gen.h5.training", opens);
+  const apps::Json trained =
+      after_kills({"train", "--data", data, "--steps", "400", "--latent", "8", "-o", file}, 4,
+                  folder / "gen.h5.training", opens);
   CHECK(trained["steps"] == 400);
   CHECK(trained["quality"]["label_kept"] > 0.9);
   CHECK(names_in(folder) == Words{"gen.h5", "gen.samples.png"});
 
-  const apps::Json tuned = after_kills({"train", "--data", data, "--from", file, "--target", saved(weak_model()), "--steps", "120",
-       "--no-watch", "-o", folder / "tuned.h5"}, 1, folder / "tuned.h5.tuning", opens);
+  const Words again{"train", "--data", data, "--steps", "400", "--resume", "-o", file};
+  CHECK_HAS(faultline(with(again, {"--latent", "8"})).err, "trained already");
+  CHECK_HAS(refusal(again), "have changed");
+
+  const apps::Json tuned =
+      after_kills({"train", "--data", data, "--from", file, "--target", saved(weak_model()),
+                   "--steps", "120", "--no-watch", "-o", folder / "tuned.h5"},
+                  1, folder / "tuned.h5.tuning", opens);
   CHECK(tuned["tuning"]["steps"] == 120);
 }
 
 TEST_CASE("a killed repair resumes") {
   const Path model = scratch() / "new.onnx";
-  const Words words = example_retrain(source_file("examples/pruned.onnx"), example_run(),
-                                      {"--steps", "150", "--queries", "0", "-o", model});
+  const Words words =
+      example_retrain(source_file("examples/pruned.onnx"), example_run(),
+                      {"--steps", "150", "--queries", "500", "--rounds", "1", "-o", model});
   const apps::Json result = after_kills(words, 3, Path(model).concat(".training"), [] {});
   CHECK(result["steps"] == 150);
   CHECK(result["after"]["held_out"]["accuracy"] > result["control"]["held_out"]["accuracy"]);
+  const auto searched = [&](const char* name) {
+    return apps::Json::parse(contents(model.parent_path() / "new-report" / name /
+                                      "summary.json"))["models"][0]["files"][0]["sha256"];
+  };
+  CHECK(searched("after") == data::sha256_of_file(model));
+  CHECK(searched("before") != searched("after"));
   CHECK(succeeded(with(words, {"--resume"})) == result);
+  CHECK_HAS(refusal(with(words, {"--resume", "--share", "0.3"})), "have changed");
 }
 
 TEST_CASE("a full disk is named, spoils nothing, and the work goes on once there is room") {
   const Path run = scratch();
-  const Words search = example_diff(run, {"--queries", "8000", "--checkpoint", "0.02s", "--resume"});
+  const Words search =
+      example_diff(run, {"--queries", "8000", "--checkpoint", "0.02s", "--resume"});
   const Reply full = on_small_disk(400, search);
   CHECK(full.status == 2);
   CHECK_HAS(full.err, "Free some space");
@@ -113,15 +136,32 @@ TEST_CASE("a full disk is named, spoils nothing, and the work goes on once there
   CHECK(succeeded(search)["resumptions"] == 1);
 
   const Path folder = scratch();
-  const Words train{"train", "--data", saved(bars(90), scratch() / "bars.npz"), "--steps", "20", "--resume", "-o", folder / "gen.h5"};
+  const Words train{"train",
+                    "--data",
+                    saved(bars(90), scratch() / "bars.npz"),
+                    "--steps",
+                    "20",
+                    "--resume",
+                    "-o",
+                    folder / "gen.h5"};
   CHECK_HAS(on_small_disk(2000, train).err, "Free some space");
   CHECK(succeeded(train)["steps"] == 20);
   CHECK(names_in(folder) == Words{"gen.h5", "gen.samples.png"});
 }
 
+TEST_CASE("a folder that is given in place of a file loses nothing") {
+  const Path folder = scratch();
+  const std::string own = fmt::format(".gen.h5.{}.tmp", getpid());
+  for (const std::string& name : Words{"notes.txt", own, ".gen.h5.2147483647.tmp"})
+    data::write_file(folder / name, "x");
+  refusal({"train", "--data", split_data(), "-o", folder / ""});
+  CHECK(names_in(folder) == Words{own, "notes.txt"});
+}
+
 TEST_CASE("a second command is kept out of a folder in use") {
   const Path run = scratch();
-  Process first(with({FAULTLINE_PROGRAM}, example_diff(run, {"--queries", "9000000", "--black-box", "--checkpoint", "0.1s"})));
+  Process first(with({FAULTLINE_PROGRAM}, example_diff(run, {"--queries", "9000000", "--black-box",
+                                                             "--checkpoint", "0.1s"})));
   REQUIRE(first.runs_until([&] { return exists(run / "summary.json"); }));
   for (const char* insisting : {"--force", "--resume"})
     CHECK_HAS(refusal(example_diff(run, {insisting})), "another command is writing to it");

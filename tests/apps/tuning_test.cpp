@@ -1,5 +1,5 @@
 #include "apps/cli/command.hpp"
-#include "apps/options/training.hpp"
+#include "apps/figures/generator.hpp"
 #include "apps/runs/search_plan.hpp"
 #include "data/findings.hpp"
 #include "tests/apps/cli.hpp"
