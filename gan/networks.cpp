@@ -89,7 +89,8 @@ oracle::Graph make_discriminator(const NetworkSizes& sizes, const data::Random& 
   Layers net(oracle::planar_shape(sizes.image), random);
   net.top = net.graph.affine(net.top, 2, -1);
   for (int left = halvings(sizes.image); left > 0; --left) {
-    net.conv(std::max(16, std::max(128, 2 * sizes.width) >> left), 4, 2).apply(Op::leaky_relu, 0.2F);
+    net.conv(std::max(16, std::max(128, 2 * sizes.width) >> left), 4, 2)
+        .apply(Op::leaky_relu, 0.2F);
   }
   return net.dense(256)
       .apply(Op::leaky_relu, 0.2F)

@@ -10,15 +10,9 @@
 namespace faultline::tests {
 namespace {
 
-/// A fresh copy of one run on the examples.
-Path example_run() {
-  static const Path original = [] {
-    Path run = scratch();
-    succeeded(example_diff(run, {"--queries", "2000"}));
-    return run;
-  }();
+Path copied_run() {
   Path copy = scratch();
-  std::filesystem::copy(original, copy);
+  std::filesystem::copy(example_run(), copy);
   return copy;
 }
 
@@ -37,7 +31,7 @@ Path answers_for(const data::Findings& findings) {
 TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("replay repeats a run, names what changed, and tests other models") {
-  const Path run = example_run();
+  const Path run = copied_run();
   const apps::Json summary = apps::RunFolder{run}.read_summary();
   const apps::Json again = succeeded({"replay", run});
   const int wrong = summary["faults"]["only"][1].get<int>() + summary["faults"]["both"].get<int>();
@@ -58,7 +52,7 @@ TEST_CASE("replay repeats a run, names what changed, and tests other models") {
 }
 
 TEST_CASE("a person's answers override the referee in the report and in exports") {
-  const Path run = example_run();
+  const Path run = copied_run();
   const data::Findings findings = data::load_findings(run / "findings.h5");
   const std::size_t count = findings.records.size();
   for (int twice = 0; twice < 2; ++twice)
@@ -94,7 +88,7 @@ TEST_CASE("a person's answers override the referee in the report and in exports"
 }
 
 TEST_CASE("export filters by kind and by model") {
-  const Path run = example_run();
+  const Path run = copied_run();
   const apps::Json summary = apps::RunFolder{run}.read_summary();
   const apps::Json& kind = summary["kinds"][0];
   const auto exported = [&](const char* option, const std::string& value) {
@@ -114,7 +108,7 @@ TEST_CASE("export filters by kind and by model") {
 }
 
 TEST_CASE("judge agrees with a run, and follows its strictness and a user's referee") {
-  const Path run = example_run();
+  const Path run = copied_run();
   const Words words = example_diff(run, {});
   const Path csv = scratch() / "v.csv";
   const Words judge{"judge", "--generator", words[6], "--data", run, "-o", csv, "--force"};

@@ -8,16 +8,19 @@
 #include <csignal>
 #include <thread>
 
-#include "tests/support.hpp"
+#include "data/dataset.hpp"
 #include "data/findings.hpp"
 #include "data/sets.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/scores/neighbours.hpp"
+#include "tests/support.hpp"
 
 namespace faultline::tests {
 namespace {
 
-std::string text_of(const Path& path) { return data::read_start(path, std::filesystem::file_size(path)); }
+std::string text_of(const Path& path) {
+  return data::read_start(path, std::filesystem::file_size(path));
+}
 
 }  // namespace
 
@@ -30,7 +33,8 @@ Process::Process(const Words& words) : folder_(scratch()) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
   for (const auto& [stream, name] : {std::pair(STDOUT_FILENO, "out"), {STDERR_FILENO, "err"}})
-    posix_spawn_file_actions_addopen(&actions, stream, written(folder_ / name, "").c_str(), O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, stream, written(folder_ / name, "").c_str(),
+                                     O_WRONLY, 0);
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(),
                          [](const std::string& word) { return const_cast<char*>(word.c_str()); });
@@ -108,7 +112,6 @@ Words example_diff(const Path& run, const Words& more) {
               run};
   return with(words, more);
 }
-
 
 const Path& example_run() {
   static const Path run = [] {

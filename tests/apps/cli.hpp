@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
 #include <csignal>
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "apps/cli/console.hpp"
 #include "data/files.hpp"
@@ -29,7 +29,10 @@ class Process {
   explicit Process(const Words& words);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  ~Process() { send(SIGKILL); has_ended(0); }
+  ~Process() {
+    send(SIGKILL);
+    has_ended(0);
+  }
 
   /// False when it ended before the condition held.
   bool runs_until(const std::function<bool()>& condition);

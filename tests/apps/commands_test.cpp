@@ -1,4 +1,5 @@
 #include "apps/cli/command.hpp"
+#include "apps/figures/generator.hpp"
 #include "apps/runs/search_plan.hpp"
 #include "data/findings.hpp"
 #include "data/formats/npy.hpp"

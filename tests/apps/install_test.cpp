@@ -14,9 +14,11 @@ std::string output_of(const Words& words) {
 
 /// What bash offers for the last word.
 std::string completions(const Words& words) {
-  return output_of(with({"bash", "-c",
-                         R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _faultline "$1"; echo "${COMPREPLY[*]}")",
-                         source_file("apps/cli/faultline.bash"), FAULTLINE_PROGRAM}, words));
+  return output_of(with(
+      {"bash", "-c",
+       R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _faultline "$1"; echo "${COMPREPLY[*]}")",
+       source_file("apps/cli/faultline.bash"), FAULTLINE_PROGRAM},
+      words));
 }
 
 }  // namespace
@@ -25,12 +27,14 @@ TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("every command's help has examples that it can parse") {
   CHECK_HAS(faultline({"--version"}).out, apps::version());
-  CHECK_HAS(faultline({"diff", "--help"}).out, "faultline diff " + apps::diff_command().examples[0]);
+  CHECK_HAS(faultline({"diff", "--help"}).out,
+            "faultline diff " + apps::diff_command().examples[0]);
   for (const apps::Command& command : apps::commands()) {
     CAPTURE(command.name);
     CHECK_FALSE(command.examples.empty());
     for (const std::string& example : command.examples)
-      CHECK(error_of([&] { apps::parse_arguments(command, data::split(example, " ")); }) == "(no error)");
+      CHECK(error_of([&] { apps::parse_arguments(command, data::split(example, " ")); }) ==
+            "(no error)");
   }
 }
 
@@ -51,12 +55,15 @@ TEST_CASE("an installation can be moved, runs the demo, and serves an outside pr
       CHECK_HAS(line, prefix.native());
   }
   output_of({prefix / "bin/faultline", "demo", "--queries", "1000", "-o", folder / "demo"});
-  CHECK_HAS(sound_summary(folder / "demo")["generator"]["path"].get<std::string>(), prefix.native());
+  CHECK_HAS(sound_summary(folder / "demo")["generator"]["path"].get<std::string>(),
+            prefix.native());
 
   const Path examples = prefix / "share/faultline/examples";
-  output_of({FAULTLINE_CMAKE, "-S", examples / "in-process", "-B", folder / "build", "-DCMAKE_PREFIX_PATH=" + prefix.native()});
+  output_of({FAULTLINE_CMAKE, "-S", examples / "in-process", "-B", folder / "build",
+             "-DCMAKE_PREFIX_PATH=" + prefix.native()});
   output_of({FAULTLINE_CMAKE, "--build", folder / "build"});
-  CHECK_HAS(output_of({folder / "build/in_process", examples, folder / "own"}), "nearest-mean is wrong on");
+  CHECK_HAS(output_of({folder / "build/in_process", examples, folder / "own"}),
+            "nearest-mean is wrong on");
   CHECK(sound_summary(folder / "own")["models"][0]["name"] == "nearest-mean");
   CHECK_HAS(refusal({"replay", folder / "own"}), "nearest-mean");
 }

@@ -8,7 +8,8 @@ namespace faultline::tests {
 namespace {
 
 Words on_ranks(int count, const Words& words) {
-  return with({FAULTLINE_MPIEXEC, "-n", std::to_string(count), FAULTLINE_PROGRAM}, with(words, {"--threads", "1", "--json"}));
+  return with({FAULTLINE_MPIEXEC, "-n", std::to_string(count), FAULTLINE_PROGRAM},
+              with(words, {"--threads", "1", "--json"}));
 }
 
 apps::Json succeeded_on(int count, const Words& words) {
@@ -42,7 +43,8 @@ TEST_CASE("ranks share out a search, and leave one ordinary run") {
   CHECK(faultline({"replay", run}).status == 0);
 
   const Path fuzzed = scratch();
-  CHECK(succeeded_on(3, example_fuzz(fuzzed, {"--method", "deeptest", "--queries", "1000"}))["queries"] == 1000);
+  CHECK(succeeded_on(3, example_fuzz(fuzzed, {"--method", "deeptest", "--queries",
+                                              "1000"}))["queries"] == 1000);
   sound_summary(fuzzed);
 }
 
@@ -69,7 +71,9 @@ TEST_CASE("a job that loses a rank is resumed with another number of them") {
 TEST_CASE("ranks train one generator together") {
   if (lacks(FAULTLINE_MPIEXEC)) return;
   const Path folder = scratch();
-  const apps::Json trained = succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "400", "--latent", "8", "-o", folder / "gen.h5"});
+  const apps::Json trained =
+      succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "400",
+                       "--latent", "8", "-o", folder / "gen.h5"});
   CHECK(trained["quality"]["label_kept"] > 0.9);
   CHECK(gan::load_generator_file(folder / "gen.h5").steps == 400);
 }

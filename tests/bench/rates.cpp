@@ -74,9 +74,9 @@ struct Bench {
     search::run(*method, campaign, silent);
     const auto made = (passes() - before).eval();
     fmt::println(R"({{"seconds": {}, "findings": {}, "passes": {{"generator": {}, "guide": {}, )"
-                 R"("judge": {}, "model1": {5}, "model2": {5}}}}})",
+                 R"("judge": {}, "model1": {}, "model2": {}}}}})",
                  campaign.seconds(), campaign.funnel().distinct, made[0], made[1], made[2],
-                 campaign.funnel().queries);
+                 campaign.funnel().queries, campaign.funnel().queries);
   }
 
   void train() const {

@@ -24,7 +24,6 @@ from common import (
     audit,
     faultline,
     generator,
-    json_of,
     report,
     run_parts,
     timed,

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "data/parallel.hpp"
+#include "data/sets.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
@@ -10,6 +11,12 @@ namespace faultline::tests {
 using Pixels = std::vector<std::uint8_t>;
 
 TEST_SUITE_BEGIN("data");
+
+TEST_CASE("a mirror image keeps its colours and its label") {
+  const data::ImageSet set = data::with_mirror_images({{{1, 2, 3}, {1, 2, 3, 4, 5, 6}}, {7}});
+  CHECK(set.images.pixels == Pixels{1, 2, 3, 4, 5, 6, 4, 5, 6, 1, 2, 3});
+  CHECK(set.labels == std::vector{7, 7});
+}
 
 TEST_CASE("poses move pixels as computed by hand") {
   const data::Images image{{3, 3, 1}, {10, 20, 30, 40, 50, 60, 70, 80, 90}};

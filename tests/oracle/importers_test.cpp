@@ -1,11 +1,14 @@
 #include "data/formats/npy.hpp"
+#include "data/ranks.hpp"
 #include "data/text.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/importers/keras/model.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/training/adam.hpp"
 #include "oracle/training/architectures.hpp"
+#include "oracle/training/runtime.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
@@ -45,6 +48,8 @@ int check_against_frameworks(const Path& folder) {
       continue;
     }
     REQUIRE_NOTHROW(std::ignore = network->graph(shape));
+    CHECK(error_between(oracle::forward_on_torch(network->graph(shape))(rows_of(x)).at(0),
+                        expected) < tolerance);
     const at::Tensor input = oracle::to_tensor(rows_of(x), shape).requires_grad_();
     const at::Tensor output = oracle::TorchGraph(network->graph(shape)).forward(input).at(0);
     output.select(1, 0).sum().backward();
@@ -130,6 +135,24 @@ TEST_CASE("old Sequential configurations load: a bare list, and no input layer")
   }
   CHECK_HAS(error_of([] { oracle::keras::build_graph({"m.h5", std::string(100'000, '[')}, {}); }),
             "limit");
+}
+
+TEST_CASE("a step follows the mean of the ranks' gradients") {
+  struct OtherRank final : data::ranks::Transport {
+    [[nodiscard]] int index() const override { return 0; }
+    [[nodiscard]] int count() const override { return 2; }
+    std::vector<std::string> gather(std::string_view own) override {
+      return std::vector(2, std::string(own));
+    }
+    void add_up(std::span<float> values) override { values[0] -= 7; }
+  };
+  const at::Tensor weight = oracle::to_tensor(Matrix::Zero(1, 1), {1}).requires_grad_();
+  oracle::Adam adam({weight}, 0, 0.99);
+  data::ranks::join(std::make_unique<OtherRank>());
+  adam.minimise(weight.sum(), 0.5);
+  data::ranks::leave();
+  CHECK(adam.state()[0].item().toFloat() == doctest::Approx(-3));
+  CHECK(weight.item().toFloat() == doctest::Approx(0.5));
 }
 
 TEST_CASE("each architecture answers alike on both executors, and after a trip through ONNX") {

@@ -59,6 +59,9 @@ y = torch.tensor([2, 0, 1, 1, 2])
 save("embedded", Embedded(), (torch.randn(5, 20), y), y, -1, 1)
 save("one_hot", OneHot(), (torch.randn(5, 16), functional.one_hot(y).float()), y, 0, 255)
 dcgan = nn.Sequential(
-    nn.ConvTranspose2d(100, 4, (6, 8)), nn.BatchNorm2d(4), nn.ConvTranspose2d(4, 1, 4, 2, 1), nn.Sigmoid()
+    nn.ConvTranspose2d(100, 4, (6, 8)),
+    nn.BatchNorm2d(4),
+    nn.ConvTranspose2d(4, 1, 4, 2, 1),
+    nn.Sigmoid(),
 )
 save("dcgan", dcgan, (torch.randn(5, 100, 1, 1),), y, 0, 1)
