@@ -120,19 +120,26 @@ void ForeignGenerator::try_signatures(const Hints& hints) {
   const std::vector<std::optional<Input>> conditions{
       Input{Role::class_number, {}}, Input{Role::one_hot, {class_count_}},
       Input{Role::one_hot, {class_count_, 1, 1}}, Input{Role::class_number, {1}}, std::nullopt};
+  // Broadcasting lets some wrong inputs run, but their images' shape then follows the batch size.
+  const auto runs = [&] {
+    try {
+      const Shape two = probe(2).shape;
+      const Shape three = probe(3).shape;
+      return two.size() > 1 &&
+             std::ranges::equal(std::span(two).subspan(1), std::span(three).subspan(1));
+    } catch (const oracle::GraphError&) {
+      return false;
+    }
+  };
   // Tracing can fix the batch size. Dense layers would take [N, Z, 1, 1] for N x Z vectors of one.
   for (const Index batch : {0, 1}) {
-    for (const Index size : sizes) {
-      for (const Shape& latent : {Shape{size}, Shape{size, 1, 1}}) {
+    for (const bool is_flat : {true, false}) {
+      for (const Index size : sizes) {
         for (const std::optional<Input>& condition : conditions) {
           fixed_batch_ = batch;
-          inputs_ = {{Role::latent, latent}};
+          inputs_ = {{Role::latent, is_flat ? Shape{size} : Shape{size, 1, 1}}};
           if (condition) inputs_.push_back(*condition);
-          try {
-            if (probe(2).shape.size() > 1 && probe(3).shape.size() > 1) return;
-          } catch (const oracle::GraphError&) {
-            continue;
-          }
+          if (runs()) return;
         }
       }
     }

@@ -1,6 +1,7 @@
 #include "oracle/models/own_network.hpp"
 
 #include "data/error.hpp"
+#include "oracle/graph/fusion.hpp"
 #include "oracle/importers/onnx_file.hpp"
 #include "oracle/importers/onnx_graph.hpp"
 #include "oracle/training/runtime.hpp"
@@ -8,7 +9,7 @@
 namespace faultline::oracle {
 
 std::shared_ptr<const Session> open_own_network(const std::string& onnx, const std::string& name) {
-  auto session = std::make_shared<Session>(onnx, name);
+  auto session = std::make_shared<Session>(with_norms_folded(onnx), name);
   if (is_on_gpu()) session->hand_over_to(forward_on_torch(graph_of_own_network(onnx, name)));
   return session;
 }

@@ -7,7 +7,7 @@
 namespace faultline::search {
 namespace {
 
-constexpr std::size_t kMutants = 10;
+constexpr Index kMutants = 10;
 constexpr int kMostPicks = 10;
 constexpr float kMostGapLost = 0.15F;
 constexpr double kRankOdds = 14.0 / 15;
@@ -120,31 +120,55 @@ class DrFuzz final : public Fuzzer {
     return picks;
   }
 
-  /// The fidelity gate, for images of one class, of which the first is their seed.
-  [[nodiscard]] Eigen::ArrayX<bool> are_faithful(const data::Images& images, int label) const {
+  /// The fidelity gate, for the mutants of each pick in turn.
+  [[nodiscard]] Eigen::ArrayX<bool> are_faithful(const data::Images& mutants,
+                                                 std::span<const Pick> picks) const {
+    Eigen::ArrayXX<bool> faithful(kMutants, picks.size());
     if (discriminator_) {
-      const Matrix logits = discriminator_->run(data::to_planar(images))[0];
-      const Vector realness = logits.col(0) + logits.col(1 + label);
-      return realness.array() >= realness[0];
+      std::vector<std::size_t> seeds;
+      for (const Pick& pick : picks) seeds.push_back(corpus_[pick.input].seed);
+      const Matrix before =
+          discriminator_->run(data::to_planar(data::select(real_.images, seeds)))[0];
+      const Matrix after = discriminator_->run(data::to_planar(mutants))[0];
+      for (Index i = 0; i < faithful.cols(); ++i) {
+        const Index own = 1 + label_of(picks[i]);
+        const auto brood = after.middleRows(i * kMutants, kMutants);
+        faithful.col(i) = (brood.col(0) + brood.col(own)).array() >= before(i, 0) + before(i, own);
+      }
+      return faithful.reshaped();
     }
-    const Matrix views = referee_.likeness.views(images);
-    return referee_.pixel_remoteness(views, referee_.likeness.sketches(views), label).array() <=
-           referee_.calibration.reach.pixels;
+    const Matrix views = referee_.likeness.views(mutants);
+    const Matrix sketches = referee_.likeness.sketches(views);
+    const Vector residuals = referee_.likeness.residuals(views, sketches);
+    const float reach = referee_.calibration.reach.pixels;
+    for (Index i = 0; i < faithful.cols(); ++i) {
+      // Mutants lie close together, so the real image that vouched for the last is tried first.
+      const Matrix& peers = referee_.real.at(label_of(picks[i])).sketches;
+      Index peer = 0;
+      for (Index row = i * kMutants; row < (i + 1) * kMutants; ++row) {
+        const float limit = reach * reach - residuals[row];
+        Index left = limit < 0 ? 0 : peers.rows();
+        for (; left > 0 && (peers.row(peer) - sketches.row(row)).squaredNorm() > limit; --left)
+          peer = peer + 1 == peers.rows() ? 0 : peer + 1;
+        faithful(row) = left > 0;
+      }
+    }
+    return faithful.reshaped();
   }
 
   std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
-    std::vector<Brood> broods;
+    data::Images mutants;
     for (const Pick& pick : picks) {
-      const Input& parent = corpus_[pick.input];
-      data::Images images = data::select(real_.images, {&parent.seed, 1});
-      for (std::size_t i = 0; i < kMutants; ++i)
-        images.append(mutated(parent.image, static_cast<Rule>(pick.choices[0]), random));
-      const Eigen::ArrayX<bool> faithful = are_faithful(images, label_of(pick));
-      Brood& brood = broods.emplace_back();
-      for (std::size_t i = 1; i <= kMutants; ++i) {
-        if (faithful[static_cast<Index>(i)])
-          brood.push_back(child_of(pick.input, data::select(images, {&i, 1})));
-      }
+      for (Index i = 0; i < kMutants; ++i)
+        mutants.append(
+            mutated(corpus_[pick.input].image, static_cast<Rule>(pick.choices[0]), random));
+    }
+    const Eigen::ArrayX<bool> faithful = are_faithful(mutants, picks);
+    std::vector<Brood> broods(picks.size());
+    for (std::size_t row = 0; row < mutants.count(); ++row) {
+      if (faithful[static_cast<Index>(row)])
+        broods[row / kMutants].push_back(
+            child_of(picks[row / kMutants].input, data::select(mutants, {&row, 1})));
     }
     return broods;
   }

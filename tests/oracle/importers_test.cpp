@@ -2,6 +2,7 @@
 #include "data/ranks.hpp"
 #include "data/text.hpp"
 #include "oracle/detection/detect.hpp"
+#include "oracle/graph/fusion.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/importers/keras/model.hpp"
@@ -135,6 +136,28 @@ TEST_CASE("old Sequential configurations load: a bare list, and no input layer")
   }
   CHECK_HAS(error_of([] { oracle::keras::build_graph({"m.h5", std::string(100'000, '[')}, {}); }),
             "limit");
+}
+
+TEST_CASE("folding batch normalisations changes no answer") {
+  data::Random random(1);
+  for (const float least_gain : {0.2F, -1.0F}) {
+    oracle::Layers net({5}, random);
+    net.dense(24).add({.op = oracle::Op::reshape, .shape = {4, 2, 3}}).batch_norm().relu();
+    net.upsample(3).batch_norm().relu().conv(6, 3).max_pool().batch_norm().output("image");
+    for (oracle::Value node = 0; node < std::ssize(net.graph.nodes()); ++node) {
+      const std::size_t weights = net.graph.nodes()[node].weights.size();
+      for (std::size_t i = weights == 4 ? 0 : 1; i < weights; ++i) {
+        for (float& value : net.graph.weight_values(node, i))
+          value = random.uniform(i == 0 ? least_gain : 0.2F, 1);
+      }
+    }
+    const std::string plain = oracle::to_onnx(net.graph);
+    const std::string folded = oracle::with_norms_folded(plain);
+    CHECK((folded.find("BatchNormalization") == std::string::npos) == (least_gain > 0));
+    const Matrix rows = Matrix::Random(4, 5);
+    CHECK(error_between(oracle::Session(folded, "").run(rows)[0],
+                        oracle::Session(plain, "").run(rows)[0]) < 1e-5);
+  }
 }
 
 TEST_CASE("a step follows the mean of the ranks' gradients") {
