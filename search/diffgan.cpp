@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "data/parallel.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
 
@@ -113,7 +114,12 @@ class DiffGan final : public Method {
   [[nodiscard]] Matrix fitness(const Individuals& individuals) const {
     Matrix scores(individuals.genes.rows(), 2);
     scores.col(0) = -individuals.divergence;
-    scores.col(1) = (individuals.pixels * representatives_.transpose()).rowwise().maxCoeff();
+    data::parallel_chunks(scores.rows(), 128, [&](Index first, Index size) {
+      scores.col(1).segment(first, size) =
+          (individuals.pixels.middleRows(first, size) * representatives_.transpose())
+              .rowwise()
+              .maxCoeff();
+    });
     return scores;
   }
 

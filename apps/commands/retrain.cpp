@@ -68,10 +68,7 @@ class Retraining {
         share_(arguments.number("share", 0, 0.9).value_or(kShareOfFindings)),
         has_control_(!arguments.flag("no-control")),
         resuming_(arguments),
-        outputs_(resuming_.finds(journal_of(arguments)) ||
-                         resuming_.finds(result_of(arguments.path("output")))
-                     ? forced(arguments)
-                     : arguments),
+        outputs_(claiming(arguments)),
         journal_path_(journal_of(arguments)) {
     std::ignore = arguments.path("add");
     const std::vector<RunFolder> runs = runs_named(arguments, "add");
@@ -89,7 +86,7 @@ class Retraining {
         {"findings",
          {{"given", given}, {"wrong", pool_.set.count()}, {"held_out", parts_.held_out.size()}}}};
     read_fit_options(arguments);
-    plan_searches(resuming_.finds(journal_path_) ? forced(arguments) : arguments, runs);
+    plan_searches(claiming(arguments), runs);
     identity_ = identity_of(real_.training) + identity_of(pool_.set) +
                 data::sha256_of_text(oracle::to_onnx(graph_));
     for (const Option& option : without(retrain_command().options,
@@ -134,6 +131,13 @@ class Retraining {
  private:
   [[nodiscard]] const oracle::Model& original() const { return inputs_.models[0]; }
   [[nodiscard]] const data::Dataset& dataset() const { return inputs_.dataset; }
+
+  /// What an earlier sitting wrote may be written over.
+  [[nodiscard]] Arguments claiming(const Arguments& arguments) const {
+    const bool has_begun = resuming_.finds(journal_of(arguments)) ||
+                           resuming_.finds(result_of(arguments.path("output")));
+    return has_begun ? forced(arguments) : arguments;
+  }
 
   /// When resuming finds this repair's result, it is printed.
   bool is_finished() {

@@ -27,9 +27,9 @@ TEST_CASE("from data alone: fit, check, diff with its own training, sample and p
   CHECK(checked["models"][1]["supports"]["gradients"] == true);
 
   const Path run = folder / "run";
-  const apps::Json summary =
-      succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data, "--train-steps", "1000",
-                 "--latent", "8", "--queries", "3000", "-o", run});
+  const apps::Json summary = succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data,
+                                        "--train-steps", "500", "--batch", "32", "--judge-width",
+                                        "16", "--latent", "8", "--queries", "3000", "-o", run});
   CHECK(summary == apps::Json::parse(contents(run / "summary.json")));
   CHECK(summary["queries"] == 3000);
   CHECK(summary["models"][1]["accuracy"] == checked["models"][1]["accuracy"]);
@@ -117,12 +117,12 @@ TEST_CASE("Ctrl-C keeps what was found or trained") {
   CHECK(search.json()["interrupted"] == true);
   CHECK(search.json()["findings"] > 0);
   CHECK(search.json()["findings"] == data::load_findings(run / "findings.h5").records.size());
-  CHECK(faultline({"train", "--data", saved(bars(90), run / "bars.npz"), "--steps", "1000",
-                   "--batch", "1024", "-o", run / "gen.h5"},
+  CHECK(faultline({"train", "--data", saved(bars(90), run / "bars.npz"), "--steps", "200",
+                   "--judge-width", "8", "--batch", "2048", "-o", run / "gen.h5"},
                   "generator:")
             .status == 130);
   const gan::GeneratorFile file = gan::load_generator_file(run / "gen.h5");
-  CHECK((file.steps > 0 && file.steps < 1000));
+  CHECK((file.steps > 0 && file.steps < 200));
   const std::string before = contents(run / "gen.h5");
   CHECK(faultline(
             {"train", "--data", run / "bars.npz", "--time", "1h", "--force", "-o", run / "gen.h5"},

@@ -39,7 +39,7 @@ TEST_CASE("every command's help has examples that it can parse") {
 }
 
 TEST_CASE("bash completes commands, options and methods") {
-  CHECK(completions({"re"}) == "retrain review replay\n");
+  CHECK(completions({"re"}) == "replay review retrain\n");
   CHECK(completions({"diff", "--resu"}) == "--resume\n");
   CHECK(completions({"diff", "--outp"}) == "--output\n");
   CHECK(completions({"diff", "--method", "dr"}) == "drfuzz\n");

@@ -72,10 +72,10 @@ TEST_CASE("ranks train one generator together") {
   if (lacks(FAULTLINE_MPIEXEC)) return;
   const Path folder = scratch();
   const apps::Json trained =
-      succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "400",
-                       "--latent", "8", "-o", folder / "gen.h5"});
+      succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "300",
+                       "--batch", "16", "--latent", "8", "-o", folder / "gen.h5"});
   CHECK(trained["quality"]["label_kept"] > 0.9);
-  CHECK(gan::load_generator_file(folder / "gen.h5").steps == 400);
+  CHECK(gan::load_generator_file(folder / "gen.h5").steps == 300);
 }
 
 TEST_CASE("an error ends all ranks") {

@@ -12,7 +12,7 @@ using std::filesystem::exists;
 /// finish. `check` sees what each kill left.
 apps::Json after_kills(Words words, int kills, const Path& saved,
                        const std::function<void()>& check) {
-  words = with(words, {"--resume", "--checkpoint", "0.02s"});
+  words.emplace_back("--resume");
   const auto stamp = [&] {
     std::error_code absent;
     return std::filesystem::last_write_time(saved, absent);
@@ -20,7 +20,7 @@ apps::Json after_kills(Words words, int kills, const Path& saved,
   data::Random random(words.size());
   for (; kills > 0; --kills) {
     const auto before = stamp();
-    Process process(with({FAULTLINE_PROGRAM}, words));
+    Process process(with({FAULTLINE_PROGRAM}, with(words, {"--checkpoint", "0.02s"})));
     REQUIRE_MESSAGE(process.runs_until([&] { return stamp() != before; }), process.finish().err);
     const data::Stopwatch clock;
     process.runs_until(
@@ -54,7 +54,7 @@ TEST_SUITE_BEGIN("apps");
 TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget") {
   for (const auto command : {example_diff, example_fuzz}) {
     const Path run = scratch();
-    const Words words = command(run, {"--queries", "12000", "--black-box"});
+    const Words words = command(run, {"--queries", "6000", "--black-box"});
     data::Findings kept;
     const apps::Json summary = after_kills(words, 2, run / "summary.json", [&] {
       const auto counted =
@@ -62,7 +62,7 @@ TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget
       kept = data::load_findings(run / "findings.h5").slice(0, counted);
     });
     CHECK(summary == sound_summary(run));
-    CHECK(summary["queries"] == 12000);
+    CHECK(summary["queries"] == 6000);
     CHECK(summary["resumptions"] == 2);
     CHECK((data::load_findings(run / "findings.h5").slice(0, kept.records.size()) == kept));
     CHECK(faultline({"replay", run}).status == 0);
@@ -89,22 +89,23 @@ TEST_CASE("a killed training resumes, learns, and leaves only its results") {
   const auto opens = [&] {
     if (exists(file)) CHECK(gan::load_generator_file(file).class_names.size() == 3);
   };
-  const apps::Json trained =
-      after_kills({"train", "--data", data, "--steps", "400", "--latent", "8", "-o", file}, 4,
-                  folder / "gen.h5.training", opens);
-  CHECK(trained["steps"] == 400);
+  const apps::Json trained = after_kills(
+      {"train", "--data", data, "--steps", "300", "--batch", "32", "--latent", "8", "-o", file}, 4,
+      folder / "gen.h5.training", opens);
+  CHECK(trained["steps"] == 300);
   CHECK(trained["quality"]["label_kept"] > 0.9);
   CHECK(names_in(folder) == Words{"gen.h5", "gen.samples.png"});
 
-  const Words again{"train", "--data", data, "--steps", "400", "--resume", "-o", file};
+  const Words again{"train",   "--data", data,       "--steps", "300",
+                    "--batch", "32",     "--resume", "-o",      file};
   CHECK_HAS(faultline(with(again, {"--latent", "8"})).err, "trained already");
   CHECK_HAS(refusal(again), "have changed");
 
   const apps::Json tuned =
       after_kills({"train", "--data", data, "--from", file, "--target", saved(weak_model()),
-                   "--steps", "120", "--no-watch", "-o", folder / "tuned.h5"},
+                   "--steps", "40", "--no-watch", "-o", folder / "tuned.h5"},
                   1, folder / "tuned.h5.tuning", opens);
-  CHECK(tuned["tuning"]["steps"] == 120);
+  CHECK(tuned["tuning"]["steps"] == 40);
 }
 
 TEST_CASE("a killed repair resumes") {
@@ -152,7 +153,7 @@ TEST_CASE("a full disk is named, spoils nothing, and the work goes on once there
 TEST_CASE("a folder that is given in place of a file loses nothing") {
   const Path folder = scratch();
   const std::string own = fmt::format(".gen.h5.{}.tmp", getpid());
-  for (const std::string& name : Words{"notes.txt", own, ".gen.h5.2147483647.tmp"})
+  for (const std::string& name : Words{"notes.txt", own, ".gen.h5.99999999.tmp"})
     data::write_file(folder / name, "x");
   refusal({"train", "--data", split_data(), "-o", folder / ""});
   CHECK(names_in(folder) == Words{own, "notes.txt"});

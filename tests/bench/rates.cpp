@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "apps/cli/launch.hpp"
 #include "data/formats/npy.hpp"
 #include "data/text.hpp"
 #include "gan/adversaries.hpp"
@@ -107,6 +108,7 @@ struct Bench {
 }  // namespace faultline
 
 int main(int argc, char** argv) {
+  faultline::apps::own_the_process();
   try {
     const faultline::Bench bench{{argv + 1, argv + argc}};
     if (bench.words[0] == "export") {
