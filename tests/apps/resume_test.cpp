@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "data/findings.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"

@@ -29,9 +29,9 @@ from common import (
 )
 
 CORES = len(os.sched_getaffinity(0))
-ROUNDS = 3
-QUERIES = {"L": 50000, "D": 15000, "C": 8000}
-TRAININGS = {"L": (32, 64, 150), "C": (64, 128, 50)}
+ROUNDS = 2
+QUERIES = {"L": 50000, "D": 10000, "C": 6000}
+TRAININGS = {"L": (32, 64, 80), "C": (64, 128, 30)}
 
 
 def rates(verb, pair, *words):
