@@ -17,6 +17,7 @@ constexpr std::size_t kParents = 40;
 constexpr std::size_t kNeighbours = 30;
 constexpr int kMostFindingsPerImage = 8;
 constexpr int kTurnOfNeglected = 4;  ///< One generation in so many.
+constexpr std::size_t kFirstImages = 128;
 constexpr std::size_t kMostImages = 10'000;
 
 /// A referee that accepts fewer real images than this is the narrowest part of the funnel.
@@ -70,13 +71,13 @@ class AnchoredLane final : public Lane {
         queries_(queries_for(setup)),
         label_(label),
         random_(random),
-        rows_(random_.choose(kMostImages, members.size())),
-        findings_(rows_.size()) {
-    for (std::size_t& row : rows_) row = members[row];
+        stock_(random_.choose(kMostImages, members.size())) {
+    for (std::size_t& row : stock_) row = members[row];
   }
 
   Trial advance(const Campaign& campaign, std::size_t allowance) override {
     if (!screen_) get_ready(campaign.referee());
+    if (admitted_ < stock_.size()) admit_more(campaign.referee());
     const std::optional<Index> neglected =
         ++generation_ % kTurnOfNeglected == 0 ? neglected_model() : std::nullopt;
     aim_ = wrong_model_ ? wrong_model_ : neglected;
@@ -93,9 +94,34 @@ class AnchoredLane final : public Lane {
   void get_ready(const oracle::Referee& referee) {
     screen_ = std::make_unique<Screen>(referee, real_, label_, random_.fork("screen"));
     is_referee_weak_ = referee.calibration.accepted < kLeastAccepted;
-    if (is_referee_weak_) keep_recognised(referee);
+  }
+
+  /// Doubles the images that it has looked at, so that the first findings need not wait for all.
+  void admit_more(const oracle::Referee& referee) {
+    const std::size_t known = rows_.size();
+    do {
+      const std::size_t count =
+          std::min(std::max(kFirstImages, admitted_), stock_.size() - admitted_);
+      const auto more = std::span(stock_).subspan(admitted_, count);
+      admitted_ += count;
+      if (!is_referee_weak_) {
+        rows_.insert(rows_.end(), more.begin(), more.end());
+        continue;
+      }
+      // A referee that is unsure of a real image will be no surer of it in a pose.
+      for (const std::size_t i : referee.confirmed_rows(real_.select(more)))
+        rows_.push_back(more[i]);
+    } while (rows_.size() < kNeighbours && admitted_ < stock_.size());
+    if (rows_.size() < kNeighbours) rows_ = stock_;
+    if (rows_.size() == known) return;
+
     const oracle::Likeness& likeness = referee.likeness;
-    sketches_ = likeness.sketches(likeness.views(data::select(real_.images, rows_))).transpose();
+    const Matrix added = likeness.sketches(
+        likeness.views(data::select(real_.images, std::span(rows_).subspan(known))));
+    sketches_.conservativeResize(added.cols(), std::ssize(rows_));
+    sketches_.rightCols(added.rows()) = added.transpose();
+    findings_.resize(rows_.size());
+    neighbours_.clear();
   }
 
   void count_faults(const Trial& trial) {
@@ -172,13 +198,6 @@ class AnchoredLane final : public Lane {
     std::vector<Individual> individuals(count);
     for (Individual& individual : individuals) individual = next_individual();
     return individuals;
-  }
-
-  /// A referee that is unsure of a real image will be no surer of it in a pose.
-  void keep_recognised(const oracle::Referee& referee) {
-    std::vector<std::size_t> kept = referee.confirmed_rows(real_.select(rows_));
-    for (std::size_t& row : kept) row = rows_[row];
-    if (kept.size() >= kNeighbours) rows_ = std::move(kept);
   }
 
   /// A stranger is any image in a parent's pose. The others are a parent's own image, or one like
@@ -283,9 +302,11 @@ class AnchoredLane final : public Lane {
   std::size_t queries_;
   int label_;
   data::Random random_;
-  std::vector<std::size_t> rows_;  ///< Of its images, among all the real ones.
-  std::vector<int> findings_;      ///< By image.
-  Matrix sketches_;                ///< A column to an image.
+  std::vector<std::size_t> stock_;  ///< Rows of the real images that it may use.
+  std::size_t admitted_ = 0;        ///< How many of those it has looked at.
+  std::vector<std::size_t> rows_;   ///< Those that it uses.
+  std::vector<int> findings_;       ///< By image.
+  Matrix sketches_;                 ///< A column to an image.
   std::map<std::size_t, std::vector<std::size_t>> neighbours_;
   std::unique_ptr<Screen> screen_;
   MarginForecast margins_;

@@ -13,6 +13,8 @@
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/ones_like.h>
+#include <ATen/ops/pixel_shuffle.h>
+#include <ATen/ops/pixel_unshuffle.h>
 #include <ATen/ops/softplus.h>
 
 #include <limits>
@@ -36,8 +38,34 @@ at::Tensor padded(const at::Tensor& x, const Window& window, float value) {
                                       : at::constant_pad_nd(x, {left, right, top, bottom}, value);
 }
 
+/// A GAN's 4x4 layer with stride 2 that reads or draws the image. On so few channels, a CPU runs it
+/// faster as a 2x2 layer on blocks of 2x2 pixels.
+bool runs_on_blocks(const Node& node, const at::Tensor& x, const at::Tensor& kernel) {
+  const auto& [size, stride, dilation, pads] = node.window;
+  using Pair = std::array<std::int64_t, 2>;
+  return x.is_cpu() && kernel.size(1) <= 3 && node.groups == 1 && size == Pair{4, 4} &&
+         stride == Pair{2, 2} && dilation == Pair{1, 1} &&
+         pads == std::array<std::int64_t, 4>{1, 1, 1, 1} &&
+         (node.op == Op::conv_transpose || (x.size(2) % 2 == 0 && x.size(3) % 2 == 0));
+}
+
+at::Tensor convolve_blocks(Op op, const at::Tensor& x, const at::Tensor& kernel,
+                           const at::Tensor& bias) {
+  const auto channels_last = [](const at::Tensor& y) {
+    return y.contiguous(at::MemoryFormat::ChannelsLast);
+  };
+  const at::Tensor blocks = at::pixel_unshuffle(kernel, 2);
+  if (op == Op::conv)
+    return at::conv2d(channels_last(at::pixel_unshuffle(at::constant_pad_nd(x, {1, 1, 1, 1}), 2)),
+                      channels_last(blocks), bias);
+  const at::Tensor drawn = at::conv2d(x, channels_last(blocks.flip({2, 3}).transpose(0, 1)),
+                                      bias.repeat_interleave(4), 1, 1);
+  return at::constant_pad_nd(at::pixel_shuffle(drawn, 2), {-1, -1, -1, -1});
+}
+
 at::Tensor convolve(const Node& node, const at::Tensor& x, const at::Tensor& kernel,
                     const at::Tensor& bias) {
+  if (runs_on_blocks(node, x, kernel)) return convolve_blocks(node.op, x, kernel, bias);
   const Window& window = node.window;
   const auto [top, left, bottom, right] = window.pads;
   const bool even = pads_evenly(window);

@@ -6,6 +6,7 @@ The limit is ONNX Runtime alone. The peer is in peer/, and `./run peer` installs
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -119,27 +120,31 @@ def training(pairs="LC"):
         report(f"{pair} training", ours=ours, peer=theirs, bfloat16=rounds[0][0]["bfloat16"])
 
 
-def diff(pair, *words):
-    data, *models = PAIRS[pair]
-    return ("diff", *models, *inputs_for(data), "-o", WORK / "speed", "--force", *words)
+def diff(pair, *words, models=None):
+    data, *files = PAIRS[pair]
+    return ("diff", *(models or files), *inputs_for(data), "-o", WORK / "speed", "--force", *words)
+
+
+def seconds_to_finding(words):
+    """From the start of the process until the run folder holds a finding."""
+    summary = WORK / "speed/summary.json"
+    summary.unlink(missing_ok=True)
+    start = time.perf_counter()
+    with subprocess.Popen([PROGRAMS / "faultline", *words, "--checkpoint", "0.01s"]) as child:
+        while not (summary.exists() and json.loads(summary.read_text())["kinds"]):
+            assert child.poll() is None
+            time.sleep(0.01)
+        child.kill()
+        return round(time.perf_counter() - start, 2)
 
 
 def first_finding(pairs="LDC"):
-    """From the start of the process until the run folder holds a finding."""
-    summary = WORK / "speed/summary.json"
     for pair in pairs:
-        times = []
-        for _ in range(ROUNDS):
-            words = diff(pair, "--checkpoint", "0.01s", "--quiet")
-            summary.unlink(missing_ok=True)
-            start = time.perf_counter()
-            with subprocess.Popen([PROGRAMS / "faultline", *words]) as child:
-                while not (summary.exists() and json.loads(summary.read_text())["kinds"]):
-                    assert child.poll() is None
-                    time.sleep(0.01)
-                times.append(time.perf_counter() - start)
-                child.kill()
-        report(f"{pair} first finding", seconds=round(np.median(times), 2))
+        from_files = seconds_to_finding(diff(pair))
+        folder = shutil.copytree(WORK / "speed", WORK / "cards", dirs_exist_ok=True)
+        cards = sorted(folder.glob("model-?.ini"))
+        from_cards = seconds_to_finding(diff(pair, models=cards))
+        report(f"{pair} first finding", from_files=from_files, from_cards=from_cards)
 
 
 def long_run():

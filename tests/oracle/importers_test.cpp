@@ -138,6 +138,17 @@ TEST_CASE("old Sequential configurations load: a bare list, and no input layer")
             "limit");
 }
 
+TEST_CASE("the layers that a GAN runs on blocks answer as ONNX Runtime does") {
+  for (const int channels : {1, 3}) {
+    oracle::Layers net({channels, 6, 8}, data::Random(1));
+    net.conv(5, 4, 2).upsample(channels).output("image");
+    net.graph.weight_values(net.top, 1)[0] = 0.5F;
+    const Matrix rows = Matrix::Random(2, Index{channels} * 48);
+    CHECK(error_between(oracle::forward_on_torch(net.graph)(rows)[0],
+                        oracle::Session(net.graph, "").run(rows)[0]) < 1e-5);
+  }
+}
+
 TEST_CASE("folding batch normalisations changes no answer") {
   data::Random random(1);
   for (const float least_gain : {0.2F, -1.0F}) {
