@@ -34,9 +34,10 @@ faultline_library(oracle
   PRIVATE Boost::headers ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf opencv::ml
           opencv::core ${CMAKE_DL_LIBS})
 faultline_library(gan PUBLIC faultline_oracle)
+target_precompile_headers(faultline_gan PRIVATE <ATen/core/Tensor.h>)
 faultline_library(search PUBLIC faultline_gan PRIVATE Boost::headers Pagmo::pagmo opencv::imgproc opencv::core)
 faultline_library(apps PUBLIC faultline_search Boost::program_options)
-target_precompile_headers(faultline_apps PRIVATE ${faultline_heavy_headers})
+target_precompile_headers(faultline_apps PRIVATE <nlohmann/json.hpp>)
 target_compile_definitions(faultline_apps PRIVATE FAULTLINE_VERSION="${PROJECT_VERSION}")
 
 add_executable(faultline apps/main.cpp)

@@ -20,8 +20,8 @@ if(NOT FAULTLINE_PORTABLE AND NOT CMAKE_CROSSCOMPILING)
   endif()
 endif()
 
-# Parsing these is much of the time that a file of apps or tests takes to compile.
-set(faultline_heavy_headers <filesystem> <random> <Eigen/Core> <fmt/format.h> <nlohmann/json.hpp>)
+# Parsing these is much of the time that a file takes to compile.
+set(faultline_heavy_headers <algorithm> <filesystem> <functional> <random> <Eigen/Core> <fmt/format.h>)
 
 # The library faultline_<folder>, of every source file in that folder but the entry points.
 function(faultline_library folder)
@@ -30,4 +30,5 @@ function(faultline_library folder)
   add_library(faultline_${folder} STATIC ${sources})
   add_library(faultline::${folder} ALIAS faultline_${folder})
   target_link_libraries(faultline_${folder} PUBLIC faultline_settings PRIVATE faultline_warnings ${ARGN})
+  target_precompile_headers(faultline_${folder} PRIVATE ${faultline_heavy_headers})
 endfunction()

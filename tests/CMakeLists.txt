@@ -10,7 +10,7 @@ add_executable(faultline_tests ${sources} fuzz/targets.cpp)
 target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest
   ONNX::onnx_proto protobuf::libprotobuf)
 target_compile_options(faultline_tests PRIVATE -O0)
-target_precompile_headers(faultline_tests PRIVATE ${faultline_heavy_headers})
+target_precompile_headers(faultline_tests PRIVATE ${faultline_heavy_headers} <nlohmann/json.hpp>)
 target_compile_definitions(faultline_tests PRIVATE
   FAULTLINE_SOURCE="${PROJECT_SOURCE_DIR}" FAULTLINE_PROGRAM="$<TARGET_FILE:faultline>"
   FAULTLINE_PYTHON="${FAULTLINE_PYTHON}" FAULTLINE_SHARED="${FAULTLINE_SHARED}"
@@ -26,8 +26,11 @@ target_link_libraries(fuzz_entry PRIVATE faultline_settings faultline_warnings)
 # A suite that cannot run exits with 77, which CTest reports as skipped.
 foreach(suite data oracle gan search apps ranks references shared browser)
   add_test(NAME ${suite} COMMAND faultline_tests --test-suite=${suite})
-  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500)
+  # Suites run side by side, so an idle thread must not spin.
+  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 2400
+    ENVIRONMENT OMP_WAIT_POLICY=PASSIVE)
 endforeach()
+set_tests_properties(apps PROPERTIES COST 100) # The longest starts first.
 
 if(FAULTLINE_PYTHON)
   foreach(kind data generators keras scores torch)

@@ -148,10 +148,10 @@ def first_finding(pairs="LDC"):
 
 
 def long_run():
-    seconds, megabytes = timed(*diff("L", "--queries", "1100000"))
+    seconds, megabytes = timed(*diff("L", "--time", "7m", "--black-box"))
     with h5py.File(WORK / "speed/findings.h5") as file:
         queries, times = file["query"][:], file["seconds"][:]
-    early, late = queries <= 100000, queries > queries.max() - 100000
+    early, late = (times > 15) & (times < 60), times > times.max() - 45
     first, last = (np.ptp(queries[part]) / np.ptp(times[part]) for part in (early, late))
     page = (WORK / "speed/report.html").stat().st_size
     report("long run", findings=len(queries), first_rate=round(first), last_rate=round(last))
