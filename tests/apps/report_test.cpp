@@ -53,8 +53,10 @@ apps::Json inspected(const Path& page) {
        "--disable-background-networking", "--disable-component-update",
        "--host-resolver-rules=MAP * ~NOTFOUND", "--allow-file-access-from-files",
        "--user-data-dir=" + scratch().native(), "--dump-dom", "file://" + page.native()});
-  REQUIRE_MESSAGE(browser.out.find("@@{") != std::string::npos, browser.err);
-  return apps::Json::parse(data::split(browser.out, "@").at(1));
+  const std::size_t start = browser.out.find("@@{");
+  REQUIRE_MESSAGE(start != std::string::npos, browser.err);
+  // The page may hold an @ of its own, as in a CPU's name.
+  return apps::Json::parse(browser.out.substr(start + 2, browser.out.rfind("}@@") - start - 1));
 }
 
 }  // namespace
