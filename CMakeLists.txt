@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(faultline VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FAULTLINE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FAULTLINE_UNITY "Compile each folder as one file, which speeds a full build up" ON)
 option(FAULTLINE_PORTABLE "Do not use AVX2, even when this machine has it" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -38,6 +38,8 @@ struct Dataset {
   [[nodiscard]] Split training_split() const;
   /// The test split, or the nearest that there is.
   [[nodiscard]] Split measuring_split() const;
+  /// Whether there are images to measure on that are not those to train on.
+  [[nodiscard]] bool has_unseen_split() const { return measuring_split() != training_split(); }
   [[nodiscard]] const ImageSet& training() const { return splits.at(training_split()); }
   [[nodiscard]] const ImageSet& measuring() const { return splits.at(measuring_split()); }
 

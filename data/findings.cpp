@@ -10,8 +10,8 @@
 namespace faultline::data {
 namespace {
 
-constexpr const char* kFormat = "faultline findings";
-constexpr int kVersion = 1;
+constexpr const char* kFindingsFormat = "faultline findings";
+constexpr int kFindingsVersion = 1;
 
 /// Writes a dataset with a row per finding; `append(finding, values)` adds one row.
 template <class T, class Append>
@@ -26,7 +26,7 @@ void write_column(Hdf5Writer& file, const std::string& name, const Findings& fin
 
 Findings read_findings(const Hdf5Reader& file) {
   const std::string& path = file.name();
-  file.require_format(kFormat, kVersion, "Give the findings.h5 of a run folder.");
+  file.require_format(kFindingsFormat, kFindingsVersion, "Give the findings.h5 of a run folder.");
   Array images = file.read("images");
   if (images.shape.size() != 4 || images.element != Element{}) {
     throw InputError(path, "its images are not uint8 [N, H, W, C]", kCopyAgain);
@@ -115,7 +115,7 @@ std::string encode_findings(const Findings& findings, Packing packing) {
     latent = std::max(latent, finding.origin.latent.size());
 
   Hdf5Writer file(packing);
-  file.set_format(kFormat, kVersion);
+  file.set_format(kFindingsFormat, kFindingsVersion);
   file.write("class_names", findings.class_names);
   file.write("model_names", findings.model_names);
   file.write("images", findings.images);

@@ -4,8 +4,16 @@
 
 #include <algorithm>
 #include <set>
+#include "data/limits.hpp"
 
 namespace faultline::data {
+
+std::optional<ImageShape> ImageShape::of(std::span<const int> sides) {
+  if (sides.size() != 3 || std::ranges::min(sides) < 1 ||
+      std::ranges::max(sides) > limits::kImageSide || (sides[2] != 1 && sides[2] != 3))
+    return {};
+  return ImageShape{sides[0], sides[1], sides[2]};
+}
 
 std::string ImageShape::describe() const {
   return fmt::format("{}x{} {}", height, width, channels == 1 ? "grey" : "colour");

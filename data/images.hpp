@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ struct ImageShape {
 
   [[nodiscard]] std::size_t area() const { return static_cast<std::size_t>(height) * width; }
   [[nodiscard]] std::size_t size() const { return area() * channels; }
+  /// From height, width and channels, unless no image that we accept has those.
+  static std::optional<ImageShape> of(std::span<const int> sides);
   /// Such as "28x28 grey".
   [[nodiscard]] std::string describe() const;
   bool operator==(const ImageShape&) const = default;

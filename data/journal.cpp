@@ -9,8 +9,8 @@
 namespace faultline::data {
 namespace {
 
-constexpr const char* kFormat = "faultline journal";
-constexpr int kVersion = 1;
+constexpr const char* kJournalFormat = "faultline journal";
+constexpr int kJournalVersion = 1;
 constexpr const char* kStartAfresh = "Leave --resume out, to start afresh.";
 
 }  // namespace
@@ -27,7 +27,7 @@ Journal::Journal(Path path, double seconds)
 
 void Journal::load() const {
   const Hdf5Reader file(state_->path);
-  file.require_format(kFormat, kVersion, kStartAfresh);
+  file.require_format(kJournalFormat, kJournalVersion, kStartAfresh);
   std::size_t place = 0;
   for (const std::string& name : file.read("names").texts) {
     const std::vector<std::uint8_t> bytes = file.read(std::to_string(place++)).bytes;
@@ -86,7 +86,7 @@ bool Journal::is_due() const {
 void Journal::save() const {
   if (!is_kept()) return;
   Hdf5Writer file(Packing::quick);
-  file.set_format(kFormat, kVersion);
+  file.set_format(kJournalFormat, kJournalVersion);
   std::vector<std::string> names;
   for (const auto& [name, bytes] : state_->values) {
     file.write(std::to_string(names.size()),

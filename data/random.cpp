@@ -31,4 +31,14 @@ std::vector<std::size_t> Random::choose(std::size_t count, std::size_t populatio
   return rows;
 }
 
+std::vector<std::size_t> Shuffler::next(std::size_t size) {
+  std::vector<std::size_t> rows;
+  while (rows.size() < size) {
+    if (waiting_.empty()) waiting_ = random_.choose(count_, count_);
+    rows.push_back(waiting_.back());
+    waiting_.pop_back();
+  }
+  return rows;
+}
+
 }  // namespace faultline::data

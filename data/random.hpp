@@ -29,4 +29,16 @@ class Random {
   std::normal_distribution<float> normal_;
 };
 
+/// Hands out rows in batches, every row once before any row twice.
+class Shuffler {
+ public:
+  Shuffler(std::size_t count, Random random) : count_(count), random_(random) {}
+  std::vector<std::size_t> next(std::size_t size);
+
+ private:
+  std::size_t count_;
+  Random random_;
+  std::vector<std::size_t> waiting_;
+};
+
 }  // namespace faultline::data

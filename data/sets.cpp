@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include <cmath>
 #include "data/transforms.hpp"
 
 namespace faultline::data {
@@ -56,6 +57,21 @@ ImageSet with_mirror_images(ImageSet set) {
   }
   append(set, flipped);
   return set;
+}
+
+HeldOutSplit hold_out(const ImageSet& images, int class_count, Random random) {
+  const auto count = static_cast<double>(images.count());
+  const double share = count < 2500 ? 0.2 : std::min(0.1, 5000 / count);
+  std::vector<std::size_t> train;
+  std::vector<std::size_t> held_out;
+  for (const auto& rows : images.rows_by_class(class_count)) {
+    const auto kept = static_cast<std::size_t>(std::ceil(share * static_cast<double>(rows.size())));
+    const std::vector<std::size_t> order = random.choose(rows.size(), rows.size());
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      (i < kept && i + 1 < order.size() ? held_out : train).push_back(rows[order[i]]);
+    }
+  }
+  return {images.select(train), images.select(held_out)};
 }
 
 }  // namespace faultline::data

@@ -28,4 +28,13 @@ ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random);
 /// The set, and then each of its images flipped left to right.
 ImageSet with_mirror_images(ImageSet set);
 
+/// Real images to learn from, and others that are kept back to calibrate on.
+struct HeldOutSplit {
+  ImageSet train;
+  ImageSet held_out;
+};
+
+/// Keeps back a tenth of each class (a fifth of small data), and at most about 5,000 images.
+HeldOutSplit hold_out(const ImageSet& images, int class_count, Random random);
+
 }  // namespace faultline::data

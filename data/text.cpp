@@ -99,7 +99,10 @@ std::string as_utf8(std::string_view text) {
 
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 80;
-  std::string shown = as_utf8(text.substr(0, kLongest));
+  std::size_t end = std::min(kLongest, text.size());
+  // A cut inside a UTF-8 character would make the whole pass for Windows-1252.
+  while (end < text.size() && end > kLongest - 3 && (text[end] & 0xC0) == 0x80) --end;
+  std::string shown = as_utf8(text.substr(0, end));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
   return '"' + shown + (text.size() > kLongest ? "...\"" : "\"");
 }

@@ -7,6 +7,7 @@
 
 #include "gan/adversaries.hpp"
 #include "gan/generator.hpp"
+#include "oracle/training/checkpoint.hpp"
 
 namespace faultline::gan {
 namespace {

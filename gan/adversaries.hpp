@@ -3,6 +3,7 @@
 #include "gan/acgan.hpp"
 #include "gan/loss_term.hpp"
 #include "oracle/training/adam.hpp"
+#include "oracle/training/checkpoint.hpp"
 #include "oracle/training/fit.hpp"
 
 namespace faultline::gan {
@@ -38,7 +39,7 @@ class Adversaries {
   Aims aims_;
   AcganOptions options_;
   data::Random random_;
-  oracle::Shuffler shuffler_;
+  data::Shuffler shuffler_;
   oracle::TorchGraph generator_;
   oracle::TorchGraph average_;
   oracle::TorchGraph discriminator_;

@@ -171,12 +171,9 @@ void save_generator_file(const GeneratorFile& file, const Path& path) {
 GeneratorFile load_generator_file(const Path& path) {
   const data::Hdf5Reader in(path);
   in.require_format(kFormat, kVersion, "Make one with `faultline train --data DATA -o gen.h5`.");
-  const std::vector<int> sides = in.read("image_shape").integers();
-  if (sides.size() != 3 || std::ranges::min(sides) < 1 ||
-      std::ranges::max(sides) > data::limits::kImageSide || (sides[2] != 1 && sides[2] != 3)) {
-    throw InputError(path, "its image shape is malformed", kCopyAgain);
-  }
-  const data::ImageShape shape{sides[0], sides[1], sides[2]};
+  const auto stored_shape = data::ImageShape::of(in.read("image_shape").integers());
+  if (!stored_shape) throw InputError(path, "its image shape is malformed", kCopyAgain);
+  const data::ImageShape shape = *stored_shape;
   const std::vector<std::string> names = in.read("class_names").texts;
   GeneratorFile file{.shape = shape,
                      .class_names = names,

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "data/sets.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -35,14 +36,13 @@ std::string listed(std::vector<std::string> names) {
 
 }  // namespace
 
-QualityMeter::QualityMeter(const oracle::Referee& referee, const oracle::HeldOutSplit& images,
+QualityMeter::QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images,
                            data::Random random)
     : referee_(referee),
       images_(images),
       random_(random),
       held_out_features_(referee.judge.look(images.held_out.images).features) {
-  const data::ImageSet peers =
-      images.train.select(random.choose(images.held_out.count(), images.train.count()));
+  const data::ImageSet peers = data::sample_of(images.train, images.held_out.count(), random);
   const oracle::Assessor::View seen = referee.judge.look(peers.images);
   real_ = compare(seen, peers.labels, held_out_features_);
   real_frechet_ = oracle::frechet_distance(seen.features, held_out_features_);

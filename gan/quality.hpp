@@ -35,7 +35,7 @@ struct Quality {
 /// Compares a generator with one split of real images, at equal sample sizes.
 class QualityMeter {
  public:
-  QualityMeter(const oracle::Referee& referee, const oracle::HeldOutSplit& images,
+  QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images,
                data::Random random);
 
   [[nodiscard]] Quality quality(const Generator& generator) const;
@@ -46,7 +46,7 @@ class QualityMeter {
   [[nodiscard]] data::ImageSet samples_of(const Generator& generator) const;
 
   const oracle::Referee& referee_;
-  const oracle::HeldOutSplit& images_;
+  const data::HeldOutSplit& images_;
   data::Random random_;
   Matrix held_out_features_;
   Fidelity real_;

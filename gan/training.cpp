@@ -43,9 +43,9 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
   const data::Journal& journal = options.acgan.journal;
   const int class_count = dataset.class_count();
   const data::ImageShape shape = data::fitted(dataset.shape(), options.longest_side);
-  oracle::HeldOutSplit images = oracle::hold_out(
-      {data::converted(dataset.training().images, shape), dataset.training().labels}, class_count,
-      random.fork("held out"));
+  data::HeldOutSplit images =
+      data::hold_out({data::converted(dataset.training().images, shape), dataset.training().labels},
+                     class_count, random.fork("held out"));
   if (options.mirror) images.train = data::with_mirror_images(std::move(images.train));
 
   data::Budget budget = options.budget;

@@ -4,6 +4,7 @@
 
 #include "data/error.hpp"
 #include "data/ranks.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/fault_losses.hpp"
@@ -14,6 +15,7 @@
 #include "oracle/models/own_network.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/training/checkpoint.hpp"
 
 namespace faultline::gan {
 namespace {
@@ -84,7 +86,7 @@ class Losses {
         options.neuron_weight.value_or(targets.goal == Goal::faults ? kNeuronWeight : 0);
     for (const oracle::Graph& graph : targets.graphs) {
       oracle::NeuronGraph network(graph);
-      scale_logits(network.graph, real.select(data::Random(0).choose(200, real.count())));
+      scale_logits(network.graph, data::sample_of(real, 200, data::Random(0)));
       if (neuron_weight > 0) aims.neurons += network.neuron_count();
       // The border is narrower than the rounding of bfloat16.
       const bool reduced = options.acgan.reduced_precision && targets.goal != Goal::border;
@@ -142,8 +144,8 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
   const data::Stopwatch clock;
   const data::Random random(options.seed);
   const Generator& plain = file.plain_generator("the generator file");
-  const oracle::HeldOutSplit images =
-      oracle::hold_out(drawable(real, plain), file.class_count(), random.fork("held out"));
+  const data::HeldOutSplit images =
+      data::hold_out(drawable(real, plain), file.class_count(), random.fork("held out"));
   const QualityMeter meter(file.referee, images, random.fork("quality"));
   data::Budget budget = options.budget;
   if (!budget.count && !budget.seconds) budget.count = kDefaultSteps;

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "oracle/scores/neighbours.hpp"
+#include "search/candidates.hpp"
 #include "search/lanes.hpp"
 #include "search/margins.hpp"
 #include "search/screen.hpp"
@@ -18,14 +19,14 @@ constexpr std::size_t kNeighbours = 30;
 constexpr int kMostFindingsPerImage = 8;
 constexpr int kTurnOfNeglected = 4;  ///< One generation in so many.
 constexpr std::size_t kFirstImages = 128;
-constexpr std::size_t kMostImages = 10'000;
+constexpr std::size_t kMostAnchors = 10'000;
 
 /// A referee that accepts fewer real images than this is the narrowest part of the funnel.
 constexpr double kLeastAccepted = 0.75;
 
-constexpr Index kPoseGenes = 6;
+constexpr Index kPoseAndShearGenes = 6;
 constexpr Index kBendGenes = std::tuple_size_v<data::Bend>;
-using Genes = Eigen::Matrix<float, 1, kPoseGenes + kBendGenes>;
+using Genes = Eigen::Matrix<float, 1, kPoseAndShearGenes + kBendGenes>;
 /// So that shears and bends are as bold as the poses.
 constexpr float kShearPerDegree = 1.0F / 120;
 constexpr float kBendPerZoom = 0.6F;
@@ -47,7 +48,7 @@ constexpr double kMostDraws = 16;
 constexpr float kCostOfChild = 0.3F;
 constexpr float kCostOfHopeless = 12;
 constexpr float kCostOfCopy = 30;
-constexpr float kEnoughRoom = 0.95F;  ///< In copy radii.
+constexpr float kRoomOfNoCopy = 0.95F;  ///< In copy radii.
 constexpr float kFreeDoubt = 2;
 
 /// For one generation of a lane.
@@ -71,7 +72,7 @@ class AnchoredLane final : public Lane {
         queries_(queries_for(setup)),
         label_(label),
         random_(random),
-        stock_(random_.choose(kMostImages, members.size())) {
+        stock_(random_.choose(kMostAnchors, members.size())) {
     for (std::size_t& row : stock_) row = members[row];
   }
 
@@ -150,10 +151,10 @@ class AnchoredLane final : public Lane {
     const Matrix terms = terms_of(drawn, forecast);
     const Matrix expected = margins_.predict(terms);
     const Vector doubts = cost_of_doubts(forecast);
-    const Vector room = campaign.found(label_).room(forecast.sketches, 1, kEnoughRoom);
+    const Vector room = campaign.found(label_).room(forecast.sketches, 1, kRoomOfNoCopy);
     const std::vector<std::size_t> rows =
         oracle::least_rows(doubts + faults_of(with_surprises(expected, drawn), aim_) +
-                               kCostOfCopy * (kEnoughRoom - room.array()).max(0).matrix(),
+                               kCostOfCopy * (kRoomOfNoCopy - room.array()).max(0).matrix(),
                            allowance);
     const double screening = clock.seconds();
 

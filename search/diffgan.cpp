@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "data/parallel.hpp"
+#include "search/candidates.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
 
@@ -14,8 +15,8 @@
 namespace faultline::search {
 namespace {
 
-constexpr int kPopulation = 256;
-constexpr std::size_t kBatchSize = 32;
+constexpr int kDiffGanPopulation = 256;
+constexpr std::size_t kDiffGanBatch = 32;
 constexpr std::size_t kRealRepresentatives = 100;
 constexpr Index kMostRepresentatives = 400;
 constexpr float kSameCluster = 0.85F;
@@ -31,7 +32,7 @@ class DiffGan final : public Method {
   explicit DiffGan(const MethodSetup& setup)
       : generator_(*setup.generator),
         random_(setup.random),
-        size_(valid_population(setup.population.value_or(kPopulation))),
+        size_(valid_population(setup.population.value_or(kDiffGanPopulation))),
         representatives_(unit_rows(data::select(
             setup.real.images, random_.choose(kRealRepresentatives, setup.real.count())))),
         strengths_(representatives_.rows(), 0) {
@@ -86,11 +87,11 @@ class DiffGan final : public Method {
   Individuals test(const Matrix& genes, Campaign& campaign) const {
     const std::size_t count = genes.rows();
     const auto trials = test_batches(
-        campaign, (count + kBatchSize - 1) / kBatchSize, kBatchSize,
+        campaign, (count + kDiffGanBatch - 1) / kDiffGanBatch, kDiffGanBatch,
         [&](std::size_t batch, std::size_t size) {
           const auto rows =
-              genes.middleRows(static_cast<Index>(batch * kBatchSize),
-                               static_cast<Index>(std::min(size, count - batch * kBatchSize)));
+              genes.middleRows(static_cast<Index>(batch * kDiffGanBatch),
+                               static_cast<Index>(std::min(size, count - batch * kDiffGanBatch)));
           std::vector<int> classes;
           for (const float gene : rows.col(genes.cols() - 1))
             classes.push_back(generator_.classes()[static_cast<std::size_t>(gene)]);

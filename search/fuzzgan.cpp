@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "search/candidates.hpp"
 #include "search/methods.hpp"
 
 // "FuzzGAN: A Generation-Based Fuzzing Framework for Testing Deep Neural Networks", 2022: draws
@@ -12,8 +13,8 @@
 namespace faultline::search {
 namespace {
 
-constexpr std::size_t kBatchSize = 64;
-constexpr std::size_t kLargestRound = 16 * kBatchSize;
+constexpr std::size_t kFuzzGanBatch = 64;
+constexpr std::size_t kLargestRound = 16 * kFuzzGanBatch;
 /// A round is this share of the queries so far, so that early aims are never stale.
 constexpr std::size_t kQueriesPerImage = 32;
 
@@ -32,8 +33,8 @@ class FuzzGan final : public Method {
     std::size_t size = std::min(kLargestRound, 1 + queries / kQueriesPerImage);
     if (goal_.most_findings) size = std::min<std::size_t>(size, *goal_.most_findings - findings_);
     const data::Random round = random_.fork("round", queries);
-    test_batches(campaign, std::max<std::size_t>(1, size / kBatchSize), std::min(size, kBatchSize),
-                 [&](std::size_t batch, std::size_t count) {
+    test_batches(campaign, std::max<std::size_t>(1, size / kFuzzGanBatch),
+                 std::min(size, kFuzzGanBatch), [&](std::size_t batch, std::size_t count) {
                    data::Random random = round.fork("batch", batch);
                    return sample_candidates(generator_, count, random,
                                             [&](Matrix& latents) { aim(latents, random); });

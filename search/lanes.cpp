@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kFewestLanes = 8;
 constexpr std::size_t kMostLanesPerRound = 32;
 /// A team's yield is taken over about so many of its last rounds.
-constexpr double kMemory = 10;
+constexpr double kRoundsRemembered = 10;
 /// The weight of the weakest team against the best, so that it can still show what it has learnt.
 constexpr double kLeastWeight = 0.15;
 
@@ -37,8 +37,8 @@ class Relay final : public Method {
     const double cost =
         timed_ ? clock.seconds() : static_cast<double>(campaign.funnel().queries - before.queries);
     const auto found = static_cast<double>(campaign.funnel().distinct - before.distinct);
-    runner.cost += (cost - runner.cost) / kMemory;
-    runner.found += (found - runner.found) / kMemory;
+    runner.cost += (cost - runner.cost) / kRoundsRemembered;
+    runner.found += (found - runner.found) / kRoundsRemembered;
     const double best = std::ranges::max_element(runners_, {}, &Runner::yield)->yield();
     runner.debt +=
         cost / (best > 0 ? std::max(kLeastWeight, std::pow(runner.yield() / best, 2)) : 1);
@@ -60,12 +60,6 @@ class Relay final : public Method {
 };
 
 }  // namespace
-
-Candidates selected(const Candidates& candidates, std::span<const std::size_t> rows) {
-  Candidates some{data::select(candidates.images, rows), {}};
-  for (const std::size_t row : rows) some.origins.push_back(candidates.origins[row]);
-  return some;
-}
 
 Team::Team(std::span<const int> classes, std::size_t queries_per_lane, const data::Random& random,
            const MakeLane& make)

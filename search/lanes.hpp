@@ -5,8 +5,6 @@
 /// Our own searches are many small populations, each on one class.
 namespace faultline::search {
 
-Candidates selected(const Candidates& candidates, std::span<const std::size_t> rows);
-
 class Lane {
  public:
   virtual ~Lane() = default;

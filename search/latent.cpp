@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "oracle/scores/neighbours.hpp"
+#include "search/candidates.hpp"
 #include "search/evolution.hpp"
 #include "search/lanes.hpp"
 #include "search/margins.hpp"
@@ -25,7 +26,7 @@ constexpr Index kMostMarks = 20;
 constexpr float kUnqueried = 100;    ///< The fault of an image that the screen turned away.
 constexpr float kEnoughRoom = 1.3F;  ///< This and the next are in copy radii.
 constexpr float kLikelyCopy = 0.9F;
-constexpr float kMostDoubt = 2;
+constexpr float kMostDoubtForQuery = 2;
 constexpr float kDoubtOfCopy = 15;
 constexpr float kDoubtOfHopeless = 5;
 
@@ -183,7 +184,7 @@ class LatentLane final : public Lane {
                                                        std::size_t allowance) const {
     std::vector<std::size_t> rows;
     for (Index row = 0; row < doubts.size(); ++row) {
-      if (children_room_[row] >= kLikelyCopy && doubts[row] <= kMostDoubt + leniency_)
+      if (children_room_[row] >= kLikelyCopy && doubts[row] <= kMostDoubtForQuery + leniency_)
         rows.push_back(row);
     }
     for (const std::size_t row :
@@ -208,7 +209,7 @@ class LatentLane final : public Lane {
     auto [sketches, features, doubts, hopeless] = screen_->forecast(drawn);
     doubts += kDoubtOfHopeless * hopeless;
     children_room_ = room_of(sketches, campaign, 1);
-    doubts_.learn(terms, with_crowding(doubts).cwiseMin(2 * (kMostDoubt + kLeniency)));
+    doubts_.learn(terms, with_crowding(doubts).cwiseMin(2 * (kMostDoubtForQuery + kLeniency)));
 
     const std::vector<std::size_t> rows = worth_a_query(doubts, allowance);
     Candidates chosen = selected(drawn, rows);

@@ -90,18 +90,4 @@ std::unique_ptr<Method> make_fol_fuzz(const MethodSetup& setup);
 std::unique_ptr<Method> make_fgsm(const MethodSetup& setup);
 std::unique_ptr<Method> make_pgd(const MethodSetup& setup);
 
-/// The generator's images for these latent vectors and classes, each in its pose, if any.
-Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
-                               std::span<const int> classes,
-                               std::span<const data::Pose> poses = {});
-
-/// Plain samples of random classes. `adjust` may change their latent vectors first.
-Candidates sample_candidates(const gan::Generator& generator, std::size_t count,
-                             data::Random& random, const std::function<void(Matrix&)>& adjust = {});
-
-/// Examines `batches` batches on all cores, and commits them in order. `make(batch, size)` builds
-/// one of up to `size` candidates; the budget may leave some out, or empty.
-std::vector<Trial> test_batches(Campaign& campaign, std::size_t batches, std::size_t size,
-                                const std::function<Candidates(std::size_t, std::size_t)>& make);
-
 }  // namespace faultline::search

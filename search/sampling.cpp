@@ -1,3 +1,4 @@
+#include "search/candidates.hpp"
 #include "search/methods.hpp"
 
 // The two baselines that learn nothing from the models' answers.
@@ -5,7 +6,7 @@ namespace faultline::search {
 namespace {
 
 constexpr std::size_t kBatches = 16;
-constexpr std::size_t kBatchSize = 64;
+constexpr std::size_t kSamplingBatch = 64;
 
 class Sampling final : public Method {
  public:
@@ -14,7 +15,7 @@ class Sampling final : public Method {
 
   void step(Campaign& campaign) override {
     const data::Random round = random_.fork("round", rounds_++);
-    test_batches(campaign, kBatches, kBatchSize, [&](std::size_t batch, std::size_t size) {
+    test_batches(campaign, kBatches, kSamplingBatch, [&](std::size_t batch, std::size_t size) {
       data::Random random = round.fork("batch", batch);
       return draw_(size, random);
     });

@@ -7,6 +7,8 @@ set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp apps/*.cpp)
 add_executable(faultline_tests ${sources} fuzz/targets.cpp)
+faultline_compile_by_folder(faultline_tests)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It implements doctest.
 target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest
   ONNX::onnx_proto protobuf::libprotobuf)
 target_compile_options(faultline_tests PRIVATE -O0)

@@ -7,7 +7,7 @@
 #include "data/formats/ini.hpp"
 #include "data/ranks.hpp"
 #include "data/text.hpp"
-#include "oracle/training/runtime.hpp"
+#include "oracle/graph/runtime.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -62,7 +62,7 @@ std::optional<std::string> option_for(const Command& command, const data::IniEnt
 }
 
 std::string overview() {
-  std::vector<std::vector<std::string>> rows;
+  Table rows;
   for (const Command& command : commands()) rows.push_back({"  " + command.name, command.summary});
   return "Faultline finds realistic images on which one classifier is right and another wrong.\n\n"
          "usage: faultline COMMAND [options]\n\n" +

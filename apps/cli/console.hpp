@@ -1,26 +1,14 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include <iosfwd>
 #include <string>
 #include <vector>
 
+#include "apps/cli/format.hpp"
+#include "apps/cli/json.hpp"
 #include "data/budget.hpp"
 
 namespace faultline::apps {
-
-using Json = nlohmann::ordered_json;
-
-/// Indented. Bytes that are not UTF-8, as in some file names, are replaced.
-std::string to_text(const Json& json);
-
-/// Such as "97.40%".
-std::string percent(double share, int decimals = 2);
-/// Such as "45 s" or "3 min 20 s".
-std::string duration(double seconds);
-/// Rows in aligned columns. The first row is the heading.
-std::string table(const std::vector<std::vector<std::string>>& rows);
 
 /// Where a command talks: results to `out`; progress, notes and warnings to `err`.
 class Console final : public data::Monitor {

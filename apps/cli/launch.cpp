@@ -13,7 +13,7 @@
 #include "data/parallel.hpp"
 #include "data/ranks.hpp"
 #include "data/text.hpp"
-#include "oracle/training/runtime.hpp"
+#include "oracle/graph/runtime.hpp"
 
 namespace faultline::apps {
 namespace {

@@ -3,6 +3,7 @@
 #include "apps/cli/command.hpp"
 #include "apps/figures/measurement.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "data/text.hpp"
 
 namespace faultline::apps {
@@ -57,7 +58,7 @@ std::vector<Path> card_paths(const Arguments& arguments, const std::vector<oracl
   return paths;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_check(const Arguments& arguments, Console& console) {
   const auto [dataset, models] = load_inputs(arguments, console, operand_cards(arguments));
   const std::vector<Path> cards = card_paths(arguments, models);
   Json result = measure(models, dataset);
@@ -90,7 +91,7 @@ Command check_command() {
           joined({data_options(),
                   output_options("PATH",
                                  "Write model cards into this folder, or one as this .ini file.")}),
-          run,
+          run_check,
           {"old.h5 new.onnx --data images", "model.onnx --data images -o model.ini"}};
 }
 

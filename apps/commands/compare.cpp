@@ -1,7 +1,9 @@
 #include <deque>
 
 #include "apps/compare/entries.hpp"
+#include "apps/compare/page.hpp"
 #include "apps/compare/results.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/runs/search_run.hpp"
 #include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
@@ -58,7 +60,7 @@ std::string verdict_on(const Json& methods, const data::Budget& budget) {
             "last.");
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_compare(const Arguments& arguments, Console& console) {
   const Path folder = arguments.path("output");
   const data::Lock lock(folder, data::Lock::Kind::folder);
   const int repeats = arguments.size("repeats", 3, 1, 1000);
@@ -162,7 +164,7 @@ Command compare_command() {
               coverage_options(),
               training_options(),
               tuning_options()}),
-      run,
+      run_compare,
       {"old.onnx new.onnx --data images --methods default,augment,drfuzz --time 1m -o methods"}};
 }
 

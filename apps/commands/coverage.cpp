@@ -11,8 +11,7 @@ namespace faultline::apps {
 namespace {
 
 std::string layers_table(const Json& coverage, bool beside_real) {
-  std::vector<std::vector<std::string>> rows{
-      {"layer", "neurons", "NC", "KMNC", "NBC", "SNAC", "TKNC"}};
+  Table rows{{"layer", "neurons", "NC", "KMNC", "NBC", "SNAC", "TKNC"}};
   for (std::size_t i = 0; i < coverage["layers"].size(); ++i) {
     const Json& layer = coverage["layers"][i];
     std::vector<std::string> row{layer["name"], data::with_commas(layer["neurons"])};
@@ -40,7 +39,7 @@ data::Images realistic_of(const data::Images& images, const gan::GeneratorFile& 
   return data::select(images, rows);
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_coverage(const Arguments& arguments, Console& console) {
   auto [dataset, models] =
       load_inputs(arguments, console, {oracle::card_for(arguments.operands()[0])});
   const oracle::Graph graph =
@@ -54,11 +53,11 @@ Exit run(const Arguments& arguments, Console& console) {
                              images.shape.describe(), dataset.shape().describe()));
   }
   if (arguments.has("generator")) {
-    const gan::GeneratorFile file = gan::load_generator_file(arguments.path("generator"));
-    match_to_data(file, arguments.path("generator"), arguments, dataset, console);
+    const gan::GeneratorFile file =
+        load_generator_for(arguments.path("generator"), arguments, dataset, console);
     images = realistic_of(images, file, console);
   }
-  if (dataset.measuring_split() == dataset.training_split())
+  if (!dataset.has_unseen_split())
     console.note("The data has one split, so the real images also gave the ranges and densities.");
   Json result =
       CoverageMeter(graph, models[0].title, dataset.shape(), dataset, arguments).measure(images);
@@ -86,7 +85,7 @@ Command coverage_command() {
                   coverage_options(),
                   {{"generator", "gen.h5",
                     "Count only the images that its referee finds realistic."}}}),
-          run,
+          run_coverage,
           {"model.onnx run --data images"}};
 }
 

@@ -1,10 +1,11 @@
 #include "apps/cli/command.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 
 namespace faultline::apps {
 namespace {
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_demo(const Arguments& arguments, Console& console) {
   const Path examples = installed("share/faultline/examples");
   Path output = arguments.text("output").value_or("demo-run");
   for (int number = 2; !arguments.has("output") && std::filesystem::exists(output); ++number)
@@ -33,7 +34,7 @@ Command demo_command() {
           0,
           joined({output_options("RUN", "The run's folder (demo-run, or the next free name)."),
                   {{"queries", "N", "The search's budget (50,000)."}}}),
-          run,
+          run_demo,
           {"-o demo-run --queries 10000"}};
 }
 

@@ -1,8 +1,10 @@
 #include <fmt/ranges.h>
 
 #include "apps/cli/command.hpp"
+#include "apps/options/classes.hpp"
 #include "apps/options/inputs.hpp"
-#include "apps/repair/selection.hpp"
+#include "apps/options/outputs.hpp"
+#include "apps/options/selection_options.hpp"
 #include "data/error.hpp"
 #include "data/formats/csv.hpp"
 #include "data/formats/npy.hpp"
@@ -168,7 +170,7 @@ void clear_folder(const Path& folder, const Arguments& arguments) {
   }
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_export(const Arguments& arguments, Console& console) {
   const Path path = arguments.path("output");
   const RunFolder folder = RunFolder::existing(arguments.operands()[0]);
   Export chosen{.unvetted = arguments.flag("unvetted")};
@@ -225,7 +227,7 @@ Command export_command() {
             {"model", "MODEL", "With --data: add this model's measures, which --select goes by."}},
            selection_options(),
            data_options()}),
-      run,
+      run_export,
       {"run -o pictures", "run -o findings.npz"}};
 }
 

@@ -3,10 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "apps/cli/command.hpp"
+#include "apps/options/fitting.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
-#include "oracle/graph/onnx_writer.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/training/architectures.hpp"
 
@@ -24,19 +25,16 @@ oracle::Graph starting_point(const Arguments& arguments, const Inputs& inputs,
   return require_graph(models[0], dataset.shape(), "it cannot be trained");
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_fit(const Arguments& arguments, Console& console) {
   const data::Stopwatch clock;
   if (arguments.has("arch") == arguments.has("from")) {
     throw InputError(
         "fit", "it needs either --arch or --from",
         fmt::format("The architectures are: {}.", fmt::join(oracle::architecture_names(), ", ")));
   }
-  oracle::FitOptions options{.reduced_precision = reduced_precision(arguments)};
-  options.batch = arguments.size("batch", options.batch, 2, 4096);
-  options.learning_rate = arguments.number("learning-rate", 1e-7, 1)
-                              .value_or(arguments.has("from") ? 5e-4 : options.learning_rate);
+  oracle::FitOptions options = read_fit_options(
+      arguments, arguments.has("from") ? 5e-4 : oracle::FitOptions().learning_rate);
   options.prune = static_cast<float>(arguments.number("prune", 0, 0.99).value_or(0));
-  if (arguments.flag("augment")) options.poses = data::kMildPose;
 
   const data::Random random(seed_of(arguments));
   const Path path = output_file(arguments, {".onnx"});
@@ -51,14 +49,10 @@ Exit run(const Arguments& arguments, Console& console) {
   catch_interrupts();
   const oracle::Fitted fitted =
       oracle::fit(std::move(start), dataset.training(), options, random.fork("fit"), console);
-  data::write_file(path, oracle::to_onnx(fitted.graph, {oracle::kUnitPixelsMark}));
-
-  // Measured from the file, as other commands will see it.
-  const oracle::Model model =
-      oracle::load_models({oracle::card_for(path)}, dataset, oracle::Purpose::predicting)[0];
+  const oracle::Model model = saved_model(fitted.graph, path, dataset);
   const double accuracy = oracle::accuracy(model.log_probabilities(dataset.measuring().images),
                                            dataset.measuring().labels);
-  const bool unseen = dataset.measuring_split() != dataset.training_split();
+  const bool unseen = dataset.has_unseen_split();
   if (console.stop_requested()) console.warn("Training was interrupted; the model is as it stood.");
   console.result(fmt::format("Wrote {} after {} steps in {}. Accuracy on {}: {}.\n", path.native(),
                              data::with_commas(fitted.steps), duration(clock.seconds()),
@@ -91,12 +85,9 @@ Command fit_command() {
                    {"prune", "SHARE", "Hold this share of each layer's smallest weights at zero."},
                    {"epochs", "N", "Budget in passes over the data (5, and at least 500 steps)."},
                    {"steps", "N", "Budget in steps."},
-                   {"time", "TIME", "Budget in time, such as 90s."},
-                   {"batch", "N", "Images per step (64)."},
-                   {"learning-rate", "R", "The peak rate (0.003; 0.0005 with --from)."},
-                   {"augment", "", "Show each image in a random mild pose."},
-                   precision_option()}}),
-          run,
+                   {"time", "TIME", "Budget in time, such as 90s."}},
+                  fit_options("0.003; 0.0005 with --from")}),
+          run_fit,
           {"--data images --arch lenet5 -o model.onnx",
            "--data images --from model.onnx --prune 0.7 -o pruned.onnx"}};
 }

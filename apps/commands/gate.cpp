@@ -1,8 +1,11 @@
 #include "apps/gate/checks.hpp"
 #include "apps/gate/outputs.hpp"
+#include "apps/options/classes.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/runs/search_run.hpp"
 #include "data/error.hpp"
 #include "data/lock.hpp"
+#include "data/sets.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -35,10 +38,7 @@ data::ImageSet load_suite(const Path& path, const data::Dataset& real, const Arg
   }
   const data::Dataset suite = load_set(path, arguments, console);
   data::ImageSet all{{suite.shape(), {}}, {}};
-  for (const auto& [split, part] : suite.splits) {
-    all.images.append(part.images);
-    all.labels.insert(all.labels.end(), part.labels.begin(), part.labels.end());
-  }
+  for (const auto& [split, part] : suite.splits) data::append(all, part);
   return as_classes_of(std::move(all), suite.class_names, real, path);
 }
 
@@ -87,7 +87,7 @@ Json result_json(const std::vector<Check>& checks, const std::vector<oracle::Mod
   return result;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_gate(const Arguments& arguments, Console& console) {
   const Path folder = arguments.path("output");
   const data::Lock lock(folder, data::Lock::Kind::folder);
   const std::int64_t queries = arguments.count("queries", 2).value_or(kDefaultQueries);
@@ -192,7 +192,7 @@ Command gate_command() {
            without(search_options(2, "nsga2"), {"output", "force", "method", "queries", "time",
                                                 "wrong", "black-box", "tune-steps", "tune-time"}),
            training_options()}),
-      run,
+      run_gate,
       {"old.onnx new.onnx --data images --generator gen.h5 --suite run -o verdict"}};
 }
 

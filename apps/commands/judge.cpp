@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/options/generator_checks.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/options/referee_options.hpp"
 #include "data/text.hpp"
 #include "data/transforms.hpp"
@@ -19,7 +20,7 @@ oracle::Referee chosen_referee(const gan::GeneratorFile& file, const Arguments& 
   return RefereeChoice(arguments, &real, {}, console).applied_to(file.referee, &real);
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_judge(const Arguments& arguments, Console& console) {
   const Path path = output_file(arguments, {".csv"});
   const gan::GeneratorFile file = gan::load_generator_file(arguments.path("generator"));
   const oracle::Referee referee = chosen_referee(file, arguments, console);
@@ -61,7 +62,7 @@ Command judge_command() {
                   {{"generator", "gen.h5", "The file that holds the referee."},
                    {"real", "PATH", "With --referee: the real, labelled data."}},
                   referee_options()}),
-          run,
+          run_judge,
           {"--generator gen.h5 --data photos -o verdicts.csv"}};
 }
 

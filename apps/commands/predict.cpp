@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/runs/run_folder.hpp"
 #include "data/formats/npy.hpp"
 #include "data/text.hpp"
@@ -10,7 +11,7 @@
 namespace faultline::apps {
 namespace {
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_predict(const Arguments& arguments, Console& console) {
   const bool raw = arguments.flag("raw");
   const Path path = output_file(arguments, {".npy"});
   const oracle::Card card =
@@ -56,7 +57,7 @@ Command predict_command() {
           joined({data_options(),
                   output_options("p.npy", "The file to write."),
                   {{"raw", "", "Write the outputs as the model gives them."}}}),
-          run,
+          run_predict,
           {"model.onnx --data images -o probabilities.npy"}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/figures/measurement.hpp"
+#include "apps/figures/summary.hpp"
 #include "apps/options/inputs.hpp"
 #include "apps/runs/run_folder.hpp"
 #include "data/error.hpp"
@@ -72,12 +73,11 @@ std::vector<std::string> changes_since(const Json& summary, const Json& model, s
   return changes;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_replay(const Arguments& arguments, Console& console) {
   const RunFolder folder = RunFolder::existing(arguments.operands()[0]);
   const data::ReviewedFindings run = folder.read_findings();
   const data::Findings& findings = run.findings;
-  const Json summary =
-      std::filesystem::exists(folder.summary()) ? folder.read_summary() : Json::object();
+  const Json summary = folder.summary_if_any();
   const std::vector<std::size_t> usable = run.usable_rows();
   Json result{{"findings", findings.records.size()},
               {"usable", usable.size()},
@@ -132,7 +132,7 @@ Command replay_command() {
           1,
           1000,
           data_options(),
-          run,
+          run_replay,
           {"run", "run repaired.onnx"}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/report/report.hpp"
 #include "apps/report/review_page.hpp"
 #include "apps/runs/run_folder.hpp"
@@ -45,7 +46,7 @@ Exit take_answers(const RunFolder& folder, data::ReviewedFindings run, const Pat
   return kDone;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_review(const Arguments& arguments, Console& console) {
   const RunFolder folder = RunFolder::existing(arguments.operands()[0]);
   const data::ReviewedFindings run = folder.read_findings();
   if (arguments.has("answers"))
@@ -79,7 +80,7 @@ Command review_command() {
           joined({{{"count,n", "N", "How many findings to show (100)."},
                    {"answers", "FILE", "Take in the answers that the page saved."}},
                   output_options("FILE", "The page (RUN/review.html).")}),
-          run,
+          run_review,
           {"run", "run --answers answers.csv"}};
 }
 

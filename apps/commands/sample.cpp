@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
 #include "data/formats/zip.hpp"
@@ -12,7 +13,7 @@
 namespace faultline::apps {
 namespace {
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_sample(const Arguments& arguments, Console& console) {
   const Path path = output_file(arguments, {".npz", ".png"});
   const bool as_grid = data::extension_of(path) == ".png";
   const auto asked = arguments.count("count", 1, as_grid ? 10'000 : 100'000'000);
@@ -50,7 +51,7 @@ Command sample_command() {
           1,
           joined({{{"count,n", "N", "How many, of each class in turn (1,000; 100 for a grid)."}},
                   output_options("FILE", "An .npz of x and y, or a .png grid.")}),
-          run,
+          run_sample,
           {"gen.h5 -o grid.png", "gen.h5 -n 5000 -o samples.npz"}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/figures/scores.hpp"
+#include "apps/options/classes.hpp"
 #include "apps/options/generator_checks.hpp"
 #include "apps/runs/run_folder.hpp"
 #include "data/error.hpp"
@@ -69,8 +70,7 @@ data::ImageSet matched_set(data::Dataset set, const data::Dataset& real, Console
 
 std::string classes_table(const Json& classes) {
   if (classes.empty()) return "";
-  std::vector<std::vector<std::string>> rows{
-      {"class", "images", "frechet", "precision", "recall", "vendi", "copies"}};
+  Table rows{{"class", "images", "frechet", "precision", "recall", "vendi", "copies"}};
   for (const Json& entry : classes) {
     std::vector<std::string> row{entry["name"]};
     while (row.size() < rows[0].size()) {
@@ -83,7 +83,7 @@ std::string classes_table(const Json& classes) {
   return "\nBy class, with real images' scores in brackets:\n" + table(rows);
 }
 
-Exit run(const Arguments& given, Console& console) {
+Exit run_score(const Arguments& given, Console& console) {
   Arguments arguments = given;
   arguments.set("data", arguments.path("real"));
   const std::string source =
@@ -95,8 +95,7 @@ Exit run(const Arguments& given, Console& console) {
   auto [real, models] = load_inputs(arguments, console, cards, oracle::Purpose::predicting);
   std::optional<gan::GeneratorFile> file;
   if (source == "referee" || arguments.has("generator")) {
-    file = gan::load_generator_file(arguments.path("generator"));
-    match_to_data(*file, arguments.path("generator"), arguments, real, console);
+    file = load_generator_for(arguments.path("generator"), arguments, real, console);
     for (auto& [split, images] : real.splits)
       images.images = data::converted(images.images, file->shape);
   }
@@ -134,7 +133,7 @@ Exit run(const Arguments& given, Console& console) {
   scores["classes"] =
       scorer.score_classes(set, {real.measuring(), real.training()}, real.class_names);
   if (const auto run = RunFolder::at(path))
-    score_kinds(data::load_findings(run->findings()), scores);
+    score_kinds(data::load_findings(run->findings()).slice(0, set.count()), scores);
   scores["features"] = extractor.name;
   if (arguments.flag("inception")) scores["fid"] = scores["frechet"];
   if (std::min(set.count(), real.measuring().count()) < kFewImages)
@@ -167,7 +166,7 @@ Command score_command() {
                {"inception", "",
                 "The model is Inception-v3 with the FID weights, so call the distance FID."}},
               without(data_options(), {"data"})}),
-      run,
+      run_score,
       {"run --real images --generator gen.h5"}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/options/generator_checks.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/options/seed_options.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
@@ -23,12 +24,12 @@ gan::GeneratorFile feature_source(const Arguments& arguments, data::Dataset& dat
                       {.budget = {kFeatureSteps}, .referee_only = true, .seed = seed_of(arguments)},
                       console, {});
   }
-  gan::GeneratorFile file = gan::load_generator_file(arguments.path("generator"));
-  match_to_data(file, arguments.path("generator"), arguments, dataset, console);
+  gan::GeneratorFile file =
+      load_generator_for(arguments.path("generator"), arguments, dataset, console);
   return file;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_seeds(const Arguments& arguments, Console& console) {
   const auto& names = search::kSeedStrategyNames;
   const std::string strategy = arguments.choice("strategy", {names.begin(), names.end()});
   const SeedChoice choice(arguments, "strategy", "count");
@@ -76,7 +77,7 @@ Command seeds_command() {
                    {"count,n", "N", "Size of the queue (5,000)."},
                    {"generator", "gen.h5", "For dfuzzer-fb: its referee gives the features."}},
                   seed_strategy_options()}),
-          run,
+          run_seeds,
           {"--data images --strategy ib-sq -n 200 -o seeds.npz"}};
 }
 

@@ -1,5 +1,6 @@
 #include "apps/cli/command.hpp"
 #include "apps/options/generator_checks.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/select/contest.hpp"
 #include "apps/select/ranking.hpp"
 #include "apps/select/report.hpp"
@@ -31,7 +32,7 @@ std::optional<Path> claim_outputs(const Arguments& arguments,
   return path;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_select(const Arguments& arguments, Console& console) {
   const std::vector<oracle::Card> cards = operand_cards(arguments);
   const std::optional<Path> output = claim_outputs(arguments, cards);
   const int samples = arguments.size("samples", kSamples, 1, 1'000'000);
@@ -41,10 +42,10 @@ Exit run(const Arguments& arguments, Console& console) {
       runs.empty() ? nullptr : std::make_unique<SelectorContest>(arguments, inputs, console);
   std::unique_ptr<gan::GeneratorFile> file;
   if (const auto path = generator_for(arguments, runs, console)) {
-    file = std::make_unique<gan::GeneratorFile>(gan::load_generator_file(*path));
-    match_to_data(*file, *path, arguments, inputs.dataset, console);
+    file = std::make_unique<gan::GeneratorFile>(
+        load_generator_for(*path, arguments, inputs.dataset, console));
   }
-  if (inputs.dataset.measuring_split() == inputs.dataset.training_split())
+  if (!inputs.dataset.has_unseen_split())
     console.warn("The data has no test split. A model that was trained on it has an advantage.");
 
   Json result = rank_models(inputs, file.get(), samples, data::Random(seed_of(arguments)), console);
@@ -88,7 +89,7 @@ Command select_command() {
            selector_options(),
            {{"generator", "gen.h5", "For the generated set, and its referee (the run's)."},
             {"samples", "N", "Images in each posed or generated set, before vetting (10,000)."}}}),
-      run,
+      run_select,
       {"old.onnx new.onnx --data images --train run -o selector.h5"}};
 }
 

@@ -3,6 +3,7 @@
 #include "apps/cli/command.hpp"
 #include "apps/figures/generator.hpp"
 #include "apps/options/generator_checks.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/options/training.hpp"
 #include "apps/runs/training_run.hpp"
 #include "data/error.hpp"
@@ -19,8 +20,7 @@ constexpr double kTuningShare = 0.3;
 std::string quality_table(const gan::GeneratorFile& file) {
   const gan::Quality& quality = file.drawn_quality();
   if (quality.classes.empty()) return "";
-  std::vector<std::vector<std::string>> rows{
-      {"class", "images", "label kept", "precision", "recall", "variety"}};
+  Table rows{{"class", "images", "label kept", "precision", "recall", "variety"}};
   const auto add = [&](const std::string& name, const std::string& images,
                        const gan::Fidelity& fidelity, const std::string& variety) {
     rows.push_back({name, images, fmt::format("{:.3f}", fidelity.label_kept),
@@ -40,7 +40,7 @@ std::string quality_table(const gan::GeneratorFile& file) {
 
 std::string curves_table(const gan::GeneratorFile& file) {
   if (!file.tuning || file.tuning->curves.rows() == 0) return "";
-  std::vector<std::vector<std::string>> rows{file.tuning->curve_names};
+  Table rows{file.tuning->curve_names};
   for (const auto values : file.tuning->curves.rowwise()) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const float value : values)
@@ -114,7 +114,7 @@ gan::GeneratorFile trained(const Arguments& arguments, const Path& path, Inputs&
   return file;
 }
 
-Exit run(const Arguments& arguments, Console& console) {
+Exit run_train(const Arguments& arguments, Console& console) {
   const data::Stopwatch clock;
   gan::TrainOptions options = read_training_options(arguments);
   options.budget = {arguments.count("steps"), arguments.seconds("time")};
@@ -188,7 +188,7 @@ Command train_command() {
             alone_option()},
            training_options(),
            tuning_options()}),
-      run,
+      run_train,
       {"--data images --time 5m -o gen.h5", "--data photos --config photos64 -o gen.h5",
        "--data images --from gen.h5 --target model.onnx -o tuned.h5"}};
 }

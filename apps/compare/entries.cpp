@@ -46,7 +46,7 @@ Entry entry_for(const std::string& text, const Arguments& shared, Console& conso
   }
   const search::MethodEntry& method =
       search::method_named(data::lower(own.text("method").value_or("nsga2")), models);
-  for (const Option& option : fuzzer_options()) {
+  for (const Option& option : without(fuzzer_options(), {"variant"})) {
     if (method.source != search::Source::seeds) own.erase(option.name);
   }
   for (const std::string& part : std::span(parts).subspan(1)) {
@@ -74,11 +74,12 @@ std::vector<std::string> suitable_methods(const Arguments& arguments, Testbed& t
     const search::MethodEntry& method = search::method_named(name, models);
     const bool suits = (white_box || method.needs.empty()) &&
                        (name != "fuzzgan" || (white_box && !testbed.draws_with_foreign())) &&
-                       (can_draw || !method.needs_generator());
+                       (can_draw || !method.needs_generator()) &&
+                       (name != "anchored" || arguments.text("pose") != "none");
     (suits ? names : left_out).push_back(name);
   }
   if (!left_out.empty()) {
-    console.note(fmt::format("Left out, for want of gradients, neurons or a generator: {}.",
+    console.note(fmt::format("Left out, for want of gradients, neurons, poses or a generator: {}.",
                              fmt::join(left_out, ", ")));
   }
   return names;
@@ -103,7 +104,8 @@ std::vector<Entry> read_entries(const Arguments& arguments, Testbed& testbed, Co
   for (const std::string& text : texts) {
     if (!folders.insert(entries.emplace_back(entry_for(text, arguments, console)).folder_name())
              .second)
-      throw InputError("--methods", data::quote(text) + " is given twice", "Keep one of them.");
+      throw InputError("--methods", data::quote(entries.back().name) + " is given twice",
+                       "Keep one of them, or give the presets different file names.");
   }
   return entries;
 }

@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "apps/compare/results.hpp"
+#include "apps/compare/page.hpp"
 #include "apps/report/html.hpp"
 #include "apps/report/plot.hpp"
 

@@ -113,10 +113,9 @@ Json standings(const std::vector<Contestant>& contestants) {
   return all;
 }
 
-std::vector<std::vector<std::string>> standings_rows(const Json& standings) {
-  std::vector<std::vector<std::string>> rows{{"method", "findings", "ratio", "A12", "p", "kinds",
-                                              "failing", "queries", "seconds", "KMNC", "precision",
-                                              "Vendi"}};
+Table standings_rows(const Json& standings) {
+  Table rows{{"method", "findings", "ratio", "A12", "p", "kinds", "failing", "queries", "seconds",
+              "KMNC", "precision", "Vendi"}};
   for (const Json& entry : standings) {
     const auto mean = [&](const char* key) { return score_text(entry["mean"][key]["value"]); };
     const auto effect = [&](const char* key) {

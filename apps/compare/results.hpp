@@ -22,12 +22,8 @@ struct Contestant {
 /// against the first.
 Json standings(const std::vector<Contestant>& contestants);
 
-std::vector<std::vector<std::string>> standings_rows(const Json& standings);
+Table standings_rows(const Json& standings);
 std::string runs_csv(const Json& standings);
 std::string methods_csv(const Json& standings);
-
-/// `result` is compare.json.
-std::string comparison_page(const Json& result, const std::vector<Contestant>& contestants,
-                            const std::vector<std::string>& class_names);
 
 }  // namespace faultline::apps

@@ -143,8 +143,8 @@ Json CoverageMeter::measure(const data::Findings& findings) const {
   return result;
 }
 
-std::vector<std::vector<std::string>> coverage_rows(const Json& coverage, const std::string& name) {
-  std::vector<std::vector<std::string>> rows{{"", name, "real images"}};
+Table coverage_rows(const Json& coverage, const std::string& name) {
+  Table rows{{"", name, "real images"}};
   const auto add = [&](std::string_view title, std::string_view key, auto text) {
     rows.push_back({std::string(title), text(coverage.at(key)), text(coverage.at("real").at(key))});
   };

@@ -40,6 +40,6 @@ class CoverageMeter {
 };
 
 /// A table of a measurement's overall figures. `name` heads the set's column.
-std::vector<std::vector<std::string>> coverage_rows(const Json& coverage, const std::string& name);
+Table coverage_rows(const Json& coverage, const std::string& name);
 
 }  // namespace faultline::apps

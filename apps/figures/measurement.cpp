@@ -99,8 +99,9 @@ std::string flips_sentence(const Json& measurement, const Json& flips) {
       "{}. {} (McNemar's test, p {}).",
       images, data::with_commas(flips.at("total")), name("first"), name("second"),
       data::with_commas(first), data::with_commas(second),
-      chance < 0.05 ? name(first < second ? "first" : "second") + " is the more accurate"
-                    : "Neither is clearly more accurate",
+      chance < oracle::kSignificance
+          ? name(first < second ? "first" : "second") + " is the more accurate"
+          : "Neither is clearly more accurate",
       chance < 0.001 ? "< 0.001" : fmt::format("= {:.2g}", chance));
 }
 

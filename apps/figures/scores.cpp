@@ -135,8 +135,8 @@ std::string score_text(const Json& value) {
                                   : fmt::format("{:.3g}", number);
 }
 
-std::vector<std::vector<std::string>> score_rows(const Json& scores, const std::string& name) {
-  std::vector<std::vector<std::string>> rows{{"", name, "real images"}};
+Table score_rows(const Json& scores, const std::string& name) {
+  Table rows{{"", name, "real images"}};
   const Json& real = scores.at("real");
   for (const auto& [key, title] : std::initializer_list<std::pair<const char*, const char*>>{
            {"images", "images"},

@@ -35,7 +35,7 @@ struct Scorer {
 void score_kinds(const data::Findings& findings, Json& scores);
 
 /// A table of the overall scores. `name` heads the set's column.
-std::vector<std::vector<std::string>> score_rows(const Json& scores, const std::string& name);
+Table score_rows(const Json& scores, const std::string& name);
 std::string score_text(const Json& value);
 
 /// The scores of a sample of a run's findings, in the referee's features.

@@ -2,9 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "apps/options/classes.hpp"
 #include "apps/options/inputs.hpp"
 #include "data/formats/csv.hpp"
 #include "data/text.hpp"
+#include "oracle/scores/flips.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline::apps {
@@ -68,7 +70,7 @@ Check real_images_check(const Tally& tally, int images, double tolerance) {
                         {"accuracy_drop", drop},
                         {"interval", {low, high}},
                         {"p_value", chance}});
-  if (chance < 0.05 && low > tolerance) {
+  if (chance < oracle::kSignificance && low > tolerance) {
     check.verdict = GateVerdict::fail;
   } else if (high > tolerance + kUnnoticedDrop) {
     check.verdict = GateVerdict::inconclusive;

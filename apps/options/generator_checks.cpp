@@ -1,6 +1,7 @@
 #include "apps/options/generator_checks.hpp"
 
 #include "data/error.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -34,8 +35,7 @@ std::optional<std::string> misfit_of(const gan::GeneratorFile& file, const data:
       std::ranges::is_permutation(file.class_names, dataset.class_names)) {
     return "it has the data's classes in another order";
   }
-  const data::ImageSet some =
-      dataset.training().select(data::Random(0).choose(500, dataset.training().count()));
+  const data::ImageSet some = data::sample_of(dataset.training(), 500, data::Random(0));
   const double accuracy = oracle::accuracy(
       file.referee.judge.look(data::converted(some.images, file.shape)).log_probabilities,
       some.labels);
@@ -55,14 +55,20 @@ void match_to_data(const gan::GeneratorFile& file, const Path& path, const Argum
   adopt_class_names(file.class_names, arguments, dataset, console);
 }
 
+gan::GeneratorFile load_generator_for(const Path& path, const Arguments& arguments,
+                                      data::Dataset& dataset, Console& console) {
+  gan::GeneratorFile file = gan::load_generator_file(path);
+  match_to_data(file, path, arguments, dataset, console);
+  return file;
+}
+
 void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console) {
   const auto& [dataset, models] = inputs;
   if (shape == dataset.shape()) return;
   console.note(fmt::format(
       "The data's {} images were scaled to the generator's size, {}. The findings have that size.",
       dataset.shape().describe(), shape.describe()));
-  const data::ImageSet some =
-      dataset.measuring().select(data::Random(0).choose(300, dataset.measuring().count()));
+  const data::ImageSet some = data::sample_of(dataset.measuring(), 300, data::Random(0));
   for (const oracle::Model& model : models) {
     const double before = oracle::accuracy(model.log_probabilities(some.images), some.labels);
     const double after =

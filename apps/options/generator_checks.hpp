@@ -13,6 +13,10 @@ std::optional<std::string> misfit_of(const gan::GeneratorFile& file, const data:
 void match_to_data(const gan::GeneratorFile& file, const Path& path, const Arguments& arguments,
                    data::Dataset& dataset, Console& console);
 
+/// Loads a file, and matches it to the data.
+gan::GeneratorFile load_generator_for(const Path& path, const Arguments& arguments,
+                                      data::Dataset& dataset, Console& console);
+
 /// Faults that come only from shrinking the images must not pass for the models' own.
 void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console);
 

@@ -35,8 +35,7 @@ oracle::Referee RefereeChoice::applied_to(oracle::Referee referee,
                                           const data::Dataset* real) const {
   referee.strictness = strictness_;
   // Its own training images would flatter the referee, so its held-out figures then stand.
-  if (real == nullptr ||
-      (!model_ && (strictness_ == 0 || real->measuring_split() == real->training_split())))
+  if (real == nullptr || (!model_ && (strictness_ == 0 || !real->has_unseen_split())))
     return referee;
   const oracle::Shape sides = referee.judge.session().input_shape();
   const data::ImageSet some = measuring_sample(

@@ -57,11 +57,6 @@ data::Journal Resuming::open(const Path& path, const std::string& identity,
   return journal;
 }
 
-Arguments forced(Arguments arguments) {
-  arguments.set("force", "true");
-  return arguments;
-}
-
 std::string labels_hash(const data::ImageSet& set) {
   return data::sha256_of_text(
       {reinterpret_cast<const char*>(set.labels.data()), std::span(set.labels).size_bytes()});

@@ -34,9 +34,6 @@ struct Resuming {
   double seconds;  ///< Between saves.
 };
 
-/// The arguments, with `--force`.
-Arguments forced(Arguments arguments);
-
 /// A hash of the images and their labels.
 std::string identity_of(const data::ImageSet& set);
 std::string labels_hash(const data::ImageSet& set);

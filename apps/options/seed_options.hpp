@@ -23,8 +23,6 @@ class SeedChoice {
                                                const oracle::Referee* referee,
                                                std::uint64_t seed) const;
 
-  [[nodiscard]] const std::string& source() const { return source_; }
-  [[nodiscard]] bool is_saved() const { return is_saved_; }
   [[nodiscard]] const search::SeedOptions& options() const { return options_; }
 
  private:

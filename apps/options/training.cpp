@@ -1,5 +1,6 @@
 #include "apps/options/training.hpp"
 
+#include "apps/options/fitting.hpp"
 #include "apps/options/inputs.hpp"
 
 namespace faultline::apps {

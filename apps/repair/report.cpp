@@ -6,14 +6,15 @@
 #include "apps/figures/shares.hpp"
 #include "apps/report/html.hpp"
 #include "apps/runs/run_folder.hpp"
+#include "oracle/scores/flips.hpp"
 
 namespace faultline::apps {
 namespace {
 
 constexpr std::array kVersions{"before", "control", "after"};
 
-std::vector<std::vector<std::string>> result_rows(const Json& result) {
-  std::vector<std::vector<std::string>> rows;
+Table result_rows(const Json& result) {
+  Table rows;
   const auto add = [&](const std::string& title, const auto& cell) {
     std::vector<std::string>& row = rows.emplace_back(1, title);
     for (const char* version : kVersions) {
@@ -64,7 +65,7 @@ std::string repair_verdict(const Json& result) {
       "against {} before{}.",
       percent(after["held_out"]["accuracy"], 1), percent(after["clean"]["accuracy"]),
       percent(before["clean"]["accuracy"]),
-      after["p_value"] >= 0.05                           ? ", which is no clear change"
+      after["p_value"] >= oracle::kSignificance          ? ", which is no clear change"
       : after["new_mistakes"] > after["mended_mistakes"] ? ", which is clearly worse"
                                                          : ", which is clearly better");
   if (!after.contains("search")) return text + " No fresh search was made.";
@@ -95,8 +96,7 @@ std::string repair_page(const Json& result, const std::vector<RepairExample>& ex
       body += fmt::format(R"(<a href="{0}/report.html">The search: {0}</a><br>)", version);
   }
   if (result["rounds"].size() > 1) {
-    std::vector<std::vector<std::string>> rows{
-        {"round", "findings trained on", "steps", "checkpoint kept at"}};
+    Table rows{{"round", "findings trained on", "steps", "checkpoint kept at"}};
     for (const Json& round : result["rounds"])
       rows.push_back({std::to_string(rows.size()), score_text(round["findings"]),
                       score_text(round["steps"]), score_text(round["kept_steps"])});

@@ -16,6 +16,8 @@ namespace faultline::apps {
 namespace {
 
 constexpr std::size_t kMostClasses = 20;
+/// The style's colours that `colour_of` names, as red, green and blue.
+constexpr std::array kModelColours{"11,98,196", "184,74,0", "111,66,168"};
 
 std::vector<int> classes_most_involved(const std::map<std::pair<int, int>, int>& cells,
                                        std::size_t class_count) {
@@ -57,7 +59,7 @@ std::string timeline_chart(const data::Findings& findings, double seconds) {
             .title = "Findings over time",
             .x_name = "seconds of search",
             .least_top = 5};
-  const auto add = [&](const char* colour, const char* name, auto counts) {
+  const auto add = [&](const std::string& colour, const std::string& name, auto counts) {
     Plot::Line& line = plot.lines.emplace_back(Plot::Line{name, colour, {{0, 0}}});
     double count = 0;
     for (std::size_t row = 0; row < findings.records.size(); ++row) {
@@ -68,11 +70,10 @@ std::string timeline_chart(const data::Findings& findings, double seconds) {
     line.points.emplace_back(std::max(seconds, 0.01), count);
   };
   add("var(--ink)", "all", [](const data::Finding&) { return true; });
-  if (findings.model_names.size() > 1) {
-    add("var(--a)", "A wrong",
-        [](const data::Finding& found) { return found.predictions.front() != found.label; });
-    add("var(--b)", "B wrong",
-        [](const data::Finding& found) { return found.predictions[1] != found.label; });
+  const std::size_t models = findings.model_names.size();
+  for (std::size_t model = 0; model < models && models > 1; ++model) {
+    add(fmt::format("var(--{})", colour_of(model)), fmt::format("{} wrong", letter_of(model)),
+        [&](const data::Finding& found) { return found.predictions[model] != found.label; });
   }
   return plot.svg();
 }
@@ -136,8 +137,9 @@ std::string heat_map(const data::Findings& findings, std::size_t model) {
               ? R"(<td style="background:#f6f8fa"></td>)"
               : fmt::format(
                     R"(<td style="background:rgba({},{:.2f});color:{}" title="{} taken for {}">{}</td>)",
-                    model == 0 ? "11,98,196" : "184,74,0", 0.08 + 0.92 * depth,
-                    depth > 0.65 ? "#fff" : "inherit", name(label), name(answer), count);
+                    kModelColours.at(std::min(model, kModelColours.size() - 1)),
+                    0.08 + 0.92 * depth, depth > 0.65 ? "#fff" : "inherit", name(label),
+                    name(answer), count);
     }
     html += "</tr>";
   }

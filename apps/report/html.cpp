@@ -76,7 +76,7 @@ std::string paragraph(std::string_view text, const std::string& style) {
                      escaped(text));
 }
 
-std::string figure_rows(const std::vector<std::vector<std::string>>& table) {
+std::string figure_rows(const Table& table) {
   std::string rows;
   for (const std::vector<std::string>& cells : table) {
     const char* tag = rows.empty() ? "th" : "td";
@@ -89,7 +89,7 @@ std::string figure_rows(const std::vector<std::vector<std::string>>& table) {
   return rows;
 }
 
-std::string figure_table(const std::vector<std::vector<std::string>>& table) {
+std::string figure_table(const Table& table) {
   return R"(<div class="scroll"><table>)" + figure_rows(table) + "</table></div>\n";
 }
 

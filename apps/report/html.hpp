@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "apps/cli/format.hpp"
 #include "data/images.hpp"
 
 namespace faultline::apps {
@@ -21,10 +22,10 @@ inline const char* colour_of(std::size_t model) {
 std::string paragraph(std::string_view text, const std::string& style = "");
 /// The rows of a table of plain texts. The first is the heading, and the first column names the
 /// rows.
-std::string figure_rows(const std::vector<std::vector<std::string>>& table);
+std::string figure_rows(const Table& table);
 
 /// A whole table of such rows, which scrolls when it is too wide.
-std::string figure_table(const std::vector<std::vector<std::string>>& table);
+std::string figure_table(const Table& table);
 /// A paragraph for each warning.
 std::string warning_paragraphs(const std::vector<std::string>& warnings);
 

@@ -8,7 +8,7 @@
 namespace faultline::apps {
 namespace {
 
-constexpr const char* kStyle = R"css(<style>
+constexpr const char* kReviewStyle = R"css(<style>
 #cards { margin: 16px 0; min-height: 230px; }
 #cards img { width: 224px; margin-right: 24px; }
 #cards img + img { width: 56px; image-rendering: auto; }
@@ -88,7 +88,7 @@ std::string review_page(const data::Findings& findings, std::span<const std::siz
 <div id="classes">{}</div><p><button value="unrecognisable"><kbd>U</kbd>Unrecognisable, or I cannot choose</button></p>
 <p class="soft">Type a class's number. Backspace goes back. You may stop at any time: <a id="save" download="answers.csv">save your answers</a> (S),
 and then run <code>faultline review RUN --answers answers.csv</code>.</p>)",
-          kStyle, cards, classes),
+          kReviewStyle, cards, classes),
       kScript);
 }
 

@@ -14,7 +14,7 @@ Json hashes_of(const Json& model) {
 }
 
 /// What must not change within a run, by the name that the user knows it by.
-std::map<std::string, Json> identity_of(const Json& summary) {
+std::map<std::string, Json> fixed_parts_of(const Json& summary) {
   std::map<std::string, Json> parts{
       {"the data",
        {recorded(summary, "/data/training_sha256"),
@@ -57,8 +57,8 @@ std::string EarlierSearch::text(const std::string& pointer) const {
 }
 
 std::optional<std::string> EarlierSearch::difference_from(const Json& wanted) const {
-  std::map<std::string, Json> then = identity_of(summary_);
-  std::map<std::string, Json> now = identity_of(wanted);
+  std::map<std::string, Json> then = fixed_parts_of(summary_);
+  std::map<std::string, Json> now = fixed_parts_of(wanted);
   for (const auto* parts : {&then, &now}) {
     for (const auto& [name, value] : *parts) {
       if (then[name] != now[name]) return name;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/runs/run_folder.hpp"
+#include "search/campaign.hpp"
 
 namespace faultline::apps {
 

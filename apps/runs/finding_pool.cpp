@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "apps/options/classes.hpp"
 #include "apps/options/inputs.hpp"
 #include "data/error.hpp"
 #include "data/sets.hpp"
@@ -13,10 +14,6 @@ namespace {
 constexpr std::size_t kFewestFindings = 20;
 constexpr std::size_t kProbes = 400;
 constexpr std::size_t kNeighbours = 5000;
-
-Json summary_of(const RunFolder& run) {
-  return std::filesystem::exists(run.summary()) ? run.read_summary() : Json::object();
-}
 
 oracle::Likeness likeness_of(const data::Dataset& dataset) {
   return oracle::Likeness::learn(dataset.training().images, data::Random(0));
@@ -64,7 +61,7 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
   data::ImageSet more =
       as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
   const data::ImageSet& real = dataset.training();
-  const Json source = recorded(summary_of(run), "/data/training_sha256");
+  const Json source = recorded(run.summary_if_any(), "/data/training_sha256");
   const bool same_rows = source == data::sha256(real.images.pixels);
   if (!same_rows && source == data::sha256(dataset.measuring().images.pixels)) {
     throw InputError(run.path, "it was made from the very images that are to measure the result",
@@ -142,7 +139,7 @@ std::optional<Path> generator_for(const Arguments& arguments, const std::vector<
                                   Console& console) {
   if (arguments.has("generator")) return arguments.path("generator");
   for (const RunFolder& run : runs) {
-    const Json summary = summary_of(run);
+    const Json summary = run.summary_if_any();
     const Json used = recorded(summary, "/generator/path");
     for (const Path& path :
          {run.generator(), Path(used.is_string() ? used.get<std::string>() : "")}) {

@@ -4,7 +4,6 @@
 #include "apps/cli/console.hpp"
 #include "data/review.hpp"
 #include "oracle/models/model.hpp"
-#include "search/campaign.hpp"
 
 namespace faultline::apps {
 
@@ -32,6 +31,8 @@ struct RunFolder {
   /// The failures that the referee turned away, where the run kept them.
   [[nodiscard]] std::optional<data::Findings> read_unvetted() const;
   [[nodiscard]] Json read_summary() const;
+  /// An empty object when there is none.
+  [[nodiscard]] Json summary_if_any() const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Console& console) const;
   /// Those of its generator's training and tuning.
@@ -42,17 +43,6 @@ struct RunFolder {
   /// Throws unless a run of so many models can be written here.
   void claim(const Arguments& arguments, std::size_t models, bool with_generator) const;
 };
-
-Json read_json_object(const Path& path);
-
-/// The value at a JSON pointer, or null: a summary may have been edited or cut.
-Json recorded(const Json& summary, const std::string& pointer);
-
-/// `format_version`, `queries`, `seconds`, `findings`, `funnel`, `faults` and `kinds`.
-Json campaign_json(const search::Campaign& campaign);
-
-/// The versions and the CPU, which can change a quantised model's answers.
-Json machine_json();
 
 /// Findings were chosen to be misclassified, so they mislead the search for preprocessing. When
 /// `data` is a run that tested this bare model, this gives the card with which it was tested.

@@ -1,6 +1,7 @@
 #include "apps/runs/run_writer.hpp"
 
 #include "apps/figures/scores.hpp"
+#include "apps/figures/summary.hpp"
 #include "apps/report/report.hpp"
 #include "apps/runs/training_run.hpp"
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/runs/testbed.hpp"
 #include "data/error.hpp"
 #include "data/ranks.hpp"

@@ -4,6 +4,7 @@
 
 #include "apps/figures/generator.hpp"
 #include "apps/options/generator_checks.hpp"
+#include "apps/options/outputs.hpp"
 #include "apps/report/report.hpp"
 #include "apps/runs/run_writer.hpp"
 #include "apps/runs/training_run.hpp"

@@ -72,8 +72,8 @@ Testbed::Testbed(const Arguments& arguments, const std::vector<oracle::Card>& ca
 
 void Testbed::use_file(const Path& path) {
   generator_path_ = path;
-  file_ = std::make_unique<gan::GeneratorFile>(gan::load_generator_file(path));
-  match_to_data(*file_, path, arguments_, inputs_.dataset, console_);
+  file_ = std::make_unique<gan::GeneratorFile>(
+      load_generator_for(path, arguments_, inputs_.dataset, console_));
   shape_ = file_->shape;
 }
 
@@ -88,7 +88,7 @@ void Testbed::open_foreign(const Path& path) {
 
 void Testbed::draw_with_foreign() {
   const data::Random random(0);
-  const oracle::HeldOutSplit images{
+  const data::HeldOutSplit images{
       real(), data::sample_of(measuring_sample(inputs_.dataset, shape_), kQualityImages, random)};
   const gan::Generator generator =
       foreign_->under(file_->referee, shape_, real().present_classes());

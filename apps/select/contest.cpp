@@ -44,7 +44,7 @@ Json scores_on(const Answered& answered, const Selector& selector) {
     decidable += top_class(perfect, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
     decided += top_class(chosen, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
   }
-  const bool clear = flips.p_value() < 0.05;
+  const bool clear = flips.p_value() < oracle::kSignificance;
   return {{"images", set.count()},
           {"selector", accuracy_json(chosen, set.labels)},
           {"best_single", accuracy_json(*best, set.labels)},
@@ -81,7 +81,7 @@ SelectorContest::SelectorContest(const Arguments& arguments, const Inputs& input
   for (const RunFolder& run : runs_named(arguments, "train"))
     pool_.add_run(run, inputs.dataset, false, console);
   const data::Dataset& dataset = inputs.dataset;
-  measuring_ = dataset.measuring_split() == dataset.training_split()
+  measuring_ = !dataset.has_unseen_split()
                    ? data::sample_of(dataset.training(), dataset.training().count() / 5,
                                      random_.fork("test"))
                    : dataset.measuring();

@@ -27,11 +27,12 @@ Json standing_on(const std::string& name, const oracle::Answered& answered) {
   Json models = Json::array();
   for (const Matrix& own : answers) {
     models.push_back(accuracy_json(own, set.labels));
-    models.back()["rank"] =
-        1 + std::ranges::count_if(answers, [&](const Matrix& other) {
-          const oracle::Flips flips = oracle::count_flips(own, other, set.labels);
-          return flips.only_first_wrong > flips.only_second_wrong && flips.p_value() < 0.05;
-        });
+    models.back()["rank"] = 1 + std::ranges::count_if(answers, [&](const Matrix& other) {
+                              const oracle::Flips flips =
+                                  oracle::count_flips(own, other, set.labels);
+                              return flips.only_first_wrong > flips.only_second_wrong &&
+                                     flips.p_value() < oracle::kSignificance;
+                            });
   }
   return {{"name", name}, {"images", set.count()}, {"models", models}};
 }

@@ -9,7 +9,7 @@
 namespace faultline::apps {
 namespace {
 
-using Table = std::vector<std::vector<std::string>>;
+using Table = Table;
 
 struct Section {
   std::string title;

@@ -30,7 +30,6 @@ class Stream {
   void finish();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] std::uint64_t most_bytes() const { return most_bytes_; }
 
  private:
   std::string name_;

@@ -1,7 +1,7 @@
 #include "data/sources/source.hpp"
 
 #include "data/error.hpp"
-#include "data/formats/hdf5.hpp"
+#include "data/formats/hdf5_contents.hpp"
 #include "data/formats/idx.hpp"
 #include "data/formats/lines.hpp"
 #include "data/formats/npy.hpp"
@@ -59,12 +59,10 @@ void list_datasets(const Hdf5Reader& file, const std::string& group, int depth,
   }
 }
 
-/// A Keras model or a generator file, which people keep beside their data.
+/// A Keras model, a generator or a selector, which people keep beside their data.
 bool holds_networks(const Path& path) {
-  if (read_start(path, kHdf5Magic.size()) != kHdf5Magic) return false;
-  const Hdf5Reader file(path);
-  return file.has("model_weights") || file.has("layers") || file.has("referee") ||
-         file.attribute("/", "layer_names");
+  return read_start(path, kHdf5Magic.size()) == kHdf5Magic &&
+         contents_of(Hdf5Reader(path)) != Hdf5Contents::other;
 }
 
 Source read_archive(const Path& path, const LoadOptions& options) {

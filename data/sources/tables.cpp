@@ -43,9 +43,9 @@ std::size_t split_column(const CsvRow& header) {
   return find_column(header, {"split", "subset", "set", "usage"});
 }
 
-std::string label_in(const CsvRow& row, std::size_t column, const CsvReader& csv) {
+std::string label_in(const CsvRow& row, std::size_t column, const std::string& place) {
   if (is_one_of(row[column], {"", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"})) {
-    throw InputError(csv.place(), "the label is missing", "Fill it in, or take the row out.");
+    throw InputError(place, "the label is missing", "Fill it in, or take the row out.");
   }
   const auto number = parse_cell(row[column]);
   return number ? fmt::format("{}", *number) : row[column];
@@ -139,7 +139,7 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
   const std::size_t split_at = split_column(header);
   const auto add = [&](const CsvRow& cells, const std::string& place) {
     auto& [values, labels] = parts[split_at == kNoColumn ? split : split_in_name(cells[split_at])];
-    if (label != kNoColumn) labels.add(label_in(cells, label, csv));
+    if (label != kNoColumn) labels.add(label_in(cells, label, place));
     for (const std::size_t column : columns) {
       const auto value = parse_cell(cells[column]);
       if (!value) {
@@ -191,7 +191,7 @@ void read_path_rows(CsvReader& csv, const Path& table, const CsvRow& header, Csv
                        "Give paths relative to the folder of the CSV file.");
     }
     pictures.push_back(
-        {*path, label_in(row, label_at, csv),
+        {*path, label_in(row, label_at, csv.place()),
          split_in_name(split_at == kNoColumn ? table.stem().native() : row[split_at])});
   } while (csv.next(row));
 }

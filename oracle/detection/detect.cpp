@@ -8,13 +8,15 @@
 
 #include "data/error.hpp"
 #include "data/random.hpp"
+#include "data/sets.hpp"
 #include "data/text.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/models/command_network.hpp"
 #include "oracle/models/in_process.hpp"
+#include "oracle/models/reading.hpp"
 #include "oracle/scores/probabilities.hpp"
-#include "oracle/training/runtime.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -54,7 +56,7 @@ struct Samples {
     const data::ImageSet& all = dataset.measuring();
     const std::size_t count =
         std::clamp(10 * dataset.class_count(), large_input ? 300 : 1000, large_input ? 2000 : 5000);
-    few = many = all.select(data::Random(0).choose(all.labels.empty() ? 32 : count, all.count()));
+    few = many = data::sample_of(all, all.labels.empty() ? 32 : count, data::Random(0));
     if (all.labels.empty()) return;
     std::vector<std::size_t> rows;
     for (const auto& members : many.rows_by_class(dataset.class_count())) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "oracle/models/preprocessing.hpp"
+#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 namespace {

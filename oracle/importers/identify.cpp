@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "data/error.hpp"
-#include "data/formats/hdf5.hpp"
+#include "data/formats/hdf5_contents.hpp"
 #include "data/formats/zip.hpp"
 #include "data/text.hpp"
 
@@ -35,17 +35,15 @@ InputError saved_model(const Path& path) {
 }
 
 ModelFormat identify_hdf5(const Path& path) {
-  const data::Hdf5Reader file(path);
-  if (file.attribute("/", "model_config")) return ModelFormat::keras_hdf5;
-  if (file.has("forest")) return ModelFormat::selector;
-  if (file.attribute("/", "layer_names") || file.attribute("/", "layer_names0") ||
-      file.has("layers") || file.has("vars") || file.has("model_weights")) {
-    throw InputError(path, "it holds Keras weights without an architecture", kKerasWeights);
+  switch (data::contents_of(data::Hdf5Reader(path))) {
+    case data::Hdf5Contents::keras_model: return ModelFormat::keras_hdf5;
+    case data::Hdf5Contents::selector: return ModelFormat::selector;
+    case data::Hdf5Contents::keras_weights:
+      throw InputError(path, "it holds Keras weights without an architecture", kKerasWeights);
+    case data::Hdf5Contents::generator:
+      throw InputError(path, "this is a generator file, not a model", kModels);
+    default: throw InputError(path, "this HDF5 file holds no Keras model", kModels);
   }
-  throw InputError(path,
-                   file.has("referee") ? "this is a generator file, not a model"
-                                       : "this HDF5 file holds no Keras model",
-                   kModels);
 }
 
 ModelFormat identify_archive(const Path& path) {

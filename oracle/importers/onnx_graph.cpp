@@ -79,10 +79,10 @@ std::map<std::string, Weight> evaluate(onnx::ModelProto model, const std::set<st
   return tensors;
 }
 
-class Translator {
+class OnnxTranslator {
  public:
-  Translator(Graph& graph, const std::string& input, std::map<std::string, Weight> known,
-             std::int64_t batch, std::int64_t opset)
+  OnnxTranslator(Graph& graph, const std::string& input, std::map<std::string, Weight> known,
+                 std::int64_t batch, std::int64_t opset)
       : graph_(graph),
         values_{{input, Graph::kInput}},
         known_(std::move(known)),
@@ -385,7 +385,7 @@ Graph import_onnx(const std::string& bytes, const Shape& input, std::int64_t bat
     if (is_one_of(entry.domain(), {"", "ai.onnx"})) opset = entry.version();
   }
   Graph graph(input);
-  Translator translator(graph, image, evaluate(model, wanted, input, batch), batch, opset);
+  OnnxTranslator translator(graph, image, evaluate(model, wanted, input, batch), batch, opset);
   for (const NodeProto* node : nodes) translator.add(*node);
   for (const std::string& name : outputs)
     graph.add_output(fmt::format("output_{}", graph.outputs().size()), translator.value(name));

@@ -58,9 +58,9 @@ Weight to_weight(const at::Tensor& tensor) {
           {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()}};
 }
 
-class Translator {
+class TorchTranslator {
  public:
-  explicit Translator(const at::Tensor& input)
+  explicit TorchTranslator(const at::Tensor& input)
       : graph(input.sizes().slice(1).vec()),
         batch_(input.size(0)),
         values_{{input.unsafeGetTensorImpl(), Graph::kInput}} {}
@@ -326,7 +326,7 @@ Graph record_graph(const at::Tensor& input,
     recording = &watched;
     outputs = forward(input);
   }
-  Translator translator(input);
+  TorchTranslator translator(input);
   for (const Call& call : watched.calls) translator.add(call);
   for (const at::Tensor& output : outputs) {
     translator.graph.add_output(fmt::format("output_{}", translator.graph.outputs().size()),

@@ -6,6 +6,7 @@
 
 #include "data/formats/stream.hpp"
 #include "oracle/models/preprocessing.hpp"
+#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 

@@ -150,7 +150,6 @@ class CommandNetwork final : public Network {
     }
   }
 
-  void prepare(const Shape& /*shape*/) override {}
   [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
     throw GraphError("it runs in another process");
   }

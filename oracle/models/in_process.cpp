@@ -35,7 +35,6 @@ class InProcessNetwork final : public Network {
     std::ranges::transform(values_of(rows), images.pixels.begin(), data::to_pixel);
     return {scores_(images)};
   }
-  void prepare(const Shape& /*shape*/) override {}
   [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
     throw GraphError("it is a function of the calling program");
   }

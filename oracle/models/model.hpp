@@ -8,6 +8,7 @@
 #include "oracle/models/card.hpp"
 #include "oracle/models/classifier.hpp"
 #include "oracle/models/network.hpp"
+#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 

@@ -62,7 +62,6 @@ class KerasNetwork final : public Network {
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
     return session_.run(rows, shape);
   }
-  void prepare(const Shape& /*shape*/) override {}
   [[nodiscard]] Graph graph(const Shape& /*shape*/) const override { return graph_; }
 
  private:

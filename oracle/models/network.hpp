@@ -30,7 +30,7 @@ class Network {
   /// answer does not depend on the other rows. Several threads may call it, after `prepare`.
   [[nodiscard]] virtual std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const = 0;
   /// Throws unless it runs on such samples, and settles how they are batched.
-  virtual void prepare(const Shape& shape) = 0;
+  virtual void prepare(const Shape& /*shape*/) {}
   /// The same function as a graph, for gradients, neurons and retraining. Throws `GraphError` with
   /// the reason when it is a black box.
   [[nodiscard]] virtual Graph graph(const Shape& shape) const = 0;

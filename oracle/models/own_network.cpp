@@ -2,9 +2,9 @@
 
 #include "data/error.hpp"
 #include "oracle/graph/fusion.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/importers/onnx_file.hpp"
 #include "oracle/importers/onnx_graph.hpp"
-#include "oracle/training/runtime.hpp"
 
 namespace faultline::oracle {
 

@@ -6,13 +6,9 @@
 
 #include "data/transforms.hpp"
 #include "oracle/graph/compose.hpp"
-#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
-
-/// Stands for a probability of zero, which has no logarithm.
-constexpr float kLeastProbability = 1e-37F;
 
 float of_channel(const std::vector<float>& values, int channel) {
   return values[channel % values.size()];
@@ -110,80 +106,6 @@ Value add_preprocessing(Graph& graph, const InputForm& form, const Scaling& scal
     x = graph.combine(Op::add, x, graph.constant(shift.transposed({2, 0, 1})));
   }
   return form.planar() ? x : graph.transpose(x, {1, 2, 0});
-}
-
-bool are_scores(const Matrix& outputs) {
-  return outputs.size() > 0 && !outputs.hasNaN() && outputs.rowwise().maxCoeff().allFinite();
-}
-
-OutputKind kind_of_outputs(const Matrix& outputs) {
-  const auto all_near = [](const Vector& values, float target, float tolerance) {
-    return ((values.array() - target).abs() <= tolerance * target).all();
-  };
-  if (outputs.minCoeff() >= 0) {
-    // Independent sigmoids need not sum to 1, and a quantised softmax sums to about 255.
-    if (outputs.maxCoeff() <= 1.0001F || all_near(outputs.rowwise().sum(), 255, 0.03F))
-      return OutputKind::probabilities;
-  }
-  return all_near(outputs.array().exp().rowwise().sum(), 1, 0.01F) ? OutputKind::log_probabilities
-                                                                   : OutputKind::logits;
-}
-
-bool Reading::is_identity() const {
-  int expected = 0;
-  return std::ranges::all_of(columns, [&](int column) { return column == expected++; });
-}
-
-Matrix to_logits(const Matrix& outputs, OutputKind kind) {
-  if (outputs.cols() == 1) {
-    Matrix pair(outputs.rows(), 2);
-    pair.col(1) = kind == OutputKind::log_probabilities ? outputs.array().exp().matrix() : outputs;
-    pair.col(0) = kind == OutputKind::logits ? Vector::Zero(pair.rows()).eval()
-                                             : (1 - pair.col(1).array()).matrix().eval();
-    return to_logits(pair, kind == OutputKind::logits ? kind : OutputKind::probabilities);
-  }
-  return kind == OutputKind::probabilities ? outputs.array().max(kLeastProbability).log().matrix()
-                                           : outputs;
-}
-
-Matrix read_classes(const Matrix& logits, const std::vector<int>& columns) {
-  Matrix chosen = Matrix::Constant(logits.rows(), std::ssize(columns), kNoOutputLogit);
-  for (Index k = 0; k < chosen.cols(); ++k) {
-    if (columns[k] != kNoOutput) chosen.col(k) = logits.col(columns[k]).cwiseMax(kNoOutputLogit);
-  }
-  return log_softmax(chosen);
-}
-
-Value add_reading(Graph& graph, Value outputs, const Reading& reading) {
-  Value x = graph.flatten(outputs);
-  const bool single = graph.shape(x)[0] == 1;
-  const Node last = graph.nodes()[x];
-  bool are_logits = reading.kind != OutputKind::probabilities;
-  // Gradients vanish in a saturated softmax, so the logits are taken from before it.
-  if (last.op == Op::softmax || last.op == Op::log_softmax || (last.op == Op::sigmoid && single)) {
-    x = last.inputs[0];
-    are_logits = true;
-  }
-  if (single) {
-    const float complement = are_logits ? 0 : 1;
-    x = graph.add({.op = Op::dense,
-                   .inputs = {x},
-                   .weights = {{{2, 1}, {-complement, 1}}, {{2}, {complement, 0}}},
-                   .fixed = true});
-  }
-  if (!are_logits) x = graph.apply(Op::log, graph.apply(Op::clip, x, kLeastProbability, 1e9F));
-  const std::int64_t width = graph.shape(x)[0];
-  if (reading.is_identity() && std::ssize(reading.columns) == width) return x;
-  Weight selection = Weight::filled({std::ssize(reading.columns), width}, 0);
-  Weight bias = Weight::filled({selection.shape[0]}, 0);
-  for (std::size_t k = 0; k < reading.columns.size(); ++k) {
-    if (reading.columns[k] == kNoOutput) {
-      bias.values[k] = kNoOutputLogit;
-    } else {
-      selection.values[k * width + reading.columns[k]] = 1;
-    }
-  }
-  return weighted(graph, {.op = Op::dense, .inputs = {x}, .fixed = true}, selection, bias);
 }
 
 }  // namespace faultline::oracle

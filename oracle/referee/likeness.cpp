@@ -106,8 +106,8 @@ Likeness Likeness::learn(data::ImageView real, data::Random random) {
   likeness.shape_ = real.shape;
   const auto background = plain_background(sample);
   likeness.background_ = background.value_or(0);
-  likeness.margin_ =
-      background ? 0 : std::clamp(std::min(real.shape.height, real.shape.width) / 8, 1, 4);
+  const int side = std::min(real.shape.height, real.shape.width);
+  likeness.margin_ = background || side < 3 ? 0 : std::clamp(side / 8, 1, 4);
   const Matrix views = likeness.views(sample);
   likeness.mean_ = views.colwise().mean();
   likeness.basis_ = leading_components(

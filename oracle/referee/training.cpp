@@ -140,22 +140,7 @@ void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller
   referee.labeller = std::move(labeller);
 }
 
-HeldOutSplit hold_out(const data::ImageSet& images, int class_count, data::Random random) {
-  const auto count = static_cast<double>(images.count());
-  const double share = count < 2500 ? 0.2 : std::min(0.1, 5000 / count);
-  std::vector<std::size_t> train;
-  std::vector<std::size_t> held_out;
-  for (const auto& rows : images.rows_by_class(class_count)) {
-    const auto kept = static_cast<std::size_t>(std::ceil(share * static_cast<double>(rows.size())));
-    const std::vector<std::size_t> order = random.choose(rows.size(), rows.size());
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      (i < kept && i + 1 < order.size() ? held_out : train).push_back(rows[order[i]]);
-    }
-  }
-  return {images.select(train), images.select(held_out)};
-}
-
-TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
+TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                              const RefereeOptions& options, const data::Random& random,
                              data::Monitor& monitor) {
   const data::ImageShape shape = images.train.images.shape;

@@ -1,18 +1,10 @@
 #pragma once
 
 #include "data/journal.hpp"
+#include "data/sets.hpp"
 #include "oracle/referee/referee.hpp"
 
 namespace faultline::oracle {
-
-/// Real images to learn from, and others that are kept back to calibrate on.
-struct HeldOutSplit {
-  data::ImageSet train;
-  data::ImageSet held_out;
-};
-
-/// Keeps back a tenth of each class (a fifth of small data), and at most about 5,000 images.
-HeldOutSplit hold_out(const data::ImageSet& images, int class_count, data::Random random);
 
 struct RefereeOptions {
   data::Budget budget;  ///< For both networks together.
@@ -26,7 +18,7 @@ struct TrainedReferee {
   Graph guide;  ///< For losses that need its gradients.
 };
 
-TrainedReferee train_referee(const HeldOutSplit& images, int class_count,
+TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                              const RefereeOptions& options, const data::Random& random,
                              data::Monitor& monitor);
 

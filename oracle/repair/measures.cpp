@@ -2,7 +2,7 @@
 
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"
-#include "oracle/repair/attacks.hpp"
+#include "oracle/gradients/attacks.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 

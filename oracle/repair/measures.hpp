@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "data/random.hpp"
-#include "oracle/coverage/gradients.hpp"
+#include "oracle/gradients/gradients.hpp"
 
 /// How RobOT (Wang et al., ICSE 2021) rates test images, and chooses some for retraining.
 namespace faultline::oracle {

@@ -5,6 +5,7 @@
 #include "data/sets.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/training/checkpoint.hpp"
 
 namespace faultline::oracle {
 namespace {

@@ -6,6 +6,9 @@
 
 namespace faultline::oracle {
 
+/// A p-value below this counts as a clear difference.
+inline constexpr double kSignificance = 0.05;
+
 /// How two models differ on labelled images. Ties are left out.
 struct Flips {
   int only_first_wrong = 0;

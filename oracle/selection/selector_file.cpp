@@ -20,6 +20,17 @@ int size_in(const data::Hdf5Reader& file, const std::string& name, int least, in
   return static_cast<int>(value);
 }
 
+/// Of the files that hold the models' weights apart from them.
+std::vector<std::string> weight_hashes(const std::vector<Model>& models) {
+  std::vector<std::string> hashes;
+  for (const Model& model : models) {
+    for (const Path& file : model.network->facts.files) {
+      if (file != model.card.path) hashes.push_back(data::sha256_of_file(file));
+    }
+  }
+  return hashes;
+}
+
 /// The hashes are checked before any model is opened, so a selector cannot lead back to itself.
 std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
                                 data::ImageShape shape, int classes) {
@@ -43,6 +54,8 @@ std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
     if (std::ssize(model.reading.columns) != classes)
       throw InputError(model.card.source, "it does not have the selector's classes", kSelectAgain);
   }
+  if (file.has("weights_sha256") && file.read("weights_sha256").texts != weight_hashes(models))
+    throw InputError(path, "a model's weights have changed since it was trained", kSelectAgain);
   return models;
 }
 
@@ -72,7 +85,6 @@ class SelectorNetwork final : public Network {
                            [&](const Model& model) { return model.log_probabilities(images); });
     return {selector_.choose(images, answers)};
   }
-  void prepare(const Shape& /*shape*/) override {}
   [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
     throw GraphError("it is a selector among several models");
   }
@@ -103,6 +115,7 @@ void save_selector(const Selector& selector, const std::vector<Model>& models,
     hashes.push_back(data::sha256_of_file(model.card.path));
   }
   file.write("model_sha256", hashes);
+  if (const auto more = weight_hashes(models); !more.empty()) file.write("weights_sha256", more);
   selector.save(file);
   data::write_file(path, file.bytes());
 }

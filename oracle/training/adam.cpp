@@ -1,7 +1,6 @@
 #include "oracle/training/adam.hpp"
 
 #include <ATen/ops/_fused_adamw.h>
-#include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
@@ -11,53 +10,9 @@
 #include "data/error.hpp"
 #include "data/ranks.hpp"
 #include "oracle/graph/torch_graph.hpp"
+#include "oracle/training/checkpoint.hpp"
 
 namespace faultline::oracle {
-
-namespace {
-
-/// Calls `visit(tensor, its place among the values)`.
-template <class Visit>
-void for_each_part(const std::vector<at::Tensor>& tensors, std::vector<float>& values,
-                   Visit visit) {
-  const c10::NoGradGuard no_gradients;
-  float* next = values.data();
-  for (const at::Tensor& tensor : tensors) {
-    visit(tensor, at::from_blob(next, tensor.sizes(), at::kFloat));
-    next += tensor.numel();
-  }
-}
-
-std::size_t size_of(const std::vector<at::Tensor>& tensors) {
-  std::size_t size = 0;
-  for (const at::Tensor& tensor : tensors) size += tensor.numel();
-  return size;
-}
-
-std::vector<float> values_of(const std::vector<at::Tensor>& tensors) {
-  std::vector<float> values(size_of(tensors));
-  for_each_part(tensors, values, [](const auto& tensor, const auto& part) { part.copy_(tensor); });
-  return values;
-}
-
-void assign(const std::vector<at::Tensor>& tensors, std::vector<float>& values) {
-  for_each_part(tensors, values, [](const auto& tensor, const auto& part) { tensor.copy_(part); });
-}
-
-}  // namespace
-
-void keep(const TrainingState& state, const data::Journal& journal) {
-  for (const auto& [name, tensors] : state) journal.put(name, values_of(tensors));
-}
-
-void restore(const TrainingState& state, const data::Journal& journal) {
-  for (const auto& [name, tensors] : state) {
-    std::vector<float> values = journal.floats(name);
-    if (values.empty()) continue;
-    journal.require(values.size() == size_of(tensors));
-    assign(tensors, values);
-  }
-}
 
 Adam::Adam(std::vector<at::Tensor> parameters, double beta1, double beta2, double weight_decay)
     : parameters_(std::move(parameters)),
@@ -83,7 +38,7 @@ void Adam::minimise(const at::Tensor& loss, double rate) {
     gradients.push_back(gradient.defined() ? gradient : at::zeros_like(parameter));
   }
   if (data::ranks::count() > 1) {
-    std::vector<float> values = values_of(gradients);
+    std::vector<float> values = flattened(gradients);
     data::ranks::average(values);
     assign(gradients, values);
   }

@@ -2,18 +2,9 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <string>
 #include <vector>
 
-#include "data/journal.hpp"
-
 namespace faultline::oracle {
-
-/// Named groups of tensors, which are together the state of a training.
-using TrainingState = std::vector<std::pair<std::string, std::vector<at::Tensor>>>;
-void keep(const TrainingState& state, const data::Journal& journal);
-/// Overwrites the tensors with what the journal has of them, if anything.
-void restore(const TrainingState& state, const data::Journal& journal);
 
 /// AdamW on LibTorch's fused kernel, which `torch::optim` does not use.
 class Adam {

@@ -5,10 +5,11 @@
 #include <ATen/ops/randn_like.h>
 #include <fmt/format.h>
 
+#include "oracle/graph/runtime.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/training/adam.hpp"
+#include "oracle/training/checkpoint.hpp"
 #include "oracle/training/layers.hpp"
-#include "oracle/training/runtime.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -48,16 +49,6 @@ at::Tensor retoned(at::Tensor pixels, data::Random& random) {
 
 }  // namespace
 
-std::vector<std::size_t> Shuffler::next(std::size_t size) {
-  std::vector<std::size_t> rows;
-  while (rows.size() < size) {
-    if (waiting_.empty()) waiting_ = random_.choose(count_, count_);
-    rows.push_back(waiting_.back());
-    waiting_.pop_back();
-  }
-  return rows;
-}
-
 Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
            data::Random random, data::Monitor& monitor) {
   data::Course course(options.budget, options.journal, monitor);
@@ -66,7 +57,7 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
   TorchGraph network(std::move(graph), options.reduced_precision);
   network.set_trainable(true);
   Adam adam(network.parameters(), 0.9, 0.99, 0.02);
-  Shuffler shuffler(images.count(), random.fork("order"));
+  data::Shuffler shuffler(images.count(), random.fork("order"));
   const auto masks = pruning_masks(network, options);
   const TrainingState state{{"weights", network.weights()}, {"adam", adam.state()}};
   restore(state, options.journal);
@@ -93,23 +84,12 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
                                  planar_shape(batch.images.shape));
     if (options.tones) input = retoned(input, random);
     const at::Tensor loss =
-        at::cross_entropy_loss(network.forward(input, true)[0], to_tensor(batch.labels), {},
-                               at::Reduction::Mean, -100, options.label_smoothing);
+        at::cross_entropy_loss(network.forward(input, true)[0], to_tensor(batch.labels));
     adam.minimise(loss, options.learning_rate * std::min(0.05 + 10 * done, 1 - done));
     average_loss += (loss.item().toDouble() - average_loss) *
                     std::max(0.02, 1 / static_cast<double>(step - first_step + 1));
   }
   return {network.snapshot(), course.steps()};
-}
-
-void keep(const Graph& graph, const data::Journal& journal) {
-  if (journal.is_kept()) keep(TrainingState{{"weights", TorchGraph(graph).weights()}}, journal);
-}
-
-Graph restored(Graph graph, const data::Journal& journal) {
-  const TorchGraph network(std::move(graph));
-  restore({{"weights", network.weights()}}, journal);
-  return network.snapshot();
 }
 
 }  // namespace faultline::oracle

@@ -8,8 +8,8 @@
 namespace faultline::search {
 namespace {
 
-constexpr int kSteps = 3;
-constexpr std::size_t kNeurons = 10;
+constexpr int kAdaptSteps = 3;
+constexpr std::size_t kAdaptNeurons = 10;
 constexpr std::size_t kStrategies = 100;
 constexpr std::size_t kParents = 50;
 constexpr std::size_t kHistory = 300;
@@ -46,7 +46,7 @@ void mark_deciles(const Vector& values, Matrix& features, Index first, Index col
 class Adapt final : public Fuzzer {
  public:
   explicit Adapt(const MethodSetup& setup)
-      : Fuzzer(setup, 12, setup.fuzzing.steps.value_or(kSteps)),
+      : Fuzzer(setup, 12, setup.fuzzing.steps.value_or(kAdaptSteps)),
         normalised_(setup.variant == "normalised"),
         features_(Matrix::Zero(models_[0].network().neuron_count(), kFeatures)) {
     cover(oracle::NeuronScaling::adapt, 0.5F);
@@ -111,7 +111,7 @@ class Adapt final : public Fuzzer {
         run = {next_strategy(random), boost::dynamic_bitset<>(features_.rows()), {next_in_turn()}};
       }
       const std::vector<std::size_t> neurons =
-          oracle::least_rows(-(features_ * run.strategy), kNeurons);
+          oracle::least_rows(-(features_ * run.strategy), kAdaptNeurons);
       picks.push_back({run.work.front(), {neurons.begin(), neurons.end()}, lane});
       run.work.pop_front();
     }
@@ -119,7 +119,7 @@ class Adapt final : public Fuzzer {
   }
 
   std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& /*random*/) const override {
-    return climb(picks, options_.steps.value_or(kSteps), options_.epsilon.value_or(0.5F),
+    return climb(picks, options_.steps.value_or(kAdaptSteps), options_.epsilon.value_or(0.5F),
                  [&](const Matrix& pixels, std::span<const std::size_t> rows) {
                    const Matrix slopes = models_[0].slopes(pixels, [&](const Matrix& logits) {
                      Matrix weights = Matrix::Zero(logits.rows(), logits.cols());

@@ -4,16 +4,16 @@
 namespace faultline::search {
 namespace {
 
-constexpr std::size_t kMutants = 20;
-constexpr int kTries = 50;
+constexpr std::size_t kDeepHunterMutants = 20;
+constexpr int kDeepHunterTries = 50;
 constexpr std::size_t kPixelRules = 2;
-constexpr double kFewValues = 0.02;
+constexpr double kSmallShareOfValues = 0.02;
 constexpr double kLeastWeight = 0.3;
 
 class DeepHunter final : public Fuzzer {
  public:
   explicit DeepHunter(const MethodSetup& setup)
-      : Fuzzer(setup, 4, kMutants), uniform_(setup.variant == "uniform") {
+      : Fuzzer(setup, 4, kDeepHunterMutants), uniform_(setup.variant == "uniform") {
     cover(oracle::NeuronScaling::deepxplore, 0.75F,
           options_.criterion.value_or(oracle::Criterion::kmnc));
   }
@@ -44,7 +44,7 @@ class DeepHunter final : public Fuzzer {
   [[nodiscard]] std::optional<Input> mutant_of(std::size_t parent, data::Random& random) const {
     const Input& source = corpus_[parent];
     const bool has_reference = source.reference.count() > 0;
-    for (int attempt = 0; attempt < kTries; ++attempt) {
+    for (int attempt = 0; attempt < kDeepHunterTries; ++attempt) {
       const std::size_t rule = random.below(kPixelRules + (has_reference ? 0 : kWholeImageRules));
       if (rule >= kPixelRules)
         return transformed(parent, static_cast<Rule>(rule - kPixelRules), random);
@@ -56,7 +56,7 @@ class DeepHunter final : public Fuzzer {
       }
       const Change change(image, has_reference ? source.reference.view() : seed_of(source));
       if (static_cast<double>(change.values) <
-              kFewValues * static_cast<double>(image.pixels.size()) ||
+              kSmallShareOfValues * static_cast<double>(image.pixels.size()) ||
           change.largest < options_.epsilon.value_or(0.2F))
         return child_of(parent, std::move(image));
     }
@@ -67,7 +67,7 @@ class DeepHunter final : public Fuzzer {
     std::vector<Brood> broods;
     for (const Pick& pick : picks) {
       Brood& brood = broods.emplace_back();
-      for (std::size_t i = 0; i < kMutants; ++i) {
+      for (std::size_t i = 0; i < kDeepHunterMutants; ++i) {
         if (auto mutant = mutant_of(pick.input, random)) brood.push_back(std::move(*mutant));
       }
     }

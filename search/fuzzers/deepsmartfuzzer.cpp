@@ -13,7 +13,7 @@ constexpr Index kGrid = 3;
 constexpr Index kEditsOfAKind = 10;  ///< Of contrast, of brightness, and of blur.
 constexpr int kRollouts = 26;
 constexpr std::size_t kLevels = 8;
-constexpr double kFewValues = 0.1;
+constexpr double kSmallShareOfInk = 0.1;
 
 void edit_cell(data::Images& image, Index cell, Index edit) {
   const auto amount = static_cast<float>(edit % kEditsOfAKind + 1);
@@ -133,7 +133,7 @@ class DeepSmartFuzzer final : public Fuzzer {
       const data::ImageView seed = seed_of(mutant);
       const Change change(mutant.image, seed);
       const auto ink = static_cast<double>(seed.pixels.size() - std::ranges::count(seed.pixels, 0));
-      if (static_cast<double>(change.values) < kFewValues * ink ||
+      if (static_cast<double>(change.values) < kSmallShareOfInk * ink ||
           change.largest <= options_.epsilon.value_or(0.5F))
         broods[0].push_back(std::move(mutant));
     }

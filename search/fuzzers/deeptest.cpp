@@ -4,8 +4,8 @@
 namespace faultline::search {
 namespace {
 
-constexpr int kTries = 10;
-constexpr std::size_t kMostDepth = 3;
+constexpr int kDeepTestTries = 10;
+constexpr std::size_t kMostDeepTestDepth = 3;
 
 class DeepTest final : public Fuzzer {
  public:
@@ -49,11 +49,11 @@ class DeepTest final : public Fuzzer {
 
   void feed_back(const Pick& pick, std::span<Tested> mutants) override {
     Lane& lane = lanes_[pick.lane];
-    if (!mutants.empty() && add_cells(mutants[0]) > 0 && lane.stack.size() < kMostDepth) {
+    if (!mutants.empty() && add_cells(mutants[0]) > 0 && lane.stack.size() < kMostDeepTestDepth) {
       lane.stack.push_back(queue(std::move(mutants[0].input)));
       lane.successes.insert(lane.successes.end(), pick.choices.begin(), pick.choices.end());
       lane.failed_tries = 0;
-    } else if (++lane.failed_tries == kTries) {
+    } else if (++lane.failed_tries == kDeepTestTries) {
       lane.stack.pop_back();
       lane.failed_tries = 0;
     }

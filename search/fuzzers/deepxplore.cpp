@@ -4,7 +4,7 @@
 namespace faultline::search {
 namespace {
 
-constexpr int kSteps = 20;
+constexpr int kDeepXploreSteps = 20;
 constexpr float kNeuronWeight = 0.1F;
 /// The windows' sides, as shares of the image's.
 constexpr float kOcclusionSide = 10.0F / 28;
@@ -13,7 +13,8 @@ constexpr float kBlackoutSide = 6.0F / 28;
 class DeepXplore final : public Fuzzer {
  public:
   explicit DeepXplore(const MethodSetup& setup)
-      : Fuzzer(setup, 12, setup.fuzzing.steps.value_or(kSteps)), constraint_(setup.variant) {
+      : Fuzzer(setup, 12, setup.fuzzing.steps.value_or(kDeepXploreSteps)),
+        constraint_(setup.variant) {
     cover(oracle::NeuronScaling::deepxplore, 0.2F);
   }
 
@@ -65,7 +66,7 @@ class DeepXplore final : public Fuzzer {
     std::vector<RowVector> occlusions(picks.size());
     for (RowVector& occlusion : occlusions) occlusion = window(kOcclusionSide, random);
     return climb(
-        picks, options_.steps.value_or(kSteps), options_.epsilon.value_or(INFINITY),
+        picks, options_.steps.value_or(kDeepXploreSteps), options_.epsilon.value_or(INFINITY),
         [&](const Matrix& pixels, std::span<const std::size_t> rows) {
           Move move{Matrix::Zero(pixels.rows(), pixels.cols()), std::vector<bool>(rows.size())};
           for (Index model = 0; model < std::ssize(models_); ++model) {

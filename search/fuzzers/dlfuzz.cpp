@@ -7,16 +7,16 @@
 namespace faultline::search {
 namespace {
 
-constexpr int kSteps = 5;
-constexpr std::size_t kNeurons = 5;
-constexpr std::size_t kRunnersUp = 4;
+constexpr int kDlFuzzSteps = 5;
+constexpr std::size_t kDlFuzzNeurons = 5;
+constexpr std::size_t kDlFuzzRunnersUp = 4;
 constexpr float kRequeueDistance = 0.02F;
 constexpr double kLeastGain = 0.01;  ///< Of the coverage, over the number of seeds so far.
 
 class DlFuzz final : public Fuzzer {
  public:
   explicit DlFuzz(const MethodSetup& setup)
-      : Fuzzer(setup, 24, setup.fuzzing.steps.value_or(kSteps)),
+      : Fuzzer(setup, 24, setup.fuzzing.steps.value_or(kDlFuzzSteps)),
         strategy_(setup.variant),
         heaviest_(incoming_weights(models_[0].network())) {
     cover(oracle::NeuronScaling::deepxplore, 0.25F);
@@ -56,7 +56,7 @@ class DlFuzz final : public Fuzzer {
     for (Pick& pick : picks) {
       pick.input = next_in_turn();
       seeds_begun_ += corpus_[pick.input].depth == 0 ? 1 : 0;
-      while (pick.choices.size() < kNeurons) {
+      while (pick.choices.size() < kDlFuzzNeurons) {
         const Vector odds = chances(pick.input, pick.choices.size()).array() + 1e-9F;
         pick.choices.push_back(std::discrete_distribution<Index>(odds.begin(), odds.end())(engine));
       }
@@ -65,7 +65,7 @@ class DlFuzz final : public Fuzzer {
   }
 
   std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& /*random*/) const override {
-    return climb(picks, options_.steps.value_or(kSteps), options_.epsilon.value_or(0.5F),
+    return climb(picks, options_.steps.value_or(kDlFuzzSteps), options_.epsilon.value_or(0.5F),
                  [&](const Matrix& pixels, std::span<const std::size_t> rows) {
                    std::vector<bool> arrived;
                    const Matrix slopes = models_[0].slopes(pixels, [&](const Matrix& logits) {
@@ -73,7 +73,7 @@ class DlFuzz final : public Fuzzer {
                                            Matrix::Zero(logits.rows(), heaviest_.size())};
                      for (Index i = 0; i < logits.rows(); ++i) {
                        const Pick& pick = picks[rows[i]];
-                       aim.logits.row(i)(oracle::least_rows(-logits.row(i), 1 + kRunnersUp))
+                       aim.logits.row(i)(oracle::least_rows(-logits.row(i), 1 + kDlFuzzRunnersUp))
                            .setConstant(0.5F);
                        aim.logits(i, label_of(pick)) = -1;
                        aim.neurons.row(i)(pick.choices).setConstant(0.5F);

@@ -7,7 +7,7 @@
 namespace faultline::search {
 namespace {
 
-constexpr Index kMutants = 10;
+constexpr Index kDrFuzzMutants = 10;
 constexpr int kMostPicks = 10;
 constexpr float kMostGapLost = 0.15F;
 constexpr double kRankOdds = 14.0 / 15;
@@ -15,7 +15,7 @@ constexpr double kRankOdds = 14.0 / 15;
 class DrFuzz final : public Fuzzer {
  public:
   explicit DrFuzz(const MethodSetup& setup)
-      : Fuzzer(setup, 12, kMutants), referee_(*setup.referee) {
+      : Fuzzer(setup, 12, kDrFuzzMutants), referee_(*setup.referee) {
     if (setup.variant != "likeness" && !setup.discriminator.empty())
       discriminator_.emplace(std::string(setup.discriminator), "the discriminator");
   }
@@ -123,7 +123,7 @@ class DrFuzz final : public Fuzzer {
   /// The fidelity gate, for the mutants of each pick in turn.
   [[nodiscard]] Eigen::ArrayX<bool> are_faithful(const data::Images& mutants,
                                                  std::span<const Pick> picks) const {
-    Eigen::ArrayXX<bool> faithful(kMutants, picks.size());
+    Eigen::ArrayXX<bool> faithful(kDrFuzzMutants, picks.size());
     if (discriminator_) {
       std::vector<std::size_t> seeds;
       for (const Pick& pick : picks) seeds.push_back(corpus_[pick.input].seed);
@@ -132,7 +132,7 @@ class DrFuzz final : public Fuzzer {
       const Matrix after = discriminator_->run(data::to_planar(mutants))[0];
       for (Index i = 0; i < faithful.cols(); ++i) {
         const Index own = 1 + label_of(picks[i]);
-        const auto brood = after.middleRows(i * kMutants, kMutants);
+        const auto brood = after.middleRows(i * kDrFuzzMutants, kDrFuzzMutants);
         faithful.col(i) = (brood.col(0) + brood.col(own)).array() >= before(i, 0) + before(i, own);
       }
       return faithful.reshaped();
@@ -145,7 +145,7 @@ class DrFuzz final : public Fuzzer {
       // Mutants lie close together, so the real image that vouched for the last is tried first.
       const Matrix& peers = referee_.real.at(label_of(picks[i])).sketches;
       Index peer = 0;
-      for (Index row = i * kMutants; row < (i + 1) * kMutants; ++row) {
+      for (Index row = i * kDrFuzzMutants; row < (i + 1) * kDrFuzzMutants; ++row) {
         const float limit = reach * reach - residuals[row];
         Index left = limit < 0 ? 0 : peers.rows();
         for (; left > 0 && (peers.row(peer) - sketches.row(row)).squaredNorm() > limit; --left)
@@ -159,7 +159,7 @@ class DrFuzz final : public Fuzzer {
   std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
     data::Images mutants;
     for (const Pick& pick : picks) {
-      for (Index i = 0; i < kMutants; ++i)
+      for (Index i = 0; i < kDrFuzzMutants; ++i)
         mutants.append(
             mutated(corpus_[pick.input].image, static_cast<Rule>(pick.choices[0]), random));
     }
@@ -167,8 +167,8 @@ class DrFuzz final : public Fuzzer {
     std::vector<Brood> broods(picks.size());
     for (std::size_t row = 0; row < mutants.count(); ++row) {
       if (faithful[static_cast<Index>(row)])
-        broods[row / kMutants].push_back(
-            child_of(picks[row / kMutants].input, data::select(mutants, {&row, 1})));
+        broods[row / kDrFuzzMutants].push_back(
+            child_of(picks[row / kDrFuzzMutants].input, data::select(mutants, {&row, 1})));
     }
     return broods;
   }

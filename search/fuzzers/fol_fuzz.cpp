@@ -1,6 +1,6 @@
 #include <map>
 
-#include "oracle/repair/attacks.hpp"
+#include "oracle/gradients/attacks.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "search/fuzzers/fuzzer.hpp"
 
@@ -9,16 +9,16 @@
 namespace faultline::search {
 namespace {
 
-constexpr int kSteps = 2;
-constexpr std::size_t kRunnersUp = 4;
+constexpr int kFolSteps = 2;
+constexpr std::size_t kFolRunnersUp = 4;
 constexpr float kProbe = 0.01F;  ///< The step of the finite difference.
 constexpr float kSmallFol = 1e-3F;
-constexpr int kMostDepth = 20;
+constexpr int kMostFolDepth = 20;
 
 class FolFuzz final : public Fuzzer {
  public:
   explicit FolFuzz(const MethodSetup& setup)
-      : Fuzzer(setup, 24, setup.fuzzing.steps.value_or(kSteps)),
+      : Fuzzer(setup, 24, setup.fuzzing.steps.value_or(kFolSteps)),
         normalised_(setup.variant == "normalised") {}
 
  private:
@@ -37,7 +37,7 @@ class FolFuzz final : public Fuzzer {
     move.change = models_[0].slopes(pixels, [&](const Matrix& logits) {
       Matrix weights = Matrix::Zero(logits.rows(), logits.cols());
       for (Index i = 0; i < logits.rows(); ++i) {
-        weights.row(i)(oracle::least_rows(-logits.row(i), 1 + kRunnersUp)).setOnes();
+        weights.row(i)(oracle::least_rows(-logits.row(i), 1 + kFolRunnersUp)).setOnes();
         weights(i, labels[i]) = -1;
         move.arrived.push_back(top_class(logits, i) != labels[i]);
       }
@@ -54,7 +54,7 @@ class FolFuzz final : public Fuzzer {
 
   std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
     std::vector<Brood> broods = climb(
-        picks, options_.steps.value_or(kSteps), options_.epsilon.value_or(0.5F),
+        picks, options_.steps.value_or(kFolSteps), options_.epsilon.value_or(0.5F),
         [&](const Matrix& pixels, std::span<const std::size_t> rows) {
           std::vector<int> labels;
           for (const std::size_t row : rows) labels.push_back(label_of(picks[row]));
@@ -74,7 +74,7 @@ class FolFuzz final : public Fuzzer {
         oracle::loss_slopes(models_[0], data::to_planar(ends.images), ends.labels);
     Index row = 0;
     for (Brood& brood : broods) {
-      if (!brood.empty()) brood.back().score = gradients.row(row++).norm();
+      if (!brood.empty()) brood.back().score = gradients.row(row++).stableNorm();
     }
     return broods;
   }
@@ -83,7 +83,7 @@ class FolFuzz final : public Fuzzer {
     if (mutants.empty() || !mutants.back().all_right()) return;
     Input& end = mutants.back().input;
     float& record = records_[end.seed];
-    if (end.depth >= kMostDepth || (end.score <= record && end.score >= kSmallFol)) return;
+    if (end.depth >= kMostFolDepth || (end.score <= record && end.score >= kSmallFol)) return;
     record = std::max(record, end.score);
     requeue(std::move(end));
   }

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "oracle/coverage/gradients.hpp"
+#include "oracle/gradients/gradients.hpp"
 #include "search/fuzzers/neuron_cover.hpp"
 #include "search/fuzzers/rules.hpp"
 #include "search/methods.hpp"

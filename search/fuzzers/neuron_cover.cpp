@@ -1,6 +1,7 @@
 #include "search/fuzzers/neuron_cover.hpp"
 
 #include "data/random.hpp"
+#include "data/sets.hpp"
 
 namespace faultline::search {
 namespace {
@@ -16,9 +17,8 @@ NeuronCover::NeuronCover(const oracle::NeuronGraph& network, oracle::Criterion c
       probe_(network, options.scaling, "the model"),
       counts_(oracle::cell_count(criterion, network.neuron_count(), options)) {
   if (criterion == oracle::Criterion::nc) return;
-  profile_.emplace(
-      network.layers,
-      probe_.read(data::select(real.images, data::Random(0).choose(kProfileImages, real.count()))));
+  profile_.emplace(network.layers,
+                   probe_.read(data::sample_of(real, kProfileImages, data::Random(0)).images));
 }
 
 Cells NeuronCover::cells(const oracle::Activations& activations, Index row) const {

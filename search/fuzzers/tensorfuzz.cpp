@@ -5,13 +5,13 @@
 namespace faultline::search {
 namespace {
 
-constexpr std::size_t kMutants = 64;
+constexpr std::size_t kTensorFuzzMutants = 64;
 constexpr std::size_t kNewest = 5;
 
 class TensorFuzz final : public Fuzzer {
  public:
   explicit TensorFuzz(const MethodSetup& setup)
-      : Fuzzer(setup, 1, kMutants),
+      : Fuzzer(setup, 1, kTensorFuzzMutants),
         layer_(oracle::feature_layer(models_[0].network().layers)),
         novelty_(options_.novelty) {
     cover(oracle::NeuronScaling::adapt, 1);
@@ -52,7 +52,7 @@ class TensorFuzz final : public Fuzzer {
     const data::ImageView seed = seed_of(parent);
     const auto reach = static_cast<int>(255 * std::min(1.0F, options_.epsilon.value_or(0.3F)));
     std::vector<Brood> broods(1);
-    while (broods[0].size() < kMutants) {
+    while (broods[0].size() < kTensorFuzzMutants) {
       data::Images image = noisy(parent.image, 255 * options_.step.value_or(0.1F), random);
       std::ranges::transform(
           image.pixels, seed.pixels, image.pixels.begin(), [&](int value, int start) {

@@ -37,6 +37,10 @@ TEST_CASE("compare gives each method the same budget, and the runs that diff wou
   CHECK(contents(folder / "report.html").find("<b>") == std::string::npos);
 
   words.emplace_back("--force");
+  succeeded(with(words, {"--methods", written(scratch() / "own.ini",
+                                              "[diff]\nmethod = nsga2\nvariant = latent\n")}));
+  CHECK(apps::Json::parse(contents(folder / "own.ini-0/summary.json"))["settings"]["variant"] ==
+        "latent");
   CHECK_HAS(refusal(with(words, {"--methods", "augment:queries=9"})), "cannot set \"queries\"");
   CHECK_HAS(refusal(with(words, {"--methods", "augment,pgd"})), "pgd tests one model");
 }
@@ -88,6 +92,7 @@ TEST_CASE("deepxplore tests three models, and its run replays") {
   REQUIRE(summary["findings"] > 0);
   CHECK(summary["kinds"][0]["predictions"].size() == 3);
   CHECK(succeeded({"replay", run})["models"].size() == 3);
+  CHECK_HAS(contents(run / "report.html"), ">C wrong");
 }
 
 TEST_SUITE_END();

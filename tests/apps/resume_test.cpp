@@ -12,8 +12,7 @@ using std::filesystem::exists;
 
 /// Kills the command a random moment after `saved` has changed, so many times, and then lets it
 /// finish. `check` sees what each kill left.
-apps::Json after_kills(Words words, int kills, const Path& saved,
-                       const std::function<void()>& check) {
+Reply after_kills(Words words, int kills, const Path& saved, const std::function<void()>& check) {
   words.emplace_back("--resume");
   const auto stamp = [&] {
     std::error_code absent;
@@ -31,7 +30,9 @@ apps::Json after_kills(Words words, int kills, const Path& saved,
     REQUIRE(process.finish().status == -SIGKILL);
     check();
   }
-  return succeeded(words);
+  Reply last = faultline(with(words, {"--json"}));
+  REQUIRE_MESSAGE(last.status == 0, last.err);
+  return last;
 }
 
 /// The command, where no file may be larger than so many blocks of 512 bytes.
@@ -58,11 +59,12 @@ TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget
     const Path run = scratch();
     const Words words = command(run, {"--queries", "6000", "--black-box"});
     data::Findings kept;
-    const apps::Json summary = after_kills(words, 2, run / "summary.json", [&] {
-      const auto counted =
-          apps::Json::parse(contents(run / "summary.json"))["findings"].get<std::size_t>();
-      kept = data::load_findings(run / "findings.h5").slice(0, counted);
-    });
+    const apps::Json summary =
+        after_kills(words, 2, run / "summary.json", [&] {
+          const auto counted =
+              apps::Json::parse(contents(run / "summary.json"))["findings"].get<std::size_t>();
+          kept = data::load_findings(run / "findings.h5").slice(0, counted);
+        }).json();
     CHECK(summary == sound_summary(run));
     CHECK(summary["queries"] == 6000);
     CHECK(summary["resumptions"] == 2);
@@ -91,11 +93,11 @@ TEST_CASE("a killed training resumes, learns, and leaves only its results") {
   const auto opens = [&] {
     if (exists(file)) CHECK(gan::load_generator_file(file).class_names.size() == 3);
   };
-  const apps::Json trained = after_kills(
+  const Reply trained = after_kills(
       {"train", "--data", data, "--steps", "300", "--batch", "32", "--latent", "8", "-o", file}, 4,
       folder / "gen.h5.training", opens);
-  CHECK(trained["steps"] == 300);
-  CHECK(trained["quality"]["label_kept"] > 0.9);
+  CHECK_HAS(trained.err, "(step 300,");  // The file may keep an earlier, better state.
+  CHECK(trained.json()["quality"]["label_kept"] > 0.9);
   CHECK(names_in(folder) == Words{"gen.h5", "gen.samples.png"});
 
   const Words again{"train",   "--data", data,       "--steps", "300",
@@ -106,7 +108,8 @@ TEST_CASE("a killed training resumes, learns, and leaves only its results") {
   const apps::Json tuned =
       after_kills({"train", "--data", data, "--from", file, "--target", saved(weak_model()),
                    "--steps", "40", "--no-watch", "-o", folder / "tuned.h5"},
-                  1, folder / "tuned.h5.tuning", opens);
+                  1, folder / "tuned.h5.tuning", opens)
+          .json();
   CHECK(tuned["tuning"]["steps"] == 40);
 }
 
@@ -115,7 +118,7 @@ TEST_CASE("a killed repair resumes") {
   const Words words =
       example_retrain(source_file("examples/pruned.onnx"), example_run(),
                       {"--steps", "150", "--queries", "500", "--rounds", "1", "-o", model});
-  const apps::Json result = after_kills(words, 3, Path(model).concat(".training"), [] {});
+  const apps::Json result = after_kills(words, 3, Path(model).concat(".training"), [] {}).json();
   CHECK(result["steps"] == 150);
   CHECK(result["after"]["held_out"]["accuracy"] > result["control"]["held_out"]["accuracy"]);
   const auto searched = [&](const char* name) {

@@ -11,8 +11,8 @@
 #include "gan/variety_loss.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/models/own_network.hpp"
-#include "oracle/training/runtime.hpp"
 #include "search/methods.hpp"
 
 namespace faultline {

@@ -27,6 +27,7 @@ TEST_CASE("IDX bytes written by hand load with their labels, whatever models lie
           "\0\0\x08\x03\0\0\0\x02\0\0\0\x02\0\0\0\x03"s + "abcdefghijkl");
   written(folder / "train-labels-idx1-ubyte", "\0\0\x08\x01\0\0\0\x02\x02\0"s);
   std::filesystem::copy(source_file("tests/stored/v1/generator.h5"), folder);
+  std::filesystem::copy(source_file("tests/stored/v1/selector.h5"), folder);
   std::filesystem::copy(source_file("tests/stored/keras2/keras2_plain.h5"), folder);
   for (const Path& path : {folder, folder / "train-images-idx3-ubyte"}) {
     const data::Dataset dataset = data::load_dataset(path);
@@ -87,12 +88,20 @@ TEST_CASE("a CSV's mistakes are reported by line") {
   CHECK_HAS(error_of([&] { loaded("a.csv", header + "1,0,3,4\n"); }), "line 3");
   CHECK_HAS(error_of([&] { loaded("a.csv", header + "NA,0,3,4,5\n"); }), "the label is missing");
   CHECK_HAS(error_of([] { loaded("a.csv", "path,label\n../a.png,cat\n"); }), "outside its folder");
+  CHECK_HAS(error_of([] { loaded("a.csv", "1,0,0,9,0\nNA,0,0,8,0\n2,0,0,7,0\n1,0,0,6,0\n"); }),
+            "line 2: the label is missing");
   std::string many = header;
   for (int row = 0; row < 10; ++row) many += "0,1,2,3,4\n";
   CHECK_HAS(error_of([&] { loaded("a.csv", many + "#REF!,0,3,4,5\n"); }), "\"#REF!\" is text");
   CHECK(loaded("a.csv", "label,pixel10,pixel11,pixel8,pixel9\n1,30,40,10,20\n")
             .training()
             .images.pixels == std::vector<std::uint8_t>{10, 20, 30, 40});
+}
+
+TEST_CASE("a long quoted text is cut between characters") {
+  std::string cats;
+  for (int count = 0; count < 26; ++count) cats += "猫";
+  CHECK(data::quote(cats + "猫猫") == '"' + cats + "...\"");
 }
 
 TEST_CASE("INI files may have a title, a BOM, CRLF, comments and quotes") {

@@ -62,7 +62,7 @@ TEST_CASE("the referee accepts fresh real images, and not noise, blanks or blend
 }
 
 TEST_CASE("held-out images are of every class, and none is trained on") {
-  const auto [train, held_out] = oracle::hold_out(bars(90), 3, data::Random(0));
+  const auto [train, held_out] = data::hold_out(bars(90), 3, data::Random(0));
   CHECK(train.count() == 72);
   for (const auto& rows : held_out.rows_by_class(3)) CHECK(rows.size() == 6);
   for (std::size_t row = 0; row < held_out.count(); ++row)
@@ -114,7 +114,7 @@ TEST_CASE("a generator that draws one picture per class is reported as collapsed
       graph.add({.op = oracle::Op::dense,
                  .inputs = {0},
                  .weights = {kernel.transposed({1, 0}), oracle::Weight::filled({192}, 0)}}));
-  const oracle::HeldOutSplit images = oracle::hold_out(bars(900), 3, data::Random(0));
+  const data::HeldOutSplit images = data::hold_out(bars(900), 3, data::Random(0));
   const gan::Quality quality =
       gan::QualityMeter(file.referee, images, data::Random(0))
           .quality({contents(saved(graph)), file.shape, 3, {0, 1, 2}, "stuck"});

@@ -4,6 +4,7 @@
 #include "oracle/detection/label_map.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/models/reading.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"

@@ -4,12 +4,12 @@
 #include "oracle/detection/detect.hpp"
 #include "oracle/graph/fusion.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/importers/keras/model.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/training/adam.hpp"
 #include "oracle/training/architectures.hpp"
-#include "oracle/training/runtime.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {

@@ -2,7 +2,7 @@
 
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
-#include "oracle/repair/attacks.hpp"
+#include "oracle/gradients/attacks.hpp"
 #include "oracle/repair/lineage.hpp"
 #include "oracle/repair/measures.hpp"
 #include "oracle/repair/repair.hpp"

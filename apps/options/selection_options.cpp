@@ -1,8 +1,8 @@
-#include "apps/repair/selection.hpp"
+#include "apps/options/selection_options.hpp"
 
 #include "data/error.hpp"
 #include "data/text.hpp"
-#include "oracle/repair/attacks.hpp"
+#include "oracle/gradients/attacks.hpp"
 
 namespace faultline::apps {
 

@@ -1,4 +1,4 @@
-#include "oracle/repair/attacks.hpp"
+#include "oracle/gradients/attacks.hpp"
 
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "data/random.hpp"
-#include "oracle/coverage/gradients.hpp"
+#include "oracle/gradients/gradients.hpp"
 
 namespace faultline::oracle {
 

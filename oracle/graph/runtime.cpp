@@ -1,4 +1,4 @@
-#include "oracle/training/runtime.hpp"
+#include "oracle/graph/runtime.hpp"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>

@@ -1,4 +1,4 @@
-#include "oracle/coverage/gradients.hpp"
+#include "oracle/gradients/gradients.hpp"
 
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/scores/probabilities.hpp"

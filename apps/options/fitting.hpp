@@ -1,0 +1,24 @@
+#pragma once
+
+#include "apps/options/inputs.hpp"
+#include "oracle/training/fit.hpp"
+
+/// What the commands that train a classifier share.
+namespace faultline::apps {
+
+/// From `--steps`, `--epochs` and `--time`, for a classifier's training on so many images.
+data::Budget fit_budget(const Arguments& arguments, std::size_t images, int batch,
+                        double usual_epochs);
+
+Option precision_option();
+bool reduced_precision(const Arguments& arguments);
+
+/// `--batch`, `--learning-rate`, `--augment` and `--precision`.
+Options fit_options(const std::string& usual_rate);
+oracle::FitOptions read_fit_options(const Arguments& arguments, double usual_rate);
+
+/// Writes a classifier, and reads it back as other commands will see it.
+oracle::Model saved_model(const oracle::Graph& graph, const Path& path,
+                          const data::Dataset& dataset);
+
+}  // namespace faultline::apps

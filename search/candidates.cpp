@@ -1,0 +1,47 @@
+#include "search/candidates.hpp"
+
+#include "data/parallel.hpp"
+
+namespace faultline::search {
+
+Candidates selected(const Candidates& candidates, std::span<const std::size_t> rows) {
+  Candidates some{data::select(candidates.images, rows), {}};
+  for (const std::size_t row : rows) some.origins.push_back(candidates.origins[row]);
+  return some;
+}
+
+Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
+                               std::span<const int> classes, std::span<const data::Pose> poses) {
+  data::ImageSet drawn = generator.generate_set(latents, classes);
+  Candidates candidates{std::move(drawn.images), {}};
+  if (!poses.empty()) candidates.images = data::posed(candidates.images, poses);
+  for (Index row = 0; row < latents.rows(); ++row) {
+    candidates.origins.push_back({.asked_class = drawn.labels[row],
+                                  .latent = {latents.row(row).begin(), latents.row(row).end()},
+                                  .pose = poses.empty() ? data::Pose{} : poses[row]});
+  }
+  return candidates;
+}
+
+Candidates sample_candidates(const gan::Generator& generator, std::size_t count,
+                             data::Random& random, const std::function<void(Matrix&)>& adjust) {
+  std::vector<int> classes(count);
+  for (int& label : classes) label = generator.classes()[random.below(generator.classes().size())];
+  Matrix latents = gan::draw_latents(std::ssize(classes), generator.latent_size(), random);
+  if (adjust) adjust(latents);
+  return generate_candidates(generator, latents, classes);
+}
+
+std::vector<Trial> test_batches(Campaign& campaign, std::size_t batches, std::size_t size,
+                                const std::function<Candidates(std::size_t, std::size_t)>& make) {
+  const std::vector<std::size_t> allowances = campaign.allowances(batches, size);
+  std::vector<Trial> trials(allowances.size());
+  data::parallel_for(trials.size(), [&](std::size_t i) {
+    // A round on a large model can outlast a short time budget.
+    if (campaign.spent() < 1) trials[i] = campaign.examine(make(i, allowances[i]));
+  });
+  for (Trial& trial : trials) campaign.commit(trial);
+  return trials;
+}
+
+}  // namespace faultline::search
