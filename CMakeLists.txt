@@ -34,6 +34,7 @@ faultline_library(oracle
   PUBLIC faultline_data torch nlohmann_json::nlohmann_json
   PRIVATE Boost::headers ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf opencv::ml
           opencv::core ${CMAKE_DL_LIBS})
+target_compile_options(faultline_oracle PRIVATE -fopenmp-simd)
 faultline_library(gan PUBLIC faultline_oracle)
 target_precompile_headers(faultline_gan PRIVATE <ATen/core/Tensor.h>)
 faultline_library(search PUBLIC faultline_gan PRIVATE Boost::headers Pagmo::pagmo opencv::imgproc opencv::core)

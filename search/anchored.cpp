@@ -151,11 +151,12 @@ class AnchoredLane final : public Lane {
     const Matrix terms = terms_of(drawn, forecast);
     const Matrix expected = margins_.predict(terms);
     const Vector doubts = cost_of_doubts(forecast);
-    const Vector room = campaign.found(label_).room(forecast.sketches, 1, kRoomOfNoCopy);
-    const std::vector<std::size_t> rows =
-        oracle::least_rows(doubts + faults_of(with_surprises(expected, drawn), aim_) +
-                               kCostOfCopy * (kRoomOfNoCopy - room.array()).max(0).matrix(),
-                           allowance);
+    const std::vector<std::size_t> rows = oracle::least_rows(
+        doubts + faults_of(with_surprises(expected, drawn), aim_), allowance, [&](Index row) {
+          const float room =
+              campaign.found(label_).room(forecast.sketches.row(row), 1, kRoomOfNoCopy)[0];
+          return kCostOfCopy * std::max(0.0F, kRoomOfNoCopy - room);
+        });
     const double screening = clock.seconds();
 
     Trial trial = campaign.examine(selected(candidates, rows));

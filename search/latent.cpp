@@ -167,7 +167,7 @@ class LatentLane final : public Lane {
       vector *= std::min(1.0F, kLatentNorm * std::sqrt(static_cast<float>(noise)) / vector.norm());
     }
     const Matrix terms = terms_of(pool, generator_.aims(), label_);
-    Vector costs = unforgiven(doubts_.predict(terms));
+    Vector costs = unforgiven(doubts_.predict(terms).rowwise().sum());
     costs +=
         (is_tuned() ? kFaultWeightWhenTuned : 1) * faults_of(margins_.predict(terms), wrong_model_);
     return pool(oracle::least_rows(costs, bred.rows()), Eigen::all);

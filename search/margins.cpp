@@ -22,23 +22,15 @@ Vector faults_of(const Matrix& margins, std::optional<Index> wrong_model) {
   return faults.cwiseMin(kMostFault);
 }
 
-Matrix MarginForecast::predict(const Matrix& terms) const {
-  Matrix margins(terms.rows(), models_.size());
-  for (Index model = 0; model < margins.cols(); ++model)
-    margins.col(model) = models_[model].predict(terms);
-  return margins;
-}
-
 Matrix MarginForecast::learn(const Matrix& terms, const std::vector<Matrix>& answers, int label) {
-  models_.resize(std::max(models_.size(), answers.size()));
   Matrix margins(terms.rows(), answers.size());
   for (Index model = 0; model < margins.cols(); ++model) {
     margins.col(model) = oracle::margins(answers[model], label);
     if (std::ssize(scales_) == model) scales_.push_back(oracle::scale_for(margins.col(model)));
     margins.col(model) =
         (scales_[model] * margins.col(model)).cwiseMax(-kMostFault).cwiseMin(kMostFault);
-    models_[model].learn(terms, margins.col(model));
   }
+  surrogate_.learn(terms, margins);
   return margins;
 }
 

@@ -16,12 +16,12 @@ Vector faults_of(const Matrix& margins, std::optional<Index> wrong_model);
 class MarginForecast {
  public:
   /// No columns until it has learnt something.
-  [[nodiscard]] Matrix predict(const Matrix& terms) const;
+  [[nodiscard]] Matrix predict(const Matrix& terms) const { return surrogate_.predict(terms); }
   /// Returns the margins of these answers, on the scale of the forecasts.
   Matrix learn(const Matrix& terms, const std::vector<Matrix>& answers, int label);
 
  private:
-  std::vector<Surrogate> models_;
+  Surrogate surrogate_;
   std::vector<float> scales_;
 };
 

@@ -14,15 +14,20 @@ constexpr Index kRefitEvery = 32;
 
 }  // namespace
 
-Vector Surrogate::predict(const Matrix& features) const {
-  return weights_.size() == 0 ? Vector::Zero(features.rows()).eval() : (features * weights_).eval();
+Matrix Surrogate::predict(const Matrix& features) const {
+  Matrix forecasts(features.rows(), weights_.cols());
+  // A matrix product would first repack the features, which costs more than these few columns.
+  for (Index column = 0; column < weights_.cols(); ++column)
+    forecasts.col(column) = features * weights_.col(column);
+  return forecasts;
 }
 
-void Surrogate::learn(const Matrix& features, const Vector& targets) {
+void Surrogate::learn(const Matrix& features, const Matrix& targets) {
   if (features.rows() == 0) return;
   if (gram_.size() == 0) {
     gram_.setZero(features.cols(), features.cols());
-    moments_.setZero(features.cols());
+    moments_.setZero(features.cols(), targets.cols());
+    weights_.setZero(features.cols(), targets.cols());
   }
   const double kept = std::exp(-static_cast<double>(features.rows()) / kMemory);
   const Eigen::MatrixXd columns = features.transpose().cast<double>();
@@ -33,7 +38,7 @@ void Surrogate::learn(const Matrix& features, const Vector& targets) {
   unfitted_ = 0;
   Eigen::MatrixXd damped = gram_;
   damped.diagonal().array() += kRidge;
-  weights_ = damped.llt().solve(moments_).cast<float>();
+  weights_ = Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(damped).solve(moments_).cast<float>();
 }
 
 }  // namespace faultline::search

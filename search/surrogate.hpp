@@ -4,17 +4,17 @@
 
 namespace faultline::search {
 
-/// Ridge regression that learns as it goes and slowly forgets, to forecast a costly measurement.
+/// Ridge regression that learns as it goes and slowly forgets, to forecast costly measurements.
 class Surrogate {
  public:
-  /// Zeros until it has learnt something.
-  [[nodiscard]] Vector predict(const Matrix& features) const;
-  void learn(const Matrix& features, const Vector& targets);
+  /// A column to a measurement, and none until it has learnt something.
+  [[nodiscard]] Matrix predict(const Matrix& features) const;
+  void learn(const Matrix& features, const Matrix& targets);
 
  private:
   Eigen::MatrixXd gram_;  ///< Its lower triangle.
-  Eigen::VectorXd moments_;
-  Vector weights_;
+  Eigen::MatrixXd moments_;
+  Eigen::MatrixXf weights_;
   Index unfitted_ = 0;
 };
 

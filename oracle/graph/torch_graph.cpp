@@ -27,6 +27,11 @@ at::Tensor copy_of(const float* values, const Shape& shape) {
       .to(compute_device(), at::kFloat, false, true);
 }
 
+/// Kernels are vectorised only where a value and its gradient are laid out alike.
+at::Tensor channels_last(const at::Tensor& x) {
+  return x.dim() == 4 ? x.contiguous(at::MemoryFormat::ChannelsLast) : x;
+}
+
 /// LibTorch's windows pad evenly, so uneven padding is added beforehand.
 bool pads_evenly(const Window& window) {
   return window.pads[0] == window.pads[2] && window.pads[1] == window.pads[3];
@@ -51,9 +56,6 @@ bool runs_on_blocks(const Node& node, const at::Tensor& x, const at::Tensor& ker
 
 at::Tensor convolve_blocks(Op op, const at::Tensor& x, const at::Tensor& kernel,
                            const at::Tensor& bias) {
-  const auto channels_last = [](const at::Tensor& y) {
-    return y.contiguous(at::MemoryFormat::ChannelsLast);
-  };
   const at::Tensor blocks = at::pixel_unshuffle(kernel, 2);
   if (op == Op::conv)
     return at::conv2d(channels_last(at::pixel_unshuffle(at::constant_pad_nd(x, {1, 1, 1, 1}), 2)),
@@ -74,8 +76,10 @@ at::Tensor convolve(const Node& node, const at::Tensor& x, const at::Tensor& ker
     return at::conv2d(even ? x : padded(x, window, 0), kernel, bias, window.stride, padding,
                       window.dilation, node.groups);
   }
+  // oneDNN has only a slow reference kernel for the gradient of this layer's bias.
   const at::Tensor y =
-      at::conv_transpose2d(x, kernel, bias, window.stride, padding, 0, 1, window.dilation);
+      at::conv_transpose2d(x, kernel, {}, window.stride, padding, 0, 1, window.dilation)
+          .add_(bias.view({-1, 1, 1}));
   return even ? y : at::constant_pad_nd(y, {-left, -right, -top, -bottom});
 }
 
@@ -148,8 +152,8 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
     case Op::conv:
     case Op::conv_transpose: return convolve(node, cast(x), cast(weights[0]), cast(weights[1]));
     case Op::batch_norm:
-      return at::batch_norm(x, weights[0], weights[1], weights[2], weights[3], training, 0.1,
-                            node.alpha, false);
+      return at::batch_norm(channels_last(x), weights[0], weights[1], weights[2], weights[3],
+                            training, 0.1, node.alpha, false);
     case Op::dropout: return at::dropout(x, node.alpha, training);
     case Op::max_pool:
       return at::max_pool2d(padded(x, window, -std::numeric_limits<float>::infinity()), window.size,
@@ -182,6 +186,9 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
       return at::cat(parts, axes[0]);
     }
     case Op::reshape: {
+      if (x.dim() == 4 && x.requires_grad() && !x.is_contiguous() &&
+          x.is_contiguous(at::MemoryFormat::ChannelsLast))
+        x.register_hook(channels_last);
       Shape shape = node.shape;
       shape.insert(shape.begin(), x.size(0));
       return x.reshape(shape);

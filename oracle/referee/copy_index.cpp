@@ -5,15 +5,18 @@
 namespace faultline::oracle {
 namespace {
 
-/// So few entries are sooner compared one by one.
-constexpr Index kFewEntries = 64;
+/// A whole number to each shade, and room for the overshoot of a centred view.
+constexpr float kUnitsOfWhite = 255 * 16;
 
 }  // namespace
 
 void CopyIndex::add(const Print& print) {
-  tree_.add(print.sketches.row(0));
-  views_.emplace_back(print.views.row(0));
-  sketches_.emplace_back(print.sketches.row(0));
+  sketches_.add(print.sketches.row(0));
+  views_.emplace_back((print.views.row(0).array() * kUnitsOfWhite)
+                          .round()
+                          .max(INT16_MIN)
+                          .min(INT16_MAX)
+                          .cast<std::int16_t>());
 }
 
 bool CopyIndex::has_copy(const Print& print, Index first) const {
@@ -21,16 +24,18 @@ bool CopyIndex::has_copy(const Print& print, Index first) const {
   bool found = false;
   for (Index view = 0; view < print.views.rows() && !found; ++view) {
     const auto compare = [&](Index entry, float /*bound*/) {
-      found = entry >= first && (print.views.row(view) - views_[entry]).squaredNorm() <= limit;
+      const float* values = &print.views(view, 0);
+      const View& other = views_[entry];
+      float distance = 0;
+#pragma omp simd reduction(+ : distance)
+      for (Index i = 0; i < other.size(); ++i) {
+        const float gap = values[i] - static_cast<float>(other[i]) * (1 / kUnitsOfWhite);
+        distance += gap * gap;
+      }
+      found = distance <= limit;
       return found ? -1 : limit;
     };
-    if (size() - first > kFewEntries) {
-      tree_.search(print.sketches.row(view), limit, compare);
-      continue;
-    }
-    for (Index entry = first; entry < size() && !found; ++entry) {
-      if ((print.sketches.row(view) - sketches_[entry]).squaredNorm() <= limit) compare(entry, 0);
-    }
+    sketches_.search(print.sketches.row(view), limit, compare, first);
   }
   return found;
 }
@@ -40,7 +45,7 @@ Vector CopyIndex::room(const Matrix& sketches, int k, float enough) const {
   std::vector<float> nearest;
   for (Index row = 0; row < rooms.size(); ++row) {
     nearest.assign(k, enough * enough * radius_ * radius_);
-    tree_.search(sketches.row(row), nearest.back(), [&](Index /*entry*/, float distance) {
+    sketches_.search(sketches.row(row), nearest.back(), [&](Index /*entry*/, float distance) {
       nearest.back() = distance;
       std::ranges::sort(nearest);
       return nearest.back();

@@ -10,12 +10,12 @@
 #include "data/error.hpp"
 #include "data/parallel.hpp"
 #include "data/transforms.hpp"
-#include "oracle/referee/sketch_tree.hpp"
 #include "oracle/scores/neighbours.hpp"
 
 namespace faultline::oracle {
 namespace {
 
+constexpr Index kSketchSize = 48;
 constexpr std::size_t kRadiusSample = 10'000;
 
 /// Moves a line of `size` samples back by `offset`, without the blur of interpolation: the matrix

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <queue>
 
 #include "data/parallel.hpp"
 
@@ -63,6 +64,19 @@ std::vector<std::size_t> least_rows(const Vector& values, std::size_t count) {
       [&](std::size_t row) { return std::pair(values[static_cast<Index>(row)], row); });
   rows.resize(count);
   return rows;
+}
+
+std::vector<std::size_t> least_rows(const Vector& values, std::size_t count,
+                                    const std::function<float(Index)>& surcharge) {
+  Vector totals = Vector::Constant(values.size(), INFINITY);
+  std::priority_queue<float> least;
+  for (const std::size_t place : least_rows(values, values.size())) {
+    const auto row = static_cast<Index>(place);
+    if (least.size() == count && (count == 0 || values[row] > least.top())) break;
+    least.push(totals[row] = values[row] + surcharge(row));
+    if (least.size() > count) least.pop();
+  }
+  return least_rows(totals, count);
 }
 
 float quantile(const Vector& values, double share) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "data/matrix.hpp"
@@ -20,6 +21,9 @@ double share_inside(const Matrix& points, const Matrix& cloud);
 
 /// The rows of up to `count` least values, the least first. Of equal ones, the earlier comes first.
 std::vector<std::size_t> least_rows(const Vector& values, std::size_t count);
+/// The same after a costly surcharge, never negative, which is asked for only where it can matter.
+std::vector<std::size_t> least_rows(const Vector& values, std::size_t count,
+                                    const std::function<float(Index row)>& surcharge);
 
 /// The value below which `share` of the values lie, without interpolation.
 float quantile(const Vector& values, double share);

@@ -1,5 +1,6 @@
 #include "data/random.hpp"
 #include "oracle/referee/copy_index.hpp"
+#include "oracle/scores/neighbours.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
@@ -9,7 +10,7 @@ TEST_SUITE_BEGIN("oracle");
 TEST_CASE("the index of near copies answers as a comparison with every entry does") {
   constexpr float kRadius = 0.9F;
   data::Random random(1);
-  // Few values give many ties at the cuts, and repeats give leaves that cannot be cut.
+  // Few values give many ties and repeats.
   Matrix views =
       Matrix::NullaryExpr(700, 8, [&] { return 0.5F * static_cast<float>(random.below(4)); });
   views.middleRows(100, 80).rowwise() = views.row(0);
@@ -34,6 +35,52 @@ TEST_CASE("the index of near copies answers as a comparison with every entry doe
     index.add(print);
   }
   CHECK((copies > 150 && copies < 600));
+}
+
+TEST_CASE("a table of sketches finds exactly those in reach, however fine or coarse its codes") {
+  data::Random random(2);
+  for (const Index size : {3, 16, 20}) {
+    const Matrix entries = Matrix::NullaryExpr(1000, size, [&] { return random.normal(); });
+    // The finest codes wrap around many times.
+    for (const float radius : {0.01F, 1.0F, 3.0F, 100.0F}) {
+      oracle::SketchTable table(radius);
+      for (const auto entry : entries.rowwise()) table.add(entry);
+      for (int trial = 0; trial < 10; ++trial) {
+        const RowVector point = RowVector::NullaryExpr(size, [&] { return random.normal(); });
+        const auto nearest = oracle::least_rows((entries.rowwise() - point).rowwise().norm(), 6);
+        const float limit =
+            (entries({nearest[4], nearest[5]}, Eigen::all).rowwise() - point).squaredNorm() / 2;
+        std::vector<std::size_t> visited;
+        table.search(point, limit, [&](Index entry, float) {
+          visited.push_back(entry);
+          return limit;
+        });
+        CHECK(std::ranges::is_permutation(visited, std::span(nearest).first(5)));
+      }
+    }
+  }
+}
+
+TEST_CASE("the least rows after a surcharge are found without asking for every surcharge") {
+  data::Random random(4);
+  const Vector values = Vector::NullaryExpr(200, [&] { return random.normal(); });
+  const Vector surcharges =
+      Vector::NullaryExpr(200, [&] { return std::max(0.0F, random.normal()); });
+  for (const std::size_t count : {0, 1, 20, 300}) {
+    std::size_t asked = 0;
+    CHECK(oracle::least_rows(values, count, [&](Index row) {
+            ++asked;
+            return surcharges[row];
+          }) == oracle::least_rows(values + surcharges, count));
+    CHECK(asked <= 5 * count);
+  }
+}
+
+TEST_CASE("images that are two pixels high have a likeness") {
+  data::Random random(3);
+  data::Images strips = data::Images::blank({2, 16, 1}, 50);
+  for (std::uint8_t& pixel : strips.pixels) pixel = random.below(256);
+  CHECK(oracle::Likeness::learn(strips, random).views(strips).cols() == 32);
 }
 
 TEST_SUITE_END();
