@@ -6,6 +6,9 @@ namespace faultline::search {
 namespace {
 
 constexpr std::size_t kFewestLanes = 8;
+/// Rounds double from the one to the other, so that the first findings need not wait for every
+/// lane.
+constexpr std::size_t kLanesOfFirstRound = 2;
 constexpr std::size_t kMostLanesPerRound = 32;
 /// A team's yield is taken over about so many of its last rounds.
 constexpr double kRoundsRemembered = 10;
@@ -24,8 +27,8 @@ class Relay final : public Method {
     const Funnel before = campaign.funnel();
     const data::Stopwatch clock;
     const auto& [lanes, queries] = runner.team;
-    const auto allowances =
-        campaign.allowances(std::min(lanes.size(), kMostLanesPerRound), queries);
+    const auto allowances = campaign.allowances(
+        std::min({lanes.size(), kLanesOfFirstRound + runner.next, kMostLanesPerRound}), queries);
     std::vector<Trial> trials(allowances.size());
     data::parallel_for(trials.size(), [&](std::size_t i) {
       trials[i] = runner.team.lanes[(runner.next + i) % runner.team.lanes.size()]->advance(
@@ -71,9 +74,9 @@ Team::Team(std::span<const int> classes, std::size_t queries_per_lane, const dat
 
 std::unique_ptr<Method> make_nsga2(const MethodSetup& setup) {
   std::vector<Team> teams;
-  teams.push_back(latent_team(setup));
   // Without poses, a real image cannot be changed at all.
   if (setup.variant != "latent" && setup.poses.rotation > 0) teams.push_back(anchored_team(setup));
+  teams.push_back(latent_team(setup));
   return std::make_unique<Relay>(std::move(teams), setup.timed);
 }
 

@@ -32,6 +32,8 @@ foreach(suite data oracle gan search apps ranks references shared browser)
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 2400
     ENVIRONMENT OMP_WAIT_POLICY=PASSIVE)
 endforeach()
+# A training's threads meet after every small operation, which is very slow on busy cores.
+set_property(TEST gan search apps APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)
 set_tests_properties(apps PROPERTIES COST 100) # The longest starts first.
 
 if(FAULTLINE_PYTHON)

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "data/error.hpp"
+#include "data/parallel.hpp"
 #include "data/random.hpp"
 #include "data/sets.hpp"
 #include "data/text.hpp"
@@ -267,7 +268,12 @@ class Detector {
                   : candidate_scalings(facts_, card_, forms[0].image, dataset_.training().images);
     for (const InputForm& form : forms) {
       model_.network->prepare(form.tensor);
-      for (const Scaling& scaling : scalings) attempt(form, scaling, samples.few, glances);
+      // So few images cannot be shared out evenly among the cores, but the scalings can.
+      std::vector<std::vector<Attempt>> made(scalings.size());
+      data::parallel_for(scalings.size(),
+                         [&](std::size_t i) { attempt(form, scalings[i], samples.few, made[i]); });
+      for (const std::vector<Attempt>& some : made)
+        glances.insert(glances.end(), some.begin(), some.end());
     }
     std::vector<Attempt> attempts;
     const double best_glance =
