@@ -54,9 +54,11 @@ void RunWriter::save(data::Packing packing) const {
 }
 
 Json RunWriter::finish(bool interrupted) const {
+  const double search_seconds = campaign.seconds();
   save(data::Packing::small);
   const Json& measurement = testbed.measurement();
   Json summary = summary_of(*this, interrupted);
+  summary["seconds"] = search_seconds;
   summary.update(measurement);
   summary["scores"] = findings_scores(campaign.findings(), testbed.referee(),
                                       {testbed.inputs().dataset.measuring(), testbed.real()});

@@ -1,3 +1,6 @@
+#include <atomic>
+#include <sstream>
+
 #include "apps/cli/command.hpp"
 #include "apps/figures/generator.hpp"
 #include "apps/runs/search_plan.hpp"
@@ -5,6 +8,7 @@
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
 #include "oracle/detection/detect.hpp"
+#include "oracle/models/in_process.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -220,6 +224,25 @@ serve(model)
   CHECK(summary["models"][1]["accuracy"] == accuracy);
   CHECK(summary["interrupted"] == true);
   CHECK_FALSE(data::load_findings(folder / "run/findings.h5").records.empty());
+}
+
+TEST_CASE("a run's seconds leave out the measuring of the models that follows the search") {
+  const Path run = scratch();
+  Words words = example_diff(run, {"--queries", "200", "--method", "augment"});
+  const auto models =
+      oracle::load_models({oracle::card_for(words[2])}, data::load_dataset(words[4]));
+  std::atomic<double> seconds_before_measuring = 0;
+  const oracle::InProcess watcher(words[2] = "watcher", [&](data::ImageView images) {
+    if (std::filesystem::exists(run / "summary.json")) {
+      const apps::Json saved = apps::Json::parse(contents(run / "summary.json"));
+      if (saved["queries"] == 200) seconds_before_measuring = saved["seconds"].get<double>();
+    }
+    return models[0].log_probabilities(images);
+  });
+  std::ostringstream said;
+  apps::Console console(said, said, false);
+  REQUIRE_MESSAGE(apps::run_command_line(words, console) == 0, said.str());
+  CHECK(sound_summary(run)["seconds"].get<double>() <= seconds_before_measuring.load());
 }
 
 }  // namespace faultline::tests

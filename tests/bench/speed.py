@@ -31,6 +31,7 @@ from common import (
 
 CORES = len(os.sched_getaffinity(0))
 ROUNDS = 2
+RANK_ROUNDS = 5
 QUERIES = {"L": 50000, "D": 10000, "C": 6000}
 TRAININGS = {"L": (32, 64, 80), "C": (64, 128, 30)}
 
@@ -151,23 +152,24 @@ def long_run():
     seconds, megabytes = timed(*diff("L", "--time", "7m", "--black-box"))
     with h5py.File(WORK / "speed/findings.h5") as file:
         queries, times = file["query"][:], file["seconds"][:]
-    early, late = (times > 15) & (times < 60), times > times.max() - 45
-    first, last = (np.ptp(queries[part]) / np.ptp(times[part]) for part in (early, late))
+    middles = {"first": 37.5, "at_100000": times[:100000][-1], "last": times.max() - 22.5}
+    spans = {name: abs(times - middle) < 22.5 for name, middle in middles.items()}
+    speeds = {name: round(np.ptp(queries[s]) / np.ptp(times[s])) for name, s in spans.items()}
     page = (WORK / "speed/report.html").stat().st_size
-    report("long run", findings=len(queries), first_rate=round(first), last_rate=round(last))
+    report("long run", findings=len(queries), queries_per_second=speeds)
     report("long run", seconds=seconds, megabytes=megabytes, report_kilobytes=page // 1024)
 
 
 def ranks(pairs="LD"):
     for pair in pairs:
         words = diff(pair, "--queries", QUERIES[pair], "--threads", "1")
-        one = faultline(*words)
-        two = json_of("mpiexec", "-n", 2, PROGRAMS / "faultline", *words, "--json")
-        figures = {
-            "speed_up": one["seconds"] / two["seconds"],
-            "findings": [run["funnel"]["distinct"] for run in (one, two)],
-        }
-        report(f"{pair} two ranks", **figures)
+        speed_ups = []
+        for _ in range(RANK_ROUNDS):
+            one = faultline(*words)
+            two = json_of("mpiexec", "-n", 2, PROGRAMS / "faultline", *words, "--json")
+            speed_ups.append(round(one["seconds"] / two["seconds"], 2))
+        findings = [run["findings"] for run in (one, two)]
+        report(f"{pair} two ranks", speed_ups=sorted(speed_ups), findings=findings)
 
 
 run_parts(search, fuzzers, training, first_finding, long_run, ranks)

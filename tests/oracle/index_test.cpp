@@ -39,7 +39,7 @@ TEST_CASE("the index of near copies answers as a comparison with every entry doe
 
 TEST_CASE("a table of sketches finds exactly those in reach, however fine or coarse its codes") {
   data::Random random(2);
-  for (const Index size : {3, 16, 20}) {
+  for (const Index size : {3, 16, 20, 48}) {
     const Matrix entries = Matrix::NullaryExpr(1000, size, [&] { return random.normal(); });
     // The finest codes wrap around many times.
     for (const float radius : {0.01F, 1.0F, 3.0F, 100.0F}) {
