@@ -4,6 +4,7 @@ set(FAULTLINE_PYTHON "" CACHE FILEPATH
 set(FAULTLINE_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
   "Third-party models and data; without them, their tests are skipped")
 set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
+set(fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp apps/*.cpp)
 add_executable(faultline_tests ${sources} fuzz/targets.cpp)
@@ -13,11 +14,19 @@ target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings 
   ONNX::onnx_proto protobuf::libprotobuf)
 target_compile_options(faultline_tests PRIVATE -O0)
 target_precompile_headers(faultline_tests PRIVATE ${faultline_heavy_headers} <nlohmann/json.hpp>)
-target_compile_definitions(faultline_tests PRIVATE
-  FAULTLINE_SOURCE="${PROJECT_SOURCE_DIR}" FAULTLINE_PROGRAM="$<TARGET_FILE:faultline>"
-  FAULTLINE_PYTHON="${FAULTLINE_PYTHON}" FAULTLINE_SHARED="${FAULTLINE_SHARED}"
-  FAULTLINE_REFERENCES="${references}" FAULTLINE_MPIEXEC="${MPIEXEC_EXECUTABLE}"
-  FAULTLINE_CMAKE="${CMAKE_COMMAND}" FAULTLINE_BUILD="${PROJECT_BINARY_DIR}")
+# Paths are read at run time, so that clones share compiled objects.
+target_compile_options(faultline_tests PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/faultline_tests.ini CONTENT "
+source = ${PROJECT_SOURCE_DIR}
+build = ${PROJECT_BINARY_DIR}
+program = $<TARGET_FILE:faultline>
+python = ${FAULTLINE_PYTHON}
+shared = ${FAULTLINE_SHARED}
+references = ${references}
+fixtures = ${fixtures}
+mpiexec = ${MPIEXEC_EXECUTABLE}
+cmake = ${CMAKE_COMMAND}
+")
 add_dependencies(faultline_tests faultline faultline_shared)
 
 add_executable(rates bench/rates.cpp)
@@ -25,22 +34,28 @@ target_link_libraries(rates PRIVATE faultline_apps faultline_warnings)
 add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp) # Linked by fuzz/run; here it is only checked.
 target_link_libraries(fuzz_entry PRIVATE faultline_settings faultline_warnings)
 
-# A suite that cannot run exits with 77, which CTest reports as skipped.
-foreach(suite data oracle gan search apps ranks references shared browser)
-  add_test(NAME ${suite} COMMAND faultline_tests --test-suite=${suite})
-  # Suites run side by side, so an idle thread must not spin.
-  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 2400
-    ENVIRONMENT OMP_WAIT_POLICY=PASSIVE)
-endforeach()
-# A training's threads meet after every small operation, which is very slow on busy cores.
-set_property(TEST gan search apps APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)
-set_tests_properties(apps PROPERTIES COST 100) # The longest starts first.
+# A fixture is made by the first test that asks for it, and kept until what made it changes.
+function(faultline_fixtures folder)
+  add_custom_command(OUTPUT ${fixtures}/${folder}.stamp DEPENDS support.cpp ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${fixtures}/${folder}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${fixtures}/${folder}
+    COMMAND ${CMAKE_COMMAND} -E touch ${fixtures}/${folder}.stamp)
+  target_sources(faultline_tests PRIVATE ${fixtures}/${folder}.stamp)
+endfunction()
+faultline_fixtures(trained fixtures.cpp faultline_data faultline_oracle faultline_gan)
+file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.onnx ${PROJECT_SOURCE_DIR}/examples/*.h5)
+faultline_fixtures(runs apps/cli.cpp faultline ${examples})
+
+file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/cases.cmake CONTENT "
+set(program [[$<TARGET_FILE:faultline_tests>]])
+include([[${CMAKE_CURRENT_SOURCE_DIR}/discover.cmake]])
+")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/cases.cmake)
 
 if(FAULTLINE_PYTHON)
   foreach(kind data generators keras scores torch)
     add_test(NAME make_${kind}
-      COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/make_${kind}.py ${references}/${kind})
+      COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/cached.py ${kind} ${references})
     set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)
   endforeach()
-  set_tests_properties(references PROPERTIES FIXTURES_REQUIRED references)
 endif()

@@ -50,11 +50,14 @@ const oracle::Graph& weak_model() {
 }
 
 const gan::GeneratorFile& bars_generator() {
-  static const gan::GeneratorFile file = [] {
-    data::Monitor silent;
-    return gan::train(dataset_of(bars(900)), {.budget = {1000}, .latent = 8, .width = 48}, silent,
-                      [](const auto&) {});
-  }();
+  static const gan::GeneratorFile file =
+      gan::load_generator_file(fixture("trained/bars.h5", [](const Path& path) {
+        data::Monitor silent;
+        gan::save_generator_file(
+            gan::train(dataset_of(bars(900)), {.budget = {1000}, .latent = 8, .width = 48}, silent,
+                       [](const auto&) {}),
+            path);
+      }));
   return file;
 }
 

@@ -1,11 +1,15 @@
 #include "tests/support.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <numbers>
 
 #include "data/error.hpp"
+#include "data/formats/ini.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
 #include "data/random.hpp"
@@ -30,10 +34,37 @@ struct TemporaryRoot {
 
 }  // namespace
 
+Path located(const std::string& key) {
+  static const std::vector<data::IniEntry> entries = data::read_ini(
+      data::open_stream(std::filesystem::read_symlink("/proc/self/exe").concat(".ini")));
+  const auto entry = std::ranges::find(entries, key, &data::IniEntry::key);
+  REQUIRE(entry != entries.end());
+  return entry->value;
+}
+
+void skip(const std::string& reason) {
+  std::cout << "skipped: " << reason << '\n';
+  skipped = true;
+}
+
 bool lacks(const Path& needed) {
   if (std::filesystem::exists(needed)) return false;
-  std::cout << "skipped: there is no " << needed << '\n';
-  return skipped = true;
+  skip("there is no " + needed.native());
+  return true;
+}
+
+Path fixture(const Path& name, const std::function<void(const Path&)>& make) {
+  Path path = located("fixtures") / name;
+  const Path done = Path(path).concat(".done");
+  const int lock = open(Path(path).concat(".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  const std::shared_ptr<void> release(nullptr, [lock](void*) { close(lock); });
+  REQUIRE(lockf(lock, F_LOCK, 0) == 0);
+  if (!std::filesystem::exists(done)) {
+    std::filesystem::remove_all(path);
+    make(path);
+    written(done, "");
+  }
+  return path;
 }
 
 bool anything_skipped() { return skipped; }
@@ -54,7 +85,7 @@ Path written(const Path& path, const std::string& bytes) {
 
 std::string contents(const Path& path) { return data::read_file(path, 1 << 30); }
 
-Path source_file(const std::string& name) { return Path(FAULTLINE_SOURCE) / name; }
+Path source_file(const std::string& name) { return located("source") / name; }
 
 std::string error_of(const std::function<void()>& action) {
   try {

@@ -12,9 +12,18 @@
 
 namespace faultline::tests {
 
-/// True when `needed` is absent; the test then returns, and its suite is reported as skipped.
+/// A path that the build knows, by its key in faultline_tests.ini. It may be empty.
+Path located(const std::string& key);
+
+/// Reports the test as skipped.
+void skip(const std::string& reason);
+/// True when `needed` is absent; the test then returns, and is reported as skipped.
 bool lacks(const Path& needed);
 bool anything_skipped();
+
+/// A file or folder that all tests share, and none may change. The first to ask for it calls
+/// `make`.
+Path fixture(const Path& name, const std::function<void(const Path&)>& make);
 
 /// A new empty folder, which is removed when the tests end.
 Path scratch();

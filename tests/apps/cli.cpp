@@ -75,7 +75,7 @@ Reply run_program(const Words& words, const std::string& interrupt_at) {
 }
 
 Reply faultline(Words words, const std::string& interrupt_at) {
-  words.insert(words.begin(), FAULTLINE_PROGRAM);
+  words.insert(words.begin(), located("program"));
   return run_program(words, interrupt_at);
 }
 
@@ -114,22 +114,18 @@ Words example_diff(const Path& run, const Words& more) {
 }
 
 const Path& example_run() {
-  static const Path run = [] {
-    Path folder = scratch();
+  static const Path run = fixture("runs/example", [](const Path& folder) {
     succeeded(example_diff(folder, {"--queries", "4000"}));
-    return folder;
-  }();
+  });
   return run;
 }
 
 const Path& split_data() {
-  static const Path folder = [] {
-    Path made = scratch();
+  static const Path folder = fixture("runs/split", [](const Path& made) {
     data::ImageSet all = data::load_dataset(source_file("examples/fashion-mnist")).training();
     for (const char* name : {"train.npz", "test.npz"})
       saved(data::take_from(all, 2000, data::Random(0)), made / name);
-    return made;
-  }();
+  });
   return folder;
 }
 

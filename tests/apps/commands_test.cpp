@@ -199,7 +199,7 @@ TEST_SUITE_END();
 
 TEST_CASE("the Python adapter serves a model, and findings outlive it" *
           doctest::test_suite("references")) {
-  if (lacks(FAULTLINE_PYTHON)) return;
+  if (lacks(located("python"))) return;
   const Path folder = scratch();
   std::filesystem::copy(source_file("examples/adapter.py"), folder);
   std::filesystem::copy(source_file("examples/pruned.onnx"), folder);
@@ -218,7 +218,8 @@ serve(model)
   Words words = example_diff(folder / "run", {});
   const double accuracy =
       succeeded({"check", words[2], "--data", words[4]})["models"][0]["accuracy"];
-  words[2] = written(folder / "child.ini", "command = '" FAULTLINE_PYTHON "' child.py");
+  words[2] =
+      written(folder / "child.ini", "command = '" + located("python").native() + "' child.py");
   CHECK_HAS(refusal(words), "child.ini: its command failed: AssertionError('worn out')");
   const apps::Json summary = apps::Json::parse(contents(folder / "run/summary.json"));
   CHECK(summary["models"][1]["accuracy"] == accuracy);
@@ -226,7 +227,8 @@ serve(model)
   CHECK_FALSE(data::load_findings(folder / "run/findings.h5").records.empty());
 }
 
-TEST_CASE("a run's seconds leave out the measuring of the models that follows the search") {
+TEST_CASE("a run's seconds leave out the measuring of the models that follows the search" *
+          doctest::test_suite("apps")) {
   const Path run = scratch();
   Words words = example_diff(run, {"--queries", "200", "--method", "augment"});
   const auto models =

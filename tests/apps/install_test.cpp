@@ -17,7 +17,7 @@ std::string completions(const Words& words) {
   return output_of(with(
       {"bash", "-c",
        R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _faultline "$1"; echo "${COMPREPLY[*]}")",
-       source_file("apps/cli/faultline.bash"), FAULTLINE_PROGRAM},
+       source_file("apps/cli/faultline.bash"), located("program")},
       words));
 }
 
@@ -48,7 +48,7 @@ TEST_CASE("bash completes commands, options and methods") {
 TEST_CASE("an installation can be moved, runs the demo, and serves an outside project") {
   const Path folder = scratch();
   const Path prefix = folder / "moved here";
-  output_of({FAULTLINE_CMAKE, "--install", FAULTLINE_BUILD, "--prefix", folder / "first"});
+  output_of({located("cmake"), "--install", located("build"), "--prefix", folder / "first"});
   std::filesystem::rename(folder / "first", prefix);
   for (const std::string& line : data::split(output_of({"ldd", prefix / "bin/faultline"}), "\n")) {
     if (line.find("libtorch") != std::string::npos || line.find("libhdf5") != std::string::npos)
@@ -59,16 +59,16 @@ TEST_CASE("an installation can be moved, runs the demo, and serves an outside pr
             prefix.native());
 
   const Path examples = prefix / "share/faultline/examples";
-  output_of({FAULTLINE_CMAKE, "-S", examples / "in-process", "-B", folder / "build",
+  output_of({located("cmake"), "-S", examples / "in-process", "-B", folder / "build",
              "-DCMAKE_PREFIX_PATH=" + prefix.native()});
-  output_of({FAULTLINE_CMAKE, "--build", folder / "build"});
+  output_of({located("cmake"), "--build", folder / "build"});
   CHECK_HAS(output_of({folder / "build/in_process", examples, folder / "own"}),
             "nearest-mean is wrong on");
   CHECK(sound_summary(folder / "own")["models"][0]["name"] == "nearest-mean");
   CHECK_HAS(refusal({"replay", folder / "own"}), "nearest-mean");
 }
 
-TEST_CASE("--device cuda gives the CPU's answers, or is refused clearly") {
+TEST_CASE("--device cuda gives the CPU's answers") {
   const Path run = scratch();
   const Reply reply = faultline(example_diff(run, {"--queries", "2000", "--device", "cuda"}));
   if (reply.status == 0) {
@@ -76,6 +76,7 @@ TEST_CASE("--device cuda gives the CPU's answers, or is refused clearly") {
   } else {
     CHECK(reply.status == 2);
     CHECK_HAS(reply.err, "./run --cuda build");
+    skip("there is no GPU, or this build cannot use one");
   }
 }
 

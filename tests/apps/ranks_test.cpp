@@ -8,7 +8,7 @@ namespace faultline::tests {
 namespace {
 
 Words on_ranks(int count, const Words& words) {
-  return with({FAULTLINE_MPIEXEC, "-n", std::to_string(count), FAULTLINE_PROGRAM},
+  return with({located("mpiexec"), "-n", std::to_string(count), located("program")},
               with(words, {"--threads", "1", "--json"}));
 }
 
@@ -32,7 +32,7 @@ pid_t youngest_under(pid_t process) {
 TEST_SUITE_BEGIN("ranks");
 
 TEST_CASE("ranks share out a search, and leave one ordinary run") {
-  if (lacks(FAULTLINE_MPIEXEC)) return;
+  if (lacks(located("mpiexec"))) return;
   const Path run = scratch();
   const apps::Json summary = succeeded_on(2, example_diff(run, {"--queries", "4001"}));
   CHECK(summary == sound_summary(run));
@@ -49,7 +49,7 @@ TEST_CASE("ranks share out a search, and leave one ordinary run") {
 }
 
 TEST_CASE("a job that loses a rank is resumed with another number of them") {
-  if (lacks(FAULTLINE_MPIEXEC)) return;
+  if (lacks(located("mpiexec"))) return;
   const Path run = scratch();
   const Words words = example_diff(run, {"--black-box", "--checkpoint", "0.1s", "--resume"});
   Process job(on_ranks(2, with(words, {"--queries", "9000000"})));
@@ -69,7 +69,7 @@ TEST_CASE("a job that loses a rank is resumed with another number of them") {
 }
 
 TEST_CASE("ranks train one generator together") {
-  if (lacks(FAULTLINE_MPIEXEC)) return;
+  if (lacks(located("mpiexec"))) return;
   const Path folder = scratch();
   const apps::Json trained =
       succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "300",
@@ -79,7 +79,7 @@ TEST_CASE("ranks train one generator together") {
 }
 
 TEST_CASE("an error ends all ranks") {
-  if (lacks(FAULTLINE_MPIEXEC)) return;
+  if (lacks(located("mpiexec"))) return;
   const Reply reply = run_program(on_ranks(2, example_diff(example_run(), {})));
   CHECK(reply.status == 2);
   CHECK_HAS(reply.err, "--force");

@@ -21,7 +21,7 @@ Reply after_kills(Words words, int kills, const Path& saved, const std::function
   data::Random random(words.size());
   for (; kills > 0; --kills) {
     const auto before = stamp();
-    Process process(with({FAULTLINE_PROGRAM}, with(words, {"--checkpoint", "0.02s"})));
+    Process process(with({located("program")}, with(words, {"--checkpoint", "0.02s"})));
     REQUIRE_MESSAGE(process.runs_until([&] { return stamp() != before; }), process.finish().err);
     const data::Stopwatch clock;
     process.runs_until(
@@ -38,7 +38,7 @@ Reply after_kills(Words words, int kills, const Path& saved, const std::function
 /// The command, where no file may be larger than so many blocks of 512 bytes.
 Reply on_small_disk(int blocks, const Words& words) {
   return run_program(with(
-      {"sh", "-c", R"(ulimit -f "$0" && exec "$@")", std::to_string(blocks), FAULTLINE_PROGRAM},
+      {"sh", "-c", R"(ulimit -f "$0" && exec "$@")", std::to_string(blocks), located("program")},
       words));
 }
 
@@ -166,8 +166,8 @@ TEST_CASE("a folder that is given in place of a file loses nothing") {
 
 TEST_CASE("a second command is kept out of a folder in use") {
   const Path run = scratch();
-  Process first(with({FAULTLINE_PROGRAM}, example_diff(run, {"--queries", "9000000", "--black-box",
-                                                             "--checkpoint", "0.1s"})));
+  Process first(with({located("program")}, example_diff(run, {"--queries", "9000000", "--black-box",
+                                                              "--checkpoint", "0.1s"})));
   REQUIRE(first.runs_until([&] { return exists(run / "summary.json"); }));
   for (const char* insisting : {"--force", "--resume"})
     CHECK_HAS(refusal(example_diff(run, {insisting})), "another command is writing to it");

@@ -8,7 +8,7 @@
 namespace faultline::tests {
 namespace {
 
-Path made(const std::string& name) { return Path(FAULTLINE_REFERENCES) / "data" / name; }
+Path made(const std::string& name) { return located("references") / "data" / name; }
 
 }  // namespace
 

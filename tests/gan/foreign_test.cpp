@@ -9,7 +9,7 @@ namespace faultline::tests {
 
 TEST_CASE("a user's generator draws what PyTorch draws, in each usual form" *
           doctest::test_suite("references")) {
-  const Path folder = Path(FAULTLINE_REFERENCES) / "generators";
+  const Path folder = located("references") / "generators";
   if (lacks(folder)) return;
   const gan::GeneratorFile file =
       gan::load_generator_file(source_file("tests/stored/v1/generator.h5"));

@@ -71,16 +71,17 @@ TEST_CASE("held-out images are of every class, and none is trained on") {
 
 TEST_CASE("a generator file comes back whole") {
   const Path path = scratch() / "gen.h5";
-  gan::save_generator_file(bars_generator(), path);
+  const gan::GeneratorFile made = briefly_trained(dataset_of(bars(60)), {});
+  gan::save_generator_file(made, path);
   const gan::GeneratorFile loaded = gan::load_generator_file(path);
-  CHECK(samples_of(loaded) == samples_of(bars_generator()));
-  CHECK(loaded.quality.classes.at(2).variety == bars_generator().quality.classes.at(2).variety);
-  CHECK(std::ranges::equal(
-      loaded.referee.assess(bars(50).images), bars_generator().referee.assess(bars(50).images),
-      [](const auto& a, const auto& b) {
-        return a.confidence == b.confidence && a.remoteness.pixels == b.remoteness.pixels &&
-               a.accepted() == b.accepted();
-      }));
+  CHECK(samples_of(loaded) == samples_of(made));
+  CHECK(loaded.quality.classes.at(2).variety == made.quality.classes.at(2).variety);
+  CHECK(std::ranges::equal(loaded.referee.assess(bars(50).images),
+                           made.referee.assess(bars(50).images), [](const auto& a, const auto& b) {
+                             return a.confidence == b.confidence &&
+                                    a.remoteness.pixels == b.remoteness.pixels &&
+                                    a.accepted() == b.accepted();
+                           }));
   CHECK_HAS(error_of([&] { data::load_findings(path); }), "not a faultline findings file");
 }
 

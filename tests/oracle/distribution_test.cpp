@@ -7,7 +7,7 @@
 namespace faultline::tests {
 
 TEST_CASE("scores match SciPy, scikit-learn and scikit-image" * doctest::test_suite("references")) {
-  const Path folder = Path(FAULTLINE_REFERENCES) / "scores";
+  const Path folder = located("references") / "scores";
   if (lacks(folder)) return;
   for (const std::string name : {"usual", "equal", "wide", "tiny", "constant", "both_constant",
                                  "dead_features", "repeats"}) {

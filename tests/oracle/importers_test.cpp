@@ -70,17 +70,17 @@ std::string refusal_of(const Path& path) {
 TEST_SUITE_BEGIN("references");
 
 TEST_CASE("Keras 3 files match Keras in outputs and input gradients") {
-  const Path folder = Path(FAULTLINE_REFERENCES) / "keras";
+  const Path folder = located("references") / "keras";
   if (!lacks(folder)) CHECK(check_against_frameworks(folder) == 12);
 }
 
 TEST_CASE("ONNX and TorchScript files match PyTorch in outputs and input gradients") {
-  const Path folder = Path(FAULTLINE_REFERENCES) / "torch";
+  const Path folder = located("references") / "torch";
   if (!lacks(folder)) CHECK(check_against_frameworks(folder) == 30);
 }
 
 TEST_CASE("a file that cannot be run is named for what it is, with a way on") {
-  const Path folder = FAULTLINE_REFERENCES;
+  const Path folder = located("references");
   if (lacks(folder)) return;
   CHECK_HAS(refusal_of(folder / "keras/refused/only.weights.h5"),
             "weights without an architecture.\nIn Python");
@@ -210,7 +210,7 @@ TEST_SUITE_END();
 
 TEST_CASE("other people's models match their frameworks, and their preprocessing is found" *
           doctest::test_suite("shared")) {
-  const Path shared = FAULTLINE_SHARED;
+  const Path shared = located("shared");
   const std::map<std::string, Path> sources{
       {"mnist", shared / "data/mnist"},
       {"cifar10", shared / "data/cifar10"},

@@ -1,0 +1,26 @@
+# Read by CTest. Registers each case of the doctest `program` as "SUITE: NAME".
+execute_process(COMMAND ${program} --list-test-cases --reporters=xml
+  OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+string(REPLACE "&amp;" "and" listing "${listing}")
+string(REGEX REPLACE "&[a-z]+;|[][;]" "" listing "${listing}")
+string(REGEX MATCHALL "<TestCase [^\n]*" cases "${listing}")
+set(number 0)
+foreach(case IN LISTS cases)
+  math(EXPR number "${number} + 1")
+  if(NOT case MATCHES "name=\"([^\"]*)\" testsuite=\"([^\"]+)\"")
+    message(FATAL_ERROR "This test case is in no suite: ${case}")
+  endif()
+  set(suite ${CMAKE_MATCH_2})
+  set(name "${suite}: ${CMAKE_MATCH_1}")
+  add_test("${name}" ${program} --first=${number} --last=${number})
+  # Cases run side by side. A training's threads meet after every small operation, which is very
+  # slow on busy cores, and an idle thread must not spin.
+  set(environment OMP_WAIT_POLICY=PASSIVE)
+  if(suite MATCHES "^(gan|search|apps)$")
+    list(APPEND environment OMP_NUM_THREADS=1)
+  endif()
+  set_tests_properties("${name}" PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "${environment}")
+  if(suite STREQUAL references)
+    set_tests_properties("${name}" PROPERTIES FIXTURES_REQUIRED references)
+  endif()
+endforeach()
