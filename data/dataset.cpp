@@ -41,7 +41,15 @@ Split Dataset::measuring_split() const {
   return first_present(*this, {Split::test, Split::validation, Split::whole, Split::train});
 }
 
+void Dataset::include_unlabelled() {
+  for (auto& [split, images] : unlabelled) splits[split].images = std::move(images);
+  unlabelled.clear();
+}
+
 void Dataset::keep_only(Split split) {
+  if (unlabelled.contains(split))
+    throw InputError(path, fmt::format("its {} split has no labels", name_of(split)),
+                     "Name another with --split, or leave it out.");
   if (!splits.contains(split)) {
     std::vector<std::string> names;
     names.reserve(splits.size());
@@ -66,7 +74,19 @@ void Dataset::require_labels() const {
 
 Dataset load_dataset(const Path& path, const LoadOptions& options) {
   Source source = read_source(path, options);
-  if (options.class_names) source.class_names = read_class_names(*options.class_names);
+  if (source.white_levels.size() > 1) {
+    // A dark picture or split has the same white as the others.
+    LoadOptions again = options;
+    again.white = *source.white_levels.rbegin();
+    source = {};
+    source = read_source(path, again);
+  }
+  if (const auto& whites = source.white_levels; !whites.empty() && *whites.begin() > 255) {
+    source.notes.push_back(fmt::format("Pixels of {} were taken as white{}, and 8 bits are kept.",
+                                       with_commas(*whites.begin()),
+                                       options.white ? "" : " (--white states another value)"));
+  }
+  if (options.class_names) source.class_list = options.class_names;
   return assemble(path, std::move(source));
 }
 

@@ -23,14 +23,22 @@ struct LoadOptions {
   std::optional<ImageShape> flat_shape;
   /// A file of class names, one per line, in place of the data's own.
   std::optional<Path> class_names;
+  /// The value of white in pixels of more than 8 bits. Without it, the brightest pixel decides.
+  std::optional<int> white;
+  /// Picture files past so many of each split need not be decoded.
+  std::optional<std::size_t> limit;
 };
 
 /// A user's images, of one shape and one list of classes.
 struct Dataset {
   Path path;
   std::vector<std::string> class_names;
-  std::map<Split, ImageSet> splits;  ///< Never empty.
-  std::vector<std::string> notes;    ///< What was assumed or changed while loading.
+  std::map<Split, ImageSet> splits;    ///< Never empty.
+  std::vector<std::string> notes;      ///< What was assumed or changed while loading.
+  std::map<Split, Images> unlabelled;  ///< The splits that have no labels, where others have.
+  /// The file that gave class numbers their names, when it lists more than the labels reach.
+  std::optional<Path> long_class_list;
+  bool holds_findings = false;  ///< Of a run, so chosen for being misclassified.
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
@@ -43,6 +51,8 @@ struct Dataset {
   [[nodiscard]] const ImageSet& training() const { return splits.at(training_split()); }
   [[nodiscard]] const ImageSet& measuring() const { return splits.at(measuring_split()); }
 
+  /// Puts the unlabelled splits among the others, for a job that needs no labels.
+  void include_unlabelled();
   /// Drops every other split. Throws when this one is absent.
   void keep_only(Split split);
   /// Throws unless every split has labels, and training has at least two classes.

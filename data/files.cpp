@@ -29,6 +29,16 @@ Path temporary_name(const Path& path) {
   return path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), getpid());
 }
 
+Path home_folder() {
+  const char* home = std::getenv("HOME");
+  return home == nullptr || *home == '\0' ? Path() : fs::weakly_canonical(home);
+}
+
+bool lies_in(const Path& path, const Path& folder) {
+  const Path inside = path.lexically_relative(folder);
+  return !inside.empty() && *inside.begin() != "..";
+}
+
 }  // namespace
 
 void require_file(const Path& path) {
@@ -83,9 +93,10 @@ void write_file(const Path& path, std::string_view bytes) {
   if (!done) {
     unlink(temporary.c_str());
     if (!is_full) throw cannot_write(path, reason);
-    throw InputError(path, "cannot be written: " + reason,
-                     "Free some space. What was saved before is whole, and train, diff, fuzz and "
-                     "retrain go on from it with --resume.");
+    throw InputError(
+        path, "cannot be written: " + reason,
+        "Free some space. What was saved before is whole, and train, diff, fuzz, gate and "
+        "retrain go on from it with --resume.");
   }
 }
 
@@ -132,18 +143,51 @@ std::vector<Path> list_folder(const Path& folder) {
   return entries;
 }
 
+std::vector<Path> list_data_folder(const Path& folder) {
+  std::vector<Path> entries = list_folder(folder);
+  for (const Path& entry : entries) {
+    if (std::error_code error; !fs::exists(entry, error) && fs::is_symlink(entry, error)) {
+      throw InputError(entry,
+                       fmt::format("it is a link to {}, which is missing",
+                                   quote(fs::read_symlink(entry).native())),
+                       "Mend the link, or remove it.");
+    }
+  }
+  return entries;
+}
+
+Path stored_path(const Path& path, const Path& folder) {
+  // A link to the file itself is kept, since its external weights lie beside the link.
+  const Path whole = fs::absolute(path);
+  const Path full =
+      (fs::weakly_canonical(whole.parent_path()) / whole.filename()).lexically_normal();
+  const Path start = fs::weakly_canonical(fs::absolute(folder / "."));
+  if (const Path home = home_folder(); lies_in(full, home) && !lies_in(start, home))
+    return "~" / full.lexically_relative(home);
+  const Path relative = full.lexically_relative(start);
+  return *relative.begin() == "~" ? "." / relative : relative;
+}
+
+Path resolve_stored(const Path& stored, const Path& folder) {
+  return stored.native().starts_with("~/") ? home_folder() / stored.native().substr(2)
+                                           : folder / stored;
+}
+
 Path resolve_beside(const Path& owner, const Path& name) {
   std::error_code error;
   const Path folder = fs::weakly_canonical(fs::absolute(owner).parent_path(), error);
   Path target = fs::weakly_canonical(folder / name, error);
-  const Path inside = target.lexically_relative(folder);
-  if (error || inside.empty() || *inside.begin() == ".." ||
-      name.native().find('\0') != std::string::npos) {
+  if (error || !lies_in(target, folder) || name.native().find('\0') != std::string::npos) {
     throw InputError(owner,
                      fmt::format("it names {}, which is outside its folder", quote(name.native())),
                      "Copy the files into one folder, and name them relative to it.");
   }
   return target;
+}
+
+std::string last_name(const Path& path) {
+  const Path whole = fs::absolute(path / ".").lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
 }
 
 std::string extension_of(const Path& path) {

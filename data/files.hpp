@@ -36,8 +36,20 @@ void require_writable(const Path& path);
 /// The visible entries of a folder, in natural order.
 std::vector<Path> list_folder(const Path& folder);
 
+/// The same, but throws at a link that leads nowhere, which may stand for a split or a class.
+std::vector<Path> list_data_folder(const Path& folder);
+
+/// How a file that we write into `folder` names `path`: from that folder, so that the two can move
+/// together. Where that would spell out the home folder, it begins with `~` instead.
+Path stored_path(const Path& path, const Path& folder);
+/// The reverse.
+Path resolve_stored(const Path& stored, const Path& folder);
+
 /// The file that `owner` names as `name`. Throws when it lies outside the folder of `owner`.
 Path resolve_beside(const Path& owner, const Path& name);
+
+/// The name of a file or a folder, also when its path ends in a slash or a dot.
+std::string last_name(const Path& path);
 
 /// In lower case with its dot, and looking through a final `.gz`.
 std::string extension_of(const Path& path);

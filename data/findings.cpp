@@ -78,8 +78,9 @@ Findings read_findings(const Hdf5Reader& file) {
   const auto is_class = [&](int label) {
     return label >= 0 && label < std::ssize(findings.class_names);
   };
+  const auto is_answer = [&](int answer) { return answer == kNoAnswer || is_class(answer); };
   for (const Finding& finding : findings.records) {
-    if (!is_class(finding.label) || !std::ranges::all_of(finding.predictions, is_class) ||
+    if (!is_class(finding.label) || !std::ranges::all_of(finding.predictions, is_answer) ||
         finding.predictions.size() != models)
       throw InputError(path, "it has a label or a prediction that is not a class", kCopyAgain);
   }
@@ -93,6 +94,10 @@ Findings Findings::slice(std::size_t first, std::size_t size) const {
   Findings part{class_names, model_names, {images.shape, {}}, {rows.begin(), rows.end()}};
   part.images.append(images.view().slice(first, size));
   return part;
+}
+
+std::string answer_name(const std::vector<std::string>& class_names, int answer) {
+  return answer == kNoAnswer ? "no class" : class_names.at(answer);
 }
 
 std::vector<Kind> kinds_of(const Findings& findings) {

@@ -24,7 +24,7 @@ struct Origin {
 struct Finding {
   int label = 0;                     ///< The referee's, so model-labelled.
   float confidence = 0;              ///< The referee's probability for the label.
-  std::vector<int> predictions;      ///< One per tested model.
+  std::vector<int> predictions;      ///< One per tested model; a class, or `kNoAnswer`.
   std::vector<float> probabilities;  ///< [models, classes].
   std::int64_t query = 0;            ///< How many queries had been made, this one included.
   float seconds = 0;
@@ -50,6 +50,9 @@ struct Kind {
   std::vector<int> predictions;
   std::vector<std::size_t> rows;
 };
+
+/// The name of a model's answer, which may be `kNoAnswer`.
+std::string answer_name(const std::vector<std::string>& class_names, int answer);
 
 /// The commonest kind first.
 std::vector<Kind> kinds_of(const Findings& findings);

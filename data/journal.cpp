@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* kJournalFormat = "faultline journal";
 constexpr int kJournalVersion = 1;
-constexpr const char* kStartAfresh = "Leave --resume out, to start afresh.";
+constexpr const char* kStartAfresh = "Give --force in place of --resume, to start afresh.";
 
 }  // namespace
 

@@ -5,7 +5,7 @@
 namespace faultline::data {
 
 /// Keeps other commands from writing to a result while this one lives. The system frees it when
-/// its holder is killed. Where the file system has no locks, it does nothing.
+/// its holder is killed. Where the file system has no locks, a link that names the holder serves.
 class Lock {
  public:
   enum class Kind : std::uint8_t { file, folder };
@@ -17,7 +17,10 @@ class Lock {
   Lock& operator=(const Lock&) = delete;
 
  private:
+  void take_link(const Path& result);
+
   Path path_;
+  Path link_;  ///< Empty unless it is held.
   int descriptor_ = -1;
   bool made_folder_ = false;
 };

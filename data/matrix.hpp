@@ -23,6 +23,10 @@ inline void append_rows(Matrix& matrix, const Eigen::Ref<const Matrix>& more) {
   matrix.bottomRows(more.rows()) = more;
 }
 
+/// In place of a class, for a model that answers NaN, or an output that is no class of the data.
+inline constexpr int kNoAnswer = -1;
+
+/// Of equal scores, the first wins, as in NumPy and PyTorch.
 inline int top_class(const Matrix& scores, Index row) {
   int column = 0;
   scores.row(row).maxCoeff(&column);

@@ -1,10 +1,35 @@
 #include "data/review.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "data/error.hpp"
 #include "data/formats/csv.hpp"
+#include "data/limits.hpp"
 #include "data/text.hpp"
 
 namespace faultline::data {
+
+namespace {
+
+/// A review that confirms less than this share makes a run unreliable.
+constexpr double kLeastConfirmed = 0.8;
+/// One of so many findings that confirms this share makes it reliable.
+constexpr std::size_t kEnoughReviewed = 30;
+constexpr double kAmplyConfirmed = 0.9;
+
+bool vouches_for_referee(const Path& path) {
+  const auto summary = nlohmann::json::parse(read_file(path, limits::kTextBytes), nullptr, false);
+  if (!summary.is_object()) throw InputError(path, "it is not a JSON object", kCopyAgain);
+  const auto at = [&](const char* pointer, const nlohmann::json& otherwise) {
+    const nlohmann::json::json_pointer place(pointer);
+    return summary.contains(place) ? summary[place] : otherwise;
+  };
+  // An early release called a run on real images reliable under any referee.
+  return at("/reliable_before_review", at("/reliable", true)) != false &&
+         at("/referee/accepted", 1) >= 0.5;
+}
+
+}  // namespace
 
 /// The letter keeps a spreadsheet from taking it for a number.
 std::string image_mark(ImageView image) { return "h" + sha256(image.pixels).substr(0, 12); }
@@ -64,10 +89,43 @@ std::vector<std::size_t> ReviewedFindings::usable_rows() const {
   return rows;
 }
 
+Findings ReviewedFindings::usable() const {
+  const std::vector<std::size_t> rows = usable_rows();
+  Findings some{
+      findings.class_names, findings.model_names, data::select(findings.images, rows), {}};
+  for (const std::size_t row : rows)
+    some.records.emplace_back(findings.records[row]).label = label(row);
+  return some;
+}
+
+bool ReviewedFindings::is_reliable() const {
+  const auto confirmed = static_cast<double>(std::ranges::count_if(
+      review, [&](const auto& answer) { return standing(answer.first) == Standing::confirmed; }));
+  const auto reviewed = static_cast<double>(review.size());
+  if (confirmed < kLeastConfirmed * reviewed) return false;
+  return referee_is_reliable ||
+         (review.size() >= kEnoughReviewed && confirmed >= kAmplyConfirmed * reviewed);
+}
+
+std::vector<std::size_t> ReviewedFindings::trusted_rows() const {
+  std::vector<std::size_t> rows = usable_rows();
+  if (!is_reliable()) std::erase_if(rows, [&](std::size_t row) { return !review.contains(row); });
+  return rows;
+}
+
 ImageSet ReviewedFindings::select(std::span<const std::size_t> rows) const {
   ImageSet set{data::select(findings.images, rows), {}};
   for (const std::size_t row : rows) set.labels.push_back(label(row));
   return set;
+}
+
+ReviewedFindings read_run(const Path& folder) {
+  ReviewedFindings run{load_findings(folder / "findings.h5"), {}};
+  if (const Path review = folder / "review.csv"; exists(review))
+    run.review = read_review(open_stream(review), run.findings);
+  if (const Path summary = folder / "summary.json"; exists(summary))
+    run.referee_is_reliable = vouches_for_referee(summary);
+  return run;
 }
 
 }  // namespace faultline::data

@@ -33,10 +33,21 @@ struct ReviewedFindings {
   [[nodiscard]] int label(std::size_t row) const;
   /// The rows that a person did not call unrecognisable.
   [[nodiscard]] std::vector<std::size_t> usable_rows() const;
+  /// The findings of those rows, with the person's labels.
+  [[nodiscard]] Findings usable() const;
+  /// Whether the findings that nobody reviewed can be relied on. A review overrules the referee.
+  [[nodiscard]] bool is_reliable() const;
+  /// The rows to learn from or to judge a model by: the usable ones, or in an unreliable run only
+  /// those that a person labelled.
+  [[nodiscard]] std::vector<std::size_t> trusted_rows() const;
   [[nodiscard]] ImageSet select(std::span<const std::size_t> rows) const;
 
   Findings findings;
   Review review;
+  bool referee_is_reliable = true;
 };
+
+/// The one reader of a run folder: its findings, its review, and what it says of its referee.
+ReviewedFindings read_run(const Path& folder);
 
 }  // namespace faultline::data

@@ -1,14 +1,62 @@
 #include "data/sets.hpp"
 
+#include <zlib.h>
+
 #include <unordered_set>
 
 #include <cmath>
+#include <map>
+#include <numeric>
+#include "data/duplicates.hpp"
 #include "data/transforms.hpp"
 
 namespace faultline::data {
 
+namespace {
+
+constexpr std::size_t kMostThinning = 10;
+
+/// Rows to train on, and rows to keep back.
+std::array<std::vector<std::size_t>, 2> held_out_rows(const ImageSet& images, int class_count,
+                                                      const DuplicateGroups& groups,
+                                                      Random random) {
+  const auto count = static_cast<double>(images.count());
+  const double share = count < 2500 ? 0.2 : std::min(0.1, 5000 / count);
+  const auto members = groups.members();
+  std::vector<std::optional<bool>> is_held(groups.count);
+  std::array<std::vector<std::size_t>, 2> sides;
+  for (const auto& rows : images.rows_by_class(class_count)) {
+    const auto wanted =
+        static_cast<std::size_t>(std::ceil(share * static_cast<double>(rows.size())));
+    std::size_t held = 0;
+    for (const std::size_t pick : random.choose(rows.size(), rows.size())) {
+      const int group = groups.of_row[rows[pick]];
+      std::optional<bool>& side = is_held[group];
+      if (!side) {
+        side = held < wanted && 2 * (held + members[group].size()) <= rows.size();
+        held += *side ? members[group].size() : 0;
+      }
+      sides.at(*side ? 1 : 0).push_back(rows[pick]);
+    }
+  }
+  return sides;
+}
+
+}  // namespace
+
 std::string_view bytes_of(ImageView image) {
   return {reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size()};
+}
+
+std::uint32_t checksum_of(ImageView image) {
+  return crc32_z(0, image.pixels.data(), image.pixels.size());
+}
+
+std::vector<std::uint32_t> checksums_of(ImageView images) {
+  std::vector<std::uint32_t> checksums(images.count());
+  for (std::size_t row = 0; row < images.count(); ++row) checksums[row] = checksum_of(images[row]);
+  std::ranges::sort(checksums);
+  return checksums;
 }
 
 void append(ImageSet& set, const ImageSet& more) {
@@ -27,6 +75,58 @@ ImageSet take_from(ImageSet& set, std::size_t count, Random random) {
   ImageSet taken = set.select(std::span(order).first(count));
   set = set.select(std::span(order).subspan(count));
   return taken;
+}
+
+ImageSet split_off(ImageSet& set, std::size_t count, Random random) {
+  const auto members = DuplicateGroups::of(set.images).members();
+  std::vector<std::size_t> taken;
+  std::vector<std::size_t> left;
+  for (const std::size_t group : random.choose(members.size(), members.size()))
+    std::ranges::copy(members[group], std::back_inserter(taken.size() < count ? taken : left));
+  ImageSet part = set.select(taken);
+  set = set.select(left);
+  return part;
+}
+
+std::vector<std::size_t> limited_rows(std::span<const int> labels, std::size_t limit) {
+  std::vector<std::size_t> rows(labels.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  if (limit >= rows.size()) return rows;
+  std::map<int, std::size_t> seen;
+  std::vector<std::size_t> turns;
+  bool misses_a_class = false;
+  for (const int label : labels) {
+    turns.push_back(seen[label]++);
+    misses_a_class = misses_a_class || (turns.back() == 0 && turns.size() > limit);
+  }
+  if (misses_a_class)
+    std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return turns[row]; });
+  rows.resize(limit);
+  std::ranges::sort(rows);
+  return rows;
+}
+
+ImageSet with_class_shares(const ImageSet& set, std::span<const int> labels, Random random) {
+  if (labels.empty() || set.labels.empty()) return set;
+  const auto members =
+      set.rows_by_class(std::max(std::ranges::max(labels), std::ranges::max(set.labels)) + 1);
+  std::map<int, double> wanted;
+  for (const int label : labels) ++wanted[label];
+  double scale = INFINITY;
+  double available = 0;
+  for (const auto& [label, count] : wanted) {
+    const auto size = static_cast<double>(members[label].size());
+    scale = std::min(scale, size / count);
+    available += size;
+  }
+  scale = std::max(scale, available / static_cast<double>(kMostThinning * labels.size()));
+  std::vector<std::size_t> rows;
+  for (const auto& [label, count] : wanted) {
+    for (const std::size_t pick : random.choose(std::llround(scale * count), members[label].size()))
+      rows.push_back(members[label][pick]);
+  }
+  std::ranges::sort(rows);
+  return set.select(rows);
 }
 
 std::vector<std::size_t> rows_absent_from(ImageView images, ImageView others) {
@@ -60,18 +160,11 @@ ImageSet with_mirror_images(ImageSet set) {
 }
 
 HeldOutSplit hold_out(const ImageSet& images, int class_count, Random random) {
-  const auto count = static_cast<double>(images.count());
-  const double share = count < 2500 ? 0.2 : std::min(0.1, 5000 / count);
-  std::vector<std::size_t> train;
-  std::vector<std::size_t> held_out;
-  for (const auto& rows : images.rows_by_class(class_count)) {
-    const auto kept = static_cast<std::size_t>(std::ceil(share * static_cast<double>(rows.size())));
-    const std::vector<std::size_t> order = random.choose(rows.size(), rows.size());
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      (i < kept && i + 1 < order.size() ? held_out : train).push_back(rows[order[i]]);
-    }
-  }
-  return {images.select(train), images.select(held_out)};
+  auto sides = held_out_rows(images, class_count, DuplicateGroups::of(images.images), random);
+  // With one picture to each class, there is nothing else to calibrate on.
+  if (sides[1].empty())
+    sides = held_out_rows(images, class_count, DuplicateGroups::none(images.count()), random);
+  return {images.select(sides[0]), images.select(sides[1])};
 }
 
 }  // namespace faultline::data

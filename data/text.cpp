@@ -1,5 +1,6 @@
 #include "data/text.hpp"
 
+#include <fmt/ranges.h>
 #include <boost/locale/encoding_utf.hpp>
 
 #include <cctype>
@@ -105,6 +106,15 @@ std::string quote(std::string_view text) {
   std::string shown = as_utf8(text.substr(0, end));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
   return '"' + shown + (text.size() > kLongest ? "...\"" : "\"");
+}
+
+std::string listed_classes(std::vector<std::string> names) {
+  constexpr std::size_t kShown = 10;
+  if (names.size() > kShown) {
+    names[kShown] = fmt::format("and {} more", names.size() - kShown);
+    names.resize(kShown + 1);
+  }
+  return fmt::format("{} {}", names.size() == 1 ? "class" : "classes", fmt::join(names, ", "));
 }
 
 std::string with_commas(std::int64_t number) {

@@ -34,6 +34,9 @@ std::string as_utf8(std::string_view text);
 /// A user's text for an error message: quoted, shortened and free of control characters.
 std::string quote(std::string_view text);
 
+/// Such as "class cat" or "classes a, b, and 7 more".
+std::string listed_classes(std::vector<std::string> names);
+
 /// Such as "50,000".
 std::string with_commas(std::int64_t number);
 

@@ -43,7 +43,23 @@ std::uint8_t* row_of(Images& image, std::size_t y) {
   return &image.pixels[y * image.shape.width * image.shape.channels];
 }
 
-Decoded decode_png(std::string_view bytes) {
+/// Fills the image from big-endian samples of 16 bits.
+void narrow(const Images& deep, const std::function<int(int)>& white_for, Images& image) {
+  const auto value = [&](std::size_t at) {
+    return deep.pixels[2 * at] << 8 | deep.pixels[2 * at + 1];
+  };
+  const auto is_alpha = [&](std::size_t at) { return at % image.shape.channels == 3; };
+  int brightest = 0;
+  for (std::size_t at = 0; at < image.pixels.size(); ++at)
+    brightest = std::max(brightest, is_alpha(at) ? 0 : value(at));
+  const int white = white_for(brightest);
+  for (std::size_t at = 0; at < image.pixels.size(); ++at) {
+    image.pixels[at] = to_pixel(255.0F * static_cast<float>(value(at)) /
+                                static_cast<float>(is_alpha(at) ? 65535 : white));
+  }
+}
+
+Decoded decode_png(std::string_view bytes, const std::function<int(int)>& white_for) {
   png_structp png = png_create_read_struct(
       PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* why) { throw CodecError(why); },
       [](png_structp, const char*) {});
@@ -57,17 +73,20 @@ Decoded decode_png(std::string_view bytes) {
   });
   png_read_info(png, info);
   png_set_expand(png);
-  png_set_scale_16(png);
+
   png_set_gray_to_rgb(png);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
   Decoded decoded{.image = allocate(png_get_image_height(png, info), png_get_image_width(png, info),
                                     png_get_channels(png, info))};
+  const auto [height, width, channels] = decoded.image.shape;
+  const bool is_deep = png_get_bit_depth(png, info) == 16;
+  Images deep = is_deep ? allocate(height, width, 2 * channels) : Images();
   for (int pass = 0; pass < passes; ++pass) {
-    for (int y = 0; y < decoded.image.shape.height; ++y) {
-      png_read_row(png, row_of(decoded.image, y), nullptr);
-    }
+    for (int y = 0; y < height; ++y)
+      png_read_row(png, row_of(is_deep ? deep : decoded.image, y), nullptr);
   }
+  if (is_deep) narrow(deep, white_for, decoded.image);
   png_read_end(png, info);
   png_uint_32 size = 0;
   if (png_bytep exif = nullptr; png_get_eXIf_1(png, info, &size, &exif) != 0) {
@@ -172,9 +191,10 @@ Images upright(const Decoded& decoded) {
 
 }  // namespace
 
-Images decode_picture(std::string_view bytes, const std::string& name) {
+Images decode_picture(std::string_view bytes, const std::string& name,
+                      const std::function<int(int)>& white_for) {
   try {
-    if (bytes.starts_with("\x89PNG")) return upright(decode_png(bytes));
+    if (bytes.starts_with("\x89PNG")) return upright(decode_png(bytes, white_for));
     if (bytes.starts_with("\xFF\xD8")) return upright(decode_jpeg(bytes));
   } catch (const CodecError& error) {
     throw InputError(name, fmt::format("the picture cannot be decoded: {}", error.what()),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -9,8 +10,10 @@ namespace faultline::data {
 
 /// Decodes a PNG or JPEG, whichever the bytes are, into one upright image. It is grey when no
 /// pixel has colour. Alpha is dropped, as Keras and torchvision drop it, unless it alone holds the
-/// picture. `name` is for messages.
-Images decode_picture(std::string_view bytes, const std::string& name);
+/// picture. `name` is for messages. For 16 bits, `white_for` gives white from the brightest value.
+Images decode_picture(
+    std::string_view bytes, const std::string& name,
+    const std::function<int(int)>& white_for = [](int) { return 65535; });
 
 std::string encode_png(ImageView image);
 

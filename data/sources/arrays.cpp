@@ -96,7 +96,7 @@ Source read_arrays(const Path& path, const std::vector<NamedArray>& arrays,
     const NamedArray* pixels = pick(path, arrays, Role::images, split);
     if (arrays.size() == 1 && split == split_in_name(arrays[0].name)) pixels = arrays.data();
     if (pixels == nullptr) continue;
-    SourcePart part{split, to_images(pixels->read(), pixels->subject, options, source.notes), {}};
+    SourcePart part{split, to_images(pixels->read(), pixels->subject, options, source), {}};
     const NamedArray* labels = pick(path, arrays, Role::labels, split);
     if (labels != nullptr && labels != pixels) {
       part.labels = to_labels(labels->read(), part.images.count(), labels->subject);

@@ -24,9 +24,9 @@ Role role_of(std::string_view name);
 Source read_arrays(const Path& path, const std::vector<NamedArray>& arrays,
                    const LoadOptions& options);
 
-/// Images from an array of any number type, range and layout. What was assumed goes to `notes`.
+/// Images from an array of any number type, range and layout. What was assumed goes to `source`.
 Images to_images(Array array, const std::string& subject, const LoadOptions& options,
-                 std::vector<std::string>& notes);
+                 Source& source);
 
 /// Labels from numbers or text, as a list, a column, a row or one-hot rows.
 Labels to_labels(const Array& array, std::size_t count, const std::string& subject);

@@ -3,6 +3,7 @@
 
 #include "data/error.hpp"
 #include "data/limits.hpp"
+#include "data/sources/class_list.hpp"
 #include "data/sources/source.hpp"
 #include "data/text.hpp"
 
@@ -34,32 +35,44 @@ void refuse_stray_label(const Path& path, const Source& source) {
 }
 
 /// The class of each spelling. Fills in the class names when the data lists none.
-std::map<std::string, int> number_classes(const Path& path, Source& source) {
+std::map<std::string, int> number_classes(Source& source, Dataset& dataset) {
+  const Path& path = dataset.path;
   std::set<std::string, decltype(&natural_less)> spellings(natural_less);
   for (const SourcePart& part : source.parts) {
     for (const auto& [spelling, code] : part.labels.codes()) spellings.insert(spelling);
   }
-  if (spellings.size() > limits::kClasses || source.class_names.size() > limits::kClasses) {
-    throw InputError(path, fmt::format("it has more than {} classes", limits::kClasses),
-                     "Check that the labels are classes, not measurements or identifiers.");
-  }
   std::vector<std::string>& names = source.class_names;
   const bool numeric = std::ranges::all_of(
       spellings, [](const std::string& spelling) { return as_class_index(spelling).has_value(); });
+  int reached = numeric ? 0 : static_cast<int>(spellings.size());
+  for (const auto& spelling : spellings)
+    reached = std::max(reached, numeric ? as_class_index(spelling).value_or(0) + 1 : 0);
+  if (source.class_list) {
+    names = read_class_list(
+        *source.class_list, [&](const std::string& line) { return spellings.contains(line); },
+        reached);
+  }
+  if (spellings.size() > limits::kClasses || names.size() > limits::kClasses) {
+    throw InputError(names.size() > limits::kClasses ? source.class_list.value_or(path) : path,
+                     fmt::format("it has more than {} classes", limits::kClasses),
+                     "Check that the labels are classes, not measurements or identifiers.");
+  }
   if (names.empty() && numeric && !source.labels_are_names) {
-    int count = 0;
-    for (const auto& spelling : spellings)
-      count = std::max(count, as_class_index(spelling).value_or(0) + 1);
-    names = numbered_classes(count);
+    names = numbered_classes(reached);
   } else if (names.empty()) {
     if (!source.labels_are_names) refuse_stray_label(path, source);
     names.assign(spellings.begin(), spellings.end());
   }
   std::map<std::string, int> by_name;
-  for (int i = 0; i < std::ssize(names); ++i) by_name.emplace(names[i], i);
+  for (int i = 0; i < std::ssize(names); ++i) {
+    if (const auto [first, is_new] = by_name.emplace(names[i], i); !is_new)
+      source.notes.push_back(
+          fmt::format("Classes {} and {} are both named {}.", first->second, i, quote(names[i])));
+  }
   const bool all_named = std::ranges::all_of(
       spellings, [&](const std::string& spelling) { return by_name.contains(spelling); });
-  if (all_named) return by_name;
+  if (all_named && !source.is_run) return by_name;
+  if (std::ssize(names) > reached) dataset.long_class_list = source.class_list;
 
   std::map<std::string, int> by_index;
   for (const std::string& spelling : spellings) {
@@ -76,6 +89,26 @@ std::map<std::string, int> number_classes(const Path& path, Source& source) {
   return by_index;
 }
 
+/// A whole split without labels is kept apart. Stray images beside labelled ones are dropped.
+void set_unlabelled_aside(Source& source, Dataset& dataset) {
+  std::map<Split, ImageShape> labelled;
+  for (const SourcePart& part : source.parts) {
+    if (!part.labels.rows().empty()) labelled[part.split] = part.images.shape;
+  }
+  std::size_t strays = 0;
+  for (const SourcePart& part : source.parts) {
+    if (!part.labels.rows().empty()) continue;
+    if (labelled.contains(part.split) || part.images.shape != labelled.begin()->second) {
+      strays += part.images.count();
+    } else {
+      dataset.unlabelled[part.split].append(part.images);
+    }
+  }
+  std::erase_if(source.parts, [](const SourcePart& part) { return part.labels.rows().empty(); });
+  if (strays > 0)
+    source.notes.push_back(fmt::format("{} images without labels were left out.", strays));
+}
+
 }  // namespace
 
 void Labels::add(const std::string& spelling) {
@@ -86,12 +119,11 @@ Dataset assemble(const Path& path, Source source) {
   std::erase_if(source.parts, [](const SourcePart& part) { return part.images.count() == 0; });
   if (source.parts.empty()) throw InputError(path, "it holds no images", "Check the path.");
   const auto unlabelled = [](const SourcePart& part) { return part.labels.rows().empty(); };
-  if (!std::ranges::all_of(source.parts, unlabelled) &&
-      std::erase_if(source.parts, unlabelled) > 0) {
-    source.notes.emplace_back("Images without labels were left out.");
-  }
-  const std::map<std::string, int> classes = number_classes(path, source);
-  Dataset dataset{.path = path, .class_names = source.class_names, .notes = source.notes};
+  Dataset dataset{.path = path, .holds_findings = source.is_run};
+  if (!std::ranges::all_of(source.parts, unlabelled)) set_unlabelled_aside(source, dataset);
+  const std::map<std::string, int> classes = number_classes(source, dataset);
+  dataset.class_names = source.class_names;
+  dataset.notes = source.notes;
   const ImageShape shape = source.parts.front().images.shape;
   std::map<Split, std::size_t> bytes;
   for (const SourcePart& part : source.parts) bytes[part.split] += part.images.pixels.size();

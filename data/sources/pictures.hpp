@@ -16,10 +16,8 @@ struct PictureFile {
 /// True for the name of any picture, also in a format that we then refuse by name.
 bool is_picture(const Path& path);
 
-/// The pictures of a folder of classes, or of train, val and test folders of classes.
-std::vector<PictureFile> list_pictures(const Path& folder);
-
-/// Decodes them to their commonest size, at most 256 pixels a side; grey if all are grey.
-Source read_pictures(const Path& origin, const std::vector<PictureFile>& files);
+/// Decodes the files to their commonest size, at most 256 pixels a side; grey if all are grey.
+Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
+                     const LoadOptions& options);
 
 }  // namespace faultline::data

@@ -22,7 +22,8 @@ void for_each_value(const Array& array, Visit visit) {
 }
 
 /// The values that stand for black and for white.
-std::pair<double, double> value_range(const Array& array, const std::string& subject) {
+std::pair<double, double> value_range(const Array& array, const std::string& subject,
+                                      const LoadOptions& options, Source& source) {
   double low = 0;
   double high = 0;
   bool whole = true;
@@ -34,27 +35,33 @@ std::pair<double, double> value_range(const Array& array, const std::string& sub
     high = std::max(high, value);
     whole = whole && value == std::floor(value);
   });
+  const bool is_deep = array.element.size == 2 && whole && low >= 0 && high > 1;
+  if (is_deep || (options.white && array.element.size > 1 && high > 1))
+    return {0,
+            *source.white_levels.insert(white_level(is_deep ? static_cast<int>(high) : 0, options))
+                 .first};
   constexpr double kSlack = 0.002;
   if (high <= 1 + kSlack && low >= -kSlack) return {0, 1};
   // Pixels less a mean also lie within -1..1, but come nowhere near -1.
   if (high <= 1 + kSlack && std::abs(low + 1) < 0.1 && low >= -1 - kSlack) return {-1, 1};
   if (low >= -0.5 && high < 255.5 && (whole || high > 16)) return {0, 255};
   if (array.element == Element::of<std::int8_t>()) return {-128, 127};
-  if (low >= 0 && high <= 65535 && whole && array.element.size == 2) return {0, 65535};
+
   throw InputError(subject,
                    fmt::format("its values run from {:.4g} to {:.4g}, which is none of 0..1, -1..1 "
                                "and 0..255, so black and white are unknown",
                                low, high),
-                   "Save the images as they were before standardising; each model's own mean and "
-                   "deviation are found later.");
+                   "If 0 is black, state --white. Otherwise save the images as they were before "
+                   "standardising; each model's own mean and deviation are found later.");
 }
 
-std::vector<std::uint8_t> to_bytes(Array& array, const std::string& subject) {
+std::vector<std::uint8_t> to_bytes(Array& array, const std::string& subject,
+                                   const LoadOptions& options, Source& source) {
   if (array.element == Element{} &&
       std::ranges::any_of(array.bytes, [](auto v) { return v > 1; })) {
     return std::move(array.bytes);
   }
-  const auto [black, white] = value_range(array, subject);
+  const auto [black, white] = value_range(array, subject, options, source);
   const double scale = 255 / (white - black);
   std::vector<std::uint8_t> pixels;
   pixels.reserve(array.size());
@@ -148,14 +155,14 @@ void interleave(std::vector<std::uint8_t>& pixels, const Layout& layout) {
 }  // namespace
 
 Images to_images(Array array, const std::string& subject, const LoadOptions& options,
-                 std::vector<std::string>& notes) {
+                 Source& source) {
   if (array.is_text()) throw InputError(subject, "it holds text, not pixels", "Check the file.");
   Layout layout = layout_of(array.shape, subject, options);
-  Images images{layout.shape, to_bytes(array, subject)};
+  Images images{layout.shape, to_bytes(array, subject, options, source)};
   if (array.shape.size() == 2 && layout.shape.channels == 3) {
     layout.planar = looks_planar(images.pixels, layout.shape);
-    notes.push_back(fmt::format("{} was read as {} images with the channels {}.", subject,
-                                layout.shape.describe(), layout.planar ? "first" : "last"));
+    source.notes.push_back(fmt::format("Flat rows were read as {} images with the channels {}.",
+                                       layout.shape.describe(), layout.planar ? "first" : "last"));
   }
   if (layout.shape.channels == 4 || (layout.planar && layout.shape.channels == 3)) {
     interleave(images.pixels, layout);

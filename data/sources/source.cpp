@@ -3,11 +3,12 @@
 #include "data/error.hpp"
 #include "data/formats/hdf5_contents.hpp"
 #include "data/formats/idx.hpp"
-#include "data/formats/lines.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
+#include "data/review.hpp"
 #include "data/sources/arrays.hpp"
 #include "data/sources/cifar.hpp"
+#include "data/sources/picture_folders.hpp"
 #include "data/sources/tables.hpp"
 #include "data/text.hpp"
 
@@ -120,6 +121,8 @@ void merge(Source more, Split split, Source& source) {
     source.parts.push_back(std::move(part));
   }
   if (source.class_names.empty()) source.class_names = more.class_names;
+  source.is_run |= more.is_run;
+  source.white_levels.merge(more.white_levels);
   source.notes.insert(source.notes.end(), more.notes.begin(), more.notes.end());
 }
 
@@ -138,7 +141,7 @@ Source read_files(const Path& origin, FileKind kind, const std::vector<Path>& fi
     }
   }
   merge(std::move(tables.pixels), Split::whole, source);
-  merge(read_pictures(origin, tables.pictures), Split::whole, source);
+  merge(read_pictures(origin, tables.pictures, options), Split::whole, source);
   return source;
 }
 
@@ -157,11 +160,29 @@ void keep_named_splits(const Path& folder, std::vector<Path>& files) {
   }
 }
 
+bool is_findings_file(const Path& path) {
+  return path.filename() == "findings.h5" && fs::is_regular_file(path) &&
+         !Hdf5Reader(path).texts("/", "format").empty();
+}
+
+Source read_usable_findings(const Path& folder) {
+  const ReviewedFindings run = read_run(folder);
+  ImageSet usable = run.select(run.usable_rows());
+  Source source{.class_names = run.findings.class_names, .is_run = true};
+  if (const std::size_t rejected = run.findings.records.size() - usable.count(); rejected > 0) {
+    source.notes.push_back(
+        fmt::format("{} findings that a person called unrecognisable were left out.", rejected));
+  }
+  SourcePart& part = source.parts.emplace_back(SourcePart{.images = std::move(usable.images)});
+  for (const int label : usable.labels) part.labels.add(std::to_string(label));
+  return source;
+}
+
 Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
-  if (fs::exists(folder / "findings.h5")) return read_archive(folder / "findings.h5", options);
+  if (is_findings_file(folder / "findings.h5")) return read_usable_findings(folder);
   std::map<FileKind, std::vector<Path>> by_kind;
   std::vector<Path> folders;
-  for (const Path& entry : list_folder(folder)) {
+  for (const Path& entry : list_data_folder(folder)) {
     // A packed file beside its unpacked twin is the same data.
     if (entry.extension() == ".gz" && fs::is_regular_file(folder / entry.stem())) continue;
     if (kind_by_name(entry) == FileKind::archive && fs::is_regular_file(entry) &&
@@ -176,19 +197,19 @@ Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
              return role_of(path.filename().native()) == Role::images;
            });
   });
-  const std::vector<PictureFile> pictures = list_pictures(folder);
-  const bool has_classes = std::ranges::any_of(pictures, [&](const PictureFile& picture) {
-    return !picture.label.empty() && picture.label != pictures[0].label &&
-           !pictures[0].label.empty();
-  });
+  const PictureFolder pictures = list_pictures(folder);
+  std::set<std::string> classes;
+  for (const PictureFile& picture : pictures.files) classes.insert(picture.label);
+  classes.erase("");
   Source source;
-  if (!by_kind.empty() && !has_classes) {
+  if (!by_kind.empty() && classes.size() < 2) {
     auto& [kind, files] = *by_kind.begin();
     if (kind == FileKind::archive || kind == FileKind::table) keep_named_splits(folder, files);
     return read_files(folder, kind, files, options);
   }
-  if (!pictures.empty()) {
-    source = read_pictures(folder, pictures);
+  if (!pictures.files.empty()) {
+    source = read_pictures(folder, pictures.files, options);
+    source.notes.insert(source.notes.end(), pictures.notes.begin(), pictures.notes.end());
     source.labels_are_names = true;
     return source;
   }
@@ -211,13 +232,13 @@ Source read_source(const Path& path, const LoadOptions& options) {
     Source source = read_folder(path, options, 0);
     for (const char* name :
          {"classes.txt", "class_names.txt", "batches.meta.txt", "fine_label_names.txt"}) {
-      if (source.class_names.empty() && fs::is_regular_file(path / name)) {
-        source.class_names = read_class_names(path / name);
-      }
+      if (source.class_names.empty() && !source.class_list && fs::is_regular_file(path / name))
+        source.class_list = path / name;
     }
     return source;
   }
   require_file(path);
+  if (is_findings_file(path)) return read_usable_findings(path.parent_path());
   const FileKind kind = kind_of_file(path);
   std::vector<Path> files{path};
   const Role role = role_of(path.filename().native());
@@ -233,13 +254,10 @@ Source read_source(const Path& path, const LoadOptions& options) {
   return read_files(path, kind, files, options);
 }
 
-std::vector<std::string> read_class_names(const Path& path) {
-  LineReader lines(open_stream(path));
-  std::vector<std::string> names;
-  for (std::string line; lines.next(line);) {
-    if (!trim(line).empty()) names.emplace_back(trim(line));
-  }
-  return names;
+int white_level(int brightest, const LoadOptions& options) {
+  int white = 255;
+  while (white < brightest) white = 4 * white + 3;
+  return options.white.value_or(white);
 }
 
 std::vector<std::string> words_of(std::string_view name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ struct Source {
   std::vector<std::string> class_names;  ///< Empty unless the data lists them.
   /// Folder names are names even when they are digits: 1, 2 and 10 are three classes, not eleven.
   bool labels_are_names = false;
+  bool is_run = false;  ///< Its labels are indices, even where class names are numbers too.
+  std::optional<Path> class_list;  ///< A file of names, in place of `class_names`.
+  std::set<int> white_levels;      ///< Those that were used for pixels of more than 8 bits.
   std::vector<std::string> notes;
 };
 
@@ -42,7 +46,8 @@ Source read_source(const Path& path, const LoadOptions& options);
 /// Numbers the classes alike in all parts, and joins the parts of each split.
 Dataset assemble(const Path& path, Source source);
 
-std::vector<std::string> read_class_names(const Path& path);
+/// The stated white, or else that of the fewest bits (8, 10, 12, 14 or 16) that hold the brightest.
+int white_level(int brightest, const LoadOptions& options);
 
 /// The lower-case words of a name such as "x_train" or "t10k-images-idx3-ubyte".
 std::vector<std::string> words_of(std::string_view name);

@@ -8,6 +8,7 @@
 #include "data/formats/csv.hpp"
 #include "data/limits.hpp"
 #include "data/sources/arrays.hpp"
+#include "data/sources/split_column.hpp"
 #include "data/text.hpp"
 
 namespace faultline::data {
@@ -37,10 +38,6 @@ std::size_t find_column(const CsvRow& header, std::initializer_list<std::string_
 std::size_t label_column(const CsvRow& header) {
   return find_column(header, {"label", "labels", "class", "classname", "target", "category", "y",
                               "classid", "digit"});
-}
-
-std::size_t split_column(const CsvRow& header) {
-  return find_column(header, {"split", "subset", "set", "usage"});
 }
 
 std::string label_in(const CsvRow& row, std::size_t column, const std::string& place) {
@@ -108,8 +105,9 @@ std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::strin
 void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split split,
                      const LoadOptions& options, Source& source) {
   const std::string& file = csv.stream().name();
+  SplitColumn split_column(header, split);
   std::set<std::size_t> skipped{find_column(header, {"", "id", "index", "unnamed:0", "imageid"}),
-                                split_column(header)};
+                                split_column.position().value_or(kNoColumn)};
   skipped.erase(kNoColumn);
   std::size_t label = label_column(header);
   std::vector<CsvRow> preview{row};
@@ -135,10 +133,9 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
       }))
     std::ranges::sort(columns, natural_less, heading);
 
-  std::map<Split, std::pair<Array, Labels>> parts;
-  const std::size_t split_at = split_column(header);
+  std::map<std::string, std::pair<Array, Labels>> parts;
   const auto add = [&](const CsvRow& cells, const std::string& place) {
-    auto& [values, labels] = parts[split_at == kNoColumn ? split : split_in_name(cells[split_at])];
+    auto& [values, labels] = parts[split_column.count(cells)];
     if (label != kNoColumn) labels.add(label_in(cells, label, place));
     for (const std::size_t column : columns) {
       const auto value = parse_cell(cells[column]);
@@ -156,9 +153,11 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
   while (csv.next(row)) {
     if (row != header) add(row, csv.place());
   }
-  for (auto& [name, part] : parts) {
-    source.parts.push_back({name, to_images(std::move(part.first), file, options, source.notes),
-                            std::move(part.second)});
+  for (const auto& [value, name] : split_column.splits(source.notes)) {
+    if (!parts.contains(value)) continue;
+    auto& [values, labels] = parts.at(value);
+    Images images = to_images(std::move(values), file, options, source);
+    source.parts.push_back({name, std::move(images), std::move(labels)});
   }
 }
 
@@ -175,14 +174,15 @@ std::optional<Path> locate(const Path& table, std::string name) {
 }
 
 void read_path_rows(CsvReader& csv, const Path& table, const CsvRow& header, CsvRow row,
-                    std::size_t path_at, std::vector<PictureFile>& pictures) {
+                    std::size_t path_at, Tables& tables) {
   std::size_t label_at = label_column(header);
   if (label_at == kNoColumn && row.size() == 2) label_at = 1 - path_at;
   if (label_at == kNoColumn) {
     throw InputError(table, "it is unclear which column holds the label",
                      "Add a header row that calls that column \"label\".");
   }
-  const std::size_t split_at = split_column(header);
+  SplitColumn split_column(header, split_in_name(table.stem().native()));
+  std::vector<std::pair<PictureFile, std::string>> listed;
   do {
     if (row == header) continue;
     const auto path = locate(table, row[path_at]);
@@ -190,10 +190,14 @@ void read_path_rows(CsvReader& csv, const Path& table, const CsvRow& header, Csv
       throw InputError(csv.place(), fmt::format("there is no picture {}", quote(row[path_at])),
                        "Give paths relative to the folder of the CSV file.");
     }
-    pictures.push_back(
-        {*path, label_in(row, label_at, csv.place()),
-         split_in_name(split_at == kNoColumn ? table.stem().native() : row[split_at])});
+    listed.emplace_back(PictureFile{*path, label_in(row, label_at, csv.place())},
+                        split_column.count(row));
   } while (csv.next(row));
+  const std::map<std::string, Split> splits = split_column.splits(tables.pixels.notes);
+  for (const auto& [file, value] : listed) {
+    if (splits.contains(value))
+      tables.pictures.push_back({file.path, file.label, splits.at(value)});
+  }
 }
 
 bool is_header(const CsvRow& row) {
@@ -229,7 +233,7 @@ void read_table(std::unique_ptr<Stream> stream, const Path& path, const LoadOpti
             find_column(header, {"path", "file", "filename", "filepath", "image", "imageid", "id"});
       }
       if (path_at < row.size()) {
-        read_path_rows(csv, path, header, row, path_at, tables.pictures);
+        read_path_rows(csv, path, header, row, path_at, tables);
       } else {
         read_pixel_rows(csv, header, row, split_in_name(path.stem().native()), options,
                         tables.pixels);

@@ -45,6 +45,7 @@ def save_arrays(folder, x, y):
         "fortran": dict(x=np.asfortranarray(x / 255), y=np.asfortranarray(np.eye(3)[y])),
         "big_endian": dict(x=(x / 255).astype(">f4"), y=y.astype(">i2")),
         "sixteen_bits": dict(x=x.astype(np.uint16) * 257, y=y),
+        "twelve_bits": dict(x=np.round(x / 255 * 4095).astype(np.uint16), y=y),
         "flat": dict(x=flat, y=y),
         "flat_planes": dict(x=x.transpose(0, 3, 1, 2).reshape(len(x), -1), y=y),
         "keras_style": dict(x_train=x[:3], y_train=y[:3], x_test=x, y_test=y),
@@ -108,6 +109,9 @@ def save_pictures(folder, x, y):
     if x.shape[3] == 1:
         savers["sixteen_bits"] = lambda image, path, _: Image.fromarray(
             np.array(image).astype(np.uint16) * 257
+        ).save(path)
+        savers["ten_bits"] = lambda image, path, _: Image.fromarray(
+            np.round(np.array(image) / 255 * 1023).astype(np.uint16)
         ).save(path)
     for name, save in savers.items():
         for i, (pixels, label) in enumerate(zip(x, y, strict=True)):
