@@ -112,7 +112,7 @@ Tuning load_tuning(const data::Hdf5Reader& in, const GeneratorFile& file) {
 const Generator& GeneratorFile::plain_generator(const Path& path) const {
   if (!generator) {
     throw InputError(path, "it holds a referee but no generator",
-                     "Use it with --method augment, or make a generator with `faultline train`.");
+                     "Use it with --method anchored, or make a generator with `faultline train`.");
   }
   return *generator;
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "data/sets.hpp"
+#include "data/text.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -23,15 +24,6 @@ Fidelity compare(const oracle::Assessor::View& seen, std::span<const int> labels
 double neighbour_gap(const oracle::Likeness& likeness, data::ImageView images) {
   const Matrix sketches = likeness.sketches(likeness.views(images));
   return oracle::quantile(oracle::kth_distances(sketches, sketches, 2), 0.5);
-}
-
-std::string listed(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 10;
-  if (names.size() > kShown) {
-    names[kShown] = fmt::format("and {} more", names.size() - kShown);
-    names.resize(kShown + 1);
-  }
-  return fmt::format("{} {}", names.size() == 1 ? "class" : "classes", fmt::join(names, ", "));
 }
 
 }  // namespace
@@ -113,18 +105,18 @@ std::vector<std::string> quality_warnings(const Quality& quality,
     warnings.push_back(
         fmt::format("Too little data: fewer than {} training images of {}. The generator and the "
                     "referee are unreliable there; add images if you can.",
-                    kEnoughImages, listed(scarce)));
+                    kEnoughImages, data::listed_classes(scarce)));
   }
   if (!collapsed.empty()) {
     warnings.push_back(
         fmt::format("Collapse: the generator draws little of the real variety of {}, so a search "
-                    "will miss faults there. Train for longer, or use --method augment.",
-                    listed(collapsed)));
+                    "will miss faults there. Train for longer, or use --method anchored.",
+                    data::listed_classes(collapsed)));
   }
   if (!quality.classes.empty() && quality.samples.precision < 0.6 * quality.real.precision) {
     warnings.push_back(fmt::format(
         "Only {:.0f}% of the generator's samples look real to the referee, against {:.0f}% of "
-        "real images. Train for longer, or use --method augment.",
+        "real images. Train for longer, or use --method anchored.",
         100 * quality.samples.precision, 100 * quality.real.precision));
   }
   if (is_weak(referee)) {

@@ -4,6 +4,7 @@
 
 #include "data/error.hpp"
 #include "data/parallel.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/models/own_network.hpp"
 #include "oracle/scores/neighbours.hpp"
@@ -29,7 +30,8 @@ float kth_smallest_distance(const Matrix& cloud, const RowVector& point) {
 /// The tests in the order of their cost: pixels, the judge, and the guide.
 void assess_part(const Referee& referee, data::ImageView images, bool whole,
                  std::span<Verdict> verdicts) {
-  const auto& [judge, guide, likeness, real, calibration, strictness, labeller] = referee;
+  const auto& [judge, guide, likeness, real, calibration, strictness, labeller, checksums,
+               holds_images] = referee;
   const Matrix views = likeness.views(images);
   const Matrix sketches = likeness.sketches(views);
   const Vector residuals = likeness.residuals(views, sketches).cwiseSqrt();
@@ -116,6 +118,14 @@ std::vector<std::size_t> Referee::confirmed_rows(const data::ImageSet& set) cons
   return rows;
 }
 
+std::vector<std::size_t> Referee::unseen_rows(data::ImageView images) const {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    if (!std::ranges::binary_search(seen, data::checksum_of(images[row]))) rows.push_back(row);
+  }
+  return rows;
+}
+
 Vector Referee::pixel_remoteness(const Matrix& views, const Matrix& sketches, int label) const {
   return (kth_distances(sketches, real.at(label).sketches, 1).cwiseAbs2() +
           likeness.residuals(views, sketches))
@@ -138,6 +148,14 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
     referee.calibration.guide_margin = static_cast<float>(number("guide_margin"));
   if (file.attribute("referee", "most_roughness"))
     referee.calibration.most_roughness = static_cast<float>(number("most_roughness"));
+  referee.calibration.lacks_thresholds =
+      !file.attribute("referee", "guide_margin") || !file.attribute("referee", "most_roughness");
+  referee.holds_images = !file.attribute("referee", "averaged");
+  if (file.has("referee/seen")) {
+    for (const double checksum : file.read("referee/seen").doubles())
+      referee.seen.push_back(
+          checksum >= 0 && checksum <= UINT32_MAX ? static_cast<std::uint32_t>(checksum) : 0);
+  }
   const Matrix features = file.read_matrix("referee/real_features");
   const Matrix sketches = file.read_matrix("referee/real_sketches");
   const std::vector<int> counts = file.read("referee/real_counts").integers();
@@ -163,6 +181,7 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
 }
 
 void Referee::save(data::Hdf5Writer& file) const {
+  if (holds_images) throw std::logic_error("a referee that holds training images is being saved");
   write_network(file, "referee/judge", judge.onnx());
   write_network(file, "referee/guide", guide.onnx());
   likeness.save(file);
@@ -184,6 +203,8 @@ void Referee::save(data::Hdf5Writer& file) const {
     append_rows(features, peers.features);
     append_rows(sketches, peers.sketches);
   }
+  file.set_attribute("referee", "averaged", 1);
+  if (!seen.empty()) file.write("referee/seen", seen);
   file.write("referee/real_counts", counts);
   file.write("referee/real_features", features);
   file.write("referee/real_sketches", sketches);

@@ -59,6 +59,7 @@ struct Calibration {
   float guide_margin = 0;  ///< The log-odds that the guide must give the label.
   /// The networks are taught to see through noise, so only this keeps noisy images out.
   float most_roughness = INFINITY;
+  bool lacks_thresholds = false;  ///< An early file may lack the last two.
 };
 
 /// Labels images independently of the tested models, and abstains when unsure.
@@ -66,6 +67,7 @@ struct Calibration {
 /// It has two networks. The generator and the search may optimise against the small `guide`.
 /// Nothing optimises against the `judge`, which gives the label, so its blind spots are not sought.
 struct Referee {
+  /// Averages of similar real images, so that the referee holds none of the images themselves.
   struct RealClass {
     Matrix features;
     Matrix sketches;
@@ -80,6 +82,9 @@ struct Referee {
   float strictness = 0;
   /// A user's classifier, which then gives the label alone. It is not stored.
   std::shared_ptr<const Classifier> labeller;
+  /// Sorted checksums of the images that it was trained on. Empty in an early file.
+  std::vector<std::uint32_t> seen;
+  bool holds_images = false;  ///< In an early file, each row of `real` is one image.
 
   enum class Depth : std::uint8_t {
     whole,
@@ -92,6 +97,9 @@ struct Referee {
                                             Depth depth = Depth::whole) const;
   /// The rows of the images that it accepts with their own label.
   [[nodiscard]] std::vector<std::size_t> confirmed_rows(const data::ImageSet& set) const;
+
+  /// The rows of the images that it was not trained on. Its thresholds hold only for those.
+  [[nodiscard]] std::vector<std::size_t> unseen_rows(data::ImageView images) const;
 
   /// The log-odds that the guide, or else the labeller, must give a label.
   [[nodiscard]] float least_margin() const {

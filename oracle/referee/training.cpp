@@ -1,7 +1,10 @@
 #include "oracle/referee/training.hpp"
 
 #include <cmath>
+#include <map>
 
+#include "data/duplicates.hpp"
+#include "data/parallel.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -11,7 +14,9 @@
 namespace faultline::oracle {
 namespace {
 
-constexpr std::size_t kReferenceImages = 5000;
+constexpr std::size_t kReferenceImages = 25'000;
+/// Each stored reference is the average of at least so many different pictures.
+constexpr std::size_t kAveraged = 10;
 constexpr double kGuideShare = 0.35;
 /// The shares of held-out images that each threshold turns away.
 constexpr double kLeastConfident = 0.05;
@@ -70,37 +75,78 @@ Assessor calibrated(const Graph& graph, const data::ImageSet& held_out, const st
   return {to_onnx(scaled), name};
 }
 
+/// Parts the rows into groups of neighbours, and gives each group's mean.
+Matrix averaged(Matrix points) {
+  Matrix means(std::max<Index>(1, points.rows() / static_cast<Index>(kAveraged)), points.cols());
+  Index left = points.rows();
+  for (Index group = 0; group + 1 < means.rows(); ++group) {
+    // Starting at the far end keeps rare styles together.
+    const auto distances_from = [&](const RowVector& point) -> Vector {
+      return (points.topRows(left).rowwise() - point).rowwise().squaredNorm();
+    };
+    Index farthest = 0;
+    distances_from(points.topRows(left).colwise().mean()).maxCoeff(&farthest);
+    std::vector<std::size_t> rows = least_rows(distances_from(points.row(farthest)), kAveraged);
+    means.row(group) = points(rows, Eigen::all).colwise().mean();
+    std::ranges::sort(rows, std::greater{});
+    for (const std::size_t row : rows) points.row(static_cast<Index>(row)) = points.row(--left);
+  }
+  means.bottomRows(1) = points.topRows(left).colwise().mean();
+  return means;
+}
+
 void learn_real_classes(Referee& referee, const data::ImageSet& train, int class_count,
                         data::Random random) {
-  const std::size_t per_class = std::max<std::size_t>(20, kReferenceImages / class_count);
+  const std::size_t per_class = std::max(5 * kAveraged, kReferenceImages / class_count);
+  data::ImageSet some;
   for (const auto& rows : train.rows_by_class(class_count)) {
-    Referee::RealClass& peers = referee.real.emplace_back();
     std::vector<std::size_t> chosen = random.choose(per_class, rows.size());
-    if (chosen.empty()) continue;
     for (std::size_t& row : chosen) row = rows[row];
-    const data::Images images = data::select(train.images, chosen);
-    peers = {referee.judge.look(images).features,
-             referee.likeness.sketches(referee.likeness.views(images))};
+    data::append(some, train.select(chosen));
   }
+  const auto members = some.rows_by_class(class_count);
+  const data::DuplicateGroups groups = data::DuplicateGroups::of(some.images);
+  const std::vector<std::size_t> pictures = groups.first_rows();
+  referee.real.assign(class_count, {});
+  data::parallel_for(class_count, [&](std::size_t label) {
+    if (members[label].empty()) return;
+    std::map<int, std::size_t> by_picture;
+    for (const std::size_t row : members[label]) by_picture.emplace(groups.of_row[row], row);
+    // A class of a few pictures is blended with others, which would else be all but stored.
+    for (const std::size_t other :
+         random.fork("blend", label).choose(2 * kAveraged, pictures.size())) {
+      if (by_picture.size() < kAveraged) by_picture.emplace(other, pictures[other]);
+    }
+    data::Images images;
+    for (const auto& [picture, row] : by_picture) images.append(some.images[row]);
+    referee.real[label] = {averaged(referee.judge.look(images).features),
+                           averaged(referee.likeness.sketches(referee.likeness.views(images)))};
+  });
 }
 
 float least_confidence(const Vector& on_real_images) {
   return std::clamp(quantile(on_real_images, kLeastConfident), kLowestConfidence, 0.999F);
 }
 
-void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
+/// Returns the judge's confidence in each image.
+Vector set_reach(Referee& referee, const data::ImageSet& held_out) {
   const std::vector<Verdict> first_look = referee.assess(held_out.images);
   const auto values_of = [&](auto measure) {
     Vector values(first_look.size());
     std::ranges::transform(first_look, values.begin(), measure);
     return values;
   };
-  Calibration& calibration = referee.calibration;
-  calibration.confidence = least_confidence(values_of(&Verdict::confidence));
-  calibration.reach = {
+  referee.calibration.reach = {
       quantile(values_of([](const Verdict& v) { return v.remoteness.features; }), 1 - kMostRemote),
       quantile(values_of([](const Verdict& v) { return v.remoteness.pixels; }),
                1 - kMostRemoteInPixels)};
+  return values_of(&Verdict::confidence);
+}
+
+}  // namespace
+
+void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out) {
+  Calibration& calibration = referee.calibration;
   const Matrix guided = referee.guide.look(held_out.images).log_probabilities;
   Vector leads(guided.rows());
   for (Index row = 0; row < leads.size(); ++row)
@@ -110,10 +156,14 @@ void set_thresholds(Referee& referee, const data::ImageSet& held_out) {
   for (Index row = 0; row < roughnesses.size(); ++row)
     roughnesses[row] = roughness(held_out.images[row]);
   calibration.most_roughness = kRoughnessAllowance * quantile(roughnesses, 1 - kRoughest);
-  measure_acceptance(referee, held_out);
+  calibration.lacks_thresholds = false;
 }
 
-}  // namespace
+void forget_images(Referee& referee, const data::HeldOutSplit& images) {
+  learn_real_classes(referee, images.train, static_cast<int>(referee.real.size()), data::Random(0));
+  set_reach(referee, images.held_out);
+  referee.holds_images = false;
+}
 
 void measure_acceptance(Referee& referee, const data::ImageSet& held_out) {
   Calibration& calibration = referee.calibration;
@@ -166,7 +216,10 @@ TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                   .guide = calibrated(guide.graph, images.held_out, "the referee's guide"),
                   .likeness = Likeness::learn(images.train.images, random.fork("likeness"))};
   learn_real_classes(referee, images.train, class_count, random.fork("references"));
-  set_thresholds(referee, images.held_out);
+  referee.seen = data::checksums_of(images.train.images);
+  referee.calibration.confidence = least_confidence(set_reach(referee, images.held_out));
+  set_missing_thresholds(referee, images.held_out);
+  measure_acceptance(referee, images.held_out);
   return {std::move(referee), guide.graph};
 }
 

@@ -22,6 +22,13 @@ TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                              const RefereeOptions& options, const data::Random& random,
                              data::Monitor& monitor);
 
+/// Sets the guide's margin and the limit of roughness.
+void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out);
+
+/// Puts averages of the `train` images in place of an early referee's single ones, and sets the
+/// distances that depend on them.
+void forget_images(Referee& referee, const data::HeldOutSplit& images);
+
 /// Updates the calibration's results, and not its thresholds.
 void measure_acceptance(Referee& referee, const data::ImageSet& held_out);
 

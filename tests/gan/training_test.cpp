@@ -2,6 +2,7 @@
 
 #include "data/findings.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -67,6 +68,19 @@ TEST_CASE("held-out images are of every class, and none is trained on") {
   for (const auto& rows : held_out.rows_by_class(3)) CHECK(rows.size() == 6);
   for (std::size_t row = 0; row < held_out.count(); ++row)
     CHECK(std::ranges::search(train.images.pixels, held_out.images[row].pixels).empty());
+}
+
+TEST_CASE("a referee holds no training image, not even of a rare class or of a video") {
+  data::ImageSet pictures = data::sample_of(example_images(), 200, data::Random(0));
+  for (int& label : pictures.labels) label %= 2;
+  pictures.labels[0] = 2;
+  const data::ImageSet video = as_frames(pictures, 12, 2);
+  const oracle::Referee referee =
+      briefly_trained(dataset_of(video), {.referee_only = true}).referee;
+  const Matrix sketches = referee.likeness.sketches(referee.likeness.views(pictures.images));
+  const float nearest_other = oracle::quantile(oracle::kth_distances(sketches, sketches, 2), 0.1);
+  for (const oracle::Referee::RealClass& stored : referee.real)
+    CHECK(oracle::kth_distances(stored.sketches, sketches, 1).minCoeff() > 0.5F * nearest_other);
 }
 
 TEST_CASE("a generator file comes back whole") {
