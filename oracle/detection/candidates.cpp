@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "data/limits.hpp"
 #include "data/transforms.hpp"
@@ -154,16 +155,41 @@ std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts,
   return groups;
 }
 
+Scaling quantised(Scaling real, const Quantisation& input) {
+  const std::size_t channels = std::max(real.mean.size(), real.deviation.size());
+  real.mean.resize(channels, real.mean[0]);
+  real.deviation.resize(channels, real.deviation[0]);
+  // On the scale 0..255, the usual case reads as plain pixels.
+  const float gain = 255 / std::exchange(real.range, 255);
+  real.pixel_mean = times(real.pixel_mean, gain);
+  const auto tidy = [](float value) {
+    return std::abs(value - std::round(value)) < 1e-4F ? std::round(value) + 0.0F : value;
+  };
+  for (std::size_t c = 0; c < channels; ++c) {
+    real.deviation[c] *= gain * input.scale;
+    if (std::abs(real.deviation[c] - 1) < 1e-5F) real.deviation[c] = 1;
+    real.mean[c] = tidy(gain * real.mean[c] - input.zero_point * real.deviation[c]);
+  }
+  return real;
+}
+
 std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card& card,
                                         ImageShape shape, data::ImageView training) {
-  std::vector<Scaling> plain{{.range = 255}, {.range = 255, .mean = {128}}};
-  if (!facts.takes_integers) {
+  std::vector<Scaling> plain;
+  if (!facts.takes_integers || facts.input_quantisation) {
     // Converting is slow, so the statistics of converted images come from fewer.
     const data::ImageView some = training.slice(0, std::min<std::size_t>(training.count(), 2000));
-    plain = usual_scalings(training.shape == shape ? statistics_of(training)
-                                                   : statistics_of(data::converted(some, shape)),
-                           shape.channels);
+    const auto usual =
+        usual_scalings(training.shape == shape ? statistics_of(training)
+                                               : statistics_of(data::converted(some, shape)),
+                       shape.channels);
+
+    for (const Scaling& scaling : usual)
+      plain.push_back(facts.input_quantisation ? quantised(scaling, *facts.input_quantisation)
+                                               : scaling);
   }
+  if (facts.takes_integers)
+    plain.insert(plain.end(), {{.range = 255}, {.range = 255, .mean = {128}}});
   std::vector<Scaling> all;
   for (const bool bgr : {false, true}) {
     if (card.channels ? bgr != (card.channels == "bgr")

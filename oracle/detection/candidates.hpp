@@ -17,4 +17,7 @@ std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts,
 std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card& card,
                                         data::ImageShape shape, data::ImageView training);
 
+/// The scaling that gives a quantised input the whole numbers that stand for `real`'s values.
+Scaling quantised(Scaling real, const Quantisation& input);
+
 }  // namespace faultline::oracle

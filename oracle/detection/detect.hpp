@@ -10,6 +10,9 @@ namespace faultline::oracle {
 enum class Purpose : std::uint8_t {
   /// The model must have the data's classes, and do better than chance on them.
   testing,
+  /// Likewise for the first model. The others are to replace it, so they are fed and read as it is,
+  /// unless their users state otherwise, and they may be broken in any way.
+  replacing,
   /// A card is taken at its word, the images need no labels, and the model may have more classes.
   predicting
 };

@@ -72,6 +72,9 @@ struct Window {
 /// A node's output, by the node's position in its graph.
 using Value = int;
 
+/// What a node's weights and result are rounded to. Only ONNX Runtime heeds it.
+enum class Precision : std::uint8_t { float32, float16, bfloat16 };
+
 struct Node {
   Op op = Op::input;
   std::vector<Value> inputs;
@@ -81,9 +84,11 @@ struct Node {
   Shape axes;
   float alpha = 0;
   float beta = 0;
-  bool fixed = false;  ///< Its weights are part of the plumbing, and are never trained.
-  Shape shape;         ///< Of the output. `Graph::add` works it out, except for `reshape`.
-  std::string name;    ///< Unique in the graph. A weight is named by its node and position.
+  bool fixed = false;   ///< Its weights are part of the plumbing, and are never trained.
+  bool frozen = false;  ///< A layer of the model that its author marked as not trainable.
+  Precision precision = Precision::float32;
+  Shape shape;       ///< Of the output. `Graph::add` works it out, except for `reshape`.
+  std::string name;  ///< Unique in the graph. A weight is named by its node and position.
 };
 
 /// A node that does not fit its inputs, or a model that the graph cannot express.
@@ -124,6 +129,9 @@ class Graph {
   std::vector<float>& weight_values(Value node, std::size_t position) {
     return nodes_.at(node).weights.at(position).values;
   }
+
+  void set_frozen(Value node, bool frozen) { nodes_.at(node).frozen = frozen; }
+  void set_precision(Value node, Precision precision) { nodes_.at(node).precision = precision; }
 
  private:
   std::vector<Node> nodes_;

@@ -2,8 +2,10 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "oracle/graph/onnx_names.hpp"
 
@@ -28,7 +30,9 @@ class Writer {
     proto_.set_name("faultline");
     describe(*proto_.add_input(), "input", Graph::kInput);
     for (const Node& node : graph_.nodes()) {
-      if (node.op != Op::input) write_node(node);
+      if (node.op == Op::input) continue;
+      node.precision == Precision::float32 || node.op == Op::constant ? write_node(node)
+                                                                      : write_rounded(node);
     }
     for (const auto& [name, value] : graph_.outputs()) {
       begin("Identity", {name_of(value)}, name);
@@ -163,6 +167,23 @@ class Writer {
                return pair.first;
              })->second);
     }
+  }
+
+  void write_rounded(Node node) {
+    const bool is_half = node.precision == Precision::float16;
+    // Keras keeps a normalisation's statistics in float32.
+    for (Weight& weight :
+         std::span(node.weights).first(node.op == Op::batch_norm ? 0 : node.weights.size())) {
+      for (float& value : weight.values)
+        value = is_half ? static_cast<float>(Eigen::half(value))
+                        : static_cast<float>(Eigen::bfloat16(value));
+    }
+    const std::string name = std::exchange(node.name, node.name + ".exact");
+    write_node(node);
+    begin("Cast", {node.name}, name + ".half");
+    set_int("to", is_half ? onnx::TensorProto::FLOAT16 : onnx::TensorProto::BFLOAT16);
+    begin("Cast", {name + ".half"}, name);
+    set_int("to", onnx::TensorProto::FLOAT);
   }
 
   const Graph& graph_;

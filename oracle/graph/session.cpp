@@ -2,6 +2,7 @@
 
 #include "data/error.hpp"
 #include "data/parallel.hpp"
+#include "oracle/graph/half_precision.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/ort.hpp"
 
@@ -15,6 +16,7 @@ struct Session::State {
   Shape input_shape;
   std::int64_t fixed_batch = 0;
   bool rows_alone = false;
+  bool rounds_to_half = false;
   Forward forward;
   std::vector<std::string> output_names;
 
@@ -86,7 +88,9 @@ struct Session::State {
 Session::Session(const std::string& onnx_bytes, std::string name)
     : state_(std::make_unique<State>()) {
   state_->name = std::move(name);
-  state_->session = ort::open(onnx_bytes, state_->name);
+  const std::optional<std::string> rounding = with_half_rounding(onnx_bytes, state_->name);
+  state_->rounds_to_half = rounding.has_value();
+  state_->session = ort::open(rounding ? *rounding : onnx_bytes, state_->name);
   state_->read_signature();
 }
 
@@ -94,6 +98,8 @@ Session::Session(const Graph& graph, std::string name) : Session(to_onnx(graph),
 Session::~Session() = default;
 
 const Shape& Session::input_shape() const { return state_->input_shape; }
+const std::string& Session::input_name() const { return state_->input_name; }
+bool Session::rounds_to_half() const { return state_->rounds_to_half; }
 std::int64_t Session::fixed_batch() const { return state_->fixed_batch; }
 bool Session::takes_integers() const { return !ort::is_real(state_->input_type); }
 const std::vector<std::string>& Session::output_names() const { return state_->output_names; }

@@ -35,6 +35,9 @@ class Session {
 
   /// One sample's extents; -1 where the model leaves them open.
   [[nodiscard]] const Shape& input_shape() const;
+  [[nodiscard]] const std::string& input_name() const;
+  /// True when it computes in float16 or bfloat16.
+  [[nodiscard]] bool rounds_to_half() const;
   /// 0 when any batch size will do.
   [[nodiscard]] std::int64_t fixed_batch() const;
   /// True when the input type is a whole number, so that only raw pixels make sense.

@@ -121,7 +121,7 @@ TorchGraph::TorchGraph(Graph graph, bool reduced_precision)
       at::Tensor tensor = copy_of(weight.values.data(), weight.shape);
       // Channels-last kernels make the activations channels-last, which is several times faster.
       if (tensor.dim() == 4) tensor = tensor.clone(at::MemoryFormat::ChannelsLast);
-      if (node.op != Op::constant && !node.fixed && tensors.size() < 2)
+      if (node.op != Op::constant && !node.fixed && !node.frozen && tensors.size() < 2)
         parameters_.push_back(tensor);
       tensors.push_back(tensor);
     }
@@ -153,7 +153,7 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
     case Op::conv_transpose: return convolve(node, cast(x), cast(weights[0]), cast(weights[1]));
     case Op::batch_norm:
       return at::batch_norm(channels_last(x), weights[0], weights[1], weights[2], weights[3],
-                            training, 0.1, node.alpha, false);
+                            training && !node.frozen, 0.1, node.alpha, false);
     case Op::dropout: return at::dropout(x, node.alpha, training);
     case Op::max_pool:
       return at::max_pool2d(padded(x, window, -std::numeric_limits<float>::infinity()), window.size,
@@ -215,7 +215,19 @@ std::vector<at::Tensor> TorchGraph::trace(const at::Tensor& input, bool training
 }
 
 std::vector<at::Tensor> TorchGraph::forward(const at::Tensor& input, bool training) const {
-  const std::vector<at::Tensor> values = trace(input, training);
+  const std::vector<Node>& nodes = graph_.nodes();
+  std::vector<int> uses_left(nodes.size());
+  for (const auto& [name, value] : graph_.outputs()) ++uses_left[value];
+  for (const Node& node : nodes) {
+    for (const Value value : node.inputs) ++uses_left[value];
+  }
+  std::vector<at::Tensor> values{input};
+  for (std::size_t i = 1; i < nodes.size(); ++i) {
+    values.push_back(run_node(nodes[i], weights_[i], values, training));
+    for (const Value value : nodes[i].inputs) {
+      if (--uses_left[value] == 0) values[value].reset();
+    }
+  }
   std::vector<at::Tensor> outputs;
   for (const auto& [name, value] : graph_.outputs())
     outputs.push_back(values[value].to(at::kFloat));

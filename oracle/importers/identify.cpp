@@ -59,7 +59,13 @@ ModelFormat identify_archive(const Path& path) {
         fmt::format("In Python, export it to ONNX:\n  model = torch.export.load(PT2_FILE)\n{}",
                     kTorchExport));
   }
-  if (has("/constants.pkl")) return ModelFormat::torchscript;
+  if (has("/constants.pkl")) {
+    if (!data::is_one_of(data::extension_of(path), {".onnx", ".keras", ".h5", ".hdf5"}))
+      return ModelFormat::torchscript;
+    throw InputError(path,
+                     "it is TorchScript, which is code, under the name of a format that is not",
+                     "If you trust it, rename it to end in .pt.");
+  }
   if (has("/data.pkl")) throw pickled(path);
   if (has("/config.json")) return ModelFormat::keras_archive;
   throw InputError(path,

@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <cstring>
 #include <fstream>
 #include <functional>
 #include <map>
@@ -80,6 +81,75 @@ Path fold_in(onnx::TensorProto& tensor, const Path& model, std::uint64_t& room) 
   return path;
 }
 
+/// The value of a constant of one float or byte.
+std::optional<float> scalar_named(const onnx::GraphProto& graph, const std::string& name) {
+  const onnx::TensorProto* tensor = nullptr;
+  for (const onnx::TensorProto& weight : graph.initializer()) {
+    if (weight.name() == name) tensor = &weight;
+  }
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.op_type() == "Constant" && node.attribute_size() == 1 && node.output_size() == 1 &&
+        node.output(0) == name)
+      tensor = &node.attribute(0).t();
+  }
+  if (tensor == nullptr) return {};
+  const std::string& raw = tensor->raw_data();
+  if (tensor->float_data_size() == 1) return tensor->float_data(0);
+  if (float value = 0;
+      tensor->data_type() == onnx::TensorProto::FLOAT && raw.size() == sizeof value) {
+    std::memcpy(&value, raw.data(), sizeof value);
+    return value;
+  }
+  const bool is_signed = tensor->data_type() == onnx::TensorProto::INT8;
+  if (!is_signed && tensor->data_type() != onnx::TensorProto::UINT8) return {};
+  if (tensor->int32_data_size() == 1) return tensor->int32_data(0);
+  if (raw.size() != 1) return {};
+  return is_signed ? static_cast<float>(static_cast<std::int8_t>(raw[0]))
+                   : static_cast<float>(static_cast<std::uint8_t>(raw[0]));
+}
+
+/// From the node's inputs at `position` and after it.
+std::optional<Quantisation> quantisation_at(const onnx::GraphProto& graph,
+                                            const onnx::NodeProto& node, int position) {
+  if (position < 1 || position >= node.input_size()) return {};
+  const auto scale = scalar_named(graph, node.input(position));
+  const bool has_zero = position + 1 < node.input_size() && !node.input(position + 1).empty();
+  const auto zero_point = has_zero ? scalar_named(graph, node.input(position + 1)) : 0.0F;
+  if (!scale || !zero_point || !(*scale > 0)) return {};
+  return Quantisation{*scale, *zero_point};
+}
+
+bool only_moves_values(const onnx::NodeProto& node) {
+  return data::is_one_of(node.op_type(),
+                         {"Identity", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze"});
+}
+
+/// Follows an input forwards to the node that reads its numbers.
+std::optional<Quantisation> of_input(const onnx::GraphProto& graph, std::string name) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.input_size() == 0 || node.output_size() == 0 || node.input(0) != name) continue;
+    const std::string& type = node.op_type();
+    if (type == "DequantizeLinear" || type == "QGemm" || type.starts_with("QLinear"))
+      return quantisation_at(graph, node, 1);
+    if (only_moves_values(node)) name = node.output(0);
+  }
+  return {};
+}
+
+/// Follows an output backwards to the node that made its numbers.
+std::optional<Quantisation> of_output(const onnx::GraphProto& graph, std::string name) {
+  for (int at = graph.node_size(); at-- > 0;) {
+    const onnx::NodeProto& node = graph.node(at);
+    if (node.input_size() == 0 || node.output_size() == 0 || node.output(0) != name) continue;
+    const std::string& type = node.op_type();
+    if (type == "QuantizeLinear") return quantisation_at(graph, node, 1);
+    if (type == "QGemm" || type.starts_with("QLinear"))
+      return quantisation_at(graph, node, type == "QLinearConv" ? 6 : node.input_size() - 2);
+    if (only_moves_values(node)) name = node.input(0);
+  }
+  return {};
+}
+
 }  // namespace
 
 OnnxFile read_onnx_file(const Path& path) {
@@ -94,6 +164,14 @@ OnnxFile read_onnx_file(const Path& path) {
   for_each_message<onnx::NodeProto>(model, [&](const onnx::NodeProto& node) {
     if (node.op_type().starts_with("DynamicQuantize")) file.dynamic_quantisation = true;
   });
+  for (const onnx::ValueInfoProto& input : model.graph().input()) {
+    if (const auto found = of_input(model.graph(), input.name()))
+      file.quantisations[input.name()] = *found;
+  }
+  for (const onnx::ValueInfoProto& output : model.graph().output()) {
+    if (const auto found = of_output(model.graph(), output.name()))
+      file.quantisations[output.name()] = *found;
+  }
   if (!file.data_files.empty()) file.bytes = model.SerializeAsString();
   return file;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "data/files.hpp"
+#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 
@@ -13,6 +15,8 @@ struct OnnxFile {
   std::vector<Path> data_files;
   /// It quantises with a scale taken from the whole batch.
   bool dynamic_quantisation = false;
+  /// What the whole numbers of its inputs and outputs stand for, by name, where it says.
+  std::map<std::string, Quantisation> quantisations;
 };
 
 /// External data is read only from the model's own folder.

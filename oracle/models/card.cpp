@@ -84,14 +84,15 @@ void set_scaling(const IniEntry& entry, Card& card) {
   if (entry.key == "range") scaling.range = numbers_of(entry, false, true)[0];
   if (entry.key == "mean") scaling.mean = numbers_of(entry, true, false);
   if (entry.key == "std") scaling.deviation = numbers_of(entry, true, true);
-  if (entry.key == "pixel_mean") card.pixel_mean = card.source.parent_path() / entry.value;
+  if (entry.key == "pixel_mean")
+    card.pixel_mean = data::resolve_stored(entry.value, card.source.parent_path());
 }
 
 void set(const IniEntry& entry, Card& card) {
   constexpr std::array<std::string_view, 3> kChannels{"grey", "rgb", "bgr"};
   const std::string& key = entry.key;
   if (key == "path") {
-    card.path = card.source.parent_path() / entry.value;
+    card.path = data::resolve_stored(entry.value, card.source.parent_path());
   } else if (key == "command") {
     card.command = entry.value;
   } else if (key == "timeout") {
@@ -110,10 +111,22 @@ void set(const IniEntry& entry, Card& card) {
     card.outputs = static_cast<OutputKind>(choice_of(entry, kOutputKindNames));
   } else if (key == "labels") {
     card.labels = labels_in(entry);
+  } else if (key == "other_outputs") {
+    card.ignores_other_outputs =
+        choice_of(entry, std::array<std::string_view, 2>{"count", "ignore"}) == 1;
+  } else if (key == "guessed") {
+    for (const std::string& item : items_of(entry)) {
+      if (!data::is_one_of(data::lower(item), {"preprocessing", "labels"}))
+        reject(entry, "preprocessing, labels or both");
+      (data::lower(item) == "labels" ? card.guessed_labels : card.guessed_scaling) = true;
+    }
+  } else if (key == "trust") {
+    if (choice_of(entry, std::array<std::string_view, 2>{"no", "yes"}) == 1)
+      card.trust = Trust::members_too;
   } else {
     throw InputError(entry.place, "a model card has no key " + data::quote(key),
                      "Its keys are: path, command, timeout, layout, resize, channels, range, mean, "
-                     "std, pixel_mean, output, outputs, labels.");
+                     "std, pixel_mean, output, outputs, labels, other_outputs, guessed, trust.");
   }
 }
 
@@ -121,14 +134,12 @@ Path folder_of(const Path& file) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path());
 }
 
-/// Relative within the card's folder, so that the two can move together; otherwise absolute.
 std::string seen_from(const Path& card, const Path& file) {
-  const Path full = folder_of(file) / file.filename();
-  const Path relative = full.lexically_relative(folder_of(card));
-  return data::ini_value(relative.empty() || *relative.begin() == ".." ? full : relative);
+  return data::ini_value(data::stored_path(file, card.parent_path()));
 }
 
 std::string shell_word(const std::string& text) {
+  if (text.starts_with("~/")) return "~/" + shell_word(text.substr(2));
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
   return quoted + "'";
@@ -168,10 +179,12 @@ std::string card_text(const Card& card, const Path& destination) {
     line("path", seen_from(destination, card.path));
   } else {
     const bool moved = folder_of(card.source) != folder_of(destination);
-    line("command",
-         data::ini_value(
-             moved ? fmt::format("cd {} && {}", shell_word(folder_of(card.source)), card.command)
-                   : card.command));
+    line("command", data::ini_value(
+                        moved ? fmt::format("cd {} && {}",
+                                            shell_word(data::stored_path(
+                                                folder_of(card.source), destination.parent_path())),
+                                            card.command)
+                              : card.command));
     line("timeout", card.timeout);
   }
   if (card.layout) line("layout", kLayoutNames.at(static_cast<std::size_t>(*card.layout)));
@@ -190,6 +203,16 @@ std::string card_text(const Card& card, const Path& destination) {
   for (const int column : card.labels)
     labels.push_back(column == kNoOutput ? "-" : std::to_string(column));
   if (!labels.empty()) line("labels", fmt::format("{}", fmt::join(labels, ", ")));
+  if (card.ignores_other_outputs) line("other_outputs", "ignore");
+  if (card.trust == Trust::members_too) line("trust", "yes");
+  if (card.guessed_scaling || card.guessed_labels) {
+    text +=
+        "# Worked out from the data. Take a word out once you know that it is how the model is "
+        "deployed.\n";
+    line("guessed", !card.guessed_labels   ? "preprocessing"
+                    : card.guessed_scaling ? "preprocessing, labels"
+                                           : "labels");
+  }
   return text;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "data/formats/stream.hpp"
+#include "oracle/models/network.hpp"
 #include "oracle/models/preprocessing.hpp"
 #include "oracle/models/reading.hpp"
 
@@ -24,6 +25,11 @@ struct Card {
   std::optional<std::string> output;
   std::optional<OutputKind> outputs;
   std::vector<int> labels;
+  bool ignores_other_outputs = false;
+  /// These were worked out and written down by us, so they say nothing of how a model is deployed.
+  bool guessed_scaling = false;
+  bool guessed_labels = false;
+  Trust trust = Trust::named;
 };
 
 /// Reads a card. For a bare model file, gives a card that states only its path.

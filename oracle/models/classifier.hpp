@@ -12,7 +12,8 @@ class Classifier {
  public:
   virtual ~Classifier() = default;
   [[nodiscard]] virtual std::string name() const = 0;
-  /// Finite log-probabilities, [images, classes of the data]. Several threads call it at once.
+  /// Finite log-probabilities, [images, classes of the data], which `answer_of` reads. Several
+  /// threads call it at once.
   [[nodiscard]] virtual Matrix log_probabilities(data::ImageView images) const = 0;
 };
 

@@ -24,16 +24,16 @@ Matrix Model::raw_outputs(data::ImageView images) const {
   Matrix outputs = (on_gpu ? run_in_pieces(images.count(), kGpuBatch, on_device)
                            : run_network(*network, images, form, scaling))
                        .at(reading.output);
-  if (outputs.rows() > 0 && !are_scores(outputs)) {
-    throw InputError(card.source, "it answers NaN or infinity",
-                     "Check its weights, and the preprocessing that it expects.");
+  if (outputs.rows() > 0 && outputs.cols() == 0) {
+    throw InputError(card.source, "its output does not have a row of scores for each image",
+                     "Check that it is a classifier.");
   }
   return outputs;
 }
 
 Matrix Model::log_probabilities(data::ImageView images) const {
   if (images.count() == 0) return Matrix(0, reading.columns.size());
-  return read_classes(to_logits(raw_outputs(images), reading.kind), reading.columns);
+  return reading.log_probabilities(raw_outputs(images));
 }
 
 Graph Model::graph(data::ImageShape images) const {
@@ -50,6 +50,9 @@ Graph Model::graph(data::ImageShape images) const {
 void Model::save_card(const Path& destination) const {
   const auto [height, width, channels] = form.image;
   Card full = card;
+  full.guessed_scaling =
+      !network->facts.takes_unit_pixels && (card.guessed_scaling || !card.scaling);
+  full.guessed_labels = card.guessed_labels || card.labels.empty();
   full.layout = form.layout;
   full.resize = {height, width};
   full.channels = channels == 1 ? "grey" : scaling.bgr ? "bgr" : "rgb";

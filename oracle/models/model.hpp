@@ -21,7 +21,7 @@ class Model final : public Classifier {
  public:
   [[nodiscard]] std::string name() const override { return title; }
   [[nodiscard]] Matrix log_probabilities(data::ImageView images) const override;
-  /// The output as the network gives it. Throws when it is not finite.
+  /// The output as the network gives it.
   [[nodiscard]] Matrix raw_outputs(data::ImageView images) const;
 
   /// From pixels in [0, 1], laid out [C, H, W], to "logits" of the data's classes. Throws
@@ -40,6 +40,13 @@ class Model final : public Classifier {
   Forward on_gpu;  ///< Stands in for the network, when it is set.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  Index unread_outputs = 0;  ///< Those that stand for no class of the data.
+  /// For a candidate that is fed and read as the model that it is to replace: what it would need
+  /// instead, as a sentence, or nothing.
+  std::string other_scaling;
+  std::string other_order;
+  /// For its reference: it does as well with that other scaling, so nothing says which is meant.
+  bool has_open_scaling = false;
 };
 
 /// Where `save_card` puts the per-pixel mean.

@@ -62,7 +62,12 @@ class KerasNetwork final : public Network {
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
     return session_.run(rows, shape);
   }
-  [[nodiscard]] Graph graph(const Shape& /*shape*/) const override { return graph_; }
+  [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
+    Graph graph = graph_;
+    for (Value value = 0; value < std::ssize(graph.nodes()); ++value)
+      graph.set_precision(value, Precision::float32);
+    return graph;
+  }
 
  private:
   Graph graph_;
@@ -80,6 +85,11 @@ class OnnxNetwork final : public Network {
         .files = {path},
         .takes_unit_pixels = session_.metadata(kUnitPixelsMark.first) == kUnitPixelsMark.second,
         .takes_integers = session_.takes_integers()};
+    if (const auto found = file_.quantisations.find(session_.input_name());
+        found != file_.quantisations.end())
+      facts.input_quantisation = found->second;
+    for (const std::string& name : facts.output_names)
+      facts.output_quantisations.push_back(file_.quantisations[name]);
     facts.files.insert(facts.files.end(), file_.data_files.begin(), file_.data_files.end());
   }
 
@@ -93,7 +103,7 @@ class OnnxNetwork final : public Network {
     session_.run_rows_alone();
     const std::vector<Matrix> alone = session_.run(rows, shape);
     try {
-      if (session_.fixed_batch() == 1 && !facts.takes_integers) {
+      if (session_.fixed_batch() == 1 && !facts.takes_integers && !session_.rounds_to_half()) {
         batched_.emplace(translated(shape), facts.files[0]);
         if (!agree(alone, batched_->run(rows), kSameAnswers)) batched_.reset();
       } else if (!file_.dynamic_quantisation) {
@@ -169,15 +179,23 @@ class TorchScriptNetwork final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images) {
+std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images, Trust trust) {
   switch (identify_model(path)) {
     case ModelFormat::keras_hdf5:
       return std::make_unique<KerasNetwork>(keras::import_hdf5(path, images), path);
     case ModelFormat::keras_archive:
       return std::make_unique<KerasNetwork>(keras::import_archive(path, images), path);
     case ModelFormat::onnx: return std::make_unique<OnnxNetwork>(path);
-    case ModelFormat::torchscript: return std::make_unique<TorchScriptNetwork>(path);
-    case ModelFormat::selector: return open_selector(path);
+    case ModelFormat::torchscript:
+      if (trust == Trust::data_only) {
+        throw InputError(path,
+                         "it is TorchScript, which is code, and only a run or a selector names it",
+                         "If you trust it, give it to `replay` with --model, or name the selector "
+                         "in a card with `trust = yes`.");
+      }
+      return std::make_unique<TorchScriptNetwork>(path);
+    case ModelFormat::selector:
+      return open_selector(path, trust == Trust::members_too ? Trust::named : Trust::data_only);
     default:
       throw InputError(path, "a card's `path` names another card", "Name the model file itself.");
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "data/images.hpp"
 #include "data/matrix.hpp"
 #include "oracle/graph/graph.hpp"
+#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 
@@ -21,6 +23,8 @@ class Network {
     std::vector<Path> files;
     bool takes_unit_pixels = false;  ///< It says that it takes plain pixels in [0, 1].
     bool takes_integers = false;
+    std::optional<Quantisation> input_quantisation;
+    std::vector<Quantisation> output_quantisations;  ///< By output; may be empty.
     bool survives_wrong_input = true;  ///< So that input shapes can be tried out on it.
   };
 
@@ -38,8 +42,16 @@ class Network {
   Facts facts;
 };
 
+/// Whether the user named a file, or only a run or a selector did, which may be someone else's.
+enum class Trust : std::uint8_t {
+  data_only,  ///< It may not be code.
+  named,
+  members_too  ///< A selector's models may be code as well.
+};
+
 /// `images` supplies the extents that a Keras model leaves open.
-std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images);
+std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images,
+                                      Trust trust = Trust::named);
 
 /// The metadata with which an ONNX file of ours says that it takes plain pixels in [0, 1].
 inline constexpr std::pair kUnitPixelsMark{"faultline.input", "pixels in [0, 1]"};

@@ -13,8 +13,18 @@ constexpr float kLeastProbability = 1e-37F;
 
 }  // namespace
 
-bool are_scores(const Matrix& outputs) {
-  return outputs.size() > 0 && !outputs.hasNaN() && outputs.rowwise().maxCoeff().allFinite();
+bool holds_scores(const Matrix& outputs, Index row) {
+  // A selector passes its models' rows on.
+  return outputs.cols() > 0 && !outputs.row(row).hasNaN() &&
+         std::isfinite(outputs.row(row).maxCoeff()) && answer_of(outputs, row) != kNoAnswer;
+}
+
+std::vector<Index> rows_with_scores(const Matrix& outputs) {
+  std::vector<Index> rows;
+  for (Index row = 0; row < outputs.rows(); ++row) {
+    if (holds_scores(outputs, row)) rows.push_back(row);
+  }
+  return rows;
 }
 
 OutputKind kind_of_outputs(const Matrix& outputs) {
@@ -47,12 +57,25 @@ Matrix to_logits(const Matrix& outputs, OutputKind kind) {
                                            : outputs;
 }
 
-Matrix read_classes(const Matrix& logits, const std::vector<int>& columns) {
+Matrix Reading::log_probabilities(const Matrix& outputs) const {
+  const Matrix logits = to_logits(quantisation.real_values(outputs), kind);
   Matrix chosen = Matrix::Constant(logits.rows(), std::ssize(columns), kNoOutputLogit);
+  std::vector<bool> is_class(logits.cols(), ignores_other_outputs);
   for (Index k = 0; k < chosen.cols(); ++k) {
-    if (columns[k] != kNoOutput) chosen.col(k) = logits.col(columns[k]).cwiseMax(kNoOutputLogit);
+    if (columns[k] == kNoOutput) continue;
+    chosen.col(k) = logits.col(columns[k]).cwiseMax(kNoOutputLogit);
+    is_class[columns[k]] = true;
   }
-  return log_softmax(chosen);
+  chosen = log_softmax(chosen);
+  for (Index row = 0; row < chosen.rows(); ++row) {
+    if (!holds_scores(outputs, row)) {
+      chosen.row(row).fill(outputs(row, 0) == kOtherOutputScore ? kOtherOutputScore
+                                                                : kNotANumberScore);
+    } else if (!is_class[top_class(logits, row)]) {
+      chosen.row(row).fill(kOtherOutputScore);
+    }
+  }
+  return chosen;
 }
 
 Value add_reading(Graph& graph, Value outputs, const Reading& reading) {

@@ -13,14 +13,25 @@ enum class OutputKind : std::uint8_t { logits, probabilities, log_probabilities 
 inline constexpr std::array<std::string_view, 3> kOutputKindNames{"logits", "probabilities",
                                                                   "log-probabilities"};
 
-/// False when they hold NaN, or a row's best is infinite. A class may be ruled out by minus
+/// False when the row holds NaN, or its best is infinite. A class may be ruled out by minus
 /// infinity.
-bool are_scores(const Matrix& outputs);
+bool holds_scores(const Matrix& outputs, Index row);
+std::vector<Index> rows_with_scores(const Matrix& outputs);
 OutputKind kind_of_outputs(const Matrix& outputs);
 
 /// A class that the network has no output for.
 inline constexpr int kNoOutput = -1;
 inline constexpr float kNoOutputLogit = -1e9F;
+
+/// A whole number q stands for (q - zero_point) * scale.
+struct Quantisation {
+  float scale = 1;
+  float zero_point = 0;
+
+  [[nodiscard]] Matrix real_values(const Matrix& whole) const {
+    return (whole.array() - zero_point) * scale;
+  }
+};
 
 struct Reading {
   std::size_t output = 0;
@@ -28,15 +39,17 @@ struct Reading {
   /// For each class of the data, its column of the output. A single output counts as two columns:
   /// its complement, and itself.
   std::vector<int> columns;
+  bool ignores_other_outputs = false;  ///< Otherwise one that wins is a wrong answer.
+  Quantisation quantisation;
 
   [[nodiscard]] bool is_identity() const;
+  /// Log-probabilities of the data's classes, from the output as the network gives it.
+  [[nodiscard]] Matrix log_probabilities(const Matrix& outputs) const;
 };
 
 /// Unnormalised log-probabilities of all the columns.
 Matrix to_logits(const Matrix& outputs, OutputKind kind);
-/// Log-probabilities of the data's classes.
-Matrix read_classes(const Matrix& logits, const std::vector<int>& columns);
-/// Both steps as nodes, up to logits.
+/// A reading as nodes, up to logits. Other outputs are left out.
 Value add_reading(Graph& graph, Value outputs, const Reading& reading);
 
 }  // namespace faultline::oracle

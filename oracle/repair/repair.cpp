@@ -43,7 +43,7 @@ Graph with_dead_units_revived(Graph graph, data::ImageView images, data::Random 
   for (const Node& node : graph.nodes()) {
     if (node.op != Op::relu) continue;
     const Node& layer = graph.nodes()[node.inputs[0]];
-    if (!layer.fixed &&
+    if (!layer.fixed && !layer.frozen &&
         (layer.op == Op::conv || (layer.op == Op::dense && layer.shape.size() == 1))) {
       const Value peaks = layer.op == Op::conv
                               ? tapped.add({.op = Op::max, .inputs = node.inputs, .axes = {1, 2}})
@@ -71,7 +71,7 @@ double usual_learning_rate(const Graph& graph) {
   double total = 0;
   double count = 0;
   for (const Node& node : graph.nodes()) {
-    if (node.fixed || (node.op != Op::conv && node.op != Op::dense)) continue;
+    if (node.fixed || node.frozen || (node.op != Op::conv && node.op != Op::dense)) continue;
     for (const float weight : node.weights[0].values) {
       total += std::abs(weight);
       count += weight == 0 ? 0 : 1;

@@ -25,7 +25,7 @@ double usual_learning_rate(const Graph& graph);
 
 /// Fine-tunes on real images and findings, and keeps the checkpoint that does best in validation,
 /// where a point of real accuracy is worth ten on findings. The findings are repeated, in mild
-/// poses, until they are about `share` of the images. Without any, this is the control.
+/// poses, until they are about `share` of the images.
 Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, double share,
                 FitOptions options, data::Random random, data::Monitor& monitor);
 

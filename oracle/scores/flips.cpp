@@ -1,31 +1,78 @@
 #include "oracle/scores/flips.hpp"
 
+#include <map>
+
 #include <boost/math/distributions/binomial.hpp>
 
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 
-void Flips::add(int label, int first, int second) {
-  if (first == second) return;
-  ++(second == label  ? only_first_wrong
-     : first == label ? only_second_wrong
-                      : both_wrong_differently);
+std::vector<AnswerPair> answer_pairs(const Matrix& first, const Matrix& second,
+                                     std::span<const int> labels,
+                                     const data::DuplicateGroups& groups) {
+  std::vector<AnswerPair> pairs;
+  pairs.reserve(labels.size());
+  for (Index row = 0; row < std::ssize(labels); ++row) {
+    pairs.push_back({labels[row], answer_of(first, row), answer_of(second, row),
+                     groups.of_row.at(row), is_tie(first, row) || is_tie(second, row)});
+  }
+  return pairs;
+}
+
+Flips Flips::of(std::span<const AnswerPair> pairs) {
+  struct Picture {
+    int images = 0;
+    int lost = 0;
+  };
+  Flips flips{.images = static_cast<int>(pairs.size())};
+  std::map<int, Picture> pictures;
+  for (const auto& [label, first, second, number, is_tie] : pairs) {
+    Picture& picture = pictures[number];
+    ++picture.images;
+    flips.ties += is_tie ? 1 : 0;
+    if (first == second) continue;
+    ++(second == label  ? flips.only_first_wrong
+       : first == label ? flips.only_second_wrong
+                        : flips.both_wrong_differently);
+    picture.lost += (first == label ? 1 : 0) - (second == label ? 1 : 0);
+  }
+  flips.pictures = static_cast<int>(pictures.size());
+  for (const auto& [number, picture] : pictures) {
+    if (picture.lost == 0) continue;
+    ++(picture.lost > 0 ? flips.pictures_for_first : flips.pictures_for_second);
+    const double drop = 1.0 * picture.lost / picture.images;
+    flips.sum_of_drops += drop;
+    flips.sum_of_squared_drops += drop * drop;
+  }
+  return flips;
 }
 
 double Flips::p_value() const {
-  if (only_first_wrong == only_second_wrong) return 1;
-  const boost::math::binomial fair(only_first_wrong + only_second_wrong, 0.5);
-  return std::min(1.0, 2 * cdf(fair, std::min(only_first_wrong, only_second_wrong)));
+  if (pictures_for_first == pictures_for_second) return 1;
+  const boost::math::binomial fair(pictures_for_first + pictures_for_second, 0.5);
+  return std::min(1.0, 2 * cdf(fair, std::min(pictures_for_first, pictures_for_second)));
 }
 
-Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels) {
-  Flips flips;
-  for (Index row = 0; row < std::ssize(labels); ++row) {
-    if (is_tie(first, row) || is_tie(second, row)) continue;
-    flips.add(labels[row], top_class(first, row), top_class(second, row));
-  }
-  return flips;
+bool Flips::favours_first() const {
+  return pictures_for_first > pictures_for_second && p_value() < kSignificance;
+}
+
+bool Flips::favours_second() const {
+  return pictures_for_second > pictures_for_first && p_value() < kSignificance;
+}
+
+Interval Flips::accuracy_drop() const {
+  const double count = pictures + 2;
+  const double centre = sum_of_drops / count;
+  const double reach =
+      kNormal95 * std::sqrt(sum_of_squared_drops + 1 - sum_of_drops * centre) / count;
+  return {sum_of_drops / std::max(1, pictures), centre - reach, centre + reach};
+}
+
+Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels,
+                  const data::DuplicateGroups& groups) {
+  return Flips::of(answer_pairs(first, second, labels, groups));
 }
 
 }  // namespace faultline::oracle

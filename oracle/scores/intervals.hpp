@@ -1,8 +1,8 @@
 #pragma once
 
-#include "oracle/scores/flips.hpp"
-
 namespace faultline::oracle {
+
+inline constexpr double kNormal95 = 1.959964;
 
 /// An estimate with its 95% confidence interval.
 struct Interval {
@@ -12,10 +12,6 @@ struct Interval {
 };
 
 /// Wilson's interval for a share. `total` is at least 1.
-Interval share_interval(int hits, int total);
-
-/// The first model's accuracy less the second's, on so many images. The interval is Wald's for
-/// pairs after adding a half to each count, so it is never of zero width.
-Interval accuracy_drop(const Flips& flips, int images);
+Interval share_interval(double hits, double total);
 
 }  // namespace faultline::oracle

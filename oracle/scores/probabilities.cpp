@@ -17,6 +17,16 @@ Matrix log_softmax(const Matrix& logits) {
   return result;
 }
 
+int answer_of(const Matrix& scores, Index row) {
+  const float first = scores(row, 0);
+  return first == kOtherOutputScore || first == kNotANumberScore ? kNoAnswer
+                                                                 : top_class(scores, row);
+}
+
+int count_rows_of(const Matrix& scores, float score) {
+  return static_cast<int>((scores.col(0).array() == score).count());
+}
+
 float margin(const Matrix& scores, Index row, int label) {
   float other = std::numeric_limits<float>::lowest();
   for (int k = 0; k < scores.cols(); ++k) {
@@ -36,7 +46,13 @@ float scale_for(const Vector& margins) {
 }
 
 bool is_tie(const Matrix& log_probabilities, Index row) {
-  return margin(log_probabilities, row, top_class(log_probabilities, row)) < kTieMargin;
+  const int answer = answer_of(log_probabilities, row);
+  return answer != kNoAnswer && margin(log_probabilities, row, answer) < kTieMargin;
+}
+
+bool is_near_tie(const Matrix& log_probabilities, Index row) {
+  return is_tie(log_probabilities, row) &&
+         margin(log_probabilities, row, top_class(log_probabilities, row)) > 0;
 }
 
 double cross_entropy(const Matrix& log_probabilities, std::span<const int> labels) {
@@ -54,7 +70,7 @@ double brier_score(const Matrix& log_probabilities, std::span<const int> labels)
 double accuracy(const Matrix& scores, std::span<const int> labels) {
   double right = 0;
   for (Index row = 0; row < std::ssize(labels); ++row)
-    right += top_class(scores, row) == labels[row] ? 1 : 0;
+    right += answer_of(scores, row) == labels[row] ? 1 : 0;
   return right / std::max(1.0, static_cast<double>(labels.size()));
 }
 

@@ -8,6 +8,14 @@ namespace faultline::oracle {
 
 Matrix log_softmax(const Matrix& logits);
 
+/// A row that names no class holds one of these throughout, so every class has a probability of 0.
+inline constexpr float kOtherOutputScore = -2e9F;  ///< An output that is no class of the data won.
+inline constexpr float kNotANumberScore = -4e9F;   ///< The model answered NaN or infinity.
+
+/// The class that the deployed model answers, or `kNoAnswer`.
+int answer_of(const Matrix& scores, Index row);
+int count_rows_of(const Matrix& scores, float score);
+
 /// The score of `label` less the best other score: positive when `label` wins.
 float margin(const Matrix& scores, Index row, int label);
 Vector margins(const Matrix& scores, int label);
@@ -20,6 +28,8 @@ inline constexpr float kSureMargin = 3;
 /// Two top log-probabilities that are this close are a tie: rounding could swap them.
 inline constexpr float kTieMargin = 1e-4F;
 bool is_tie(const Matrix& log_probabilities, Index row);
+/// A tie that is not exact. In an exact one, the first class wins on any machine.
+bool is_near_tie(const Matrix& log_probabilities, Index row);
 
 /// The mean negative log-probability of the labels.
 double cross_entropy(const Matrix& log_probabilities, std::span<const int> labels);

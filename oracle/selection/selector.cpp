@@ -4,6 +4,7 @@
 
 #include "data/error.hpp"
 #include "data/sets.hpp"
+#include "oracle/scores/probabilities.hpp"
 #include "oracle/selection/features.hpp"
 
 namespace faultline::oracle {
@@ -29,7 +30,7 @@ std::vector<std::size_t> disputed_rows(const std::vector<Matrix>& answers) {
   std::vector<std::size_t> rows;
   for (Index row = 0; row < answers[0].rows(); ++row) {
     if (std::ranges::any_of(answers, [&](const Matrix& own) {
-          return top_class(own, row) != top_class(answers[0], row);
+          return answer_of(own, row) != answer_of(answers[0], row);
         }))
       rows.push_back(row);
   }
@@ -82,7 +83,7 @@ Selector Selector::learn(const Answered& lessons, Features features, Target targ
   std::vector<int> right_models;
   for (const std::size_t row : disputed_rows(answers)) {
     for (int model = 0; model < std::ssize(answers); ++model) {
-      if (top_class(answers[model], static_cast<Index>(row)) != set.labels[row]) continue;
+      if (answer_of(answers[model], static_cast<Index>(row)) != set.labels[row]) continue;
       rows.push_back(row);
       right_models.push_back(model);
     }
@@ -106,7 +107,8 @@ Matrix Selector::choose(data::ImageView images, const std::vector<Matrix>& answe
   for (Index i = 0; i < votes.rows(); ++i) {
     const auto row = static_cast<Index>(rows[i]);
     const int trusted = std::ranges::max(preference_, {}, [&](int model) {
-      return votes(i, target_ == Target::model ? model : top_class(answers[model], row));
+      const int answer = answer_of(answers[model], row);
+      return answer == kNoAnswer ? -1 : votes(i, target_ == Target::model ? model : answer);
     });
     chosen.row(row) = answers[trusted].row(row);
   }

@@ -33,10 +33,11 @@ std::vector<std::string> weight_hashes(const std::vector<Model>& models) {
 
 /// The hashes are checked before any model is opened, so a selector cannot lead back to itself.
 std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
-                                data::ImageShape shape, int classes) {
+                                data::ImageShape shape, int classes, Trust trust) {
   std::vector<Card> cards;
   for (const std::string& hash : file.read("model_sha256").texts) {
-    const Card& card = cards.emplace_back(card_for(member_card_path(path, cards.size())));
+    Card& card = cards.emplace_back(card_for(member_card_path(path, cards.size())));
+    card.trust = trust;
     if (!card.command.empty())
       throw InputError(card.source, "it runs a command, and a selector may be someone else's",
                        kSelectAgain);
@@ -61,14 +62,14 @@ std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
 
 class SelectorNetwork final : public Network {
  public:
-  explicit SelectorNetwork(const Path& path) {
+  SelectorNetwork(const Path& path, Trust in_members) {
     const data::Hdf5Reader file(path);
     file.require_format(kFormat, kVersion, "Give a file from `faultline select`.");
     shape_ = {size_in(file, "height", 1, data::limits::kImageSide),
               size_in(file, "width", 1, data::limits::kImageSide),
               size_in(file, "channels", 1, 3) == 1 ? 1 : 3};
     const int classes = size_in(file, "classes", 2, data::limits::kClasses);
-    models_ = open_members(file, path, shape_, classes);
+    models_ = open_members(file, path, shape_, classes, in_members);
     selector_ = Selector::load(file, shape_, static_cast<int>(models_.size()), classes);
     facts = {.format = "selector",
              .input = InputForm::of(Layout::nchw, shape_).tensor,
@@ -120,8 +121,8 @@ void save_selector(const Selector& selector, const std::vector<Model>& models,
   data::write_file(path, file.bytes());
 }
 
-std::unique_ptr<Network> open_selector(const Path& path) {
-  return std::make_unique<SelectorNetwork>(path);
+std::unique_ptr<Network> open_selector(const Path& path, Trust in_members) {
+  return std::make_unique<SelectorNetwork>(path, in_members);
 }
 
 }  // namespace faultline::oracle

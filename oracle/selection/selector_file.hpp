@@ -14,6 +14,6 @@ void save_selector(const Selector& selector, const std::vector<Model>& models,
                    data::ImageShape shape, const Path& path);
 
 /// Throws when one of its models is gone or has changed.
-std::unique_ptr<Network> open_selector(const Path& path);
+std::unique_ptr<Network> open_selector(const Path& path, Trust in_members);
 
 }  // namespace faultline::oracle

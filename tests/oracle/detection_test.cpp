@@ -15,7 +15,6 @@ namespace {
 using oracle::Graph;
 using oracle::Op;
 using oracle::Value;
-using Stage = std::function<Value(Graph&, Value)>;
 
 constexpr data::ImageShape kColour{12, 16, 3};
 

@@ -1,7 +1,8 @@
 #include "oracle/scores/distribution.hpp"
 
-#include "oracle/scores/intervals.hpp"
+#include "oracle/scores/flips.hpp"
 #include "oracle/scores/ssim.hpp"
+#include "tests/fixtures.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
@@ -49,8 +50,7 @@ TEST_CASE("intervals match hand-computed values") {
   const oracle::Interval share = oracle::share_interval(8, 10);
   CHECK(share.low == doctest::Approx(0.4902).epsilon(1e-4));
   CHECK(share.high == doctest::Approx(0.9433).epsilon(1e-4));
-  const oracle::Interval drop =
-      oracle::accuracy_drop({.only_first_wrong = 2, .only_second_wrong = 12}, 98);
+  const oracle::Interval drop = oracle::Flips::of(differences(12, 2, 98)).accuracy_drop();
   CHECK(drop.high == doctest::Approx(0.1 + 1.96 * std::sqrt(14) / 100).epsilon(1e-4));
 }
 

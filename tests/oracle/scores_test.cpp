@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/referee/copy_index.hpp"
@@ -27,14 +28,48 @@ TEST_CASE("scores of probabilities match hand-computed values") {
   CHECK(oracle::brier_score(scores, std::vector{0, 1}) == Approx((1.125 + 0.5) / 2));
 }
 
-TEST_CASE("flips leave ties out, and McNemar's test is exact") {
-  const oracle::Flips flips = oracle::count_flips(
-      Matrix{{1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {1, 1, 0}},
-      Matrix{{1, 0, 0}, {1, 0, 0}, {0, 0, 1}, {0, 0, 1}}, std::vector{0, 0, 0, 0});
-  CHECK(std::tuple(flips.only_first_wrong, flips.only_second_wrong, flips.both_wrong_differently) ==
-        std::tuple(1, 0, 1));
-  CHECK(oracle::Flips{2, 8}.p_value() == Approx(2.0 * (1 + 10 + 45) / 1024));
+TEST_CASE("flips count a tie as its first class, and McNemar's test is exact") {
+  const oracle::Flips flips =
+      oracle::count_flips(Matrix{{1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {1, 1, 0}},
+                          Matrix{{1, 0, 0}, {1, 0, 0}, {0, 0, 1}, {0, 0, 1}},
+                          std::vector{0, 0, 0, 0}, data::DuplicateGroups::none(4));
+  CHECK(std::tuple(flips.only_first_wrong, flips.only_second_wrong, flips.both_wrong_differently,
+                   flips.ties) == std::tuple(1, 1, 1, 1));
+  CHECK(oracle::Flips::of(differences(8, 2, 50)).p_value() == Approx(2.0 * (1 + 10 + 45) / 1024));
   CHECK(oracle::Flips{}.p_value() == 1);
+}
+
+TEST_CASE("equal models on repeated frames are told apart no more often than the test's level") {
+  constexpr int kPictures = 60;
+  constexpr int kFrames = 20;
+  int by_picture = 0;
+  int by_image = 0;
+  for (int draw = 0; draw < 100; ++draw) {
+    data::Random random(draw);
+    const data::ImageSet video = as_frames(data::sample_of(example_images(), kPictures, random),
+                                           kFrames, random.uniform(0, 12), draw);
+    // Each model is wrong on a fifth of the pictures, and on a few single frames.
+    std::array<Matrix, 2> answers;
+    for (Matrix& own : answers) {
+      own = Matrix::Zero(Index{kPictures} * kFrames, 10);
+      bool is_wrong = false;
+      for (Index row = 0; row < own.rows(); ++row) {
+        if (row % kFrames == 0) is_wrong = random.uniform() < 0.2F;
+        own(row, (video.labels[row] + (is_wrong || random.uniform() < 0.005F ? 1 : 0)) % 10) = 1;
+      }
+    }
+    const auto parts = [&](const data::DuplicateGroups& groups) {
+      return oracle::count_flips(answers[0], answers[1], video.labels, groups).p_value() <
+                     oracle::kSignificance
+                 ? 1
+                 : 0;
+    };
+    by_picture += parts(data::DuplicateGroups::of(video.images));
+    by_image += parts(data::DuplicateGroups::none(video.count()));
+  }
+  MESSAGE("Told apart by picture: ", by_picture, ", and by image: ", by_image);
+  CHECK(by_picture <= 5);
+  CHECK(by_image > 30);
 }
 
 TEST_CASE("precision counts points within a third neighbour's reach") {

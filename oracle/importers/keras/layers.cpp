@@ -18,7 +18,27 @@ bool is_idle(const std::string& kind) {
   return is_one_of(kind, {"Identity", "ActivityRegularization", "GaussianNoise", "GaussianDropout",
                           "AlphaDropout", "SpatialDropout2D", "AugMix", "CutMix", "MixUp",
                           "RandAugment"}) ||
-         (kind.starts_with("Random") && kind != "RandomCrop" && kind != "RandomFourierFeatures");
+         (kind.starts_with("Random") && is_one_of(kind.substr(6), {"Brightness",
+                                                                   "ColorDegeneration",
+                                                                   "ColorJitter",
+                                                                   "Contrast",
+                                                                   "ElasticTransform",
+                                                                   "Erasing",
+                                                                   "Flip",
+                                                                   "GaussianBlur",
+                                                                   "Grayscale",
+                                                                   "Height",
+                                                                   "Hue",
+                                                                   "Invert",
+                                                                   "Perspective",
+                                                                   "Posterization",
+                                                                   "Rotation",
+                                                                   "Saturation",
+                                                                   "Sharpness",
+                                                                   "Shear",
+                                                                   "Translation",
+                                                                   "Width",
+                                                                   "Zoom"}));
 }
 
 /// Merging layers, and the arithmetic that Keras records when tensors are added or scaled.

@@ -47,6 +47,13 @@ bool is_model(const Json& layer) {
          (config.contains("layers") && config.contains("output_layers"));
 }
 
+/// From a layer's dtype policy, which is a name or an object that holds one.
+Precision precision_of(const Json& config) {
+  const std::string policy = config.is_object() ? config.value("dtype", Json()).dump() : "";
+  if (policy.find("bfloat16") != std::string::npos) return Precision::bfloat16;
+  return policy.find("float16") != std::string::npos ? Precision::float16 : Precision::float32;
+}
+
 /// An output of one call of a layer.
 struct Link {
   std::string layer;
@@ -216,6 +223,20 @@ class Builder {
 
   std::vector<Tensor> call_layer(const Json& layer, const std::vector<Tensor>& inputs,
                                  const LayerPath& path) {
+    const auto first = static_cast<Value>(graph_.nodes().size());
+    std::vector<Tensor> outputs = add_nodes(layer, inputs, path);
+    // Freezing a model marks each of its layers, and one may have been thawed since.
+    if (is_model(layer)) return outputs;
+    const Json& config = layer.at("config");
+    for (Value node = first; node < std::ssize(graph_.nodes()); ++node) {
+      graph_.set_frozen(node, config.is_object() && config.value("trainable", Json()) == false);
+      graph_.set_precision(node, precision_of(config));
+    }
+    return outputs;
+  }
+
+  std::vector<Tensor> add_nodes(const Json& layer, const std::vector<Tensor>& inputs,
+                                const LayerPath& path) {
     if (++layer_calls_ > data::limits::kLayers) throw GraphError("it has more than 20,000 layers");
     if (is_model(layer)) return call_model(layer, inputs, path);
     const auto& [name, kind, earlier] = path.back();

@@ -1,0 +1,382 @@
+#include "oracle/detection/attempts.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "data/error.hpp"
+#include "data/parallel.hpp"
+#include "data/sets.hpp"
+#include "data/text.hpp"
+#include "oracle/detection/candidates.hpp"
+#include "oracle/detection/label_map.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+constexpr double kShortlistGap = 0.08;
+constexpr double kEqualAccuracy = 0.005;
+
+constexpr double kMisordered = 0.25;
+/// An attempt that answers a smaller share of the images says too little.
+constexpr double kLeastAnswered = 0.1;
+
+/// A few images of each of a few classes, for a first look; and a larger random sample.
+struct Samples {
+  data::ImageSet few;
+  data::ImageSet many;
+
+  Samples(const data::Dataset& dataset, bool large_input) {
+    const data::ImageSet& all = dataset.measuring();
+    const std::size_t count =
+        std::clamp(10 * dataset.class_count(), large_input ? 300 : 1000, large_input ? 2000 : 5000);
+    few = many = data::sample_of(all, all.labels.empty() ? 32 : count, data::Random(0));
+    if (all.labels.empty()) return;
+    std::vector<std::size_t> rows;
+    for (const auto& members : many.rows_by_class(dataset.class_count())) {
+      const std::size_t each = std::max(10, (large_input ? 40 : 120) / dataset.class_count());
+      if (rows.size() < (large_input ? 40 : 120))
+        std::copy_n(members.begin(), std::min(each, members.size()), std::back_inserter(rows));
+    }
+    few = many.select(rows);
+  }
+};
+
+std::vector<int> classes_in_any_split(const data::Dataset& dataset) {
+  std::set<int> classes;
+  for (const auto& [split, set] : dataset.splits)
+    classes.insert(set.labels.begin(), set.labels.end());
+  return {classes.begin(), classes.end()};
+}
+
+std::vector<int> labels_at(const data::ImageSet& set, const std::vector<Index>& rows) {
+  std::vector<int> labels;
+  for (const Index row : std::span(rows).first(set.labels.empty() ? 0 : rows.size()))
+    labels.push_back(set.labels[row]);
+  return labels;
+}
+
+/// NaN is a fault of the model, and must not count for or against a scaling. So where an attempt
+/// has no answer, it is scored by that of the best one.
+void score(std::vector<Attempt>& attempts, std::span<const int> labels) {
+  const auto is_scored = [&](const Attempt& made) {
+    return !labels.empty() && made.log_probabilities.cols() > std::ranges::max(labels);
+  };
+  const Matrix best = std::ranges::max_element(attempts, {}, [&](const Attempt& made) {
+                        return is_scored(made) ? accuracy(made.log_probabilities, labels) : 0;
+                      })->log_probabilities;
+  for (Attempt& made : attempts) {
+    if (!is_scored(made)) continue;
+    Matrix filled = made.log_probabilities;
+    for (Index row = 0;
+         row < filled.rows() && filled.cols() == best.cols() && !made.answered.empty(); ++row) {
+      if (filled(row, 0) == kNotANumberScore) filled.row(row) = best.row(row);
+    }
+    made.accuracy = accuracy(filled, labels);
+    made.unordered = std::max(made.unordered, made.accuracy);
+    for (Index row = 0; row < filled.rows(); ++row) {
+      if (answer_of(filled, row) == kNoAnswer)
+        filled.row(row).fill(-std::log(static_cast<float>(filled.cols())));
+    }
+    made.brier = brier_score(filled, labels);
+    made.loss = cross_entropy(filled, labels);
+  }
+}
+
+double answered_share(const Attempt& made) {
+  return static_cast<double>(made.answered.size()) /
+         static_cast<double>(made.log_probabilities.rows());
+}
+
+class Detector {
+ public:
+  Detector(Model& model, const data::Dataset& dataset, Purpose purpose,
+           std::optional<Scaling> imposed)
+      : model_(model),
+        card_(model.card),
+        facts_(model.network->facts),
+        dataset_(dataset),
+        purpose_(purpose),
+        imposed_(std::move(imposed)),
+        stated_(imposed_ || card_.scaling || facts_.takes_unit_pixels),
+        present_(classes_in_any_split(dataset)) {}
+
+  /// The attempts that fit about as well as the best, the chosen one first.
+  std::vector<Attempt> detect() {
+    if (!stated_ && dataset_.holds_findings) {
+      throw InputError(card_.source,
+                       "its preprocessing cannot be worked out from findings, which were chosen to "
+                       "mislead models",
+                       "Give real images as --data, or give its card, which `faultline check MODEL "
+                       "--data D -o model.ini` writes.");
+    }
+    if (!stated_ && dataset_.measuring().present_classes().size() < 2) {
+      throw InputError(
+          card_.source,
+          "its preprocessing cannot be worked out without labelled images of two classes or more",
+          "Write a card with `faultline check MODEL --data LABELLED_DATA -o model.ini`, and give "
+          "that as the model.");
+    }
+    const std::vector<InputForm> forms = runnable_forms();
+    const Samples samples(dataset_, forms[0].image.area() > 96UL * 96);
+    std::vector<Attempt> fits = best_fits(forms, samples, stated_);
+    refuse_long_class_list(fits[0].width);
+    if (samples.many.labels.empty() && fits.back().reading.output != fits[0].reading.output) {
+      throw InputError(card_.source,
+                       "without labels, it is unclear which of its outputs holds the classes",
+                       "State `output` in its card.");
+    }
+    if (purpose_ == Purpose::replacing || (stated_ && purpose_ == Purpose::predicting)) return fits;
+    std::string advice =
+        "Check that the data is what it was trained for, or state its preprocessing in a card "
+        "(docs/models.md).";
+    if (card_.scaling && card_.command.empty() && fits[0].accuracy < 1 - kClearlyBetter) {
+      if (const Attempt other = best_fits(forms, samples, false)[0];
+          other.accuracy > fits[0].accuracy + kClearlyBetter) {
+        advice = fmt::format(
+            "{} gets {:.1f}% right with its card's preprocessing, but {:.1f}% with {}. Check the "
+            "card.",
+            model_.title, 100 * fits[0].accuracy, 100 * other.accuracy, other.scaling.describe());
+        model_.warnings.push_back(advice);
+      }
+    }
+    if (fits[0].answered.empty())
+      throw InputError(card_.source, "it answers NaN or infinity",
+                       "Check its weights, and the preprocessing that it expects.");
+    const double chance =
+        1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.present_classes().size()));
+    if (balanced_accuracy(fits[0].log_probabilities(fits[0].answered, Eigen::all),
+                          labels_at(samples.many, fits[0].answered)) <
+        std::min(3 * chance, 0.2 + 0.8 * chance)) {
+      throw InputError(card_.source,
+                       fmt::format("it is near chance on {}: {:.1f}% right {}",
+                                   dataset_.path.native(), 100 * fits[0].accuracy,
+                                   stated_ ? "with " + fits[0].scaling.describe()
+                                           : "at best, with any usual preprocessing"),
+                       advice);
+    }
+    if (card_.labels.empty() && fits[0].unordered > fits[0].accuracy + kMisordered) {
+      throw InputError(
+          card_.source,
+          "it tells the classes apart, but seems to number them otherwise than the data",
+          "Say which output is which class with `labels` in a card (docs/models.md).");
+    }
+    return fits;
+  }
+
+ private:
+  [[nodiscard]] Scaling given_scaling(data::ImageShape shape) const {
+    if (!imposed_) return stated_scaling(card_, shape);
+    const std::size_t channels =
+        imposed_->bgr ? 3 : std::max(imposed_->mean.size(), imposed_->deviation.size());
+    if (std::cmp_greater(channels, shape.channels) ||
+        (!imposed_->pixel_mean.empty() && imposed_->pixel_mean.size() != shape.size()))
+      throw InputError(card_.source, "the reference's preprocessing does not fit its input",
+                       "State its own in a card (docs/models.md).");
+    return *imposed_;
+  }
+
+  /// A title above a list of names would make every name that of the class before.
+  void refuse_long_class_list(Index width) const {
+    if (!dataset_.long_class_list || !card_.labels.empty() || purpose_ == Purpose::predicting ||
+        std::max<Index>(width, 2) >= dataset_.class_count())
+      return;
+    throw InputError(
+        *dataset_.long_class_list,
+        fmt::format("it lists {} classes, which is more than the labels use and {} has outputs for",
+                    dataset_.class_count(), model_.title),
+        fmt::format("If its first line, {}, is a title, begin it with \"# \". Otherwise take out "
+                    "the classes that do not exist.",
+                    data::quote(dataset_.class_names[0])));
+  }
+
+  [[nodiscard]] bool fits_classes(Index width) const {
+    if (width == 1) width = 2;
+    if (!card_.labels.empty()) return width > std::ranges::max(card_.labels);
+    if (purpose_ == Purpose::predicting && (stated_ || width > dataset_.class_count()))
+      return width > 0;
+    return width >= std::ssize(present_) && width <= dataset_.class_count() + 1;
+  }
+
+  [[nodiscard]] bool is_wanted(std::size_t output) const {
+    if (!card_.output) return true;
+    return card_.output == std::to_string(output) ||
+           (output < facts_.output_names.size() && card_.output == facts_.output_names[output]);
+  }
+
+  /// Throws unless the network runs on this form, and has an output for the classes.
+  void try_form(const InputForm& form) const {
+    const data::ImageView image = dataset_.measuring().images[0];
+    const Scaling scaling = stated_ ? given_scaling(form.image) : Scaling{};
+    const std::vector<Matrix> outputs =
+        model_.network->run(preprocess(image, form, scaling), form.tensor);
+    std::vector<Index> widths;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (is_wanted(i)) widths.push_back(outputs[i].cols());
+    }
+    if (widths.empty()) {
+      throw InputError(card_.source,
+                       card_.output ? "the model has no output " + data::quote(*card_.output)
+                                    : "it returns no tensor of scores",
+                       fmt::format("Its outputs go by number from 0{}{}.",
+                                   facts_.output_names.empty() ? "" : ", or by name: ",
+                                   fmt::join(facts_.output_names, ", ")));
+    }
+    if (std::ranges::none_of(widths, [&](Index width) { return fits_classes(width); })) {
+      throw InputError(
+          card_.source,
+          fmt::format("it gives scores for {} classes, but {} has {}", fmt::join(widths, " or "),
+                      dataset_.path.native(), dataset_.class_count()),
+          "Give the data that it was trained for, or say which output is which class with `labels` "
+          "in a card (docs/models.md).");
+    }
+  }
+
+  [[nodiscard]] std::vector<InputForm> runnable_forms() const {
+    if (!card_.labels.empty() && std::ssize(card_.labels) != dataset_.class_count() &&
+        purpose_ != Purpose::predicting) {
+      throw InputError(
+          card_.source,
+          fmt::format("its `labels` lists {} classes, but {} has {}", card_.labels.size(),
+                      dataset_.path.native(), dataset_.class_count()),
+          "List one output for each class of the data.");
+    }
+    std::exception_ptr first_error;
+    for (const std::vector<InputForm>& group : candidate_forms(facts_, card_, dataset_.shape())) {
+      std::vector<InputForm> runnable;
+      for (const InputForm& form : group) {
+        try {
+          try_form(form);
+          runnable.push_back(form);
+        } catch (const InputError&) {
+          if (!first_error) first_error = std::current_exception();
+        }
+      }
+      if (!runnable.empty()) return runnable;
+    }
+    if (first_error) std::rethrow_exception(first_error);
+    throw InputError(
+        card_.source,
+        fmt::format("its input, [batch, {}], does not fit {}", fmt::join(facts_.input, ", "),
+                    card_.layout || card_.resize || card_.channels
+                        ? "the card's layout, resize and channels"
+                        : "grey or colour images"),
+        "Check that it is an image classifier, and what its card says (docs/models.md).");
+  }
+
+  [[nodiscard]] OutputKind kind_of(const Matrix& outputs) const {
+    const OutputKind seen = kind_of_outputs(outputs);
+    // A softmax is never applied twice, and negative numbers are no probabilities, whatever is
+    // said.
+    const bool sums_to_one = ((outputs.rowwise().sum().array() - 1).abs() < 1e-3F).all();
+    const bool certain = seen == OutputKind::probabilities
+                             ? sums_to_one
+                             : card_.outputs == OutputKind::probabilities && outputs.minCoeff() < 0;
+    return certain ? seen : card_.outputs.value_or(seen);
+  }
+
+  [[nodiscard]] std::vector<int> columns_for(const Matrix& logits,
+                                             std::span<const int> labels) const {
+    if (!card_.labels.empty()) return card_.labels;
+    const int classes = dataset_.class_count();
+    if (purpose_ != Purpose::predicting ||
+        (!labels.empty() && logits.cols() >= std::ssize(present_) &&
+         (stated_ ? logits.cols() == classes + 1 : logits.cols() <= classes + 1))) {
+      std::vector<int> found = find_label_map(logits, labels, dataset_.class_names, present_);
+      if (purpose_ != Purpose::predicting || !Reading{.columns = found}.is_identity()) return found;
+    }
+    std::vector<int> all(logits.cols());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+
+  /// Adds an attempt for each output that could be the classes.
+  void attempt(const InputForm& form, const Scaling& scaling, const data::ImageSet& images,
+               std::vector<Attempt>& attempts) const {
+    const std::vector<Matrix> outputs = run_network(*model_.network, images.images, form, scaling);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (!is_wanted(i) || !fits_classes(outputs[i].cols())) continue;
+      Attempt& made = attempts.emplace_back(Attempt{form, scaling, {i}});
+      Reading& reading = made.reading;
+      reading.ignores_other_outputs = card_.ignores_other_outputs;
+      if (i < facts_.output_quantisations.size())
+        reading.quantisation = facts_.output_quantisations[i];
+      made.answered = rows_with_scores(outputs[i]);
+      const Matrix scores = reading.quantisation.real_values(outputs[i](made.answered, Eigen::all));
+      const std::vector<int> labels = labels_at(images, made.answered);
+      if (!made.answered.empty()) reading.kind = kind_of(scores);
+      const Matrix logits = to_logits(scores, reading.kind);
+      reading.columns = columns_for(logits, labels);
+      made.width = logits.cols();
+      made.log_probabilities = reading.log_probabilities(outputs[i]);
+      made.unordered = unordered_accuracy(logits, labels);
+    }
+  }
+
+  [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& forms,
+                                               const Samples& samples, bool as_stated) const {
+    std::vector<Attempt> glances;
+    const std::vector<Scaling> scalings =
+        as_stated ? std::vector{given_scaling(forms[0].image)}
+                  : candidate_scalings(facts_, card_, forms[0].image, dataset_.training().images);
+    for (const InputForm& form : forms) {
+      model_.network->prepare(form.tensor);
+      // So few images cannot be shared out evenly among the cores, but the scalings can.
+      std::vector<std::vector<Attempt>> made(scalings.size());
+      data::parallel_for(scalings.size(),
+                         [&](std::size_t i) { attempt(form, scalings[i], samples.few, made[i]); });
+      for (const std::vector<Attempt>& some : made)
+        glances.insert(glances.end(), some.begin(), some.end());
+    }
+    if (glances.empty())
+      throw InputError(card_.source, "its output does not have a row of scores for each image",
+                       "Check that it is a classifier.");
+    if (std::ranges::any_of(
+            glances, [](const Attempt& made) { return answered_share(made) >= kLeastAnswered; }))
+      std::erase_if(glances,
+                    [](const Attempt& made) { return answered_share(made) < kLeastAnswered; });
+    score(glances, samples.few.labels);
+    double best_glance = 0;
+    for (const Attempt& glance : glances)
+      best_glance = std::max(best_glance, glance.unordered * answered_share(glance));
+    std::vector<Attempt> attempts;
+    for (const Attempt& glance : glances) {
+      const bool tried = !attempts.empty() && attempts.back().scaling == glance.scaling &&
+                         attempts.back().form.layout == glance.form.layout;
+      if (tried || glance.unordered < best_glance - kShortlistGap) continue;
+      if (forms.size() > 1) model_.network->prepare(glance.form.tensor);
+      attempt(glance.form, glance.scaling, samples.many, attempts);
+    }
+    score(attempts, samples.many.labels);
+    const double least =
+        std::ranges::max_element(attempts, {}, &Attempt::accuracy)->accuracy - kEqualAccuracy;
+    std::erase_if(attempts, [&](const Attempt& made) { return made.accuracy < least; });
+    const auto plainest = std::ranges::find_if(attempts, [&](const Attempt& made) {
+      return std::ranges::none_of(attempts,
+                                  [&](const Attempt& other) { return made.is_beaten_by(other); });
+    });
+    std::rotate(attempts.begin(), plainest, plainest + 1);
+    return attempts;
+  }
+
+  Model& model_;
+  const Card& card_;
+  const Network::Facts& facts_;
+  const data::Dataset& dataset_;
+  Purpose purpose_;
+  std::optional<Scaling> imposed_;
+  bool stated_;
+  std::vector<int> present_;
+};
+
+}  // namespace
+
+std::vector<Attempt> best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
+                                   const std::optional<Scaling>& scaling) {
+  return Detector(model, dataset, purpose, scaling).detect();
+}
+
+}  // namespace faultline::oracle
