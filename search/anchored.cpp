@@ -2,6 +2,7 @@
 #include <set>
 
 #include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/probabilities.hpp"
 #include "search/candidates.hpp"
 #include "search/lanes.hpp"
 #include "search/margins.hpp"
@@ -16,7 +17,7 @@ constexpr int kQueries = 32;
 
 constexpr std::size_t kParents = 40;
 constexpr std::size_t kNeighbours = 30;
-constexpr int kMostFindingsPerImage = 8;
+constexpr int kMostFailuresPerImage = 24;
 constexpr int kTurnOfNeglected = 4;  ///< One generation in so many.
 constexpr std::size_t kFirstImages = 128;
 constexpr std::size_t kMostAnchors = 10'000;
@@ -69,7 +70,7 @@ class AnchoredLane final : public Lane {
         poses_(setup.poses),
         wrong_model_(setup.wrong_model),
         timed_(setup.timed),
-        queries_(queries_for(setup)),
+
         label_(label),
         random_(random),
         stock_(random_.choose(kMostAnchors, members.size())) {
@@ -83,8 +84,7 @@ class AnchoredLane final : public Lane {
         ++generation_ % kTurnOfNeglected == 0 ? neglected_model() : std::nullopt;
     aim_ = wrong_model_ ? wrong_model_ : neglected;
     if (neglected) std::swap(parents_, resting_parents_);
-    Trial trial =
-        draws_ < kFewestDraws ? test_all(campaign, allowance) : test_best(campaign, allowance);
+    Trial trial = test_best(campaign, allowance);
     count_faults(trial);
     keep_best_parents();
     if (neglected) std::swap(parents_, resting_parents_);
@@ -121,17 +121,16 @@ class AnchoredLane final : public Lane {
         likeness.views(data::select(real_.images, std::span(rows_).subspan(known))));
     sketches_.conservativeResize(added.cols(), std::ssize(rows_));
     sketches_.rightCols(added.rows()) = added.transpose();
-    findings_.resize(rows_.size());
+    failures_.resize(rows_.size());
     neighbours_.clear();
   }
 
   void count_faults(const Trial& trial) {
     faults_.resize(std::max(faults_.size(), trial.log_probabilities.size()));
-    for (const Trial::Prospect& prospect : trial.prospects) {
-      for (std::size_t model = 0; model < faults_.size(); ++model) {
-        if (top_class(trial.log_probabilities[model], static_cast<Index>(prospect.row)) != label_)
-          ++faults_[model];
-      }
+    for (Index row = 0; row < std::ssize(trial.outcomes); ++row) {
+      if (trial.outcomes[row] == Outcome::not_failing) continue;
+      for (std::size_t model = 0; model < faults_.size(); ++model)
+        faults_[model] += oracle::answer_of(trial.log_probabilities[model], row) == label_ ? 0 : 1;
     }
   }
 
@@ -142,10 +141,10 @@ class AnchoredLane final : public Lane {
     return least - faults_.begin();
   }
 
-  /// Screens several candidates for each query.
+  /// Screens several candidates for each query. The referee's verdicts choose no parent.
   Trial test_best(const Campaign& campaign, std::size_t allowance) {
     const data::Stopwatch clock;
-    std::vector<Individual> drawn = draw(std::lround(draws_ * static_cast<double>(queries_)));
+    std::vector<Individual> drawn = draw(std::lround(draws_ * static_cast<double>(allowance)));
     const Candidates candidates = candidates_of(drawn);
     const Screen::Forecast forecast = screen_->forecast(candidates);
     const Matrix terms = terms_of(drawn, forecast);
@@ -163,8 +162,8 @@ class AnchoredLane final : public Lane {
     if (timed_) balance_draws(screening, clock.seconds() - screening);
     const Matrix margins = margins_.learn(terms(rows, Eigen::all), trial.log_probabilities, label_);
     const Vector faults = faults_of(margins, aim_);
-    for (const Trial::Prospect& prospect : trial.prospects)
-      ++findings_[drawn[rows[prospect.row]].image];
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      failures_[drawn[rows[i]].image] += trial.outcomes[i] == Outcome::not_failing ? 0 : 1;
     for (Index i = 0; i < faults.size() && expected.cols() > 0; ++i) {
       const auto row = static_cast<Index>(rows[i]);
       Individual& parent = parents_.emplace_back(std::move(drawn[row]));
@@ -172,26 +171,6 @@ class AnchoredLane final : public Lane {
       parent.cost = faults[i] + doubts[row];
       failing_share_ +=
           ((trial.outcomes[i] == Outcome::not_failing ? 0 : 1) - failing_share_) / 200;
-    }
-    return trial;
-  }
-
-  /// For models that answer sooner than the screen does. The clearest new findings breed.
-  Trial test_all(const Campaign& campaign, std::size_t allowance) {
-    std::vector<Individual> drawn = draw(allowance);
-    Trial trial = campaign.examine(candidates_of(drawn));
-    std::vector<std::size_t> rows;
-    for (const Trial::Prospect& prospect : trial.prospects) {
-      if (!aim_ ||
-          top_class(trial.log_probabilities[*aim_], static_cast<Index>(prospect.row)) != label_)
-        rows.push_back(prospect.row);
-    }
-    if (rows.empty()) return trial;
-    const Vector doubts = screen_->forecast(selected(trial.candidates, rows)).doubts;
-    for (Index i = 0; i < doubts.size(); ++i) {
-      Individual& parent = parents_.emplace_back(std::move(drawn[rows[i]]));
-      parent.cost = doubts[i];
-      ++findings_[parent.image];
     }
     return trial;
   }
@@ -284,7 +263,7 @@ class AnchoredLane final : public Lane {
   /// Screening pays until it takes about as long as testing.
   void balance_draws(double screening, double testing) {
     if (screening > 0 && testing > 0)
-      draws_ = std::clamp(draws_ * std::pow(testing / screening, 0.3), 1.0, kMostDraws);
+      draws_ = std::clamp(draws_ * std::pow(testing / screening, 0.3), kFewestDraws, kMostDraws);
   }
 
   /// One to an image, so that the findings spread over the data.
@@ -292,7 +271,7 @@ class AnchoredLane final : public Lane {
     std::ranges::stable_sort(parents_, {}, &Individual::cost);
     std::set<std::size_t> seen;
     std::erase_if(parents_, [&](const Individual& parent) {
-      return findings_[parent.image] >= kMostFindingsPerImage || !seen.insert(parent.image).second;
+      return failures_[parent.image] >= kMostFailuresPerImage || !seen.insert(parent.image).second;
     });
     parents_.resize(std::min(parents_.size(), kParents));
   }
@@ -301,13 +280,13 @@ class AnchoredLane final : public Lane {
   data::PoseRange poses_;
   std::optional<Index> wrong_model_;
   bool timed_;
-  std::size_t queries_;
+
   int label_;
   data::Random random_;
   std::vector<std::size_t> stock_;  ///< Rows of the real images that it may use.
   std::size_t admitted_ = 0;        ///< How many of those it has looked at.
   std::vector<std::size_t> rows_;   ///< Those that it uses.
-  std::vector<int> findings_;       ///< By image.
+  std::vector<int> failures_;       ///< By image.
   Matrix sketches_;                 ///< A column to an image.
   std::map<std::size_t, std::vector<std::size_t>> neighbours_;
   std::unique_ptr<Screen> screen_;
@@ -325,7 +304,8 @@ class AnchoredLane final : public Lane {
 }  // namespace
 
 Team anchored_team(const MethodSetup& setup) {
-  const auto members = setup.real.rows_by_class(std::ranges::max(setup.real.labels) + 1);
+  std::map<int, std::vector<std::size_t>> members;
+  for (const std::size_t row : setup.fresh_rows()) members[setup.real.labels[row]].push_back(row);
   return {setup.real.present_classes(), queries_for(setup), setup.random.fork("anchored"),
           [&](int label, data::Random random) {
             return std::make_unique<AnchoredLane>(setup, label, members[label], random);

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <map>
 
-#include "data/error.hpp"
 #include "data/parallel.hpp"
 #include "data/text.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -20,10 +19,11 @@ constexpr std::size_t kMostUnvettedBytes = 400 << 20;
 /// Several models fail when they disagree, since one is then wrong whatever the label. One model
 /// fails when it misses the class that was asked for.
 bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class) {
-  const int expected = answers.size() == 1 ? asked_class : top_class(answers[0], row);
-  return std::ranges::any_of(answers,
-                             [&](const Matrix& a) { return top_class(a, row) != expected; }) &&
-         std::ranges::none_of(answers, [&](const Matrix& a) { return oracle::is_tie(a, row); });
+  const int expected = answers.size() == 1 ? asked_class : oracle::answer_of(answers[0], row);
+  return std::ranges::any_of(
+             answers, [&](const Matrix& a) { return oracle::answer_of(a, row) != expected; }) &&
+         std::ranges::none_of(answers,
+                              [&](const Matrix& a) { return oracle::is_near_tie(a, row); });
 }
 
 }  // namespace
@@ -36,7 +36,8 @@ Campaign::Campaign(std::vector<const oracle::Classifier*> models, const oracle::
       budget_(budget),
       ceiling_(budget.count),
       findings_{.class_names = std::move(class_names), .images = {shape, {}}},
-      found_(findings_.class_names.size(), oracle::CopyIndex(referee.likeness.radius())) {
+      found_(findings_.class_names.size(), oracle::CopyIndex(referee.likeness.radius())),
+      class_queries_(findings_.class_names.size()) {
   for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
   unvetted_ = findings_;
 }
@@ -46,11 +47,8 @@ Trial Campaign::examine(Candidates candidates) const {
   const auto& [images, origins] = trial.candidates;
   trial.outcomes.assign(images.count(), Outcome::not_failing);
   if (images.count() == 0) return trial;
-  for (const oracle::Classifier* model : models_) {
-    if (trial.log_probabilities.emplace_back(model->log_probabilities(images)).hasNaN())
-      throw InputError(model->name(), "it answers NaN",
-                       "Check its weights, and the preprocessing that it expects.");
-  }
+  for (const oracle::Classifier* model : models_)
+    trial.log_probabilities.push_back(model->log_probabilities(images));
   std::vector<std::size_t> failing;
   for (std::size_t row = 0; row < images.count(); ++row) {
     if (is_failing(trial.log_probabilities, static_cast<Index>(row), origins[row].asked_class))
@@ -91,6 +89,12 @@ void Campaign::index(const oracle::Print& print, int label) {
   found_[label].add(print);
 }
 
+void Campaign::charge(std::span<const std::int64_t> class_queries) {
+  for (std::size_t label = 0; label < std::min(class_queries.size(), class_queries_.size());
+       ++label)
+    class_queries_[label] += class_queries[label];
+}
+
 void Campaign::commit(Trial& trial) {
   // Only what was found since the trial was examined is left to compare with.
   std::map<int, Index> first_unseen;
@@ -115,6 +119,7 @@ void Campaign::commit(Trial& trial) {
   }
   for (std::size_t row = 0; row < trial.outcomes.size(); ++row) {
     const Outcome outcome = trial.outcomes[row];
+    ++class_queries_.at(trial.candidates.origins[row].asked_class);
     funnel_.failing += outcome > Outcome::not_failing ? 1 : 0;
     funnel_.realistic += outcome > Outcome::unrealistic ? 1 : 0;
     funnel_.labelled += outcome > Outcome::unlabelled ? 1 : 0;
@@ -138,7 +143,7 @@ void Campaign::store(const Trial& trial, std::size_t row, const oracle::Verdict&
                         .seconds = static_cast<float>(seconds()),
                         .origin = trial.candidates.origins[row]};
   for (const Matrix& answers : trial.log_probabilities) {
-    finding.predictions.push_back(top_class(answers, at));
+    finding.predictions.push_back(oracle::answer_of(answers, at));
     for (const float value : answers.row(at)) finding.probabilities.push_back(std::exp(value));
   }
   findings.images.append(trial.candidates.images[row]);
@@ -148,6 +153,7 @@ void Campaign::store(const Trial& trial, std::size_t row, const oracle::Verdict&
 void Campaign::resume(Harvest earlier, double seconds) {
   constexpr std::size_t kAtOnce = 1024;
   funnel_ = earlier.funnel;
+  charge(earlier.class_queries);
   findings_.images = std::move(earlier.findings.images);
   findings_.records = std::move(earlier.findings.records);
   unvetted_.images.pixels = std::move(earlier.unvetted.images.pixels);
@@ -188,6 +194,7 @@ void Campaign::absorb(const Harvest& other) {
        ++row)
     take(other.unvetted, row, unvetted_);
   funnel_.queries += other.funnel.queries;
+  charge(other.class_queries);
   funnel_.failing += other.funnel.failing;
   funnel_.realistic += other.funnel.realistic;
   funnel_.labelled += other.funnel.labelled;
@@ -204,6 +211,8 @@ std::vector<std::size_t> Campaign::allowances(std::size_t batches, std::size_t s
 
 void run(Method& method, Campaign& campaign, data::Monitor& monitor,
          const std::function<void()>& between_rounds) {
+  campaign.heed(&monitor);
+  const std::shared_ptr<void> release(nullptr, [&](void*) { campaign.heed(nullptr); });
   for (;; method.step(campaign)) {
     const bool is_over = method.is_over(campaign);
     monitor.progress(

@@ -34,6 +34,7 @@ struct Harvest {
   Funnel funnel;
   data::Findings findings;
   data::Findings unvetted;
+  std::vector<std::int64_t> class_queries;  ///< May be empty.
 };
 
 /// Candidates after the models and the referee have seen them.
@@ -84,6 +85,12 @@ class Campaign {
   [[nodiscard]] std::vector<std::size_t> allowances(std::size_t batches, std::size_t size) const;
   /// The share of the budget that is used up.
   [[nodiscard]] double spent() const { return budget_.spent(funnel_.queries, seconds()); }
+  /// True once the time is up or a stop is asked for. A round then begins no further batch.
+  [[nodiscard]] bool must_stop() const {
+    return spent() >= 1 || (monitor_ != nullptr && monitor_->stop_requested());
+  }
+  /// Null for none.
+  void heed(const data::Monitor* monitor) { monitor_ = monitor; }
   [[nodiscard]] const data::Budget& budget() const { return budget_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 
@@ -92,6 +99,8 @@ class Campaign {
   [[nodiscard]] const data::Findings& findings() const { return findings_; }
   [[nodiscard]] const data::Findings& unvetted() const { return unvetted_; }
   [[nodiscard]] const Funnel& funnel() const { return funnel_; }
+  /// By the class that was asked for.
+  [[nodiscard]] const std::vector<std::int64_t>& class_queries() const { return class_queries_; }
   /// The first few images that were dropped for a reason.
   [[nodiscard]] const data::Images& dropped(Outcome reason) const {
     return dropped_.at(static_cast<std::size_t>(reason));
@@ -99,6 +108,7 @@ class Campaign {
 
  private:
   [[nodiscard]] bool has_copy(const oracle::Print& print, int label) const;
+  void charge(std::span<const std::int64_t> class_queries);
   void index(const oracle::Print& print, int label);
   void store(const Trial& trial, std::size_t row, const oracle::Verdict& verdict,
              data::Findings& findings) const;
@@ -107,6 +117,7 @@ class Campaign {
   const oracle::Referee& referee_;
   data::Budget budget_;
   data::Stopwatch clock_;
+  const data::Monitor* monitor_ = nullptr;
   Funnel funnel_;
   std::optional<std::int64_t> ceiling_;  ///< Of the queries.
   data::Findings findings_;
@@ -115,6 +126,7 @@ class Campaign {
   std::vector<oracle::CopyIndex> found_;  ///< By label.
   std::vector<Index> entries_;            ///< Each finding's place in the index of its label.
   std::array<data::Images, 4> dropped_;
+  std::vector<std::int64_t> class_queries_;
 };
 
 /// Named counts.

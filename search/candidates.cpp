@@ -38,7 +38,7 @@ std::vector<Trial> test_batches(Campaign& campaign, std::size_t batches, std::si
   std::vector<Trial> trials(allowances.size());
   data::parallel_for(trials.size(), [&](std::size_t i) {
     // A round on a large model can outlast a short time budget.
-    if (campaign.spent() < 1) trials[i] = campaign.examine(make(i, allowances[i]));
+    if (!campaign.must_stop()) trials[i] = campaign.examine(make(i, allowances[i]));
   });
   for (Trial& trial : trials) campaign.commit(trial);
   return trials;

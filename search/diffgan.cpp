@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "data/parallel.hpp"
+#include "oracle/scores/probabilities.hpp"
 #include "search/candidates.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
@@ -105,7 +106,7 @@ class DiffGan final : public Method {
       const Matrix second = trial.log_probabilities.back().array().exp();
       tested.pixels.middleRows(row, first.rows()) = unit_rows(trial.candidates.images);
       for (Index i = 0; i < first.rows(); ++i) {
-        const float differ = top_class(first, i) != top_class(second, i) ? 1 : 0;
+        const float differ = oracle::answer_of(first, i) != oracle::answer_of(second, i) ? 1 : 0;
         tested.divergence(row++, 0) = (first.row(i) - second.row(i)).norm() + differ;
       }
     }

@@ -14,25 +14,37 @@ constexpr std::size_t kMostLanesPerRound = 32;
 constexpr double kRoundsRemembered = 10;
 /// The weight of the weakest team against the best, so that it can still show what it has learnt.
 constexpr double kLeastWeight = 0.15;
+/// That of the second team when the shares are fixed.
+constexpr double kFixedWeight = 1.0 / 3;
 
 /// Gives the teams turns, and shares of the budget that follow the square of their recent yield.
 class Relay final : public Method {
  public:
-  Relay(std::vector<Team> teams, bool timed) : timed_(timed) {
-    for (Team& team : teams) runners_.push_back({std::move(team)});
+  Relay(std::vector<Team> teams, const MethodSetup& setup)
+      : timed_(setup.timed), has_fixed_shares_(setup.wrong_model.has_value()) {
+    for (Team& team : teams) {
+      lane_count_ += team.lanes.size();
+      runners_.push_back({std::move(team)});
+    }
   }
 
   void step(Campaign& campaign) override {
-    Runner& runner = *std::ranges::min_element(runners_, {}, &Runner::debt);
+    Runner& runner = *std::ranges::min_element(runners_, {}, [](const Runner& one) {
+      // No class waits for a second turn of another.
+      return std::pair(one.next >= one.team.lanes.size(), one.debt);
+    });
     const Funnel before = campaign.funnel();
     const data::Stopwatch clock;
-    const auto& [lanes, queries] = runner.team;
+    const auto& lanes = runner.team.lanes;
+    // A turn for every lane takes at most half of the budget, however many classes share it.
+    const std::size_t queries = std::clamp<std::size_t>(
+        campaign.budget().count.value_or(INT64_MAX) / (2 * lane_count_), 1, runner.team.queries);
     const auto allowances = campaign.allowances(
         std::min({lanes.size(), kLanesOfFirstRound + runner.next, kMostLanesPerRound}), queries);
     std::vector<Trial> trials(allowances.size());
     data::parallel_for(trials.size(), [&](std::size_t i) {
-      trials[i] = runner.team.lanes[(runner.next + i) % runner.team.lanes.size()]->advance(
-          campaign, allowances[i]);
+      if (!campaign.must_stop())
+        trials[i] = lanes[(runner.next + i) % lanes.size()]->advance(campaign, allowances[i]);
     });
     runner.next += trials.size();
     for (Trial& trial : trials) campaign.commit(trial);
@@ -43,8 +55,9 @@ class Relay final : public Method {
     runner.cost += (cost - runner.cost) / kRoundsRemembered;
     runner.found += (found - runner.found) / kRoundsRemembered;
     const double best = std::ranges::max_element(runners_, {}, &Runner::yield)->yield();
-    runner.debt +=
-        cost / (best > 0 ? std::max(kLeastWeight, std::pow(runner.yield() / best, 2)) : 1);
+    double weight = best > 0 ? std::max(kLeastWeight, std::pow(runner.yield() / best, 2)) : 1;
+    if (has_fixed_shares_) weight = &runner == runners_.data() ? 1 : kFixedWeight;
+    runner.debt += cost / weight;
   }
 
  private:
@@ -59,6 +72,9 @@ class Relay final : public Method {
   };
 
   bool timed_;
+  /// Searches for each model's faults are compared, so early luck must not give them other efforts.
+  bool has_fixed_shares_;
+  std::size_t lane_count_ = 0;
   std::vector<Runner> runners_;
 };
 
@@ -77,13 +93,13 @@ std::unique_ptr<Method> make_nsga2(const MethodSetup& setup) {
   // Without poses, a real image cannot be changed at all.
   if (setup.variant != "latent" && setup.poses.rotation > 0) teams.push_back(anchored_team(setup));
   teams.push_back(latent_team(setup));
-  return std::make_unique<Relay>(std::move(teams), setup.timed);
+  return std::make_unique<Relay>(std::move(teams), setup);
 }
 
 std::unique_ptr<Method> make_anchored(const MethodSetup& setup) {
   std::vector<Team> teams;
   teams.push_back(anchored_team(setup));
-  return std::make_unique<Relay>(std::move(teams), setup.timed);
+  return std::make_unique<Relay>(std::move(teams), setup);
 }
 
 }  // namespace faultline::search

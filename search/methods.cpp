@@ -1,5 +1,7 @@
 #include "search/methods.hpp"
 
+#include <set>
+
 #include <fmt/ranges.h>
 
 #include "data/error.hpp"
@@ -40,6 +42,17 @@ const std::vector<MethodEntry>& methods() {
       {"fgsm", make_fgsm, seeds, 1, 1, "gradients"},
       {"pgd", make_pgd, seeds, 1, 1, "gradients"}};
   return table;
+}
+
+std::vector<std::size_t> MethodSetup::fresh_rows() const {
+  std::vector<std::size_t> rows;
+  if (referee != nullptr) rows = referee->unseen_rows(real.images);
+  std::set<int> classes;
+  for (const std::size_t row : rows) classes.insert(real.labels[row]);
+  for (std::size_t row = 0; row < real.count(); ++row) {
+    if (!classes.contains(real.labels[row])) rows.push_back(row);
+  }
+  return rows;
 }
 
 void MethodSetup::go_on_from(const Campaign& campaign) {

@@ -48,6 +48,10 @@ struct MethodSetup {
   FuzzOptions fuzzing;
   bool timed = false;  ///< The budget is time alone, so a method may go by the clock.
 
+  /// The rows of `real` to start from: those that the referee never saw, since its thresholds were
+  /// set on such images. A class that has none gives all of its own.
+  [[nodiscard]] std::vector<std::size_t> fresh_rows() const;
+
   /// Changes the random choices and the seeds' order, so that a resumed search repeats nothing.
   void go_on_from(const Campaign& campaign);
 };

@@ -37,20 +37,21 @@ std::unique_ptr<Method> make_random(const MethodSetup& setup) {
 }
 
 std::unique_ptr<Method> make_augment(const MethodSetup& setup) {
-  return std::make_unique<Sampling>(setup.random, [&real = setup.real, range = setup.poses](
-                                                      std::size_t size, data::Random& random) {
-    std::vector<std::size_t> rows(size);
-    std::vector<data::Pose> poses;
-    std::vector<data::Origin> origins;
-    for (std::size_t& row : rows) {
-      row = random.below(real.count());
-      poses.push_back(range.draw(random));
-      origins.push_back({.asked_class = real.labels[row],
-                         .seed_index = static_cast<int>(row),
-                         .pose = poses.back()});
-    }
-    return Candidates{data::posed(data::select(real.images, rows), poses), origins};
-  });
+  return std::make_unique<Sampling>(
+      setup.random, [&real = setup.real, fresh = setup.fresh_rows(), range = setup.poses](
+                        std::size_t size, data::Random& random) {
+        std::vector<std::size_t> rows(size);
+        std::vector<data::Pose> poses;
+        std::vector<data::Origin> origins;
+        for (std::size_t& row : rows) {
+          row = fresh[random.below(fresh.size())];
+          poses.push_back(range.draw(random));
+          origins.push_back({.asked_class = real.labels[row],
+                             .seed_index = static_cast<int>(row),
+                             .pose = poses.back()});
+        }
+        return Candidates{data::posed(data::select(real.images, rows), poses), origins};
+      });
 }
 
 }  // namespace faultline::search

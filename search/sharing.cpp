@@ -51,16 +51,22 @@ class SharedOut final : public Method {
   void step(Campaign& campaign) override {
     const Funnel before = campaign.funnel();
     const std::size_t unvetted_before = campaign.unvetted().records.size();
+    std::vector<std::int64_t> by_class = campaign.class_queries();
     search_alone(campaign);
     statuses_ = exchanged(status_after(before, campaign));
     const auto findings =
         ranks::gather(news_of(campaign.findings(), before.distinct, before.queries));
     const auto unvetted =
         ranks::gather(news_of(campaign.unvetted(), unvetted_before, before.queries));
+    std::ranges::transform(campaign.class_queries(), by_class, by_class.begin(), std::minus{});
+    const auto class_queries = ranks::gather(
+        {reinterpret_cast<const char*>(by_class.data()), std::span(by_class).size_bytes()});
     for (int rank = 0; rank < ranks::count(); ++rank) {
-      if (rank != ranks::index())
-        campaign.absorb(
-            {statuses_[rank].spell, read_news(findings[rank]), read_news(unvetted[rank])});
+      if (rank == ranks::index()) continue;
+      class_queries[rank].copy(reinterpret_cast<char*>(by_class.data()),
+                               std::span(by_class).size_bytes());
+      campaign.absorb(
+          {statuses_[rank].spell, read_news(findings[rank]), read_news(unvetted[rank]), by_class});
     }
   }
 
@@ -110,7 +116,8 @@ class SharedOut final : public Method {
                          clock.seconds() >= kLongestSpell
                    : clock.seconds() >= kSpellSeconds;
     };
-    while (!is_spell_over() && !own_->is_over(campaign) && !campaign.allowances(1, 1).empty())
+    while (!is_spell_over() && !campaign.must_stop() && !own_->is_over(campaign) &&
+           !campaign.allowances(1, 1).empty())
       own_->step(campaign);
   }
 

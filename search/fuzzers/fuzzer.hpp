@@ -43,7 +43,8 @@ struct Tested {
   Index row = 0;
 
   [[nodiscard]] bool is_right(Index model) const {
-    return top_class(probabilities, model) == label;
+    // A model that names no class gives every one a probability of 0.
+    return top_class(probabilities, model) == label && probabilities(model, label) > 1e-30F;
   }
   [[nodiscard]] bool all_right() const;
 };

@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "data/parallel.hpp"
+#include "data/sets.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
@@ -66,12 +67,105 @@ data::Findings searched(const std::string& name, const Flawed& second, std::int6
 
 TEST_SUITE_BEGIN("search");
 
-TEST_CASE("a model that answers NaN is named") {
+TEST_CASE("a model that answers NaN on a realistic image is found wrong, and that is stored") {
   const gan::GeneratorFile& file = bars_generator();
-  const Scripted model(Matrix{{1, 0, 0}, {0, NAN, 0}});
-  const search::Campaign campaign({&model}, file.referee, file.class_names, file.shape, {9});
-  CHECK_HAS(error_of([&] { std::ignore = campaign.examine({bars(2).images, {{}, {}}}); }),
-            "scripted: it answers NaN");
+  const data::ImageSet real = bars(30, file.shape, 3, 5);
+  const std::vector<std::size_t> row{file.referee.confirmed_rows(real).at(0)};
+  Scripted model(Matrix::Zero(1, 3));
+  model.answers.fill(oracle::kNotANumberScore);
+  search::Campaign campaign({&model}, file.referee, file.class_names, file.shape, {9});
+  search::Trial trial =
+      campaign.examine({real.select(row).images, {{.asked_class = real.labels[row[0]]}}});
+  campaign.commit(trial);
+  const data::Findings stored =
+      data::decode_findings(data::encode_findings(campaign.findings(), data::Packing::quick), "");
+  CHECK(stored.records.at(0).predictions == std::vector{kNoAnswer});
+}
+
+TEST_CASE("a small budget reaches every class, whatever the population") {
+  const gan::GeneratorFile& file = bars_generator();
+  const data::ImageSet real = bars(900);
+  const Flawed model(11);
+  search::Campaign campaign({&model}, file.referee, file.class_names, file.shape, {200});
+  data::Monitor silent;
+  search::run(*search::make_nsga2({&file.require_generator(""), real, data::Random(0), 200}),
+              campaign, silent);
+  CHECK(std::ranges::min(campaign.class_queries()) >= 30);
+}
+
+TEST_CASE("a search for one model's faults gives each sort of population a fixed share") {
+  const gan::GeneratorFile& file = bars_generator();
+  const data::ImageSet real = bars(900);
+  const Flawed first(0);
+  const Flawed second(0);
+  const gan::Generator& generator = file.require_generator("");
+  // Where nothing is found, shares that follow the yield are even.
+  const auto generated = [&](std::optional<Index> wrong_model) {
+    search::Campaign campaign({&first, &second}, file.referee, file.class_names, file.shape,
+                              {4000});
+    data::Monitor silent;
+    const std::int64_t before = generator.session().passes();
+    search::run(*search::make_nsga2({.generator = &generator,
+                                     .real = real,
+                                     .random = data::Random(0),
+                                     .wrong_model = wrong_model}),
+                campaign, silent);
+    return static_cast<double>(generator.session().passes() - before);
+  };
+  CHECK(generated(1) < 0.75 * generated({}));
+}
+
+TEST_CASE("a stop ends a round before its next batch") {
+  struct StopsAfter : data::Monitor {
+    explicit StopsAfter(const Flawed& watched) : model(watched) {}
+    [[nodiscard]] bool stop_requested() const override { return model.seen >= 500; }
+    const Flawed& model;
+  };
+  const gan::GeneratorFile& file = bars_generator();
+  const data::ImageSet real = bars(900);
+  const Flawed model(11);
+  StopsAfter monitor(model);
+  search::Campaign campaign({&model}, file.referee, file.class_names, file.shape, {.seconds = 600});
+  search::run(*search::make_anchored({.real = real, .random = data::Random(0)}), campaign, monitor);
+  CHECK(campaign.funnel().queries < 500 + 32 * data::thread_count());
+}
+
+TEST_CASE("real images breed without the referee's verdicts, also against the clock") {
+  const gan::GeneratorFile& file = bars_generator();
+  const data::ImageSet real = bars(900);
+  const Flawed first(0);
+  const Flawed second(8.6F);
+  oracle::Referee refusing = file.referee;
+  refusing.calibration.most_roughness = 0;
+  const auto failing = [&](const char* method) {
+    search::Campaign campaign({&first, &second}, refusing, file.class_names, file.shape, {8000});
+    data::Monitor silent;
+    search::run(*search::method_named(method, 2).make(
+                    {.real = real, .random = data::Random(0), .timed = true}),
+                campaign, silent);
+    CHECK(campaign.funnel().realistic == 0);
+    return campaign.funnel().failing;
+  };
+  CHECK(failing("anchored") > 2 * failing("augment"));
+}
+
+TEST_CASE("searches start from images that the referee never saw") {
+  const gan::GeneratorFile& file = bars_generator();
+  const data::ImageSet real = bars(900);
+  const data::ImageSet trained = data::hold_out(real, 3, data::Random(0).fork("held out")).train;
+  const std::vector<std::size_t> unseen = data::rows_absent_from(real.images, trained.images);
+  const Flawed model(11);
+  for (const char* method : {"anchored", "augment"}) {
+    search::Campaign campaign({&model}, file.referee, file.class_names, file.shape, {1000});
+    data::Monitor silent;
+    search::run(*search::method_named(method, 1).make(
+                    {.real = real, .random = data::Random(0), .referee = &file.referee}),
+                campaign, silent);
+    REQUIRE(campaign.findings().records.size() > 10);
+    for (const data::Finding& finding : campaign.findings().records)
+      CHECK(
+          std::ranges::binary_search(unseen, static_cast<std::size_t>(finding.origin.seed_index)));
+  }
 }
 
 TEST_CASE("the referee's short cuts change no verdict on which a finding rests") {
@@ -118,7 +212,8 @@ TEST_CASE("the campaign applies the four tests in order") {
   std::ranges::fill(candidates.images.writable(2), 255);
   candidates.origins[3].asked_class = 2;
   const Scripted right(Matrix{{5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}});
-  const Scripted other(Matrix{{3, 0, 0}, {0, 2, 2}, {0, 2, 0}, {0, 2, 0}, {0, 2, 0}, {0, 0, 2}});
+  const Scripted other(
+      Matrix{{3, 0, 0}, {0, 2, 2.00001F}, {0, 2, 0}, {0, 2, 0}, {0, 2, 0}, {0, 0, 2}});
   search::Campaign campaign({&right, &other}, file.referee, file.class_names, file.shape, {12});
   search::Trial trial = campaign.examine(candidates);
   search::Trial at_the_same_time = campaign.examine(candidates);
