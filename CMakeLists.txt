@@ -28,12 +28,12 @@ include(cmake/library.cmake)
 # Each library uses only those before it.
 faultline_library(data
   PUBLIC Eigen3::Eigen fmt::fmt
-  PRIVATE Boost::headers hdf5::hdf5 JPEG::JPEG OpenMP::OpenMP_CXX OpenSSL::Crypto PkgConfig::exif
-          PkgConfig::zip PNG::PNG ZLIB::ZLIB)
+  PRIVATE Boost::headers hdf5::hdf5 JPEG::JPEG nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+          OpenSSL::Crypto PkgConfig::exif PkgConfig::zip PNG::PNG ZLIB::ZLIB)
 faultline_library(oracle
   PUBLIC faultline_data torch nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf opencv::ml
-          opencv::core ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers ONNX::onnx ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf
+          opencv::ml opencv::core ${CMAKE_DL_LIBS})
 target_compile_options(faultline_oracle PRIVATE -fopenmp-simd)
 faultline_library(gan PUBLIC faultline_oracle)
 target_precompile_headers(faultline_gan PRIVATE <ATen/core/Tensor.h>)
@@ -41,6 +41,7 @@ faultline_library(search PUBLIC faultline_gan PRIVATE Boost::headers Pagmo::pagm
 faultline_library(apps PUBLIC faultline_search Boost::program_options)
 target_precompile_headers(faultline_apps PRIVATE <nlohmann/json.hpp>)
 target_compile_definitions(faultline_apps PRIVATE FAULTLINE_VERSION="${PROJECT_VERSION}")
+include(cmake/presets.cmake)
 
 add_executable(faultline apps/main.cpp)
 target_link_libraries(faultline PRIVATE faultline_apps faultline_warnings)

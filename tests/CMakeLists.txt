@@ -7,7 +7,7 @@ set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
 set(fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp apps/*.cpp)
-add_executable(faultline_tests ${sources} fuzz/targets.cpp)
+add_executable(faultline_tests ${sources} fuzz/targets.cpp ../apps/faultline/faultline.cpp)
 faultline_compile_by_folder(faultline_tests)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It implements doctest.
 target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest
@@ -53,7 +53,7 @@ include([[${CMAKE_CURRENT_SOURCE_DIR}/discover.cmake]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/cases.cmake)
 
 if(FAULTLINE_PYTHON)
-  foreach(kind data generators keras scores torch)
+  foreach(kind conversions data generators keras scores torch)
     add_test(NAME make_${kind}
       COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/cached.py ${kind} ${references})
     set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)

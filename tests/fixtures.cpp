@@ -3,7 +3,9 @@
 #include <onnx/onnx_pb.h>
 
 #include "gan/training.hpp"
+#include "oracle/graph/compose.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "oracle/models/network.hpp"
 #include "oracle/training/architectures.hpp"
 #include "oracle/training/fit.hpp"
 #include "tests/support.hpp"
@@ -42,6 +44,38 @@ std::string as_black_box(const std::string& onnx) {
   }
   graph.mutable_output(0)->set_name(value);
   return model.SerializeAsString();
+}
+
+Path changed_example(const Stage& after, const Stage& before) {
+  const oracle::Graph original =
+      oracle::open_network(source_file("examples/original.onnx"), {})->graph({1, 28, 28});
+  oracle::Graph graph({1, 28, 28});
+  const oracle::Value pixels =
+      before ? before(graph, oracle::Graph::kInput) : oracle::Graph::kInput;
+  const oracle::Value logits = graph.append(original, pixels, original.outputs()[0].second);
+  graph.add_output("logits", after ? after(graph, logits) : logits);
+  return saved(graph, "changed.onnx");
+}
+
+Stage leaning(int label, float amount) {
+  return [=](oracle::Graph& graph, oracle::Value logits) {
+    oracle::Weight bias = oracle::Weight::filled({10}, 0);
+    bias.values[label] = amount;
+    return graph.combine(oracle::Op::add, logits, graph.constant(bias));
+  };
+}
+
+oracle::Value swapped(oracle::Graph& graph, oracle::Value logits) {
+  oracle::Weight swap = oracle::Weight::filled({10, 10}, 0);
+  for (std::size_t row = 0; row < 10; ++row) swap.values[10 * row + (row < 2 ? 1 - row : row)] = 1;
+  return oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {logits}}, swap, {});
+}
+
+std::vector<oracle::AnswerPair> differences(int second_wrong, int first_wrong, int images) {
+  std::vector<oracle::AnswerPair> pairs(images);
+  for (int row = 0; row < images; ++row)
+    pairs[row] = {0, row >= images - first_wrong ? 1 : 0, row < second_wrong ? 1 : 0, row};
+  return pairs;
 }
 
 const oracle::Graph& weak_model() {

@@ -8,6 +8,7 @@
 #include <iostream>
 #include <numbers>
 
+#include "data/dataset.hpp"
 #include "data/error.hpp"
 #include "data/formats/ini.hpp"
 #include "data/formats/npy.hpp"
@@ -122,6 +123,22 @@ data::ImageSet bars(std::size_t count, data::ImageShape shape, int classes, std:
     }
   }
   return set;
+}
+
+data::ImageSet as_frames(const data::ImageSet& set, int frames, float noise, std::uint64_t seed) {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < set.count(); ++row) rows.insert(rows.end(), frames, row);
+  data::ImageSet video = set.select(rows);
+  data::Random random(seed);
+  for (std::uint8_t& pixel : video.images.pixels)
+    pixel = data::to_pixel(static_cast<float>(pixel) + noise * random.normal());
+  return video;
+}
+
+const data::ImageSet& example_images() {
+  static const data::ImageSet images =
+      data::load_dataset(source_file("examples/fashion-mnist")).training();
+  return images;
 }
 
 Path saved(const data::ImageSet& set, const Path& path) {

@@ -42,6 +42,10 @@ std::string error_of(const std::function<void()>& action);
 /// Soft bars on black, each class at an angle of its own. Colour ones are mostly red.
 data::ImageSet bars(std::size_t count, data::ImageShape shape = {12, 16, 1}, int classes = 3,
                     std::uint64_t seed = 0);
+/// Each image so many times in a row, with noise of this deviation, as a camera gives frames.
+data::ImageSet as_frames(const data::ImageSet& set, int frames, float noise,
+                         std::uint64_t seed = 0);
+const data::ImageSet& example_images();
 Path saved(const data::ImageSet& set, const Path& path);
 data::Array npz_entry(const Path& path, const std::string& name);
 

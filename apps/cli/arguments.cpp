@@ -67,9 +67,22 @@ Arguments::Arguments(std::string command, const Options& options,
   const po::options_description description = to_boost(options);
   // An abbreviation that works today would break when a later release adds an option.
   const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+  // Boost would let a switch with an optional value take the operand that follows it.
+  std::vector<std::string> rest;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    const bool has_value = word.starts_with("--") && equals != std::string::npos;
+    const std::string name = has_value ? word.substr(2, equals - 2) : "";
+    const auto option = std::ranges::find(options, name, &Option::long_name);
+    if (option == options.end() || !option->value.empty()) {
+      rest.push_back(word);
+    } else if (!values_.emplace(name, Value{word.substr(equals + 1), "--" + name}).second) {
+      throw InputError("--" + name, "it is given twice", "Keep one of them.");
+    }
+  }
   try {
     for (const po::option& option :
-         po::command_line_parser(words).options(description).style(style).run().options) {
+         po::command_line_parser(rest).options(description).style(style).run().options) {
       const std::string place = "--" + option.string_key;
       if (option.string_key.empty()) {
         operands_.push_back(option.value.at(0));

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "apps/cli/presets.hpp"
 #include "apps/options/training.hpp"
 #include "data/error.hpp"
 #include "data/formats/ini.hpp"
 #include "data/ranks.hpp"
 #include "data/text.hpp"
 #include "oracle/graph/runtime.hpp"
+#include "oracle/graph/session.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -81,14 +83,19 @@ Exit dispatch(const std::vector<std::string>& words, Console& console) {
     console.result(text, {{key, value}});
     return kDone;
   };
-  if (words[0] == "--version") return show("version", "faultline " + version() + "\n", version());
+  if (words[0] == "--version") {
+    return show("version",
+                fmt::format("faultline {}\nLibTorch {}, ONNX Runtime {}\n", version(),
+                            oracle::torch_version(), oracle::Session::runtime_version()),
+                version());
+  }
   if (data::is_one_of(words[0], {"--help", "-h", "help"}))
     return show("help", overview(), overview());
   const Command& command = command_named(words[0], "usage");
   const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
   const std::string usage = fmt::format("usage: faultline {} {}", command.name, command.usage);
   if (arguments.flag("json")) console.use_json();
-  if (arguments.has("help")) {
+  if (arguments.flag("help")) {
     std::string help = fmt::format("{}\n\n{}\n\n{}\nExamples:\n", usage, command.summary,
                                    describe(options_of(command)));
     for (const std::string& example : command.examples)
@@ -148,11 +155,10 @@ const std::vector<Command>& commands() {
 }
 
 void apply_preset(const Command& command, const Path& preset, Arguments& arguments) {
-  const Path shipped = installed("share/faultline/configs") / preset.filename().concat(".ini");
-  const bool is_shipped = preset == preset.stem() && !std::filesystem::is_regular_file(preset) &&
-                          std::filesystem::exists(shipped);
-  std::vector<data::IniEntry> entries =
-      data::read_ini(data::open_stream(is_shipped ? shipped : preset));
+  const bool is_shipped = presets().contains(preset) && !std::filesystem::is_regular_file(preset);
+  std::vector<data::IniEntry> entries = data::read_ini(
+      is_shipped ? data::memory_stream(preset.native() + ".ini", presets().at(preset))
+                 : data::open_stream(preset));
   // The first value stands, so the command's own section goes before the general ones.
   std::ranges::stable_sort(entries, {}, [&](const data::IniEntry& entry) {
     return std::pair(entry.section != command.name, entry.section.empty());

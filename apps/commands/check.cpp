@@ -24,7 +24,8 @@ std::string describe(const oracle::Model& model, data::ImageShape images, Json& 
                        {"gradients", white_box},
                        {"neurons", white_box},
                        {"retraining", white_box}};
-  const bool stated = model.card.scaling || model.network->facts.takes_unit_pixels;
+  const bool stated =
+      (model.card.scaling && !model.card.guessed_scaling) || model.network->facts.takes_unit_pixels;
   return fmt::format("{} ({})\n", model.title, model.network->facts.format) +
          table({{"  input", fmt::format("{}, {}", model.form.image.describe(),
                                         entry["layout"].get<std::string>())},
@@ -61,7 +62,7 @@ std::vector<Path> card_paths(const Arguments& arguments, const std::vector<oracl
 Exit run_check(const Arguments& arguments, Console& console) {
   const auto [dataset, models] = load_inputs(arguments, console, operand_cards(arguments));
   const std::vector<Path> cards = card_paths(arguments, models);
-  Json result = measure(models, dataset);
+  Json result = measure(models, dataset, dataset.measuring(), console);
   std::string text =
       fmt::format("{}: {} {} images in {} classes (split: {})\n", dataset.path.native(),
                   data::with_commas(result["data"]["images"]), dataset.shape().describe(),

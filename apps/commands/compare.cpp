@@ -64,9 +64,10 @@ Exit run_compare(const Arguments& arguments, Console& console) {
   const Path folder = arguments.path("output");
   const data::Lock lock(folder, data::Lock::Kind::folder);
   const int repeats = arguments.size("repeats", 3, 1, 1000);
+  claim_folder(folder, arguments);
   for (const char* name : kResultFiles) claim(folder / name, arguments);
   const Path own_generator = RunFolder{folder}.generator();
-  if (!arguments.has("generator")) claim(own_generator, arguments);
+  if (!arguments.has("generator")) claim_generator(own_generator, arguments);
   Testbed testbed(arguments, operand_cards(arguments), own_generator, console);
   const std::vector<Entry> entries = read_entries(arguments, testbed, console);
 
@@ -99,13 +100,14 @@ Exit run_compare(const Arguments& arguments, Console& console) {
     Json summary;
     try {
       summary = heats.front().search.perform({});
-    } catch (const InputError& error) {
+    } catch (const InputError&) {
       if (contestants.empty()) throw;
       failure = std::current_exception();
-      warnings.push_back(fmt::format("It stopped early, on an error: {}", error.what()));
+      warnings.push_back(fmt::format("It stopped early, on an error in {}.", entries[place].name));
       break;
     }
     if (summary["interrupted"] == true) break;
+    summary["report"] = heats.front().folder.report();
     const data::Findings findings = data::load_findings(heats.front().folder.findings());
     if (place == contestants.size()) contestants.push_back({.name = entries[place].name});
     contestants[place].add(
@@ -120,7 +122,8 @@ Exit run_compare(const Arguments& arguments, Console& console) {
     return kInterrupted;
   }
 
-  Json result{{"models", Json::array()}, {"methods", standings(contestants)}};
+  Json result{
+      {"format_version", 1}, {"models", Json::array()}, {"methods", standings(contestants)}};
   for (const oracle::Model& model : testbed.inputs().models)
     result["models"].push_back(model.title);
   result.update({{"verdict", verdict_on(result["methods"], budget)},
@@ -128,7 +131,7 @@ Exit run_compare(const Arguments& arguments, Console& console) {
                  {"interrupted", console.stop_requested()},
                  {"warnings", warnings},
                  {"report", folder / "report.html"}});
-  data::write_file(folder / "compare.json", to_text(result));
+  data::write_file(folder / "compare.json", to_text(with_stored_paths(result, folder)));
   data::write_file(folder / "methods.csv", methods_csv(result["methods"]));
   data::write_file(folder / "runs.csv", runs_csv(result["methods"]));
   data::write_file(folder / "report.html",

@@ -46,7 +46,7 @@ Exit run_coverage(const Arguments& arguments, Console& console) {
       require_graph(models[0], dataset.shape(), "its neurons cannot be read");
   const bool has_set = arguments.operands().size() > 1;
   data::Images images =
-      has_set ? load_set(arguments.operands()[1], arguments, console).measuring().images
+      has_set ? load_set(arguments.operands()[1], arguments, console, false).measuring().images
               : dataset.measuring().images;
   if (images.shape != dataset.shape()) {
     console.note(fmt::format("The set's {} images are converted to the data's, {}.",
@@ -54,7 +54,7 @@ Exit run_coverage(const Arguments& arguments, Console& console) {
   }
   if (arguments.has("generator")) {
     const gan::GeneratorFile file =
-        load_generator_for(arguments.path("generator"), arguments, dataset, console);
+        load_generator_for(arguments.path("generator"), dataset, console);
     images = realistic_of(images, file, console);
   }
   if (!dataset.has_unseen_split())

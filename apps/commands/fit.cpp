@@ -17,12 +17,12 @@ namespace {
 constexpr double kDefaultEpochs = 5;
 
 oracle::Graph starting_point(const Arguments& arguments, const Inputs& inputs,
-                             const data::Random& random) {
+                             const data::Random& random, Console& console) {
   const auto& [dataset, models] = inputs;
   if (models.empty())
     return oracle::make_classifier(arguments.path("arch"), dataset.shape(), dataset.class_count(),
                                    random);
-  return require_graph(models[0], dataset.shape(), "it cannot be trained");
+  return graph_to_train(models[0], dataset.shape(), arguments, console);
 }
 
 Exit run_fit(const Arguments& arguments, Console& console) {
@@ -45,7 +45,7 @@ Exit run_fit(const Arguments& arguments, Console& console) {
   dataset.require_labels();
 
   options.budget = fit_budget(arguments, dataset.training().count(), options.batch, kDefaultEpochs);
-  oracle::Graph start = starting_point(arguments, inputs, random.fork("weights"));
+  oracle::Graph start = starting_point(arguments, inputs, random.fork("weights"), console);
   catch_interrupts();
   const oracle::Fitted fitted =
       oracle::fit(std::move(start), dataset.training(), options, random.fork("fit"), console);

@@ -10,22 +10,21 @@
 namespace faultline::apps {
 namespace {
 
-oracle::Referee chosen_referee(const gan::GeneratorFile& file, const Arguments& arguments,
+oracle::Referee chosen_referee(gan::GeneratorFile& file, const Arguments& arguments,
                                Console& console) {
   if (!arguments.has("real"))
     return RefereeChoice(arguments, nullptr, {}, console).applied_to(file.referee, nullptr);
   data::Dataset real = load_set(arguments.path("real"), arguments, console);
-  match_to_data(file, arguments.path("generator"), arguments, real, console);
+  match_to_data(file, arguments.path("generator"), real, console);
 
   return RefereeChoice(arguments, &real, {}, console).applied_to(file.referee, &real);
 }
 
 Exit run_judge(const Arguments& arguments, Console& console) {
   const Path path = output_file(arguments, {".csv"});
-  const gan::GeneratorFile file = gan::load_generator_file(arguments.path("generator"));
+  gan::GeneratorFile file = gan::load_generator_file(arguments.path("generator"));
   const oracle::Referee referee = chosen_referee(file, arguments, console);
-  const data::Dataset dataset =
-      load_inputs(arguments, console, {}, oracle::Purpose::predicting).dataset;
+  const data::Dataset dataset = load_images_to_label(arguments, console).dataset;
   if (dataset.shape() != file.shape)
     console.note(fmt::format("The {} images are converted to the referee's size, {}.",
                              dataset.shape().describe(), file.shape.describe()));
@@ -38,14 +37,16 @@ Exit run_judge(const Arguments& arguments, Console& console) {
   data::write_file(path, csv);
   const auto realistic = std::ranges::count_if(verdicts, &oracle::Verdict::realistic);
   const auto accepted = std::ranges::count_if(verdicts, &oracle::Verdict::accepted);
-  console.result(fmt::format("Of {} images the referee finds {} realistic, and is sure of the "
-                             "label of {} of those. Wrote {}; its labels are model-labelled.\n",
-                             data::with_commas(std::ssize(verdicts)), data::with_commas(realistic),
-                             data::with_commas(accepted), path.native()),
-                 {{"output", path},
-                  {"images", verdicts.size()},
-                  {"realistic", realistic},
-                  {"accepted", accepted}});
+  console.result(
+      fmt::format("Of {} images (split: {}) the referee finds {} realistic, and is sure of the "
+                  "label of {} of those. Wrote {}; its labels are model-labelled.\n",
+                  data::with_commas(std::ssize(verdicts)), data::name_of(dataset.measuring_split()),
+                  data::with_commas(realistic), data::with_commas(accepted), path.native()),
+      {{"output", path},
+       {"images", verdicts.size()},
+       {"split", data::name_of(dataset.measuring_split())},
+       {"realistic", realistic},
+       {"accepted", accepted}});
   return kDone;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "apps/cli/command.hpp"
+#include "apps/figures/measurement.hpp"
 #include "apps/options/inputs.hpp"
 #include "apps/options/outputs.hpp"
 #include "apps/runs/run_folder.hpp"
@@ -14,17 +15,15 @@ namespace {
 Exit run_predict(const Arguments& arguments, Console& console) {
   const bool raw = arguments.flag("raw");
   const Path path = output_file(arguments, {".npy"});
-  const oracle::Card card =
-      card_as_in_run(operand_cards(arguments)[0], arguments.path("data"), console);
-  const auto [dataset, models] =
-      load_inputs(arguments, console, {card}, oracle::Purpose::predicting);
+  const oracle::Card card = card_as_in_run(operand_cards(arguments)[0], arguments.path("data"));
+  const auto [dataset, models] = load_images_to_label(arguments, console, {card});
   const oracle::Model& model = models[0];
   const data::ImageSet& images = dataset.measuring();
   const Matrix outputs = model.raw_outputs(images.images);
-  const Matrix probabilities =
-      oracle::read_classes(oracle::to_logits(outputs, model.reading.kind), model.reading.columns)
-          .array()
-          .exp();
+  const Matrix answers = model.reading.log_probabilities(outputs);
+  warn_of_missing_answers(model, answers, console);
+  const Matrix probabilities = answers.unaryExpr(
+      [](float score) { return score == oracle::kNotANumberScore ? NAN : std::exp(score); });
   const Matrix& written = raw ? outputs : probabilities;
   data::write_file(
       path, data::encode_npy(
@@ -32,14 +31,16 @@ Exit run_predict(const Arguments& arguments, Console& console) {
 
   Json result{{"output", path},
               {"images", images.count()},
+              {"split", data::name_of(dataset.measuring_split())},
               {"classes", probabilities.cols()},
               {"preprocessing", model.scaling.describe()},
               {"accuracy", nullptr}};
   std::string text = fmt::format(
-      "Wrote {} for {} images to {}. Preprocessing: {}.", raw ? "raw outputs" : "probabilities",
-      data::with_commas(written.rows()), path.native(), model.scaling.describe());
+      "Wrote {} for {} images (split: {}) to {}. Preprocessing: {}.",
+      raw ? "raw outputs" : "probabilities", data::with_commas(written.rows()),
+      data::name_of(dataset.measuring_split()), path.native(), model.scaling.describe());
   if (!images.labels.empty()) {
-    result["accuracy"] = oracle::accuracy(probabilities, images.labels);
+    result["accuracy"] = oracle::accuracy(answers, images.labels);
     text += fmt::format(" Accuracy: {}.", percent(result["accuracy"]));
   }
   console.result(text + "\n", result);

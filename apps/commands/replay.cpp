@@ -12,29 +12,71 @@
 namespace faultline::apps {
 namespace {
 
-std::vector<oracle::Model> own_models(const RunFolder& folder, std::size_t count) {
+/// It gives the models their images' shape and classes.
+data::Dataset dataset_of(const RunFolder& folder, const data::Findings& findings) {
+  data::ImageSet set{findings.images, {}};
+  for (const data::Finding& finding : findings.records) set.labels.push_back(finding.label);
+  return {.path = folder.path,
+          .class_names = findings.class_names,
+          .splits = {{data::Split::whole, std::move(set)}},
+          .holds_findings = true};
+}
+
+/// A run may be someone else's, so its cards lead to code only where the user names the file too.
+std::vector<oracle::Card> own_cards(const RunFolder& folder, const Json& summary, std::size_t count,
+                                    const Arguments& arguments) {
   std::vector<oracle::Card> cards;
   for (std::size_t model = 0; model < count; ++model) {
     cards.push_back(oracle::card_for(folder.card(model)));
-    if (!cards.back().command.empty()) {
-      throw InputError(folder.card(model), "it runs a command, and a run may be someone else's",
-                       "Read it, and if you trust it, name the cards after RUN.");
-    }
+    cards.back().trust = oracle::Trust::data_only;
   }
-  return oracle::load_models(cards, data::load_dataset(folder.findings()),
-                             oracle::Purpose::predicting);
+  for (const std::string& file : arguments.texts("model")) {
+    const std::string hash = data::sha256_of_file(file);
+    bool is_known = false;
+    for (std::size_t model = 0; model < count; ++model) {
+      oracle::Card& card = cards[model];
+      std::error_code absent;
+      const bool is_moved =
+          recorded(summary, fmt::format("/models/{}/files/0/sha256", model)) == hash;
+      if (is_moved) card.path = file;
+      if (equivalent(Path(file), card.source, absent)) {
+        card = oracle::card_for(file);
+      } else if (equivalent(Path(file), card.path, absent)) {
+        card.trust = oracle::Trust::named;
+      } else {
+        continue;
+      }
+      is_known = true;
+    }
+    if (!is_known)
+      throw InputError(file, "it is none of the run's models",
+                       "To test another model, name it after RUN, without --model.");
+  }
+  for (const oracle::Card& card : cards) {
+    if (!card.command.empty() && card.trust == oracle::Trust::data_only)
+      throw InputError(card.source, "it runs a command, and a run may be someone else's",
+                       "Read it, and if you trust it, name it with --model.");
+    if (card.command.empty() && !exists(card.path))
+      throw InputError(
+          card.source,
+          fmt::format("its model, {}, is not there", data::quote(card.path.filename().native())),
+          "Say where it is now, with --model FILE.");
+  }
+  return cards;
 }
 
 /// Findings are too hard to work out preprocessing from, so real data is used where it can be had.
 std::vector<oracle::Model> other_models(const RunFolder& folder, const Json& summary,
-                                        Arguments arguments,
-                                        const std::vector<std::string>& classes, Console& console) {
-  const Json data = recorded(summary, "/data/path");
-  if (!arguments.has("data") && data.is_string() &&
-      std::filesystem::exists(data.get<std::string>())) {
+                                        Arguments arguments, const data::Findings& findings,
+                                        Console& console) {
+  const std::vector<std::string>& classes = findings.class_names;
+  if (const Path data = folder.named_in(summary, "/data/path");
+      !arguments.has("data") && exists(data)) {
     arguments.set("data", data);
     if (const Json shape = recorded(summary, "/settings/shape"); shape.is_string())
       arguments.set("shape", shape);
+    if (const Json white = recorded(summary, "/settings/white"); white.is_number())
+      arguments.set("white", white.dump());
   }
   std::vector<oracle::Card> cards = operand_cards(arguments, 1);
   if (arguments.has("data")) {
@@ -44,11 +86,18 @@ std::vector<oracle::Model> other_models(const RunFolder& folder, const Json& sum
         (names != classes && std::ranges::is_permutation(names, classes)))
       throw InputError(inputs.dataset.path, "its classes, or their order, are not the run's",
                        "Give the run's own --data and --class-names.");
+    // Putting a model's outputs back in order would hide that it numbers the classes otherwise.
+    const Json order = recorded(summary, "/models/0/labels");
+    for (oracle::Model& model : inputs.models) {
+      const Json own = model.reading.columns;
+      if ((model.card.labels.empty() || model.card.guessed_labels) &&
+          !model.reading.is_identity() && std::ranges::is_permutation(own, order))
+        model.reading.columns = order.get<std::vector<int>>();
+    }
     return std::move(inputs.models);
   }
-  for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path, console);
-  return oracle::load_models(cards, data::load_dataset(folder.findings()),
-                             oracle::Purpose::predicting);
+  for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path);
+  return oracle::load_models(cards, dataset_of(folder, findings), oracle::Purpose::predicting);
 }
 
 /// What has changed since the run that can change a model's answers.
@@ -89,13 +138,14 @@ Exit run_replay(const Arguments& arguments, Console& console) {
   }
   const bool same = arguments.operands().size() == 1;
   const std::vector<oracle::Model> models =
-      same ? own_models(folder, findings.model_names.size())
-           : other_models(folder, summary, arguments, findings.class_names, console);
+      same ? oracle::load_models(own_cards(folder, summary, findings.model_names.size(), arguments),
+                                 dataset_of(folder, findings), oracle::Purpose::predicting)
+           : other_models(folder, summary, arguments, findings, console);
   std::string text;
   for (std::size_t i = 0; i < models.size(); ++i) {
     const Matrix answers = models[i].log_probabilities(findings.images);
     const auto wrong = std::ranges::count_if(usable, [&](std::size_t row) {
-      return top_class(answers, static_cast<Index>(row)) != run.label(row);
+      return oracle::answer_of(answers, static_cast<Index>(row)) != run.label(row);
     });
     Json entry = model_json(models[i]);
     entry["wrong"] = wrong;
@@ -105,7 +155,8 @@ Exit run_replay(const Arguments& arguments, Console& console) {
     if (same) {
       std::vector<Index> rows;
       for (Index row = 0; row < answers.rows(); ++row) {
-        if (top_class(answers, row) != findings.records[row].predictions[i]) rows.push_back(row);
+        if (oracle::answer_of(answers, row) != findings.records[row].predictions[i])
+          rows.push_back(row);
       }
       const std::vector<std::string> changes = changes_since(summary, entry, i);
       entry.update({{"changed", rows.size()}, {"changed_rows", rows}, {"differences", changes}});
@@ -131,7 +182,11 @@ Command replay_command() {
           "Run stored findings again, on the run's models or on others.",
           1,
           1000,
-          data_options(),
+          joined({data_options(),
+                  {{"model", "FILE",
+                    "One of the run's own models, which has moved, or is code that you trust. It "
+                    "may be repeated.",
+                    true}}}),
           run_replay,
           {"run", "run repaired.onnx"}};
 }

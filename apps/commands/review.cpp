@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "apps/cli/command.hpp"
+#include "apps/figures/summary.hpp"
 #include "apps/options/inputs.hpp"
 #include "apps/options/outputs.hpp"
 #include "apps/report/report.hpp"
@@ -8,23 +9,11 @@
 #include "apps/runs/run_folder.hpp"
 #include "data/error.hpp"
 #include "data/text.hpp"
-#include "oracle/scores/intervals.hpp"
 
 namespace faultline::apps {
 namespace {
 
 constexpr int kSample = 100;
-
-Json review_json(const data::ReviewedFindings& run) {
-  std::array<int, data::kStandingNames.size()> counts{};
-  for (const auto& [row, answer] : run.review)
-    ++counts.at(static_cast<std::size_t>(run.standing(row)));
-  Json result{{"reviewed", run.review.size()}};
-  for (std::size_t i = 1; i < counts.size(); ++i) result[data::kStandingNames[i]] = counts[i];
-  const auto [share, low, high] = oracle::share_interval(result["confirmed"], result["reviewed"]);
-  result.update({{"confirmed_share", share}, {"interval", {low, high}}});
-  return result;
-}
 
 Exit take_answers(const RunFolder& folder, data::ReviewedFindings run, const Path& path,
                   Console& console) {
@@ -33,16 +22,21 @@ Exit take_answers(const RunFolder& folder, data::ReviewedFindings run, const Pat
     throw InputError(path, "it holds no answers", "Label some images before you save.");
   for (const auto& [row, answer] : answers) run.review[row] = answer;
   Json summary = folder.read_summary();
-  summary["review"] = review_json(run);
+  add_review(summary, run);
+  summary["verdict"] = verdict_of(summary);
   data::write_file(folder.review(), data::review_text(run.review, run.findings));
   data::write_file(folder.summary(), to_text(summary));
-  if (std::filesystem::exists(folder.report())) {
+  if (is_own_work(folder.report())) {
     data::write_file(
         folder.report(),
         with_review(data::read_start(folder.report(), std::filesystem::file_size(folder.report())),
-                    summary["review"]));
+                    summary));
   }
-  console.result(review_sentence(summary["review"]) + "\n", summary["review"]);
+  console.result(review_sentence(summary["review"]) +
+                     (run.is_reliable() ? "\n"
+                                        : " The run is unreliable, so only findings that a person "
+                                          "labelled are learnt from.\n"),
+                 summary["review"]);
   return kDone;
 }
 
@@ -61,6 +55,7 @@ Exit run_review(const Arguments& arguments, Console& console) {
   // The page in the run holds no answers, so it can always be made again.
   const Path path =
       arguments.has("output") ? output_file(arguments, {".html"}) : folder.review_page();
+  if (!is_own_work(path)) claim(path, arguments);
   data::write_file(path, review_page(run.findings, rows));
   console.result(fmt::format("Wrote {} random findings to {}. Open it in a browser, label them, "
                              "and give the saved file to --answers.\n",

@@ -95,12 +95,12 @@ Exit run_score(const Arguments& given, Console& console) {
   auto [real, models] = load_inputs(arguments, console, cards, oracle::Purpose::predicting);
   std::optional<gan::GeneratorFile> file;
   if (source == "referee" || arguments.has("generator")) {
-    file = load_generator_for(arguments.path("generator"), arguments, real, console);
+    file = load_generator_for(arguments.path("generator"), real, console);
     for (auto& [split, images] : real.splits)
       images.images = data::converted(images.images, file->shape);
   }
   const Path path = arguments.operands()[0];
-  data::ImageSet set = matched_set(load_set(path, arguments, console), real, console);
+  data::ImageSet set = matched_set(load_set(path, arguments, console, false), real, console);
   if (const auto limit = arguments.count("limit")) set.truncate(*limit);
 
   Extractor extractor{"pixels", data::to_planar};
@@ -133,7 +133,13 @@ Exit run_score(const Arguments& given, Console& console) {
   scores["classes"] =
       scorer.score_classes(set, {real.measuring(), real.training()}, real.class_names);
   if (const auto run = RunFolder::at(path))
-    score_kinds(data::load_findings(run->findings()).slice(0, set.count()), scores);
+    score_kinds(run->read_findings().usable().slice(0, set.count()), scores);
+  if (!set.labels.empty() &&
+      set.present_classes().size() < real.measuring().present_classes().size()) {
+    console.note(fmt::format(
+        "The set has only {} of the {} classes, and is compared with real images of those.",
+        set.present_classes().size(), real.measuring().present_classes().size()));
+  }
   scores["features"] = extractor.name;
   if (arguments.flag("inception")) scores["fid"] = scores["frechet"];
   if (std::min(set.count(), real.measuring().count()) < kFewImages)

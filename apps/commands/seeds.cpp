@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <fmt/format.h>
 
 #include "apps/cli/command.hpp"
@@ -24,8 +26,7 @@ gan::GeneratorFile feature_source(const Arguments& arguments, data::Dataset& dat
                       {.budget = {kFeatureSteps}, .referee_only = true, .seed = seed_of(arguments)},
                       console, {});
   }
-  gan::GeneratorFile file =
-      load_generator_for(arguments.path("generator"), arguments, dataset, console);
+  gan::GeneratorFile file = load_generator_for(arguments.path("generator"), dataset, console);
   return file;
 }
 
@@ -37,13 +38,14 @@ Exit run_seeds(const Arguments& arguments, Console& console) {
   data::Dataset dataset = load_inputs(arguments, console).dataset;
   dataset.require_labels();
   const data::ImageSet& pool = dataset.training();
-  std::vector<std::size_t> rows;
+  std::vector<std::size_t> rows(pool.count());
+  std::iota(rows.begin(), rows.end(), 0);
   if (choice.options().strategy == search::SeedStrategy::dfuzzer_fb) {
     const gan::GeneratorFile file = feature_source(arguments, dataset, console);
-    rows = choice.queue({data::converted(pool.images, file.shape), pool.labels}, &file.referee,
-                        seed_of(arguments));
+    rows = choice.queue({data::converted(pool.images, file.shape), pool.labels}, rows,
+                        &file.referee, seed_of(arguments));
   } else {
-    rows = choice.queue(pool, nullptr, seed_of(arguments));
+    rows = choice.queue(pool, rows, nullptr, seed_of(arguments));
   }
   if (arguments.has("count") && rows.size() < choice.options().size)
     console.warn(

@@ -16,6 +16,11 @@ constexpr int kSamples = 10'000;
 std::optional<Path> claim_outputs(const Arguments& arguments,
                                   const std::vector<oracle::Card>& cards) {
   if (!arguments.has("output")) return {};
+  for (const oracle::Card& card : cards) {
+    if (arguments.has("train") && !card.command.empty())
+      throw InputError(card.source, "it runs a command, which a saved selector never does",
+                       "Give the model as a file, or leave -o out.");
+  }
   Path path = arguments.path("output");
   if (data::extension_of(path) != ".h5") path /= "selector.h5";
   std::vector<Path> files{Path(path).replace_extension(".html"),
@@ -42,8 +47,7 @@ Exit run_select(const Arguments& arguments, Console& console) {
       runs.empty() ? nullptr : std::make_unique<SelectorContest>(arguments, inputs, console);
   std::unique_ptr<gan::GeneratorFile> file;
   if (const auto path = generator_for(arguments, runs, console)) {
-    file = std::make_unique<gan::GeneratorFile>(
-        load_generator_for(*path, arguments, inputs.dataset, console));
+    file = std::make_unique<gan::GeneratorFile>(load_generator_for(*path, inputs.dataset, console));
   }
   if (!inputs.dataset.has_unseen_split())
     console.warn("The data has no test split. A model that was trained on it has an advantage.");
@@ -53,21 +57,21 @@ Exit run_select(const Arguments& arguments, Console& console) {
     const oracle::Selector selector = contest->hold(result, console);
     if (!output) {
       console.note("The selector is not saved: -o does that.");
-    } else if (std::ranges::any_of(cards, [](const auto& card) { return !card.command.empty(); })) {
-      console.warn("The selector is not saved, since a saved one never runs a card's command.");
     } else {
       oracle::save_selector(selector, inputs.models, inputs.dataset.shape(), *output);
       result["output"] = *output;
     }
   }
-  result.update({{"verdict", selection_verdict(result)},
+  result.update({{"format_version", 1},
+                 {"verdict", selection_verdict(result)},
                  {"notes", console.notes()},
                  {"warnings", console.warnings()}});
   if (output) {
     const Path report = Path(*output).replace_extension(".html");
     result["report"] = report;
     data::write_file(report, selection_page(result));
-    data::write_file(Path(*output).replace_extension(".json"), to_text(result));
+    data::write_file(Path(*output).replace_extension(".json"),
+                     to_text(with_stored_paths(result, output->parent_path())));
   }
   console.result(selection_text(result), result);
   return kDone;

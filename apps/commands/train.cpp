@@ -10,6 +10,7 @@
 #include "data/lock.hpp"
 #include "data/text.hpp"
 #include "data/transforms.hpp"
+#include "gan/upgrade.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::apps {
@@ -71,8 +72,6 @@ std::vector<oracle::Card> target_cards(const Arguments& arguments) {
   for (const std::string& path : arguments.texts("target")) cards.push_back(oracle::card_for(path));
   if (cards.size() > 2)
     throw InputError("--target", "it is given more than twice", "Give one model, or two.");
-  if (cards.empty() && arguments.has("from"))
-    throw InputError("--from", "there is no model to tune it for", "Add --target MODEL.");
   return cards;
 }
 
@@ -90,12 +89,20 @@ gan::GeneratorFile trained(const Arguments& arguments, const Path& path, Inputs&
                            gan::TrainOptions options, Console& console) {
   auto& [dataset, models] = inputs;
   const Resuming resuming(arguments);
-  if (models.empty()) return train_and_save(dataset, options, path, resuming, console);
   std::optional<gan::GeneratorFile> given;
   if (arguments.has("from")) {
     given = gan::load_generator_file(arguments.path("from"));
-    std::ignore = given->plain_generator(arguments.path("from"));
-    match_to_data(*given, arguments.path("from"), arguments, dataset, console);
+    if (!models.empty()) std::ignore = given->plain_generator(arguments.path("from"));
+    if (models.empty() && !given->referee.holds_images)
+      throw InputError("--from", "it is up to date, and there is no model to tune it for",
+                       "Add --target MODEL.");
+    match_to_data(*given, arguments.path("from"), dataset, console);
+    gan::forget_images(*given, dataset);
+  }
+  if (models.empty() && !given) return train_and_save(dataset, options, path, resuming, console);
+  if (models.empty() && given) {
+    save_with_grid(*given, path, options.seed);
+    return std::move(*given);
   }
   gan::require_trainable(dataset);
   const data::ImageShape shape =
@@ -119,10 +126,8 @@ Exit run_train(const Arguments& arguments, Console& console) {
   gan::TrainOptions options = read_training_options(arguments);
   options.budget = {arguments.count("steps"), arguments.seconds("time")};
   const data::Lock lock(arguments.path("output"), data::Lock::Kind::file);
-  // When resuming, the training itself decides whether it may write over what it finds.
-  const Arguments claiming = arguments.flag("resume") ? forced(arguments) : arguments;
-  const Path path = output_file(claiming, {".h5", ".hdf5"});
-  claim(grid_path(path), claiming);
+  const Path path = output_file(arguments, {".h5", ".hdf5"});
+  claim_generator(path, arguments);
   Inputs inputs = load_inputs(arguments, console, target_cards(arguments));
   if (options.budget.seconds)
     *options.budget.seconds =
@@ -181,7 +186,9 @@ Command train_command() {
             {"steps", "N", "Budget in generator steps; repeatable (1,500 to 6,000, by data size)."},
             {"target", "MODEL",
              "Tune for this model's faults; given twice, for two models' disagreement.", true},
-            {"from", "gen.h5", "Only tune this generator, with the whole budget (900 steps)."},
+            {"from", "gen.h5",
+             "Only tune this generator, with the whole budget (900 steps). Without --target, take "
+             "the training images out of an early one."},
             {"tune-time", "TIME", "Without --from: the tuning's part of --time (30%)."},
             {"tune-steps", "N", "Without --from: its steps (30% of --steps, or 900)."},
             resume_option(),

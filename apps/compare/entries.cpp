@@ -37,8 +37,8 @@ Entry entry_for(const std::string& text, const Arguments& shared, Console& conso
     for (const Option& option :
          joined({data_options(), referee_options(), {{"queries"}, {"time"}, {"generator"}}})) {
       if (shared.has(option.name) || !own.has(option.name)) continue;
-      console.note(
-          fmt::format("All methods share one {}, so that of {} is not used.", option.name, text));
+      console.note(fmt::format("All methods share one {}, so that of {} is not used.", option.name,
+                               entry.name));
       own.erase(option.name);
     }
   } else if (parts.empty() || parts[0] != kDefault) {

@@ -55,8 +55,7 @@ Reply run(const std::vector<std::string>& words, const std::vector<Subject>& sub
 }
 
 std::vector<Fault> read_faults(const std::string& run_folder) {
-  const data::Findings findings =
-      data::load_findings(apps::RunFolder::existing(run_folder).findings());
+  const data::Findings findings = apps::RunFolder::existing(run_folder).read_findings().usable();
   const auto [height, width, channels] = findings.images.shape;
   std::vector<Fault> faults;
   for (const data::Finding& finding : findings.records) {

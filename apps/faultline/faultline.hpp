@@ -46,11 +46,12 @@ struct Fault {
   int height = 0;
   int width = 0;
   int channels = 0;
-  int label = 0;                 ///< The referee's, so model-labelled.
-  std::vector<int> predictions;  ///< One for each tested model.
+  int label = 0;                 ///< A reviewer's, or else the referee's, so model-labelled.
+  std::vector<int> predictions;  ///< One for each tested model; -1 where it named no class.
 };
 
-/// The findings of a run folder. Throws `std::runtime_error` when they cannot be read.
+/// The findings of a run folder, less those that a reviewer rejected. Throws `std::runtime_error`
+/// when they cannot be read.
 FAULTLINE_API std::vector<Fault> read_faults(const std::string& run_folder);
 
 }  // namespace faultline

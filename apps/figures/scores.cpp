@@ -60,16 +60,21 @@ Json pixel_scores(data::ImageView images, data::ImageView training,
 }  // namespace
 
 Json Scorer::score(const data::ImageSet& set, RealImages real) const {
-  const auto& [reference, training] = real;
+  const data::ImageSet& training = real.training;
+  // Otherwise a set of flawless images would score badly only for its mix of classes.
+  const data::ImageSet reference =
+      with_class_shares(real.reference, set.labels, random.fork("shares"));
   if (set.count() < kFewestImages || std::min(reference.count(), training.count()) < kFewestImages)
     return nullptr;
   std::optional<oracle::Cloud> cloud(features(reference.images));
   Json scores = cloud_scores(set, features, *cloud);
   scores.update(pixel_scores(set.images, training.images, likeness));
   Json baseline;
-  if (&reference != &training) {
-    baseline =
-        cloud_scores(sample_of(training, set.count(), random.fork("training")), features, *cloud);
+  if (&real.reference != &training) {
+    const data::ImageSet peers = with_class_shares(training, set.labels, random.fork("shares"));
+    baseline = cloud_scores(sample_of(peers.count() < kFewestImages ? training : peers, set.count(),
+                                      random.fork("training")),
+                            features, *cloud);
     baseline.update(pixel_scores(sample_of(reference, set.count(), random.fork("reference")).images,
                                  training.images, likeness));
   } else if (const std::size_t size = std::min(set.count(), reference.count() / 2);
@@ -172,11 +177,12 @@ Json findings_scores(const data::Findings& findings, const oracle::Referee& refe
   const data::ImageSet reference = some(real.reference, kRealBesideFindings);
   const Scorer scorer{[&](data::ImageView images) { return referee.judge.look(images).features; },
                       referee.likeness, random};
+  const std::vector<std::size_t> rows =
+      data::Random(0).choose(kFindingsScored, findings.records.size());
+  data::ImageSet sample{data::select(findings.images, rows), {}};
+  for (const std::size_t row : rows) sample.labels.push_back(findings.records[row].label);
   Json scores =
-      scorer.score({data::select(findings.images,
-                                 data::Random(0).choose(kFindingsScored, findings.records.size())),
-                    {}},
-                   {&real.reference == &real.training ? training : reference, training});
+      scorer.score(sample, {&real.reference == &real.training ? training : reference, training});
   if (scores.is_null()) return scores;
   score_kinds(findings, scores);
   scores["features"] = "the referee's judge";

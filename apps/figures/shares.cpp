@@ -3,21 +3,23 @@
 #include <fmt/format.h>
 
 #include "oracle/scores/intervals.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::apps {
 
-Json share_json(std::int64_t right, std::int64_t images) {
+Json share_json(std::int64_t right, std::int64_t images, std::int64_t pictures) {
   if (images == 0) return nullptr;
-  const auto [value, low, high] =
-      oracle::share_interval(static_cast<int>(right), static_cast<int>(images));
+  const double value = static_cast<double>(right) / static_cast<double>(images);
+  const auto evidence = static_cast<double>(std::min(images, pictures));
+  const auto [share, low, high] = oracle::share_interval(value * evidence, evidence);
   return {{"accuracy", value}, {"low", low}, {"high", high}, {"right", right}, {"images", images}};
 }
 
-Json accuracy_json(const Matrix& scores, std::span<const int> labels) {
+Json accuracy_json(const Matrix& scores, std::span<const int> labels, std::int64_t pictures) {
   std::int64_t right = 0;
   for (Index row = 0; row < scores.rows(); ++row)
-    right += top_class(scores, row) == labels[row] ? 1 : 0;
-  return share_json(right, scores.rows());
+    right += oracle::answer_of(scores, row) == labels[row] ? 1 : 0;
+  return share_json(right, scores.rows(), pictures);
 }
 
 std::string share_text(const Json& share) {

@@ -7,6 +7,7 @@
 #include "data/ranks.hpp"
 #include "data/text.hpp"
 #include "oracle/graph/runtime.hpp"
+#include "oracle/scores/intervals.hpp"
 
 namespace faultline::apps {
 
@@ -47,8 +48,22 @@ Json campaign_json(const search::Campaign& campaign) {
             {"realistic", realistic},
             {"labelled", labelled},
             {"distinct", distinct}}},
+          {"class_queries", campaign.class_queries()},
           {"faults", {{"only", alone}, {"both", shared}}},
           {"kinds", kinds}};
+}
+
+void add_review(Json& summary, const data::ReviewedFindings& run) {
+  std::array<int, data::kStandingNames.size()> counts{};
+  for (const auto& [row, answer] : run.review)
+    ++counts.at(static_cast<std::size_t>(run.standing(row)));
+  Json review{{"reviewed", run.review.size()}};
+  for (std::size_t i = 1; i < counts.size(); ++i) review[data::kStandingNames[i]] = counts[i];
+  const auto [share, low, high] = oracle::share_interval(review["confirmed"], review["reviewed"]);
+  review.update({{"confirmed_share", share}, {"interval", {low, high}}});
+  summary.update({{"review", review},
+                  {"reliable_before_review", run.referee_is_reliable},
+                  {"reliable", run.is_reliable()}});
 }
 
 Json machine_json() {

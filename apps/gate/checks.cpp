@@ -2,96 +2,126 @@
 
 #include <fmt/ranges.h>
 
-#include "apps/options/classes.hpp"
-#include "apps/options/inputs.hpp"
-#include "data/formats/csv.hpp"
+#include "apps/figures/measurement.hpp"
+#include "data/findings.hpp"
 #include "data/text.hpp"
-#include "oracle/scores/flips.hpp"
-#include "oracle/scores/intervals.hpp"
 
 namespace faultline::apps {
 namespace {
 
 /// A pass must rule out a loss of this much accuracy beyond the tolerance.
 constexpr double kUnnoticedDrop = 0.01;
+/// Likewise within one class.
+constexpr double kUnnoticedClassDrop = 0.25;
+/// Training again with another seed moves a class's accuracy by less than this.
+constexpr double kUsualClassDrop = 0.05;
+constexpr int kFewestConfirmed = 3;
 /// Smaller counts of findings are within the noise of a search.
 constexpr int kFewestRegressions = 30;
 
 Json tally_json(const Tally& tally) {
   return {{"regressions", tally.flips.only_second_wrong},
           {"fixes", tally.flips.only_first_wrong},
-          {"waived", tally.waived}};
+          {"ties", tally.flips.ties},
+          {"waived", tally.unwaived.total() - tally.flips.total()},
+          {"waivers", tally.waived}};
 }
 
 std::string counts_of(const Tally& tally) {
-  return fmt::format(
-      "{} regressions and {} fixes{}", data::with_commas(tally.flips.only_second_wrong),
-      data::with_commas(tally.flips.only_first_wrong),
-      tally.waived == 0 ? "" : fmt::format(" ({} waived)", data::with_commas(tally.waived)));
+  return fmt::format("{} regressions and {} fixes",
+                     data::with_commas(tally.flips.only_second_wrong),
+                     data::with_commas(tally.flips.only_first_wrong));
+}
+
+std::string waived_sentence(const Tally& tally) {
+  std::vector<std::string> counts;
+  counts.reserve(tally.waived.size());
+  for (const auto& [name, count] : tally.waived)
+    counts.push_back(fmt::format("{} ({})", name, data::with_commas(count)));
+  return counts.empty() ? "" : fmt::format(" Waived: {}.", fmt::join(counts, ", "));
+}
+
+std::string commonest_regression(const Tally& tally, const ClassNames& names) {
+  std::map<std::pair<int, int>, int> kinds;
+  for (const oracle::AnswerPair& pair : tally.pairs) {
+    if (pair.first == pair.label && pair.second != pair.label) ++kinds[{pair.label, pair.second}];
+  }
+  if (kinds.empty()) return "";
+  const auto [kind, count] =
+      *std::ranges::max_element(kinds, {}, [](const auto& entry) { return entry.second; });
+  return fmt::format(" Most often, the candidate takes {} for {} ({}).", names[kind.first],
+                     data::answer_name(names, kind.second), data::with_commas(count));
 }
 
 }  // namespace
 
-bool Waivers::covers(int label, int answer) const {
-  return std::ranges::any_of(confusions, [&](const auto& confusion) {
-    return (confusion.first == kAnyClass || confusion.first == label) &&
-           (confusion.second == kAnyClass || confusion.second == answer);
-  });
-}
-
-Waivers read_waivers(std::unique_ptr<data::Stream> stream,
-                     const std::vector<std::string>& class_names) {
-  Waivers waivers;
-  for (const auto& [cells, place] : data::read_columns(std::move(stream), {"label", "answer"}))
-    waivers.confusions.emplace_back(class_or_any(cells[0], class_names, place),
-                                    class_or_any(cells[1], class_names, place));
-  return waivers;
-}
-
-void Tally::add(int label, int reference, int candidate, const Waivers& waivers) {
-  if ((reference == label) == (candidate == label)) return;
-  if (waivers.covers(label, reference == label ? candidate : reference)) {
-    ++waived;
-  } else {
-    flips.add(label, reference, candidate);
+Tally::Tally(std::vector<oracle::AnswerPair> answers, const Waivers& waivers)
+    : pairs(std::move(answers)), unwaived(oracle::Flips::of(pairs)) {
+  for (const auto& [confusion, name] : waivers.names) waived[name] = 0;
+  for (auto& [label, reference, candidate, picture, is_tie] : pairs) {
+    if ((reference == label) == (candidate == label)) continue;
+    if (const auto waiver = waivers.covering(label, reference == label ? candidate : reference)) {
+      ++waived[waivers.names.at(*waiver)];
+      candidate = reference;
+    }
   }
+  flips = oracle::Flips::of(pairs);
 }
 
-Check real_images_check(const Tally& tally, int images, double tolerance) {
-  const auto [drop, low, high] = oracle::accuracy_drop(tally.flips, images);
-  const double chance = tally.flips.p_value();
-  Check check{.name = "real images",
-              .reason = fmt::format("{} in {} images. Accuracy changes by {:+.2f} points (95% "
-                                    "interval {:+.2f} to {:+.2f}; McNemar's p = {:.2g}).",
-                                    counts_of(tally), data::with_commas(images), 0 - 100 * drop,
-                                    -100 * high, -100 * low, chance),
-              .figures = tally_json(tally)};
-  check.figures.update({{"images", images},
+Check real_images_check(const Tally& tally, const ClassNames& names, double tolerance) {
+  const oracle::Flips& flips = tally.flips;
+  const auto [drop, low, high] = flips.accuracy_drop();
+  const double whole_drop = tally.unwaived.accuracy_drop().value;
+  Check check{.name = "real images", .figures = tally_json(tally)};
+  check.reason =
+      fmt::format("{} in {} images. Accuracy changes by {:+.2f} points", counts_of(tally),
+                  data::with_commas(flips.images), 0 - 100 * whole_drop);
+  if (!tally.waived.empty())
+    check.reason += fmt::format(", and by {:+.2f} without what is waived", 0 - 100 * drop);
+  check.reason += fmt::format(" (95% interval {:+.2f} to {:+.2f}; McNemar's p = {:.2g}).",
+                              -100 * high, -100 * low, flips.p_value()) +
+                  waived_sentence(tally) +
+                  duplicates_and_ties(flips.images, flips.pictures, flips.ties);
+  check.figures.update({{"images", flips.images},
+                        {"pictures", flips.pictures},
                         {"accuracy_drop", drop},
+                        {"accuracy_drop_with_waived", whole_drop},
                         {"interval", {low, high}},
-                        {"p_value", chance}});
-  if (chance < oracle::kSignificance && low > tolerance) {
+                        {"p_value", flips.p_value()}});
+  if (flips.favours_first() && low > tolerance) {
     check.verdict = GateVerdict::fail;
+    check.reason += commonest_regression(tally, names);
   } else if (high > tolerance + kUnnoticedDrop) {
     check.verdict = GateVerdict::inconclusive;
-    check.reason += " There are too few images to rule out a loss of a point.";
+    check.reason += " There are too few pictures to rule out a loss of a point.";
   }
   return check;
 }
 
-Check suite_check(const std::string& name, const Tally& tally, int images, double tolerance) {
+Check suite_check(const std::string& name, const Tally& tally, const ClassNames& names,
+                  double tolerance) {
+  const int images = tally.flips.images;
   Check check{
-      "suite " + name,
-      tally.flips.only_second_wrong > tolerance * images ? GateVerdict::fail : GateVerdict::pass,
-      fmt::format("{} in {} images.", counts_of(tally), data::with_commas(images)),
-      tally_json(tally)};
+      .name = "suite " + name,
+      .reason = fmt::format("{} in {} images.", counts_of(tally), data::with_commas(images)) +
+                waived_sentence(tally),
+      .figures = tally_json(tally)};
   check.figures["images"] = images;
+  if (images == 0) {
+    check.verdict = GateVerdict::inconclusive;
+    check.reason =
+        "It has no images, or is an unreliable run of which no person has confirmed any.";
+  } else if (tally.flips.only_second_wrong > tolerance * images) {
+    check.verdict = GateVerdict::fail;
+    check.reason += commonest_regression(tally, names);
+  }
   return check;
 }
 
-Check search_check(const Tally& tally, double most_ratio, const std::vector<std::string>& doubts) {
+Check search_check(const Tally& tally, const ClassNames& names, double most_ratio,
+                   const std::vector<std::string>& doubts) {
   Check check{.name = "search",
-              .reason = counts_of(tally) + ", with equal effort for each.",
+              .reason = counts_of(tally) + ", with equal effort for each." + waived_sentence(tally),
               .figures = tally_json(tally)};
   const int regressions = tally.flips.only_second_wrong;
   if (!doubts.empty()) {
@@ -100,8 +130,57 @@ Check search_check(const Tally& tally, double most_ratio, const std::vector<std:
   } else if (regressions >= kFewestRegressions &&
              regressions > most_ratio * tally.flips.only_first_wrong) {
     check.verdict = GateVerdict::fail;
-    check.reason += fmt::format(" That is over {} regressions to a fix.", most_ratio);
+    check.reason += fmt::format(" That is over {} regressions to a fix.", most_ratio) +
+                    commonest_regression(tally, names);
   }
+  return check;
+}
+
+Check classes_check(const Tally& real, std::span<const ClassEvidence> classes,
+                    const ClassNames& names, double tolerance) {
+  std::vector<std::vector<oracle::AnswerPair>> by_class(names.size());
+  for (const oracle::AnswerPair& pair : real.pairs) by_class[pair.label].push_back(pair);
+  ClassNames worse;
+  ClassNames scarce;
+  ClassNames unsearched;
+  ClassNames unknown;
+  for (const auto& [label, queries, confirmed] : classes) {
+    const oracle::Flips flips = oracle::Flips::of(by_class[label]);
+    const auto [drop, low, high] = flips.accuracy_drop();
+    // Bonferroni's correction, since every class is a test of its own.
+    if (flips.p_value() * static_cast<double>(classes.size()) < oracle::kSignificance &&
+        low > tolerance + kUsualClassDrop) {
+      worse.push_back(fmt::format("{} ({:+.1f} points)", names[label], -100 * drop));
+    } else if (high > tolerance + kUnnoticedClassDrop) {
+      scarce.push_back(names[label]);
+    } else if (queries == 0) {
+      unsearched.push_back(names[label]);
+    } else if (confirmed < kFewestConfirmed) {
+      unknown.push_back(names[label]);
+    }
+  }
+  Check check{.name = "classes",
+              .figures = {{"worse", worse},
+                          {"too_few_images", scarce},
+                          {"not_searched", unsearched},
+                          {"unknown_to_referee", unknown}}};
+  std::vector<std::string> sentences;
+  for (const auto& [list, text] :
+       {std::pair(&worse, "The candidate is clearly worse on real images of {}."),
+        {&scarce, "There are too few real images of {} to rule out a large loss."},
+        {&unsearched, "The search never reached {}; give more --queries."},
+        {&unknown, "The referee hardly recognises {}, so a search finds nothing there."}}) {
+    if (!list->empty())
+      sentences.push_back(fmt::format(fmt::runtime(text), data::listed_classes(*list)));
+  }
+  check.verdict = !worse.empty()      ? GateVerdict::fail
+                  : sentences.empty() ? GateVerdict::pass
+                                      : GateVerdict::inconclusive;
+  check.reason = sentences.empty() ? fmt::format(
+                                         "Each of {} classes was measured and searched, and none "
+                                         "is clearly worse by over {:.0f} points.",
+                                         classes.size(), 100 * (tolerance + kUsualClassDrop))
+                                   : fmt::format("{}", fmt::join(sentences, " "));
   return check;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "apps/cli/console.hpp"
-#include "data/formats/stream.hpp"
+#include "apps/gate/waivers.hpp"
 #include "oracle/scores/flips.hpp"
 
 /// The gate's rules. In every `Flips` the reference is first and the candidate second.
@@ -16,19 +16,14 @@ namespace faultline::apps {
 enum class GateVerdict : std::uint8_t { pass, inconclusive, fail };
 inline constexpr std::array<std::string_view, 3> kGateVerdictNames{"pass", "inconclusive", "fail"};
 
-/// Confusions that the user accepts. Both models' are left out, so that the comparison stays even.
-struct Waivers {
-  [[nodiscard]] bool covers(int label, int answer) const;
-  std::vector<std::pair<int, int>> confusions;
-};
-Waivers read_waivers(std::unique_ptr<data::Stream> stream,
-                     const std::vector<std::string>& class_names);
-
-/// Flips, less the waived ones.
+/// Two models' answers, with and without the waived ones.
 struct Tally {
-  void add(int label, int reference, int candidate, const Waivers& waivers);
+  Tally(std::vector<oracle::AnswerPair> answers, const Waivers& waivers);
+
+  std::vector<oracle::AnswerPair> pairs;  ///< A waived difference is made an agreement.
   oracle::Flips flips;
-  int waived = 0;
+  oracle::Flips unwaived;
+  std::map<std::string, int> waived;  ///< By each waiver's name.
 };
 
 struct Check {
@@ -38,11 +33,25 @@ struct Check {
   Json figures;
 };
 
+using ClassNames = std::vector<std::string>;
+
 /// `tolerance` is the accuracy that the candidate may lose.
-Check real_images_check(const Tally& tally, int images, double tolerance);
+Check real_images_check(const Tally& tally, const ClassNames& names, double tolerance);
 /// `tolerance` is the share of the suite that the candidate may newly get wrong.
-Check suite_check(const std::string& name, const Tally& tally, int images, double tolerance);
+Check suite_check(const std::string& name, const Tally& tally, const ClassNames& names,
+                  double tolerance);
 /// `doubts` say why the searches cannot be trusted, if so.
-Check search_check(const Tally& tally, double most_ratio, const std::vector<std::string>& doubts);
+Check search_check(const Tally& tally, const ClassNames& names, double most_ratio,
+                   const std::vector<std::string>& doubts);
+
+/// What is known of one class, besides the models' answers to its real images.
+struct ClassEvidence {
+  int label = 0;
+  std::int64_t queries = 0;  ///< In the search that made fewer.
+  int confirmed = 0;         ///< Real images to which the referee surely gives this label.
+};
+/// A loss that is confined to one class, or a class that was hardly tested, is lost in the totals.
+Check classes_check(const Tally& real, std::span<const ClassEvidence> classes,
+                    const ClassNames& names, double tolerance);
 
 }  // namespace faultline::apps

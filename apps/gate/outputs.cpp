@@ -36,11 +36,15 @@ std::string junit_xml(const Json& result) {
                          escaped(one_line(check.at("name"))));
     if (const std::string verdict = check.at("verdict"); verdict != "pass") {
       ++(verdict == "fail" ? failures : errors);
-      cases += fmt::format(R"(<{} type="{}" message="{}"/>)",
+      cases += fmt::format(R"(<{0} type="{1}" message="{2}">{2}</{0}>)",
                            verdict == "fail" ? "failure" : "error", verdict, reason);
     }
     cases += fmt::format("<system-out>{}</system-out></testcase>\n", reason);
   }
+  std::string warnings;
+  for (const Json& warning : result.at("warnings")) warnings += escaped(one_line(warning)) + "\n";
+  cases += fmt::format("  <system-out>{}</system-out>\n  <system-err>{}</system-err>\n",
+                       escaped(one_line(result.at("tried"))), warnings);
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites><testsuite name="{} against {}" tests="{}" failures="{}" errors="{}">
 {}</testsuite></testsuites>
@@ -62,6 +66,7 @@ std::string gate_markdown(const Json& result) {
   text +=
       "\nA regression is an image that only the candidate gets wrong, and a fix the reverse. "
       "Searched images are model-labelled, and their counts are not failure rates.\n";
+  text += "\n" + markdown_text(result.at("tried")) + "\n";
   for (const Json& warning : result.at("warnings")) text += "\n> " + markdown_text(warning) + "\n";
   return text;
 }

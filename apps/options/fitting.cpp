@@ -1,5 +1,6 @@
 #include "apps/options/fitting.hpp"
 
+#include "data/error.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/runtime.hpp"
 
@@ -33,6 +34,7 @@ Options fit_options(const std::string& usual_rate) {
   return {{"batch", "N", "Images per step (64)."},
           {"learning-rate", "R", "The peak rate (" + usual_rate + ")."},
           {"augment", "", "Show each image in a random mild pose."},
+          {"unfreeze", "", "Also train the Keras layers that are marked as not trainable."},
           precision_option()};
 }
 
@@ -42,6 +44,27 @@ oracle::FitOptions read_fit_options(const Arguments& arguments, double usual_rat
   options.learning_rate = arguments.number("learning-rate", 1e-7, 1).value_or(usual_rate);
   if (arguments.flag("augment")) options.poses = data::kMildPose;
   return options;
+}
+
+oracle::Graph graph_to_train(const oracle::Model& model, data::ImageShape shape,
+                             const Arguments& arguments, Console& console) {
+  oracle::Graph graph = require_graph(model, shape, "it cannot be trained");
+  int layers = 0;
+  int frozen = 0;
+  for (oracle::Value value = 0; value < std::ssize(graph.nodes()); ++value) {
+    if (arguments.flag("unfreeze")) graph.set_frozen(value, false);
+    const oracle::Node& node = graph.nodes()[value];
+    if (node.weights.empty() || node.fixed || node.op == oracle::Op::constant) continue;
+    ++layers;
+    frozen += node.frozen ? 1 : 0;
+  }
+  if (frozen == layers)
+    throw InputError(model.card.source, "none of its layers is trainable", "Give --unfreeze.");
+  if (frozen > 0)
+    console.note(fmt::format(
+        "{} of the {} layers of {} are frozen, and stay so. --unfreeze trains them too.", frozen,
+        layers, model.title));
+  return graph;
 }
 
 oracle::Model saved_model(const oracle::Graph& graph, const Path& path,

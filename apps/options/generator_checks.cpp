@@ -2,22 +2,48 @@
 
 #include "data/error.hpp"
 #include "data/sets.hpp"
+#include "data/text.hpp"
 #include "data/transforms.hpp"
+#include "gan/upgrade.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::apps {
 namespace {
 
-void adopt_class_names(const std::vector<std::string>& names, const Arguments& arguments,
-                       data::Dataset& dataset, Console& console) {
-  const std::vector<std::string> numbers = data::numbered_classes(dataset.class_count());
-  if (dataset.class_names == numbers) {
-    dataset.class_names = names;
-  } else if (names != numbers && names != dataset.class_names && !arguments.has("class-names")) {
-    console.warn(
-        "The generator's class names are not the data's. Check that they are the same classes in "
-        "the same order.");
+constexpr std::size_t kImagesPerClass = 40;
+constexpr std::size_t kMostImages = 4000;
+constexpr int kFewestMoved = 4;
+
+/// A class of the data that the file has in another place. A weak referee also takes one class for
+/// another, but it then knows that other one.
+std::optional<std::string> misplaced_class(const gan::GeneratorFile& file,
+                                           const data::Dataset& dataset) {
+  const std::size_t each = std::clamp<std::size_t>(kMostImages / dataset.class_names.size(),
+                                                   kFewestMoved, kImagesPerClass);
+  const auto members = dataset.training().rows_by_class(dataset.class_count());
+  std::map<int, int> moves;
+  for (int label = 0; label < dataset.class_count(); ++label) {
+    std::vector<std::size_t> rows = data::Random(0).choose(each, members[label].size());
+    if (rows.empty()) continue;
+    for (std::size_t& row : rows) row = members[label][row];
+    const Matrix seen =
+        file.referee.judge
+            .look(data::converted(data::select(dataset.training().images, rows), file.shape))
+            .log_probabilities;
+    std::map<int, int> votes{{label, 0}};
+    for (Index row = 0; row < seen.rows(); ++row) ++votes[top_class(seen, row)];
+    const auto [answer, count] =
+        *std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+    if (count >= kFewestMoved && 2 * Index{count} >= seen.rows() && count > 4 * votes[label])
+      moves[label] = answer;
   }
+  for (const auto& [label, answer] : moves) {
+    if (moves.contains(answer) || members[answer].empty())
+      return fmt::format("its referee takes the data's class {} for {}",
+                         data::quote(dataset.class_names[label]),
+                         data::quote(dataset.class_names[answer]));
+  }
+  return {};
 }
 
 }  // namespace
@@ -43,22 +69,31 @@ std::optional<std::string> misfit_of(const gan::GeneratorFile& file, const data:
     return fmt::format("its referee labels {} of this data rightly, against {} of its own",
                        percent(accuracy, 0), percent(file.referee.calibration.accuracy, 0));
   }
+  if (const auto cause = misplaced_class(file, dataset))
+    return "it has the classes in another order: " + *cause;
   return {};
 }
 
-void match_to_data(const gan::GeneratorFile& file, const Path& path, const Arguments& arguments,
-                   data::Dataset& dataset, Console& console) {
+void match_to_data(gan::GeneratorFile& file, const Path& path, data::Dataset& dataset,
+                   Console& console) {
   dataset.require_labels();
   if (const auto cause = misfit_of(file, dataset))
     throw InputError(path, *cause,
                      "Give the generator that was trained on this data, or train one on it.");
-  adopt_class_names(file.class_names, arguments, dataset, console);
+  if (dataset.class_names == data::numbered_classes(dataset.class_count()))
+    dataset.class_names = file.class_names;
+  gan::complete(file, dataset);
+  if (file.referee.holds_images) {
+    console.note(
+        fmt::format("{0} is from an early release, and holds coarse copies of training images. "
+                    "`faultline train --data D --from {0} -o new.h5` takes them out.",
+                    path.filename().native()));
+  }
 }
 
-gan::GeneratorFile load_generator_for(const Path& path, const Arguments& arguments,
-                                      data::Dataset& dataset, Console& console) {
+gan::GeneratorFile load_generator_for(const Path& path, data::Dataset& dataset, Console& console) {
   gan::GeneratorFile file = gan::load_generator_file(path);
-  match_to_data(file, path, arguments, dataset, console);
+  match_to_data(file, path, dataset, console);
   return file;
 }
 

@@ -9,13 +9,13 @@ namespace faultline::apps {
 /// A clause that says why the file was not trained on data like this, if it was not.
 std::optional<std::string> misfit_of(const gan::GeneratorFile& file, const data::Dataset& dataset);
 
-/// Throws on such a misfit. Data without class names takes the file's.
-void match_to_data(const gan::GeneratorFile& file, const Path& path, const Arguments& arguments,
-                   data::Dataset& dataset, Console& console);
+/// Throws on such a misfit. Data without class names takes the file's, and an early file is
+/// completed.
+void match_to_data(gan::GeneratorFile& file, const Path& path, data::Dataset& dataset,
+                   Console& console);
 
 /// Loads a file, and matches it to the data.
-gan::GeneratorFile load_generator_for(const Path& path, const Arguments& arguments,
-                                      data::Dataset& dataset, Console& console);
+gan::GeneratorFile load_generator_for(const Path& path, data::Dataset& dataset, Console& console);
 
 /// Faults that come only from shrinking the images must not pass for the models' own.
 void note_scaling(const Inputs& inputs, data::ImageShape shape, Console& console);

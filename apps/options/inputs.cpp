@@ -1,5 +1,7 @@
 #include "apps/options/inputs.hpp"
 
+#include <utility>
+
 #include "data/error.hpp"
 #include "data/sets.hpp"
 #include "data/text.hpp"
@@ -7,6 +9,9 @@
 
 namespace faultline::apps {
 namespace {
+
+/// So many images of each split are read under any --limit, for working out preprocessing.
+constexpr std::size_t kLeastLoaded = 2000;
 
 std::optional<data::ImageShape> flat_shape(const Arguments& arguments) {
   const auto text = arguments.text("shape");
@@ -20,13 +25,48 @@ std::optional<data::ImageShape> flat_shape(const Arguments& arguments) {
   return shape;
 }
 
+data::LoadOptions load_options(const Arguments& arguments) {
+  return {.flat_shape = flat_shape(arguments), .white = arguments.count("white", 1, INT32_MAX)};
+}
+
+void drop_unlabelled(data::Dataset& dataset, Console& console) {
+  for (const auto& [name, images] : std::exchange(dataset.unlabelled, {}))
+    console.note(fmt::format("The split {} has no labels, so it was left out.",
+                             data::quote(data::name_of(name))));
+}
+
+Inputs load(const Arguments& arguments, Console& console, const std::vector<oracle::Card>& cards,
+            oracle::Purpose purpose, bool needs_labels) {
+  const auto limit = arguments.count("limit");
+  const auto split = data::split_named(arguments.text("split").value_or(""));
+  if (arguments.has("split") && !split) arguments.reject("split", "train, val or test");
+  data::LoadOptions options = load_options(arguments);
+  options.class_names = arguments.text("class-names");
+  if (limit) options.limit = std::max<std::size_t>(*limit, kLeastLoaded);
+  data::Dataset dataset = data::load_dataset(arguments.path("data"), options);
+  for (const std::string& note : dataset.notes) console.note(note);
+  std::vector<oracle::Model> models = open_models(cards, dataset, console, purpose);
+  if (!needs_labels) dataset.include_unlabelled();
+  if (split) dataset.keep_only(*split);
+  drop_unlabelled(dataset, console);
+  for (auto& [name, set] : dataset.splits) {
+    if (!limit) continue;
+    if (purpose != oracle::Purpose::predicting && !set.labels.empty())
+      set = set.select(data::limited_rows(set.labels, *limit));
+    set.truncate(*limit);
+  }
+  return {std::move(dataset), std::move(models)};
+}
+
 }  // namespace
 
 Options data_options() {
   return {{"data", "PATH", "The images: a file or a folder (docs/data.md)."},
           {"split", "NAME", "Use only this split: train, val or test."},
-          {"limit", "N", "Use only the first N images of each split."},
+          {"limit", "N",
+           "Use only the first N images of each split; evenly by class if those miss one."},
           {"shape", "HxWxC", "The shape of flat rows of pixels that are not square."},
+          {"white", "N", "The value of white in pixels of more than 8 bits (from the brightest)."},
           {"class-names", "FILE", "Class names, one per line."}};
 }
 
@@ -44,31 +84,20 @@ std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
 
 Inputs load_inputs(const Arguments& arguments, Console& console,
                    const std::vector<oracle::Card>& cards, oracle::Purpose purpose) {
-  const auto limit = arguments.count("limit");
-  const auto split = data::split_named(arguments.text("split").value_or(""));
-  if (arguments.has("split") && !split) arguments.reject("split", "train, val or test");
-  data::Dataset dataset = data::load_dataset(
-      arguments.path("data"),
-      {.flat_shape = flat_shape(arguments), .class_names = arguments.text("class-names")});
-  for (const std::string& note : dataset.notes) console.note(note);
-  std::vector<oracle::Model> models = open_models(cards, dataset, console, purpose);
-  if (split) dataset.keep_only(*split);
-  for (auto& [name, set] : dataset.splits) {
-    if (!limit) continue;
-    const std::size_t classes = set.present_classes().size();
-    set.truncate(*limit);
-    if (const std::size_t left = set.present_classes().size();
-        left < classes && purpose == oracle::Purpose::testing) {
-      console.warn(fmt::format("--limit leaves images of only {} of the {} classes (split: {}).",
-                               left, classes, data::name_of(name)));
-    }
-  }
-  return {std::move(dataset), std::move(models)};
+  return load(arguments, console, cards, purpose, true);
 }
 
-data::Dataset load_set(const Path& path, const Arguments& arguments, Console& console) {
-  data::Dataset set = data::load_dataset(path, {.flat_shape = flat_shape(arguments)});
+Inputs load_images_to_label(const Arguments& arguments, Console& console,
+                            const std::vector<oracle::Card>& cards) {
+  return load(arguments, console, cards, oracle::Purpose::predicting, false);
+}
+
+data::Dataset load_set(const Path& path, const Arguments& arguments, Console& console,
+                       bool needs_labels) {
+  data::Dataset set = data::load_dataset(path, load_options(arguments));
   for (const std::string& note : set.notes) console.note(note);
+  if (!needs_labels) set.include_unlabelled();
+  drop_unlabelled(set, console);
   return set;
 }
 

@@ -15,10 +15,14 @@ struct Inputs {
 };
 
 /// Loads `--data`, with `--split` and `--limit` applied, and the models, and shows their notes.
-/// Preprocessing is worked out before images are left out, so it does not depend on those options.
+/// Preprocessing is worked out before images are left out, so a small limit does not spoil it.
 Inputs load_inputs(const Arguments& arguments, Console& console,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
+
+/// Likewise for a job that needs no labels, so a test split without any is the one to be used.
+Inputs load_images_to_label(const Arguments& arguments, Console& console,
+                            const std::vector<oracle::Card>& cards = {});
 
 /// Loads further models for the data, and shows their notes.
 std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
@@ -26,7 +30,8 @@ std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
                                        oracle::Purpose purpose = oracle::Purpose::testing);
 
 /// Further images for a command that has `--data` too.
-data::Dataset load_set(const Path& path, const Arguments& arguments, Console& console);
+data::Dataset load_set(const Path& path, const Arguments& arguments, Console& console,
+                       bool needs_labels = true);
 
 /// A few thousand images of the measuring split, in the given shape.
 data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape);

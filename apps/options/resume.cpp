@@ -47,9 +47,9 @@ data::Journal Resuming::open(const Path& path, const std::string& identity,
       give_up(path, "the data, the models or the options have changed");
       journal = {path, seconds};
     }
-  } else if (std::filesystem::exists(path)) {
-    console.say(
-        fmt::format("Starting afresh, in place of the unfinished work in {}.", path.native()));
+  } else if (std::filesystem::exists(path) && !may_replace) {
+    throw InputError(path, "it holds unfinished work",
+                     "Go on with --resume, or start afresh with --force.");
   }
   data::ranks::wait_for_all();  // None is still reading when the first begins to write.
   journal.put("identity", identity);

@@ -56,12 +56,16 @@ void SeedChoice::find_in(const data::ImageSet& real, const Arguments& arguments,
 }
 
 std::vector<std::size_t> SeedChoice::queue(const data::ImageSet& real,
+                                           const std::vector<std::size_t>& among,
                                            const oracle::Referee* referee,
                                            std::uint64_t seed) const {
   if (is_saved_) return saved_;
-  return search::seed_queue(
-      real, options_, [&](data::ImageView images) { return referee->judge.look(images).features; },
+  std::vector<std::size_t> rows = search::seed_queue(
+      real.select(among), options_,
+      [&](data::ImageView images) { return referee->judge.look(images).features; },
       data::Random(seed).fork("seeds"));
+  for (std::size_t& row : rows) row = among[row];
+  return rows;
 }
 
 }  // namespace faultline::apps

@@ -18,8 +18,10 @@ class SeedChoice {
 
   /// Reads a saved queue. Throws unless all its images are among the `real` ones.
   void find_in(const data::ImageSet& real, const Arguments& arguments, Console& console);
-  /// Rows of the `real` images. The referee is needed only for `dfuzzer-fb`.
+  /// Rows of the `real` images, which a strategy chooses `among` some. The referee is needed only
+  /// for `dfuzzer-fb`.
   [[nodiscard]] std::vector<std::size_t> queue(const data::ImageSet& real,
+                                               const std::vector<std::size_t>& among,
                                                const oracle::Referee* referee,
                                                std::uint64_t seed) const;
 

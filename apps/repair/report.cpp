@@ -6,7 +6,6 @@
 #include "apps/figures/shares.hpp"
 #include "apps/report/html.hpp"
 #include "apps/runs/run_folder.hpp"
-#include "oracle/scores/flips.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -50,7 +49,8 @@ std::string method_sentence(const Json& result) {
       score_text(found["held_out"]),
       result["control"].is_null()
           ? ""
-          : fmt::format("The control took the same {} steps on real images alone. ",
+          : fmt::format("The control took the same {} steps, with real images in place of the "
+                        "findings, repeated and posed alike. ",
                         score_text(result["steps"])),
       result["epsilon"].get<double>());
 }
@@ -65,9 +65,20 @@ std::string repair_verdict(const Json& result) {
       "against {} before{}.",
       percent(after["held_out"]["accuracy"], 1), percent(after["clean"]["accuracy"]),
       percent(before["clean"]["accuracy"]),
-      after["p_value"] >= oracle::kSignificance          ? ", which is no clear change"
-      : after["new_mistakes"] > after["mended_mistakes"] ? ", which is clearly worse"
-                                                         : ", which is clearly better");
+      after.value("is_worse", false) ? ", which is clearly worse" : "");
+  if (result["control"].is_null()) {
+    text += " Without a control, no change can be credited to the findings.";
+  } else {
+    const Json& contest = result["against_control"];
+    text += fmt::format(
+        " The control, trained alike without findings, gets {}, so on real images the findings {} "
+        "(p = {:.2g}).",
+        percent(result["control"]["clean"]["accuracy"]),
+        contest["outcome"] == "gain"   ? "clearly help"
+        : contest["outcome"] == "loss" ? "clearly harm"
+                                       : "make no clear difference",
+        contest["p_value"].get<double>());
+  }
   if (!after.contains("search")) return text + " No fresh search was made.";
   text +=
       fmt::format(" A fresh search of {} queries makes {} findings, against {} before",

@@ -12,6 +12,7 @@
 #include "data/sets.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/repair/repair.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::apps {
 
@@ -23,7 +24,7 @@ constexpr double kShareOfFindings = 0.6;
 constexpr std::int64_t kMostDefaultQueries = 50'000;
 constexpr std::size_t kMostValidationImages = 3000;
 constexpr std::size_t kExamples = 28;
-constexpr float kSameAnswers = 1e-3F;
+constexpr float kSameAnswers = 0.01F;
 
 Path journal_of(const Arguments& arguments) {
   return journal_path(arguments.path("output"), "training");
@@ -39,7 +40,8 @@ struct Outputs {
       : model(output_file(arguments, {".onnx"})),
         card(Path(model).replace_extension(".ini")),
         folder(report_folder(model)) {
-    for (const Path& path : {card, control(), json(), report()}) claim(path, arguments);
+    for (const Path& path : {card, control(), json(), report(), journal_of(arguments)})
+      claim(path, arguments);
   }
   [[nodiscard]] Path control() const { return folder / "control.onnx"; }
   [[nodiscard]] Path json() const { return result_of(model); }
@@ -79,7 +81,7 @@ class Retraining {
     const std::vector<RunFolder> runs = runs_named(arguments, "add");
     inputs_ = load_inputs(arguments, console, operand_cards(arguments));
     outputs_.require_apart_from(original());
-    graph_ = require_graph(original(), dataset().shape(), "it cannot be trained");
+    graph_ = start_ = graph_to_train(original(), dataset().shape(), arguments, console);
     split_real_images();
     for (const RunFolder& run : runs)
       pool_.add_run(run, dataset(), !arguments.flag("vetted-only"), console);
@@ -87,6 +89,7 @@ class Retraining {
     pool_ = mistakes_of(original(), without_leaks(pool_));
     parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
     result_ = {
+        {"format_version", 1},
         {"model", original().title},
         {"findings",
          {{"given", given}, {"wrong", pool_.set.count()}, {"held_out", parts_.held_out.size()}}}};
@@ -113,11 +116,23 @@ class Retraining {
     const std::optional<oracle::Model> repaired = train_rounds();
     if (repaired) {
       result_["onnx_difference"] = examiner.difference(graph_, *repaired);
-      if (result_["onnx_difference"] > kSameAnswers)
-        console_.warn("ONNX Runtime's answers for the new file differ from the trained model's.");
+      if (!(result_["onnx_difference"].get<float>() <= kSameAnswers)) {
+        for (const Path& path : {outputs_.model, outputs_.card}) std::filesystem::remove(path);
+        throw InputError(
+            outputs_.model,
+            "ONNX Runtime did not answer as the trained model does, so the file was removed",
+            "Train again with a lower --learning-rate, and with --precision float32.");
+      }
       result_["after"] = examined(examiner, *repaired, "after");
       const std::optional<oracle::Model> control = train_control();
       result_["control"] = control ? examined(examiner, *control, "control") : Json();
+      if (control) {
+        const oracle::Flips flips = examiner.compare(*control, *repaired);
+        result_["against_control"] = {{"p_value", flips.p_value()},
+                                      {"outcome", flips.favours_second()  ? "gain"
+                                                  : flips.favours_first() ? "loss"
+                                                                          : "no gain"}};
+      }
     }
     if (!repaired || result_["after"].is_null()) {
       console_.result(
@@ -139,8 +154,8 @@ class Retraining {
 
   /// What an earlier sitting wrote may be written over.
   [[nodiscard]] Arguments claiming(const Arguments& arguments) const {
-    const bool has_begun = resuming_.finds(journal_of(arguments)) ||
-                           resuming_.finds(result_of(arguments.path("output")));
+    const bool has_begun = resuming_.is_asked && (is_own_work(journal_of(arguments)) ||
+                                                  is_own_work(result_of(arguments.path("output"))));
     return has_begun ? forced(arguments) : arguments;
   }
 
@@ -154,7 +169,7 @@ class Retraining {
     }
     console_.result(fmt::format("{} is finished already. Its report is in {}.\n",
                                 outputs_.model.native(), outputs_.folder.native()),
-                    earlier);
+                    with_resolved_paths(earlier, outputs_.folder));
     return true;
   }
 
@@ -162,7 +177,7 @@ class Retraining {
     const Matrix answers = model.log_probabilities(pool.set.images);
     std::vector<std::size_t> rows;
     for (Index row = 0; row < answers.rows(); ++row) {
-      if (top_class(answers, row) != pool.set.labels[row]) rows.push_back(row);
+      if (oracle::answer_of(answers, row) != pool.set.labels[row]) rows.push_back(row);
     }
     return pool.select(rows);
   }
@@ -178,7 +193,7 @@ class Retraining {
       console_.warn(
           "The data has no test split, so a fifth of it is set aside. The original may have been "
           "trained on those images, which flatters it.");
-      measuring_ = data::take_from(real_.training, count / 5, random_.fork("test"));
+      measuring_ = data::split_off(real_.training, count / 5, random_.fork("test"));
     } else {
       measuring_ = dataset().measuring();
     }
@@ -187,7 +202,7 @@ class Retraining {
         given != dataset().splits.end() && given->first != dataset().measuring_split() &&
                 given->first != dataset().training_split()
             ? data::sample_of(given->second, kMostValidationImages, random_)
-            : data::take_from(real_.training, std::min(count / 10, kMostValidationImages), random_);
+            : data::split_off(real_.training, std::min(count / 10, kMostValidationImages), random_);
     if (real_.validation.count() == 0)
       throw InputError(dataset().path, "it has too few images to train on", "Give at least 10.");
   }
@@ -231,7 +246,7 @@ class Retraining {
                          {"queries", summary["queries"]},
                          {"findings", summary["findings"]},
                          {"kinds", summary["kinds"].size()},
-                         {"report", summary["report"]}};
+                         {"report", RunFolder{outputs_.folder / name}.report()}};
     return figures;
   }
 
@@ -247,8 +262,13 @@ class Retraining {
   /// Relatives and near copies of the held-out findings stay out of later rounds too.
   void add_lessons_from_search(const oracle::Model& model, int round) {
     const std::string name = fmt::format("round-{}", round);
-    search_->perform(model, name, round);
+    const Json summary = search_->perform(model, name, round);
     if (console_.stop_requested()) return;
+    if (summary["reliable"] == false) {
+      console_.note(
+          fmt::format("The search of round {} is unreliable, so it adds no findings.", round));
+      return;
+    }
     FindingPool more;
     more.add_run({outputs_.folder / name}, dataset(), false, console_);
     add_lessons(without_leaks(more)
@@ -282,13 +302,19 @@ class Retraining {
 
   std::optional<oracle::Model> train_control() {
     if (!has_control_ || console_.stop_requested()) return {};
-    oracle::Graph graph = original().graph(dataset().shape());
+    oracle::Graph graph = start_;
     for (int round = 1; round <= rounds_; ++round) {
       options_.stage = rounds_ > 1 ? fmt::format("control, round {}", round) : "control";
       options_.journal = journal_.part(options_.stage);
       options_.budget = {result_["rounds"][round - 1]["steps"].get<std::int64_t>(), {}};
-      graph =
-          oracle::repair(graph, real_, {}, 0, options_, random_.fork("fit", round), console_).graph;
+      // As many real images stand in for the findings, so that they are repeated and posed alike.
+      const oracle::Lessons stand_ins{
+          data::sample_of(real_.training, result_["rounds"][round - 1]["findings"],
+                          random_.fork("control")),
+          {}};
+      graph = oracle::repair(graph, real_, stand_ins, share_, options_, random_.fork("fit", round),
+                             console_)
+                  .graph;
     }
     if (console_.stop_requested()) return {};
     return saved_model(graph, outputs_.control(), dataset());
@@ -313,9 +339,10 @@ class Retraining {
     for (std::size_t row = 0; row < some.count(); ++row) {
       const auto at = static_cast<Index>(row);
       examples.push_back({data::select(some.images, {&row, 1}), names[some.labels[row]],
-                          names[top_class(before, at)], names[top_class(after, at)]});
+                          data::answer_name(names, oracle::answer_of(before, at)),
+                          data::answer_name(names, oracle::answer_of(after, at))});
     }
-    data::write_file(outputs_.json(), to_text(result_));
+    data::write_file(outputs_.json(), to_text(with_stored_paths(result_, outputs_.folder)));
     data::write_file(outputs_.report(), repair_page(result_, examples));
     console_.result(repair_text(result_), result_);
   }
@@ -333,6 +360,7 @@ class Retraining {
   data::Journal journal_;
   Inputs inputs_;
   oracle::Graph graph_{{1}};  ///< The model as it stands.
+  oracle::Graph start_{{1}};
   FindingPool pool_;
   oracle::Partition parts_;
   oracle::Lessons real_;

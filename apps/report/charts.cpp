@@ -39,8 +39,7 @@ std::vector<int> classes_most_involved(const std::map<std::pair<int, int>, int>&
 std::string funnel_chart(const Json& funnel, std::size_t models) {
   const std::vector<std::pair<const char*, const char*>> stages{
       {"queries", models > 1 ? "run through the models" : "run through the model"},
-      {"failing",
-       models > 1 ? "they disagree, with no tie" : "it misses the intended class, with no tie"},
+      {"failing", models > 1 ? "they disagree" : "it misses the intended class"},
       {"realistic", "as near real data as real images are"},
       {"labelled", "the referee is sure of the class"},
       {"distinct", "no near copy of an earlier one"}};
@@ -115,7 +114,7 @@ std::string heat_map(const data::Findings& findings, std::size_t model) {
   std::map<std::pair<int, int>, int> cells;
   int most = 1;
   for (const data::Finding& found : findings.records) {
-    if (found.predictions[model] != found.label)
+    if (found.predictions[model] != found.label && found.predictions[model] != kNoAnswer)
       most = std::max(most, ++cells[{found.label, found.predictions[model]}]);
   }
   const std::vector<int> classes = classes_most_involved(cells, findings.class_names.size());

@@ -16,63 +16,59 @@ std::string heading(const data::Kind& kind, const std::vector<std::string>& name
   std::string answers;
   for (std::size_t model = 0; model < kind.predictions.size(); ++model) {
     const int answer = kind.predictions[model];
-    answers += fmt::format(
-        R"({}<span class="{}">{}</span> {})", model == 0 ? "" : ", ", colour_of(model),
-        letter_of(model),
-        answer == kind.label ? "is right"
-                             : R"(says <span class="wrong">)" + escaped(names[answer]) + "</span>");
+    answers += fmt::format(R"({}<span class="{}">{}</span> {})", model == 0 ? "" : ", ",
+                           colour_of(model), letter_of(model),
+                           answer == kind.label
+                               ? "is right"
+                               : R"(says <span class="wrong">)" +
+                                     escaped(data::answer_name(names, answer)) + "</span>");
   }
   return fmt::format(R"(<h3>Label {}: {} <span class="soft">({} {})</span></h3>)",
                      escaped(names[kind.label]), answers, data::with_commas(std::ssize(kind.rows)),
                      kind.rows.size() == 1 ? "finding" : "findings");
 }
 
-std::string figure(const data::Findings& findings, std::size_t row, const data::ImageSet& real,
-                   std::size_t nearest) {
+std::string figure(const data::Findings& findings, std::size_t row, const data::ImageSet* sources) {
   const data::Finding& found = findings.records[row];
   const std::vector<std::string>& names = findings.class_names;
   std::string caption;
   for (std::size_t model = 0; model < found.predictions.size(); ++model) {
     const int answer = found.predictions[model];
-    caption += fmt::format(R"(<div{}>{}: {} ({:.0f}%)</div>)",
-                           answer == found.label ? "" : R"( class="wrong")", letter_of(model),
-                           escaped(names[answer]),
-                           100 * found.probabilities[model * names.size() + answer]);
+    caption += fmt::format(
+        R"(<div{}>{}: {}{}</div>)", answer == found.label ? "" : R"( class="wrong")",
+        letter_of(model), escaped(data::answer_name(names, answer)),
+        answer == kNoAnswer
+            ? ""
+            : fmt::format(" ({:.0f}%)", 100 * found.probabilities[model * names.size() + answer]));
   }
-  const std::string real_name = names[real.labels[nearest]];
+  const int seed = found.origin.seed_index;
   return fmt::format(
-      "<figure>{}{}<figcaption>{}#{}, real: {}</figcaption></figure>\n",
+      "<figure>{}{}<figcaption>{}#{}, {}</figcaption></figure>\n",
       image_tag(findings.images[row], fmt::format("Finding {}; the referee is {:.1f}% sure of {}",
                                                   row, 100 * found.confidence, names[found.label])),
-      image_tag(real.images[nearest], "The nearest real image, labelled " + real_name), caption,
-      row, escaped(real_name));
+      sources != nullptr && seed >= 0
+          ? image_tag(sources->images[seed], "The image that it was made from")
+          : "",
+      caption, row, seed >= 0 ? "an edit" : "generated");
 }
 
 }  // namespace
 
-std::string galleries(const search::Campaign& campaign, const data::ImageSet& real) {
-  const data::Findings& findings = campaign.findings();
+std::string galleries(const data::Findings& findings, const data::ImageSet* sources) {
   std::vector<data::Kind> kinds = data::kinds_of(findings);
   const std::size_t all_kinds = kinds.size();
   kinds.resize(std::min(all_kinds, kMostKinds));
-  // Evenly through the run, not the best: the gallery must be a fair sample.
-  std::vector<std::size_t> shown;
-  for (const data::Kind& kind : kinds) {
-    const std::size_t count = std::min(kPerKind, kind.rows.size());
-    for (std::size_t i = 0; i < count; ++i)
-      shown.push_back(kind.rows[(2 * i + 1) * kind.rows.size() / (2 * count)]);
-  }
-  const std::vector<std::size_t> nearest =
-      campaign.referee().likeness.nearest(data::select(findings.images, shown), real.images);
   std::string html;
-  std::size_t next = 0;
   for (std::size_t k = 0; k < kinds.size(); ++k) {
     if (k == kOpenKinds)
       html +=
           fmt::format("<details><summary>{} rarer kinds</summary>\n", kinds.size() - kOpenKinds);
     html += heading(kinds[k], findings.class_names) + R"(<div class="gallery">)";
-    for (std::size_t i = 0; i < std::min(kPerKind, kinds[k].rows.size()); ++i, ++next)
-      html += figure(findings, shown[next], real, nearest[next]);
+    // Evenly through the run, not the best: the gallery must be a fair sample.
+    const std::vector<std::size_t>& rows = kinds[k].rows;
+    const std::size_t count = std::min(kPerKind, rows.size());
+    for (std::size_t i = 0; i < count; ++i)
+      html += figure(findings, rows[(2 * i + 1) * rows.size() / (2 * count)], sources);
     html += "</div>\n";
   }
   if (all_kinds > kinds.size())

@@ -6,8 +6,8 @@
 
 namespace faultline::apps {
 
-/// The findings by kind, each beside the nearest of the `real` images.
-std::string galleries(const search::Campaign& campaign, const data::ImageSet& real);
+/// The findings by kind, each edit beside the image that it was made from, if `sources` are given.
+std::string galleries(const data::Findings& findings, const data::ImageSet* sources);
 
 /// A few of the images that each test turned away.
 std::string dropped_gallery(const search::Campaign& campaign);

@@ -117,4 +117,10 @@ std::string html_page(std::string_view title, const std::string& body, const std
                      body, script.empty() ? "" : "<script>" + script + "</script>");
 }
 
+bool is_own_page(std::string_view start) {
+  return start.starts_with("<!DOCTYPE html>") &&
+         start.find("<style>" + std::string(std::string_view(kStyle).substr(0, 80))) !=
+             std::string_view::npos;
+}
+
 }  // namespace faultline::apps

@@ -36,4 +36,7 @@ std::string image_tag(data::ImageView image, std::string_view description);
 std::string html_page(std::string_view title, const std::string& body,
                       const std::string& script = "");
 
+/// Whether a file that starts so came from `html_page`.
+bool is_own_page(std::string_view start);
+
 }  // namespace faultline::apps

@@ -27,6 +27,11 @@ bool has_several_models(const Json& summary) { return summary.at("models").size(
 std::string headline(const Json& summary) {
   const std::int64_t findings = summary.at("findings");
   const std::size_t kinds = summary.at("kinds").size();
+  if (summary.at("reliable") == false && summary.value("reliable_before_review", false)) {
+    return fmt::format(
+        "Unreliable: {} images passed the tests, but a person confirmed only {} of a sample.",
+        with_commas(findings), percent(summary.at("review").at("confirmed_share"), 0));
+  }
   if (!summary.at("reliable").get<bool>()) {
     return fmt::format(
         "Unreliable: {} images passed the tests, but the generator or the referee is too weak to "
@@ -193,13 +198,14 @@ std::string run_table(const Json& summary) {
     rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>", name, escaped(value));
   };
   const auto file = [](const Json& entry) {
-    return fmt::format("{} (SHA-256 {:.16})", text_of(entry.at("path")),
+    return fmt::format("{} (SHA-256 {:.16})", data::last_name(text_of(entry.at("path"))),
                        text_of(entry.at("sha256")));
   };
   row("Search", fmt::format("{}, seed {}, {} queries in {}", text_of(summary.at("method")),
                             text_of(summary.at("seed")), with_commas(summary.at("queries")),
                             duration(summary.at("seconds"))));
-  row("Data", fmt::format("{} (measured on the split: {})", text_of(summary.at("data").at("path")),
+  row("Data", fmt::format("{} (measured on the split: {})",
+                          data::last_name(text_of(summary.at("data").at("path"))),
                           text_of(summary.at("data").at("split"))));
   for (std::size_t model = 0; model < summary.at("models").size(); ++model) {
     for (const Json& entry : summary.at("models").at(model).at("files"))
@@ -214,6 +220,15 @@ std::string run_table(const Json& summary) {
                   text_of(versions.at("faultline")), text_of(versions.at("onnxruntime")),
                   text_of(versions.at("libtorch")), text_of(summary.at("cpu"))));
   return R"(<h2>This run</h2><table class="soft">)" + rows + "</table>\n";
+}
+
+std::string verdict_paragraphs(const Json& summary) {
+  return "<p><strong>" + escaped(headline(summary)) + "</strong></p>" +
+         paragraph(explanation(summary)) + paragraph(real_images_sentence(summary)) +
+         (summary.contains("review")
+              ? R"(<p id="review"><b>)" + escaped(review_sentence(summary.at("review"))) +
+                    "</b></p>"
+              : "");
 }
 
 }  // namespace
@@ -234,15 +249,16 @@ std::string review_sentence(const Json& review) {
       with_commas(review.at("unrecognisable")));
 }
 
-std::string with_review(std::string page, const Json& review) {
-  const std::size_t end = page.find("</div>", page.find(R"(id="verdict">)"));
-  if (end == std::string::npos) return page;
-  const std::size_t start = std::min(end, page.find(R"(<p id="review">)"));
-  return page.replace(start, end - start,
-                      R"(<p id="review"><b>)" + escaped(review_sentence(review)) + "</b></p>");
+std::string with_review(std::string page, const Json& summary) {
+  constexpr std::string_view kOpening = R"(id="verdict">)";
+  const std::size_t start = page.find(kOpening);
+  const std::size_t end = page.find("</div>", start);
+  if (end == std::string::npos || !summary.contains("flips")) return page;
+  return page.replace(start + kOpening.size(), end - start - kOpening.size(),
+                      verdict_paragraphs(summary));
 }
 
-std::string report_text(const Json& summary) {
+std::string report_text(const Json& summary, const Path& page) {
   std::string funnel;
   for (const auto& [stage, count] : summary.at("funnel").items())
     funnel += fmt::format("{}{} {}", funnel.empty() ? "" : " > ", with_commas(count), stage);
@@ -259,11 +275,11 @@ std::string report_text(const Json& summary) {
   text += real_images_sentence(summary) + "\n";
   if (summary.contains("coverage"))
     text += "\n" + table(coverage_rows(summary.at("coverage"), "findings"));
-  return text + fmt::format("\nReport: {}\n", text_of(summary.at("report")));
+  return text + fmt::format("\nReport: {}\n", page.native());
 }
 
 std::string report_page(const Json& summary, const search::Campaign& campaign,
-                        const data::ImageSet& real) {
+                        const data::ImageSet* sources) {
   const data::Findings& findings = campaign.findings();
   std::string title = "Faultline: ";
   std::string body = R"(<p class="soft">Faultline report</p><h1>)";
@@ -274,9 +290,7 @@ std::string report_page(const Json& summary, const search::Campaign& campaign,
                         escaped(name_of(summary, model)));
   }
   body += "</h1>";
-  body += fmt::format(R"(<div class="verdict" id="verdict"><p><strong>{}</strong></p>{}{}</div>)",
-                      escaped(headline(summary)), paragraph(explanation(summary)),
-                      paragraph(real_images_sentence(summary)));
+  body += R"(<div class="verdict" id="verdict">)" + verdict_paragraphs(summary) + "</div>";
   body += warning_paragraphs(summary.at("warnings"));
   body +=
       models_table(summary) + paragraph(
@@ -300,11 +314,12 @@ std::string report_page(const Json& summary, const search::Campaign& campaign,
     }
     body += "</div>";
     body += "<h2>Findings by kind</h2>\n" +
-            paragraph(
-                "An even sample of each kind. The small picture is the nearest real image, and # "
-                "is the row in findings.h5.",
-                "soft") +
-            galleries(campaign, real);
+            paragraph(std::string("An even sample of each kind. # is the row in findings.h5. ") +
+                          (sources != nullptr
+                               ? "The small picture is the training image that was edited."
+                               : "--show-sources adds the training images that were edited."),
+                      "soft") +
+            galleries(campaign.findings(), sources);
   }
   body += dropped_gallery(campaign) + certainty(summary) + scores_section(summary) +
           tuning_section(summary) + run_table(summary);

@@ -12,15 +12,16 @@ namespace faultline::apps {
 std::string verdict_of(const Json& summary);
 
 /// For the terminal.
-std::string report_text(const Json& summary);
+std::string report_text(const Json& summary, const Path& page);
 
-/// One HTML file that opens offline. `real` are the training images, at the findings' size.
+/// One HTML file that opens offline. `sources` are the training images, at the findings' size,
+/// where the user asked to see them.
 std::string report_page(const Json& summary, const search::Campaign& campaign,
-                        const data::ImageSet& real);
+                        const data::ImageSet* sources);
 
 /// From a summary's `review`.
 std::string review_sentence(const Json& review);
-/// The report with that sentence in its verdict, in place of an older one.
-std::string with_review(std::string page, const Json& review);
+/// The report with the summary's verdict and review, in place of older ones.
+std::string with_review(std::string page, const Json& summary);
 
 }  // namespace faultline::apps

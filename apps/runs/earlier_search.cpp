@@ -7,6 +7,9 @@
 namespace faultline::apps {
 namespace {
 
+constexpr std::array<std::string_view, 4> kBudgets{"queries", "seconds", "coverage_goal",
+                                                   "max_findings"};
+
 Json hashes_of(const Json& model) {
   Json hashes = Json::array();
   for (const Json& file : recorded(model, "/files")) hashes.push_back(recorded(file, "/sha256"));
@@ -31,7 +34,7 @@ std::map<std::string, Json> fixed_parts_of(const Json& summary) {
   }
   const Json settings = recorded(summary, "/settings");
   for (const auto& [key, value] : settings.items()) {
-    if (key != "queries" && key != "seconds")
+    if (std::ranges::count(kBudgets, key) == 0)
       parts["--" + (key == "black_box" ? "black-box" : key)] = value;
   }
   return parts;
@@ -59,6 +62,10 @@ std::string EarlierSearch::text(const std::string& pointer) const {
 std::optional<std::string> EarlierSearch::difference_from(const Json& wanted) const {
   std::map<std::string, Json> then = fixed_parts_of(summary_);
   std::map<std::string, Json> now = fixed_parts_of(wanted);
+  // An early release kept no such hash, so its run is measured afresh.
+  if (const Json split = recorded(summary_, "/data/measuring_sha256");
+      !split.is_null() && split != recorded(wanted, "/data/measuring_sha256"))
+    return "the split that measures the models";
   for (const auto* parts : {&then, &now}) {
     for (const auto& [name, value] : *parts) {
       if (then[name] != now[name]) return name;
@@ -79,9 +86,13 @@ std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
 }
 
 bool EarlierSearch::has_spent(const Json& settings) const {
+  std::ignore = harvest();  // Damaged findings are no finished run.
   return recorded(summary_, "/interrupted") == false && std::filesystem::exists(folder_.report()) &&
-         recorded(summary_, "/settings/queries") == settings.at("queries") &&
-         recorded(summary_, "/settings/seconds") == settings.at("seconds");
+         !text("/data/measuring_sha256").empty() &&
+         std::ranges::all_of(kBudgets, [&](std::string_view key) {
+           return recorded(summary_, fmt::format("/settings/{}", key)) ==
+                  settings.value(key, Json());
+         });
 }
 
 search::Harvest EarlierSearch::harvest() const {
@@ -92,6 +103,8 @@ search::Harvest EarlierSearch::harvest() const {
                            count("labelled"), count("distinct")},
                           data::load_findings(folder_.findings()),
                           folder_.read_unvetted().value_or(data::Findings())};
+  for (std::size_t label = 0; label < harvest.findings.class_names.size(); ++label)
+    harvest.class_queries.push_back(std::llround(number(fmt::format("/class_queries/{}", label))));
   for (data::Findings* part : {&harvest.findings, &harvest.unvetted}) {
     while (!part->records.empty() && part->records.back().query > harvest.funnel.queries)
       part->records.pop_back();

@@ -81,13 +81,25 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
 void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted,
                           Console& console) {
   const data::ReviewedFindings found = run.read_findings();
-  add(found, found.usable_rows(), run, dataset);
-  if (auto failures = unvetted ? run.read_unvetted() : std::nullopt) {
+  const std::vector<std::size_t> rows = found.trusted_rows();
+  add(found, rows, run, dataset);
+  auto failures = unvetted ? run.read_unvetted() : std::nullopt;
+  if (!found.is_reliable()) {
+    if (rows.empty() && !failures)
+      throw InputError(run.path,
+                       "it is unreliable, and no person has confirmed any of its findings",
+                       "Label some with `faultline review`, or search again with a generator that "
+                       "was trained for longer.");
+    console.note(fmt::format(
+        "The run {} is unreliable, so only the {} findings that a person labelled are used.",
+        run.name(), rows.size()));
+  }
+  if (failures) {
     const data::ReviewedFindings kept{std::move(*failures), {}};
     add(kept, kept.usable_rows(), run, dataset);
     console.note(
         fmt::format("{} also holds {} unvetted failures, which count with their seeds' labels.",
-                    run.path.native(), data::with_commas(std::ssize(kept.findings.records))));
+                    run.name(), data::with_commas(std::ssize(kept.findings.records))));
   }
 }
 
@@ -140,13 +152,11 @@ std::optional<Path> generator_for(const Arguments& arguments, const std::vector<
   if (arguments.has("generator")) return arguments.path("generator");
   for (const RunFolder& run : runs) {
     const Json summary = run.summary_if_any();
-    const Json used = recorded(summary, "/generator/path");
-    for (const Path& path :
-         {run.generator(), Path(used.is_string() ? used.get<std::string>() : "")}) {
+    for (const Path& path : {run.generator(), run.named_in(summary, "/generator/path")}) {
       if (!std::filesystem::is_regular_file(path) ||
           recorded(summary, "/generator/sha256") != data::sha256_of_file(path))
         continue;
-      console.note(fmt::format("The generator file is the run's, {}.", path.native()));
+      console.note(fmt::format("The generator file is the run's, {}.", path.filename().native()));
       if (!recorded(summary, "/generator/own").is_null())
         console.note("The run drew with a generator of your own. That needs --generator here.");
       return path;

@@ -8,8 +8,8 @@ namespace faultline::apps {
 
 /// The findings of any number of runs, to learn from, in the data's shape and classes.
 struct FindingPool {
-  /// Adds the usable findings, and with `unvetted` the failures that the run kept unvetted. Throws
-  /// when they are not of this data.
+  /// Adds the trusted findings, and with `unvetted` the failures that the run kept unvetted.
+  /// Throws when they are not of this data, or none can be trusted.
   void add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted, Console& console);
   /// Likewise, for some rows of findings that come from the `run`.
   void add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,

@@ -17,11 +17,9 @@ RunFolder RunFolder::existing(const Path& path) {
                    "Give the folder that `diff` or `fuzz` wrote.");
 }
 
-data::ReviewedFindings RunFolder::read_findings() const {
-  data::ReviewedFindings run{data::load_findings(findings()), {}};
-  if (std::filesystem::exists(review()))
-    run.review = data::read_review(data::open_stream(review()), run.findings);
-  return run;
+Path RunFolder::named_in(const Json& summary, const std::string& pointer) const {
+  const Json stored = recorded(summary, pointer);
+  return stored.is_string() ? data::resolve_stored(stored.get<std::string>(), path) : Path();
 }
 
 std::optional<data::Findings> RunFolder::read_unvetted() const {
@@ -49,7 +47,7 @@ bool RunFolder::is_in_training() const {
 }
 
 void RunFolder::set_review_aside(Console& console) const {
-  std::filesystem::remove(review_page());
+  if (is_own_work(review_page())) std::filesystem::remove(review_page());
   for (int number = 1; std::filesystem::exists(review()); ++number) {
     const Path aside = path / fmt::format("review-{}.old.csv", number);
     if (std::filesystem::exists(aside)) continue;
@@ -59,27 +57,24 @@ void RunFolder::set_review_aside(Console& console) const {
 }
 
 void RunFolder::claim(const Arguments& arguments, std::size_t models, bool with_generator) const {
-  if (std::filesystem::exists(path) && !std::filesystem::is_directory(path)) {
-    throw InputError(path, "this is a file, and a run is a folder", "Choose another name with -o.");
+  claim_folder(path, arguments);
+  for (const Path& file :
+       {findings(), summary(), report(), unvetted(), journals()[0], journals()[1]})
+    apps::claim(file, arguments);
+  apps::claim(foreign_samples(), arguments, findings());
+  for (std::size_t model = 0; model < models; ++model) {
+    for (const Path& file : {card(model), oracle::pixel_mean_path(card(model))})
+      apps::claim(file, arguments, findings());
   }
-  for (const Path& file : {findings(), summary(), report()}) apps::claim(file, arguments);
-  for (std::size_t model = 0; model < models; ++model) apps::claim(card(model), arguments);
-  if (!with_generator) return;
-  apps::claim(generator(), arguments);
-  apps::claim(grid_path(generator()), arguments);
+  if (with_generator) claim_generator(generator(), arguments);
 }
 
-oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console& console) {
+oracle::Card card_as_in_run(const oracle::Card& card, const Path& data) {
   const std::optional<RunFolder> found = RunFolder::at(data);
   if (card.scaling || !found) return card;
   const RunFolder& run = *found;
   const std::string hash = card.path == card.source ? data::sha256_of_file(card.path) : "a card";
-  Json summary;
-  try {
-    summary = run.read_summary();
-  } catch (const InputError& error) {
-    console.warn(error.what());
-  }
+  const Json summary = run.summary_if_any();
   for (std::size_t model = 0; std::filesystem::exists(run.card(model)); ++model) {
     if (recorded(summary, fmt::format("/models/{}/files/0/sha256", model)) != hash) continue;
     // Only the preprocessing is taken from the run, which may be someone else's.
@@ -87,12 +82,10 @@ oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console&
     if (stored.pixel_mean)
       stored.pixel_mean = data::resolve_beside(run.card(model), stored.pixel_mean->filename());
     stored.command.clear();
+    stored.trust = card.trust;
     stored.source = stored.path = card.path;
     return stored;
   }
-  console.warn(
-      "Findings are hard images, so preprocessing that is worked out from them may be wrong. A "
-      "card from `faultline check -o` on real data is safer.");
   return card;
 }
 

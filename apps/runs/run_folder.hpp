@@ -11,6 +11,8 @@ namespace faultline::apps {
 struct RunFolder {
   Path path;
 
+  /// For notes, which are stored, and so hold no path.
+  [[nodiscard]] std::string name() const { return data::last_name(path); }
   [[nodiscard]] Path findings() const { return path / "findings.h5"; }
   [[nodiscard]] Path unvetted() const { return path / "unvetted.h5"; }
   [[nodiscard]] Path summary() const { return path / "summary.json"; }
@@ -27,7 +29,9 @@ struct RunFolder {
   static std::optional<RunFolder> at(const Path& path);
   /// Likewise, but throws when there is none.
   static RunFolder existing(const Path& path);
-  [[nodiscard]] data::ReviewedFindings read_findings() const;
+  [[nodiscard]] data::ReviewedFindings read_findings() const { return data::read_run(path); }
+  /// The file that the summary names at a JSON pointer, or an empty path.
+  [[nodiscard]] Path named_in(const Json& summary, const std::string& pointer) const;
   /// The failures that the referee turned away, where the run kept them.
   [[nodiscard]] std::optional<data::Findings> read_unvetted() const;
   [[nodiscard]] Json read_summary() const;
@@ -46,6 +50,6 @@ struct RunFolder {
 
 /// Findings were chosen to be misclassified, so they mislead the search for preprocessing. When
 /// `data` is a run that tested this bare model, this gives the card with which it was tested.
-oracle::Card card_as_in_run(const oracle::Card& card, const Path& data, Console& console);
+oracle::Card card_as_in_run(const oracle::Card& card, const Path& data);
 
 }  // namespace faultline::apps

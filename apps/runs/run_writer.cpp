@@ -23,6 +23,11 @@ Json summary_of(const RunWriter& run, bool interrupted) {
   summary.update({{"interrupted", interrupted},
                   {"notes", run.console.notes()},
                   {"warnings", run.console.warnings()}});
+  if (exists(run.folder.review())) {
+    data::ReviewedFindings reviewed{run.campaign.findings(), {}, summary.at("reliable")};
+    reviewed.review = data::read_review(data::open_stream(run.folder.review()), reviewed.findings);
+    if (!reviewed.review.empty()) add_review(summary, reviewed);
+  }
   summary["verdict"] = verdict_of(summary);
   summary.update(machine_json());
   return summary;
@@ -37,20 +42,24 @@ void RunWriter::begin() const {
          {folder.findings(), folder.summary(), folder.unvetted(), folder.foreign_samples()})
       std::filesystem::remove(path);
     for (const Path& path : folder.journals()) std::filesystem::remove(path);
+    for (std::size_t i = 0; i < testbed.inputs().models.size(); ++i)
+      std::filesystem::remove(folder.card(i));
     folder.set_review_aside(console);
   }
+  // The findings come first, since they show that the cards beside them are ours.
+  save();
   const std::vector<oracle::Model>& models = testbed.inputs().models;
   for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder.card(i));
   if (testbed.draws_with_foreign())
     save_grid(testbed.file()->require_generator(""), folder.foreign_samples(), 0);
-  save();
   std::filesystem::remove(folder.report());
 }
 
 void RunWriter::save(data::Packing packing) const {
   if (keeps_unvetted) data::save_findings(campaign.unvetted(), folder.unvetted(), packing);
   data::save_findings(campaign.findings(), folder.findings(), packing);
-  data::write_file(folder.summary(), to_text(summary_of(*this, true)));
+  data::write_file(folder.summary(),
+                   to_text(with_stored_paths(summary_of(*this, true), folder.path)));
 }
 
 Json RunWriter::finish(bool interrupted) const {
@@ -65,7 +74,9 @@ Json RunWriter::finish(bool interrupted) const {
   if (const CoverageMeter* meter = testbed.meter())
     summary["coverage"] = meter->measure(campaign.findings());
   summary["report"] = folder.report();
-  data::write_file(folder.report(), report_page(summary, campaign, testbed.real()));
+  data::write_file(folder.report(),
+                   report_page(summary, campaign, shows_sources ? &testbed.real() : nullptr));
+  summary = with_stored_paths(summary, folder.path);
   summary.update(machine_json());
   data::write_file(folder.summary(), to_text(summary));
   return summary;

@@ -12,7 +12,7 @@ struct RunWriter {
   void begin() const;
   /// The findings, and a summary that says that the search is not over.
   void save(data::Packing packing = data::Packing::quick) const;
-  /// Measures, scores and reports. Returns the summary.
+  /// Measures, scores and reports. Returns the summary, as it is stored.
   [[nodiscard]] Json finish(bool interrupted) const;
 
   const RunFolder& folder;
@@ -22,6 +22,7 @@ struct RunWriter {
   const std::optional<EarlierSearch>& earlier;
   const Json& context;  ///< The part of the summary that the search does not change.
   bool keeps_unvetted;
+  bool shows_sources;
   Console& console;
 };
 

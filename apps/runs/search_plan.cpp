@@ -77,6 +77,7 @@ Options search_options(std::size_t model_count, const std::string& default_metho
          "How far nsga2, anchored and augment turn, scale and shift images: wide, mild or none "
          "(wide)."},
         {"wrong", "N", "Have nsga2 or anchored seek only the faults of model 1, or of model 2."},
+        {"show-sources", "", "In the report, show each edited training image beside its finding."},
         {"black-box", "", "Use no gradients: do not tune the generator for the models."},
         {"tune-steps", "N", "Tune it for so many steps; repeatable."},
         {"tune-time", "TIME", "Tune it for so long (a quarter of the --time left, up to 5m)."},
@@ -97,7 +98,8 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
            .most_findings = arguments.count("max-findings")},
       seeds(arguments, "seeds", "seed-count"),
       fuzzing(read_fuzz_options(arguments)),
-      keep_unvetted(arguments.flag("keep-unvetted")) {
+      keep_unvetted(arguments.flag("keep-unvetted")),
+      shows_sources(arguments.flag("show-sources")) {
   const std::string& name = method->name;
   for (const Option& option : without(fuzzer_options(), {"variant"}))
     require_for(method->source == search::Source::seeds, arguments, option.name, name,
@@ -134,8 +136,12 @@ SearchPlan::SearchPlan(const Arguments& arguments, std::size_t model_count,
       {"shape", or_null(arguments.text("shape"))},
       {"pose", {{"rotation", poses.rotation}, {"zoom", poses.zoom}, {"shift", poses.shift}}}};
   for (const Option& option : fuzzer_options()) {
-    if (const auto text = arguments.text(option.name)) settings[option.name] = *text;
+    const auto text = arguments.text(option.name);
+    if (text) settings[option.name] = Path(*text).is_absolute() ? data::last_name(*text) : *text;
   }
+  if (goal.share) settings["coverage_goal"] = *goal.share;
+  if (goal.most_findings) settings["max_findings"] = *goal.most_findings;
+  if (const auto white = arguments.count("white")) settings["white"] = *white;
   if (data::ranks::count() > 1 && (goal.share || goal.most_findings))
     throw InputError(goal.share ? "--coverage-goal" : "--max-findings",
                      "several ranks cannot stop at one finding",
@@ -169,10 +175,6 @@ bool SearchPlan::is_free_to_choose(const Arguments& arguments) {
          std::ranges::none_of(std::array{"method", "variant", "coverage-goal", "max-findings",
                                          "tune-steps", "tune-time"},
                               [&](const char* option) { return arguments.has(option); });
-}
-
-bool SearchPlan::may_skip_tuning() const {
-  return !must_tune() && !budget.count && variant == "mixed" && poses.rotation > 0;
 }
 
 bool SearchPlan::may_tune() const {

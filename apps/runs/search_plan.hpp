@@ -29,8 +29,6 @@ struct SearchPlan {
   /// False when no budget could lead to tuning.
   [[nodiscard]] bool may_tune() const;
   [[nodiscard]] bool must_tune() const;
-  /// True when the search could do as well with real images, and a trial costs only time.
-  [[nodiscard]] bool may_skip_tuning() const;
   /// False when an option is given that only a generator's method takes.
   [[nodiscard]] static bool is_free_to_choose(const Arguments& arguments);
 
@@ -47,6 +45,7 @@ struct SearchPlan {
   SeedChoice seeds;
   search::FuzzOptions fuzzing;
   bool keep_unvetted;
+  bool shows_sources;
   Json settings;  ///< For the summary.
 };
 

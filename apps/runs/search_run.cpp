@@ -12,7 +12,6 @@
 #include "data/lock.hpp"
 #include "data/ranks.hpp"
 #include "data/text.hpp"
-#include "search/pilot.hpp"
 #include "search/sharing.hpp"
 
 namespace faultline::apps {
@@ -20,8 +19,7 @@ namespace {
 
 /// Coverage runs the findings through the model once more, after the search.
 constexpr double kSearchShareWithCoverage = 0.85;
-constexpr double kLeastPilotSeconds = 1.5;
-constexpr double kPilotShareOfTuning = 0.03;
+constexpr double kMostMeasuringShare = 0.25;
 
 Json generator_json(const gan::GeneratorFile& file, const Path& path) {
   return {{"path", std::filesystem::absolute(path).lexically_normal()},
@@ -67,7 +65,10 @@ SearchRun::SearchRun(std::string command, Testbed& testbed, Arguments arguments,
   }
   plan_.seeds.find_in(testbed.real(), arguments_, console);
   if (!earlier_) choose_targets();
-  if (targets_) gan::require_trainable(testbed.inputs().dataset);
+  if (targets_) {
+    gan::require_trainable(testbed.inputs().dataset);
+    testbed.expect_saving();
+  }
   claim_folder();
 }
 
@@ -96,13 +97,12 @@ void SearchRun::look_for_earlier_search() {
 }
 
 void SearchRun::claim_folder() const {
-  // Killed before its first summary, a search has found nothing; a training checks for itself.
-  const bool is_own =
-      resuming_.is_asked && (earlier_ || resuming_.may_replace || folder_.is_in_training() ||
-                             !std::filesystem::exists(folder_.findings()) ||
-                             data::load_findings(folder_.findings()).records.empty());
-  folder_.claim(is_own ? forced(arguments_) : arguments_, testbed_.inputs().models.size(),
+  folder_.claim(arguments_, testbed_.inputs().models.size(),
                 targets_ || (testbed_.file() == nullptr && generator_path_ == folder_.generator()));
+  // Killed before its first summary, a search has found nothing; a training checks for itself.
+  if (resuming_.is_asked && !resuming_.may_replace && !earlier_ && !folder_.is_in_training() &&
+      exists(folder_.findings()) && !data::load_findings(folder_.findings()).records.empty())
+    resuming_.give_up(folder_.path, "its summary is missing");
 }
 
 void SearchRun::fall_back_to(const std::string& method, const std::string& reason) {
@@ -141,22 +141,13 @@ void SearchRun::choose_targets() {
 void SearchRun::tune(gan::GeneratorFile& file, double elapsed) {
   if (!targets_ || !plan_.may_tune() || console_.stop_requested()) return;
   const gan::Targets& targets = *targets_;
-  const bool has_begun = resuming_.finds(journal_path(folder_.generator(), "tuning"));
+
   const auto budget = plan_.tuning_budget(elapsed, testbed_.image_seconds());
   if (data::ranks::greatest(budget ? 0 : 1) > 0 || !budget) {
     console_.note("With more --time, the generator could first be tuned for the models.");
     return;
   }
   const data::Stopwatch clock;
-  if (plan_.may_skip_tuning() && !has_begun &&
-      !data::ranks::as_on_first(search::would_tuning_pay(
-          method_setup(file), [&](data::Budget trial) { return campaign_for(trial); },
-          std::max(kLeastPilotSeconds, kPilotShareOfTuning * budget->seconds.value_or(0))))) {
-    console_.note(
-        "In a short trial, real images gave far more findings than the generator, so it is not "
-        "tuned. --tune-time asks for that.");
-    return;
-  }
   gan::TuneOptions options = plan_.tuning;
   options.budget = *budget;
   console_.note(tuning_sentence(targets) + " --black-box turns that off.");
@@ -189,22 +180,19 @@ bool SearchRun::prepare_generator(gan::GeneratorFile& file, const data::Stopwatc
 Json SearchRun::context_of(const gan::GeneratorFile& file, bool is_weak) const {
   const auto before = [&](const char* pointer) { return earlier_ ? earlier_->number(pointer) : 0; };
   Json context = testbed_.description();
-  context.update(
-      {{"command", command_},
-       {"method", plan_.method->name},
-       {"uses_generator", plan_.method->needs_generator()},
-       {"seed", plan_.training.seed},
-       {"settings", plan_.settings},
-       // An image that comes from a real one has that one's label too, not the referee's alone.
-       {"reliable", !plan_.method->needs_generator() ||
-                        (!is_weak && !gan::is_weak(testbed_.referee().calibration))},
-       {"training_seconds", before("/training_seconds") + testbed_.training_seconds()},
-       {"tuning_seconds", before("/tuning_seconds") + tuning_seconds_},
-       {"gradient_passes", std::llround(before("/gradient_passes")) + gradient_passes_},
-       {"resumptions", earlier_ ? std::llround(before("/resumptions")) + 1 : 0},
-       {"generator", generator_json(file, generator_path_)},
-       {"referee", referee_json(testbed_.referee())}},
-      true);
+  context.update({{"command", command_},
+                  {"method", plan_.method->name},
+                  {"uses_generator", plan_.method->needs_generator()},
+                  {"seed", plan_.training.seed},
+                  {"settings", plan_.settings},
+                  {"reliable", !is_weak && !gan::is_weak(testbed_.referee().calibration)},
+                  {"training_seconds", before("/training_seconds") + testbed_.training_seconds()},
+                  {"tuning_seconds", before("/tuning_seconds") + tuning_seconds_},
+                  {"gradient_passes", std::llround(before("/gradient_passes")) + gradient_passes_},
+                  {"resumptions", earlier_ ? std::llround(before("/resumptions")) + 1 : 0},
+                  {"generator", generator_json(file, generator_path_)},
+                  {"referee", referee_json(testbed_.referee())}},
+                 true);
   return context;
 }
 
@@ -216,6 +204,7 @@ Json SearchRun::perform(const data::Stopwatch& clock) {
     return earlier_->summary();
   }
   testbed_.meter();
+  if (plan_.budget.seconds) testbed_.limit_measuring(kMostMeasuringShare * *plan_.budget.seconds);
   plan_.training.budget = plan_.training_budget(clock.seconds() + testbed_.measuring_seconds());
   testbed_.prepare(plan_.training);
   gan::GeneratorFile file = *testbed_.file();
@@ -235,12 +224,6 @@ std::optional<double> SearchRun::search_seconds(double elapsed) {
     elapsed += earlier_->number("/training_seconds") + earlier_->number("/tuning_seconds");
   const std::optional<double> left = plan_.time_left(elapsed);
   return left ? std::optional(share * *left) : std::nullopt;
-}
-
-search::Campaign SearchRun::campaign_for(data::Budget budget) const {
-  const auto& [dataset, models] = testbed_.inputs();
-  return {classifiers_of(models), testbed_.referee(), dataset.class_names, testbed_.shape(),
-          budget};
 }
 
 search::MethodSetup SearchRun::method_setup(const gan::GeneratorFile& file) {
@@ -263,14 +246,18 @@ search::MethodSetup SearchRun::method_setup(const gan::GeneratorFile& file) {
   }
   if (!plan_.method->needs.empty()) setup.graphs = testbed_.graphs("");
   if (plan_.method->source == search::Source::seeds)
-    setup.seeds = plan_.seeds.queue(setup.real, setup.referee, plan_.training.seed);
+    setup.seeds =
+        plan_.seeds.queue(setup.real, setup.fresh_rows(), setup.referee, plan_.training.seed);
   return setup;
 }
 
 Json SearchRun::search(const gan::GeneratorFile& file, const Json& context,
                        const data::Stopwatch& clock) {
   search::MethodSetup setup = method_setup(file);
-  search::Campaign campaign = campaign_for({plan_.budget.count, search_seconds(clock.seconds())});
+  const auto& [dataset, models] = testbed_.inputs();
+  search::Campaign campaign(classifiers_of(models), testbed_.referee(), dataset.class_names,
+                            testbed_.shape(),
+                            {plan_.budget.count, search_seconds(clock.seconds())});
   if (plan_.keep_unvetted) campaign.keep_unvetted();
   if (earlier_) {
     campaign.resume(earlier_->harvest(), earlier_->number("/seconds"));
@@ -280,8 +267,15 @@ Json SearchRun::search(const gan::GeneratorFile& file, const Json& context,
                              data::with_commas(campaign.funnel().distinct)));
   }
   const auto method = search::make_shared_out(*plan_.method, std::move(setup));
-  const RunWriter writer{
-      folder_, testbed_, campaign, *method, earlier_, context, plan_.keep_unvetted, console_};
+  const RunWriter writer{folder_,
+                         testbed_,
+                         campaign,
+                         *method,
+                         earlier_,
+                         context,
+                         plan_.keep_unvetted,
+                         plan_.shows_sources,
+                         console_};
   data::ranks::wait_for_all();  // None is still reading when the first begins to write.
   catch_interrupts();
   if (!data::ranks::is_first()) {
@@ -322,7 +316,7 @@ Exit run_search(const std::string& command, const Arguments& arguments, Console&
                   RunFolder{arguments.path("output")}.generator(), console);
   const Json summary = SearchRun(command, testbed, arguments, console).perform(clock);
   if (summary.contains("report")) {
-    console.result(report_text(summary), summary);
+    console.result(report_text(summary, RunFolder{arguments.path("output")}.report()), summary);
   } else {
     console.result("Interrupted before the search. The same command with --resume goes on.\n",
                    summary);

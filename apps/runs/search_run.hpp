@@ -18,7 +18,7 @@ class SearchRun {
   SearchRun(std::string command, Testbed& testbed, Arguments arguments, Console& console);
 
   /// Trains and tunes where needed, searches, and writes the run folder. `--time` counts on the
-  /// `clock`. Returns the summary, which after an interruption before the search has only
+  /// `clock`. Returns the summary as stored, which after an interruption before the search has only
   /// `interrupted` and `generator`.
   Json perform(const data::Stopwatch& clock);
 
@@ -34,7 +34,7 @@ class SearchRun {
   [[nodiscard]] Json context_of(const gan::GeneratorFile& file, bool is_weak) const;
   [[nodiscard]] std::optional<double> search_seconds(double elapsed);
   void tune(gan::GeneratorFile& file, double elapsed);
-  [[nodiscard]] search::Campaign campaign_for(data::Budget budget) const;
+
   [[nodiscard]] search::MethodSetup method_setup(const gan::GeneratorFile& file);
   [[nodiscard]] Json search(const gan::GeneratorFile& file, const Json& context,
                             const data::Stopwatch& clock);

@@ -7,6 +7,7 @@
 #include "data/error.hpp"
 #include "data/sets.hpp"
 #include "data/text.hpp"
+#include "gan/upgrade.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::apps {
@@ -45,14 +46,14 @@ Options generator_options() {
 }
 
 Testbed::Testbed(const Arguments& arguments, const std::vector<oracle::Card>& cards,
-                 Path own_generator, Console& console)
+                 Path own_generator, Console& console, oracle::Purpose purpose)
     : arguments_(arguments), console_(console), generator_path_(std::move(own_generator)) {
   const bool only_draws = is_foreign(arguments.text("generator").value_or(""));
   if (only_draws && arguments.has("draw-with"))
     throw InputError("--draw-with", "--generator is a generator of your own already",
                      "Give one of them, and a file from `train` as --generator.");
   if (arguments.has("generator")) data::require_file(arguments.path("generator"));
-  inputs_ = load_inputs(arguments, console, cards);
+  inputs_ = load_inputs(arguments, console, cards, purpose);
   if (arguments.has("generator") && !only_draws) {
     use_file(arguments.path("generator"));
   } else {
@@ -64,6 +65,8 @@ Testbed::Testbed(const Arguments& arguments, const std::vector<oracle::Card>& ca
   description_ = inputs_json(inputs_.models, inputs_.dataset);
   description_["data"]["training_sha256"] = data::sha256(real().images.pixels);
   description_["data"]["training_labels_sha256"] = labels_hash(real());
+  description_["data"]["measuring_sha256"] =
+      data::sha256_of_text(identity_of(inputs_.dataset.measuring()));
   if (file_) description_["generator"]["given_sha256"] = data::sha256_of_file(generator_path_);
   description_["referee"] = referee_choice_->json();
   if (only_draws || arguments.has("draw-with"))
@@ -72,8 +75,7 @@ Testbed::Testbed(const Arguments& arguments, const std::vector<oracle::Card>& ca
 
 void Testbed::use_file(const Path& path) {
   generator_path_ = path;
-  file_ = std::make_unique<gan::GeneratorFile>(
-      load_generator_for(path, arguments_, inputs_.dataset, console_));
+  file_ = std::make_unique<gan::GeneratorFile>(load_generator_for(path, inputs_.dataset, console_));
   shape_ = file_->shape;
 }
 
@@ -100,8 +102,21 @@ void Testbed::draw_with_foreign() {
 
 const Json& Testbed::measurement() {
   if (measurement_.is_null()) {
-    measurement_ = measure(inputs_.models, inputs_.dataset);
-    measurement_["data"] = description_["data"];
+    const data::ImageSet& all = inputs_.dataset.measuring();
+    const bool is_sampled = most_measured_ < all.count();
+    if (is_sampled) {
+      console_.note(
+          fmt::format("To keep within --time, the models are measured on {} of the {} real images.",
+                      data::with_commas(static_cast<std::int64_t>(most_measured_)),
+                      data::with_commas(std::ssize(all.labels))));
+    }
+    measurement_ = is_sampled
+                       ? measure(inputs_.models, inputs_.dataset,
+                                 data::sample_of(all, most_measured_, data::Random(0)), console_)
+                       : measure(inputs_.models, inputs_.dataset, all, console_);
+    Json about_data = description_["data"];
+    for (const char* key : {"images", "pictures"}) about_data[key] = measurement_["data"][key];
+    measurement_["data"] = about_data;
     measurement_["data"]["class_names"] = inputs_.dataset.class_names;
   }
   if (referee_ && !console_.stop_requested())
@@ -128,8 +143,14 @@ double Testbed::image_seconds() {
 
 double Testbed::measuring_seconds() {
   return measurement_.is_null()
-             ? image_seconds() * static_cast<double>(inputs_.dataset.measuring().count())
+             ? image_seconds() * static_cast<double>(
+                                     std::min(most_measured_, inputs_.dataset.measuring().count()))
              : 0;
+}
+
+void Testbed::limit_measuring(double seconds) {
+  most_measured_ =
+      std::max(kGlanceImages, static_cast<std::size_t>(std::min(1e15, seconds / image_seconds())));
 }
 
 void Testbed::prepare(gan::TrainOptions training) {
@@ -153,6 +174,7 @@ void Testbed::prepare(gan::TrainOptions training) {
     shape_ = file_->shape;
     training_seconds_ = clock.seconds();
   }
+  if (will_save_) gan::forget_images(*file_, dataset);
   note_scaling(inputs_, shape_, console_);
   referee_ =
       std::make_unique<oracle::Referee>(referee_choice_->applied_to(file_->referee, &dataset));

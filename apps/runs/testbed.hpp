@@ -17,7 +17,7 @@ class Testbed {
   /// Loads and checks all that it is given, and does no long work. Without a generator file, one is
   /// later trained and kept as `own_generator`. Keeps references to the arguments and the console.
   Testbed(const Arguments& arguments, const std::vector<oracle::Card>& cards, Path own_generator,
-          Console& console);
+          Console& console, oracle::Purpose purpose = oracle::Purpose::testing);
 
   /// `data`, `models`, `referee` and `generator`, as far as they are known without any work.
   [[nodiscard]] const Json& description() const { return description_; }
@@ -30,6 +30,11 @@ class Testbed {
   /// How long `measurement` will take.
   double measuring_seconds();
 
+  /// Has `measurement` take a sample of the real images, if all would take longer.
+  void limit_measuring(double seconds);
+
+  /// Before `prepare`: the generator file will be written again, so it must hold no images.
+  void expect_saving() { will_save_ = true; }
   /// Uses this generator file, before `prepare`.
   void use_file(const Path& path);
   /// Trains the generator unless there is one, and brings the training images to its size.
@@ -82,6 +87,8 @@ class Testbed {
   Json glance_;
   double image_seconds_ = 0;
   double training_seconds_ = 0;
+  std::size_t most_measured_ = SIZE_MAX;
+  bool will_save_ = false;
   std::vector<oracle::Graph> graphs_;
   std::unique_ptr<CoverageMeter> meter_;
 };

@@ -4,17 +4,12 @@
 
 #include "apps/cli/launch.hpp"
 #include "apps/options/inputs.hpp"
+#include "apps/options/outputs.hpp"
 #include "data/formats/picture.hpp"
 #include "data/ranks.hpp"
 
 namespace faultline::apps {
 namespace {
-
-void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint64_t seed) {
-  if (!data::ranks::is_first()) return;
-  gan::save_generator_file(file, path);
-  if (file.generator) save_grid(file.require_generator(path), grid_path(path), seed);
-}
 
 /// A hash of the images and of the options that give a loss or a network its form. Budgets may
 /// change between sittings.
@@ -49,6 +44,18 @@ Path grid_path(const Path& generator) { return Path(generator).replace_extension
 void save_grid(const gan::Generator& generator, const Path& path, std::uint64_t seed) {
   const std::size_t count = std::min<std::size_t>(20 * generator.classes().size(), 1000);
   data::write_file(path, data::encode_png(gan::sample_grid(generator, count, data::Random(seed))));
+}
+
+void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint64_t seed) {
+  if (!data::ranks::is_first()) return;
+  gan::save_generator_file(file, path);
+  if (file.generator) save_grid(file.require_generator(path), grid_path(path), seed);
+}
+
+void claim_generator(const Path& path, const Arguments& arguments) {
+  for (const Path& file : {path, journal_path(path, "training"), journal_path(path, "tuning")})
+    claim(file, arguments);
+  claim(grid_path(path), arguments, path);
 }
 
 gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOptions options,

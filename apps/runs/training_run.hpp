@@ -12,6 +12,10 @@ namespace faultline::apps {
 Path grid_path(const Path& generator);
 void save_grid(const gan::Generator& generator, const Path& path, std::uint64_t seed);
 
+void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint64_t seed);
+/// Claims a generator file, its grid and its journals.
+void claim_generator(const Path& path, const Arguments& arguments);
+
 /// Trains, and keeps `path` and its grid up to date from the first checkpoint on. When resuming, a
 /// finished file is only loaded.
 gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOptions options,

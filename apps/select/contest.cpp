@@ -31,32 +31,35 @@ Json scores_on(const Answered& answered, const Selector& selector) {
       if (std::pair(own.row(row).maxCoeff(), lead(own)) >
           std::pair(surest.row(row).maxCoeff(), lead(surest)))
         surest.row(row) = own.row(row);
-      if (top_class(own, row) == set.labels[row]) perfect.row(row) = own.row(row);
+      if (oracle::answer_of(own, row) == set.labels[row]) perfect.row(row) = own.row(row);
     }
   }
   const auto best = std::ranges::max_element(
       answers, {}, [&](const Matrix& own) { return oracle::accuracy(own, answered.set.labels); });
   const Matrix chosen = selector.choose(set.images, answers);
-  const oracle::Flips flips = oracle::count_flips(*best, chosen, set.labels);
+  const auto groups = data::DuplicateGroups::of(set.images);
+  const oracle::Flips flips = oracle::count_flips(*best, chosen, set.labels, groups);
   std::int64_t decidable = 0;
   std::int64_t decided = 0;
   for (const std::size_t row : oracle::disputed_rows(answers)) {
-    decidable += top_class(perfect, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
-    decided += top_class(chosen, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
+    decidable += oracle::answer_of(perfect, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
+    decided += oracle::answer_of(chosen, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
   }
-  const bool clear = flips.p_value() < oracle::kSignificance;
+  const auto share_of = [&](const Matrix& scores) {
+    return accuracy_json(scores, answered.set.labels, groups.count);
+  };
   return {{"images", set.count()},
-          {"selector", accuracy_json(chosen, set.labels)},
-          {"best_single", accuracy_json(*best, set.labels)},
+          {"selector", share_of(chosen)},
+          {"best_single", share_of(*best)},
           {"best_single_model", best - answers.begin()},
-          {"average", accuracy_json(average, set.labels)},
-          {"most_confident", accuracy_json(surest, set.labels)},
-          {"perfect", accuracy_json(perfect, set.labels)},
+          {"average", share_of(average)},
+          {"most_confident", share_of(surest)},
+          {"perfect", share_of(perfect)},
           {"right_choices", share_json(decided, decidable)},
           {"p_value", flips.p_value()},
-          {"outcome", !clear                                             ? "no gain"
-                      : flips.only_first_wrong > flips.only_second_wrong ? "gain"
-                                                                         : "loss"}};
+          {"outcome", flips.favours_second()  ? "gain"
+                      : flips.favours_first() ? "loss"
+                                              : "no gain"}};
 }
 
 }  // namespace
@@ -81,10 +84,10 @@ SelectorContest::SelectorContest(const Arguments& arguments, const Inputs& input
   for (const RunFolder& run : runs_named(arguments, "train"))
     pool_.add_run(run, inputs.dataset, false, console);
   const data::Dataset& dataset = inputs.dataset;
-  measuring_ = !dataset.has_unseen_split()
-                   ? data::sample_of(dataset.training(), dataset.training().count() / 5,
-                                     random_.fork("test"))
-                   : dataset.measuring();
+  training_ = dataset.training();
+  measuring_ = dataset.has_unseen_split()
+                   ? dataset.measuring()
+                   : data::split_off(training_, training_.count() / 5, random_.fork("test"));
   pool_ = pool_.not_made_from(measuring_.images);
   pool_ = pool_.select(
       oracle::disputed_rows(Answered::of(pool_.set, classifiers_of(inputs.models)).answers));
@@ -96,7 +99,7 @@ Selector SelectorContest::hold(Json& result, Console& console) const {
   const auto answered = [&](data::ImageSet set) {
     return Answered::of(std::move(set), classifiers_of(inputs_.models));
   };
-  data::ImageSet real = inputs_.dataset.training();
+  data::ImageSet real = training_;
   for (const data::Images& unseen : {measuring_.images, data::select(pool_.seeds, parts_.held_out),
                                      data::select(pool_.seeds, parts_.validation)})
     real = real.select(data::rows_absent_from(real.images, unseen));

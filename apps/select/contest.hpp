@@ -21,6 +21,7 @@ class SelectorContest {
   const Inputs& inputs_;
   data::Random random_;
   std::vector<std::pair<oracle::Selector::Features, oracle::Selector::Target>> designs_;
+  data::ImageSet training_;
   data::ImageSet measuring_;
   FindingPool pool_;
   oracle::Partition parts_;

@@ -10,12 +10,6 @@
 namespace faultline::tests {
 namespace {
 
-Path copied_run() {
-  Path copy = scratch();
-  std::filesystem::copy(example_run(), copy);
-  return copy;
-}
-
 /// Confirms findings 0 and 1, gives finding 2 another label, and rejects 3.
 Path answers_for(const data::Findings& findings) {
   const auto label = [&](int row) { return findings.records.at(row).label; };

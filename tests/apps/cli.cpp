@@ -8,10 +8,11 @@
 #include <csignal>
 #include <thread>
 
-#include "data/dataset.hpp"
 #include "data/findings.hpp"
+#include "data/review.hpp"
 #include "data/sets.hpp"
 #include "gan/generator_file.hpp"
+#include "oracle/models/card.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "tests/support.hpp"
 
@@ -120,9 +121,30 @@ const Path& example_run() {
   return run;
 }
 
+Path copied_run() {
+  Path copy = scratch();
+  std::filesystem::copy(example_run(), copy);
+  for (const char* card : {"model-1.ini", "model-2.ini"})
+    written(copy / card, oracle::card_text(oracle::card_for(example_run() / card), copy / card));
+  written(copy / "summary.json",
+          apps::to_text(apps::with_stored_paths(
+              apps::with_resolved_paths(summary_in(copy), example_run()), copy)));
+  return copy;
+}
+
+apps::Json summary_in(const Path& run) { return apps::Json::parse(contents(run / "summary.json")); }
+
+Path review_answers(const Path& run, std::size_t confirmed, std::size_t rejected) {
+  const data::Findings findings = data::load_findings(run / "findings.h5");
+  data::Review review;
+  for (std::size_t row = 0; row < confirmed + rejected; ++row)
+    review[row] = row < confirmed ? findings.records.at(row).label : data::kUnrecognisable;
+  return written(scratch() / "answers.csv", data::review_text(review, findings));
+}
+
 const Path& split_data() {
   static const Path folder = fixture("runs/split", [](const Path& made) {
-    data::ImageSet all = data::load_dataset(source_file("examples/fashion-mnist")).training();
+    data::ImageSet all = example_images();
     for (const char* name : {"train.npz", "test.npz"})
       saved(data::take_from(all, 2000, data::Random(0)), made / name);
   });
@@ -134,12 +156,14 @@ Words example_retrain(const Path& model, const Path& run, const Words& more) {
 }
 
 apps::Json sound_summary(const Path& run) {
-  apps::Json summary = apps::Json::parse(contents(run / "summary.json"));
+  apps::Json summary = summary_in(run);
   const data::Findings findings = data::load_findings(run / "findings.h5");
   CHECK(summary["findings"] == findings.records.size());
   CHECK(summary["findings"] > 0);
   const oracle::Likeness likeness =
-      gan::load_generator_file(summary["generator"]["path"].get<std::string>()).referee.likeness;
+      gan::load_generator_file(
+          data::resolve_stored(summary["generator"]["path"].get<std::string>(), run))
+          .referee.likeness;
   Matrix gaps = likeness.views(findings.images);
   gaps = oracle::squared_distances(gaps, gaps);
   gaps.diagonal().fill(INFINITY);

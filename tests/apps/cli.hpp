@@ -63,6 +63,11 @@ Words example_diff(const Path& run, const Words& more);
 Words example_fuzz(const Path& run, const Words& more);
 /// One finished run on the examples.
 const Path& example_run();
+/// A copy of it that a test may change.
+Path copied_run();
+apps::Json summary_in(const Path& run);
+/// Saves answers that confirm so many of a run's first findings, and reject so many after them.
+Path review_answers(const Path& run, std::size_t confirmed, std::size_t rejected);
 /// Some of the examples' images, as a training and a test split.
 const Path& split_data();
 Words example_retrain(const Path& model, const Path& run, const Words& more);

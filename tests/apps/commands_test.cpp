@@ -65,6 +65,7 @@ TEST_CASE("a generator that draws smudges is set aside, or else gives an unrelia
   const apps::Json chosen = succeeded(words);
   CHECK(chosen["method"] == "anchored");
   CHECK_HAS(chosen["notes"].back(), "hard to recognise");
+  CHECK_MESSAGE(chosen["reliable"] == false, "its referee is as weak as its generator");
   const apps::Json summary = succeeded(with(words, {"--method", "nsga2"}));
   CHECK(summary["reliable"] == false);
   CHECK_HAS(summary["verdict"], "Unreliable");
@@ -116,7 +117,8 @@ TEST_CASE("bad usage and bad input exit with 2, and nothing is overwritten") {
 
 TEST_CASE("Ctrl-C keeps what was found or trained") {
   const Path run = scratch();
-  const Reply search = faultline(example_diff(run, {"--time", "10m", "--json"}), "search:");
+  const Reply search =
+      faultline(example_diff(run, {"--time", "10m", "--black-box", "--json"}), "search:");
   CHECK(search.status == 130);
   CHECK(search.json()["interrupted"] == true);
   CHECK(search.json()["findings"] > 0);
@@ -166,6 +168,19 @@ TEST_CASE("each preset loads, and the command line wins over it") {
                                     {"--config", written(config, "\nqueris = 5")});
             }),
             "line 2: there is no option");
+}
+
+TEST_CASE("a switch takes a value, and so can turn a preset's off") {
+  const auto mirrors = [](const Words& words) {
+    const apps::Arguments arguments =
+        apps::parse_arguments(apps::diff_command(), with(words, {"a.onnx"}));
+    CHECK(arguments.operands() == Words{"a.onnx"});
+    return apps::read_training_options(arguments).mirror;
+  };
+  CHECK(mirrors({"--mirror"}));
+  CHECK(mirrors({"--config", "cifar10"}));
+  CHECK_FALSE(mirrors({"--config", "cifar10", "--mirror=false"}));
+  CHECK_HAS(error_of([&] { mirrors({"--mirror=maybe"}); }), "true or false");
 }
 
 TEST_CASE("files of format version 1 open whole") {

@@ -3,8 +3,7 @@
 #include "apps/gate/checks.hpp"
 #include "apps/gate/outputs.hpp"
 #include "apps/options/referee_options.hpp"
-#include "oracle/graph/compose.hpp"
-#include "oracle/models/network.hpp"
+#include "data/findings.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -14,22 +13,16 @@ namespace {
 
 using apps::GateVerdict;
 
-apps::Tally tally(int regressions, int fixes) {
-  return {{.only_first_wrong = fixes, .only_second_wrong = regressions}};
+apps::Tally tally(int regressions, int fixes, int images = 1000) {
+  return {differences(regressions, fixes, images), {}};
 }
 
-oracle::Graph original() {
-  return oracle::open_network(source_file("examples/original.onnx"), {})->graph({1, 28, 28});
-}
-
-/// The example model, saved again, with `lean` added to the logit of class 0.
-Path original_leaning(float lean) {
-  oracle::Graph graph = original();
-  oracle::Weight bias = oracle::Weight::filled({10}, 0);
-  bias.values[0] = lean;
-  graph.replace_output(
-      0, "logits", graph.combine(oracle::Op::add, graph.outputs()[0].second, graph.constant(bias)));
-  return saved(graph);
+apps::Json check_named(const Reply& reply, const std::string& name) {
+  const apps::Json result = reply.json();
+  for (const apps::Json& check : result.at("checks")) {
+    if (check["name"] == name) return check;
+  }
+  return {{"verdict", "absent"}, {"reason", reply.out}};
 }
 
 Words gate(const Path& candidate, const Path& folder, const Words& more) {
@@ -44,18 +37,34 @@ Words gate(const Path& candidate, const Path& folder, const Words& more) {
 TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
-  CHECK(apps::real_images_check(tally(0, 0), 10'000, 0).verdict == GateVerdict::pass);
-  CHECK(apps::real_images_check(tally(0, 0), 50, 0).verdict == GateVerdict::inconclusive);
-  CHECK(apps::real_images_check(tally(60, 45), 10'000, 0).verdict == GateVerdict::pass);
-  CHECK(apps::real_images_check(tally(60, 20), 10'000, 0).verdict == GateVerdict::fail);
-  CHECK(apps::real_images_check(tally(60, 20), 10'000, 0.005).verdict == GateVerdict::pass);
-  CHECK(apps::real_images_check(tally(20, 60), 10'000, 0).verdict == GateVerdict::pass);
-  CHECK(apps::suite_check("", tally(1, 50), 100, 0).verdict == GateVerdict::fail);
-  CHECK(apps::suite_check("", tally(1, 0), 100, 0.02).verdict == GateVerdict::pass);
-  CHECK(apps::search_check(tally(300, 100), 2, {}).verdict == GateVerdict::fail);
-  CHECK(apps::search_check(tally(300, 200), 2, {}).verdict == GateVerdict::pass);
-  CHECK(apps::search_check(tally(5, 0), 2, {}).verdict == GateVerdict::pass);
-  CHECK(apps::search_check(tally(0, 0), 2, {"Collapse."}).verdict == GateVerdict::inconclusive);
+  const apps::ClassNames names{"cat", "dog"};
+  const auto on_real = [&](const apps::Tally& counts, double tolerance = 0) {
+    return apps::real_images_check(counts, names, tolerance).verdict;
+  };
+  CHECK(on_real(tally(0, 0, 10'000)) == GateVerdict::pass);
+  CHECK(on_real(tally(0, 0, 50)) == GateVerdict::inconclusive);
+  CHECK(on_real(tally(60, 45, 10'000)) == GateVerdict::pass);
+  CHECK(on_real(tally(60, 20, 10'000)) == GateVerdict::fail);
+  CHECK(on_real(tally(60, 20, 10'000), 0.005) == GateVerdict::pass);
+  CHECK(on_real(tally(20, 60, 10'000)) == GateVerdict::pass);
+  CHECK(apps::suite_check("", tally(1, 50, 100), names, 0).verdict == GateVerdict::fail);
+  CHECK(apps::suite_check("", tally(1, 0, 100), names, 0.02).verdict == GateVerdict::pass);
+  CHECK(apps::search_check(tally(300, 100), names, 2, {}).verdict == GateVerdict::fail);
+  CHECK(apps::search_check(tally(300, 200), names, 2, {}).verdict == GateVerdict::pass);
+  CHECK(apps::search_check(tally(5, 0), names, 2, {}).verdict == GateVerdict::pass);
+  CHECK(apps::search_check(tally(0, 0), names, 2, {"Collapse."}).verdict ==
+        GateVerdict::inconclusive);
+  const auto by_class = [&](const apps::Tally& counts, std::int64_t queries = 100,
+                            int confirmed = 50) {
+    return apps::classes_check(counts, std::vector<apps::ClassEvidence>{{0, queries, confirmed}},
+                               names, 0)
+        .verdict;
+  };
+  CHECK(by_class(tally(40, 10)) == GateVerdict::pass);
+  CHECK(by_class(tally(12, 0, 30)) == GateVerdict::fail);
+  CHECK(by_class(tally(3, 0, 3)) == GateVerdict::inconclusive);
+  CHECK(by_class(tally(0, 0), 0) == GateVerdict::inconclusive);
+  CHECK(by_class(tally(0, 0), 100, 0) == GateVerdict::inconclusive);
 }
 
 TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
@@ -64,10 +73,12 @@ TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
   };
   const apps::Waivers waivers = read(
       "\xEF\xBB\xBFOur waivers\r\nReason;Label;Answer;Who\r\nalike;dog;2;\r\n\r\n;cat;*;me\r\n");
-  CHECK((waivers.covers(1, 2) && waivers.covers(0, 1) && !waivers.covers(2, 1)));
-  CHECK(read("label,answer\n").confusions.empty());
+  CHECK((waivers.covering(1, 2) && waivers.covering(0, 1) && !waivers.covering(2, 1)));
+  CHECK(read("label,answer\n").names.empty());
   CHECK_HAS(error_of([&] { read("label,answer\ndog\n"); }), "line 2: there is no class");
   CHECK_HAS(error_of([&] { read("dog,fox\n"); }), "Begin it with: label,answer");
+  for (const char* all : {"*,*", "cat,*\ndog,*\nfox,*", "*,cat\n*,dog\ncat,fox\ndog,fox"})
+    CHECK_HAS(error_of([&] { read(std::string("label,answer\n") + all); }), "waives every mistake");
 }
 
 TEST_CASE("users' text stays text in the gate's XML and Markdown") {
@@ -75,19 +86,24 @@ TEST_CASE("users' text stays text in the gate's XML and Markdown") {
   const apps::Json result{{"verdict", "fail"},
                           {"reference", name},
                           {"candidate", "b"},
-                          {"warnings", apps::Json::array()},
+                          {"tried", "all"},
+                          {"warnings", {"<mind>"}},
                           {"checks", {{{"name", name}, {"verdict", "fail"}, {"reason", "r"}}}}};
   CHECK_HAS(apps::junit_xml(result), "name=\"&#60;a&#62;|&#34;&#38;  [x](y)\"><failure");
+  CHECK_HAS(apps::junit_xml(result), "<system-err>&#60;mind&#62;");
   CHECK_HAS(apps::gate_markdown(result), "| \\<a\\>\\|\"\\&  \\[x\\](y) | fail | r |");
 }
 
 TEST_CASE("the gate passes a re-export, fails a damaged model, and abstains on little evidence") {
   const Path folder = scratch();
-  const Reply same = faultline(gate(original_leaning(0), folder, {"--queries", "4000"}));
+  const Reply same = faultline(gate(changed_example({}), folder, {"--queries", "4000"}));
   CHECK_MESSAGE(same.status == 0, same.out);
-  CHECK_HAS(contents(folder / "junit.xml"), "tests=\"2\" failures=\"0\" errors=\"0\"");
+  CHECK_HAS(contents(folder / "junit.xml"), "tests=\"3\" failures=\"0\" errors=\"0\"");
 
-  const Path damaged = original_leaning(-3);
+  for (const char* name : {"junit.xml", "summary.md", "gate.json"})
+    CHECK_HAS(contents(folder / name), "Not tried");
+
+  const Path damaged = changed_example(leaning(0, -3));
   const Reply worse = faultline(gate(damaged, folder, {"--queries", "4000", "--force"}));
   CHECK(worse.status == 1);
   CHECK(worse.json()["checks"][1]["verdict"] == "fail");
@@ -100,22 +116,99 @@ TEST_CASE("the gate passes a re-export, fails a damaged model, and abstains on l
                      with(suite, {"--waivers", written(folder / "w.csv", "label,answer\n0,*\n")})));
   CHECK(waived.status == 3);
   CHECK(waived.json()["checks"][1]["verdict"] == "pass");
+  const apps::Json real = check_named(waived, "real images");
+  CHECK(real["waivers"]["T-shirt/top as *"] > 100);
+  CHECK(real["accuracy_drop_with_waived"] > real["accuracy_drop"].get<double>() + 0.01);
 
   CHECK(faultline(gate(folder / "absent.onnx", folder, {"--force"})).status == 2);
   CHECK_FALSE(std::filesystem::exists(folder / "summary.md"));
 }
 
-TEST_CASE("the gate does not repair a candidate whose classes are swapped") {
-  oracle::Graph graph = original();
-  oracle::Weight swap = oracle::Weight::filled({10, 10}, 0);
-  for (std::size_t row = 0; row < 10; ++row) swap.values[10 * row + (row < 2 ? 1 - row : row)] = 1;
-  graph.replace_output(
-      0, "logits",
-      oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {graph.outputs()[0].second}},
-                       swap, {}));
-  const Reply reply = faultline(gate(saved(graph), scratch(), {"--queries", "20"}));
-  CHECK(reply.status == 1);
-  CHECK(reply.json()["checks"].back()["name"] == "class order");
+TEST_CASE("the gate feeds and reads a candidate as the reference, whatever a card has guessed") {
+  const Stage from_bytes = [](oracle::Graph& graph, oracle::Value x) {
+    return graph.affine(x, 1.0F / 255, 0);
+  };
+  for (const auto& [model, name] : {std::pair(changed_example(swapped), "class order"),
+                                    {changed_example({}, from_bytes), "preprocessing"}}) {
+    const Path card = scratch() / "card.ini";
+    succeeded({"check", model, "--data", split_data(), "-o", card});
+    for (const Path& candidate : {model, card}) {
+      const Reply reply =
+          faultline(gate(candidate, scratch(), {"--queries", "20", "--limit", "1000"}));
+      CHECK(reply.status == 1);
+      CHECK(check_named(reply, name)["verdict"] == "fail");
+      CHECK(check_named(reply, "real images")["verdict"] == "fail");
+    }
+    written(card, contents(card).substr(0, contents(card).find("guessed =")));
+    const Reply stated = faultline(gate(card, scratch(), {"--queries", "20", "--limit", "1000"}));
+    CHECK((stated.status == 3 && check_named(stated, "real images")["regressions"] == 0));
+  }
+}
+
+TEST_CASE("the gate asks for the reference's scaling where only the candidate tells two apart") {
+  // Dividing by the brightest pixel makes the reference blind to the scale. The candidate loses
+  // all that is below 1, as an int8 model that was calibrated on 0..255 does.
+  const auto from = [](float floor) {
+    return changed_example({}, [=](oracle::Graph& graph, oracle::Value x) {
+      x = graph.apply(oracle::Op::clip, x, floor, 1e9F);
+      return graph.combine(oracle::Op::divide, x,
+                           graph.add({.op = oracle::Op::max, .inputs = {x}, .axes = {1, 2}}));
+    });
+  };
+  Words words = gate(from(1), scratch(), {"--queries", "20", "--limit", "1000"});
+  words[1] = from(0);
+  const Reply open = faultline(words);
+  CHECK((open.status == 3 && check_named(open, "preprocessing")["verdict"] == "inconclusive"));
+  words[1] = written(scratch() / "card.ini", "range = 1\npath = " + words[1]);
+  CHECK(faultline(with(words, {"--force"})).status == 1);
+}
+
+TEST_CASE("the gate fails a candidate that gives one answer, or only NaN") {
+  for (const Stage& stage : {leaning(3, 1000), leaning(3, NAN)}) {
+    const Reply reply =
+        faultline(gate(changed_example(stage), scratch(), {"--queries", "200", "--limit", "500"}));
+    CHECK_MESSAGE(reply.status == 1, reply.err);
+  }
+}
+
+TEST_CASE("the gate passes no candidate that is broken where it has not looked") {
+  const Path broken = changed_example(leaning(9, -1000));
+  const auto members = example_images().rows_by_class(10);
+  std::vector<std::size_t> sorted;
+  for (const auto& rows : members) sorted.insert(sorted.end(), rows.begin(), rows.begin() + 300);
+  const auto gate_on = [&](std::size_t test_images, const Words& more) {
+    const Path data = scratch();
+    saved(example_images().select(sorted), data / "train.npz");
+    saved(example_images().select(std::span(sorted).first(test_images)), data / "test.npz");
+    Words words = gate(broken, scratch(), with({"--queries", "200"}, more));
+    words[4] = data;
+    return check_named(faultline(words), "classes");
+  };
+  CHECK(gate_on(2700, {})["too_few_images"] == apps::Json{"9"});
+  CHECK(gate_on(2703, {})["too_few_images"] == apps::Json{"9"});
+  CHECK_HAS(gate_on(3000, {"--limit", "1000"})["worse"].at(0), "9 (-");
+
+  const Path empty = scratch();
+  data::save_findings(data::load_findings(example_run() / "findings.h5").slice(0, 0),
+                      empty / "findings.h5");
+  const Reply reply = faultline(gate(changed_example({}), scratch(),
+                                     {"--queries", "8", "--limit", "1000", "--suite", empty}));
+  CHECK(reply.json()["checks"][1]["verdict"] == "inconclusive");
+  CHECK(check_named(reply, "classes")["not_searched"].size() >= 6);
+}
+
+TEST_CASE("a killed gate resumes") {
+  const Path folder = scratch();
+  const Words words =
+      gate(changed_example({}), folder, {"--queries", "6000", "--limit", "3000", "--resume"});
+  Process first(with({located("program")}, words));
+  REQUIRE(first.runs_until([&] { return exists(folder / "fixes/summary.json"); }));
+  first.send(SIGKILL);
+  first.finish();
+  const Reply reply = faultline(words);
+  CHECK_MESSAGE(reply.status == 0, (reply.out + reply.err));
+  CHECK_HAS(reply.err, "finished already");
+  CHECK_HAS(reply.json()["tried"], "6,000 queries");
 }
 
 TEST_CASE("a referee that is clearly weaker than a model is warned of") {

@@ -26,7 +26,8 @@ std::string completions(const Words& words) {
 TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("every command's help has examples that it can parse") {
-  CHECK_HAS(faultline({"--version"}).out, apps::version());
+  for (const std::string& name : Words{apps::version(), "LibTorch 2.", "ONNX Runtime 1."})
+    CHECK_HAS(faultline({"--version"}).out, name);
   CHECK_HAS(faultline({"diff", "--help"}).out,
             "faultline diff " + apps::diff_command().examples[0]);
   for (const apps::Command& command : apps::commands()) {
@@ -55,8 +56,8 @@ TEST_CASE("an installation can be moved, runs the demo, and serves an outside pr
       CHECK_HAS(line, prefix.native());
   }
   output_of({prefix / "bin/faultline", "demo", "--queries", "1000", "-o", folder / "demo"});
-  CHECK_HAS(sound_summary(folder / "demo")["generator"]["path"].get<std::string>(),
-            prefix.native());
+  CHECK(sound_summary(folder / "demo")["generator"]["path"] ==
+        "../moved here/share/faultline/examples/generator.h5");
 
   const Path examples = prefix / "share/faultline/examples";
   output_of({located("cmake"), "-S", examples / "in-process", "-B", folder / "build",

@@ -26,6 +26,9 @@ TEST_CASE("retrain mends held-out findings better than its control, and reports 
             result["before"]["clean"]["right"].get<int>() ==
         result["after"]["mended_mistakes"].get<int>() - result["after"]["new_mistakes"].get<int>());
   CHECK(result["steps"] == 240);
+  CHECK_HAS(result["verdict"], "The control, trained alike");
+  CHECK((result["against_control"]["outcome"] == "no gain") ==
+        (result["against_control"]["p_value"] >= 0.05));
   CHECK(result["rounds"][1]["findings"] > result["rounds"][0]["findings"]);
   CHECK(result["control"]["search"]["queries"] == 400);
   CHECK(result["onnx_difference"] < 1e-4);
@@ -85,6 +88,13 @@ TEST_CASE("select ranks models, and its selector stands as a model until one of 
   written(folder / "selector.model-1.ini", "command = touch ran");
   CHECK_HAS(refusal(check), "it runs a command");
   CHECK_FALSE(std::filesystem::exists(folder / "ran"));
+}
+
+TEST_CASE("select refuses at once to save a selector that could not be opened") {
+  const Path card = written(scratch() / "served.ini", "command = false");
+  CHECK_HAS(refusal({"select", card, source_file("examples/pruned.onnx"), "--data", split_data(),
+                     "--train", example_run(), "-o", scratch() / "s.h5"}),
+            "a saved selector never does");
 }
 
 TEST_CASE("a selector of format version 1 gives the answers that it gave") {

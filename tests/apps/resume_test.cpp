@@ -74,8 +74,7 @@ TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget
 }
 
 TEST_CASE("a finished run is extended by a larger budget, and never by another command") {
-  const Path run = scratch();
-  std::filesystem::copy(example_run(), run);
+  const Path run = copied_run();
   const std::string before = contents(run / "findings.h5");
   CHECK_HAS(faultline(example_diff(run, {"--queries", "4000", "--resume"})).err,
             "finished already");

@@ -44,6 +44,7 @@ TEST_CASE("fuzz tunes once, stops at its goal, and agrees with coverage") {
   const apps::Json few = succeeded(with(again, {"--max-findings", "7"}));
   CHECK_HAS(few["notes"].dump(), "not tuned again");
   CHECK((few["findings"] == 7 && few["gradient_passes"] == 0));
+  CHECK(succeeded(with(again, {"--max-findings", "12", "--resume"}))["findings"] == 12);
   const apps::Json half = succeeded(with(again, {"--coverage-goal", "0.4"}))["coverage"];
   CHECK(half["nc"] >= 0.4);
   CHECK(half["over_time"].at(half["over_time"].size() / 2 - 1)["nc"] < 0.4);

@@ -21,8 +21,8 @@ void use_array(const data::Array& array) {
   try {
     data::to_labels(array, array.shape.empty() ? 1 : array.shape[0], "labels");
   } catch (const InputError&) {
-    std::vector<std::string> notes;
-    data::to_images(array, "images", {}, notes);
+    data::Source source;
+    data::to_images(array, "images", {}, source);
   }
 }
 
