@@ -1,6 +1,7 @@
 #include "apps/options/outputs.hpp"
 
 #include <fmt/ranges.h>
+#include "apps/cli/json.hpp"
 #include "apps/report/html.hpp"
 #include "data/dataset.hpp"
 #include "data/error.hpp"
