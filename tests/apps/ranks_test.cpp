@@ -75,7 +75,8 @@ TEST_CASE("ranks train one generator together") {
       succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "300",
                        "--batch", "16", "--latent", "8", "-o", folder / "gen.h5"});
   CHECK(trained["quality"]["label_kept"] > 0.9);
-  CHECK(gan::load_generator_file(folder / "gen.h5").steps == 300);
+  // The file may keep an earlier, better state than the last.
+  CHECK(gan::load_generator_file(folder / "gen.h5").steps == trained["steps"]);
 }
 
 TEST_CASE("an error ends all ranks") {
