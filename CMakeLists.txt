@@ -24,12 +24,14 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/embed.cmake)
 
 # Each library uses only those before it.
+faultline_library(core PUBLIC Eigen3::Eigen fmt::fmt PRIVATE Boost::locale OpenMP::OpenMP_CXX OpenSSL::Crypto)
 faultline_library(data
-  PUBLIC Eigen3::Eigen fmt::fmt
-  PRIVATE Boost::headers hdf5::hdf5 JPEG::JPEG nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
-          OpenSSL::Crypto PkgConfig::exif PkgConfig::zip PNG::PNG ZLIB::ZLIB)
+  PUBLIC faultline_core
+  PRIVATE Boost::locale hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::exif
+          PkgConfig::zip PNG::PNG ZLIB::ZLIB)
 faultline_library(oracle
   PUBLIC faultline_data torch nlohmann_json::nlohmann_json
   PRIVATE Boost::headers ONNX::onnx ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf
@@ -38,20 +40,22 @@ target_compile_options(faultline_oracle PRIVATE -fopenmp-simd)
 faultline_library(gan PUBLIC faultline_oracle)
 target_precompile_headers(faultline_gan PRIVATE <ATen/core/Tensor.h>)
 faultline_library(search PUBLIC faultline_gan PRIVATE Boost::headers Pagmo::pagmo opencv::imgproc opencv::core)
-faultline_library(apps PUBLIC faultline_search Boost::program_options)
-target_precompile_headers(faultline_apps PRIVATE <nlohmann/json.hpp>)
-target_compile_definitions(faultline_apps PRIVATE FAULTLINE_VERSION="${PROJECT_VERSION}")
-include(cmake/presets.cmake)
+faultline_library(engine PUBLIC faultline_search PRIVATE Boost::headers pantor::inja)
+target_precompile_headers(faultline_engine PRIVATE <nlohmann/json.hpp>)
+target_compile_definitions(faultline_engine PRIVATE FAULTLINE_VERSION="${PROJECT_VERSION}")
+faultline_embed(faultline_engine engine/report/templates engine/report/render.hpp faultline::report_templates)
+faultline_library(apps PUBLIC faultline_engine Boost::program_options)
+faultline_embed(faultline_apps configs apps/presets.hpp faultline::apps::presets)
 
 add_executable(faultline apps/main.cpp)
 target_link_libraries(faultline PRIVATE faultline_apps faultline_warnings)
 
-add_library(faultline_shared SHARED apps/faultline/faultline.cpp)
+add_library(faultline_shared SHARED apps/faultline.cpp)
 add_library(faultline::faultline ALIAS faultline_shared)
 set_target_properties(faultline_shared PROPERTIES OUTPUT_NAME faultline)
-target_include_directories(faultline_shared INTERFACE ${PROJECT_SOURCE_DIR}/apps)
+target_include_directories(faultline_shared INTERFACE ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(faultline_shared PRIVATE faultline_apps faultline_warnings)
-target_link_options(faultline_shared PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(faultline_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
 add_subdirectory(apps/mpi)
 if(TARGET faultline_mpi)
@@ -63,4 +67,5 @@ if(FAULTLINE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples/in-process)
+  add_subdirectory(examples/sign-off)
 endif()

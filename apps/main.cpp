@@ -2,7 +2,8 @@
 
 #include <iostream>
 
-#include "apps/cli/command.hpp"
+#include "apps/command_line.hpp"
+#include "apps/launch.hpp"
 
 int main(int argc, char** argv) {
   faultline::apps::own_the_process();

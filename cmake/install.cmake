@@ -6,10 +6,20 @@ foreach(target faultline faultline_shared)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
+# The public headers need only the standard library. They are installed side by side in faultline/.
+foreach(header core/budget core/context core/error core/funnel core/monitor core/path engine/engine
+    engine/figures engine/options engine/results apps/faultline)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header}.hpp)
+  cmake_path(GET header FILENAME name)
+  file(READ ${header}.hpp text)
+  string(REGEX REPLACE "#include \"[a-z]+/" "#include \"faultline/" text "${text}")
+  file(CONFIGURE OUTPUT include/faultline/${name}.hpp CONTENT "${text}" @ONLY)
+endforeach()
+
 install(TARGETS faultline)
 install(TARGETS faultline_shared DESTINATION lib/faultline)
-install(FILES apps/faultline/faultline.hpp DESTINATION include/faultline)
-install(FILES apps/cli/faultline.bash DESTINATION share/bash-completion/completions RENAME faultline)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)
+install(FILES apps/faultline.bash DESTINATION share/bash-completion/completions RENAME faultline)
 install(DIRECTORY configs examples DESTINATION share/faultline PATTERN build EXCLUDE)
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/faultline)
 install(DIRECTORY docs DESTINATION share/doc/faultline)

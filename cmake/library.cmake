@@ -39,7 +39,7 @@ endfunction()
 # The library faultline_<folder>, of every source file in that folder but the entry points.
 function(faultline_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/apps/(main|faultline/faultline|mpi/transport)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/apps/(main|faultline|mpi/transport)\\.cpp$")
   add_library(faultline_${folder} STATIC ${sources})
   add_library(faultline::${folder} ALIAS faultline_${folder})
   target_link_libraries(faultline_${folder} PUBLIC faultline_settings PRIVATE faultline_warnings ${ARGN})

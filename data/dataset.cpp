@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/sources/source.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {

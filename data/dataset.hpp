@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
+#include "core/files.hpp"
 #include "data/images.hpp"
 
 namespace faultline::data {

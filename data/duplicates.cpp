@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "data/transforms.hpp"
 
 // Single-linkage clustering of thumbnails, in which noise is averaged out. Neighbours are sought in
@@ -52,7 +52,7 @@ double usual_distance(const Matrix& points) {
 
 /// Adds the minimum spanning tree of some rows, by Prim's algorithm.
 void span_leaf(const Matrix& points, std::span<const std::size_t> rows, std::vector<Edge>& edges) {
-  const Matrix leaf = points(std::vector(rows.begin(), rows.end()), Eigen::all);
+  const Matrix leaf = points(rows, Eigen::all);
   const Matrix products = leaf * leaf.transpose();
   std::vector<Edge> waiting;
   for (std::size_t i = 1; i < rows.size(); ++i) waiting.push_back({INFINITY, i, 0});

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <set>
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 
 namespace faultline::data {
 

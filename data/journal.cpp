@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/ranks.hpp"
 #include "data/formats/hdf5.hpp"
-#include "data/ranks.hpp"
 
 namespace faultline::data {
 namespace {
@@ -102,7 +102,7 @@ void Journal::discard() const {
   if (is_kept()) std::filesystem::remove(state_->path);
 }
 
-Course::Course(Budget budget, Journal journal, const Monitor& monitor)
+TrainingProgress::TrainingProgress(Budget budget, Journal journal, const Monitor& monitor)
     : budget_(budget),
       journal_(std::move(journal)),
       monitor_(monitor),
@@ -113,19 +113,21 @@ Course::Course(Budget budget, Journal journal, const Monitor& monitor)
   settle();
 }
 
-Random Course::own(const Random& random) const {
+Random TrainingProgress::own(const Random& random) const {
   if (steps_ == 0 && ranks::is_first()) return random;
   return random.fork("rank", ranks::index()).fork("resumed", steps_);
 }
 
-void Course::settle() { done_ = ranks::greatest(budget_.spent(steps_, clock_.seconds())); }
+void TrainingProgress::settle() {
+  done_ = ranks::greatest(budget_.spent(steps_, clock_.seconds()));
+}
 
-void Course::count_step() {
+void TrainingProgress::count_step() {
   ++steps_;
   settle();
 }
 
-bool Course::goes_on(const std::function<void()>& keep) const {
+bool TrainingProgress::goes_on(const std::function<void()>& keep) const {
   const bool more = done_ < 1 && !monitor_.stop_requested();
   if (journal_.is_due() || (!more && journal_.is_kept())) {
     keep();

@@ -7,9 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "data/budget.hpp"
-#include "data/files.hpp"
-#include "data/random.hpp"
+#include "core/budget.hpp"
+#include "core/files.hpp"
+#include "core/monitor.hpp"
+#include "core/random.hpp"
 
 namespace faultline::data {
 
@@ -52,10 +53,10 @@ class Journal {
 };
 
 /// A training loop's place in its budget. It outlasts a kill, and is the same on all ranks.
-class Course {
+class TrainingProgress {
  public:
   /// Keeps a reference to the monitor.
-  Course(Budget budget, Journal journal, const Monitor& monitor);
+  TrainingProgress(Budget budget, Journal journal, const Monitor& monitor);
 
   /// Steps that were taken, those before a kill included.
   [[nodiscard]] std::int64_t steps() const { return steps_; }

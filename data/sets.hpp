@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "data/images.hpp"
-#include "data/random.hpp"
 
 /// Joining, sampling and posing labelled images.
 namespace faultline::data {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 
 namespace faultline::data {
 namespace {
@@ -12,9 +12,9 @@ namespace {
 using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 /// Each step is a plain loop over a stretch of one row, so that the compiler can vectorise it.
-void warp(ImageView image, const Pose& pose, const Bend& bend, std::span<std::uint8_t> out) {
-  const bool bent = bend != Bend{};
-  if (pose == Pose{} && !bent) {
+void warp(ImageView image, const Pose& pose, const Warp& warp, std::span<std::uint8_t> out) {
+  const bool is_warped = warp != Warp{};
+  if (pose == Pose{} && !is_warped) {
     std::ranges::copy(image.pixels, out.begin());
     return;
   }
@@ -37,13 +37,13 @@ void warp(ImageView image, const Pose& pose, const Bend& bend, std::span<std::ui
           steps + (static_cast<float>(first) - last_x / 2 - pose.shift_x * (last_x + 1));
       Floats u = cos * dx + ((sin - pose.shear_x) * dy + last_x / 2);
       Floats v = (cos * dy + last_y / 2) - (sin + pose.shear_y) * dx;
-      if (bent) {
+      if (is_warped) {
         const Floats across = dx * (2 / (last_x + 1));
         const float down = dy * 2 / (last_y + 1);
         u += (last_x + 1) *
-             (across * (bend[0] + bend[1] * across + bend[2] * down) + bend[3] * down * down);
+             (across * (warp[0] + warp[1] * across + warp[2] * down) + warp[3] * down * down);
         v += (last_y + 1) *
-             (across * (bend[5] * across + bend[6] * down) + down * (bend[4] + bend[7] * down));
+             (across * (warp[5] * across + warp[6] * down) + down * (warp[4] + warp[7] * down));
       }
       u = u.max(0).min(last_x);
       v = v.max(0).min(last_y);
@@ -137,11 +137,11 @@ Pose PoseRange::draw(Random& random) const {
   return at(turn, size, right, random.uniform(-1, 1));
 }
 
-Images posed(ImageView images, std::span<const Pose> poses, std::span<const Bend> bends) {
+Images posed(ImageView images, std::span<const Pose> poses, std::span<const Warp> warps) {
   Images result = Images::blank(images.shape, images.count());
   parallel_chunks(images.count(), 32, [&](std::size_t first, std::size_t size) {
     for (std::size_t i = first; i < first + size; ++i)
-      warp(images[i], poses[i], bends.empty() ? Bend{} : bends[i], result.writable(i));
+      warp(images[i], poses[i], warps.empty() ? Warp{} : warps[i], result.writable(i));
   });
   return result;
 }

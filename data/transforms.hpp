@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "core/matrix.hpp"
+#include "core/random.hpp"
 #include "data/images.hpp"
-#include "data/matrix.hpp"
-#include "data/random.hpp"
 
 namespace faultline::data {
 
@@ -37,11 +37,11 @@ inline constexpr PoseRange kWidePose{30, 0.2F, 3.0F / 28};
 
 /// A smooth warp, by the displacement at the frame's edge as a share of its size. The first four
 /// are across, in proportion to x, xx, xy and yy; the others are down, by y, xx, xy and yy.
-using Bend = std::array<float, 8>;
+using Warp = std::array<float, 8>;
 
-/// Each image in its pose, and its bend, if any, sampled bilinearly. Edge pixels fill what comes
+/// Each image in its pose, and its warp, if any, sampled bilinearly. Edge pixels fill what comes
 /// into the frame.
-Images posed(ImageView images, std::span<const Pose> poses, std::span<const Bend> bends = {});
+Images posed(ImageView images, std::span<const Pose> poses, std::span<const Warp> warps = {});
 
 /// DiffGAN's augmentation: each image is kept, blurred, brightened, rotated, shifted or sheared.
 Images augmented_as_diffgan(ImageView images, Random& random);

@@ -25,7 +25,7 @@ std::vector<at::Tensor> joined(std::vector<at::Tensor> a, const std::vector<at::
 class WarmUp {
  public:
   WarmUp(const TorchGraph& generator, const NetworkSizes& sizes, const AcganOptions& options,
-         const data::Random& random, const data::Random& noise)
+         const Random& random, const Random& noise)
       : generator_(generator),
         sizes_(sizes),
         rate_(options.generator_rate),
@@ -40,7 +40,7 @@ class WarmUp {
     const at::Tensor one_hot = oracle::to_tensor(
         conditioned(Matrix(count, 0), batch.classes, sizes_.class_count), {sizes_.class_count});
     const at::Tensor noise =
-        oracle::to_tensor(draw_latents(count, sizes_.latent, random_), {sizes_.latent});
+        oracle::to_tensor(sample_latents(count, sizes_.latent, random_), {sizes_.latent});
     const at::Tensor posterior =
         encoder_.forward(at::cat({batch.pixels.flatten(1), one_hot}, 1))[0];
     const at::Tensor mean = posterior.slice(1, 0, sizes_.latent);
@@ -64,7 +64,7 @@ class WarmUp {
   const TorchGraph& generator_;
   NetworkSizes sizes_;
   double rate_;
-  data::Random random_;
+  Random random_;
   TorchGraph encoder_;
   oracle::Adam adam_;
 };
@@ -72,13 +72,13 @@ class WarmUp {
 /// Averaged weights need batch statistics of their own, so they are estimated afresh. A private
 /// random stream keeps checkpoints from changing the training.
 AcganState settled(AcganState state, const data::ImageSet& real, const NetworkSizes& sizes,
-                   data::Random random) {
+                   Random random) {
   const c10::NoGradGuard no_gradients;
   const TorchGraph generator(state.generator);
   std::vector<int> classes(128);
   for (int pass = 0; pass < 60; ++pass) {
     for (int& label : classes) label = real.labels[random.below(real.count())];
-    const Matrix input = conditioned(draw_latents(std::ssize(classes), sizes.latent, random),
+    const Matrix input = conditioned(sample_latents(std::ssize(classes), sizes.latent, random),
                                      classes, sizes.class_count);
     std::ignore = generator.forward(oracle::to_tensor(input, {input.cols()}), true);
   }
@@ -102,16 +102,16 @@ AcganState restored(const AcganState& like, const data::Journal& journal) {
 
 AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
                        const AcganOptions& options, const std::vector<WeightedTerm>& terms,
-                       const data::Random& random, data::Monitor& monitor,
+                       const Random& random, Monitor& monitor,
                        const std::function<void(const AcganState&)>& checkpoint,
                        const std::function<void(const AcganState&)>& milestone) {
   const data::Journal& journal = options.journal;
-  data::Course course(options.budget, journal, monitor);
-  data::Stopwatch since_checkpoint;
+  data::TrainingProgress progress(options.budget, journal, monitor);
+  Stopwatch since_checkpoint;
   Adversaries networks({make_generator(sizes, random.fork("generator")),
                         make_discriminator(sizes, random.fork("discriminator"))},
-                       real, sizes.class_count, {}, options, course.own(random));
-  WarmUp warm_up(networks.generator(), sizes, options, random, course.own(random));
+                       real, sizes.class_count, {}, options, progress.own(random));
+  WarmUp warm_up(networks.generator(), sizes, options, random, progress.own(random));
   oracle::restore(networks.training_state(), journal);
   oracle::restore(warm_up.training_state(), journal);
   double adversarial_steps = journal.number("adversarial steps").value_or(0);
@@ -127,14 +127,14 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
     journal.put("milestones", static_cast<double>(passed));
   };
   std::string losses;
-  for (;; course.count_step()) {
-    const std::int64_t step = course.steps();
-    const double done = course.done();
+  for (;; progress.count_step()) {
+    const std::int64_t step = progress.steps();
+    const double done = progress.done();
     const auto state = [&] {
       return settled(networks.state(step), real, sizes, random.fork("statistics"));
     };
     monitor.progress("generator", done, fmt::format("step {}, {}", step, losses));
-    if (!course.goes_on(keep_state)) return state();
+    if (!progress.goes_on(keep_state)) return state();
     if (since_checkpoint.seconds() >= options.checkpoint_seconds) {
       checkpoint(state());
       since_checkpoint = {};

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/monitor.hpp"
 #include "data/journal.hpp"
 #include "gan/networks.hpp"
 
@@ -10,7 +11,7 @@ namespace faultline::gan {
 struct WeightedTerm;
 
 struct AcganOptions {
-  data::Budget budget;
+  Budget budget;
   int batch = 64;
   double generator_rate = 1e-3;
   double discriminator_rate = 2e-3;
@@ -42,7 +43,7 @@ AcganState restored(const AcganState& like, const data::Journal& journal);
 /// `checkpoint` is called by the clock, and `milestone` at fixed shares of the budget.
 AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
                        const AcganOptions& options, const std::vector<WeightedTerm>& terms,
-                       const data::Random& random, data::Monitor& monitor,
+                       const Random& random, Monitor& monitor,
                        const std::function<void(const AcganState&)>& checkpoint,
                        const std::function<void(const AcganState&)>& milestone);
 

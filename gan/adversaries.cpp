@@ -11,10 +11,10 @@
 namespace faultline::gan {
 
 Adversaries::Adversaries(const AcganState& start, const data::ImageSet& real, int class_count,
-                         Aims aims, const AcganOptions& options, const data::Random& random)
+                         TargetEncoding encoding, const AcganOptions& options, const Random& random)
     : real_(real),
       class_count_(class_count),
-      aims_(aims),
+      encoding_(encoding),
       options_(options),
       random_(random.fork("latents")),
       shuffler_(real.count(), random.fork("order")),
@@ -43,14 +43,15 @@ std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, dou
     return at::cross_entropy_loss(logits.slice(1, 1 + class_count_), labels);
   };
   const Index width = generator_.graph().shape(oracle::Graph::kInput)[0];
-  const Matrix latents = draw_latents(
-      options_.batch, width - class_count_ - aims_.input_size() + aims_.gene_count(), random_);
-  std::vector<Aim> aims;
-  for (Index row = 0; aims_.models > 0 && row < latents.rows(); ++row)
-    aims.push_back(aims_.chosen_by(latents, row, classes[row]));
+  const Matrix latents = sample_latents(
+      options_.batch, width - class_count_ - encoding_.input_size() + encoding_.gene_count(),
+      random_);
+  std::vector<Target> targets;
+  for (Index row = 0; encoding_.models > 0 && row < latents.rows(); ++row)
+    targets.push_back(encoding_.chosen_by(latents, row, classes[row]));
   const at::Tensor input =
-      oracle::to_tensor(conditioned(latents, classes, class_count_, aims_), {width});
-  const at::Tensor pixels = generator_.forward(input, aims.empty())[0].sigmoid();
+      oracle::to_tensor(conditioned(latents, classes, class_count_, encoding_), {width});
+  const at::Tensor pixels = generator_.forward(input, targets.empty())[0].sigmoid();
 
   discriminator_.set_trainable(true);
   const auto seen = discriminator_.forward(at::cat({real, pixels.detach()}))[0].chunk(2);
@@ -65,9 +66,9 @@ std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, dou
   at::Tensor total =
       at::softplus(realness(judged).neg()).mean().add(class_error(judged), options_.class_weight);
   std::vector<float> losses{discriminator_loss.item().toFloat(), total.item().toFloat()};
-  Drawn drawn(pixels, classes, aims, real);
+  GeneratedBatch generated(pixels, classes, targets, real);
   for (const auto& [name, weight, term] : terms) {
-    const at::Tensor loss = term->loss(drawn);
+    const at::Tensor loss = term->loss(generated);
     losses.push_back(loss.item().toFloat());
     total = total.add(loss, weight);
   }

@@ -16,10 +16,10 @@ class Adversaries {
     std::vector<int> classes;
   };
 
-  /// `start.generator` ends in the logits of pixels. With `aims` it is a trained one, whose batch
-  /// statistics are left as they are. Keeps a reference to `real`.
-  Adversaries(const AcganState& start, const data::ImageSet& real, int class_count, Aims aims,
-              const AcganOptions& options, const data::Random& random);
+  /// `start.generator` ends in the logits of pixels. With an `encoding` it is a trained one, whose
+  /// batch statistics are left as they are. Keeps a reference to `real`.
+  Adversaries(const AcganState& start, const data::ImageSet& real, int class_count,
+              TargetEncoding encoding, const AcganOptions& options, const Random& random);
 
   Batch next_batch();
   /// One step of each network; `pace` scales their learning rates. Returns the discriminator's
@@ -36,10 +36,10 @@ class Adversaries {
  private:
   const data::ImageSet& real_;
   int class_count_;
-  Aims aims_;
+  TargetEncoding encoding_;
   AcganOptions options_;
-  data::Random random_;
-  data::Shuffler shuffler_;
+  Random random_;
+  Shuffler shuffler_;
   oracle::TorchGraph generator_;
   oracle::TorchGraph average_;
   oracle::TorchGraph discriminator_;

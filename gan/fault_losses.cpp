@@ -17,21 +17,21 @@ constexpr float kStandsOut = 0.8F;
 
 class FunctionLoss final : public LossTerm {
  public:
-  explicit FunctionLoss(std::function<at::Tensor(Drawn&)> function)
+  explicit FunctionLoss(std::function<at::Tensor(GeneratedBatch&)> function)
       : function_(std::move(function)) {}
-  at::Tensor loss(Drawn& drawn) override { return function_(drawn); }
+  at::Tensor loss(GeneratedBatch& generated) override { return function_(generated); }
 
  private:
-  std::function<at::Tensor(Drawn&)> function_;
+  std::function<at::Tensor(GeneratedBatch&)> function_;
 };
 
-std::shared_ptr<LossTerm> term_of(std::function<at::Tensor(Drawn&)> function) {
+std::shared_ptr<LossTerm> term_of(std::function<at::Tensor(GeneratedBatch&)> function) {
   return std::make_shared<FunctionLoss>(std::move(function));
 }
 
-at::Tensor column_of(const std::vector<Aim>& aims, int Aim::* field) {
-  std::vector<int> values(aims.size());
-  std::ranges::transform(aims, values.begin(), field);
+at::Tensor column_of(const std::vector<Target>& targets, int Target::* field) {
+  std::vector<int> values(targets.size());
+  std::ranges::transform(targets, values.begin(), field);
   return oracle::to_tensor(values);
 }
 
@@ -45,67 +45,69 @@ at::Tensor margins_of(const at::Tensor& logits, const at::Tensor& classes) {
   return picked(logits, classes).sub(logits.scatter(1, classes.unsqueeze(1), -1e9).amax(1));
 }
 
-/// Each image's logits from the model that lies `offset` places after its aim's.
-at::Tensor aimed_logits(Drawn& drawn, const TargetNetworks& targets, std::int64_t offset = 0) {
+/// Each image's logits from the model that lies `offset` places after its target's.
+at::Tensor target_logits(GeneratedBatch& generated, const TargetNetworks& networks,
+                         std::int64_t offset = 0) {
   std::vector<at::Tensor> logits;
-  for (const TargetNetwork& target : targets) logits.push_back(drawn.output_of(target.network, 0));
+  for (const TargetNetwork& model : networks)
+    logits.push_back(generated.output_of(model.network, 0));
   const at::Tensor models =
-      column_of(drawn.aims, &Aim::model).add(offset).remainder(std::ssize(targets));
+      column_of(generated.targets, &Target::model).add(offset).remainder(std::ssize(networks));
   return at::stack(logits).gather(0, models.view({1, -1, 1}).expand_as(logits[0].unsqueeze(0)))[0];
 }
 
-/// Each image's score for its class, less that for its aim's answer.
-at::Tensor margins_to_answers(const at::Tensor& logits, const Drawn& drawn) {
-  return picked(logits, oracle::to_tensor(drawn.classes))
-      .sub(picked(logits, column_of(drawn.aims, &Aim::answer)));
+/// Each image's score for its class, less that for its target's answer.
+at::Tensor margins_to_answers(const at::Tensor& logits, const GeneratedBatch& generated) {
+  return picked(logits, oracle::to_tensor(generated.classes))
+      .sub(picked(logits, column_of(generated.targets, &Target::answer)));
 }
 
 /// The mean over the batch of `cost(values, neurons)`, which is called for each layer with the mean
 /// absolute values of its neurons on the images that aim at it.
 template <class Cost>
-std::shared_ptr<LossTerm> by_layer(const TargetNetworks& targets, Cost cost) {
-  return term_of([&targets, cost](Drawn& drawn) {
+std::shared_ptr<LossTerm> by_layer(const TargetNetworks& networks, Cost cost) {
+  return term_of([&networks, cost](GeneratedBatch& generated) {
     at::Tensor total = at::zeros({}, oracle::compute_device());
     Index first = 0;
-    for (const auto& [network, layers] : targets) {
+    for (const auto& [network, layers] : networks) {
       for (const oracle::NeuronLayer& layer : layers) {
         std::vector<int> rows;
         std::vector<int> neurons;
-        for (int row = 0; row < std::ssize(drawn.aims); ++row) {
-          const Index neuron = drawn.aims[row].neuron - first;
+        for (int row = 0; row < std::ssize(generated.targets); ++row) {
+          const Index neuron = generated.targets[row].neuron - first;
           if (neuron < 0 || neuron >= layer.size) continue;
           rows.push_back(row);
           neurons.push_back(static_cast<int>(neuron));
         }
         first += layer.size;
         if (rows.empty()) continue;
-        const at::Tensor values = drawn.value_of(network, layer.value)
+        const at::Tensor values = generated.value_of(network, layer.value)
                                       .index_select(0, oracle::to_tensor(rows))
                                       .movedim(layer.axis + 1, -1)
                                       .reshape({std::ssize(rows), -1, layer.size});
         total = total.add(cost(values.abs().mean(1), oracle::to_tensor(neurons)).sum());
       }
     }
-    return total.div(std::ssize(drawn.aims));
+    return total.div(std::ssize(generated.targets));
   });
 }
 
 }  // namespace
 
-std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& targets) {
-  return term_of([&targets](Drawn& drawn) {
-    const at::Tensor logits = aimed_logits(drawn, targets);
-    return margins_of(logits, oracle::to_tensor(drawn.classes))
+std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks) {
+  return term_of([&networks](GeneratedBatch& generated) {
+    const at::Tensor logits = target_logits(generated, networks);
+    return margins_of(logits, oracle::to_tensor(generated.classes))
         .add(kClearMargin)
         .relu()
-        .lerp(margins_to_answers(logits, drawn).add(kClearMargin).relu(), kAnswerShare)
+        .lerp(margins_to_answers(logits, generated).add(kClearMargin).relu(), kAnswerShare)
         .mean();
   });
 }
 
-std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& targets) {
-  return term_of([&targets](Drawn& drawn) {
-    return margins_of(aimed_logits(drawn, targets, 1), oracle::to_tensor(drawn.classes))
+std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& networks) {
+  return term_of([&networks](GeneratedBatch& generated) {
+    return margins_of(target_logits(generated, networks, 1), oracle::to_tensor(generated.classes))
         .neg()
         .add(kClearMargin)
         .relu()
@@ -113,18 +115,18 @@ std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& targets) {
   });
 }
 
-std::shared_ptr<LossTerm> border_loss(const TargetNetworks& targets) {
-  return term_of([&targets](Drawn& drawn) {
-    const at::Tensor logits = aimed_logits(drawn, targets);
-    return margins_of(logits, oracle::to_tensor(drawn.classes))
+std::shared_ptr<LossTerm> border_loss(const TargetNetworks& networks) {
+  return term_of([&networks](GeneratedBatch& generated) {
+    const at::Tensor logits = target_logits(generated, networks);
+    return margins_of(logits, oracle::to_tensor(generated.classes))
         .abs()
-        .lerp(margins_to_answers(logits, drawn).relu(), kAnswerShare)
+        .lerp(margins_to_answers(logits, generated).relu(), kAnswerShare)
         .mean();
   });
 }
 
-std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets) {
-  return by_layer(targets, [](const at::Tensor& values, const at::Tensor& neurons) {
+std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& networks) {
+  return by_layer(networks, [](const at::Tensor& values, const at::Tensor& neurons) {
     // Held fixed, or the layer's lowest neuron would have no gradient.
     const at::Tensor low = values.amin(1).detach();
     return picked(values, neurons)
@@ -136,34 +138,35 @@ std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets) {
   });
 }
 
-std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& guide, const Vector& margins) {
-  return term_of([&guide, wanted = oracle::to_tensor(margins, {})](Drawn& drawn) {
-    const at::Tensor classes = oracle::to_tensor(drawn.classes);
+std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& proxy, const Vector& margins) {
+  return term_of([&proxy, wanted = oracle::to_tensor(margins, {})](GeneratedBatch& generated) {
+    const at::Tensor classes = oracle::to_tensor(generated.classes);
     return wanted.index_select(0, classes)
-        .sub(margins_of(drawn.output_of(guide, 0), classes))
+        .sub(margins_of(generated.output_of(proxy, 0), classes))
         .relu()
         .mean();
   });
 }
 
 std::shared_ptr<LossTerm> shade_loss() {
-  return term_of([](Drawn& drawn) {
+  return term_of([](GeneratedBatch& generated) {
     const auto sorted = [](const at::Tensor& images) {
       return std::get<0>(images.flatten(1).t().contiguous().sort());
     };
-    return sorted(drawn.pixels()).sub(sorted(drawn.real)).abs().mean().mul(100);
+    return sorted(generated.pixels()).sub(sorted(generated.real)).abs().mean().mul(100);
   });
 }
 
-std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& targets) {
-  return term_of([&targets](Drawn& drawn) {
-    return at::cross_entropy_loss(aimed_logits(drawn, targets), oracle::to_tensor(drawn.classes))
+std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& networks) {
+  return term_of([&networks](GeneratedBatch& generated) {
+    return at::cross_entropy_loss(target_logits(generated, networks),
+                                  oracle::to_tensor(generated.classes))
         .neg();
   });
 }
 
-std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& targets) {
-  return by_layer(targets, [](const at::Tensor& values, const at::Tensor& neurons) {
+std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& networks) {
+  return by_layer(networks, [](const at::Tensor& values, const at::Tensor& neurons) {
     return picked(values.log_softmax(1), neurons).neg();
   });
 }

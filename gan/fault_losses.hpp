@@ -18,24 +18,25 @@ struct TargetNetwork {
 };
 using TargetNetworks = std::vector<TargetNetwork>;
 
-/// The aim's model is to be wrong, best with the aim's answer. It stops paying once it clearly is.
-std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& targets);
+/// The target's model is to be wrong, best with the target's answer. It stops paying once it
+/// clearly is.
+std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks);
 /// Every other model is to be clearly right.
-std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& targets);
+std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& networks);
 /// The one model is to be undecided, which is where a close copy of it differs.
-std::shared_ptr<LossTerm> border_loss(const TargetNetworks& targets);
-/// The aim's neuron is to stand out in its layer. It stops paying once it does.
-std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& targets);
-/// `guide` is to see the asked class by at least its `margins`, one per class.
-std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& guide, const Vector& margins);
+std::shared_ptr<LossTerm> border_loss(const TargetNetworks& networks);
+/// The target's neuron is to stand out in its layer. It stops paying once it does.
+std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& networks);
+/// `proxy` is to see the asked class by at least its `margins`, one per class.
+std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& proxy, const Vector& margins);
 
 /// Each pixel is to take the shades that it takes in real images: the Wasserstein distance, in
 /// percent. A faint haze is the cheapest way to mislead a model, and this makes it dear.
 std::shared_ptr<LossTerm> shade_loss();
 
 /// Minus the cross-entropy of the asked class. It has no lower bound.
-std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& targets);
-/// The cross-entropy of the aim's neuron, with its layer's neurons as the logits.
-std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& targets);
+std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& networks);
+/// The cross-entropy of the target's neuron, with its layer's neurons as the logits.
+std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& networks);
 
 }  // namespace faultline::gan

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/transforms.hpp"
 #include "oracle/importers/identify.hpp"
 #include "oracle/importers/onnx_file.hpp"
@@ -40,7 +40,7 @@ std::optional<std::pair<data::ImageShape, bool>> images_in(const Shape& sides,
   const auto are_channels = [&](std::size_t axis) { return side(axis) == 1 || side(axis) == 3; };
   if (sides.size() == 1 && std::cmp_equal(sides[0], like.size())) return {{like, true}};
   if (sides.size() < 2 || sides.size() > 3 || std::ranges::min(sides) < 1 ||
-      std::ranges::max(sides) > data::limits::kImageSide)
+      std::ranges::max(sides) > limits::kImageSide)
     return {};
   if (sides.size() == 2) return {{{side(0), side(1), 1}, true}};
   if (are_channels(0)) return {{{side(1), side(2), side(0)}, true}};
@@ -159,14 +159,14 @@ void ForeignGenerator::read_output(data::ImageShape images, const Hints& hints) 
     throw InputError(path_,
                      fmt::format("its output, [batch, {}], is not images", fmt::join(sides, ", ")),
                      kForm);
-  std::tie(drawn_, is_planar_) = *form;
+  std::tie(output_shape_, is_planar_) = *form;
   const Vector values = Eigen::Map<const Vector>(output.values.data(), std::ssize(output.values));
   const auto range = hints.range ? hints.range : range_of(values);
   if (!range) {
     throw InputError(
         path_,
         fmt::format(
-            "it draws values from {:.3g} to {:.3g}, which is none of 0..1, -1..1 and 0..255",
+            "it generates values from {:.3g} to {:.3g}, which is none of 0..1, -1..1 and 0..255",
             values.minCoeff(), values.maxCoeff()),
         "Give the values of black and white, such as --draw-range=-2.1,2.6");
   }
@@ -204,54 +204,56 @@ oracle::Weight ForeignGenerator::call(const Matrix& latents, std::span<const int
   all.shape.at(0) = latents.rows();
   all.values.resize(oracle::size_of(all.shape));
   if (!std::ranges::all_of(all.values, [](float value) { return std::isfinite(value); }))
-    throw InputError(path_, "it draws NaN or infinity", "Check its weights.");
+    throw InputError(path_, "it generates NaN or infinity", "Check its weights.");
   return all;
 }
 
 oracle::Weight ForeignGenerator::probe(Index count) const {
-  data::Random random(0);
+  Random random(0);
   std::vector<int> classes(count);
   for (int row = 0; row < count; ++row) classes[row] = class_count_ - 1 - row % class_count_;
-  return call(draw_latents(count, latent_size(), random), classes);
+  return call(sample_latents(count, latent_size(), random), classes);
 }
 
-data::Images ForeignGenerator::draw(const Matrix& latents, std::span<const int> classes) const {
+data::Images ForeignGenerator::generate(const Matrix& latents, std::span<const int> classes) const {
   oracle::Weight output;
   try {
     output = call(latents, classes);
-    if (output.values.size() != classes.size() * drawn_.size())
+    if (output.values.size() != classes.size() * output_shape_.size())
       throw oracle::GraphError("its images change their size");
   } catch (const oracle::GraphError& reason) {
     throw InputError(path_, fmt::format("it fails to run: {}", reason.what()), kForm);
   }
   const auto [black, white] = range_;
   const Matrix pixels = (Eigen::Map<const Matrix>(output.values.data(), latents.rows(),
-                                                  static_cast<Index>(drawn_.size()))
+                                                  static_cast<Index>(output_shape_.size()))
                              .array() -
                          black) /
                         (white - black);
-  if (is_planar_) return data::from_planar(pixels, drawn_);
-  return {drawn_,
-          data::from_planar(pixels, {drawn_.height, drawn_.width * drawn_.channels, 1}).pixels};
+  if (is_planar_) return data::from_planar(pixels, output_shape_);
+  return {output_shape_,
+          data::from_planar(pixels,
+                            {output_shape_.height, output_shape_.width * output_shape_.channels, 1})
+              .pixels};
 }
 
 std::string ForeignGenerator::describe() const {
-  return fmt::format("{} takes {} latent values and {}, and draws {} images from {} to {}",
+  return fmt::format("{} takes {} latent values and {}, and generates {} images from {} to {}",
                      path_.filename().native(), latent_size(),
-                     inputs_.size() == 1 ? "no class" : "a class", drawn_.describe(), range_.first,
-                     range_.second);
+                     inputs_.size() == 1 ? "no class" : "a class", output_shape_.describe(),
+                     range_.first, range_.second);
 }
 
 Generator ForeignGenerator::under(const oracle::Referee& referee, data::ImageShape shape,
                                   std::vector<int> classes) const {
-  const Generator::Name name = [guide = referee.guide](data::ImageView images) {
-    const Matrix scores = guide.look(images).log_probabilities;
+  const Generator::Name name = [proxy = referee.proxy](data::ImageView images) {
+    const Matrix scores = proxy.look(images).log_probabilities;
     std::vector<int> labels(scores.rows());
     for (Index row = 0; row < scores.rows(); ++row) labels[row] = top_class(scores, row);
     return labels;
   };
   return {[self = *this, shape](const Matrix& latents, std::span<const int> asked) {
-            return data::converted(self.draw(latents, asked), shape);
+            return data::converted(self.generate(latents, asked), shape);
           },
           inputs_.size() == 1 ? name : nullptr, latent_size(), shape, std::move(classes)};
 }

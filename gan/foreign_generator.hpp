@@ -17,12 +17,13 @@ class ForeignGenerator {
     std::optional<std::pair<float, float>> range;  ///< The values of black and of white.
   };
 
-  /// Tries it out, and throws unless it can draw for data of this shape and so many classes.
+  /// Tries it out, and throws unless it can generate for data of this shape and so many classes.
   ForeignGenerator(const Path& path, data::ImageShape images, int class_count, const Hints& hints);
 
   /// How it is called and read, for the user.
   [[nodiscard]] std::string describe() const;
-  /// It draws at the `shape` of the referee, whose guide names what it draws without a class.
+  /// It generates at the `shape` of the referee, whose proxy classifier names what it generates
+  /// without a class.
   [[nodiscard]] Generator under(const oracle::Referee& referee, data::ImageShape shape,
                                 std::vector<int> classes) const;
 
@@ -39,14 +40,14 @@ class ForeignGenerator {
   [[nodiscard]] Index latent_size() const;
   [[nodiscard]] oracle::Weight call(const Matrix& latents, std::span<const int> classes) const;
   [[nodiscard]] oracle::Weight probe(Index count) const;
-  [[nodiscard]] data::Images draw(const Matrix& latents, std::span<const int> classes) const;
+  [[nodiscard]] data::Images generate(const Matrix& latents, std::span<const int> classes) const;
 
   Path path_;
   int class_count_;
   std::shared_ptr<const oracle::Function> function_;
   std::vector<Input> inputs_;
   Index fixed_batch_ = 0;
-  data::ImageShape drawn_;
+  data::ImageShape output_shape_;
   bool is_planar_ = true;
   std::pair<float, float> range_;
 };

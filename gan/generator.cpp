@@ -4,48 +4,48 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/error.hpp"
-#include "data/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "data/transforms.hpp"
 #include "oracle/models/own_network.hpp"
 
 namespace faultline::gan {
 
 Matrix conditioned(const Matrix& latents, std::span<const int> classes, int class_count,
-                   const Aims& aims) {
-  const Index noise = latents.cols() - aims.gene_count();
-  Matrix input = Matrix::Zero(latents.rows(), noise + class_count + aims.input_size());
+                   const TargetEncoding& encoding) {
+  const Index noise = latents.cols() - encoding.gene_count();
+  Matrix input = Matrix::Zero(latents.rows(), noise + class_count + encoding.input_size());
   input.leftCols(noise) = latents.leftCols(noise);
   for (Index row = 0; row < input.rows(); ++row) {
     input(row, noise + classes[row]) = 1;
-    if (aims.input_size() == 0) continue;
-    for (const Index mark : aims.marks(aims.chosen_by(latents, row, classes[row])))
+    if (encoding.input_size() == 0) continue;
+    for (const Index mark : encoding.marks(encoding.chosen_by(latents, row, classes[row])))
       input(row, noise + class_count + mark) = 1;
   }
   return input;
 }
 
-Matrix draw_latents(Index count, Index size, data::Random& random) {
+Matrix sample_latents(Index count, Index size, Random& random) {
   Matrix latents(count, size);
   std::generate_n(latents.data(), latents.size(), [&] { return random.normal(); });
   return latents;
 }
 
 Generator::Generator(std::string onnx, data::ImageShape shape, int class_count,
-                     std::vector<int> classes, const std::string& name, Aims aims)
+                     std::vector<int> classes, const std::string& name, TargetEncoding encoding)
     : onnx_(std::move(onnx)),
       shape_(shape),
       classes_(std::move(classes)),
-      aims_(aims),
+      encoding_(encoding),
       session_(oracle::open_own_network(onnx_, name)),
-      latent_size_(session_->input_shape()[0] - class_count - aims.input_size() +
-                   aims.gene_count()),
-      draw_([session = session_, shape, class_count, aims](const Matrix& latents,
-                                                           std::span<const int> asked) {
-        return data::from_planar(session->run(conditioned(latents, asked, class_count, aims))[0],
-                                 shape);
+      latent_size_(session_->input_shape()[0] - class_count - encoding.input_size() +
+                   encoding.gene_count()),
+      generate_([session = session_, shape, class_count, encoding](const Matrix& latents,
+                                                                   std::span<const int> asked) {
+        return data::from_planar(
+            session->run(conditioned(latents, asked, class_count, encoding))[0], shape);
       }) {
-  if (session_->input_shape().size() != 1 || latent_size() <= aims.gene_count() ||
+  if (session_->input_shape().size() != 1 || latent_size() <= encoding.gene_count() ||
       classes_.empty() || std::ranges::min(classes_) < 0 ||
       std::ranges::max(classes_) >= class_count ||
       session_->run(Matrix::Zero(1, session_->input_shape()[0]))[0].cols() !=
@@ -54,21 +54,22 @@ Generator::Generator(std::string onnx, data::ImageShape shape, int class_count,
   }
 }
 
-Generator::Generator(Draw draw, Name name, Index latent_size, data::ImageShape shape,
+Generator::Generator(Generate generate, Name name, Index latent_size, data::ImageShape shape,
                      std::vector<int> classes)
     : shape_(shape),
       classes_(std::move(classes)),
       latent_size_(latent_size),
-      draw_(std::move(draw)),
+      generate_(std::move(generate)),
       name_(std::move(name)) {}
 
 data::Images Generator::generate(const Matrix& latents, std::span<const int> classes) const {
   data::Images images = data::Images::blank(shape_, latents.rows());
-  data::parallel_chunks(latents.rows(), 32, [&](std::size_t first, std::size_t size) {
-    std::ranges::copy(draw_(latents.middleRows(static_cast<Index>(first), static_cast<Index>(size)),
-                            classes.subspan(first, size))
-                          .pixels,
-                      images.writable(first).data());
+  parallel_chunks(latents.rows(), 32, [&](std::size_t first, std::size_t size) {
+    std::ranges::copy(
+        generate_(latents.middleRows(static_cast<Index>(first), static_cast<Index>(size)),
+                  classes.subspan(first, size))
+            .pixels,
+        images.writable(first).data());
   });
   return images;
 }
@@ -79,13 +80,13 @@ data::ImageSet Generator::generate_set(const Matrix& latents, std::span<const in
   return set;
 }
 
-data::ImageSet Generator::sample(std::size_t count, data::Random& random) const {
+data::ImageSet Generator::sample(std::size_t count, Random& random) const {
   std::vector<int> labels(count);
   for (std::size_t i = 0; i < count; ++i) labels[i] = classes_[i % classes_.size()];
-  return generate_set(draw_latents(std::ssize(labels), latent_size(), random), labels);
+  return generate_set(sample_latents(std::ssize(labels), latent_size(), random), labels);
 }
 
-data::Images sample_grid(const Generator& generator, std::size_t count, data::Random random) {
+data::Images sample_grid(const Generator& generator, std::size_t count, Random random) {
   const data::ImageSet samples = generator.sample(count, random);
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);

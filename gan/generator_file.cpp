@@ -1,7 +1,7 @@
 #include "gan/generator_file.hpp"
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "oracle/models/own_network.hpp"
 
 namespace faultline::gan {
@@ -62,7 +62,7 @@ void save_tuning(const Tuning& tuning, data::Hdf5Writer& file) {
   file.set_attribute("tuning", "goal",
                      std::string(kGoalNames.at(static_cast<std::size_t>(tuning.goal))));
   file.set_attribute("tuning", "fingerprint", tuning.fingerprint);
-  file.set_attribute("tuning", "neurons", static_cast<int>(tuning.generator.aims().neurons));
+  file.set_attribute("tuning", "neurons", static_cast<int>(tuning.generator.encoding().neurons));
   file.set_attribute("tuning", "steps", static_cast<double>(tuning.steps));
   file.set_attribute("tuning", "back_offs", tuning.back_offs);
   file.set_attribute("tuning", "recipe", tuning.recipe);
@@ -117,9 +117,9 @@ const Generator& GeneratorFile::plain_generator(const Path& path) const {
   return *generator;
 }
 
-std::vector<std::string> GeneratorFile::warnings(bool drawing) const {
+std::vector<std::string> GeneratorFile::warnings(bool generates) const {
   std::vector<std::string> lines =
-      quality_warnings(drawing ? quality : Quality(), referee.calibration, class_names);
+      quality_warnings(generates ? quality : Quality(), referee.calibration, class_names);
   const auto unknown = std::ranges::count_if(
       referee.real, [](const auto& real) { return real.features.rows() == 0; });
   if (unknown > 0) {
@@ -127,7 +127,7 @@ std::vector<std::string> GeneratorFile::warnings(bool drawing) const {
         fmt::format("{} of the {} classes had no training images, so nothing can be found in them.",
                     unknown, class_count()));
   }
-  if (!drawing) return lines;
+  if (!generates) return lines;
   if (tuning && !tuning->quality.classes.empty() &&
       tuning->quality.samples.label_kept < quality.samples.label_kept - kMostLabelsLost) {
     lines.push_back(
@@ -142,7 +142,7 @@ std::vector<std::string> GeneratorFile::warnings(bool drawing) const {
         "--label-weight.",
         tuning->back_offs, tuning->steps));
   }
-  if (generator && drawn_quality().classes.empty()) {
+  if (generator && active_quality().classes.empty()) {
     lines.emplace_back(
         "The generator is a checkpoint of a training that did not end, and its quality is "
         "unmeasured.");
@@ -165,7 +165,7 @@ void save_generator_file(const GeneratorFile& file, const Path& path) {
     save_quality(file.quality, out, "quality");
   }
   if (file.tuning) save_tuning(*file.tuning, out);
-  data::write_file(path, out.bytes());
+  write_file(path, out.bytes());
 }
 
 GeneratorFile load_generator_file(const Path& path) {

@@ -44,13 +44,13 @@ struct GeneratorFile {
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   /// Throws when there is none. `path` is for the message.
   [[nodiscard]] const Generator& plain_generator(const Path& path) const;
-  /// The one to draw with: the tuned generator, or else the plain one.
+  /// The one to generate with: the tuned generator, or else the plain one.
   [[nodiscard]] const Generator& require_generator(const Path& path) const {
     return tuning ? tuning->generator : plain_generator(path);
   }
-  [[nodiscard]] const Quality& drawn_quality() const { return tuning ? tuning->quality : quality; }
-  /// Without `drawing`, only those on the referee.
-  [[nodiscard]] std::vector<std::string> warnings(bool drawing = true) const;
+  [[nodiscard]] const Quality& active_quality() const { return tuning ? tuning->quality : quality; }
+  /// Without `generating`, only those on the referee.
+  [[nodiscard]] std::vector<std::string> warnings(bool generates = true) const;
 };
 
 void save_generator_file(const GeneratorFile& file, const Path& path);

@@ -5,19 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "gan/aims.hpp"
+#include "gan/targets.hpp"
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::gan {
 
 /// One batch of the generator's work, as a loss term sees it.
-class Drawn {
+class GeneratedBatch {
  public:
   /// `pixels` are [N, C, H, W] in [0, 1], and gradients flow through them to the generator.
-  Drawn(at::Tensor pixels, std::vector<int> asked_classes, std::vector<Aim> asked_aims,
-        at::Tensor real_pixels = {})
+  GeneratedBatch(at::Tensor pixels, std::vector<int> asked_classes,
+                 std::vector<Target> asked_targets, at::Tensor real_pixels = {})
       : classes(std::move(asked_classes)),
-        aims(std::move(asked_aims)),
+        targets(std::move(asked_targets)),
         real(std::move(real_pixels)),
         pixels_(std::move(pixels)) {}
 
@@ -33,8 +33,8 @@ class Drawn {
   }
 
   std::vector<int> classes;
-  std::vector<Aim> aims;  ///< Empty for a plain generator.
-  at::Tensor real;        ///< Real images of the same classes.
+  std::vector<Target> targets;  ///< Empty for a plain generator.
+  at::Tensor real;              ///< Real images of the same classes.
 
  private:
   at::Tensor pixels_;
@@ -46,7 +46,7 @@ class LossTerm {
  public:
   virtual ~LossTerm() = default;
   /// A scalar.
-  virtual at::Tensor loss(Drawn& drawn) = 0;
+  virtual at::Tensor loss(GeneratedBatch& generated) = 0;
 };
 
 struct WeightedTerm {

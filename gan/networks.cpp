@@ -23,7 +23,7 @@ int halvings(data::ImageShape shape) {
 
 }  // namespace
 
-oracle::Graph make_generator(const NetworkSizes& sizes, const data::Random& random) {
+oracle::Graph make_generator(const NetworkSizes& sizes, const Random& random) {
   const int steps = halvings(sizes.image);
   const auto coarse = [&](int side) -> std::int64_t { return (side + (1 << steps) - 1) >> steps; };
   const oracle::Shape seed{sizes.width, coarse(sizes.image.height), coarse(sizes.image.width)};
@@ -41,9 +41,10 @@ oracle::Graph make_generator(const NetworkSizes& sizes, const data::Random& rand
     net.batch_norm().relu().upsample(step < steps ? std::max(8, sizes.width >> step)
                                                   : sizes.image.channels);
   }
-  if (const oracle::Shape drawn = net.shape(); drawn != oracle::planar_shape(sizes.image)) {
+  if (const oracle::Shape generated = net.shape(); generated != oracle::planar_shape(sizes.image)) {
     net.add({.op = Op::pad,
-             .axes = {0, 0, 0, 0, sizes.image.height - drawn[1], sizes.image.width - drawn[2]}});
+             .axes = {0, 0, 0, 0, sizes.image.height - generated[1],
+                      sizes.image.width - generated[2]}});
   }
   return net.output("logits").graph;
 }
@@ -59,14 +60,14 @@ oracle::Graph ending_in_pixels(oracle::Graph generator) {
   return generator;
 }
 
-oracle::Graph with_aims(const oracle::Graph& stored, const Aims& aims) {
+oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncoding& encoding) {
   const std::int64_t width = stored.shape(oracle::Graph::kInput).at(0);
-  oracle::Graph graph({width + aims.input_size()});
+  oracle::Graph graph({width + encoding.input_size()});
   const auto inputs = [&](std::int64_t first, std::int64_t size) {
     return oracle::sliced(graph, oracle::Graph::kInput, 0, first, first + size, 1);
   };
   std::vector<oracle::Value> copies{inputs(0, width)};
-  std::int64_t marks = aims.input_size();
+  std::int64_t marks = encoding.input_size();
   for (oracle::Node node : stored.nodes() | std::views::drop(1)) {
     for (oracle::Value& input : node.inputs) input = copies[input];
     node.name.clear();
@@ -78,14 +79,14 @@ oracle::Graph with_aims(const oracle::Graph& stored, const Aims& aims) {
         graph, {.op = Op::dense, .inputs = {graph.affine(inputs(width, marks), 5, 0)}},
         oracle::Weight::filled({node.shape.at(0), marks}, 0), {});
     copies.back() = graph.combine(Op::add, copies.back(), steering);
-    marks = aims.answer_count();
+    marks = encoding.answer_count();
   }
   const oracle::Node& last = stored.nodes()[stored.outputs().at(0).second];
   graph.add_output("logits", copies[last.inputs.at(0)]);
   return graph;
 }
 
-oracle::Graph make_discriminator(const NetworkSizes& sizes, const data::Random& random) {
+oracle::Graph make_discriminator(const NetworkSizes& sizes, const Random& random) {
   Layers net(oracle::planar_shape(sizes.image), random);
   net.top = net.graph.affine(net.top, 2, -1);
   for (int left = halvings(sizes.image); left > 0; --left) {
@@ -99,7 +100,7 @@ oracle::Graph make_discriminator(const NetworkSizes& sizes, const data::Random& 
       .graph;
 }
 
-oracle::Graph make_encoder(const NetworkSizes& sizes, const data::Random& random) {
+oracle::Graph make_encoder(const NetworkSizes& sizes, const Random& random) {
   Layers net({static_cast<std::int64_t>(sizes.image.size()) + sizes.class_count}, random);
   return net.dense(384).relu().dense(std::int64_t{2} * sizes.latent).output("posterior").graph;
 }

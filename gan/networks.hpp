@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "data/images.hpp"
-#include "data/random.hpp"
-#include "gan/aims.hpp"
+#include "gan/targets.hpp"
 #include "oracle/graph/graph.hpp"
 
 namespace faultline::gan {
@@ -15,7 +15,7 @@ struct NetworkSizes {
 };
 
 /// From a conditioned latent vector to the logits of pixels, [C, H, W].
-oracle::Graph make_generator(const NetworkSizes& sizes, const data::Random& random);
+oracle::Graph make_generator(const NetworkSizes& sizes, const Random& random);
 
 /// The generator, made to stretch its latent vector by `spread` first.
 oracle::Graph with_spread(oracle::Graph generator, int latent, float spread);
@@ -23,15 +23,15 @@ oracle::Graph with_spread(oracle::Graph generator, int latent, float spread);
 /// The generator as it is stored, which ends in pixels in [0, 1].
 oracle::Graph ending_in_pixels(oracle::Graph generator);
 
-/// A stored generator, ending in logits again, with further inputs for the marks of an aim. They
+/// A stored generator, ending in logits again, with further inputs for the marks of a target. They
 /// have no effect until it is trained.
-oracle::Graph with_aims(const oracle::Graph& stored, const Aims& aims);
+oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncoding& encoding);
 
 /// From pixels in [0, 1] to a row of 1 + 2K logits: real or fake, each class's addition to that
 /// (a projection), and the class itself.
-oracle::Graph make_discriminator(const NetworkSizes& sizes, const data::Random& random);
+oracle::Graph make_discriminator(const NetworkSizes& sizes, const Random& random);
 
 /// From pixels followed by a one-hot class to the mean and log-variance of a latent vector.
-oracle::Graph make_encoder(const NetworkSizes& sizes, const data::Random& random);
+oracle::Graph make_encoder(const NetworkSizes& sizes, const Random& random);
 
 }  // namespace faultline::gan

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "core/text.hpp"
 #include "data/sets.hpp"
-#include "data/text.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -15,35 +15,35 @@ constexpr int kEnoughImages = 200;
 constexpr double kCollapsedVariety = 0.4;
 constexpr double kCollapsedRecall = 0.1;
 
-Fidelity compare(const oracle::Assessor::View& seen, std::span<const int> labels,
+Fidelity compare(const oracle::RefereeNetwork::View& seen, std::span<const int> labels,
                  const Matrix& real) {
   return {oracle::accuracy(seen.log_probabilities, labels),
           oracle::share_inside(seen.features, real), oracle::share_inside(real, seen.features)};
 }
 
-double neighbour_gap(const oracle::Likeness& likeness, data::ImageView images) {
-  const Matrix sketches = likeness.sketches(likeness.views(images));
-  return oracle::quantile(oracle::kth_distances(sketches, sketches, 2), 0.5);
+double neighbour_gap(const oracle::PixelDistance& pixel_distance, data::ImageView images) {
+  const Matrix embeddings = pixel_distance.embeddings(pixel_distance.crops(images));
+  return oracle::quantile(oracle::kth_distances(embeddings, embeddings, 2), 0.5);
 }
 
 }  // namespace
 
 QualityMeter::QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images,
-                           data::Random random)
+                           Random random)
     : referee_(referee),
       images_(images),
       random_(random),
       held_out_features_(referee.judge.look(images.held_out.images).features) {
   const data::ImageSet peers = data::sample_of(images.train, images.held_out.count(), random);
-  const oracle::Assessor::View seen = referee.judge.look(peers.images);
+  const oracle::RefereeNetwork::View seen = referee.judge.look(peers.images);
   real_ = compare(seen, peers.labels, held_out_features_);
   real_frechet_ = oracle::frechet_distance(seen.features, held_out_features_);
 }
 
 data::ImageSet QualityMeter::samples_of(const Generator& generator) const {
-  data::Random random = random_.fork("samples");
+  Random random = random_.fork("samples");
   const std::vector<int>& labels = images_.held_out.labels;
-  return generator.generate_set(draw_latents(std::ssize(labels), generator.latent_size(), random),
+  return generator.generate_set(sample_latents(std::ssize(labels), generator.latent_size(), random),
                                 labels);
 }
 
@@ -54,7 +54,7 @@ double QualityMeter::frechet(const Generator& generator) const {
 
 Quality QualityMeter::quality(const Generator& generator) const {
   const data::ImageSet samples = samples_of(generator);
-  const oracle::Assessor::View seen = referee_.judge.look(samples.images);
+  const oracle::RefereeNetwork::View seen = referee_.judge.look(samples.images);
   Quality quality{compare(seen, samples.labels, held_out_features_),
                   real_,
                   {},
@@ -66,19 +66,19 @@ Quality QualityMeter::quality(const Generator& generator) const {
   const auto train_rows = images_.train.rows_by_class(class_count);
   for (const int label : generator.classes()) {
     const auto& rows = held_out_rows[label];
-    const auto& drawn = sample_rows[label];
+    const auto& generated = sample_rows[label];
     ClassQuality& entry = quality.classes.emplace_back(ClassQuality{
         .label = label, .training_images = static_cast<int>(train_rows[label].size())});
-    if (rows.empty() || drawn.empty()) continue;
-    entry.samples =
-        compare({seen.log_probabilities(drawn, Eigen::all), seen.features(drawn, Eigen::all)},
-                std::vector(drawn.size(), label), held_out_features_(rows, Eigen::all));
+    if (rows.empty() || generated.empty()) continue;
+    entry.samples = compare(
+        {seen.log_probabilities(generated, Eigen::all), seen.features(generated, Eigen::all)},
+        std::vector(generated.size(), label), held_out_features_(rows, Eigen::all));
     const double real_gap =
-        neighbour_gap(referee_.likeness, data::select(images_.held_out.images, rows));
-    entry.variety =
-        real_gap > 1e-3
-            ? neighbour_gap(referee_.likeness, data::select(samples.images, drawn)) / real_gap
-            : 1;
+        neighbour_gap(referee_.pixel_distance, data::select(images_.held_out.images, rows));
+    entry.variety = real_gap > 1e-3 ? neighbour_gap(referee_.pixel_distance,
+                                                    data::select(samples.images, generated)) /
+                                          real_gap
+                                    : 1;
   }
   return quality;
 }
@@ -105,13 +105,13 @@ std::vector<std::string> quality_warnings(const Quality& quality,
     warnings.push_back(
         fmt::format("Too little data: fewer than {} training images of {}. The generator and the "
                     "referee are unreliable there; add images if you can.",
-                    kEnoughImages, data::listed_classes(scarce)));
+                    kEnoughImages, listed_classes(scarce)));
   }
   if (!collapsed.empty()) {
     warnings.push_back(
-        fmt::format("Collapse: the generator draws little of the real variety of {}, so a search "
+        fmt::format("Collapse: the generator shows little of the real variety of {}, so a search "
                     "will miss faults there. Train for longer, or use --method anchored.",
-                    data::listed_classes(collapsed)));
+                    listed_classes(collapsed)));
   }
   if (!quality.classes.empty() && quality.samples.precision < 0.6 * quality.real.precision) {
     warnings.push_back(fmt::format(

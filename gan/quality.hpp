@@ -35,8 +35,7 @@ struct Quality {
 /// Compares a generator with one split of real images, at equal sample sizes.
 class QualityMeter {
  public:
-  QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images,
-               data::Random random);
+  QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images, Random random);
 
   [[nodiscard]] Quality quality(const Generator& generator) const;
   /// A quicker measure, for choosing between checkpoints. Lower is better.
@@ -47,7 +46,7 @@ class QualityMeter {
 
   const oracle::Referee& referee_;
   const data::HeldOutSplit& images_;
-  data::Random random_;
+  Random random_;
   Matrix held_out_features_;
   Fidelity real_;
   double real_frechet_ = 0;

@@ -1,6 +1,6 @@
 #include "gan/training.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "gan/variety_loss.hpp"
@@ -34,12 +34,11 @@ void require_trainable(const data::Dataset& dataset) {
   }
 }
 
-GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
-                    data::Monitor& monitor,
+GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options, Monitor& monitor,
                     const std::function<void(const GeneratorFile&)>& checkpoint) {
   require_trainable(dataset);
-  const data::Stopwatch clock;
-  const data::Random random(options.seed);
+  const Stopwatch clock;
+  const Random random(options.seed);
   const data::Journal& journal = options.acgan.journal;
   const int class_count = dataset.class_count();
   const data::ImageShape shape = data::fitted(dataset.shape(), options.longest_side);
@@ -48,24 +47,24 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
                      class_count, random.fork("held out"));
   if (options.mirror) images.train = data::with_mirror_images(std::move(images.train));
 
-  data::Budget budget = options.budget;
+  Budget budget = options.budget;
   if (!budget.count && !budget.seconds) budget.count = default_steps(images.train.count());
   oracle::RefereeOptions referee_options{budget, options.acgan.reduced_precision,
                                          options.judge_width, journal};
   if (budget.count) referee_options.budget.count = (*budget.count + 1) / 2;
   if (budget.seconds)
     referee_options.budget.seconds = *budget.seconds * (options.referee_only ? 0.9 : kRefereeShare);
-  const auto [referee, guide] =
+  const auto [referee, proxy] =
       oracle::train_referee(images, class_count, referee_options, random.fork("referee"), monitor);
   GeneratorFile file{.shape = shape, .class_names = dataset.class_names, .referee = referee};
   if (options.referee_only || monitor.stop_requested()) return file;
   checkpoint(file);
 
-  const data::Stopwatch measuring;
+  const Stopwatch measuring;
   const QualityMeter meter(file.referee, images, random.fork("quality"));
   // The final measurements take about three times as long as the meter's start.
   const double reserve = 3 * measuring.seconds() + 1;
-  const oracle::TorchGraph features(guide, options.acgan.reduced_precision);
+  const oracle::TorchGraph features(proxy, options.acgan.reduced_precision);
   const std::vector<WeightedTerm> terms{
       {"variety", options.variety_weight,
        std::make_shared<VarietyLoss>(features, images.train, class_count, random.fork("variety"))}};

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/monitor.hpp"
 #include "data/dataset.hpp"
 #include "gan/acgan.hpp"
 #include "gan/generator_file.hpp"
@@ -11,7 +12,7 @@ namespace faultline::gan {
 struct TrainOptions {
   /// Steps count the generator's, and the referee gets its share on top. Seconds are for all the
   /// work. With neither, the steps follow from the size of the data.
-  data::Budget budget;
+  Budget budget;
   AcganOptions acgan;  ///< Its budget is set from the one above. Its journal serves all stages.
   int latent = 32;
   int width = 64;
@@ -28,8 +29,7 @@ void require_trainable(const data::Dataset& dataset);
 
 /// Trains the referee and then the generator on the training split, and measures them.
 /// `checkpoint` is given a usable file now and then.
-GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options,
-                    data::Monitor& monitor,
+GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options, Monitor& monitor,
                     const std::function<void(const GeneratorFile&)>& checkpoint);
 
 }  // namespace faultline::gan

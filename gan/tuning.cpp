@@ -2,15 +2,15 @@
 
 #include <fmt/ranges.h>
 
-#include "data/error.hpp"
-#include "data/ranks.hpp"
+#include "core/error.hpp"
+#include "core/ranks.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "gan/adversaries.hpp"
+#include "gan/collapse_monitor.hpp"
 #include "gan/fault_losses.hpp"
-#include "gan/room_loss.hpp"
+#include "gan/novelty_loss.hpp"
 #include "gan/variety_loss.hpp"
-#include "gan/watch.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/models/own_network.hpp"
 #include "oracle/scores/neighbours.hpp"
@@ -27,10 +27,11 @@ constexpr double kNeuronWeight = 5;
 constexpr int kChecks = 12;
 constexpr int kMostBackOffs = 3;
 constexpr std::size_t kVarietyImages = 20'000;
-/// Samples are to be as clear to the guide as this share of real images, at least.
+/// Samples are to be as clear to the proxy classifier as this share of real images, at least.
 constexpr double kClearerThan = 0.15;
 
-Vector wanted_margins(const oracle::Assessor& guide, const data::ImageSet& real, int class_count) {
+Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet& real,
+                      int class_count) {
   Vector wanted = Vector::Zero(class_count);
   const auto members = real.rows_by_class(class_count);
   for (int label = 0; label < class_count; ++label) {
@@ -39,7 +40,7 @@ Vector wanted_margins(const oracle::Assessor& guide, const data::ImageSet& real,
     wanted[label] = std::max(
         oracle::kSureMargin,
         oracle::quantile(
-            oracle::margins(guide.look(data::select(real.images, rows)).log_probabilities, label),
+            oracle::margins(proxy.look(data::select(real.images, rows)).log_probabilities, label),
             kClearerThan));
   }
   return wanted;
@@ -53,7 +54,7 @@ void scale_logits(oracle::Graph& graph, const data::ImageSet& real) {
 }
 
 /// It has every class that `real` has.
-data::ImageSet sample_by_class(const data::ImageSet& real, int class_count, data::Random& random) {
+data::ImageSet sample_by_class(const data::ImageSet& real, int class_count, Random& random) {
   std::vector<std::size_t> chosen;
   for (const auto& rows : real.rows_by_class(class_count)) {
     for (const std::size_t at : random.choose(1 + kVarietyImages / class_count, rows.size()))
@@ -62,8 +63,8 @@ data::ImageSet sample_by_class(const data::ImageSet& real, int class_count, data
   return real.select(chosen);
 }
 
-/// The images of the classes that the generator can draw.
-data::ImageSet drawable(const data::ImageSet& real, const Generator& generator) {
+/// The images of the classes that the generator can generate.
+data::ImageSet of_known_classes(const data::ImageSet& real, const Generator& generator) {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < real.count(); ++row) {
     if (std::ranges::count(generator.classes(), real.labels[row]) > 0) rows.push_back(row);
@@ -77,17 +78,18 @@ data::ImageSet drawable(const data::ImageSet& real, const Generator& generator) 
 /// The networks that the terms consult, and the terms.
 class Losses {
  public:
-  Losses(const GeneratorFile& file, const data::ImageSet& real, const Targets& targets,
-         const TuneOptions& options, data::Random random)
-      : aims{.models = static_cast<int>(targets.graphs.size()), .classes = file.class_count()},
-        guide_(oracle::graph_of_own_network(file.referee.guide.onnx(), "the referee's guide"),
+  Losses(const GeneratorFile& file, const data::ImageSet& real, const TargetModels& targets,
+         const TuneOptions& options, Random random)
+      : encoding{.models = static_cast<int>(targets.graphs.size()), .classes = file.class_count()},
+        proxy_(oracle::graph_of_own_network(file.referee.proxy.onnx(),
+                                            "the referee's proxy classifier"),
                options.acgan.reduced_precision) {
     const double neuron_weight =
         options.neuron_weight.value_or(targets.goal == Goal::faults ? kNeuronWeight : 0);
     for (const oracle::Graph& graph : targets.graphs) {
       oracle::NeuronGraph network(graph);
-      scale_logits(network.graph, data::sample_of(real, 200, data::Random(0)));
-      if (neuron_weight > 0) aims.neurons += network.neuron_count();
+      scale_logits(network.graph, data::sample_of(real, 200, Random(0)));
+      if (neuron_weight > 0) encoding.neurons += network.neuron_count();
       // The border is narrower than the rounding of bfloat16.
       const bool reduced = options.acgan.reduced_precision && targets.goal != Goal::border;
       targets_.push_back({oracle::TorchGraph(network.graph, reduced), network.layers});
@@ -101,21 +103,21 @@ class Losses {
     if (targets.goal == Goal::disagreement)
       add("disagreement", options.disagreement_weight, disagreement_loss(targets_));
     add("neuron", neuron_weight, (options.paper_loss ? paper_neuron_loss : neuron_loss)(targets_));
-    aiming_terms_ = terms.size();
+    target_terms_ = terms.size();
     const data::ImageSet some = sample_by_class(real, file.class_count(), random);
     add("label", options.label_weight,
-        label_loss(guide_, wanted_margins(file.referee.guide, some, file.class_count())));
-    add("room", options.room_weight, std::make_shared<RoomLoss>(file.referee, file.shape));
+        label_loss(proxy_, wanted_margins(file.referee.proxy, some, file.class_count())));
+    add("room", options.novelty_weight, std::make_shared<NoveltyLoss>(file.referee, file.shape));
     add("shade", options.shade_weight, shade_loss());
     add("variety", options.variety_weight,
-        std::make_shared<VarietyLoss>(guide_, some, file.class_count(), random.fork("variety")));
+        std::make_shared<VarietyLoss>(proxy_, some, file.class_count(), random.fork("variety")));
   }
 
   void back_off() {
-    for (std::size_t i = 0; i < aiming_terms_; ++i) terms[i].weight /= 2;
+    for (std::size_t i = 0; i < target_terms_; ++i) terms[i].weight /= 2;
   }
 
-  Aims aims;
+  TargetEncoding encoding;
   std::vector<WeightedTerm> terms;
 
  private:
@@ -123,31 +125,31 @@ class Losses {
     if (weight > 0) terms.push_back({name, weight, std::move(term)});
   }
 
-  oracle::TorchGraph guide_;
+  oracle::TorchGraph proxy_;
   TargetNetworks targets_;
-  std::size_t aiming_terms_ = 0;
+  std::size_t target_terms_ = 0;
 };
 
 }  // namespace
 
-std::string Targets::fingerprint() const {
+std::string TargetModels::fingerprint() const {
   std::vector<std::string> hashes{std::string(kGoalNames.at(static_cast<std::size_t>(goal)))};
   for (const oracle::Graph& graph : graphs)
-    hashes.push_back(data::sha256_of_text(oracle::to_onnx(graph)));
+    hashes.push_back(sha256_of_text(oracle::to_onnx(graph)));
   std::ranges::sort(hashes);
-  return data::sha256_of_text(fmt::format("{}", fmt::join(hashes, " ")));
+  return sha256_of_text(fmt::format("{}", fmt::join(hashes, " ")));
 }
 
-Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets& targets,
-            const TuneOptions& options, data::Monitor& monitor,
+Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetModels& targets,
+            const TuneOptions& options, Monitor& monitor,
             const std::function<void(const Tuning&)>& checkpoint) {
-  const data::Stopwatch clock;
-  const data::Random random(options.seed);
+  const Stopwatch clock;
+  const Random random(options.seed);
   const Generator& plain = file.plain_generator("the generator file");
   const data::HeldOutSplit images =
-      data::hold_out(drawable(real, plain), file.class_count(), random.fork("held out"));
+      data::hold_out(of_known_classes(real, plain), file.class_count(), random.fork("held out"));
   const QualityMeter meter(file.referee, images, random.fork("quality"));
-  data::Budget budget = options.budget;
+  Budget budget = options.budget;
   if (!budget.count && !budget.seconds) budget.count = kDefaultSteps;
   // The final measurements take about twice as long as the meter's start.
   if (budget.seconds) *budget.seconds -= std::min(2 * clock.seconds(), *budget.seconds / 4);
@@ -155,11 +157,11 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
   Losses losses(file, images.train, targets, options, random.fork("losses"));
   const auto generator_of = [&](const AcganState& state) {
     return Generator(oracle::to_onnx(ending_in_pixels(state.generator)), file.shape,
-                     file.class_count(), plain.classes(), "the tuned generator", losses.aims);
+                     file.class_count(), plain.classes(), "the tuned generator", losses.encoding);
   };
-  AcganState healthy{
-      with_aims(oracle::graph_of_own_network(plain.onnx(), "the generator"), losses.aims),
-      oracle::graph_of_own_network(file.discriminator, "the discriminator")};
+  AcganState healthy{with_target_inputs(oracle::graph_of_own_network(plain.onnx(), "the generator"),
+                                        losses.encoding),
+                     oracle::graph_of_own_network(file.discriminator, "the discriminator")};
   Tuning tuning{
       .generator = generator_of(healthy),
       .goal = targets.goal,
@@ -182,11 +184,11 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
   }
   if (budget.seconds)
     *budget.seconds = std::max(*budget.seconds / 10, *budget.seconds - clock.seconds());
-  data::Course course(budget, journal, monitor);
+  data::TrainingProgress progress(budget, journal, monitor);
   const auto starting_from = [&](const AcganState& state) {
-    return std::make_unique<Adversaries>(state, images.train, file.class_count(), losses.aims,
+    return std::make_unique<Adversaries>(state, images.train, file.class_count(), losses.encoding,
                                          options.acgan,
-                                         course.own(random).fork("tuning", tuning.back_offs));
+                                         progress.own(random).fork("tuning", tuning.back_offs));
   };
   auto networks = starting_from(healthy);
   oracle::restore(networks->training_state(), journal);
@@ -197,22 +199,23 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
     journal.put("curves", values_of(tuning.curves));
   };
 
-  data::Stopwatch since_checkpoint;
+  Stopwatch since_checkpoint;
   std::string detail = "starting";
-  while (tuning.back_offs <= kMostBackOffs && course.goes_on(keep_state)) {
-    const double next_check = (std::floor(course.done() * kChecks + 1e-9) + 1) / kChecks;
+  while (tuning.back_offs <= kMostBackOffs && progress.goes_on(keep_state)) {
+    const double next_check = (std::floor(progress.done() * kChecks + 1e-9) + 1) / kChecks;
     RowVector sums = RowVector::Zero(2 + std::ssize(losses.terms));
-    const std::int64_t first = course.steps();
+    const std::int64_t first = progress.steps();
     do {
-      const auto taken = static_cast<double>(course.steps() + 1);
-      monitor.progress("tuning", course.done(), fmt::format("step {}, {}", course.steps(), detail));
+      const auto taken = static_cast<double>(progress.steps() + 1);
+      monitor.progress("tuning", progress.done(),
+                       fmt::format("step {}, {}", progress.steps(), detail));
       std::vector<float> values = networks->step(
-          losses.terms, std::min({1.0, taken / kWarmUpSteps, 2 * (1.03 - course.done())}));
+          losses.terms, std::min({1.0, taken / kWarmUpSteps, 2 * (1.03 - progress.done())}));
       networks->update_average(std::max(0.02, 5 / taken));
       sums += Eigen::Map<RowVector>(values.data(), sums.size());
-      course.count_step();
-    } while (course.done() < next_check && course.goes_on(keep_state));
-    AcganState state = networks->state(course.steps());
+      progress.count_step();
+    } while (progress.done() < next_check && progress.goes_on(keep_state));
+    AcganState state = networks->state(progress.steps());
     Generator generator = generator_of(state);
     const Health health = health_of(generator, file.referee, random.fork("health"));
     RowVector row(tuning.curve_names.size());
@@ -222,7 +225,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
         sums / static_cast<float>(state.steps - first);
     append_rows(tuning.curves, row);
     detail = fmt::format("label kept {:.2f}", health.label_kept);
-    if (data::ranks::as_on_first(options.watch && !health.is_near(start))) {
+    if (ranks::as_on_first(options.monitors_collapse && !health.is_near(start))) {
       ++tuning.back_offs;
       losses.back_off();
       networks = starting_from(healthy);
@@ -236,7 +239,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets
       since_checkpoint = {};
     }
   }
-  monitor.progress("tuning", 1, fmt::format("step {}, {}", course.steps(), detail));
+  monitor.progress("tuning", 1, fmt::format("step {}, {}", progress.steps(), detail));
   tuning.quality = meter.quality(tuning.generator);
   if (tuning.steps > 0 && !monitor.stop_requested()) tuning.fingerprint = targets.fingerprint();
   return tuning;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/monitor.hpp"
 #include "data/dataset.hpp"
 #include "gan/acgan.hpp"
 #include "gan/generator_file.hpp"
@@ -9,7 +10,7 @@
 namespace faultline::gan {
 
 /// What a generator is tuned for.
-struct Targets {
+struct TargetModels {
   /// One model's faults or border, or two models' disagreement.
   Goal goal = Goal::faults;
   std::vector<std::string> names;
@@ -21,24 +22,24 @@ struct Targets {
 };
 
 struct TuneOptions {
-  data::Budget budget;  ///< With neither limit, 900 steps.
+  Budget budget;  ///< With neither limit, 900 steps.
   AcganOptions acgan{.generator_rate = 1e-3, .discriminator_rate = 3e-4, .momentum = 0.5};
   double error_weight = 1.5;
   double disagreement_weight = 1.5;
   std::optional<double> neuron_weight;  ///< By default, only one model's faults have this term.
   double label_weight = 1.5;
-  double room_weight = 25;
+  double novelty_weight = 25;
   double shade_weight = 2;
   double variety_weight = 5;
-  bool paper_loss = false;  ///< The error and neuron terms as FuzzGAN prints them.
-  bool watch = true;        ///< Back off, and at last stop, when health is being lost.
+  bool paper_loss = false;        ///< The error and neuron terms as FuzzGAN prints them.
+  bool monitors_collapse = true;  ///< Back off, and at last stop, when health is being lost.
   std::uint64_t seed = 0;
 };
 
 /// Goes on training the file's plain generator as an ACGAN, with terms that aim it at the targets.
 /// `checkpoint` is given a usable tuning now and then.
-Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const Targets& targets,
-            const TuneOptions& options, data::Monitor& monitor,
+Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetModels& targets,
+            const TuneOptions& options, Monitor& monitor,
             const std::function<void(const Tuning&)>& checkpoint);
 
 }  // namespace faultline::gan

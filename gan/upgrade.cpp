@@ -11,11 +11,11 @@ constexpr std::size_t kCalibrationImages = 3000;
 data::HeldOutSplit split_of(const GeneratorFile& file, const data::Dataset& dataset) {
   const data::ImageSet& all = dataset.training();
   return data::hold_out({data::converted(all.images, file.shape), all.labels}, file.class_count(),
-                        data::Random(0).fork("held out"));
+                        Random(0).fork("held out"));
 }
 
 data::ImageSet calibration_images(const GeneratorFile& file, const data::Dataset& dataset) {
-  data::ImageSet some = data::sample_of(dataset.measuring(), kCalibrationImages, data::Random(0));
+  data::ImageSet some = data::sample_of(dataset.measuring(), kCalibrationImages, Random(0));
   some.images = data::converted(some.images, file.shape);
   return some;
 }

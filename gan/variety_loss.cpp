@@ -35,9 +35,9 @@ Matrix whitening_of(Matrix features, const std::vector<std::vector<std::size_t>>
 }  // namespace
 
 VarietyLoss::VarietyLoss(const oracle::TorchGraph& classifier, const data::ImageSet& real,
-                         int class_count, data::Random random)
+                         int class_count, Random random)
     : classifier_(classifier), random_(random), rows_by_class_(real.rows_by_class(class_count)) {
-  const oracle::Session session(classifier.snapshot(), "the referee's guide");
+  const oracle::Session session(classifier.snapshot(), "the referee's proxy classifier");
   real_features_ = oracle::run_in_pieces(real.count(), 256, [&](Index first, Index size) {
     return session.run(data::to_planar(real.images.view().slice(first, size)));
   })[1];
@@ -46,8 +46,8 @@ VarietyLoss::VarietyLoss(const oracle::TorchGraph& classifier, const data::Image
   whitening_ = oracle::to_tensor(whitening, {whitening.cols()});
 }
 
-at::Tensor VarietyLoss::loss(Drawn& drawn) {
-  const std::set<int> classes(drawn.classes.begin(), drawn.classes.end());
+at::Tensor VarietyLoss::loss(GeneratedBatch& generated) {
+  const std::set<int> classes(generated.classes.begin(), generated.classes.end());
   std::vector<std::size_t> real_rows;
   std::vector<int> real_classes;
   for (const int label : classes) {
@@ -57,10 +57,10 @@ at::Tensor VarietyLoss::loss(Drawn& drawn) {
       real_classes.push_back(label);
     }
   }
-  const at::Tensor fake = drawn.output_of(classifier_, 1).mm(whitening_);
+  const at::Tensor fake = generated.output_of(classifier_, 1).mm(whitening_);
   const at::Tensor real =
       oracle::to_tensor(real_features_(real_rows, Eigen::all), {real_features_.cols()});
-  const at::Tensor labels = oracle::to_tensor(drawn.classes);
+  const at::Tensor labels = oracle::to_tensor(generated.classes);
   const at::Tensor peers = labels.unsqueeze(1).eq(oracle::to_tensor(real_classes)).to(at::kFloat);
   const at::Tensor siblings = labels.unsqueeze(1).eq(labels).to(at::kFloat).fill_diagonal_(0);
   const at::Tensor pull = distances(fake, real).mul(peers).sum(1).div(peers.sum(1));

@@ -1,6 +1,6 @@
 #include "search/candidates.hpp"
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 
 namespace faultline::search {
 
@@ -10,38 +10,48 @@ Candidates selected(const Candidates& candidates, std::span<const std::size_t> r
   return some;
 }
 
+Candidates joined(std::span<const Candidates> parts) {
+  Candidates all;
+  for (const Candidates& part : parts) {
+    all.images.append(part.images);
+    all.origins.insert(all.origins.end(), part.origins.begin(), part.origins.end());
+  }
+  return all;
+}
+
 Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
                                std::span<const int> classes, std::span<const data::Pose> poses) {
-  data::ImageSet drawn = generator.generate_set(latents, classes);
-  Candidates candidates{std::move(drawn.images), {}};
+  data::ImageSet generated = generator.generate_set(latents, classes);
+  Candidates candidates{std::move(generated.images), {}};
   if (!poses.empty()) candidates.images = data::posed(candidates.images, poses);
   for (Index row = 0; row < latents.rows(); ++row) {
-    candidates.origins.push_back({.asked_class = drawn.labels[row],
+    candidates.origins.push_back({.asked_class = generated.labels[row],
                                   .latent = {latents.row(row).begin(), latents.row(row).end()},
                                   .pose = poses.empty() ? data::Pose{} : poses[row]});
   }
   return candidates;
 }
 
-Candidates sample_candidates(const gan::Generator& generator, std::size_t count,
-                             data::Random& random, const std::function<void(Matrix&)>& adjust) {
+Candidates sample_candidates(const gan::Generator& generator, std::size_t count, Random& random,
+                             const std::function<void(Matrix&)>& adjust) {
   std::vector<int> classes(count);
   for (int& label : classes) label = generator.classes()[random.below(generator.classes().size())];
-  Matrix latents = gan::draw_latents(std::ssize(classes), generator.latent_size(), random);
+  Matrix latents = gan::sample_latents(std::ssize(classes), generator.latent_size(), random);
   if (adjust) adjust(latents);
   return generate_candidates(generator, latents, classes);
 }
 
-std::vector<Trial> test_batches(Campaign& campaign, std::size_t batches, std::size_t size,
-                                const std::function<Candidates(std::size_t, std::size_t)>& make) {
-  const std::vector<std::size_t> allowances = campaign.allowances(batches, size);
-  std::vector<Trial> trials(allowances.size());
-  data::parallel_for(trials.size(), [&](std::size_t i) {
+std::vector<EvaluatedBatch> test_batches(
+    Evaluator& evaluator, std::size_t batches, std::size_t size,
+    const std::function<Candidates(std::size_t, std::size_t)>& make) {
+  const std::vector<std::size_t> allowances = evaluator.allowances(batches, size);
+  std::vector<EvaluatedBatch> results(allowances.size());
+  parallel_for(results.size(), [&](std::size_t i) {
     // A round on a large model can outlast a short time budget.
-    if (!campaign.must_stop()) trials[i] = campaign.examine(make(i, allowances[i]));
+    if (!evaluator.must_stop()) results[i] = evaluator.evaluate(make(i, allowances[i]));
   });
-  for (Trial& trial : trials) campaign.commit(trial);
-  return trials;
+  for (EvaluatedBatch& evaluated : results) evaluator.commit(evaluated);
+  return results;
 }
 
 }  // namespace faultline::search

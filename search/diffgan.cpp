@@ -1,10 +1,4 @@
-#include <algorithm>
 
-#include "data/parallel.hpp"
-#include "oracle/scores/probabilities.hpp"
-#include "search/candidates.hpp"
-#include "search/evolution.hpp"
-#include "search/methods.hpp"
 
 // Aghababaeyan et al., "DiffGAN: A Test Generation Approach for Differential Testing of Deep
 // Neural Networks", 2024. One population in [-1, 1]^d minimises
@@ -13,11 +7,28 @@
 // Departures: our generator is conditional, so the class is one more gene. The archive is
 // clustered by leaders on pixel cosines, not by UMAP and HDBSCAN. Parents' f2 is recomputed each
 // generation. The default population is 256; configs/diffgan.ini has the paper's 10,000.
+#include <set>
+
+#include "core/matrix.hpp"
+#include "core/parallel.hpp"
+#include "core/random.hpp"
+#include "data/images.hpp"
+#include "data/transforms.hpp"
+#include "gan/generator.hpp"
+#include "oracle/referee/duplicate_index.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "search/candidates.hpp"
+#include "search/evaluator.hpp"
+#include "search/evolution.hpp"
+#include "search/methods.hpp"
+#include "search/space.hpp"
+#include "search/strategy.hpp"
+
 namespace faultline::search {
 namespace {
 
 constexpr int kDiffGanPopulation = 256;
-constexpr std::size_t kDiffGanBatch = 32;
+
 constexpr std::size_t kRealRepresentatives = 100;
 constexpr Index kMostRepresentatives = 400;
 constexpr float kSameCluster = 0.85F;
@@ -28,45 +39,48 @@ Matrix unit_rows(data::ImageView images) {
   return rows;
 }
 
-class DiffGan final : public Method {
+class DiffGan final : public Strategy {
  public:
   explicit DiffGan(const MethodSetup& setup)
       : generator_(*setup.generator),
         random_(setup.random),
-        size_(valid_population(setup.population.value_or(kDiffGanPopulation))),
+        size_(setup.population.value_or(kDiffGanPopulation)),
+        bounds_{std::vector(generator_.latent_size(), -1.0),
+                std::vector(generator_.latent_size(), 1.0)},
         representatives_(unit_rows(data::select(
             setup.real.images, random_.choose(kRealRepresentatives, setup.real.count())))),
         strengths_(representatives_.rows(), 0) {
-    const Index latent = generator_.latent_size();
-    breeding_ = {.lower = std::vector(latent, -1.0),
-                 .upper = std::vector(latent, 1.0),
-                 .whole_genes = 1,
-                 .mutation = 0.1 / static_cast<double>(latent)};
-    breeding_.lower.push_back(0);
-    breeding_.upper.push_back(static_cast<double>(generator_.classes().size() - 1));
+    bounds_.lower.push_back(0);
+    bounds_.upper.push_back(static_cast<double>(generator_.classes().size() - 1));
   }
 
-  void step(Campaign& campaign) override {
-    if (population_.genes.rows() == 0) {
-      population_ = test(uniform_genes(), campaign);
-      return;
-    }
-    Individuals children;
-    const auto survivors = evolve(population_.genes, fitness(population_), breeding_,
-                                  random_.bits(), [&](const Matrix& genes) {
-                                    children = test(genes, campaign);
-                                    return fitness(children);
-                                  });
-    const auto keep = [&](Matrix& parents, const Matrix& more) {
-      append_rows(parents, more);
-      parents = parents(survivors, Eigen::all).eval();
-    };
-    keep(population_.genes, children.genes);
-    keep(population_.pixels, children.pixels);
-    keep(population_.divergence, children.divergence);
-    // A population that breeds nothing new would never spend its budget.
-    if (children.genes.rows() == 0) population_ = test(uniform_genes(), campaign);
-    update_representatives(children);
+  Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> /*found*/) override {
+    children_.genes = new_children();
+    children_.genes.conservativeResize(std::min<std::size_t>(most, children_.genes.rows()),
+                                       Eigen::NoChange);
+    std::vector<int> classes;
+    for (const float gene : children_.genes.col(generator_.latent_size()))
+      classes.push_back(generator_.classes()[static_cast<std::size_t>(gene)]);
+    Candidates candidates = generate_candidates(
+        generator_, children_.genes.leftCols(generator_.latent_size()), classes);
+    children_.pixels = unit_rows(candidates.images);
+    return candidates;
+  }
+
+  void tell(const Feedback& feedback) override {
+    const Matrix& first = feedback.log_probabilities.front();
+    const Matrix& second = feedback.log_probabilities.back();
+    children_.divergence = (first.array().exp() - second.array().exp()).matrix().rowwise().norm();
+    for (Index row = 0; row < first.rows(); ++row)
+      children_.divergence(row, 0) +=
+          oracle::answer_of(first, row) != oracle::answer_of(second, row) ? 1 : 0;
+
+    const std::array parts{&Individuals::genes, &Individuals::pixels, &Individuals::divergence};
+    for (const auto part : parts) append_rows(population_.*part, children_.*part);
+    const std::vector<std::size_t> survivors = best_rows(objectives(), size_);
+    for (const auto part : parts)
+      population_.*part = (population_.*part)(survivors, Eigen::all).eval();
+    update_representatives(children_);
   }
 
  private:
@@ -76,8 +90,25 @@ class DiffGan final : public Method {
     Matrix divergence;  ///< One column: -f1.
   };
 
+  /// Those that repeat no one. A population that breeds nothing new gets random genes, as at first.
+  Matrix new_children() {
+    const Matrix& parents = population_.genes;
+    if (parents.rows() == 0) return uniform_genes();
+    const Matrix bred =
+        breed(parents, bounds_,
+              {.mutation = 0.1 / static_cast<double>(generator_.latent_size()), .whole_genes = 1},
+              size_, random_);
+    std::set<std::vector<float>> known;
+    for (const auto genes : parents.rowwise()) known.emplace(genes.begin(), genes.end());
+    std::vector<Index> rows;
+    for (Index row = 0; row < bred.rows(); ++row) {
+      if (known.emplace(bred.row(row).begin(), bred.row(row).end()).second) rows.push_back(row);
+    }
+    return rows.empty() ? uniform_genes() : bred(rows, Eigen::all);
+  }
+
   Matrix uniform_genes() {
-    Matrix genes(size_, breeding_.lower.size());
+    Matrix genes(size_, bounds_.lower.size());
     for (auto row : genes.rowwise()) {
       for (float& gene : row) gene = random_.uniform(-1, 1);
       row[genes.cols() - 1] = static_cast<float>(random_.below(generator_.classes().size()));
@@ -85,40 +116,12 @@ class DiffGan final : public Method {
     return genes;
   }
 
-  Individuals test(const Matrix& genes, Campaign& campaign) const {
-    const std::size_t count = genes.rows();
-    const auto trials = test_batches(
-        campaign, (count + kDiffGanBatch - 1) / kDiffGanBatch, kDiffGanBatch,
-        [&](std::size_t batch, std::size_t size) {
-          const auto rows =
-              genes.middleRows(static_cast<Index>(batch * kDiffGanBatch),
-                               static_cast<Index>(std::min(size, count - batch * kDiffGanBatch)));
-          std::vector<int> classes;
-          for (const float gene : rows.col(genes.cols() - 1))
-            classes.push_back(generator_.classes()[static_cast<std::size_t>(gene)]);
-          return generate_candidates(generator_, rows.leftCols(genes.cols() - 1), classes);
-        });
-    Individuals tested{genes, Matrix::Zero(genes.rows(), representatives_.cols()),
-                       Matrix::Constant(genes.rows(), 1, -kUnfit)};
-    Index row = 0;
-    for (const Trial& trial : trials) {
-      const Matrix first = trial.log_probabilities.front().array().exp();
-      const Matrix second = trial.log_probabilities.back().array().exp();
-      tested.pixels.middleRows(row, first.rows()) = unit_rows(trial.candidates.images);
-      for (Index i = 0; i < first.rows(); ++i) {
-        const float differ = oracle::answer_of(first, i) != oracle::answer_of(second, i) ? 1 : 0;
-        tested.divergence(row++, 0) = (first.row(i) - second.row(i)).norm() + differ;
-      }
-    }
-    return tested;
-  }
-
-  [[nodiscard]] Matrix fitness(const Individuals& individuals) const {
-    Matrix scores(individuals.genes.rows(), 2);
-    scores.col(0) = -individuals.divergence;
-    data::parallel_chunks(scores.rows(), 128, [&](Index first, Index size) {
+  [[nodiscard]] Matrix objectives() const {
+    Matrix scores(population_.genes.rows(), 2);
+    scores.col(0) = -population_.divergence;
+    parallel_chunks(scores.rows(), 128, [&](Index first, Index size) {
       scores.col(1).segment(first, size) =
-          (individuals.pixels.middleRows(first, size) * representatives_.transpose())
+          (population_.pixels.middleRows(first, size) * representatives_.transpose())
               .rowwise()
               .maxCoeff();
     });
@@ -144,10 +147,12 @@ class DiffGan final : public Method {
   }
 
   const gan::Generator& generator_;
-  data::Random random_;
-  int size_;
-  Breeding breeding_;
+  Random random_;
+  std::size_t size_;
+  Bounds bounds_;
   Individuals population_;
+  Individuals children_;  ///< Those of the last `ask`.
+
   Matrix representatives_;
   std::vector<float> strengths_;
 };
@@ -155,7 +160,7 @@ class DiffGan final : public Method {
 }  // namespace
 
 std::unique_ptr<Method> make_diffgan(const MethodSetup& setup) {
-  return std::make_unique<DiffGan>(setup);
+  return ask_and_tell(std::make_unique<DiffGan>(setup));
 }
 
 }  // namespace faultline::search

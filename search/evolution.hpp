@@ -1,37 +1,30 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <vector>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
+#include "core/random.hpp"
+#include "search/space.hpp"
 
+/// The steps of NSGA-II (Deb et al., 2002), on pagmo's operators. Every objective is minimised.
 namespace faultline::search {
 
-/// The genes' bounds, and NSGA-II's operators: simulated binary crossover and polynomial mutation.
-/// A larger spread index keeps children nearer their parents.
+/// Simulated binary crossover and polynomial mutation. A larger index keeps children nearer to
+/// their parents.
 struct Breeding {
-  std::vector<double> lower;
-  std::vector<double> upper;
-  int whole_genes = 0;  ///< So many genes at the end are whole numbers.
   double crossover = 0.9;
   double crossover_index = 15;
   double mutation = 0.01;  ///< Per gene.
   double mutation_index = 20;
+  int whole_genes = 0;  ///< So many genes at the end are whole numbers.
 };
 
-/// The fitness of a child that was not tested. It loses to every other.
-inline constexpr float kUnfit = 1e4F;
+/// The rows of up to `count` survivors, the best first: by their front, and then by crowding
+/// distance.
+std::vector<std::size_t> best_rows(const Matrix& objectives, std::size_t count);
 
-/// The nearest size that NSGA-II takes: a multiple of 4, and at least 8.
-int valid_population(int size);
-
-/// One generation of pagmo's NSGA-II, which minimises each column of the fitness.
-///
-/// The parents' fitness is passed in afresh, so objectives that change with the findings never go
-/// stale. `evaluate` is called once, with all the children that repeat no one. Returns the
-/// survivors, as rows of the parents followed by those children.
-std::vector<Index> evolve(const Matrix& parents, const Matrix& fitness, const Breeding& breeding,
-                          std::uint64_t seed, const std::function<Matrix(const Matrix&)>& evaluate);
+/// Children of the winners of binary tournaments among `parents`, whose best come first.
+Matrix breed(const Matrix& parents, const Bounds& bounds, const Breeding& breeding,
+             std::size_t count, Random& random);
 
 }  // namespace faultline::search

@@ -4,7 +4,7 @@
 #include "search/candidates.hpp"
 #include "search/methods.hpp"
 
-// "FuzzGAN: A Generation-Based Fuzzing Framework for Testing Deep Neural Networks", 2022: draws
+// "FuzzGAN: A Generation-Based Fuzzing Framework for Testing Deep Neural Networks", 2022: samples
 // from a tuned generator, each time for a neuron that no kept image has covered yet.
 //
 // Departures: an image is kept only when it passes all four tests of a finding, not merely when it
@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kFuzzGanBatch = 64;
 constexpr std::size_t kLargestRound = 16 * kFuzzGanBatch;
-/// A round is this share of the queries so far, so that early aims are never stale.
+/// A round is this share of the queries so far, so that early targets are never stale.
 constexpr std::size_t kQueriesPerImage = 32;
 
 class FuzzGan final : public Method {
@@ -26,20 +26,20 @@ class FuzzGan final : public Method {
       uncovered_.push_back(neuron);
   }
 
-  void step(Campaign& campaign) override {
-    note_findings(campaign);  // Those of a resumed run, or of other ranks.
+  void step(Evaluator& evaluator) override {
+    note_findings(evaluator);  // Those of a resumed run, or of other ranks.
     if (reached_goal()) return;
-    const auto queries = static_cast<std::size_t>(campaign.funnel().queries);
+    const auto queries = static_cast<std::size_t>(evaluator.funnel().queries);
     std::size_t size = std::min(kLargestRound, 1 + queries / kQueriesPerImage);
     if (goal_.most_findings) size = std::min<std::size_t>(size, *goal_.most_findings - findings_);
-    const data::Random round = random_.fork("round", queries);
-    test_batches(campaign, std::max<std::size_t>(1, size / kFuzzGanBatch),
+    const Random round = random_.fork("round", queries);
+    test_batches(evaluator, std::max<std::size_t>(1, size / kFuzzGanBatch),
                  std::min(size, kFuzzGanBatch), [&](std::size_t batch, std::size_t count) {
-                   data::Random random = round.fork("batch", batch);
+                   Random random = round.fork("batch", batch);
                    return sample_candidates(generator_, count, random,
-                                            [&](Matrix& latents) { aim(latents, random); });
+                                            [&](Matrix& latents) { target(latents, random); });
                  });
-    note_findings(campaign);
+    note_findings(evaluator);
   }
 
   [[nodiscard]] bool reached_goal() const override {
@@ -50,8 +50,8 @@ class FuzzGan final : public Method {
   }
 
  private:
-  void note_findings(const Campaign& campaign) {
-    const data::ImageView found = campaign.findings().images;
+  void note_findings(const Evaluator& evaluator) {
+    const data::ImageView found = evaluator.findings().images;
     const std::size_t known = std::exchange(findings_, found.count());
     if (uncovered_.empty() || known == findings_) return;
     const Matrix values = goal_.probe->read(found.slice(known, findings_ - known)).scaled;
@@ -60,16 +60,16 @@ class FuzzGan final : public Method {
     });
   }
 
-  void aim(Matrix& latents, data::Random& random) const {
-    if (uncovered_.empty() || generator_.aims().neurons != goal_.probe->neuron_count()) return;
+  void target(Matrix& latents, Random& random) const {
+    if (uncovered_.empty() || generator_.encoding().neurons != goal_.probe->neuron_count()) return;
     for (Index row = 0; row < latents.rows(); row += 2) {
       latents(row, latents.cols() - 1) =
-          generator_.aims().gene_for(uncovered_[random.below(uncovered_.size())]);
+          generator_.encoding().gene_for(uncovered_[random.below(uncovered_.size())]);
     }
   }
 
   const gan::Generator& generator_;
-  data::Random random_;
+  Random random_;
   NeuronGoal goal_;
   std::vector<Index> uncovered_;
   std::size_t findings_ = 0;

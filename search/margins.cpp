@@ -22,7 +22,7 @@ Vector faults_of(const Matrix& margins, std::optional<Index> wrong_model) {
   return faults.cwiseMin(kMostFault);
 }
 
-Matrix MarginForecast::learn(const Matrix& terms, const std::vector<Matrix>& answers, int label) {
+Matrix MarginSurrogate::learn(const Matrix& terms, const std::vector<Matrix>& answers, int label) {
   Matrix margins(terms.rows(), answers.size());
   for (Index model = 0; model < margins.cols(); ++model) {
     margins.col(model) = oracle::margins(answers[model], label);

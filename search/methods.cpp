@@ -4,8 +4,8 @@
 
 #include <fmt/ranges.h>
 
-#include "data/error.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace faultline::search {
 
@@ -55,10 +55,10 @@ std::vector<std::size_t> MethodSetup::fresh_rows() const {
   return rows;
 }
 
-void MethodSetup::go_on_from(const Campaign& campaign) {
-  random = random.fork("resumed", campaign.funnel().queries);
-  if (campaign.findings().records.empty()) return;
-  const auto last = static_cast<std::size_t>(campaign.findings().records.back().origin.seed_index);
+void MethodSetup::go_on_from(const Evaluator& evaluator) {
+  random = random.fork("resumed", evaluator.funnel().queries);
+  if (evaluator.findings().records.empty()) return;
+  const auto last = static_cast<std::size_t>(evaluator.findings().records.back().origin.seed_index);
   std::ranges::rotate(seeds, std::ranges::find(seeds, last));
 }
 
@@ -77,7 +77,7 @@ const MethodEntry& method_named(const std::string& name, std::size_t model_count
   if (std::ranges::count(names, name) > 0) return *entry;
   throw InputError("--method",
                    entry == methods().end()
-                       ? "there is no method " + data::quote(name)
+                       ? "there is no method " + quote(name)
                        : name + (entry->most_models == 1 ? " tests one model, with `fuzz`"
                                                          : " tests two models, with `diff`"),
                    fmt::format("Choose one of: {}.", fmt::join(names, ", ")));

@@ -8,7 +8,7 @@
 
 #include "gan/generator.hpp"
 #include "oracle/coverage/criteria.hpp"
-#include "search/campaign.hpp"
+#include "search/evaluator.hpp"
 
 namespace faultline::search {
 
@@ -30,12 +30,12 @@ struct FuzzOptions {
   std::optional<float> novelty;
 };
 
-/// What a method may draw on. It keeps references to the generator, the real images, the referee
+/// What a method may use. It keeps references to the generator, the real images, the referee
 /// and the probe.
 struct MethodSetup {
   const gan::Generator* generator = nullptr;  ///< Null only for a method that needs none.
   const data::ImageSet& real;
-  data::Random random;
+  Random random;
   std::optional<int> population;  ///< Each method has its own default.
   data::PoseRange poses = data::kWidePose;
   NeuronGoal neurons;
@@ -46,14 +46,13 @@ struct MethodSetup {
   std::span<const oracle::Graph> graphs;  ///< Of the models, for a method that needs them.
   std::vector<std::size_t> seeds;         ///< Rows of `real`, for a method that takes seeds.
   FuzzOptions fuzzing;
-  bool timed = false;  ///< The budget is time alone, so a method may go by the clock.
 
   /// The rows of `real` to start from: those that the referee never saw, since its thresholds were
   /// set on such images. A class that has none gives all of its own.
   [[nodiscard]] std::vector<std::size_t> fresh_rows() const;
 
   /// Changes the random choices and the seeds' order, so that a resumed search repeats nothing.
-  void go_on_from(const Campaign& campaign);
+  void go_on_from(const Evaluator& evaluator);
 };
 
 /// What a method makes its images from.

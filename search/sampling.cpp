@@ -1,57 +1,46 @@
-#include "search/candidates.hpp"
-#include "search/methods.hpp"
-
 // The two baselines that learn nothing from the models' answers.
+#include "core/random.hpp"
+#include "oracle/referee/duplicate_index.hpp"
+#include "search/evaluator.hpp"
+#include "search/methods.hpp"
+#include "search/space.hpp"
+#include "search/strategy.hpp"
+
 namespace faultline::search {
+
 namespace {
 
-constexpr std::size_t kBatches = 16;
-constexpr std::size_t kSamplingBatch = 64;
+constexpr std::size_t kSampledAtOnce = 1024;
 
-class Sampling final : public Method {
+class Sampling final : public Strategy {
  public:
-  using Draw = std::function<Candidates(std::size_t size, data::Random& random)>;
-  Sampling(data::Random random, Draw draw) : random_(random), draw_(std::move(draw)) {}
+  /// Each image is of one of the `labels`, so a class that they repeat is the more common.
+  Sampling(std::unique_ptr<SearchSpace> space, std::vector<int> labels, Random random)
+      : space_(std::move(space)), labels_(std::move(labels)), random_(random) {}
 
-  void step(Campaign& campaign) override {
-    const data::Random round = random_.fork("round", rounds_++);
-    test_batches(campaign, kBatches, kSamplingBatch, [&](std::size_t batch, std::size_t size) {
-      data::Random random = round.fork("batch", batch);
-      return draw_(size, random);
-    });
+  Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> /*found*/) override {
+    std::vector<int> labels(std::min(most, kSampledAtOnce));
+    for (int& label : labels) label = labels_[random_.below(labels_.size())];
+    return space_->render(space_->sample(std::move(labels), random_));
   }
 
  private:
-  data::Random random_;
-  Draw draw_;
-  std::uint64_t rounds_ = 0;
+  std::unique_ptr<SearchSpace> space_;
+  std::vector<int> labels_;
+  Random random_;
 };
 
 }  // namespace
 
 std::unique_ptr<Method> make_random(const MethodSetup& setup) {
-  return std::make_unique<Sampling>(
-      setup.random, [&generator = *setup.generator](std::size_t size, data::Random& random) {
-        return sample_candidates(generator, size, random);
-      });
+  return ask_and_tell(std::make_unique<Sampling>(latent_space(*setup.generator),
+                                                 setup.generator->classes(), setup.random));
 }
 
 std::unique_ptr<Method> make_augment(const MethodSetup& setup) {
-  return std::make_unique<Sampling>(
-      setup.random, [&real = setup.real, fresh = setup.fresh_rows(), range = setup.poses](
-                        std::size_t size, data::Random& random) {
-        std::vector<std::size_t> rows(size);
-        std::vector<data::Pose> poses;
-        std::vector<data::Origin> origins;
-        for (std::size_t& row : rows) {
-          row = fresh[random.below(fresh.size())];
-          poses.push_back(range.draw(random));
-          origins.push_back({.asked_class = real.labels[row],
-                             .seed_index = static_cast<int>(row),
-                             .pose = poses.back()});
-        }
-        return Candidates{data::posed(data::select(real.images, rows), poses), origins};
-      });
+  return ask_and_tell(
+      std::make_unique<Sampling>(edit_space(setup.real, setup.fresh_rows(), setup.poses, false),
+                                 setup.real.labels, setup.random));
 }
 
 }  // namespace faultline::search

@@ -24,7 +24,7 @@ Rows quotas(const std::vector<Rows>& classes, std::size_t pool, std::size_t size
 
 /// Adds, again and again, the candidate whose nearest of some members is farthest.
 Rows spread_out(std::size_t pool, std::size_t count, const SeedOptions& options,
-                const std::function<float(Index, Index)>& difference, data::Random& random) {
+                const std::function<float(Index, Index)>& difference, Random& random) {
   // The queue is the front of this order, and the rest is the pool.
   Rows order = random.choose(pool, pool);
   for (std::size_t size = 1; size < count; ++size) {
@@ -47,7 +47,7 @@ Rows spread_out(std::size_t pool, std::size_t count, const SeedOptions& options,
 }
 
 Rows chosen_from(const data::Images& images, std::size_t count, const SeedOptions& options,
-                 const std::function<Matrix(data::ImageView)>& features, data::Random& random) {
+                 const std::function<Matrix(data::ImageView)>& features, Random& random) {
   if (options.strategy == SeedStrategy::dfuzzer_fb) {
     Matrix directions = features(images);
     for (auto row : directions.rowwise()) row.normalize();
@@ -87,7 +87,7 @@ int compressed_size(data::ImageView image) {
 
 std::vector<std::size_t> seed_queue(const data::ImageSet& pool, const SeedOptions& options,
                                     const std::function<Matrix(data::ImageView)>& features,
-                                    data::Random random) {
+                                    Random random) {
   const std::vector<Rows> classes = pool.rows_by_class(std::ranges::max(pool.labels) + 1);
   const Rows shares = quotas(classes, pool.count(), std::min(options.size, pool.count()));
   Rows queue;

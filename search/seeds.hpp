@@ -4,9 +4,9 @@
 #include <functional>
 #include <string_view>
 
+#include "core/matrix.hpp"
+#include "core/random.hpp"
 #include "data/images.hpp"
-#include "data/matrix.hpp"
-#include "data/random.hpp"
 
 /// The seed queues of "DFuzzer: Diversity-Driven Seed Queue Construction of Fuzzing for Deep
 /// Learning Models". docs/fuzzers.md describes them.
@@ -27,7 +27,7 @@ struct SeedOptions {
 /// `features`.
 std::vector<std::size_t> seed_queue(const data::ImageSet& pool, const SeedOptions& options,
                                     const std::function<Matrix(data::ImageView)>& features,
-                                    data::Random random);
+                                    Random random);
 
 /// The bytes of one image under a Huffman code, with the code's table.
 int compressed_size(data::ImageView image);

@@ -1,23 +1,17 @@
 #include "search/sharing.hpp"
 
-#include "data/ranks.hpp"
+#include "core/ranks.hpp"
 
 namespace faultline::search {
 namespace {
 
-namespace ranks = data::ranks;
-
-/// A spell under a query budget. The clock ends it only for slow models, since a count is
-/// repeatable.
-constexpr std::int64_t kSpellQueries = 4096;
-constexpr double kLongestSpell = 10;
-/// A spell under a time budget alone.
-constexpr double kSpellSeconds = 1;
+/// The ranks exchange findings after each has made so many queries.
+constexpr std::int64_t kQueriesBetweenExchanges = 4096;
 constexpr std::size_t kMostPaperCounts = 4;
 
 /// What a rank tells the others, besides its findings.
 struct Status {
-  Funnel spell;
+  Funnel recent;
   std::array<std::int64_t, kMostPaperCounts> paper_counts{};
   std::int64_t gradient_passes = 0;
   bool has_reached_goal = false;
@@ -36,7 +30,7 @@ std::string news_of(const data::Findings& findings, std::size_t first, std::int6
   if (first == findings.records.size()) return "";
   data::Findings news = findings.slice(first, findings.records.size() - first);
   for (data::Finding& finding : news.records) finding.query -= start;
-  return data::encode_findings(news, data::Packing::quick);
+  return data::encode_findings(news, Packing::quick);
 }
 
 data::Findings read_news(const std::string& bytes) {
@@ -48,25 +42,25 @@ class SharedOut final : public Method {
   explicit SharedOut(std::unique_ptr<Method> own)
       : own_(std::move(own)), statuses_(ranks::count()) {}
 
-  void step(Campaign& campaign) override {
-    const Funnel before = campaign.funnel();
-    const std::size_t unvetted_before = campaign.unvetted().records.size();
-    std::vector<std::int64_t> by_class = campaign.class_queries();
-    search_alone(campaign);
-    statuses_ = exchanged(status_after(before, campaign));
+  void step(Evaluator& evaluator) override {
+    const Funnel before = evaluator.funnel();
+    const std::size_t unvetted_before = evaluator.unvetted().records.size();
+    std::vector<std::int64_t> by_class = evaluator.class_queries();
+    search_alone(evaluator);
+    statuses_ = exchanged(status_after(before, evaluator));
     const auto findings =
-        ranks::gather(news_of(campaign.findings(), before.distinct, before.queries));
+        ranks::gather(news_of(evaluator.findings(), before.distinct, before.queries));
     const auto unvetted =
-        ranks::gather(news_of(campaign.unvetted(), unvetted_before, before.queries));
-    std::ranges::transform(campaign.class_queries(), by_class, by_class.begin(), std::minus{});
+        ranks::gather(news_of(evaluator.unvetted(), unvetted_before, before.queries));
+    std::ranges::transform(evaluator.class_queries(), by_class, by_class.begin(), std::minus{});
     const auto class_queries = ranks::gather(
         {reinterpret_cast<const char*>(by_class.data()), std::span(by_class).size_bytes()});
     for (int rank = 0; rank < ranks::count(); ++rank) {
       if (rank == ranks::index()) continue;
       class_queries[rank].copy(reinterpret_cast<char*>(by_class.data()),
                                std::span(by_class).size_bytes());
-      campaign.absorb(
-          {statuses_[rank].spell, read_news(findings[rank]), read_news(unvetted[rank]), by_class});
+      evaluator.absorb(
+          {statuses_[rank].recent, read_news(findings[rank]), read_news(unvetted[rank]), by_class});
     }
   }
 
@@ -75,9 +69,9 @@ class SharedOut final : public Method {
   }
 
   /// By what all ranks know, and not by this one's clock.
-  [[nodiscard]] bool is_over(const Campaign& campaign) const override {
+  [[nodiscard]] bool is_over(const Evaluator& evaluator) const override {
     return reached_goal() || std::ranges::any_of(statuses_, &Status::is_out_of_time) ||
-           campaign.funnel().queries >= campaign.budget().count.value_or(INT64_MAX);
+           evaluator.funnel().queries >= evaluator.budget().count.value_or(INT64_MAX);
   }
 
   [[nodiscard]] Counts paper_counts() const override {
@@ -106,30 +100,24 @@ class SharedOut final : public Method {
     return left / all + (working(ranks::index()) < left % all ? 1 : 0);
   }
 
-  void search_alone(Campaign& campaign) {
-    const data::Stopwatch clock;
-    const std::int64_t start = campaign.funnel().queries;
-    const std::optional<std::int64_t> count = campaign.budget().count;
-    if (count) campaign.ration(share_of(*count - start));
-    const auto is_spell_over = [&] {
-      return count ? campaign.funnel().queries - start >= kSpellQueries ||
-                         clock.seconds() >= kLongestSpell
-                   : clock.seconds() >= kSpellSeconds;
-    };
-    while (!is_spell_over() && !campaign.must_stop() && !own_->is_over(campaign) &&
-           !campaign.allowances(1, 1).empty())
-      own_->step(campaign);
+  void search_alone(Evaluator& evaluator) {
+    const std::int64_t start = evaluator.funnel().queries;
+    const std::optional<std::int64_t> count = evaluator.budget().count;
+    if (count) evaluator.ration(share_of(*count - start));
+    while (evaluator.funnel().queries - start < kQueriesBetweenExchanges &&
+           !evaluator.must_stop() && !own_->is_over(evaluator) && evaluator.queries_left() > 0)
+      own_->step(evaluator);
   }
 
-  [[nodiscard]] Status status_after(const Funnel& before, const Campaign& campaign) const {
-    const Funnel& now = campaign.funnel();
+  [[nodiscard]] Status status_after(const Funnel& before, const Evaluator& evaluator) const {
+    const Funnel& now = evaluator.funnel();
     Status status{
-        .spell = {now.queries - before.queries, now.failing - before.failing,
-                  now.realistic - before.realistic, now.labelled - before.labelled,
-                  now.distinct - before.distinct},
+        .recent = {now.queries - before.queries, now.failing - before.failing,
+                   now.realistic - before.realistic, now.labelled - before.labelled,
+                   now.distinct - before.distinct},
         .gradient_passes = own_->gradient_passes(),
         .has_reached_goal = own_->reached_goal(),
-        .is_out_of_time = campaign.seconds() >= campaign.budget().seconds.value_or(INFINITY)};
+        .is_out_of_time = evaluator.seconds() >= evaluator.budget().seconds.value_or(INFINITY)};
     const Counts counts = own_->paper_counts();
     for (std::size_t i = 0; i < counts.size(); ++i) status.paper_counts.at(i) = counts[i].second;
     return status;

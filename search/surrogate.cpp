@@ -15,11 +15,11 @@ constexpr Index kRefitEvery = 32;
 }  // namespace
 
 Matrix Surrogate::predict(const Matrix& features) const {
-  Matrix forecasts(features.rows(), weights_.cols());
+  Matrix predictions(features.rows(), weights_.cols());
   // A matrix product would first repack the features, which costs more than these few columns.
   for (Index column = 0; column < weights_.cols(); ++column)
-    forecasts.col(column) = features * weights_.col(column);
-  return forecasts;
+    predictions.col(column) = features * weights_.col(column);
+  return predictions;
 }
 
 void Surrogate::learn(const Matrix& features, const Matrix& targets) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 
 namespace faultline::search {
 
-/// Ridge regression that learns as it goes and slowly forgets, to forecast costly measurements.
+/// Ridge regression that learns as it goes and slowly forgets, to predict costly measurements.
 class Surrogate {
  public:
   /// A column to a measurement, and none until it has learnt something.

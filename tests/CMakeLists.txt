@@ -6,8 +6,9 @@ set(FAULTLINE_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
 set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
 set(fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp apps/*.cpp)
-add_executable(faultline_tests ${sources} fuzz/targets.cpp ../apps/faultline/faultline.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp core/*.cpp data/*.cpp oracle/*.cpp gan/*.cpp search/*.cpp
+  engine/*.cpp apps/*.cpp)
+add_executable(faultline_tests ${sources} fuzz/targets.cpp ../apps/faultline.cpp)
 faultline_compile_by_folder(faultline_tests)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It implements doctest.
 target_link_libraries(faultline_tests PRIVATE faultline_apps faultline_warnings doctest::doctest
@@ -42,7 +43,7 @@ function(faultline_fixtures folder)
     COMMAND ${CMAKE_COMMAND} -E touch ${fixtures}/${folder}.stamp)
   target_sources(faultline_tests PRIVATE ${fixtures}/${folder}.stamp)
 endfunction()
-faultline_fixtures(trained fixtures.cpp faultline_data faultline_oracle faultline_gan)
+faultline_fixtures(trained fixtures.cpp faultline_core faultline_data faultline_oracle faultline_gan)
 file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.onnx ${PROJECT_SOURCE_DIR}/examples/*.h5)
 faultline_fixtures(runs apps/cli.cpp faultline ${examples})
 

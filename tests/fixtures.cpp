@@ -20,10 +20,9 @@ data::Dataset dataset_of(data::ImageSet set, int classes) {
 
 oracle::Graph trained_on(const data::ImageSet& set, int classes, std::int64_t steps,
                          std::uint64_t seed) {
-  data::Monitor silent;
-  return oracle::fit(
-             oracle::make_classifier("lenet4", set.images.shape, classes, data::Random(seed)), set,
-             {.budget = {steps}}, data::Random(seed), silent)
+  Monitor silent;
+  return oracle::fit(oracle::make_classifier("lenet4", set.images.shape, classes, Random(seed)),
+                     set, {.budget = {steps}}, Random(seed), silent)
       .graph;
 }
 
@@ -86,7 +85,7 @@ const oracle::Graph& weak_model() {
 const gan::GeneratorFile& bars_generator() {
   static const gan::GeneratorFile file =
       gan::load_generator_file(fixture("trained/bars.h5", [](const Path& path) {
-        data::Monitor silent;
+        Monitor silent;
         gan::save_generator_file(
             gan::train(dataset_of(bars(900)), {.budget = {1000}, .latent = 8, .width = 48}, silent,
                        [](const auto&) {}),

@@ -8,12 +8,12 @@
 #include <iostream>
 #include <numbers>
 
+#include "core/error.hpp"
+#include "core/random.hpp"
 #include "data/dataset.hpp"
-#include "data/error.hpp"
 #include "data/formats/ini.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
-#include "data/random.hpp"
 
 namespace faultline::tests {
 namespace {
@@ -80,11 +80,11 @@ Path scratch() {
 
 Path written(const Path& path, const std::string& bytes) {
   std::filesystem::create_directories(path.parent_path());
-  data::write_file(path, bytes);
+  write_file(path, bytes);
   return path;
 }
 
-std::string contents(const Path& path) { return data::read_file(path, 1 << 30); }
+std::string contents(const Path& path) { return read_file(path, 1 << 30); }
 
 Path source_file(const std::string& name) { return located("source") / name; }
 
@@ -98,7 +98,7 @@ std::string error_of(const std::function<void()>& action) {
 }
 
 data::ImageSet bars(std::size_t count, data::ImageShape shape, int classes, std::uint64_t seed) {
-  data::Random random(seed);
+  Random random(seed);
   data::ImageSet set{{shape, {}}, {}};
   for (std::size_t i = 0; i < count; ++i) {
     const int label = set.labels.emplace_back(static_cast<int>(i % classes));
@@ -129,7 +129,7 @@ data::ImageSet as_frames(const data::ImageSet& set, int frames, float noise, std
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < set.count(); ++row) rows.insert(rows.end(), frames, row);
   data::ImageSet video = set.select(rows);
-  data::Random random(seed);
+  Random random(seed);
   for (std::uint8_t& pixel : video.images.pixels)
     pixel = data::to_pixel(static_cast<float>(pixel) + noise * random.normal());
   return video;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/files.hpp"
 #include "data/array.hpp"
-#include "data/files.hpp"
 #include "data/images.hpp"
 
 namespace faultline::tests {

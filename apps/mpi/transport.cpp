@@ -4,7 +4,7 @@
 #include <numeric>
 #include <thread>
 
-#include "data/ranks.hpp"
+#include "core/ranks.hpp"
 
 namespace faultline::apps {
 namespace {
@@ -19,7 +19,7 @@ void wait_for(MPI_Request request) {
 }
 
 /// MPI ends the whole job on any error of its own, a lost rank included.
-class MpiTransport final : public data::ranks::Transport {
+class MpiTransport final : public ranks::Transport {
  public:
   MpiTransport() {
     int provided = 0;
@@ -68,7 +68,7 @@ class MpiTransport final : public data::ranks::Transport {
 }  // namespace
 }  // namespace faultline::apps
 
-extern "C" __attribute__((visibility("default"))) faultline::data::ranks::Transport*
+extern "C" __attribute__((visibility("default"))) faultline::ranks::Transport*
 faultline_start_mpi() {
   return new faultline::apps::MpiTransport();
 }

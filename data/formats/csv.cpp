@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace faultline::data {
 namespace {

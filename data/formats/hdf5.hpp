@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "core/files.hpp"
+#include "core/matrix.hpp"
 #include "data/array.hpp"
-#include "data/files.hpp"
-#include "data/matrix.hpp"
+
+namespace H5 {
+class H5File;
+}
 
 namespace faultline::data {
-namespace hdf5 {
-class Handle;
-}
 
 inline constexpr std::string_view kHdf5Magic = "\x89HDF\r\n\x1a\n";
 
@@ -41,11 +42,8 @@ class Hdf5Reader {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  [[nodiscard]] hdf5::Handle find(const std::string& path) const;
-  [[nodiscard]] hdf5::Handle open(const std::string& path) const;
-
   std::string name_;
-  std::shared_ptr<hdf5::Handle> file_;
+  std::shared_ptr<H5::H5File> file_;
 };
 
 /// Builds a file in memory, so that a crash never leaves half of one. Groups are made as needed.
@@ -65,7 +63,7 @@ class Hdf5Writer {
 
  private:
   Packing packing_;
-  std::shared_ptr<hdf5::Handle> file_;
+  std::shared_ptr<H5::H5File> file_;
 };
 
 }  // namespace faultline::data

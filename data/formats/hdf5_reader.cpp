@@ -1,62 +1,101 @@
 #include <algorithm>
 #include <cstring>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "data/formats/hdf5.hpp"
-#include "data/formats/hdf5_handle.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "data/formats/hdf5_types.hpp"
 
 namespace faultline::data {
 namespace {
 
-using hdf5::Handle;
-
 constexpr const char* kSelfContained = "Save it again as one self-contained file.";
 
-Handle reading_properties() {
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  H5PLset_loading_state(0);
-  Handle properties(H5Pcreate(H5P_FILE_ACCESS));
-  // Locks fail on some network file systems, and we only read.
-  H5Pset_file_locking(properties, false, true);
-  return properties;
+/// HDF5's exceptions are no `std::exception`.
+template <class Action>
+auto reading(const std::string& subject, Action action, const char* cause = "it cannot be read",
+             const char* cure = kCopyAgain) {
+  try {
+    return action();
+  } catch (const H5::Exception&) {
+    throw InputError(subject, cause, cure);
+  }
 }
 
-std::shared_ptr<Handle> open_file(const std::string& file, hid_t properties,
-                                  const std::string& shown) {
-  auto handle = std::make_shared<Handle>(H5Fopen(file.c_str(), H5F_ACC_RDONLY, properties));
-  if (!handle->valid()) throw InputError(shown, "truncated, or not an HDF5 file", kCopyAgain);
-  return handle;
+/// From the `image` in memory, if there is one. The C++ interface has no calls for plug-ins, locks
+/// and images.
+std::shared_ptr<H5::H5File> open_file(const std::string& name,
+                                      std::optional<std::string_view> image) {
+  static int images_opened = 0;
+  H5::Exception::dontPrint();
+  H5PLset_loading_state(0);
+  const H5::FileAccPropList properties;
+  // Locks fail on some network file systems, and we only read.
+  H5Pset_file_locking(properties.getId(), false, true);
+  if (image) {
+    properties.setCore(1 << 20, false);
+    H5Pset_file_image(properties.getId(), const_cast<char*>(image->data()), image->size());
+  }
+  // The library tells files in memory apart by name, and refuses a name that exists on disk.
+  const std::string file = image ? fmt::format("/dev/null/image-{}", ++images_opened) : name;
+  return reading(
+      name,
+      [&] {
+        return std::make_shared<H5::H5File>(file, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT,
+                                            properties);
+      },
+      "truncated, or not an HDF5 file");
+}
+
+/// The type of the object at `path`, if there is one. Throws at a link on the way.
+std::optional<H5O_type_t> type_at(const H5::H5File& file, const std::string& name,
+                                  const std::string& path) {
+  return reading(name, [&]() -> std::optional<H5O_type_t> {
+    H5O_type_t type = H5O_TYPE_GROUP;
+    std::string reached;
+    for (const Path& step : Path(path).relative_path()) {
+      if (step.empty()) continue;
+      reached += "/" + step.native();
+      if (type != H5O_TYPE_GROUP || !file.nameExists(reached)) return {};
+      if (file.getLinkInfo(reached).type != H5L_TYPE_HARD)
+        throw InputError(name,
+                         fmt::format("{} is a link, and links are never followed", quote(path)),
+                         kSelfContained);
+      type = file.childObjType(reached);
+    }
+    return type;
+  });
 }
 
 /// Reads a dataset or an attribute; `read(type, target)` fetches it as the given memory type.
 /// `most_bytes` is as much as its stored bytes can expand to.
 template <class Read>
-Array read_values(hid_t type, hid_t space, double most_bytes, const std::string& subject,
+Array read_values(const H5::AbstractDs& source, double most_bytes, const std::string& subject,
                   Read read) {
-  std::vector<hsize_t> extents(std::max(0, H5Sget_simple_extent_ndims(space)));
-  H5Sget_simple_extent_dims(space, extents.data(), nullptr);
+  const H5::DataSpace space = source.getSpace();
+  const H5::DataType type = source.getDataType();
+  std::vector<hsize_t> extents(space.getSimpleExtentNdims());
+  space.getSimpleExtentDims(extents.data());
   Array array{.shape = {extents.begin(), extents.end()}};
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) array.shape = {0};
-  const std::size_t item = H5Tget_size(type);
+  if (space.getSimpleExtentType() == H5S_NULL) array.shape = {0};
+  const std::size_t item = type.getSize();
   if (static_cast<double>(limits::checked_bytes(array.shape, item, subject)) > most_bytes) {
     throw InputError(subject, "its shape promises more values than the file holds", kCopyAgain);
   }
   const std::size_t count = product(array.shape);
-  const auto fetch = [&](hid_t as, void* target) {
-    if (count > 0 && read(as, target) < 0) {
-      throw InputError(subject, "its values cannot be read",
-                       "Copy the file again, or save it with gzip or no compression.");
-    }
+  const auto fetch = [&](const H5::DataType& as, void* target) {
+    if (count > 0)
+      reading(
+          subject, [&] { read(as, target); }, "its values cannot be read",
+          "Copy the file again, or save it with gzip or no compression.");
   };
-  const H5T_class_t kind = H5Tget_class(type);
+  const H5T_class_t kind = type.getClass();
   if (kind == H5T_STRING) {
     array.element.kind = Element::Kind::text;
-    if (H5Tis_variable_str(type) > 0) {
-      const Handle memory_type(H5Tcopy(H5T_C_S1));
-      H5Tset_size(memory_type, H5T_VARIABLE);
-      H5Tset_cset(memory_type, H5Tget_cset(type));
+    if (type.isVariableStr()) {
+      const H5::StrType memory_type(H5::PredType::C_S1, H5T_VARIABLE);
+      memory_type.setCset(source.getStrType().getCset());
       std::vector<char*> texts(count);
       fetch(memory_type, static_cast<void*>(texts.data()));
       for (char* text : texts) {
@@ -75,7 +114,8 @@ Array read_values(hid_t type, hid_t space, double most_bytes, const std::string&
   if (kind == H5T_FLOAT) {
     array.element = item > 4 ? Element::of<double>() : Element::of<float>();
   } else {
-    const bool is_signed = kind == H5T_ENUM || H5Tget_sign(type) == H5T_SGN_2;
+    const bool is_signed =
+        kind == H5T_ENUM || (kind == H5T_INTEGER && source.getIntType().getSign() == H5T_SGN_2);
     array.element = {is_signed ? Element::Kind::signed_integer : Element::Kind::unsigned_integer,
                      item};
   }
@@ -84,7 +124,7 @@ Array read_values(hid_t type, hid_t space, double most_bytes, const std::string&
     throw InputError(subject, "it holds neither numbers nor text", "Save it as a plain array.");
   }
   array.bytes.resize(count * array.element.size);
-  fetch(hdf5::native_type(array.element), array.bytes.data());
+  fetch(hdf5_type(array.element), array.bytes.data());
   return array;
 }
 
@@ -92,76 +132,48 @@ Array read_values(hid_t type, hid_t space, double most_bytes, const std::string&
 
 Hdf5Reader::Hdf5Reader(const Path& path) : name_(path) {
   require_file(path);
-  file_ = open_file(path, reading_properties(), name_);
+  file_ = open_file(name_, {});
 }
 
-Hdf5Reader::Hdf5Reader(std::string name, std::string_view image) : name_(std::move(name)) {
-  static int images_opened = 0;
-  const Handle properties = reading_properties();
-  H5Pset_fapl_core(properties, 1 << 20, false);
-  H5Pset_file_image(properties, const_cast<char*>(image.data()), image.size());
-  // The library tells files in memory apart by name, and refuses a name that exists on disk.
-  file_ = open_file(fmt::format("/dev/null/image-{}", ++images_opened), properties, name_);
-}
+Hdf5Reader::Hdf5Reader(std::string name, std::string_view image)
+    : name_(std::move(name)), file_(open_file(name_, image)) {}
 
-Handle Hdf5Reader::find(const std::string& path) const {
-  Handle object(H5Oopen(*file_, "/", H5P_DEFAULT));
-  for (std::size_t first = 0; first < path.size();) {
-    const std::size_t end = std::min(path.find('/', first), path.size());
-    const std::string step = path.substr(first, end - first);
-    first = end + 1;
-    if (step.empty()) continue;
-    H5L_info_t link{};
-    if (H5Lget_info(object, step.c_str(), &link, H5P_DEFAULT) < 0) return Handle(H5I_INVALID_HID);
-    if (link.type != H5L_TYPE_HARD) {
-      throw InputError(name_,
-                       fmt::format("{} is a link, and links are never followed", quote(path)),
-                       kSelfContained);
-    }
-    object = Handle(H5Oopen(object, step.c_str(), H5P_DEFAULT));
-  }
-  return object;
+bool Hdf5Reader::has(const std::string& path) const {
+  return type_at(*file_, name_, path).has_value();
 }
-
-Handle Hdf5Reader::open(const std::string& path) const {
-  Handle object = find(path);
-  if (!object.valid()) throw InputError(name_, "it lacks " + quote(path), kCopyAgain);
-  return object;
-}
-
-bool Hdf5Reader::has(const std::string& path) const { return find(path).valid(); }
 
 bool Hdf5Reader::is_group(const std::string& path) const {
-  return H5Iget_type(find(path)) == H5I_GROUP;
+  return type_at(*file_, name_, path) == H5O_TYPE_GROUP;
 }
 
 std::vector<std::string> Hdf5Reader::children(const std::string& group) const {
+  if (!has(group)) throw InputError(name_, "it lacks " + quote(group), kCopyAgain);
   std::vector<std::string> names;
-  const auto collect = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
+  const auto collect = [](hid_t, const char* name, void* list) -> herr_t {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  H5Literate(open(group), H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names);
+  if (is_group(group))
+    reading(name_, [&] { return file_->iterateElems("/" + group, nullptr, collect, &names); });
   std::ranges::sort(names, natural_less);
   return names;
 }
 
 Array Hdf5Reader::read(const std::string& path) const {
-  const Handle dataset = open(path);
+  const std::optional<H5O_type_t> type = type_at(*file_, name_, path);
+  if (!type) throw InputError(name_, "it lacks " + quote(path), kCopyAgain);
   const std::string subject = fmt::format("{}, dataset {}", name_, quote(path));
-  const Handle properties(H5Dget_create_plist(dataset));
-  if (!properties.valid()) throw InputError(subject, "this is not an array", kCopyAgain);
-  if (H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) != 0) {
-    throw InputError(subject, "its values are kept in other files, which are never read",
-                     kSelfContained);
-  }
-  hsize_t file_size = 0;
-  H5Fget_filesize(*file_, &file_size);
-  const auto most_bytes = static_cast<double>(file_size * limits::kDeflateRatio);
-  return read_values(Handle(H5Dget_type(dataset)), Handle(H5Dget_space(dataset)), most_bytes,
-                     subject, [&](hid_t type, void* target) {
-                       return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, target);
-                     });
+  if (type != H5O_TYPE_DATASET) throw InputError(subject, "this is not an array", kCopyAgain);
+  return reading(subject, [&] {
+    const H5::DataSet dataset = file_->openDataSet(path);
+    const H5::DSetCreatPropList properties = dataset.getCreatePlist();
+    if (properties.getLayout() == H5D_VIRTUAL || properties.getExternalCount() != 0)
+      throw InputError(subject, "its values are kept in other files, which are never read",
+                       kSelfContained);
+    return read_values(dataset, static_cast<double>(file_->getFileSize() * limits::kDeflateRatio),
+                       subject,
+                       [&](const H5::DataType& as, void* target) { dataset.read(target, as); });
+  });
 }
 
 Matrix Hdf5Reader::read_matrix(const std::string& path) const {
@@ -175,11 +187,17 @@ Matrix Hdf5Reader::read_matrix(const std::string& path) const {
 }
 
 std::optional<Array> Hdf5Reader::attribute(const std::string& path, const std::string& name) const {
-  const Handle attribute(H5Aopen(find(path), name.c_str(), H5P_DEFAULT));
-  if (!attribute.valid()) return {};
-  return read_values(Handle(H5Aget_type(attribute)), Handle(H5Aget_space(attribute)),
-                     limits::kTextBytes, fmt::format("{}, attribute {}", name_, quote(name)),
-                     [&](hid_t type, void* target) { return H5Aread(attribute, type, target); });
+  const std::string subject = fmt::format("{}, attribute {}", name_, quote(name));
+  const auto of = [&](const H5::H5Object& owner) -> std::optional<Array> {
+    if (!owner.attrExists(name)) return {};
+    const H5::Attribute attribute = owner.openAttribute(name);
+    return read_values(attribute, limits::kTextBytes, subject,
+                       [&](const H5::DataType& as, void* target) { attribute.read(as, target); });
+  };
+  if (!has(path)) return {};
+  return reading(subject, [&] {
+    return is_group(path) ? of(file_->openGroup("/" + path)) : of(file_->openDataSet(path));
+  });
 }
 
 double Hdf5Reader::number(const std::string& path, const std::string& name) const {

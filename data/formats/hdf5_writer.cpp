@@ -1,35 +1,39 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <stdexcept>
-
+#include "core/files.hpp"
+#include "core/matrix.hpp"
+#include "data/array.hpp"
 #include "data/formats/hdf5.hpp"
-#include "data/formats/hdf5_handle.hpp"
+#include "data/formats/hdf5_types.hpp"
 
 namespace faultline::data {
+
 namespace {
 
-using hdf5::Handle;
-
-void expect(bool success, const std::string& object) {
-  if (!success) throw std::runtime_error("HDF5 cannot store " + object);
+/// HDF5's exceptions are no `std::exception`.
+template <class Action>
+auto storing(const std::string& object, Action action) {
+  try {
+    return action();
+  } catch (const H5::Exception& error) {
+    throw std::runtime_error("HDF5 cannot store " + object + ": " + error.getDetailMsg());
+  }
 }
 
-Handle with_parent_groups() {
-  Handle properties(H5Pcreate(H5P_LINK_CREATE));
-  H5Pset_create_intermediate_group(properties, 1);
+H5::LinkCreatPropList with_parent_groups() {
+  H5::LinkCreatPropList properties;
+  properties.setCreateIntermediateGroup(true);
   return properties;
 }
 
-Handle space_of(const Extents& shape) {
+H5::DataSpace space_of(const Extents& shape) {
   const std::vector<hsize_t> extents(shape.begin(), shape.end());
-  return Handle(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+  return {static_cast<int>(extents.size()), extents.data()};
 }
 
-Handle text_type() {
-  Handle type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(type, H5T_VARIABLE);
-  H5Tset_cset(type, H5T_CSET_UTF8);
+H5::StrType text_type() {
+  H5::StrType type(H5::PredType::C_S1, H5T_VARIABLE);
+  type.setCset(H5T_CSET_UTF8);
   return type;
 }
 
@@ -39,54 +43,59 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-void put_dataset(hid_t file, const std::string& path, hid_t type, const Extents& shape,
-                 const void* values, Packing packing) {
-  const Handle properties(H5Pcreate(H5P_DATASET_CREATE));
-  H5Pset_obj_track_times(properties, false);
-  const std::size_t bytes = product(shape) * H5Tget_size(type);
-  if (bytes > 4096 && H5Tget_class(type) != H5T_STRING) {
-    std::vector<hsize_t> chunk(shape.begin(), shape.end());
-    chunk[0] = std::clamp<std::size_t>((1 << 18) / (bytes / shape[0]), 1, shape[0]);
-    H5Pset_chunk(properties, static_cast<int>(chunk.size()), chunk.data());
-    if (packing == Packing::small) {
-      H5Pset_shuffle(properties);
-      H5Pset_deflate(properties, 1);
+void put_dataset(const H5::H5File& file, const std::string& path, const H5::DataType& type,
+                 const Extents& shape, const void* values, Packing packing) {
+  storing(path, [&] {
+    const H5::DSetCreatPropList properties;
+    H5Pset_obj_track_times(properties.getId(), false);  // So that equal contents give equal bytes.
+    const std::size_t bytes = product(shape) * type.getSize();
+    if (bytes > 4096 && type.getClass() != H5T_STRING) {
+      std::vector<hsize_t> chunk(shape.begin(), shape.end());
+      chunk[0] = std::clamp<std::size_t>((1 << 18) / (bytes / shape[0]), 1, shape[0]);
+      properties.setChunk(static_cast<int>(chunk.size()), chunk.data());
+      if (packing == Packing::small) {
+        properties.setShuffle();
+        properties.setDeflate(1);
+      }
+      properties.setFletcher32();
     }
-    H5Pset_fletcher32(properties);
-  }
-  const Handle dataset(H5Dcreate2(file, path.c_str(), type, space_of(shape), with_parent_groups(),
-                                  properties, H5P_DEFAULT));
-  expect(dataset.valid() &&
-             (bytes == 0 || H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0),
-         path);
+    const H5::DataSet dataset =
+        file.createDataSet(path, type, space_of(shape), properties, H5::DSetAccPropList::DEFAULT,
+                           with_parent_groups());
+    if (bytes > 0) dataset.write(values, type);
+  });
 }
 
-void put_attribute(hid_t file, const std::string& path, const std::string& name, hid_t type,
-                   const Extents& shape, const void* values) {
-  Handle owner(H5Oopen(file, path.c_str(), H5P_DEFAULT));
-  if (!owner.valid()) {
-    owner = Handle(H5Gcreate2(file, path.c_str(), with_parent_groups(), H5P_DEFAULT, H5P_DEFAULT));
-  }
-  const Handle attribute(
-      H5Acreate2(owner, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT));
-  expect(attribute.valid() && (product(shape) == 0 || H5Awrite(attribute, type, values) >= 0),
-         name);
+void put_attribute(const H5::H5File& file, const std::string& group, const std::string& name,
+                   const H5::DataType& type, const Extents& shape, const void* values) {
+  storing(name, [&] {
+    const H5::Group owner = [&] {
+      try {
+        return file.openGroup(group);
+      } catch (const H5::Exception&) {
+        return file.createGroup(group, with_parent_groups());
+      }
+    }();
+    const H5::Attribute attribute = owner.createAttribute(name, type, space_of(shape));
+    if (product(shape) > 0) attribute.write(type, values);
+  });
 }
 
 }  // namespace
 
 Hdf5Writer::Hdf5Writer(Packing packing) : packing_(packing) {
   static int files_created = 0;
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  const Handle properties(H5Pcreate(H5P_FILE_ACCESS));
-  H5Pset_fapl_core(properties, 1 << 20, false);
-  const std::string name = fmt::format("/dev/null/new-{}", ++files_created);
-  file_ = std::make_shared<Handle>(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, properties));
-  expect(file_->valid(), "a new file");
+  H5::Exception::dontPrint();
+  file_ = storing("a new file", [] {
+    const H5::FileAccPropList properties;
+    properties.setCore(1 << 20, false);
+    return std::make_shared<H5::H5File>(fmt::format("/dev/null/new-{}", ++files_created),
+                                        H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, properties);
+  });
 }
 
 void Hdf5Writer::write(const std::string& path, const ArrayView& array) {
-  put_dataset(*file_, path, hdf5::native_type(array.element), array.shape, array.data, packing_);
+  put_dataset(*file_, path, hdf5_type(array.element), array.shape, array.data, packing_);
 }
 
 void Hdf5Writer::write(const std::string& path, const Matrix& matrix) {
@@ -100,11 +109,11 @@ void Hdf5Writer::write(const std::string& path, const std::vector<std::string>& 
 }
 
 void Hdf5Writer::set_attribute(const std::string& path, const std::string& name, int value) {
-  put_attribute(*file_, path, name, H5T_NATIVE_INT, {}, &value);
+  put_attribute(*file_, path, name, H5::PredType::NATIVE_INT, {}, &value);
 }
 
 void Hdf5Writer::set_attribute(const std::string& path, const std::string& name, double value) {
-  put_attribute(*file_, path, name, H5T_NATIVE_DOUBLE, {}, &value);
+  put_attribute(*file_, path, name, H5::PredType::NATIVE_DOUBLE, {}, &value);
 }
 
 void Hdf5Writer::set_attribute(const std::string& path, const std::string& name,
@@ -125,9 +134,11 @@ void Hdf5Writer::set_format(const std::string& format, int version) {
 }
 
 std::string Hdf5Writer::bytes() const {
-  expect(H5Fflush(*file_, H5F_SCOPE_GLOBAL) >= 0, "the file");
-  std::string image(std::max<ssize_t>(0, H5Fget_file_image(*file_, nullptr, 0)), '\0');
-  expect(H5Fget_file_image(*file_, image.data(), image.size()) > 0, "the file");
+  storing("the file", [&] { file_->flush(H5F_SCOPE_GLOBAL); });
+  // The C++ interface has no call for a file's image.
+  std::string image(std::max<ssize_t>(0, H5Fget_file_image(file_->getId(), nullptr, 0)), '\0');
+  if (H5Fget_file_image(file_->getId(), image.data(), image.size()) <= 0)
+    throw std::runtime_error("HDF5 cannot store the file");
   return image;
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 
 namespace faultline::data {
 

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/formats/lines.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {

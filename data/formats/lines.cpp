@@ -2,29 +2,21 @@
 
 #include <utility>
 
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/encoding.hpp>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace faultline::data {
 
 LineReader::LineReader(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {
   refill();
-  const bool big_endian = buffer_.starts_with("\xFE\xFF");
-  if (big_endian || buffer_.starts_with("\xFF\xFE")) {
-    buffer_ += stream_->read_rest(limits::kModelBytes);
-    std::u16string units;
-    for (std::size_t at = 2; at + 1 < buffer_.size(); at += 2) {
-      const auto high = static_cast<unsigned char>(buffer_[big_endian ? at : at + 1]);
-      const auto low = static_cast<unsigned char>(buffer_[big_endian ? at + 1 : at]);
-      units += static_cast<char16_t>(high << 8 | low);
-    }
-    buffer_ = boost::locale::conv::utf_to_utf<char>(units);
-  } else if (buffer_.starts_with("\xEF\xBB\xBF")) {
-    position_ = 3;
+  if (buffer_.starts_with("\xFE\xFF") || buffer_.starts_with("\xFF\xFE")) {
+    buffer_ = boost::locale::conv::between(buffer_ + stream_->read_rest(limits::kModelBytes),
+                                           "UTF-8", buffer_[0] == '\xFE' ? "UTF-16BE" : "UTF-16LE");
   }
+  if (buffer_.starts_with("\xEF\xBB\xBF")) position_ = 3;
 }
 
 bool LineReader::refill() {

@@ -12,8 +12,8 @@
 #include <array>
 #include <memory>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 
 namespace faultline::data {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 
 namespace faultline::data {
 namespace {

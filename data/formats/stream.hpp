@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
+#include "core/files.hpp"
 
 namespace faultline::data {
 

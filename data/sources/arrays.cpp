@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "data/error.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace faultline::data {
 namespace {

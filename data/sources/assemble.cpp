@@ -1,11 +1,11 @@
 #include <set>
 #include <utility>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "data/sources/class_list.hpp"
 #include "data/sources/source.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {

@@ -1,7 +1,7 @@
 #include "data/sources/cifar.hpp"
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 
 namespace faultline::data {
 

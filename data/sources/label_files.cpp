@@ -1,8 +1,8 @@
 #include "data/sources/label_files.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/formats/csv.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/sources/label_files.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {

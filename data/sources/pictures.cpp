@@ -4,12 +4,12 @@
 #include <atomic>
 #include <mutex>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "data/formats/picture.hpp"
-#include "data/limits.hpp"
-#include "data/parallel.hpp"
 #include "data/sets.hpp"
-#include "data/text.hpp"
 #include "data/transforms.hpp"
 
 namespace faultline::data {

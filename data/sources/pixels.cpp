@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/sources/arrays.hpp"
 
 // How an array's numbers and axes become pixels.

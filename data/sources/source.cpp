@@ -1,16 +1,16 @@
 #include "data/sources/source.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/formats/hdf5_contents.hpp"
 #include "data/formats/idx.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
-#include "data/review.hpp"
+#include "data/results/review.hpp"
 #include "data/sources/arrays.hpp"
 #include "data/sources/cifar.hpp"
 #include "data/sources/picture_folders.hpp"
 #include "data/sources/tables.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {

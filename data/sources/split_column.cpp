@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "data/text.hpp"
+#include "core/text.hpp"
 
 namespace faultline::data {
 namespace {

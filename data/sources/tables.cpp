@@ -4,12 +4,12 @@
 #include <cstring>
 #include <set>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "data/formats/csv.hpp"
-#include "data/limits.hpp"
 #include "data/sources/arrays.hpp"
 #include "data/sources/split_column.hpp"
-#include "data/text.hpp"
 
 namespace faultline::data {
 namespace {
@@ -76,7 +76,7 @@ bool is_image_size(std::size_t size, const LoadOptions& options) {
 /// Without a heading to say so, the label is the first or the last cell: the one that is unlike
 /// the pixel beside it, since neighbouring pixels are alike.
 std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::string& file) {
-  const auto unlikeness = [&](std::size_t column, std::size_t beside) {
+  const auto pixel_gap = [&](std::size_t column, std::size_t beside) {
     std::size_t differing = 0;
     std::set<std::string> values;
     for (const CsvRow& row : rows) {
@@ -94,7 +94,7 @@ std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::strin
   if (last == 0)
     throw InputError(file, "its rows have one cell each",
                      "Give a row per image: its label and pixels.");
-  const double lead = unlikeness(0, 1) - unlikeness(last, last - 1);
+  const double lead = pixel_gap(0, 1) - pixel_gap(last, last - 1);
   if (std::abs(lead) < 0.05) {
     throw InputError(file, "the label could be in the first column or in the last",
                      "Add a header row that calls that column \"label\".");

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "oracle/scores/neighbours.hpp"
 
 namespace faultline::oracle {
@@ -29,7 +29,7 @@ Vector by_class(const Matrix& traces, std::span<const int> predictions, int clas
   Vector result(traces.rows());
   for (int label = 0; label < class_count; ++label) {
     const std::vector<Index> rows = rows_where(predictions, [&](int k) { return k == label; });
-    data::parallel_chunks(rows.size(), 128, [&](std::size_t first, std::size_t size) {
+    parallel_chunks(rows.size(), 128, [&](std::size_t first, std::size_t size) {
       const std::vector<Index> some(&rows[first], &rows[first] + size);
       result(some) = measure(label, traces(some, Eigen::all).eval());
     });

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 
 namespace faultline::oracle {
 

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <set>
 
-#include "data/error.hpp"
-#include "data/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "data/sets.hpp"
-#include "data/text.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -33,7 +33,7 @@ struct Samples {
     const data::ImageSet& all = dataset.measuring();
     const std::size_t count =
         std::clamp(10 * dataset.class_count(), large_input ? 300 : 1000, large_input ? 2000 : 5000);
-    few = many = data::sample_of(all, all.labels.empty() ? 32 : count, data::Random(0));
+    few = many = data::sample_of(all, all.labels.empty() ? 32 : count, Random(0));
     if (all.labels.empty()) return;
     std::vector<std::size_t> rows;
     for (const auto& members : many.rows_by_class(dataset.class_count())) {
@@ -124,7 +124,7 @@ class Detector {
     const Samples samples(dataset_, forms[0].image.area() > 96UL * 96);
     std::vector<Attempt> fits = best_fits(forms, samples, stated_);
     refuse_long_class_list(fits[0].width);
-    if (samples.many.labels.empty() && fits.back().reading.output != fits[0].reading.output) {
+    if (samples.many.labels.empty() && fits.back().mapping.output != fits[0].mapping.output) {
       throw InputError(card_.source,
                        "without labels, it is unclear which of its outputs holds the classes",
                        "State `output` in its card.");
@@ -190,7 +190,7 @@ class Detector {
                     dataset_.class_count(), model_.title),
         fmt::format("If its first line, {}, is a title, begin it with \"# \". Otherwise take out "
                     "the classes that do not exist.",
-                    data::quote(dataset_.class_names[0])));
+                    quote(dataset_.class_names[0])));
   }
 
   [[nodiscard]] bool fits_classes(Index width) const {
@@ -219,7 +219,7 @@ class Detector {
     }
     if (widths.empty()) {
       throw InputError(card_.source,
-                       card_.output ? "the model has no output " + data::quote(*card_.output)
+                       card_.output ? "the model has no output " + quote(*card_.output)
                                     : "it returns no tensor of scores",
                        fmt::format("Its outputs go by number from 0{}{}.",
                                    facts_.output_names.empty() ? "" : ", or by name: ",
@@ -286,7 +286,8 @@ class Detector {
         (!labels.empty() && logits.cols() >= std::ssize(present_) &&
          (stated_ ? logits.cols() == classes + 1 : logits.cols() <= classes + 1))) {
       std::vector<int> found = find_label_map(logits, labels, dataset_.class_names, present_);
-      if (purpose_ != Purpose::predicting || !Reading{.columns = found}.is_identity()) return found;
+      if (purpose_ != Purpose::predicting || !OutputMapping{.columns = found}.is_identity())
+        return found;
     }
     std::vector<int> all(logits.cols());
     std::iota(all.begin(), all.end(), 0);
@@ -300,25 +301,25 @@ class Detector {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!is_wanted(i) || !fits_classes(outputs[i].cols())) continue;
       Attempt& made = attempts.emplace_back(Attempt{form, scaling, {i}});
-      Reading& reading = made.reading;
-      reading.ignores_other_outputs = card_.ignores_other_outputs;
+      OutputMapping& mapping = made.mapping;
+      mapping.ignores_other_outputs = card_.ignores_other_outputs;
       if (i < facts_.output_quantisations.size())
-        reading.quantisation = facts_.output_quantisations[i];
+        mapping.quantisation = facts_.output_quantisations[i];
       made.answered = rows_with_scores(outputs[i]);
-      const Matrix scores = reading.quantisation.real_values(outputs[i](made.answered, Eigen::all));
+      const Matrix scores = mapping.quantisation.real_values(outputs[i](made.answered, Eigen::all));
       const std::vector<int> labels = labels_at(images, made.answered);
-      if (!made.answered.empty()) reading.kind = kind_of(scores);
-      const Matrix logits = to_logits(scores, reading.kind);
-      reading.columns = columns_for(logits, labels);
+      if (!made.answered.empty()) mapping.kind = kind_of(scores);
+      const Matrix logits = to_logits(scores, mapping.kind);
+      mapping.columns = columns_for(logits, labels);
       made.width = logits.cols();
-      made.log_probabilities = reading.log_probabilities(outputs[i]);
+      made.log_probabilities = mapping.log_probabilities(outputs[i]);
       made.unordered = unordered_accuracy(logits, labels);
     }
   }
 
   [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& forms,
                                                const Samples& samples, bool as_stated) const {
-    std::vector<Attempt> glances;
+    std::vector<Attempt> screened;
     const std::vector<Scaling> scalings =
         as_stated ? std::vector{given_scaling(forms[0].image)}
                   : candidate_scalings(facts_, card_, forms[0].image, dataset_.training().images);
@@ -326,29 +327,29 @@ class Detector {
       model_.network->prepare(form.tensor);
       // So few images cannot be shared out evenly among the cores, but the scalings can.
       std::vector<std::vector<Attempt>> made(scalings.size());
-      data::parallel_for(scalings.size(),
-                         [&](std::size_t i) { attempt(form, scalings[i], samples.few, made[i]); });
+      parallel_for(scalings.size(),
+                   [&](std::size_t i) { attempt(form, scalings[i], samples.few, made[i]); });
       for (const std::vector<Attempt>& some : made)
-        glances.insert(glances.end(), some.begin(), some.end());
+        screened.insert(screened.end(), some.begin(), some.end());
     }
-    if (glances.empty())
+    if (screened.empty())
       throw InputError(card_.source, "its output does not have a row of scores for each image",
                        "Check that it is a classifier.");
     if (std::ranges::any_of(
-            glances, [](const Attempt& made) { return answered_share(made) >= kLeastAnswered; }))
-      std::erase_if(glances,
+            screened, [](const Attempt& made) { return answered_share(made) >= kLeastAnswered; }))
+      std::erase_if(screened,
                     [](const Attempt& made) { return answered_share(made) < kLeastAnswered; });
-    score(glances, samples.few.labels);
-    double best_glance = 0;
-    for (const Attempt& glance : glances)
-      best_glance = std::max(best_glance, glance.unordered * answered_share(glance));
+    score(screened, samples.few.labels);
+    double best_screened = 0;
+    for (const Attempt& first_try : screened)
+      best_screened = std::max(best_screened, first_try.unordered * answered_share(first_try));
     std::vector<Attempt> attempts;
-    for (const Attempt& glance : glances) {
-      const bool tried = !attempts.empty() && attempts.back().scaling == glance.scaling &&
-                         attempts.back().form.layout == glance.form.layout;
-      if (tried || glance.unordered < best_glance - kShortlistGap) continue;
-      if (forms.size() > 1) model_.network->prepare(glance.form.tensor);
-      attempt(glance.form, glance.scaling, samples.many, attempts);
+    for (const Attempt& first_try : screened) {
+      const bool tried = !attempts.empty() && attempts.back().scaling == first_try.scaling &&
+                         attempts.back().form.layout == first_try.form.layout;
+      if (tried || first_try.unordered < best_screened - kShortlistGap) continue;
+      if (forms.size() > 1) model_.network->prepare(first_try.form.tensor);
+      attempt(first_try.form, first_try.scaling, samples.many, attempts);
     }
     score(attempts, samples.many.labels);
     const double least =

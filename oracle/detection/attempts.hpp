@@ -11,7 +11,7 @@ inline constexpr double kClearlyBetter = 0.03;
 struct Attempt {
   InputForm form;
   Scaling scaling;
-  Reading reading;
+  OutputMapping mapping;
   Matrix log_probabilities;
   std::vector<Index> answered;  ///< The rows that are not NaN.
   Index width = 0;

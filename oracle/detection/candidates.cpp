@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 #include "data/transforms.hpp"
 
 namespace faultline::oracle {
@@ -31,7 +31,7 @@ std::optional<InputForm> fitted_to(const Shape& declared, InputForm form) {
 std::vector<std::array<int, 2>> declared_sizes(const Shape& declared) {
   std::vector<std::array<int, 2>> sizes;
   const auto add = [&](std::int64_t height, std::int64_t width) {
-    if (std::min(height, width) > 1 && std::max(height, width) <= data::limits::kImageSide)
+    if (std::min(height, width) > 1 && std::max(height, width) <= limits::kImageSide)
       sizes.push_back({static_cast<int>(height), static_cast<int>(width)});
   };
   for (std::size_t axis = 0; axis + 1 < declared.size(); ++axis)

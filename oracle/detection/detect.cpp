@@ -8,8 +8,8 @@
 #include "oracle/detection/candidates.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/models/command_network.hpp"
-#include "oracle/models/in_process.hpp"
-#include "oracle/models/reading.hpp"
+#include "oracle/models/output_mapping.hpp"
+#include "oracle/models/subject_network.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
@@ -22,10 +22,9 @@ Model open_model(const Card& card, data::ImageShape images) {
   Model model;
   model.card = card;
   if (card.resize) images = {(*card.resize)[0], (*card.resize)[1], images.channels};
-  model.network = InProcess::network_at(card.path, images);
-  if (model.network) return model;
-  model.network = card.command.empty() ? open_network(card.path, images, card.trust)
-                                       : start_command(card.command, card.source, card.timeout);
+  model.network = card.subject != nullptr ? subject_network(*card.subject, images)
+                  : card.command.empty()  ? open_network(card.path, images, card.trust)
+                                          : start_command(card.command, card.source, card.timeout);
   return model;
 }
 
@@ -92,12 +91,12 @@ std::vector<Attempt> attempts_in_place_of(Model& reference, std::vector<Attempt>
 /// Putting one model's outputs back in order would hide the very difference that is sought. So
 /// models of one width are read alike: as the `leader` is, unless a user has stated otherwise.
 void read_alike(const Model& leader, const Attempt& leading, Model& model, Attempt& attempt) {
-  if (!guesses_order(model.card) || attempt.reading.columns == leading.reading.columns) return;
+  if (!guesses_order(model.card) || attempt.mapping.columns == leading.mapping.columns) return;
   model.other_order = fmt::format("{} seems to give the classes at outputs {}, and {} at {}.",
-                                  model.title, fmt::join(attempt.reading.columns, ", "),
-                                  leader.title, fmt::join(leading.reading.columns, ", "));
+                                  model.title, fmt::join(attempt.mapping.columns, ", "),
+                                  leader.title, fmt::join(leading.mapping.columns, ", "));
   if (attempt.width != leading.width) return;
-  attempt.reading.columns = leading.reading.columns;
+  attempt.mapping.columns = leading.mapping.columns;
   model.warnings.push_back(
       model.other_order +
       " Both are read in the latter order. If the difference is meant, state `labels` in a card.");
@@ -107,7 +106,7 @@ void align_orders(std::vector<Model>& models, std::vector<std::vector<Attempt>>&
                   Purpose purpose) {
   std::size_t leader = 0;
   for (std::size_t i = models.size(); i-- > 0 && purpose == Purpose::testing;) {
-    if (fits[i][0].reading.is_identity() && fits[i][0].width == fits[0][0].width) leader = i;
+    if (fits[i][0].mapping.is_identity() && fits[i][0].width == fits[0][0].width) leader = i;
   }
   for (std::size_t i = 0; i < models.size(); ++i)
     read_alike(models[leader], fits[leader][0], models[i], fits[i][0]);
@@ -141,10 +140,10 @@ void move_to_gpu(Model& model) {
 void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
   model.form = chosen.form;
   model.scaling = chosen.scaling;
-  model.reading = chosen.reading;
+  model.mapping = chosen.mapping;
   model.unread_outputs =
       chosen.width -
-      std::ranges::count_if(model.reading.columns, [](int column) { return column != kNoOutput; });
+      std::ranges::count_if(model.mapping.columns, [](int column) { return column != kNoOutput; });
   model.network->prepare(model.form.tensor);
   if (is_on_gpu()) move_to_gpu(model);
   const Card& card = model.card;
@@ -154,18 +153,18 @@ void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
                     model.title, model.form.image.describe(), dataset.shape().describe()));
   }
   if (card.outputs && (card.outputs == OutputKind::probabilities) !=
-                          (model.reading.kind == OutputKind::probabilities)) {
+                          (model.mapping.kind == OutputKind::probabilities)) {
     model.warnings.push_back(
         fmt::format("{} gives {}, whatever its card says, and is read so.", model.title,
-                    kOutputKindNames.at(static_cast<std::size_t>(model.reading.kind))));
+                    kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))));
   }
   if (guesses_order(card) &&
-      (!model.reading.is_identity() || chosen.width != std::ssize(model.reading.columns))) {
+      (!model.mapping.is_identity() || chosen.width != std::ssize(model.mapping.columns))) {
     model.warnings.push_back(
         fmt::format("The {} outputs of {} are not the data's classes in order. The classes are "
                     "read from outputs {}. "
                     "If that is a fault of the model, state `labels` in a card.",
-                    chosen.width, model.title, fmt::join(model.reading.columns, ", ")));
+                    chosen.width, model.title, fmt::join(model.mapping.columns, ", ")));
   }
 }
 

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "oracle/models/output_mapping.hpp"
 #include "oracle/models/preprocessing.hpp"
-#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 
 namespace faultline::oracle {
 

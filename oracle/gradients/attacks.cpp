@@ -1,6 +1,6 @@
 #include "oracle/gradients/attacks.hpp"
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "data/transforms.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -19,16 +19,16 @@ Matrix loss_slopes(const Gradients& model, const Matrix& pixels, std::span<const
 }
 
 data::Images Attack::on(const Gradients& model, const data::ImageSet& set,
-                        const data::Random& random) const {
-  const float reach = std::floor(epsilon * 255 + 1e-3F) / 255;
+                        const Random& random) const {
+  const float radius = std::floor(epsilon * 255 + 1e-3F) / 255;
   data::Images result = set.images;
-  data::parallel_chunks(set.count(), 64, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(set.count(), 64, [&](std::size_t first, std::size_t size) {
     const Matrix start = data::to_planar(set.images.view().slice(first, size));
-    const Matrix lowest = (start.array() - reach).max(0);
-    const Matrix highest = (start.array() + reach).min(1);
-    data::Random own = random.fork("start", first);
+    const Matrix lowest = (start.array() - radius).max(0);
+    const Matrix highest = (start.array() + radius).min(1);
+    Random own = random.fork("start", first);
     Matrix pixels =
-        start.unaryExpr([&](float value) { return value + own.uniform(-reach, reach); });
+        start.unaryExpr([&](float value) { return value + own.uniform(-radius, radius); });
     for (int taken = 0; taken < steps; ++taken) {
       pixels = pixels.cwiseMax(lowest).cwiseMin(highest);
       pixels +=

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "data/random.hpp"
+#include "core/random.hpp"
 #include "oracle/gradients/gradients.hpp"
 
 namespace faultline::oracle {
@@ -21,7 +21,7 @@ struct Attack {
 
   /// The limit holds for the rounded pixels.
   [[nodiscard]] data::Images on(const Gradients& model, const data::ImageSet& set,
-                                const data::Random& random) const;
+                                const Random& random) const;
 };
 
 /// RobOT's: 0.3 for grey images and 0.01 for colour.

@@ -11,13 +11,13 @@ Gradients::Gradients(Graph classifier)
 Gradients::~Gradients() = default;
 
 Matrix Gradients::slopes(const Matrix& pixels,
-                         const std::function<Objective(const Matrix&)>& aim) const {
+                         const std::function<Objective(const Matrix&)>& objective_of) const {
   if (pixels.rows() == 0) return pixels;
   passes_ += pixels.rows();
   const at::Tensor input = to_tensor(pixels, network_.graph.shape(Graph::kInput)).requires_grad_();
   const std::vector<at::Tensor> values = torch_->trace(input);
   const at::Tensor& logits = values[network_.graph.outputs()[0].second];
-  const Objective objective = aim(to_matrix(logits));
+  const Objective objective = objective_of(to_matrix(logits));
   at::Tensor total = logits.mul(to_tensor(objective.logits, {objective.logits.cols()})).sum();
   for (const NeuronLayer& layer : network_.layers) {
     if (objective.neurons.size() == 0) break;

@@ -24,9 +24,11 @@ class Gradients {
   Gradients(const Gradients&) = delete;
   Gradients& operator=(const Gradients&) = delete;
 
-  /// The slopes of the objective that `aim` makes from the logits. Pixels are planar, in [0, 1].
-  [[nodiscard]] Matrix slopes(const Matrix& pixels,
-                              const std::function<Objective(const Matrix& logits)>& aim) const;
+  /// The slopes of the objective that `objective_of` makes from the logits. Pixels are planar, in
+  /// [0, 1].
+  [[nodiscard]] Matrix slopes(
+      const Matrix& pixels,
+      const std::function<Objective(const Matrix& logits)>& objective_of) const;
 
   [[nodiscard]] Matrix logits(const Matrix& pixels) const;
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
 /// Layers that several formats have, written in the graph's few operations.

@@ -1,6 +1,6 @@
 #include "oracle/graph/function.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "oracle/graph/ort.hpp"
 
 namespace faultline::oracle {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 
 namespace faultline::oracle {
 namespace {
 
-constexpr auto kMostValues = static_cast<std::int64_t>(data::limits::kLayerValues);
+constexpr auto kMostValues = static_cast<std::int64_t>(limits::kLayerValues);
 
 void expect(bool holds, const std::string& rule, const Shape& shape) {
   if (!holds) throw GraphError(fmt::format("{}, but found [{}]", rule, fmt::join(shape, ", ")));
@@ -29,11 +29,10 @@ void expect_weights(const Node& node, const std::vector<Shape>& shapes) {
 void check_window(const Window& window, const Shape& input) {
   expect(input.size() == 3, "it needs an image", input);
   for (const auto& pair : {window.size, window.stride, window.dilation}) {
-    expect(std::ranges::min(pair) >= 1 && std::ranges::max(pair) <= data::limits::kImageSide,
+    expect(std::ranges::min(pair) >= 1 && std::ranges::max(pair) <= limits::kImageSide,
            "a window's size, stride and dilation must be from 1 to 4096", {pair[0], pair[1]});
   }
-  expect(std::ranges::min(window.pads) >= 0 &&
-             std::ranges::max(window.pads) <= data::limits::kImageSide,
+  expect(std::ranges::min(window.pads) >= 0 && std::ranges::max(window.pads) <= limits::kImageSide,
          "padding must be from 0 to 4096", {window.pads.begin(), window.pads.end()});
 }
 
@@ -163,7 +162,7 @@ Shape output_shape(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::int64_t size_of(const Shape& shape) {
-  expect(shape.size() <= data::limits::kRank, "a tensor may have 8 axes", {std::ssize(shape)});
+  expect(shape.size() <= limits::kRank, "a tensor may have 8 axes", {std::ssize(shape)});
   std::int64_t size = 1;
   for (const std::int64_t side : shape) {
     if (side < 1 || side > kMostValues / size) {
@@ -214,9 +213,8 @@ Graph::Graph(Shape input) {
 }
 
 Value Graph::add(Node node) {
-  expect(nodes_.size() < data::limits::kLayers,
-         fmt::format("a model may have {} operations", data::limits::kLayers),
-         {std::ssize(nodes_) + 1});
+  expect(nodes_.size() < limits::kLayers,
+         fmt::format("a model may have {} operations", limits::kLayers), {std::ssize(nodes_) + 1});
   for (const Weight& weight : node.weights) {
     expect(size_of(weight.shape) == std::ssize(weight.values), "a weight must be complete",
            weight.shape);

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 
 namespace faultline::oracle {
 namespace {

@@ -1,6 +1,6 @@
 #include "oracle/graph/ort.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "data/images.hpp"
 
 namespace faultline::oracle::ort {

@@ -2,7 +2,7 @@
 
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
 /// Opening models on ONNX Runtime, and converting its tensors.

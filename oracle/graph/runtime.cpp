@@ -7,15 +7,15 @@
 
 #include <filesystem>
 
-#include "data/error.hpp"
-#include "data/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {
 
 void use_threads(int count) {
   at::set_num_threads(count);
-  data::set_thread_count(count);
+  set_thread_count(count);
 }
 
 void use_gpu(int turn) {
@@ -29,6 +29,8 @@ void use_gpu(int turn) {
   at::globalContext().setAllowTF32CuDNN(false);
   at::globalContext().setAllowTF32CuBLAS(false);
 }
+
+void use_cpu() { compute_device() = at::kCPU; }
 
 bool is_on_gpu() { return !compute_device().is_cpu(); }
 

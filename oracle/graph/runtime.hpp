@@ -14,6 +14,7 @@ void use_threads(int count);
 /// take its GPUs in the order of their `turn`. Throws when LibTorch has no CUDA, or there is no
 /// GPU.
 void use_gpu(int turn);
+void use_cpu();
 bool is_on_gpu();
 
 /// A graph's forward passes on LibTorch, and so on the GPU where one is in use.

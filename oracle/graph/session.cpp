@@ -1,7 +1,7 @@
 #include "oracle/graph/session.hpp"
 
-#include "data/error.hpp"
-#include "data/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "oracle/graph/half_precision.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/ort.hpp"
@@ -144,7 +144,7 @@ std::vector<Matrix> run_in_pieces(std::size_t rows, std::size_t piece,
                                   const std::function<std::vector<Matrix>(Index, Index)>& run) {
   if (rows <= piece) return run(0, static_cast<Index>(rows));
   std::vector<std::vector<Matrix>> pieces((rows + piece - 1) / piece);
-  data::parallel_chunks(rows, piece, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(rows, piece, [&](std::size_t first, std::size_t size) {
     pieces[first / piece] = run(static_cast<Index>(first), static_cast<Index>(size));
   });
   std::vector<Matrix> outputs(pieces[0].size());

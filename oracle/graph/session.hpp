@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
 namespace faultline::oracle {

@@ -43,8 +43,8 @@ at::Tensor padded(const at::Tensor& x, const Window& window, float value) {
                                       : at::constant_pad_nd(x, {left, right, top, bottom}, value);
 }
 
-/// A GAN's 4x4 layer with stride 2 that reads or draws the image. On so few channels, a CPU runs it
-/// faster as a 2x2 layer on blocks of 2x2 pixels.
+/// A GAN's 4x4 layer with stride 2 that reads or writes the image. On so few channels, a CPU runs
+/// it faster as a 2x2 layer on blocks of 2x2 pixels.
 bool runs_on_blocks(const Node& node, const at::Tensor& x, const at::Tensor& kernel) {
   const auto& [size, stride, dilation, pads] = node.window;
   using Pair = std::array<std::int64_t, 2>;
@@ -60,9 +60,9 @@ at::Tensor convolve_blocks(Op op, const at::Tensor& x, const at::Tensor& kernel,
   if (op == Op::conv)
     return at::conv2d(channels_last(at::pixel_unshuffle(at::constant_pad_nd(x, {1, 1, 1, 1}), 2)),
                       channels_last(blocks), bias);
-  const at::Tensor drawn = at::conv2d(x, channels_last(blocks.flip({2, 3}).transpose(0, 1)),
-                                      bias.repeat_interleave(4), 1, 1);
-  return at::constant_pad_nd(at::pixel_shuffle(drawn, 2), {-1, -1, -1, -1});
+  const at::Tensor generated = at::conv2d(x, channels_last(blocks.flip({2, 3}).transpose(0, 1)),
+                                          bias.repeat_interleave(4), 1, 1);
+  return at::constant_pad_nd(at::pixel_shuffle(generated, 2), {-1, -1, -1, -1});
 }
 
 at::Tensor convolve(const Node& node, const at::Tensor& x, const at::Tensor& kernel,

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
 namespace faultline::oracle {

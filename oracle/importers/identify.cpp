@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/formats/hdf5_contents.hpp"
 #include "data/formats/zip.hpp"
-#include "data/text.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -53,14 +53,14 @@ ModelFormat identify_archive(const Path& path) {
         names, [&](const std::string& name) { return ("/" + name).ends_with(ending); });
   };
   if (has("/archive_format") || has("/serialized_exported_program.json") ||
-      data::extension_of(path) == ".pt2") {
+      extension_of(path) == ".pt2") {
     throw InputError(
         path, "this is a torch.export program (.pt2), which LibTorch cannot run",
         fmt::format("In Python, export it to ONNX:\n  model = torch.export.load(PT2_FILE)\n{}",
                     kTorchExport));
   }
   if (has("/constants.pkl")) {
-    if (!data::is_one_of(data::extension_of(path), {".onnx", ".keras", ".h5", ".hdf5"}))
+    if (!is_one_of(extension_of(path), {".onnx", ".keras", ".h5", ".hdf5"}))
       return ModelFormat::torchscript;
     throw InputError(path,
                      "it is TorchScript, which is code, under the name of a format that is not",
@@ -81,12 +81,12 @@ ModelFormat identify_model(const Path& path) {
     if (std::filesystem::exists(path / "saved_model.pb", error)) throw saved_model(path);
     throw InputError(path, "this is a folder, not a model", kModels);
   }
-  data::require_file(path);
-  const std::string start = data::read_start(path, 16);
-  const std::string extension = data::extension_of(path);
+  require_file(path);
+  const std::string start = read_start(path, 16);
+  const std::string extension = extension_of(path);
   if (start.starts_with(data::kHdf5Magic)) return identify_hdf5(path);
   if (start.starts_with(data::kZipMagic)) return identify_archive(path);
-  if (data::is_one_of(extension, {".ini", ".cfg", ".card"})) return ModelFormat::card;
+  if (is_one_of(extension, {".ini", ".cfg", ".card"})) return ModelFormat::card;
   if (start.starts_with('\x80') && extension != ".safetensors") throw pickled(path);
   if (start.find("TFL3") == 4 || extension == ".tflite") {
     throw InputError(
@@ -104,7 +104,7 @@ ModelFormat identify_model(const Path& path) {
   }
   if (extension == ".json")
     throw InputError(path, "this is at most an architecture, without weights", kKerasWeights);
-  if (data::is_one_of(extension, {".h5", ".hdf5", ".keras", ".pt", ".pth"}) &&
+  if (is_one_of(extension, {".h5", ".hdf5", ".keras", ".pt", ".pth"}) &&
       !start.starts_with('\x08')) {
     throw InputError(path, "it does not begin as such a file does", kCopyAgain);
   }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "data/files.hpp"
+#include "core/files.hpp"
 
 namespace faultline::oracle {
 

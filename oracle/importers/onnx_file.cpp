@@ -7,9 +7,9 @@
 #include <functional>
 #include <map>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -49,19 +49,18 @@ onnx::ModelProto parse(const std::string& bytes, const std::string& name) {
 Path fold_in(onnx::TensorProto& tensor, const Path& model, std::uint64_t& room) {
   std::map<std::string, std::string> fields;
   for (const auto& entry : tensor.external_data()) fields[entry.key()] = entry.value();
-  Path path = data::resolve_beside(model, fields["location"]);
+  Path path = resolve_beside(model, fields["location"]);
   if (std::error_code error; !std::filesystem::exists(path, error)) {
     throw InputError(
-        model,
-        fmt::format("its weights are in {}, which is missing", data::quote(fields["location"])),
+        model, fmt::format("its weights are in {}, which is missing", quote(fields["location"])),
         "Put that file beside the model.");
   }
-  data::require_file(path);
+  require_file(path);
   const auto size = static_cast<double>(std::filesystem::file_size(path));
-  const double offset = data::parse_number(fields["offset"]).value_or(0);
-  const double length = data::parse_number(fields["length"]).value_or(size - offset);
+  const double offset = parse_number(fields["offset"]).value_or(0);
+  const double length = parse_number(fields["length"]).value_or(size - offset);
   if (offset < 0 || length < 0 || offset + length > size) {
-    throw InputError(path, "truncated: it ends before the weights " + data::quote(tensor.name()),
+    throw InputError(path, "truncated: it ends before the weights " + quote(tensor.name()),
                      kCopyAgain);
   }
   if (length > static_cast<double>(room)) {
@@ -120,8 +119,8 @@ std::optional<Quantisation> quantisation_at(const onnx::GraphProto& graph,
 }
 
 bool only_moves_values(const onnx::NodeProto& node) {
-  return data::is_one_of(node.op_type(),
-                         {"Identity", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze"});
+  return is_one_of(node.op_type(),
+                   {"Identity", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze"});
 }
 
 /// Follows an input forwards to the node that reads its numbers.
@@ -153,9 +152,9 @@ std::optional<Quantisation> of_output(const onnx::GraphProto& graph, std::string
 }  // namespace
 
 OnnxFile read_onnx_file(const Path& path) {
-  OnnxFile file{.bytes = data::read_file(path, data::limits::kModelBytes)};
+  OnnxFile file{.bytes = read_file(path, limits::kModelBytes)};
   onnx::ModelProto model = parse(file.bytes, path);
-  std::uint64_t room = data::limits::kModelBytes - file.bytes.size();
+  std::uint64_t room = limits::kModelBytes - file.bytes.size();
   for_each_message<onnx::TensorProto>(model, [&](onnx::TensorProto& tensor) {
     if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
     const Path source = fold_in(tensor, path, room);

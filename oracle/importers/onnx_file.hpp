@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
-#include "oracle/models/reading.hpp"
+#include "core/files.hpp"
+#include "oracle/models/output_mapping.hpp"
 
 namespace faultline::oracle {
 

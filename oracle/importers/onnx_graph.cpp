@@ -10,7 +10,7 @@
 #include <ranges>
 #include <set>
 
-#include "data/text.hpp"
+#include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/onnx_names.hpp"
 #include "oracle/graph/session.hpp"
@@ -18,7 +18,6 @@
 namespace faultline::oracle {
 namespace {
 
-using data::is_one_of;
 using onnx::NodeProto;
 
 bool is_reshape(const std::string& type) {
@@ -94,13 +93,12 @@ class OnnxTranslator {
     try {
       values_[node.output(0)] = translate(node.op_type());
     } catch (const GraphError& error) {
-      throw GraphError(fmt::format("operator {}: {}", data::quote(node.op_type()), error.what()));
+      throw GraphError(fmt::format("operator {}: {}", quote(node.op_type()), error.what()));
     }
   }
 
   [[nodiscard]] Value value(const std::string& name) const {
-    if (!values_.contains(name))
-      throw GraphError(data::quote(name) + " must be computed from the image");
+    if (!values_.contains(name)) throw GraphError(quote(name) + " must be computed from the image");
     return values_.at(name);
   }
 

@@ -9,13 +9,11 @@
 #include <map>
 #include <numeric>
 
-#include "data/text.hpp"
+#include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
 
 namespace faultline::oracle {
 namespace {
-
-using data::is_one_of;
 
 /// One outermost operator call. Holding its tensors keeps their addresses from being reused.
 struct Call {
@@ -94,7 +92,7 @@ class TorchTranslator {
  private:
   [[nodiscard]] GraphError unknown() const {
     return GraphError{
-        fmt::format("operator {}: it has no counterpart with gradients", data::quote(call_->name))};
+        fmt::format("operator {}: it has no counterpart with gradients", quote(call_->name))};
   }
   [[nodiscard]] bool is_live(const c10::IValue& argument) const {
     const auto live = [&](const c10::IValue& part) {

@@ -4,8 +4,8 @@
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/serialization/import.h>
 
-#include "data/error.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/importers/torch_recorder.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 std::string gist(const std::exception& error) {
   const auto* own = dynamic_cast<const c10::Error*>(&error);
   const std::vector<std::string> lines =
-      data::split(own != nullptr ? own->what_without_backtrace() : error.what(), "\n");
+      split(own != nullptr ? own->what_without_backtrace() : error.what(), "\n");
   const auto named = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
     return line.find("Error: ") != std::string::npos;
   });

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "data/files.hpp"
-#include "data/matrix.hpp"
+#include "core/files.hpp"
+#include "core/matrix.hpp"
 #include "oracle/graph/function.hpp"
 
 namespace faultline::oracle {

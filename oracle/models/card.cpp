@@ -5,13 +5,12 @@
 #include <cmath>
 #include <set>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "data/formats/ini.hpp"
 #include "data/formats/npy.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
 #include "oracle/importers/identify.hpp"
-#include "oracle/models/in_process.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -19,21 +18,18 @@ namespace {
 using data::IniEntry;
 
 [[noreturn]] void reject(const IniEntry& entry, const std::string& expected) {
-  throw InputError(
-      entry.place,
-      fmt::format("{} is not a valid value for {}", data::quote(entry.value), entry.key),
-      "Give " + expected + ".");
+  throw InputError(entry.place,
+                   fmt::format("{} is not a valid value for {}", quote(entry.value), entry.key),
+                   "Give " + expected + ".");
 }
 
-std::vector<std::string> items_of(const IniEntry& entry) {
-  return data::split(entry.value, ",; \t[]()");
-}
+std::vector<std::string> items_of(const IniEntry& entry) { return split(entry.value, ",; \t[]()"); }
 
 std::vector<float> numbers_of(const IniEntry& entry, bool per_channel, bool positive) {
   std::vector<float> numbers;
   for (const std::string& item : items_of(entry))
     numbers.push_back(
-        static_cast<float>(std::clamp(data::parse_number(item).value_or(1e30), -1e30, 1e30)));
+        static_cast<float>(std::clamp(parse_number(item).value_or(1e30), -1e30, 1e30)));
   const auto valid = [&](float number) {
     return std::abs(number) < 1e9F && (!positive || number > 1e-9F);
   };
@@ -47,7 +43,7 @@ std::vector<float> numbers_of(const IniEntry& entry, bool per_channel, bool posi
 
 template <class Names>
 std::size_t choice_of(const IniEntry& entry, const Names& names) {
-  std::string value = data::lower(entry.value);
+  std::string value = lower(entry.value);
   std::ranges::replace(value, '_', '-');
   const auto found = std::ranges::find(names, value == "gray" ? "grey" : value);
   if (found == names.end()) reject(entry, fmt::format("one of: {}", fmt::join(names, ", ")));
@@ -56,10 +52,10 @@ std::size_t choice_of(const IniEntry& entry, const Names& names) {
 
 std::array<int, 2> size_in(const IniEntry& entry) {
   std::vector<int> sides;
-  for (const std::string& side : data::split(entry.value, "xX,; "))
-    sides.push_back(data::parse_whole(side).value_or(0));
+  for (const std::string& side : split(entry.value, "xX,; "))
+    sides.push_back(parse_whole(side).value_or(0));
   if (sides.empty() || sides.size() > 2 || std::ranges::min(sides) < 1 ||
-      std::ranges::max(sides) > data::limits::kImageSide) {
+      std::ranges::max(sides) > limits::kImageSide) {
     reject(entry, "the height and width, such as 32x32, each up to 4096");
   }
   return {sides.front(), sides.back()};
@@ -72,7 +68,7 @@ std::vector<int> labels_in(const IniEntry& entry) {
       "for each class of the data, in order, a different output of the model, counting from 0";
   for (const std::string& item : items_of(entry)) {
     const int column =
-        labels.emplace_back(item == "-" ? kNoOutput : data::parse_whole(item).value_or(-2));
+        labels.emplace_back(item == "-" ? kNoOutput : parse_whole(item).value_or(-2));
     if (item != "-" && (column < 0 || !used.insert(column).second)) reject(entry, expected);
   }
   if (used.size() < 2) reject(entry, expected);
@@ -85,14 +81,14 @@ void set_scaling(const IniEntry& entry, Card& card) {
   if (entry.key == "mean") scaling.mean = numbers_of(entry, true, false);
   if (entry.key == "std") scaling.deviation = numbers_of(entry, true, true);
   if (entry.key == "pixel_mean")
-    card.pixel_mean = data::resolve_stored(entry.value, card.source.parent_path());
+    card.pixel_mean = resolve_stored(entry.value, card.source.parent_path());
 }
 
 void set(const IniEntry& entry, Card& card) {
   constexpr std::array<std::string_view, 3> kChannels{"grey", "rgb", "bgr"};
   const std::string& key = entry.key;
   if (key == "path") {
-    card.path = data::resolve_stored(entry.value, card.source.parent_path());
+    card.path = resolve_stored(entry.value, card.source.parent_path());
   } else if (key == "command") {
     card.command = entry.value;
   } else if (key == "timeout") {
@@ -103,7 +99,7 @@ void set(const IniEntry& entry, Card& card) {
     card.resize = size_in(entry);
   } else if (key == "channels") {
     card.channels = kChannels.at(choice_of(entry, kChannels));
-  } else if (data::is_one_of(key, {"range", "mean", "std", "pixel_mean"})) {
+  } else if (is_one_of(key, {"range", "mean", "std", "pixel_mean"})) {
     set_scaling(entry, card);
   } else if (key == "output") {
     card.output = entry.value;
@@ -116,15 +112,15 @@ void set(const IniEntry& entry, Card& card) {
         choice_of(entry, std::array<std::string_view, 2>{"count", "ignore"}) == 1;
   } else if (key == "guessed") {
     for (const std::string& item : items_of(entry)) {
-      if (!data::is_one_of(data::lower(item), {"preprocessing", "labels"}))
+      if (!is_one_of(lower(item), {"preprocessing", "labels"}))
         reject(entry, "preprocessing, labels or both");
-      (data::lower(item) == "labels" ? card.guessed_labels : card.guessed_scaling) = true;
+      (lower(item) == "labels" ? card.guessed_labels : card.guessed_scaling) = true;
     }
   } else if (key == "trust") {
     if (choice_of(entry, std::array<std::string_view, 2>{"no", "yes"}) == 1)
       card.trust = Trust::members_too;
   } else {
-    throw InputError(entry.place, "a model card has no key " + data::quote(key),
+    throw InputError(entry.place, "a model card has no key " + quote(key),
                      "Its keys are: path, command, timeout, layout, resize, channels, range, mean, "
                      "std, pixel_mean, output, outputs, labels, other_outputs, guessed, trust.");
   }
@@ -135,7 +131,7 @@ Path folder_of(const Path& file) {
 }
 
 std::string seen_from(const Path& card, const Path& file) {
-  return data::ini_value(data::stored_path(file, card.parent_path()));
+  return data::ini_value(stored_path(file, card.parent_path()));
 }
 
 std::string shell_word(const std::string& text) {
@@ -148,9 +144,8 @@ std::string shell_word(const std::string& text) {
 }  // namespace
 
 Card card_for(const Path& path) {
-  return !InProcess::is_at(path) && identify_model(path) == ModelFormat::card
-             ? read_card(data::open_stream(path), path)
-             : Card{.source = path, .path = path};
+  return identify_model(path) == ModelFormat::card ? read_card(data::open_stream(path), path)
+                                                   : Card{.source = path, .path = path};
 }
 
 Card read_card(std::unique_ptr<data::Stream> stream, const Path& source) {
@@ -158,7 +153,7 @@ Card read_card(std::unique_ptr<data::Stream> stream, const Path& source) {
   std::set<std::string> keys;
   for (const IniEntry& entry : data::read_ini(std::move(stream))) {
     if (!keys.insert(entry.key).second)
-      throw InputError(entry.place, data::quote(entry.key) + " is given twice",
+      throw InputError(entry.place, quote(entry.key) + " is given twice",
                        "Keep one model to a card.");
     if (entry.value.empty()) reject(entry, "a value, or leave the line out");
     set(entry, card);
@@ -179,12 +174,12 @@ std::string card_text(const Card& card, const Path& destination) {
     line("path", seen_from(destination, card.path));
   } else {
     const bool moved = folder_of(card.source) != folder_of(destination);
-    line("command", data::ini_value(
-                        moved ? fmt::format("cd {} && {}",
-                                            shell_word(data::stored_path(
-                                                folder_of(card.source), destination.parent_path())),
-                                            card.command)
-                              : card.command));
+    line("command",
+         data::ini_value(moved ? fmt::format("cd {} && {}",
+                                             shell_word(stored_path(folder_of(card.source),
+                                                                    destination.parent_path())),
+                                             card.command)
+                               : card.command));
     line("timeout", card.timeout);
   }
   if (card.layout) line("layout", kLayoutNames.at(static_cast<std::size_t>(*card.layout)));

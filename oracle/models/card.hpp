@@ -4,10 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "core/context.hpp"
 #include "data/formats/stream.hpp"
 #include "oracle/models/network.hpp"
+#include "oracle/models/output_mapping.hpp"
 #include "oracle/models/preprocessing.hpp"
-#include "oracle/models/reading.hpp"
 
 namespace faultline::oracle {
 
@@ -16,6 +17,7 @@ struct Card {
   Path source;  ///< The card's own file, or the bare model file that it stands for.
   Path path;
   std::string command;
+  const Subject* subject = nullptr;  ///< Stands in for the file, when it is set.
   double timeout = 120;
   std::optional<Layout> layout;
   std::optional<std::array<int, 2>> resize;  ///< Height and width.

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "core/matrix.hpp"
 #include "data/images.hpp"
-#include "data/matrix.hpp"
 
 namespace faultline::oracle {
 

@@ -14,10 +14,10 @@
 #include <optional>
 #include <thread>
 
-#include "data/budget.hpp"
-#include "data/error.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "core/budget.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -121,7 +121,7 @@ class Child {
 
   Path card_;
   double timeout_;
-  data::Stopwatch clock_;
+  Stopwatch clock_;
   int socket_ = -1;
   pid_t process_ = 0;
 };
@@ -177,13 +177,13 @@ class CommandNetwork final : public Network {
     }
     const nlohmann::json shape = header.contains("shape") ? header["shape"] : nlohmann::json();
     if (!shape.is_array() || shape.size() != 2 || shape[0] != rows ||
-        !shape[1].is_number_integer() || shape[1] < 1 || shape[1] > data::limits::kClasses ||
+        !shape[1].is_number_integer() || shape[1] < 1 || shape[1] > limits::kClasses ||
         (width_ != 0 && shape[1] != width_)) {
-      throw InputError(card_,
-                       fmt::format("its command answered {}, not {{\"shape\": [{}, {}]}}",
-                                   data::quote(data::trim(line)), rows,
-                                   width_ != 0 ? std::to_string(width_) : "CLASSES"),
-                       kProtocol);
+      throw InputError(
+          card_,
+          fmt::format("its command answered {}, not {{\"shape\": [{}, {}]}}", quote(trim(line)),
+                      rows, width_ != 0 ? std::to_string(width_) : "CLASSES"),
+          kProtocol);
     }
     return width_ = shape[1];
   }

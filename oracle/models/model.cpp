@@ -1,6 +1,6 @@
 #include "oracle/models/model.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "data/formats/npy.hpp"
 
 namespace faultline::oracle {
@@ -23,7 +23,7 @@ Matrix Model::raw_outputs(data::ImageView images) const {
   };
   Matrix outputs = (on_gpu ? run_in_pieces(images.count(), kGpuBatch, on_device)
                            : run_network(*network, images, form, scaling))
-                       .at(reading.output);
+                       .at(mapping.output);
   if (outputs.rows() > 0 && outputs.cols() == 0) {
     throw InputError(card.source, "its output does not have a row of scores for each image",
                      "Check that it is a classifier.");
@@ -32,18 +32,18 @@ Matrix Model::raw_outputs(data::ImageView images) const {
 }
 
 Matrix Model::log_probabilities(data::ImageView images) const {
-  if (images.count() == 0) return Matrix(0, reading.columns.size());
-  return reading.log_probabilities(raw_outputs(images));
+  if (images.count() == 0) return Matrix(0, mapping.columns.size());
+  return mapping.log_probabilities(raw_outputs(images));
 }
 
 Graph Model::graph(data::ImageShape images) const {
   const Graph inner = network->graph(form.tensor);
   Graph whole(InputForm::of(Layout::nchw, images).tensor);
   const Value outputs = whole.append(inner, add_preprocessing(whole, form, scaling),
-                                     inner.outputs().at(reading.output).second);
+                                     inner.outputs().at(mapping.output).second);
   Graph trimmed(whole.shape(Graph::kInput));
   trimmed.add_output("logits",
-                     trimmed.append(whole, Graph::kInput, add_reading(whole, outputs, reading)));
+                     trimmed.append(whole, Graph::kInput, add_mapping(whole, outputs, mapping)));
   return trimmed;
 }
 
@@ -57,17 +57,17 @@ void Model::save_card(const Path& destination) const {
   full.resize = {height, width};
   full.channels = channels == 1 ? "grey" : scaling.bgr ? "bgr" : "rgb";
   full.scaling = scaling;
-  full.outputs = reading.kind;
-  full.labels = reading.columns;
+  full.outputs = mapping.kind;
+  full.labels = mapping.columns;
   const std::vector<std::string>& names = network->facts.output_names;
-  if (names.size() > 1 || reading.output > 0)
-    full.output = names.empty() ? std::to_string(reading.output) : names.at(reading.output);
+  if (names.size() > 1 || mapping.output > 0)
+    full.output = names.empty() ? std::to_string(mapping.output) : names.at(mapping.output);
   if (!scaling.pixel_mean.empty()) {
     const Shape sides = InputForm::of(Layout::nhwc, form.image).tensor;
-    data::write_file(full.pixel_mean.emplace(pixel_mean_path(destination)),
-                     data::encode_npy({scaling.pixel_mean.data(), {sides.begin(), sides.end()}}));
+    write_file(full.pixel_mean.emplace(pixel_mean_path(destination)),
+               data::encode_npy({scaling.pixel_mean.data(), {sides.begin(), sides.end()}}));
   }
-  data::write_file(destination, card_text(full, destination));
+  write_file(destination, card_text(full, destination));
 }
 
 Path pixel_mean_path(const Path& card) { return Path(card).replace_extension(".mean.npy"); }

@@ -8,7 +8,7 @@
 #include "oracle/models/card.hpp"
 #include "oracle/models/classifier.hpp"
 #include "oracle/models/network.hpp"
-#include "oracle/models/reading.hpp"
+#include "oracle/models/output_mapping.hpp"
 
 namespace faultline::oracle {
 
@@ -36,7 +36,7 @@ class Model final : public Classifier {
   std::shared_ptr<Network> network;
   InputForm form;
   Scaling scaling;
-  Reading reading;
+  OutputMapping mapping;
   Forward on_gpu;  ///< Stands in for the network, when it is set.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "data/error.hpp"
-#include "data/random.hpp"
+#include "core/error.hpp"
+#include "core/random.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/importers/identify.hpp"
 #include "oracle/importers/keras/file.hpp"
@@ -23,7 +23,7 @@ constexpr float kSameFunction = 5e-3F;
 
 /// Noise at several scales, since the right one is not known yet.
 Matrix probe_rows(const Shape& shape) {
-  data::Random random(0);
+  Random random(0);
   Matrix rows(4, size_of(shape));
   Index row = 0;
   for (const auto& [low, high] :

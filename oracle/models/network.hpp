@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
+#include "core/files.hpp"
+#include "core/matrix.hpp"
 #include "data/images.hpp"
-#include "data/matrix.hpp"
 #include "oracle/graph/graph.hpp"
-#include "oracle/models/reading.hpp"
+#include "oracle/models/output_mapping.hpp"
 
 namespace faultline::oracle {
 

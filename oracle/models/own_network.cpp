@@ -1,6 +1,6 @@
 #include "oracle/models/own_network.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "oracle/graph/fusion.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/importers/onnx_file.hpp"

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/matrix.hpp"
 #include "data/images.hpp"
-#include "data/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
 /// What stands between images and a network.

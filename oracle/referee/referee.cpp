@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "data/error.hpp"
-#include "data/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/models/own_network.hpp"
@@ -27,24 +27,24 @@ float kth_smallest_distance(const Matrix& cloud, const RowVector& point) {
   return std::sqrt(least[std::min<std::size_t>(K, cloud.rows()) - 1]);
 }
 
-/// The tests in the order of their cost: pixels, the judge, and the guide.
+/// The tests in the order of their cost: pixels, the judge, and the proxy classifier.
 void assess_part(const Referee& referee, data::ImageView images, bool whole,
                  std::span<Verdict> verdicts) {
-  const auto& [judge, guide, likeness, real, calibration, strictness, labeller, checksums,
+  const auto& [judge, proxy, pixel_distance, real, calibration, strictness, labeller, checksums,
                holds_images] = referee;
-  const Matrix views = likeness.views(images);
-  const Matrix sketches = likeness.sketches(views);
-  const Vector residuals = likeness.residuals(views, sketches).cwiseSqrt();
+  const Matrix crops = pixel_distance.crops(images);
+  const Matrix embeddings = pixel_distance.embeddings(crops);
+  const Vector residuals = pixel_distance.residuals(crops, embeddings).cwiseSqrt();
   std::vector<std::size_t> rows;
-  for (Index row = 0; row < views.rows(); ++row) {
-    verdicts[row].realistic = residuals[row] <= calibration.reach.pixels &&
+  for (Index row = 0; row < crops.rows(); ++row) {
+    verdicts[row].realistic = residuals[row] <= calibration.max_distance.pixels &&
                               roughness(images[row]) <= calibration.most_roughness;
     if (whole || verdicts[row].realistic) rows.push_back(row);
   }
   if (rows.empty()) return;
 
   const data::Images judged = data::select(images, rows);
-  const Assessor::View seen = judge.look(judged);
+  const RefereeNetwork::View seen = judge.look(judged);
   const Matrix opinion = labeller ? labeller->log_probabilities(judged) : seen.log_probabilities;
   const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
   std::vector<std::size_t> confident;
@@ -54,12 +54,13 @@ void assess_part(const Referee& referee, data::ImageView images, bool whole,
     verdict.label = top_class(opinion, i);
     verdict.confidence = std::exp(opinion(i, verdict.label));
     const Referee::RealClass& peers = real[verdict.label];
-    verdict.remoteness = {
+    verdict.knn_distance = {
         kth_smallest_distance<3>(peers.features, seen.features.row(i)),
-        std::hypot(kth_smallest_distance<1>(peers.sketches, sketches.row(row)), residuals[row])};
+        std::hypot(kth_smallest_distance<1>(peers.embeddings, embeddings.row(row)),
+                   residuals[row])};
     verdict.realistic = verdict.realistic &&
-                        verdict.remoteness.features <= calibration.reach.features &&
-                        verdict.remoteness.pixels <= calibration.reach.pixels;
+                        verdict.knn_distance.features <= calibration.max_distance.features &&
+                        verdict.knn_distance.pixels <= calibration.max_distance.pixels;
     if (verdict.confidence >= least_confidence && (whole || verdict.realistic))
       confident.push_back(i);
   }
@@ -67,7 +68,7 @@ void assess_part(const Referee& referee, data::ImageView images, bool whole,
 
   const Matrix second_opinion = labeller
                                     ? Matrix(opinion(confident, Eigen::all))
-                                    : guide.look(data::select(judged, confident)).log_probabilities;
+                                    : proxy.look(data::select(judged, confident)).log_probabilities;
   for (Index i = 0; i < second_opinion.rows(); ++i) {
     Verdict& verdict = verdicts[rows[confident[i]]];
     verdict.sure = margin(second_opinion, i, verdict.label) > referee.least_margin();
@@ -89,20 +90,20 @@ float roughness(data::ImageView image) {
          (255.0F * static_cast<float>(pixels.size()));
 }
 
-Assessor::Assessor(std::string onnx, const std::string& name)
+RefereeNetwork::RefereeNetwork(std::string onnx, const std::string& name)
     : onnx_(std::move(onnx)), session_(open_own_network(onnx_, name)) {
   if (session_->output_names().size() != 2)
     throw InputError(name, "it lacks logits or features", kCopyAgain);
 }
 
-Assessor::View Assessor::look(data::ImageView images) const {
+RefereeNetwork::View RefereeNetwork::look(data::ImageView images) const {
   std::vector<Matrix> outputs = session_->run(data::to_planar(images));
   return {std::move(outputs[0]), std::move(outputs[1])};
 }
 
 std::vector<Verdict> Referee::assess(data::ImageView images, Depth depth) const {
   std::vector<Verdict> verdicts(images.count());
-  data::parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
     assess_part(*this, images.slice(first, size), depth == Depth::whole,
                 std::span(verdicts).subspan(first, size));
   });
@@ -126,17 +127,17 @@ std::vector<std::size_t> Referee::unseen_rows(data::ImageView images) const {
   return rows;
 }
 
-Vector Referee::pixel_remoteness(const Matrix& views, const Matrix& sketches, int label) const {
-  return (kth_distances(sketches, real.at(label).sketches, 1).cwiseAbs2() +
-          likeness.residuals(views, sketches))
+Vector Referee::pixel_knn_distance(const Matrix& crops, const Matrix& embeddings, int label) const {
+  return (kth_distances(embeddings, real.at(label).embeddings, 1).cwiseAbs2() +
+          pixel_distance.residuals(crops, embeddings))
       .cwiseSqrt();
 }
 
 Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {
   const auto number = [&](const char* name) { return file.number("referee", name); };
   Referee referee{.judge = {read_network(file, "referee/judge"), file.name()},
-                  .guide = {read_network(file, "referee/guide"), file.name()},
-                  .likeness = Likeness::load(file, shape),
+                  .proxy = {read_network(file, "referee/guide"), file.name()},
+                  .pixel_distance = PixelDistance::load(file, shape),
                   .calibration = {static_cast<float>(number("confidence")),
                                   {static_cast<float>(number("feature_reach")),
                                    static_cast<float>(number("pixel_reach"))},
@@ -145,7 +146,7 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
                                   number("accepted_accuracy"),
                                   static_cast<int>(number("held_out_images"))}};
   if (file.attribute("referee", "guide_margin"))
-    referee.calibration.guide_margin = static_cast<float>(number("guide_margin"));
+    referee.calibration.proxy_margin = static_cast<float>(number("guide_margin"));
   if (file.attribute("referee", "most_roughness"))
     referee.calibration.most_roughness = static_cast<float>(number("most_roughness"));
   referee.calibration.lacks_thresholds =
@@ -157,16 +158,16 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
           checksum >= 0 && checksum <= UINT32_MAX ? static_cast<std::uint32_t>(checksum) : 0);
   }
   const Matrix features = file.read_matrix("referee/real_features");
-  const Matrix sketches = file.read_matrix("referee/real_sketches");
+  const Matrix embeddings = file.read_matrix("referee/real_sketches");
   const std::vector<int> counts = file.read("referee/real_counts").integers();
   const auto require = [&](bool fits) {
     if (!fits)
       throw InputError(file.name(), "the parts of its referee do not fit together", kCopyAgain);
   };
-  require(std::ssize(counts) == class_count && sketches.rows() == features.rows() &&
-          sketches.cols() == referee.likeness.sketch_size());
+  require(std::ssize(counts) == class_count && embeddings.rows() == features.rows() &&
+          embeddings.cols() == referee.pixel_distance.embedding_size());
   const data::Images probe = data::Images::blank(shape, 1);
-  for (const Assessor* network : {&referee.judge, &referee.guide}) {
+  for (const RefereeNetwork* network : {&referee.judge, &referee.proxy}) {
     require(network->session().input_shape() == Shape{shape.channels, shape.height, shape.width} &&
             network->look(probe).log_probabilities.cols() == class_count);
   }
@@ -174,7 +175,8 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
   Index first = 0;
   for (const int count : counts) {
     require(count >= 0 && first + count <= features.rows());
-    referee.real.push_back({features.middleRows(first, count), sketches.middleRows(first, count)});
+    referee.real.push_back(
+        {features.middleRows(first, count), embeddings.middleRows(first, count)});
     first += count;
   }
   return referee;
@@ -183,31 +185,31 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
 void Referee::save(data::Hdf5Writer& file) const {
   if (holds_images) throw std::logic_error("a referee that holds training images is being saved");
   write_network(file, "referee/judge", judge.onnx());
-  write_network(file, "referee/guide", guide.onnx());
-  likeness.save(file);
+  write_network(file, "referee/guide", proxy.onnx());
+  pixel_distance.save(file);
   file.set_attribute("referee", "confidence", calibration.confidence);
-  file.set_attribute("referee", "guide_margin", calibration.guide_margin);
+  file.set_attribute("referee", "guide_margin", calibration.proxy_margin);
   if (std::isfinite(calibration.most_roughness))
     file.set_attribute("referee", "most_roughness", double{calibration.most_roughness});
-  file.set_attribute("referee", "feature_reach", calibration.reach.features);
-  file.set_attribute("referee", "pixel_reach", calibration.reach.pixels);
+  file.set_attribute("referee", "feature_reach", calibration.max_distance.features);
+  file.set_attribute("referee", "pixel_reach", calibration.max_distance.pixels);
   file.set_attribute("referee", "accuracy", calibration.accuracy);
   file.set_attribute("referee", "accepted", calibration.accepted);
   file.set_attribute("referee", "accepted_accuracy", calibration.accepted_accuracy);
   file.set_attribute("referee", "held_out_images", calibration.images);
   std::vector<int> counts;
   Matrix features;
-  Matrix sketches;
+  Matrix embeddings;
   for (const RealClass& peers : real) {
     counts.push_back(static_cast<int>(peers.features.rows()));
     append_rows(features, peers.features);
-    append_rows(sketches, peers.sketches);
+    append_rows(embeddings, peers.embeddings);
   }
   file.set_attribute("referee", "averaged", 1);
   if (!seen.empty()) file.write("referee/seen", seen);
   file.write("referee/real_counts", counts);
   file.write("referee/real_features", features);
-  file.write("referee/real_sketches", sketches);
+  file.write("referee/real_sketches", embeddings);
 }
 
 }  // namespace faultline::oracle

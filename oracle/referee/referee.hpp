@@ -7,19 +7,19 @@
 #include "data/formats/hdf5.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/models/classifier.hpp"
-#include "oracle/referee/likeness.hpp"
+#include "oracle/referee/pixel_distance.hpp"
 
 namespace faultline::oracle {
 
 /// One of our own networks from pixels to "logits" and "features", kept as ONNX.
-class Assessor {
+class RefereeNetwork {
  public:
   struct View {
     Matrix log_probabilities;
     Matrix features;
   };
 
-  Assessor(std::string onnx, const std::string& name);
+  RefereeNetwork(std::string onnx, const std::string& name);
   [[nodiscard]] View look(data::ImageView images) const;
   [[nodiscard]] const std::string& onnx() const { return onnx_; }
   [[nodiscard]] const Session& session() const { return *session_; }
@@ -30,9 +30,9 @@ class Assessor {
 };
 
 /// How far an image is from the real images of a class.
-struct Remoteness {
+struct KnnDistance {
   float features = 0;  ///< To the third nearest, in the judge's features.
-  float pixels = 0;    ///< To the nearest sketch, in pixels, shifts aside.
+  float pixels = 0;    ///< To the nearest embedding, in pixels, shifts aside.
 };
 
 /// The mean difference between neighbouring pixels, down plus across, with pixels in [0, 1].
@@ -41,7 +41,7 @@ float roughness(data::ImageView image);
 struct Verdict {
   int label = 0;
   float confidence = 0;
-  Remoteness remoteness;
+  KnnDistance knn_distance;
   bool realistic = false;  ///< As close to real images as held-out real images are.
   bool sure = false;       ///< Both networks are confident of the label.
 
@@ -51,12 +51,12 @@ struct Verdict {
 /// The thresholds, and how the referee did on real images that it did not train on.
 struct Calibration {
   float confidence = 0;
-  Remoteness reach;
+  KnnDistance max_distance;
   double accuracy = 0;
   double accepted = 0;
   double accepted_accuracy = 0;
   int images = 0;
-  float guide_margin = 0;  ///< The log-odds that the guide must give the label.
+  float proxy_margin = 0;  ///< The log-odds that the proxy classifier must give the label.
   /// The networks are taught to see through noise, so only this keeps noisy images out.
   float most_roughness = INFINITY;
   bool lacks_thresholds = false;  ///< An early file may lack the last two.
@@ -64,18 +64,19 @@ struct Calibration {
 
 /// Labels images independently of the tested models, and abstains when unsure.
 ///
-/// It has two networks. The generator and the search may optimise against the small `guide`.
-/// Nothing optimises against the `judge`, which gives the label, so its blind spots are not sought.
+/// It has two networks. The generator and the search may optimise against the small proxy
+/// classifier. Nothing optimises against the `judge`, which gives the label, so its blind spots are
+/// not sought.
 struct Referee {
   /// Averages of similar real images, so that the referee holds none of the images themselves.
   struct RealClass {
     Matrix features;
-    Matrix sketches;
+    Matrix embeddings;
   };
 
-  Assessor judge;
-  Assessor guide;
-  Likeness likeness;
+  RefereeNetwork judge;
+  RefereeNetwork proxy;
+  PixelDistance pixel_distance;
   std::vector<RealClass> real;
   Calibration calibration;
   /// Each step multiplies the odds that a label needs by e. It is not stored.
@@ -101,13 +102,13 @@ struct Referee {
   /// The rows of the images that it was not trained on. Its thresholds hold only for those.
   [[nodiscard]] std::vector<std::size_t> unseen_rows(data::ImageView images) const;
 
-  /// The log-odds that the guide, or else the labeller, must give a label.
+  /// The log-odds that the proxy classifier, or else the labeller, must give a label.
   [[nodiscard]] float least_margin() const {
-    return std::max(0.0F, strictness + (labeller ? 0 : calibration.guide_margin));
+    return std::max(0.0F, strictness + (labeller ? 0 : calibration.proxy_margin));
   }
-  /// `Remoteness::pixels` of images that are taken to be of one class.
-  [[nodiscard]] Vector pixel_remoteness(const Matrix& views, const Matrix& sketches,
-                                        int label) const;
+  /// `KnnDistance::pixels` of images that are taken to be of one class.
+  [[nodiscard]] Vector pixel_knn_distance(const Matrix& crops, const Matrix& embeddings,
+                                          int label) const;
 
   static Referee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
   void save(data::Hdf5Writer& file) const;

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
+#include "core/parallel.hpp"
 #include "data/duplicates.hpp"
-#include "data/parallel.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -17,15 +17,15 @@ namespace {
 constexpr std::size_t kReferenceImages = 25'000;
 /// Each stored reference is the average of at least so many different pictures.
 constexpr std::size_t kAveraged = 10;
-constexpr double kGuideShare = 0.35;
+constexpr double kProxyShare = 0.35;
 /// The shares of held-out images that each threshold turns away.
 constexpr double kLeastConfident = 0.05;
-constexpr double kMostRemote = 0.02;
-constexpr double kMostRemoteInPixels = 0.01;
+constexpr double kMostKnnDistance = 0.02;
+constexpr double kMostPixelDistance = 0.01;
 constexpr double kRoughest = 0.005;
 constexpr float kRoughnessAllowance = 1.1F;
 constexpr float kLowestConfidence = 0.9F;
-constexpr float kHighestGuideMargin = 5;
+constexpr float kHighestProxyMargin = 5;
 
 Graph with_head(Layers& net, int features, int class_count) {
   const Value hidden = net.dense(features).top;
@@ -35,7 +35,7 @@ Graph with_head(Layers& net, int features, int class_count) {
 }
 
 /// Small, because the search runs it on every image.
-Graph make_guide(data::ImageShape shape, int class_count, const data::Random& random) {
+Graph make_proxy(data::ImageShape shape, int class_count, const Random& random) {
   Layers net(planar_shape(shape), random);
   do {
     net.conv(16, 4, std::max(net.shape()[1], net.shape()[2]) > 16 ? 2 : 1).batch_norm().relu();
@@ -44,9 +44,9 @@ Graph make_guide(data::ImageShape shape, int class_count, const data::Random& ra
   return with_head(net, 64, class_count);
 }
 
-/// Wider and deeper than the guide.
+/// Wider and deeper than the proxy classifier.
 Graph make_judge(data::ImageShape shape, int class_count, std::int64_t width,
-                 const data::Random& random) {
+                 const Random& random) {
   Layers net(planar_shape(shape), random);
   const auto side = [&] { return std::max(net.shape()[1], net.shape()[2]); };
   net.conv(width, 5, side() > 16 ? 2 : 1).batch_norm().relu();
@@ -58,7 +58,8 @@ Graph make_judge(data::ImageShape shape, int class_count, std::int64_t width,
 
 /// The network with calibrated log-probabilities as its first output: its logits are scaled by the
 /// temperature that fits the held-out labels best.
-Assessor calibrated(const Graph& graph, const data::ImageSet& held_out, const std::string& name) {
+RefereeNetwork calibrated(const Graph& graph, const data::ImageSet& held_out,
+                          const std::string& name) {
   const Matrix logits = Session(graph, name).run(data::to_planar(held_out.images))[0];
   float best_scale = 1;
   double best_loss = INFINITY;
@@ -96,7 +97,7 @@ Matrix averaged(Matrix points) {
 }
 
 void learn_real_classes(Referee& referee, const data::ImageSet& train, int class_count,
-                        data::Random random) {
+                        Random random) {
   const std::size_t per_class = std::max(5 * kAveraged, kReferenceImages / class_count);
   data::ImageSet some;
   for (const auto& rows : train.rows_by_class(class_count)) {
@@ -108,7 +109,7 @@ void learn_real_classes(Referee& referee, const data::ImageSet& train, int class
   const data::DuplicateGroups groups = data::DuplicateGroups::of(some.images);
   const std::vector<std::size_t> pictures = groups.first_rows();
   referee.real.assign(class_count, {});
-  data::parallel_for(class_count, [&](std::size_t label) {
+  parallel_for(class_count, [&](std::size_t label) {
     if (members[label].empty()) return;
     std::map<int, std::size_t> by_picture;
     for (const std::size_t row : members[label]) by_picture.emplace(groups.of_row[row], row);
@@ -119,8 +120,9 @@ void learn_real_classes(Referee& referee, const data::ImageSet& train, int class
     }
     data::Images images;
     for (const auto& [picture, row] : by_picture) images.append(some.images[row]);
-    referee.real[label] = {averaged(referee.judge.look(images).features),
-                           averaged(referee.likeness.sketches(referee.likeness.views(images)))};
+    referee.real[label] = {
+        averaged(referee.judge.look(images).features),
+        averaged(referee.pixel_distance.embeddings(referee.pixel_distance.crops(images)))};
   });
 }
 
@@ -129,17 +131,18 @@ float least_confidence(const Vector& on_real_images) {
 }
 
 /// Returns the judge's confidence in each image.
-Vector set_reach(Referee& referee, const data::ImageSet& held_out) {
+Vector set_distance_thresholds(Referee& referee, const data::ImageSet& held_out) {
   const std::vector<Verdict> first_look = referee.assess(held_out.images);
   const auto values_of = [&](auto measure) {
     Vector values(first_look.size());
     std::ranges::transform(first_look, values.begin(), measure);
     return values;
   };
-  referee.calibration.reach = {
-      quantile(values_of([](const Verdict& v) { return v.remoteness.features; }), 1 - kMostRemote),
-      quantile(values_of([](const Verdict& v) { return v.remoteness.pixels; }),
-               1 - kMostRemoteInPixels)};
+  referee.calibration.max_distance = {
+      quantile(values_of([](const Verdict& v) { return v.knn_distance.features; }),
+               1 - kMostKnnDistance),
+      quantile(values_of([](const Verdict& v) { return v.knn_distance.pixels; }),
+               1 - kMostPixelDistance)};
   return values_of(&Verdict::confidence);
 }
 
@@ -147,11 +150,11 @@ Vector set_reach(Referee& referee, const data::ImageSet& held_out) {
 
 void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out) {
   Calibration& calibration = referee.calibration;
-  const Matrix guided = referee.guide.look(held_out.images).log_probabilities;
-  Vector leads(guided.rows());
+  const Matrix answers = referee.proxy.look(held_out.images).log_probabilities;
+  Vector leads(answers.rows());
   for (Index row = 0; row < leads.size(); ++row)
-    leads[row] = margin(guided, row, top_class(guided, row));
-  calibration.guide_margin = std::min(kHighestGuideMargin, quantile(leads, kLeastConfident));
+    leads[row] = margin(answers, row, top_class(answers, row));
+  calibration.proxy_margin = std::min(kHighestProxyMargin, quantile(leads, kLeastConfident));
   Vector roughnesses(held_out.count());
   for (Index row = 0; row < roughnesses.size(); ++row)
     roughnesses[row] = roughness(held_out.images[row]);
@@ -160,8 +163,8 @@ void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out) {
 }
 
 void forget_images(Referee& referee, const data::HeldOutSplit& images) {
-  learn_real_classes(referee, images.train, static_cast<int>(referee.real.size()), data::Random(0));
-  set_reach(referee, images.held_out);
+  learn_real_classes(referee, images.train, static_cast<int>(referee.real.size()), Random(0));
+  set_distance_thresholds(referee, images.held_out);
   referee.holds_images = false;
 }
 
@@ -191,8 +194,8 @@ void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller
 }
 
 TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
-                             const RefereeOptions& options, const data::Random& random,
-                             data::Monitor& monitor) {
+                             const RefereeOptions& options, const Random& random,
+                             Monitor& monitor) {
   const data::ImageShape shape = images.train.images.shape;
   const auto train = [&](Graph graph, const std::string& name, double time_share) {
     FitOptions fit_options{.budget = options.budget,
@@ -201,26 +204,28 @@ TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                            .poses = {12, 0.12F, 0.08F},
                            .tones = true,
                            .reduced_precision = options.reduced_precision,
-                           .stage = "referee's " + name,
+                           .stage = name == "judge" ? "referee's judge" : "referee's proxy",
                            .journal = options.journal.part(name)};
     if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;
     return fit(std::move(graph), images.train, fit_options, random.fork(name), monitor);
   };
-  const Fitted guide =
-      train(make_guide(shape, class_count, random.fork("guide weights")), "guide", kGuideShare);
+  const Fitted proxy =
+      train(make_proxy(shape, class_count, random.fork("guide weights")), "guide", kProxyShare);
   const Fitted judge =
       train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")),
-            "judge", 1 - kGuideShare);
-  Referee referee{.judge = calibrated(judge.steps > 0 ? judge.graph : guide.graph, images.held_out,
-                                      "the referee's judge"),
-                  .guide = calibrated(guide.graph, images.held_out, "the referee's guide"),
-                  .likeness = Likeness::learn(images.train.images, random.fork("likeness"))};
+            "judge", 1 - kProxyShare);
+  Referee referee{
+      .judge = calibrated(judge.steps > 0 ? judge.graph : proxy.graph, images.held_out,
+                          "the referee's judge"),
+      .proxy = calibrated(proxy.graph, images.held_out, "the referee's proxy classifier"),
+      .pixel_distance = PixelDistance::learn(images.train.images, random.fork("likeness"))};
   learn_real_classes(referee, images.train, class_count, random.fork("references"));
   referee.seen = data::checksums_of(images.train.images);
-  referee.calibration.confidence = least_confidence(set_reach(referee, images.held_out));
+  referee.calibration.confidence =
+      least_confidence(set_distance_thresholds(referee, images.held_out));
   set_missing_thresholds(referee, images.held_out);
   measure_acceptance(referee, images.held_out);
-  return {std::move(referee), guide.graph};
+  return {std::move(referee), proxy.graph};
 }
 
 }  // namespace faultline::oracle

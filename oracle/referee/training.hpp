@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/monitor.hpp"
 #include "data/journal.hpp"
 #include "data/sets.hpp"
 #include "oracle/referee/referee.hpp"
@@ -7,7 +8,7 @@
 namespace faultline::oracle {
 
 struct RefereeOptions {
-  data::Budget budget;  ///< For both networks together.
+  Budget budget;  ///< For both networks together.
   bool reduced_precision = false;
   int judge_width = 32;  ///< Channels of its first layers.
   data::Journal journal;
@@ -15,14 +16,13 @@ struct RefereeOptions {
 
 struct TrainedReferee {
   Referee referee;
-  Graph guide;  ///< For losses that need its gradients.
+  Graph proxy;  ///< For losses that need its gradients.
 };
 
 TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
-                             const RefereeOptions& options, const data::Random& random,
-                             data::Monitor& monitor);
+                             const RefereeOptions& options, const Random& random, Monitor& monitor);
 
-/// Sets the guide's margin and the limit of roughness.
+/// Sets the proxy classifier's margin and the limit of roughness.
 void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out);
 
 /// Puts averages of the `train` images in place of an early referee's single ones, and sets the

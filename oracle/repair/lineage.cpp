@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "data/parallel.hpp"
-#include "oracle/referee/copy_index.hpp"
+#include "core/parallel.hpp"
+#include "oracle/referee/duplicate_index.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -15,13 +15,13 @@ constexpr std::array kShares{0.75, 0.10, 0.15};
 
 }  // namespace
 
-void drop_copies(Rows& rows, data::ImageView images, data::ImageView originals,
-                 const Likeness& likeness) {
-  CopyIndex index(likeness.radius());
+void drop_duplicates(Rows& rows, data::ImageView images, data::ImageView originals,
+                     const PixelDistance& pixel_distance) {
+  DuplicateIndex index(pixel_distance.radius());
   for (std::size_t row = 0; row < originals.count(); ++row)
-    index.add(likeness.print(originals[row]));
-  data::parallel_for(rows.size(), [&](std::size_t i) {
-    if (index.has_copy(likeness.print(images[rows[i]]))) rows[i] = SIZE_MAX;
+    index.add(pixel_distance.shifted_crops(originals[row]));
+  parallel_for(rows.size(), [&](std::size_t i) {
+    if (index.has_duplicate(pixel_distance.shifted_crops(images[rows[i]]))) rows[i] = SIZE_MAX;
   });
   std::erase(rows, SIZE_MAX);
 }
@@ -36,7 +36,7 @@ Lineage Lineage::of(const data::Findings& findings, std::size_t row) {
 }
 
 Partition split_by_lineage(data::ImageView images, std::span<const Lineage> lineages,
-                           const Likeness& likeness, data::Random random) {
+                           const PixelDistance& pixel_distance, Random random) {
   std::map<Lineage, Rows> members;
   for (std::size_t row = 0; row < lineages.size(); ++row) members[lineages[row]].push_back(row);
   std::vector<const Rows*> families;
@@ -59,7 +59,8 @@ Partition split_by_lineage(data::ImageView images, std::span<const Lineage> line
   }
   for (Rows& part : parts) std::ranges::sort(part);
   const data::Images trained = data::select(images, parts[0]);
-  for (Rows& part : std::span(parts).subspan(1)) drop_copies(part, images, trained, likeness);
+  for (Rows& part : std::span(parts).subspan(1))
+    drop_duplicates(part, images, trained, pixel_distance);
   return {parts[0], parts[1], parts[2]};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/findings.hpp"
-#include "oracle/referee/likeness.hpp"
+#include "data/results/findings.hpp"
+#include "oracle/referee/pixel_distance.hpp"
 
 namespace faultline::oracle {
 
@@ -25,13 +25,13 @@ struct Partition {
   std::vector<std::size_t> held_out;
 };
 
-/// Drops the rows of `images` that are near copies of any of the `originals`.
-void drop_copies(std::vector<std::size_t>& rows, data::ImageView images, data::ImageView originals,
-                 const Likeness& likeness);
+/// Drops the rows of `images` that are near duplicates of any of the `originals`.
+void drop_duplicates(std::vector<std::size_t>& rows, data::ImageView images,
+                     data::ImageView originals, const PixelDistance& pixel_distance);
 
 /// About 75%, 10% and 15%, with each lineage on one side and each class in training. What is a near
 /// copy of a training image is left out of the other parts.
 Partition split_by_lineage(data::ImageView images, std::span<const Lineage> lineages,
-                           const Likeness& likeness, data::Random random);
+                           const PixelDistance& pixel_distance, Random random);
 
 }  // namespace faultline::oracle

@@ -1,6 +1,6 @@
 #include "oracle/repair/measures.hpp"
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "data/transforms.hpp"
 #include "oracle/gradients/attacks.hpp"
 #include "oracle/scores/neighbours.hpp"
@@ -12,8 +12,7 @@ namespace {
 constexpr std::size_t kSections = 4;
 
 /// A thin section's shortfall goes to the others in turn.
-std::vector<std::size_t> from_sections(const Vector& values, std::size_t count,
-                                       data::Random& random) {
+std::vector<std::size_t> from_sections(const Vector& values, std::size_t count, Random& random) {
   const float least = values.minCoeff();
   const float width = (values.maxCoeff() - least) / kSections;
   std::array<std::vector<std::size_t>, kSections> sections;
@@ -34,7 +33,7 @@ std::vector<std::size_t> from_sections(const Vector& values, std::size_t count,
 Matrix measures_of(const Gradients& model, const data::ImageSet& set, data::ImageView seeds,
                    float epsilon) {
   Matrix measures(set.count(), kMeasureNames.size());
-  data::parallel_chunks(set.count(), 64, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(set.count(), 64, [&](std::size_t first, std::size_t size) {
     const Matrix pixels = data::to_planar(set.images.view().slice(first, size));
     const Matrix changes = pixels - data::to_planar(seeds.slice(first, size));
     const auto labels = std::span(set.labels).subspan(first, size);
@@ -53,7 +52,7 @@ Matrix measures_of(const Gradients& model, const data::ImageSet& set, data::Imag
 }
 
 std::vector<std::size_t> selected_rows(const Vector& values, Selection selection, std::size_t count,
-                                       data::Random random) {
+                                       Random random) {
   count = std::min<std::size_t>(count, values.size());
   if (count == 0) return {};
   std::vector<std::size_t> rows;

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "data/random.hpp"
+#include "core/random.hpp"
 #include "oracle/gradients/gradients.hpp"
 
 /// How RobOT (Wang et al., ICSE 2021) rates test images, and chooses some for retraining.
@@ -25,6 +25,6 @@ inline constexpr std::array<std::string_view, 4> kSelectionNames{"random", "be-s
 /// Up to `count` different rows of `values`, in order: at random, from both ends, equally from four
 /// sections of equal width, or from the top.
 std::vector<std::size_t> selected_rows(const Vector& values, Selection selection, std::size_t count,
-                                       data::Random random);
+                                       Random random);
 
 }  // namespace faultline::oracle

@@ -23,7 +23,7 @@ double accuracy_on(const Session& session, const data::ImageSet& set) {
 }
 
 data::ImageSet mixed(data::ImageSet real, const data::ImageSet& findings, double share,
-                     const data::Random& random) {
+                     const Random& random) {
   if (findings.count() == 0) return real;
   const double wanted = share / (1 - share) * static_cast<double>(real.count());
   const std::int64_t repeats = std::clamp<std::int64_t>(
@@ -36,7 +36,7 @@ data::ImageSet mixed(data::ImageSet real, const data::ImageSet& findings, double
 
 }  // namespace
 
-Graph with_dead_units_revived(Graph graph, data::ImageView images, data::Random random) {
+Graph with_dead_units_revived(Graph graph, data::ImageView images, Random random) {
   const Matrix pixels = data::to_planar(images);
   Graph tapped = graph;
   std::vector<Value> layers;
@@ -80,8 +80,8 @@ double usual_learning_rate(const Graph& graph) {
   return std::clamp(0.03 * total / std::max(1.0, count), 1e-4, 5e-3);
 }
 
-Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, double share,
-                FitOptions options, data::Random random, data::Monitor& monitor) {
+Repaired repair(Graph graph, const TrainingSets& real, const TrainingSets& findings, double share,
+                FitOptions options, Random random, Monitor& monitor) {
   const data::Journal kept = options.journal.part("best");
   Repaired best{restored(graph, kept), 0,
                 static_cast<std::int64_t>(kept.number("steps").value_or(0))};

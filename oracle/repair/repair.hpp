@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/monitor.hpp"
 #include "oracle/training/fit.hpp"
 
 namespace faultline::oracle {
 
 /// Images to train on, and others to choose the checkpoint by.
-struct Lessons {
+struct TrainingSets {
   data::ImageSet training;
   data::ImageSet validation;
 };
@@ -18,7 +19,7 @@ struct Repaired {
 
 /// A ReLU unit that is never active gets no gradient, and is lost to training. This gives those
 /// that none of the `images` activates small random weights. Pruned weights stay zero.
-Graph with_dead_units_revived(Graph graph, data::ImageView images, data::Random random);
+Graph with_dead_units_revived(Graph graph, data::ImageView images, Random random);
 
 /// A peak learning rate in proportion to the graph's weights, since Adam's steps ignore their size.
 double usual_learning_rate(const Graph& graph);
@@ -26,7 +27,7 @@ double usual_learning_rate(const Graph& graph);
 /// Fine-tunes on real images and findings, and keeps the checkpoint that does best in validation,
 /// where a point of real accuracy is worth ten on findings. The findings are repeated, in mild
 /// poses, until they are about `share` of the images.
-Repaired repair(Graph graph, const Lessons& real, const Lessons& findings, double share,
-                FitOptions options, data::Random random, data::Monitor& monitor);
+Repaired repair(Graph graph, const TrainingSets& real, const TrainingSets& findings, double share,
+                FitOptions options, Random random, Monitor& monitor);
 
 }  // namespace faultline::oracle

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "oracle/scores/spectrum.hpp"
 
 namespace faultline::oracle {
@@ -30,7 +30,7 @@ struct Tile {
 /// Visits all pairs on all cores, a tile at a time. One thread has all the tiles of a run of rows.
 template <class Visit>
 void for_each_tile(const Matrix& a, const Matrix& b, Visit visit) {
-  data::parallel_chunks(a.rows(), kTile, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(a.rows(), kTile, [&](std::size_t first, std::size_t size) {
     const Eigen::MatrixXd rows =
         a.middleRows(static_cast<Index>(first), static_cast<Index>(size)).cast<double>();
     const Eigen::ArrayXd row_norms = rows.rowwise().squaredNorm();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 
 /// How one cloud of feature vectors compares with another, in doubles. docs/scores.md has the
 /// definitions and their sources.

@@ -22,9 +22,9 @@ struct Moments {
 
 Interval mean_interval(std::span<const double> values) {
   const auto [freedom, mean, variance] = Moments(values);
-  const double reach =
+  const double half_width =
       freedom > 0 ? quantile(boost::math::students_t(freedom), 0.975) * std::sqrt(variance) : 0;
-  return {mean, mean - reach, mean + reach};
+  return {mean, mean - half_width, mean + half_width};
 }
 
 double superiority(std::span<const double> a, std::span<const double> b) {

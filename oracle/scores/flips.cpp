@@ -65,9 +65,9 @@ bool Flips::favours_second() const {
 Interval Flips::accuracy_drop() const {
   const double count = pictures + 2;
   const double centre = sum_of_drops / count;
-  const double reach =
+  const double half_width =
       kNormal95 * std::sqrt(sum_of_squared_drops + 1 - sum_of_drops * centre) / count;
-  return {sum_of_drops / std::max(1, pictures), centre - reach, centre + reach};
+  return {sum_of_drops / std::max(1, pictures), centre - half_width, centre + half_width};
 }
 
 Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels,

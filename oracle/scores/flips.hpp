@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "core/matrix.hpp"
 #include "data/duplicates.hpp"
-#include "data/matrix.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline::oracle {

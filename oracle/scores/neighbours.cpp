@@ -6,7 +6,7 @@
 #include <numeric>
 #include <queue>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 /// Calls `visit(row, squared distances to the cloud)` for each point, on all cores.
 template <class Visit>
 void for_each_point(const Matrix& points, const Eigen::Ref<const Matrix>& cloud, Visit visit) {
-  data::parallel_chunks(points.rows(), 128, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(points.rows(), 128, [&](std::size_t first, std::size_t size) {
     const auto start = static_cast<Index>(first);
     Matrix distances = squared_distances(points.middleRows(start, static_cast<Index>(size)), cloud);
     for (Index i = 0; i < distances.rows(); ++i) visit(start + i, distances.row(i));

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 
 namespace faultline::oracle {
 

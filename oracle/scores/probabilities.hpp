@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "data/matrix.hpp"
+#include "core/matrix.hpp"
 
 namespace faultline::oracle {
 

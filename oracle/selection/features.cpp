@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "data/transforms.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -42,7 +42,7 @@ RowVector edge_histograms(const Eigen::Map<const Matrix>& grey) {
 Matrix image_features(data::ImageView images) {
   const data::ImageShape thumbnail = data::fitted(images.shape, kThumbnailSide);
   Matrix features(images.count(), thumbnail.size() + kEdgeFeatures);
-  data::parallel_chunks(images.count(), 256, [&](std::size_t first, std::size_t size) {
+  parallel_chunks(images.count(), 256, [&](std::size_t first, std::size_t size) {
     const data::ImageView part = images.slice(first, size);
     const Matrix small = data::to_planar(data::converted(part, thumbnail));
     const Matrix grey = data::to_planar(data::converted(part, {kEdgeSide, kEdgeSide, 1}));

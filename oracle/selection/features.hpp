@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/matrix.hpp"
 #include "data/images.hpp"
-#include "data/matrix.hpp"
 
 /// What a selector's forest sees. Saved selectors depend on these, so they never change.
 namespace faultline::oracle {

@@ -2,8 +2,8 @@
 
 #include <opencv2/ml.hpp>
 
-#include "data/error.hpp"
-#include "data/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -30,9 +30,9 @@ cv::Ptr<cv::ml::RTrees> grove(const Matrix& features, std::span<const int> targe
 }  // namespace
 
 Forest Forest::grow(const Matrix& features, std::span<const int> targets, int target_count,
-                    const data::Random& random) {
+                    const Random& random) {
   std::array<cv::Ptr<cv::ml::RTrees>, kGroves> groves;
-  data::parallel_for(kGroves, [&](std::size_t i) {
+  parallel_for(kGroves, [&](std::size_t i) {
     groves.at(i) = grove(features, targets, random.fork("grove", i).bits());
   });
   Forest forest;

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "core/random.hpp"
 #include "data/formats/hdf5.hpp"
-#include "data/random.hpp"
 
 namespace faultline::oracle {
 
@@ -14,7 +14,7 @@ class Forest {
  public:
   /// `targets` are below `target_count`.
   static Forest grow(const Matrix& features, std::span<const int> targets, int target_count,
-                     const data::Random& random);
+                     const Random& random);
   /// Throws unless it fits so many features and targets.
   static Forest load(const data::Hdf5Reader& file, Index feature_count, int target_count);
   void save(data::Hdf5Writer& file) const;

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "data/sets.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/selection/features.hpp"
@@ -66,13 +66,13 @@ Matrix Selector::features_of(data::ImageView images, const std::vector<Matrix>& 
   return features;
 }
 
-Selector Selector::learn(const Answered& lessons, Features features, Target target,
-                         std::vector<int> preference, const data::Random& random) {
+Selector Selector::learn(const Answered& examples, Features features, Target target,
+                         std::vector<int> preference, const Random& random) {
   Selector selector;
   selector.features_ = features;
   selector.target_ = target;
   selector.preference_ = std::move(preference);
-  const auto& [set, answers] = lessons;
+  const auto& [set, answers] = examples;
   if (target == Target::label) {
     selector.forest_ = Forest::grow(selector.features_of(set.images, answers), set.labels,
                                     static_cast<int>(answers[0].cols()), random);

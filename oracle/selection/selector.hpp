@@ -34,8 +34,8 @@ class Selector {
   static constexpr std::array<std::string_view, 2> kTargetNames{"model", "class"};
 
   /// Of models with equal votes, the earliest in `preference` is trusted.
-  static Selector learn(const Answered& lessons, Features features, Target target,
-                        std::vector<int> preference, const data::Random& random);
+  static Selector learn(const Answered& examples, Features features, Target target,
+                        std::vector<int> preference, const Random& random);
   static Selector load(const data::Hdf5Reader& file, data::ImageShape shape, int models,
                        int classes);
   void save(data::Hdf5Writer& file) const;

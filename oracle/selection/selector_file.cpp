@@ -1,7 +1,7 @@
 #include "oracle/selection/selector_file.hpp"
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/transforms.hpp"
 #include "oracle/detection/detect.hpp"
 
@@ -25,7 +25,7 @@ std::vector<std::string> weight_hashes(const std::vector<Model>& models) {
   std::vector<std::string> hashes;
   for (const Model& model : models) {
     for (const Path& file : model.network->facts.files) {
-      if (file != model.card.path) hashes.push_back(data::sha256_of_file(file));
+      if (file != model.card.path) hashes.push_back(sha256_of_file(file));
     }
   }
   return hashes;
@@ -41,8 +41,8 @@ std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
     if (!card.command.empty())
       throw InputError(card.source, "it runs a command, and a selector may be someone else's",
                        kSelectAgain);
-    data::require_file(card.path);
-    if (data::sha256_of_file(card.path) != hash)
+    require_file(card.path);
+    if (sha256_of_file(card.path) != hash)
       throw InputError(path, card.path.native() + " has changed since it was trained",
                        kSelectAgain);
   }
@@ -52,7 +52,7 @@ std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
                             .splits = {{data::Split::whole, {data::Images::blank(shape, 1), {}}}}};
   std::vector<Model> models = load_models(cards, blank, Purpose::predicting);
   for (const Model& model : models) {
-    if (std::ssize(model.reading.columns) != classes)
+    if (std::ssize(model.mapping.columns) != classes)
       throw InputError(model.card.source, "it does not have the selector's classes", kSelectAgain);
   }
   if (file.has("weights_sha256") && file.read("weights_sha256").texts != weight_hashes(models))
@@ -65,10 +65,10 @@ class SelectorNetwork final : public Network {
   SelectorNetwork(const Path& path, Trust in_members) {
     const data::Hdf5Reader file(path);
     file.require_format(kFormat, kVersion, "Give a file from `faultline select`.");
-    shape_ = {size_in(file, "height", 1, data::limits::kImageSide),
-              size_in(file, "width", 1, data::limits::kImageSide),
+    shape_ = {size_in(file, "height", 1, limits::kImageSide),
+              size_in(file, "width", 1, limits::kImageSide),
               size_in(file, "channels", 1, 3) == 1 ? 1 : 3};
-    const int classes = size_in(file, "classes", 2, data::limits::kClasses);
+    const int classes = size_in(file, "classes", 2, limits::kClasses);
     models_ = open_members(file, path, shape_, classes, in_members);
     selector_ = Selector::load(file, shape_, static_cast<int>(models_.size()), classes);
     facts = {.format = "selector",
@@ -109,16 +109,16 @@ void save_selector(const Selector& selector, const std::vector<Model>& models,
   file.set_attribute("/", "height", shape.height);
   file.set_attribute("/", "width", shape.width);
   file.set_attribute("/", "channels", shape.channels);
-  file.set_attribute("/", "classes", static_cast<int>(models[0].reading.columns.size()));
+  file.set_attribute("/", "classes", static_cast<int>(models[0].mapping.columns.size()));
   std::vector<std::string> hashes;
   for (const Model& model : models) {
     model.save_card(member_card_path(path, hashes.size()));
-    hashes.push_back(data::sha256_of_file(model.card.path));
+    hashes.push_back(sha256_of_file(model.card.path));
   }
   file.write("model_sha256", hashes);
   if (const auto more = weight_hashes(models); !more.empty()) file.write("weights_sha256", more);
   selector.save(file);
-  data::write_file(path, file.bytes());
+  write_file(path, file.bytes());
 }
 
 std::unique_ptr<Network> open_selector(const Path& path, Trust in_members) {

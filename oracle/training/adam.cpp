@@ -7,8 +7,8 @@
 
 #include <cmath>
 
-#include "data/error.hpp"
-#include "data/ranks.hpp"
+#include "core/error.hpp"
+#include "core/ranks.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/training/checkpoint.hpp"
 
@@ -37,9 +37,9 @@ void Adam::minimise(const at::Tensor& loss, double rate) {
     at::Tensor gradient = std::exchange(parameter.mutable_grad(), {});
     gradients.push_back(gradient.defined() ? gradient : at::zeros_like(parameter));
   }
-  if (data::ranks::count() > 1) {
+  if (ranks::count() > 1) {
     std::vector<float> values = flattened(gradients);
-    data::ranks::average(values);
+    ranks::average(values);
     assign(gradients, values);
   }
   steps_.add_(1);

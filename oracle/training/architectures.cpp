@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "data/error.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -66,11 +66,11 @@ std::vector<std::string> architecture_names() {
 }
 
 Graph make_classifier(const std::string& architecture, data::ImageShape shape, int class_count,
-                      const data::Random& random) {
-  std::string name = data::lower(architecture);
+                      const Random& random) {
+  std::string name = lower(architecture);
   std::erase(name, '-');
   if (!architectures().contains(name)) {
-    throw InputError("--arch", "there is no architecture " + data::quote(architecture),
+    throw InputError("--arch", "there is no architecture " + quote(architecture),
                      fmt::format("Choose one of: {}.", fmt::join(architecture_names(), ", ")));
   }
   Layers net(planar_shape(shape), random);

@@ -11,6 +11,6 @@ std::vector<std::string> architecture_names();
 
 /// An untrained classifier from pixels in [0, 1], laid out [C, H, W], to "logits".
 Graph make_classifier(const std::string& architecture, data::ImageShape shape, int class_count,
-                      const data::Random& random);
+                      const Random& random);
 
 }  // namespace faultline::oracle

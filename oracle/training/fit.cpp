@@ -31,7 +31,7 @@ std::vector<std::pair<at::Tensor, at::Tensor>> pruning_masks(const TorchGraph& n
 }
 
 /// Changes that people see through: blur, gamma, contrast, brightness and noise.
-at::Tensor retoned(at::Tensor pixels, data::Random& random) {
+at::Tensor retoned(at::Tensor pixels, Random& random) {
   const auto amounts = [&](float low, float high, float share = 1) {
     Matrix values(pixels.size(0), 1);
     for (float& value : values.reshaped())
@@ -49,31 +49,31 @@ at::Tensor retoned(at::Tensor pixels, data::Random& random) {
 
 }  // namespace
 
-Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
-           data::Random random, data::Monitor& monitor) {
-  data::Course course(options.budget, options.journal, monitor);
-  random = course.own(random);
+Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options, Random random,
+           Monitor& monitor) {
+  data::TrainingProgress progress(options.budget, options.journal, monitor);
+  random = progress.own(random);
   seed_torch(random.bits());
   TorchGraph network(std::move(graph), options.reduced_precision);
   network.set_trainable(true);
   Adam adam(network.parameters(), 0.9, 0.99, 0.02);
-  data::Shuffler shuffler(images.count(), random.fork("order"));
+  Shuffler shuffler(images.count(), random.fork("order"));
   const auto masks = pruning_masks(network, options);
   const TrainingState state{{"weights", network.weights()}, {"adam", adam.state()}};
   restore(state, options.journal);
-  const std::int64_t first_step = course.steps();
+  const std::int64_t first_step = progress.steps();
   double average_loss = 0;
-  int tenths = first_step > 0 ? static_cast<int>(10 * course.done()) : 0;
-  for (;; course.count_step()) {
+  int tenths = first_step > 0 ? static_cast<int>(10 * progress.done()) : 0;
+  for (;; progress.count_step()) {
     for (const auto& [kernel, mask] : masks) kernel.mul_(mask);
-    const std::int64_t step = course.steps();
-    const double done = course.done();
+    const std::int64_t step = progress.steps();
+    const double done = progress.done();
     monitor.progress(options.stage, done, fmt::format("step {}, loss {:.3f}", step, average_loss));
     if (options.checkpoint && step > 0 && static_cast<int>(10 * done) > tenths) {
       tenths = static_cast<int>(10 * done);
       options.checkpoint(network.snapshot(), step);
     }
-    if (!course.goes_on([&] { keep(state, options.journal); })) break;
+    if (!progress.goes_on([&] { keep(state, options.journal); })) break;
     const data::ImageSet batch = images.select(shuffler.next(options.batch));
     std::vector<data::Pose> poses(batch.count());
     // Resampling blurs, so some images are left as they are.
@@ -89,7 +89,7 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
     average_loss += (loss.item().toDouble() - average_loss) *
                     std::max(0.02, 1 / static_cast<double>(step - first_step + 1));
   }
-  return {network.snapshot(), course.steps()};
+  return {network.snapshot(), progress.steps()};
 }
 
 }  // namespace faultline::oracle

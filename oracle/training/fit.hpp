@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "core/monitor.hpp"
 #include "data/journal.hpp"
 #include "data/transforms.hpp"
 #include "oracle/graph/graph.hpp"
@@ -10,7 +11,7 @@
 namespace faultline::oracle {
 
 struct FitOptions {
-  data::Budget budget{.count = 2000};
+  Budget budget{.count = 2000};
   int batch = 64;
   double learning_rate = 3e-3;
   data::PoseRange poses;  ///< Each image is shown in a random pose within this range.
@@ -30,7 +31,7 @@ struct Fitted {
 };
 
 /// Trains a graph from pixels in [0, 1], laid out [C, H, W], whose first output is logits.
-Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
-           data::Random random, data::Monitor& monitor);
+Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options, Random random,
+           Monitor& monitor);
 
 }  // namespace faultline::oracle

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "data/images.hpp"
-#include "data/random.hpp"
 #include "oracle/graph/graph.hpp"
 
 namespace faultline::oracle {
@@ -13,7 +13,7 @@ inline Shape planar_shape(data::ImageShape shape) {
 /// Stacks freshly initialised layers, each on the output of the one before.
 class Layers {
  public:
-  Layers(Shape input, data::Random random) : graph(std::move(input)), random_(random) {}
+  Layers(Shape input, Random random) : graph(std::move(input)), random_(random) {}
 
   /// Flattens first.
   Layers& dense(std::int64_t units);
@@ -35,7 +35,7 @@ class Layers {
 
  private:
   Weight random_weight(Shape shape, std::int64_t fan_in);
-  data::Random random_;
+  Random random_;
 };
 
 }  // namespace faultline::oracle

@@ -82,7 +82,7 @@ class Adapt final : public Fuzzer {
     return best;
   }
 
-  Vector next_strategy(data::Random& random) {
+  Vector next_strategy(Random& random) {
     if (begun_++ % kStrategies == 0) parents_ = best_strategies();
     if (parents_.empty())
       return Vector::NullaryExpr(kFeatures, [&] { return random.uniform(-kBound, kBound); });
@@ -95,7 +95,7 @@ class Adapt final : public Fuzzer {
     return child;
   }
 
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     const Vector counts =
         Eigen::Map<const Eigen::VectorXi>(covers_[0].counts().data(), features_.rows())
             .cast<float>();
@@ -103,8 +103,8 @@ class Adapt final : public Fuzzer {
     mark_deciles(counts, features_, kCount, kFeatures - kCount);
     runs_.resize(std::max(runs_.size(), count));
     std::vector<Pick> picks;
-    for (std::size_t lane = 0; lane < count; ++lane) {
-      Run& run = runs_[lane];
+    for (std::size_t slot = 0; slot < count; ++slot) {
+      Run& run = runs_[slot];
       if (run.work.empty()) {
         if (run.strategy.size() > 0) history_.push_back(std::move(run));
         if (history_.size() > kHistory) history_.pop_front();
@@ -112,13 +112,13 @@ class Adapt final : public Fuzzer {
       }
       const std::vector<std::size_t> neurons =
           oracle::least_rows(-(features_ * run.strategy), kAdaptNeurons);
-      picks.push_back({run.work.front(), {neurons.begin(), neurons.end()}, lane});
+      picks.push_back({run.work.front(), {neurons.begin(), neurons.end()}, slot});
       run.work.pop_front();
     }
     return picks;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& /*random*/) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& /*random*/) const override {
     return climb(picks, options_.steps.value_or(kAdaptSteps), options_.epsilon.value_or(0.5F),
                  [&](const Matrix& pixels, std::span<const std::size_t> rows) {
                    const Matrix slopes = models_[0].slopes(pixels, [&](const Matrix& logits) {
@@ -137,7 +137,7 @@ class Adapt final : public Fuzzer {
   }
 
   void feed_back(const Pick& pick, std::span<Tested> mutants) override {
-    Run& run = runs_[pick.lane];
+    Run& run = runs_[pick.slot];
     for (Tested& mutant : mutants) {
       add_cells(mutant);
       bool gained = false;

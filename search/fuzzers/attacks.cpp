@@ -16,13 +16,13 @@ class Attacker final : public Fuzzer {
   }
 
  private:
-  std::vector<Pick> schedule(std::size_t count, data::Random& /*random*/) override {
+  std::vector<Pick> schedule(std::size_t count, Random& /*random*/) override {
     std::vector<Pick> picks(std::min(count, corpus_.size()));
     for (Pick& pick : picks) pick.input = next_in_turn();
     return picks;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     const data::Images images = attack_.on(models_[0], inputs_of(picks), random);
     std::vector<Brood> broods(picks.size());
     for (std::size_t i = 0; i < picks.size(); ++i)

@@ -19,7 +19,7 @@ class DeepHunter final : public Fuzzer {
   }
 
  private:
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     std::vector<Pick> picks(count);
     for (Pick& pick : picks) {
       pick.input = draw(random, [&](std::size_t input) {
@@ -30,9 +30,9 @@ class DeepHunter final : public Fuzzer {
   }
 
   /// A lineage gets one whole-image transform, which its reference gets too.
-  [[nodiscard]] Input transformed(std::size_t parent, Rule rule, data::Random& random) const {
+  [[nodiscard]] Input transformed(std::size_t parent, Rule rule, Random& random) const {
     const auto apply = [&, amount = random.bits()](data::ImageView image) {
-      data::Random same(amount);
+      Random same(amount);
       return rule == Rule::contrast ? toned(image, same.uniform(0.5F, 1.2F), 0)
                                     : mutated(image, rule, same);
     };
@@ -41,7 +41,7 @@ class DeepHunter final : public Fuzzer {
     return mutant;
   }
 
-  [[nodiscard]] std::optional<Input> mutant_of(std::size_t parent, data::Random& random) const {
+  [[nodiscard]] std::optional<Input> mutant_of(std::size_t parent, Random& random) const {
     const Input& source = corpus_[parent];
     const bool has_reference = source.reference.count() > 0;
     for (int attempt = 0; attempt < kDeepHunterTries; ++attempt) {
@@ -63,7 +63,7 @@ class DeepHunter final : public Fuzzer {
     return {};
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     std::vector<Brood> broods;
     for (const Pick& pick : picks) {
       Brood& brood = broods.emplace_back();

@@ -60,7 +60,7 @@ struct Tree {
   }
 
   /// Samples down to a node that has an untried option, and tries one.
-  void expand(data::Random& random) {
+  void expand(Random& random) {
     std::mt19937_64 engine(random.bits());
     for (leaf = root; nodes[leaf].children.size() == nodes[leaf].options();) {
       const double best_mean = std::max(1e-9, nodes[best_child(leaf)].mean());
@@ -108,25 +108,25 @@ class DeepSmartFuzzer final : public Fuzzer {
   }
 
  private:
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     trees_.resize(std::max(trees_.size(), count));
     std::vector<Pick> picks;
-    for (std::size_t lane = 0; lane < count; ++lane) {
-      Tree& tree = trees_[lane];
+    for (std::size_t slot = 0; slot < count; ++slot) {
+      Tree& tree = trees_[slot];
       if (tree.inputs.empty()) tree.inputs = random.choose(kImages, corpus_.size());
       tree.expand(random);
       const TreeNode& leaf = tree.nodes[tree.leaf];
-      picks.push_back({.choices = leaf.path, .lane = lane});
+      picks.push_back({.choices = leaf.path, .slot = slot});
       if (leaf.path.size() % 2 == 1)
         picks.back().choices.push_back(static_cast<Index>(random.below(leaf.options())));
     }
     return picks;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& /*random*/) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& /*random*/) const override {
     std::vector<Brood> broods(1);
     const std::vector<Index>& path = picks[0].choices;
-    for (const std::size_t input : trees_[picks[0].lane].inputs) {
+    for (const std::size_t input : trees_[picks[0].slot].inputs) {
       Input mutant = child_of(input, corpus_[input].image);
       for (std::size_t level = 0; level < path.size(); level += 2)
         edit_cell(mutant.image, path[level], path[level + 1]);
@@ -141,7 +141,7 @@ class DeepSmartFuzzer final : public Fuzzer {
   }
 
   void feed_back(const Pick& pick, std::span<Tested> mutants) override {
-    Tree& tree = trees_[pick.lane];
+    Tree& tree = trees_[pick.slot];
     std::set<Index> gained;
     for (const Tested& mutant : mutants) {
       std::ranges::copy_if(mutant.cells[0], std::inserter(gained, gained.end()),

@@ -16,28 +16,28 @@ class DeepTest final : public Fuzzer {
 
  private:
   /// The work on one seed.
-  struct Lane {
+  struct Slot {
     std::vector<std::size_t> stack;
     std::deque<Index> successes;
     int failed_tries = 0;
   };
 
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     count = std::min(count, corpus_.size());
-    lanes_.resize(std::max(lanes_.size(), count));
+    slots_.resize(std::max(slots_.size(), count));
     const auto any_rule = [&] { return static_cast<Index>(random.below(kWholeImageRules)); };
     std::vector<Pick> picks;
     for (std::size_t i = 0; i < count; ++i) {
-      Lane& lane = lanes_[i];
-      if (lane.stack.empty()) lane = {.stack = {next_in_turn()}};
-      if (lane.successes.empty()) lane.successes.push_back(any_rule());
-      picks.push_back({lane.stack.back(), {lane.successes.front(), any_rule()}, i});
-      lane.successes.pop_front();
+      Slot& slot = slots_[i];
+      if (slot.stack.empty()) slot = {.stack = {next_in_turn()}};
+      if (slot.successes.empty()) slot.successes.push_back(any_rule());
+      picks.push_back({slot.stack.back(), {slot.successes.front(), any_rule()}, i});
+      slot.successes.pop_front();
     }
     return picks;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     std::vector<Brood> broods;
     for (const Pick& pick : picks) {
       data::Images image = corpus_[pick.input].image;
@@ -48,18 +48,18 @@ class DeepTest final : public Fuzzer {
   }
 
   void feed_back(const Pick& pick, std::span<Tested> mutants) override {
-    Lane& lane = lanes_[pick.lane];
-    if (!mutants.empty() && add_cells(mutants[0]) > 0 && lane.stack.size() < kMostDeepTestDepth) {
-      lane.stack.push_back(queue(std::move(mutants[0].input)));
-      lane.successes.insert(lane.successes.end(), pick.choices.begin(), pick.choices.end());
-      lane.failed_tries = 0;
-    } else if (++lane.failed_tries == kDeepTestTries) {
-      lane.stack.pop_back();
-      lane.failed_tries = 0;
+    Slot& slot = slots_[pick.slot];
+    if (!mutants.empty() && add_cells(mutants[0]) > 0 && slot.stack.size() < kMostDeepTestDepth) {
+      slot.stack.push_back(queue(std::move(mutants[0].input)));
+      slot.successes.insert(slot.successes.end(), pick.choices.begin(), pick.choices.end());
+      slot.failed_tries = 0;
+    } else if (++slot.failed_tries == kDeepTestTries) {
+      slot.stack.pop_back();
+      slot.failed_tries = 0;
     }
   }
 
-  std::vector<Lane> lanes_;
+  std::vector<Slot> slots_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ class DeepXplore final : public Fuzzer {
 
  private:
   /// The choices are an uncovered neuron of each model, and then the model to mislead.
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     std::vector<Pick> picks(count);
     for (const NeuronCover& cover : covers_) {
       std::vector<Index> uncovered;
@@ -41,7 +41,7 @@ class DeepXplore final : public Fuzzer {
   }
 
   /// Ones in a square at a random place, as planar pixels.
-  [[nodiscard]] RowVector window(float share, data::Random& random) const {
+  [[nodiscard]] RowVector window(float share, Random& random) const {
     const auto [height, width, channels] = real_.images.shape;
     const auto side = [&](int whole) {
       return std::max(1L, std::lround(share * static_cast<float>(whole)));
@@ -54,7 +54,7 @@ class DeepXplore final : public Fuzzer {
   }
 
   [[nodiscard]] RowVector constrained(const RowVector& slopes, const RowVector& occlusion,
-                                      data::Random& random) const {
+                                      Random& random) const {
     if (constraint_ == "occlusion") return slopes.cwiseProduct(occlusion);
     if (constraint_ == "light")
       return RowVector::Constant(slopes.size(), slopes.sum() < 0 ? -1 : 1);
@@ -62,7 +62,7 @@ class DeepXplore final : public Fuzzer {
     return patch * (slopes.dot(patch) < 0 ? -1.0F : 0.0F);
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     std::vector<RowVector> occlusions(picks.size());
     for (RowVector& occlusion : occlusions) occlusion = window(kOcclusionSide, random);
     return climb(
@@ -71,16 +71,16 @@ class DeepXplore final : public Fuzzer {
           Move move{Matrix::Zero(pixels.rows(), pixels.cols()), std::vector<bool>(rows.size())};
           for (Index model = 0; model < std::ssize(models_); ++model) {
             move.change += models_[model].slopes(pixels, [&](const Matrix& logits) {
-              oracle::Objective aim{
+              oracle::Objective target{
                   Matrix::Zero(logits.rows(), logits.cols()),
                   Matrix::Zero(logits.rows(), models_[model].network().neuron_count())};
               for (Index i = 0; i < logits.rows(); ++i) {
                 const Pick& pick = picks[rows[i]];
-                aim.logits(i, label_of(pick)) = model == pick.choices.back() ? -1 : 1;
-                aim.neurons(i, pick.choices[model]) = kNeuronWeight;
+                target.logits(i, label_of(pick)) = model == pick.choices.back() ? -1 : 1;
+                target.neurons(i, pick.choices[model]) = kNeuronWeight;
                 if (top_class(logits, i) != label_of(pick)) move.arrived[i] = true;
               }
-              return aim;
+              return target;
             });
           }
           move.change = oracle::normalised(move.change);

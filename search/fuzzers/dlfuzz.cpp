@@ -50,7 +50,7 @@ class DlFuzz final : public Fuzzer {
     return strategy_ == "often" ? counts : Vector(counts.maxCoeff() - counts.array());
   }
 
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     std::vector<Pick> picks(count);
     std::mt19937_64 engine(random.bits());
     for (Pick& pick : picks) {
@@ -64,22 +64,23 @@ class DlFuzz final : public Fuzzer {
     return picks;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& /*random*/) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& /*random*/) const override {
     return climb(picks, options_.steps.value_or(kDlFuzzSteps), options_.epsilon.value_or(0.5F),
                  [&](const Matrix& pixels, std::span<const std::size_t> rows) {
                    std::vector<bool> arrived;
                    const Matrix slopes = models_[0].slopes(pixels, [&](const Matrix& logits) {
-                     oracle::Objective aim{Matrix::Zero(logits.rows(), logits.cols()),
-                                           Matrix::Zero(logits.rows(), heaviest_.size())};
+                     oracle::Objective target{Matrix::Zero(logits.rows(), logits.cols()),
+                                              Matrix::Zero(logits.rows(), heaviest_.size())};
                      for (Index i = 0; i < logits.rows(); ++i) {
                        const Pick& pick = picks[rows[i]];
-                       aim.logits.row(i)(oracle::least_rows(-logits.row(i), 1 + kDlFuzzRunnersUp))
+                       target.logits
+                           .row(i)(oracle::least_rows(-logits.row(i), 1 + kDlFuzzRunnersUp))
                            .setConstant(0.5F);
-                       aim.logits(i, label_of(pick)) = -1;
-                       aim.neurons.row(i)(pick.choices).setConstant(0.5F);
+                       target.logits(i, label_of(pick)) = -1;
+                       target.neurons.row(i)(pick.choices).setConstant(0.5F);
                        arrived.push_back(top_class(logits, i) != label_of(pick));
                      }
-                     return aim;
+                     return target;
                    });
                    return Move{options_.step.value_or(0.02F) * oracle::normalised(slopes), arrived};
                  });

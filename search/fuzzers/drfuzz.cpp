@@ -32,8 +32,8 @@ class DrFuzz final : public Fuzzer {
 
  private:
   /// How the new model does on an input, against the old.
-  struct Standing {
-    explicit Standing(const Tested& tested)
+  struct ReviewStatus {
+    explicit ReviewStatus(const Tested& tested)
         : new_probability(tested.probabilities(1, tested.label)),
           gap(tested.probabilities(0, tested.label) - new_probability) {
       excess(tested).maxCoeff(&likeliest_fault);
@@ -91,7 +91,7 @@ class DrFuzz final : public Fuzzer {
   }
 
   /// A Metropolis-Hastings walk over the rules' ranks.
-  Index next_rule(data::Random& random) {
+  Index next_rule(Random& random) {
     std::vector<std::size_t> ranked = random.choose(kRuleCount, kRuleCount);
     const std::vector<std::size_t> shuffled = ranked;
     std::ranges::sort(ranked, {}, [&](std::size_t rule) {
@@ -107,7 +107,7 @@ class DrFuzz final : public Fuzzer {
     }
   }
 
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     std::vector<Pick> picks;
     while (picks.size() < count) {
       const auto input = draw(random, [&](std::size_t id) { return weight(id); });
@@ -137,18 +137,18 @@ class DrFuzz final : public Fuzzer {
       }
       return faithful.reshaped();
     }
-    const Matrix views = referee_.likeness.views(mutants);
-    const Matrix sketches = referee_.likeness.sketches(views);
-    const Vector residuals = referee_.likeness.residuals(views, sketches);
-    const float reach = referee_.calibration.reach.pixels;
+    const Matrix crops = referee_.pixel_distance.crops(mutants);
+    const Matrix embeddings = referee_.pixel_distance.embeddings(crops);
+    const Vector residuals = referee_.pixel_distance.residuals(crops, embeddings);
+    const float threshold = referee_.calibration.max_distance.pixels;
     for (Index i = 0; i < faithful.cols(); ++i) {
       // Mutants lie close together, so the real image that vouched for the last is tried first.
-      const Matrix& peers = referee_.real.at(label_of(picks[i])).sketches;
+      const Matrix& peers = referee_.real.at(label_of(picks[i])).embeddings;
       Index peer = 0;
       for (Index row = i * kDrFuzzMutants; row < (i + 1) * kDrFuzzMutants; ++row) {
-        const float limit = reach * reach - residuals[row];
+        const float limit = threshold * threshold - residuals[row];
         Index left = limit < 0 ? 0 : peers.rows();
-        for (; left > 0 && (peers.row(peer) - sketches.row(row)).squaredNorm() > limit; --left)
+        for (; left > 0 && (peers.row(peer) - embeddings.row(row)).squaredNorm() > limit; --left)
           peer = peer + 1 == peers.rows() ? 0 : peer + 1;
         faithful(row) = left > 0;
       }
@@ -156,7 +156,7 @@ class DrFuzz final : public Fuzzer {
     return faithful.reshaped();
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     data::Images mutants;
     for (const Pick& pick : picks) {
       for (Index i = 0; i < kDrFuzzMutants; ++i)
@@ -174,10 +174,10 @@ class DrFuzz final : public Fuzzer {
   }
 
   void feed_back(const Pick& pick, std::span<Tested> mutants) override {
-    const Standing parent = standings_[pick.input];
+    const ReviewStatus parent = standings_[pick.input];
     bool gained = false;
     for (Tested& mutant : mutants) {
-      const Standing own(mutant);
+      const ReviewStatus own(mutant);
       const bool fault = record_fault(mutant);
       if (!mutant.is_right(0) || (!fault && own.gap < 0 && own.gap < parent.gap - kMostGapLost))
         continue;
@@ -196,7 +196,7 @@ class DrFuzz final : public Fuzzer {
 
   const oracle::Referee& referee_;
   std::optional<oracle::Session> discriminator_;
-  std::vector<Standing> standings_;  ///< Beside the corpus.
+  std::vector<ReviewStatus> standings_;  ///< Beside the corpus.
   std::map<std::size_t, Tree> trees_;
   std::array<RuleRecord, kRuleCount> rules_;
   std::size_t last_rule_ = 0;

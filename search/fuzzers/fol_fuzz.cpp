@@ -22,7 +22,7 @@ class FolFuzz final : public Fuzzer {
         normalised_(setup.variant == "normalised") {}
 
  private:
-  std::vector<Pick> schedule(std::size_t count, data::Random& /*random*/) override {
+  std::vector<Pick> schedule(std::size_t count, Random& /*random*/) override {
     std::vector<Pick> picks(count);
     for (Pick& pick : picks) {
       pick.input = next_in_turn();
@@ -52,7 +52,7 @@ class FolFuzz final : public Fuzzer {
     return move;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     std::vector<Brood> broods = climb(
         picks, options_.steps.value_or(kFolSteps), options_.epsilon.value_or(0.5F),
         [&](const Matrix& pixels, std::span<const std::size_t> rows) {

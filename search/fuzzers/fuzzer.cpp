@@ -64,19 +64,19 @@ Candidates Fuzzer::candidates_of(std::vector<Brood> broods, std::size_t most, Ba
   return candidates;
 }
 
-void Fuzzer::read_answers(const Trial& trial, Batch& batch) const {
+void Fuzzer::read_answers(const EvaluatedBatch& evaluated, Batch& batch) const {
   for (Tested& tested : batch.tested) {
-    tested.failing = trial.outcomes[tested.row] != Outcome::not_failing;
-    for (const Matrix& answers : trial.log_probabilities)
+    tested.failing = evaluated.outcomes[tested.row] != Outcome::not_failing;
+    for (const Matrix& answers : evaluated.log_probabilities)
       append_rows(tested.probabilities, answers.row(tested.row).array().exp().matrix());
   }
 }
 
-void Fuzzer::admit_seeds(Campaign& campaign) {
+void Fuzzer::admit_seeds(Evaluator& evaluator) {
   const std::size_t left = seeds_.size() - admitted_;
   std::vector<Batch> batches(std::min(kSeedBatches, (left + kSeedBatchSize - 1) / kSeedBatchSize));
-  const std::vector<Trial> trials =
-      test_batches(campaign, batches.size(), kSeedBatchSize, [&](std::size_t i, std::size_t size) {
+  const std::vector<EvaluatedBatch> results =
+      test_batches(evaluator, batches.size(), kSeedBatchSize, [&](std::size_t i, std::size_t size) {
         Brood brood;
         for (std::size_t at = i * kSeedBatchSize; at < left && brood.size() < size; ++at) {
           const std::size_t row = seeds_[admitted_ + at];
@@ -84,31 +84,31 @@ void Fuzzer::admit_seeds(Campaign& campaign) {
         }
         return candidates_of({std::move(brood)}, size, batches[i]);
       });
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    read_answers(trials[i], batches[i]);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    read_answers(results[i], batches[i]);
     admitted_ += batches[i].tested.size();
     for (Tested& seed : batches[i].tested) admit(seed);
   }
 }
 
-void Fuzzer::test_mutants(Campaign& campaign) {
-  const data::Random round = random_.fork("round", rounds_++);
-  data::Random scheduling = round.fork("schedule");
+void Fuzzer::test_mutants(Evaluator& evaluator) {
+  const Random round = random_.fork("round", rounds_++);
+  Random scheduling = round.fork("schedule");
   const std::size_t batch_size = picks_per_batch_ * mutants_per_pick_;
   const std::vector<Pick> picks =
-      schedule(campaign.allowances(kBatches, batch_size).size() * picks_per_batch_, scheduling);
+      schedule(evaluator.allowances(kBatches, batch_size).size() * picks_per_batch_, scheduling);
   const auto picks_of = [&](std::size_t i) {
     return std::span(picks).subspan(
         i * picks_per_batch_, std::min(picks_per_batch_, picks.size() - i * picks_per_batch_));
   };
   std::vector<Batch> batches((picks.size() + picks_per_batch_ - 1) / picks_per_batch_);
-  const std::vector<Trial> trials =
-      test_batches(campaign, batches.size(), batch_size, [&](std::size_t i, std::size_t size) {
-        data::Random random = round.fork("batch", i);
+  const std::vector<EvaluatedBatch> results =
+      test_batches(evaluator, batches.size(), batch_size, [&](std::size_t i, std::size_t size) {
+        Random random = round.fork("batch", i);
         return candidates_of(mutate(picks_of(i), random), size, batches[i]);
       });
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    read_answers(trials[i], batches[i]);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    read_answers(results[i], batches[i]);
     failures_ += std::ranges::count_if(batches[i].tested, &Tested::failing);
     std::span<Tested> rest = batches[i].tested;
     for (std::size_t pick = 0; pick < batches[i].brood_sizes.size(); ++pick) {
@@ -118,11 +118,11 @@ void Fuzzer::test_mutants(Campaign& campaign) {
   }
 }
 
-void Fuzzer::step(Campaign& campaign) {
-  const std::int64_t queries = campaign.funnel().queries;
-  admit_seeds(campaign);
-  if (!corpus_.empty()) test_mutants(campaign);
-  barren_rounds_ = campaign.funnel().queries == queries ? barren_rounds_ + 1 : 0;
+void Fuzzer::step(Evaluator& evaluator) {
+  const std::int64_t queries = evaluator.funnel().queries;
+  admit_seeds(evaluator);
+  if (!corpus_.empty()) test_mutants(evaluator);
+  barren_rounds_ = evaluator.funnel().queries == queries ? barren_rounds_ + 1 : 0;
 }
 
 bool Fuzzer::reached_goal() const { return barren_rounds_ >= kMostBarrenRounds; }
@@ -168,7 +168,7 @@ std::size_t Fuzzer::next_in_turn() {
   return input;
 }
 
-std::optional<std::size_t> Fuzzer::draw(data::Random& random,
+std::optional<std::size_t> Fuzzer::draw(Random& random,
                                         const std::function<double(std::size_t)>& weight) {
   while (!live_.empty()) {
     std::size_t& input = live_[random.below(live_.size())];

@@ -26,7 +26,7 @@ struct Input {
 struct Pick {
   std::size_t input = 0;
   std::vector<Index> choices;  ///< Rules or neurons.
-  std::size_t lane = 0;        ///< For a scheduler that runs several searches side by side.
+  std::size_t slot = 0;        ///< For a scheduler that runs several searches side by side.
 };
 
 /// The mutants of one pick.
@@ -53,7 +53,7 @@ struct Tested {
 /// mutates and tests them in batches on all cores, and then feeds the results back in order.
 class Fuzzer : public Method {
  public:
-  void step(Campaign& campaign) final;
+  void step(Evaluator& evaluator) final;
   /// True once nothing within the distance limit can be made any more.
   [[nodiscard]] bool reached_goal() const final;
   [[nodiscard]] Counts paper_counts() const override { return {{"failures", failures_}}; }
@@ -63,10 +63,10 @@ class Fuzzer : public Method {
   Fuzzer(const MethodSetup& setup, std::size_t picks_per_batch, std::size_t mutants_per_pick);
 
   /// Up to `count` picks. The corpus is never empty.
-  virtual std::vector<Pick> schedule(std::size_t count, data::Random& random) = 0;
+  virtual std::vector<Pick> schedule(std::size_t count, Random& random) = 0;
   /// A brood for each pick, within the method's distance limit. Runs on several threads at once.
   [[nodiscard]] virtual std::vector<Brood> mutate(std::span<const Pick> picks,
-                                                  data::Random& random) const = 0;
+                                                  Random& random) const = 0;
   virtual void feed_back(const Pick& pick, std::span<Tested> mutants) = 0;
   /// Queues a seed that every model gets right.
   virtual void admit(Tested& seed);
@@ -83,8 +83,7 @@ class Fuzzer : public Method {
   void requeue(Input input) { waiting_.push_back(queue(std::move(input))); }
   /// An input, with a chance in proportion to `weight(input)`, which is at most 1. Those of weight
   /// zero are dropped for good. Nothing when all are.
-  std::optional<std::size_t> draw(data::Random& random,
-                                  const std::function<double(std::size_t)>& weight);
+  std::optional<std::size_t> draw(Random& random, const std::function<double(std::size_t)>& weight);
   /// Lets `draw` give the seeds again.
   void revive_seeds();
 
@@ -118,14 +117,14 @@ class Fuzzer : public Method {
   struct Batch;
   [[nodiscard]] Candidates candidates_of(std::vector<Brood> broods, std::size_t most,
                                          Batch& batch) const;
-  void read_answers(const Trial& trial, Batch& batch) const;
-  void admit_seeds(Campaign& campaign);
-  void test_mutants(Campaign& campaign);
+  void read_answers(const EvaluatedBatch& evaluated, Batch& batch) const;
+  void admit_seeds(Evaluator& evaluator);
+  void test_mutants(Evaluator& evaluator);
 
   std::vector<std::size_t> seeds_;
   std::size_t picks_per_batch_;
   std::size_t mutants_per_pick_;
-  data::Random random_;
+  Random random_;
   std::uint64_t rounds_ = 0;
   int barren_rounds_ = 0;
   std::size_t admitted_ = 0;

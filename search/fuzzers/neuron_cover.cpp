@@ -1,6 +1,6 @@
 #include "search/fuzzers/neuron_cover.hpp"
 
-#include "data/random.hpp"
+#include "core/random.hpp"
 #include "data/sets.hpp"
 
 namespace faultline::search {
@@ -18,7 +18,7 @@ NeuronCover::NeuronCover(const oracle::NeuronGraph& network, oracle::Criterion c
       counts_(oracle::cell_count(criterion, network.neuron_count(), options)) {
   if (criterion == oracle::Criterion::nc) return;
   profile_.emplace(network.layers,
-                   probe_.read(data::sample_of(real, kProfileImages, data::Random(0)).images));
+                   probe_.read(data::sample_of(real, kProfileImages, Random(0)).images));
 }
 
 Cells NeuronCover::cells(const oracle::Activations& activations, Index row) const {

@@ -28,7 +28,7 @@ data::Images filtered(data::ImageView image, Filter filter) {
 
 /// Gives `add(values, noise)`, of the pixels as floats and standard normal noise.
 template <class Filter>
-data::Images with_noise(data::ImageView image, data::Random& random, Filter add) {
+data::Images with_noise(data::ImageView image, Random& random, Filter add) {
   return filtered(image, [&](const cv::Mat& source, cv::Mat& target) {
     cv::Mat noise(source.size(), CV_32FC(source.channels()));
     cv::RNG(random.bits()).fill(noise, cv::RNG::NORMAL, cv::Scalar::all(0), cv::Scalar::all(1));
@@ -38,7 +38,7 @@ data::Images with_noise(data::ImageView image, data::Random& random, Filter add)
   });
 }
 
-data::Images patched(data::ImageView image, Rule rule, data::Random& random) {
+data::Images patched(data::ImageView image, Rule rule, Random& random) {
   return filtered(image, [&](const cv::Mat& source, cv::Mat& target) {
     source.copyTo(target);
     const auto place = [&](int side) {
@@ -55,7 +55,7 @@ data::Images patched(data::ImageView image, Rule rule, data::Random& random) {
   });
 }
 
-data::Images salted(data::ImageView image, data::Random& random) {
+data::Images salted(data::ImageView image, Random& random) {
   data::Images result{image.shape, {image.pixels.begin(), image.pixels.end()}};
   for (auto left = std::lround(std::ceil(kSaltedShare * image.shape.area())); left > 0; --left) {
     const std::size_t pixel = random.below(image.shape.area());
@@ -67,7 +67,7 @@ data::Images salted(data::ImageView image, data::Random& random) {
 
 }  // namespace
 
-data::Images mutated(data::ImageView image, Rule rule, data::Random& random) {
+data::Images mutated(data::ImageView image, Rule rule, Random& random) {
   const auto in_pose = [&](const data::Pose& pose) { return data::posed(image, {&pose, 1}); };
   const auto shift = [&](int side) {
     return (static_cast<float>(random.below(6)) - 3) / static_cast<float>(side);
@@ -122,7 +122,7 @@ data::Images toned(data::ImageView image, float gain, float offset) {
   });
 }
 
-data::Images noisy(data::ImageView image, float deviation, data::Random& random) {
+data::Images noisy(data::ImageView image, float deviation, Random& random) {
   return with_noise(image, random, [&](const cv::Mat& values, const cv::Mat& noise) {
     return values + deviation * noise;
   });

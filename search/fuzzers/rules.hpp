@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "data/images.hpp"
-#include "data/random.hpp"
 
 namespace faultline::search {
 
@@ -27,7 +27,7 @@ inline constexpr std::size_t kWholeImageRules = 7;
 inline constexpr std::size_t kRuleCount = 15;
 
 /// One image, changed by a random amount.
-data::Images mutated(data::ImageView image, Rule rule, data::Random& random);
+data::Images mutated(data::ImageView image, Rule rule, Random& random);
 
 /// Box 3, 4 and 5, Gaussian 3, 5 and 7, median 3 and 5, bilateral, and box 6.
 inline constexpr std::size_t kBlurCount = 10;
@@ -37,7 +37,7 @@ data::Images blurred(data::ImageView image, std::size_t blur);
 data::Images toned(data::ImageView image, float gain, float offset);
 
 /// With Gaussian noise, whose deviation is on the scale 0..255.
-data::Images noisy(data::ImageView image, float deviation, data::Random& random);
+data::Images noisy(data::ImageView image, float deviation, Random& random);
 
 /// How a mutant differs from its source.
 struct Change {

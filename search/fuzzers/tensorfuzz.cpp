@@ -32,7 +32,7 @@ class TensorFuzz final : public Fuzzer {
     if (seed.all_right()) keep(seed);
   }
 
-  std::vector<Pick> schedule(std::size_t count, data::Random& random) override {
+  std::vector<Pick> schedule(std::size_t count, Random& random) override {
     if (!novelty_) {
       // As far as the first seeds lie from each other.
       const Matrix seeds = kept_.topRows(std::ssize(corpus_));
@@ -47,16 +47,16 @@ class TensorFuzz final : public Fuzzer {
     return picks;
   }
 
-  std::vector<Brood> mutate(std::span<const Pick> picks, data::Random& random) const override {
+  std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     const Input& parent = corpus_[picks[0].input];
     const data::ImageView seed = seed_of(parent);
-    const auto reach = static_cast<int>(255 * std::min(1.0F, options_.epsilon.value_or(0.3F)));
+    const auto radius = static_cast<int>(255 * std::min(1.0F, options_.epsilon.value_or(0.3F)));
     std::vector<Brood> broods(1);
     while (broods[0].size() < kTensorFuzzMutants) {
       data::Images image = noisy(parent.image, 255 * options_.step.value_or(0.1F), random);
       std::ranges::transform(
           image.pixels, seed.pixels, image.pixels.begin(), [&](int value, int start) {
-            return static_cast<std::uint8_t>(std::clamp(value, start - reach, start + reach));
+            return static_cast<std::uint8_t>(std::clamp(value, start - radius, start + radius));
           });
       broods[0].push_back(child_of(picks[0].input, std::move(image)));
     }

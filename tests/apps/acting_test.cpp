@@ -1,7 +1,15 @@
 #include <fmt/format.h>
 
-#include "apps/runs/run_folder.hpp"
+#include <cmath>
+
+#include "data/dataset.hpp"
 #include "data/formats/csv.hpp"
+#include "data/formats/stream.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "data/results/review.hpp"
+#include "data/transforms.hpp"
+#include "engine/results/json.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
@@ -26,8 +34,8 @@ TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("replay repeats a run, names what changed, and tests other models") {
   const Path run = copied_run();
-  const apps::Json summary = apps::RunFolder{run}.read_summary();
-  const apps::Json again = succeeded({"replay", run});
+  const Json summary = summary_in(run);
+  const Json again = succeeded({"replay", run});
   const int wrong = summary["faults"]["only"][1].get<int>() + summary["faults"]["both"].get<int>();
   CHECK(again["models"][1]["wrong"] == wrong);
   CHECK(again["models"][1]["differences"].empty());
@@ -83,8 +91,8 @@ TEST_CASE("a person's answers override the referee in the report and in exports"
 
 TEST_CASE("export filters by kind and by model") {
   const Path run = copied_run();
-  const apps::Json summary = apps::RunFolder{run}.read_summary();
-  const apps::Json& kind = summary["kinds"][0];
+  const Json summary = summary_in(run);
+  const Json& kind = summary["kinds"][0];
   const auto exported = [&](const char* option, const std::string& value) {
     return succeeded({"export", run, "-o", scratch() / "a.npz", option, value})["images"];
   };
@@ -120,18 +128,17 @@ TEST_CASE("judge agrees with a run, and follows its strictness and a user's refe
   }));
   CHECK_HAS(refusal(example_diff(scratch(), {"--referee", words[1]})),
             "answers as the tested model");
-  const apps::Json own = succeeded(
+  const Json own = succeeded(
       example_fuzz(scratch(), {"--referee", words[1], "--method", "augment", "--queries", "500"}));
   CHECK(own["referee"]["model"] == "original.onnx");
-  CHECK(own["referee"]["accuracy"] != apps::RunFolder{run}.read_summary()["referee"]["accuracy"]);
+  CHECK(own["referee"]["accuracy"] != summary_in(run)["referee"]["accuracy"]);
 }
 
 TEST_CASE("score compares a set with real images, and those with each other") {
   const Path folder = scratch();
   const Path real = saved(bars(600), folder / "real.npz");
   const data::ImageSet fresh = bars(150, {12, 16, 1}, 3, 5);
-  const apps::Json scores =
-      succeeded({"score", saved(fresh, folder / "fresh.npz"), "--real", real});
+  const Json scores = succeeded({"score", saved(fresh, folder / "fresh.npz"), "--real", real});
   CHECK(scores["frechet"].get<double>() ==
         doctest::Approx(oracle::frechet_distance(data::to_planar(fresh.images),
                                                  data::to_planar(bars(600).images))));
@@ -141,9 +148,8 @@ TEST_CASE("score compares a set with real images, and those with each other") {
   CHECK(scores["classes"].size() == 3);
   CHECK_FALSE(scores.contains("fid"));
 
-  const apps::Json copied =
-      succeeded({"score", saved(bars(30), folder / "copied.npz"), "--real", real, "--features",
-                 saved(trained_on(bars(300))), "--layer", "2"});
+  const Json copied = succeeded({"score", saved(bars(30), folder / "copied.npz"), "--real", real,
+                                 "--features", saved(trained_on(bars(300))), "--layer", "2"});
   CHECK((copied["copies"] == 1 && copied["ssim"] > 0.999999 && scores["copies"] < 0.6));
   CHECK_HAS(copied["features"], "layer 2 pool");
   CHECK_HAS(refusal({"score", saved(bars(1), folder / "one.npz"), "--real", real}), "at least two");

@@ -5,23 +5,28 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <thread>
 
-#include "data/findings.hpp"
-#include "data/review.hpp"
+#include "core/matrix.hpp"
+#include "core/random.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "data/results/review.hpp"
 #include "data/sets.hpp"
+#include "engine/engine.hpp"
+#include "engine/figures/scores.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/models/card.hpp"
+#include "oracle/referee/pixel_distance.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
 namespace {
 
-std::string text_of(const Path& path) {
-  return data::read_start(path, std::filesystem::file_size(path));
-}
+std::string text_of(const Path& path) { return read_start(path, std::filesystem::file_size(path)); }
 
 }  // namespace
 
@@ -80,7 +85,7 @@ Reply faultline(Words words, const std::string& interrupt_at) {
   return run_program(words, interrupt_at);
 }
 
-apps::Json succeeded(Words words) {
+Json succeeded(Words words) {
   words.emplace_back("--json");
   const Reply reply = faultline(words);
   REQUIRE_MESSAGE(reply.status == 0, reply.err);
@@ -126,13 +131,11 @@ Path copied_run() {
   std::filesystem::copy(example_run(), copy);
   for (const char* card : {"model-1.ini", "model-2.ini"})
     written(copy / card, oracle::card_text(oracle::card_for(example_run() / card), copy / card));
-  written(copy / "summary.json",
-          apps::to_text(apps::with_stored_paths(
-              apps::with_resolved_paths(summary_in(copy), example_run()), copy)));
+  save_result(read_summary(example_run()), copy / "summary.json");
   return copy;
 }
 
-apps::Json summary_in(const Path& run) { return apps::Json::parse(contents(run / "summary.json")); }
+Json summary_in(const Path& run) { return Json::parse(contents(run / "summary.json")); }
 
 Path review_answers(const Path& run, std::size_t confirmed, std::size_t rejected) {
   const data::Findings findings = data::load_findings(run / "findings.h5");
@@ -146,7 +149,7 @@ const Path& split_data() {
   static const Path folder = fixture("runs/split", [](const Path& made) {
     data::ImageSet all = example_images();
     for (const char* name : {"train.npz", "test.npz"})
-      saved(data::take_from(all, 2000, data::Random(0)), made / name);
+      saved(data::take_from(all, 2000, Random(0)), made / name);
   });
   return folder;
 }
@@ -155,19 +158,18 @@ Words example_retrain(const Path& model, const Path& run, const Words& more) {
   return with({"retrain", model, "--data", split_data(), "--add", run}, more);
 }
 
-apps::Json sound_summary(const Path& run) {
-  apps::Json summary = summary_in(run);
+Json sound_summary(const Path& run) {
+  Json summary = summary_in(run);
   const data::Findings findings = data::load_findings(run / "findings.h5");
   CHECK(summary["findings"] == findings.records.size());
   CHECK(summary["findings"] > 0);
-  const oracle::Likeness likeness =
-      gan::load_generator_file(
-          data::resolve_stored(summary["generator"]["path"].get<std::string>(), run))
-          .referee.likeness;
-  Matrix gaps = likeness.views(findings.images);
+  const oracle::PixelDistance pixel_distance =
+      gan::load_generator_file(resolve_stored(summary["generator"]["path"].get<std::string>(), run))
+          .referee.pixel_distance;
+  Matrix gaps = pixel_distance.crops(findings.images);
   gaps = oracle::squared_distances(gaps, gaps);
   gaps.diagonal().fill(INFINITY);
-  CHECK(std::sqrt(gaps.minCoeff()) > 0.999F * likeness.radius());
+  CHECK(std::sqrt(gaps.minCoeff()) > 0.999F * pixel_distance.radius());
   return summary;
 }
 

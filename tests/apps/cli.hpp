@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/cli/console.hpp"
-#include "data/files.hpp"
+#include "engine/results/json.hpp"
 
 namespace faultline::tests {
 
@@ -16,7 +15,7 @@ struct Reply {
   std::string out;
   std::string err;
 
-  [[nodiscard]] apps::Json json() const { return apps::Json::parse(out); }
+  [[nodiscard]] Json json() const { return Json::parse(out); }
 };
 
 using Words = std::vector<std::string>;
@@ -54,7 +53,7 @@ Reply run_program(const Words& words, const std::string& interrupt_at = "");
 Reply faultline(Words words, const std::string& interrupt_at = "");
 
 /// The JSON of a command that must succeed.
-apps::Json succeeded(Words words);
+Json succeeded(Words words);
 /// The message of a command that must exit with 2.
 std::string refusal(const Words& words);
 
@@ -65,14 +64,14 @@ Words example_fuzz(const Path& run, const Words& more);
 const Path& example_run();
 /// A copy of it that a test may change.
 Path copied_run();
-apps::Json summary_in(const Path& run);
+Json summary_in(const Path& run);
 /// Saves answers that confirm so many of a run's first findings, and reject so many after them.
 Path review_answers(const Path& run, std::size_t confirmed, std::size_t rejected);
 /// Some of the examples' images, as a training and a test split.
 const Path& split_data();
 Words example_retrain(const Path& model, const Path& run, const Words& more);
 
-/// A run's summary, once it is checked that its findings match it and hold no near copies.
-apps::Json sound_summary(const Path& run);
+/// A run's summary, once it is checked that its findings match it and hold no near duplicates.
+Json sound_summary(const Path& run);
 
 }  // namespace faultline::tests

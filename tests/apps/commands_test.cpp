@@ -1,14 +1,35 @@
 #include <atomic>
+#include <cmath>
 #include <sstream>
 
-#include "apps/cli/command.hpp"
-#include "apps/figures/generator.hpp"
-#include "apps/runs/search_plan.hpp"
-#include "data/findings.hpp"
+#include "apps/arguments.hpp"
+#include "apps/commands.hpp"
+#include "apps/faultline.hpp"
+#include "apps/presets.hpp"
+#include "core/context.hpp"
+#include "core/files.hpp"
+#include "core/matrix.hpp"
+#include "data/array.hpp"
+#include "data/dataset.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
+#include "data/formats/stream.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "data/transforms.hpp"
+#include "engine/figures/generator.hpp"
+#include "engine/figures/scores.hpp"
+#include "engine/options.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/results.hpp"
+#include "engine/results/json.hpp"
+#include "engine/runs/search_plan.hpp"
+#include "gan/generator_file.hpp"
 #include "oracle/detection/detect.hpp"
-#include "oracle/models/in_process.hpp"
+#include "oracle/graph/graph.hpp"
+#include "oracle/models/card.hpp"
+#include "oracle/models/network.hpp"
+#include "search/methods.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -26,18 +47,17 @@ TEST_CASE("from data alone: fit, check, diff with its own training, sample and p
                    good})["accuracy"] > 0.97);
   succeeded(
       {"fit", "--data", data, "--from", good, "--prune", "0.85", "--steps", "30", "-o", pruned});
-  const apps::Json checked =
-      succeeded({"check", good, pruned, "--data", data, "-o", folder / "cards"});
+  const Json checked = succeeded({"check", good, pruned, "--data", data, "-o", folder / "cards"});
   CHECK(checked["models"][1]["supports"]["gradients"] == true);
 
   const Path run = folder / "run";
-  const apps::Json summary = succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data,
-                                        "--train-steps", "500", "--batch", "32", "--judge-width",
-                                        "16", "--latent", "8", "--queries", "3000", "-o", run});
-  CHECK(summary == apps::Json::parse(contents(run / "summary.json")));
+  const Json summary = succeeded({"diff", folder / "cards/good.ini", pruned, "--data", data,
+                                  "--train-steps", "500", "--batch", "32", "--judge-width", "16",
+                                  "--latent", "8", "--queries", "3000", "-o", run});
+  CHECK(summary == Json::parse(contents(run / "summary.json")));
   CHECK(summary["queries"] == 3000);
   CHECK(summary["models"][1]["accuracy"] == checked["models"][1]["accuracy"]);
-  CHECK(summary["models"][0]["files"][0]["sha256"] == data::sha256_of_file(good));
+  CHECK(summary["models"][0]["files"][0]["sha256"] == sha256_of_file(good));
   const data::Findings findings = data::load_findings(run / "findings.h5");
   CHECK(summary["findings"] == findings.records.size());
   REQUIRE_FALSE(findings.records.empty());
@@ -55,18 +75,18 @@ TEST_CASE("from data alone: fit, check, diff with its own training, sample and p
   CHECK(data::decode_picture(contents(folder / "s.png"), "").shape == data::ImageShape{40, 35, 3});
 }
 
-TEST_CASE("a generator that draws smudges is set aside, or else gives an unreliable verdict") {
+TEST_CASE("a generator that generates smudges is set aside, or else gives an unreliable verdict") {
   const Path run = scratch();
   Words words = example_diff(run, {"--queries", "200"});
   CHECK(succeeded(words)["reliable"] == true);
   words[5] = "--train-steps";
   words[6] = "4";
   words.insert(words.end(), {"--force", "--limit", "1000"});
-  const apps::Json chosen = succeeded(words);
+  const Json chosen = succeeded(words);
   CHECK(chosen["method"] == "anchored");
   CHECK_HAS(chosen["notes"].back(), "hard to recognise");
   CHECK_MESSAGE(chosen["reliable"] == false, "its referee is as weak as its generator");
-  const apps::Json summary = succeeded(with(words, {"--method", "nsga2"}));
+  const Json summary = succeeded(with(words, {"--method", "nsga2"}));
   CHECK(summary["reliable"] == false);
   CHECK_HAS(summary["verdict"], "Unreliable");
   CHECK_HAS(summary["warnings"].dump(), "hard to recognise");
@@ -83,7 +103,7 @@ TEST_CASE("the same weights in two layouts give no findings") {
                              interleaved.append(planar, pixels, planar.outputs()[0].second)));
   Words words = example_diff(scratch(), {"--queries", "2000"});
   words[2] = saved(interleaved);
-  const apps::Json summary = succeeded(words);
+  const Json summary = succeeded(words);
   CHECK(summary["funnel"]["failing"] == 0);
   CHECK_HAS(summary["verdict"], "no proof");
 }
@@ -132,50 +152,52 @@ TEST_CASE("Ctrl-C keeps what was found or trained") {
   const std::string before = contents(run / "gen.h5");
   CHECK(faultline(
             {"train", "--data", run / "bars.npz", "--time", "1h", "--force", "-o", run / "gen.h5"},
-            "guide:")
+            "proxy:")
             .status == 130);
   CHECK((contents(run / "gen.h5") == before));
 }
 
+SearchOptions diff_options(const Words& words) {
+  return apps::parse_arguments(apps::command_named("diff"), words).as(diff_table);
+}
+
 TEST_CASE("each preset loads, and the command line wins over it") {
-  const std::vector<Path> presets = data::list_folder(source_file("configs"));
+  const std::vector<Path> presets = list_folder(source_file("configs"));
   CHECK(presets.size() >= 3);
   for (const Path& preset : presets) {
     CAPTURE(preset);
-    for (const apps::Command& command :
-         {apps::train_command(), apps::diff_command(), apps::fuzz_command()}) {
-      CHECK(apps::read_training_options(
-                apps::parse_arguments(command, {"--config", preset, "--latent", "5"}))
-                .latent == 5);
-    }
+    const auto arguments = [&](const char* command) {
+      return apps::parse_arguments(apps::command_named(command),
+                                   {"--config", preset, "--latent", "5"});
+    };
+    CHECK(arguments("train").as(train_table).training.latent == 5);
     const std::string name = preset.stem();
     const auto method = std::ranges::find(search::methods(), name, &search::MethodEntry::name);
     if (method == search::methods().end()) continue;
-    const apps::Command command =
-        method->most_models == 1 ? apps::fuzz_command() : apps::diff_command();
-    CHECK(apps::SearchPlan(apps::parse_arguments(command, {"--config", preset}),
-                           method->fewest_models, "fuzzgan")
-              .method->name == name);
+    SearchOptions options = method->most_models == 1 ? arguments("fuzz").as(fuzz_table)
+                                                     : arguments("diff").as(diff_table);
+    options.models.resize(method->fewest_models);
+    CHECK(SearchPlan(options, "fuzzgan").method->name == name);
   }
+
   const Path config = written(scratch() / "a.ini",
                               "seed = 3\n[train]\ntime = 1m30s\nlatent = 9\n[diff]\nseed = 4\n");
-  const apps::Arguments diff = apps::parse_arguments(apps::diff_command(), {"--config", config});
-  CHECK(diff.seconds("train-time") == 90);
-  CHECK_FALSE(diff.has("time"));
-  CHECK(std::pair(diff.size("latent", 0, 0, 99), diff.size("seed", 0, 0, 99)) == std::pair(9, 4));
-  CHECK_HAS(error_of([&] {
-              apps::parse_arguments(apps::diff_command(),
-                                    {"--config", written(config, "\nqueris = 5")});
-            }),
+  const SearchOptions options = diff_options({"--config", config});
+  CHECK((options.training.budget.seconds == 90 && !options.budget.seconds));
+  CHECK((options.training.latent == 9 && options.seed == 4));
+  CHECK_HAS(error_of([&] { diff_options({"--config", written(config, "\nqueris = 5")}); }),
             "line 2: there is no option");
+  CHECK_HAS(error_of([&] { diff_options({"--config", written(config, "\nbatch = 1")}); }),
+            "line 2: \"1\" is not a valid value for batch");
+  CHECK_HAS(error_of([&] { diff_options({"--generator", ""}); }), "its value is empty");
 }
 
 TEST_CASE("a switch takes a value, and so can turn a preset's off") {
   const auto mirrors = [](const Words& words) {
     const apps::Arguments arguments =
-        apps::parse_arguments(apps::diff_command(), with(words, {"a.onnx"}));
-    CHECK(arguments.operands() == Words{"a.onnx"});
-    return apps::read_training_options(arguments).mirror;
+        apps::parse_arguments(apps::command_named("diff"), with(words, {"a.onnx"}));
+    CHECK(arguments.operands == std::vector<Path>{"a.onnx"});
+    return arguments.as(diff_table).training.mirror;
   };
   CHECK(mirrors({"--mirror"}));
   CHECK(mirrors({"--config", "cifar10"}));
@@ -187,10 +209,11 @@ TEST_CASE("files of format version 1 open whole") {
   const Path stored = source_file("tests/stored/v1");
   const gan::GeneratorFile file = gan::load_generator_file(stored / "generator.h5");
   const data::Findings findings = data::load_findings(stored / "findings.h5");
-  const apps::Json summary = apps::Json::parse(contents(stored / "summary.json"));
+  const Json summary = Json::parse(contents(stored / "summary.json"));
   CHECK(summary["findings"] == findings.records.size());
   CHECK(summary["referee"]["accuracy"] == file.referee.calibration.accuracy);
-  CHECK(summary["generator"]["quality"] == apps::quality_json(file));
+  CHECK(summary["generator"]["quality"] ==
+        json_of(TrainResult{.quality = quality_of(file)})["quality"]);
   const auto models = oracle::load_models({oracle::card_for(stored / "model-2.ini")},
                                           data::load_dataset(stored), oracle::Purpose::predicting);
   const Matrix answers = models[0].log_probabilities(findings.images);
@@ -236,7 +259,7 @@ serve(model)
   words[2] =
       written(folder / "child.ini", "command = '" + located("python").native() + "' child.py");
   CHECK_HAS(refusal(words), "child.ini: its command failed: AssertionError('worn out')");
-  const apps::Json summary = apps::Json::parse(contents(folder / "run/summary.json"));
+  const Json summary = Json::parse(contents(folder / "run/summary.json"));
   CHECK(summary["models"][1]["accuracy"] == accuracy);
   CHECK(summary["interrupted"] == true);
   CHECK_FALSE(data::load_findings(folder / "run/findings.h5").records.empty());
@@ -249,16 +272,18 @@ TEST_CASE("a run's seconds leave out the measuring of the models that follows th
   const auto models =
       oracle::load_models({oracle::card_for(words[2])}, data::load_dataset(words[4]));
   std::atomic<double> seconds_before_measuring = 0;
-  const oracle::InProcess watcher(words[2] = "watcher", [&](data::ImageView images) {
+  const auto watcher = [&](const Batch& images) {
     if (std::filesystem::exists(run / "summary.json")) {
-      const apps::Json saved = apps::Json::parse(contents(run / "summary.json"));
+      const Json saved = Json::parse(contents(run / "summary.json"));
       if (saved["queries"] == 200) seconds_before_measuring = saved["seconds"].get<double>();
     }
-    return models[0].log_probabilities(images);
-  });
+    const Matrix scores = models[0].log_probabilities(
+        {{images.height, images.width, images.channels}, images.pixels});
+    return std::vector(values_of(scores).begin(), values_of(scores).end());
+  };
+  words[2] = "watcher";
   std::ostringstream said;
-  apps::Console console(said, said, false);
-  REQUIRE_MESSAGE(apps::run_command_line(words, console) == 0, said.str());
+  REQUIRE_MESSAGE(faultline::run(words, {{"watcher", watcher}}, &said).status == 0, said.str());
   CHECK(sound_summary(run)["seconds"].get<double>() <= seconds_before_measuring.load());
 }
 

@@ -1,5 +1,8 @@
-#include "data/findings.hpp"
 #include "data/formats/csv.hpp"
+#include "data/formats/stream.hpp"
+#include "data/results/findings.hpp"
+#include "engine/results/json.hpp"
+#include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -13,15 +16,14 @@ TEST_CASE("compare gives each method the same budget, and the runs that diff wou
   const Path preset = written(scratch() / "=<b>.ini", "[diff]\nmethod = drfuzz\ntime = 1h\n");
   Words words = example_diff(folder, {"--limit", "1500", "--queries", "700"});
   words[0] = "compare";
-  const apps::Json methods =
-      succeeded(with(words, {"--methods", "augment:pose=mild,default", "--methods", preset,
-                             "--repeats", "2"}))["methods"];
+  const Json methods = succeeded(with(words, {"--methods", "augment:pose=mild,default", "--methods",
+                                              preset, "--repeats", "2"}))["methods"];
   REQUIRE(methods.size() == 3);
   CHECK(methods[2]["runs"][0]["method"] == "drfuzz");
   const auto found = [&](int method, int run) {
     return methods[method]["runs"][run]["findings"].get<double>();
   };
-  for (const apps::Json& method : methods) CHECK(method["mean"]["queries"]["value"] == 700);
+  for (const Json& method : methods) CHECK(method["mean"]["queries"]["value"] == 700);
   CHECK(methods[1]["effect"]["ratio"].get<double>() ==
         doctest::Approx((found(1, 0) + found(1, 1)) / (found(0, 0) + found(0, 1))));
   CHECK(methods[1]["mean"]["kmnc"]["value"] > 0);
@@ -39,7 +41,7 @@ TEST_CASE("compare gives each method the same budget, and the runs that diff wou
   words.emplace_back("--force");
   succeeded(with(words, {"--methods", written(scratch() / "own.ini",
                                               "[diff]\nmethod = nsga2\nvariant = latent\n")}));
-  CHECK(apps::Json::parse(contents(folder / "own.ini-0/summary.json"))["settings"]["variant"] ==
+  CHECK(Json::parse(contents(folder / "own.ini-0/summary.json"))["settings"]["variant"] ==
         "latent");
   CHECK_HAS(refusal(with(words, {"--methods", "augment:queries=9"})), "cannot set \"queries\"");
   CHECK_HAS(refusal(with(words, {"--methods", "augment,pgd"})), "pgd tests one model");
@@ -49,20 +51,20 @@ TEST_CASE("a fuzzer needs no generator, takes a saved queue, and keeps what the 
   const Path folder = scratch();
   const Path data = saved(bars(300), folder / "bars.npz");
   const Path queue = folder / "seeds.npz";
-  const apps::Json rows = succeeded(
+  const Json rows = succeeded(
       {"seeds", "--data", data, "--strategy", "dfuzzer-ib", "-n", "20", "-o", queue})["rows"];
   const Path model = saved(weak_model());
   const Words words{
       "fuzz",      model,         "--data",        data,  "--method",        "pgd",
       "--queries", "200",         "--train-steps", "100", "--keep-unvetted", "--force",
       "-o",        folder / "run"};
-  const apps::Json summary = succeeded(with(words, {"--seeds", queue}));
+  const Json summary = succeeded(with(words, {"--seeds", queue}));
   CHECK_FALSE(gan::load_generator_file(folder / "run/generator.h5").generator);
   const data::Findings kept = data::load_findings(folder / "run/unvetted.h5");
   CHECK(summary["funnel"]["failing"].get<int>() - summary["funnel"]["labelled"].get<int>() >=
         kept.records.size());
   CHECK(std::ranges::all_of(kept.records, [&](const data::Finding& failure) {
-    return std::ranges::count(rows, apps::Json(failure.origin.seed_index)) == 1;
+    return std::ranges::count(rows, Json(failure.origin.seed_index)) == 1;
   }));
   CHECK_HAS(contents(folder / "run/report.html"), "paper");
 
@@ -87,7 +89,7 @@ TEST_CASE("deepxplore tests three models, and its run replays") {
   const Path run = scratch();
   const Path third = scratch() / "third.onnx";
   std::filesystem::copy(source_file("examples/pruned.onnx"), third);
-  const apps::Json summary = succeeded(
+  const Json summary = succeeded(
       example_diff(run, {third, "--method", "deepxplore", "--queries", "3000", "--limit", "1000"}));
   REQUIRE(summary["findings"] > 0);
   CHECK(summary["kinds"][0]["predictions"].size() == 3);

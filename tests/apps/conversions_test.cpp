@@ -1,11 +1,15 @@
+
+
+// tests/reference/make_conversions.py saves these files.
 #include <cmath>
 
 #include "data/formats/npy.hpp"
+#include "data/formats/stream.hpp"
+#include "oracle/graph/graph.hpp"
 #include "oracle/models/network.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/support.hpp"
 
-// tests/reference/make_conversions.py saves these files.
 namespace faultline::tests {
 namespace {
 

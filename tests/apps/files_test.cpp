@@ -1,14 +1,26 @@
 
-#include "apps/report/html.hpp"
+
+// What is written, what is replaced, and what a written file gives away.
+#include <cmath>
+
+#include "core/matrix.hpp"
+#include "core/random.hpp"
+#include "data/array.hpp"
+#include "data/dataset.hpp"
 #include "data/formats/hdf5.hpp"
 #include "data/formats/npy.hpp"
+#include "data/formats/stream.hpp"
+#include "data/images.hpp"
 #include "data/sets.hpp"
+#include "engine/report/render.hpp"
+#include "engine/results/json.hpp"
+#include "gan/generator_file.hpp"
+#include "oracle/referee/pixel_distance.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
 
-// What is written, what is replaced, and what a written file gives away.
 namespace faultline::tests {
 namespace {
 
@@ -41,11 +53,12 @@ Path released_run() {
 
 /// How many of the images can be read back from a generator file.
 std::ptrdiff_t images_in(const Path& generator, data::ImageView images) {
-  const oracle::Likeness likeness = gan::load_generator_file(generator).referee.likeness;
+  const oracle::PixelDistance pixel_distance =
+      gan::load_generator_file(generator).referee.pixel_distance;
   const Vector gaps =
-      oracle::kth_distances(likeness.sketches(likeness.views(images)),
+      oracle::kth_distances(pixel_distance.embeddings(pixel_distance.crops(images)),
                             data::Hdf5Reader(generator).read_matrix("referee/real_sketches"), 1);
-  return (gaps.array() < 0.1F * likeness.radius()).count();
+  return (gaps.array() < 0.1F * pixel_distance.radius()).count();
 }
 
 }  // namespace
@@ -98,7 +111,7 @@ TEST_CASE("a run with a changed test split, or damaged findings, is not finished
   written(folder / "run/findings.h5", findings.substr(0, findings.size() / 2));
   CHECK_HAS(refusal(words), "findings.h5");
   written(folder / "run/findings.h5", findings);
-  saved(data::sample_of(example_images(), 500, data::Random(5)), folder / "data/test.npz");
+  saved(data::sample_of(example_images(), 500, Random(5)), folder / "data/test.npz");
   CHECK_HAS(refusal(words), "measures the models has changed");
 }
 
@@ -129,15 +142,15 @@ TEST_CASE("no result names its owner's folder or shows a training image, and a m
   CHECK(files > 50);
   for (const char* name :
        {"gate/gate.json", "methods/compare.json", "repaired-report/retrain.json"})
-    CHECK(apps::Json::parse(contents(folder / name))["format_version"] == 1);
+    CHECK(Json::parse(contents(folder / name))["format_version"] == 1);
 
   const data::Images training = data::load_dataset(folder / "data").training().images;
   const auto shown = [&] {
     const std::string report = contents(run / "report.html");
     int count = 0;
     for (std::size_t row = 0; row < training.count(); ++row) {
-      const std::string tag = apps::image_tag(training[row], "");
-      count += report.find(tag.substr(tag.find("base64,"), 200)) == std::string::npos ? 0 : 1;
+      const std::string png = image_view(training[row], "")["png"];
+      count += report.find(png.substr(0, 200)) == std::string::npos ? 0 : 1;
     }
     return count;
   };
@@ -158,7 +171,7 @@ TEST_CASE("no result names its owner's folder or shows a training image, and a m
 TEST_CASE("a generator, a run, a selector and a card of the first release open whole") {
   const Path run = released_run();
   const Words data{"--data", source_file("examples/fashion-mnist"), "--limit", "100"};
-  const apps::Json replayed = succeeded({"replay", run});
+  const Json replayed = succeeded({"replay", run});
   CHECK((replayed["passed"] == true && replayed["findings"] == summary_in(run)["findings"]));
   CHECK(succeeded({"check", run / "card.ini", "--data", data[1]})["models"][0]["accuracy"] ==
         0.9033);

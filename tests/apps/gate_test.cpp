@@ -1,9 +1,11 @@
-#include <sstream>
-
-#include "apps/gate/checks.hpp"
-#include "apps/gate/outputs.hpp"
-#include "apps/options/referee_options.hpp"
-#include "data/findings.hpp"
+#include "data/results/findings.hpp"
+#include "engine/gate/checks.hpp"
+#include "engine/gate/waivers.hpp"
+#include "engine/inputs/referee_choice.hpp"
+#include "engine/job.hpp"
+#include "engine/report/pages.hpp"
+#include "engine/results.hpp"
+#include "engine/results/json.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -11,21 +13,19 @@
 namespace faultline::tests {
 namespace {
 
-using apps::GateVerdict;
-
-apps::Tally tally(int regressions, int fixes, int images = 1000) {
+Tally tally(int regressions, int fixes, int images = 1000) {
   return {differences(regressions, fixes, images), {}};
 }
 
-apps::Json check_named(const Reply& reply, const std::string& name) {
-  const apps::Json result = reply.json();
-  for (const apps::Json& check : result.at("checks")) {
+Json check_named(const Reply& reply, const std::string& name) {
+  const Json result = reply.json();
+  for (const Json& check : result.at("checks")) {
     if (check["name"] == name) return check;
   }
   return {{"verdict", "absent"}, {"reason", reply.out}};
 }
 
-Words gate(const Path& candidate, const Path& folder, const Words& more) {
+Words gate_words(const Path& candidate, const Path& folder, const Words& more) {
   Words words = example_diff(folder, with({"--json"}, more));
   words[0] = "gate";
   words[2] = candidate;
@@ -37,9 +37,9 @@ Words gate(const Path& candidate, const Path& folder, const Words& more) {
 TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
-  const apps::ClassNames names{"cat", "dog"};
-  const auto on_real = [&](const apps::Tally& counts, double tolerance = 0) {
-    return apps::real_images_check(counts, names, tolerance).verdict;
+  const ClassNames names{"cat", "dog"};
+  const auto on_real = [&](const Tally& counts, double tolerance = 0) {
+    return real_images_check(counts, names, tolerance).verdict;
   };
   CHECK(on_real(tally(0, 0, 10'000)) == GateVerdict::pass);
   CHECK(on_real(tally(0, 0, 50)) == GateVerdict::inconclusive);
@@ -47,17 +47,14 @@ TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
   CHECK(on_real(tally(60, 20, 10'000)) == GateVerdict::fail);
   CHECK(on_real(tally(60, 20, 10'000), 0.005) == GateVerdict::pass);
   CHECK(on_real(tally(20, 60, 10'000)) == GateVerdict::pass);
-  CHECK(apps::suite_check("", tally(1, 50, 100), names, 0).verdict == GateVerdict::fail);
-  CHECK(apps::suite_check("", tally(1, 0, 100), names, 0.02).verdict == GateVerdict::pass);
-  CHECK(apps::search_check(tally(300, 100), names, 2, {}).verdict == GateVerdict::fail);
-  CHECK(apps::search_check(tally(300, 200), names, 2, {}).verdict == GateVerdict::pass);
-  CHECK(apps::search_check(tally(5, 0), names, 2, {}).verdict == GateVerdict::pass);
-  CHECK(apps::search_check(tally(0, 0), names, 2, {"Collapse."}).verdict ==
-        GateVerdict::inconclusive);
-  const auto by_class = [&](const apps::Tally& counts, std::int64_t queries = 100,
-                            int confirmed = 50) {
-    return apps::classes_check(counts, std::vector<apps::ClassEvidence>{{0, queries, confirmed}},
-                               names, 0)
+  CHECK(suite_check("", tally(1, 50, 100), names, 0).verdict == GateVerdict::fail);
+  CHECK(suite_check("", tally(1, 0, 100), names, 0.02).verdict == GateVerdict::pass);
+  CHECK(search_check(tally(300, 100), names, 2, {}).verdict == GateVerdict::fail);
+  CHECK(search_check(tally(300, 200), names, 2, {}).verdict == GateVerdict::pass);
+  CHECK(search_check(tally(5, 0), names, 2, {}).verdict == GateVerdict::pass);
+  CHECK(search_check(tally(0, 0), names, 2, {"Collapse."}).verdict == GateVerdict::inconclusive);
+  const auto by_class = [&](const Tally& counts, std::int64_t queries = 100, int confirmed = 50) {
+    return classes_check(counts, std::vector<ClassEvidence>{{0, queries, confirmed}}, names, 0)
         .verdict;
   };
   CHECK(by_class(tally(40, 10)) == GateVerdict::pass);
@@ -69,9 +66,9 @@ TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
 
 TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
   const auto read = [](const std::string& text) {
-    return apps::read_waivers(data::memory_stream("w.csv", text), {"cat", "dog", "fox"});
+    return read_waivers(data::memory_stream("w.csv", text), {"cat", "dog", "fox"});
   };
-  const apps::Waivers waivers = read(
+  const Waivers waivers = read(
       "\xEF\xBB\xBFOur waivers\r\nReason;Label;Answer;Who\r\nalike;dog;2;\r\n\r\n;cat;*;me\r\n");
   CHECK((waivers.covering(1, 2) && waivers.covering(0, 1) && !waivers.covering(2, 1)));
   CHECK(read("label,answer\n").names.empty());
@@ -83,20 +80,20 @@ TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
 
 TEST_CASE("users' text stays text in the gate's XML and Markdown") {
   const std::string name = "<a>|\"&\x01\n[x](y)";
-  const apps::Json result{{"verdict", "fail"},
-                          {"reference", name},
-                          {"candidate", "b"},
-                          {"tried", "all"},
-                          {"warnings", {"<mind>"}},
-                          {"checks", {{{"name", name}, {"verdict", "fail"}, {"reason", "r"}}}}};
-  CHECK_HAS(apps::junit_xml(result), "name=\"&#60;a&#62;|&#34;&#38;  [x](y)\"><failure");
-  CHECK_HAS(apps::junit_xml(result), "<system-err>&#60;mind&#62;");
-  CHECK_HAS(apps::gate_markdown(result), "| \\<a\\>\\|\"\\&  \\[x\\](y) | fail | r |");
+  const GateResult result{.verdict = GateVerdict::fail,
+                          .reference = name,
+                          .candidate = "b",
+                          .checks = {{name, GateVerdict::fail, "r"}},
+                          .tried = "all",
+                          .warnings = {"<mind>"}};
+  CHECK_HAS(gate_junit(result), "name=\"&lt;a&gt;|&quot;&amp;  [x](y)\"><failure");
+  CHECK_HAS(gate_junit(result), "<system-err>&lt;mind&gt;");
+  CHECK_HAS(gate_markdown(result), "| \\<a\\>\\|\"\\&  \\[x\\](y) | fail | r |");
 }
 
 TEST_CASE("the gate passes a re-export, fails a damaged model, and abstains on little evidence") {
   const Path folder = scratch();
-  const Reply same = faultline(gate(changed_example({}), folder, {"--queries", "4000"}));
+  const Reply same = faultline(gate_words(changed_example({}), folder, {"--queries", "4000"}));
   CHECK_MESSAGE(same.status == 0, same.out);
   CHECK_HAS(contents(folder / "junit.xml"), "tests=\"3\" failures=\"0\" errors=\"0\"");
 
@@ -104,23 +101,23 @@ TEST_CASE("the gate passes a re-export, fails a damaged model, and abstains on l
     CHECK_HAS(contents(folder / name), "Not tried");
 
   const Path damaged = changed_example(leaning(0, -3));
-  const Reply worse = faultline(gate(damaged, folder, {"--queries", "4000", "--force"}));
+  const Reply worse = faultline(gate_words(damaged, folder, {"--queries", "4000", "--force"}));
   CHECK(worse.status == 1);
   CHECK(worse.json()["checks"][1]["verdict"] == "fail");
   CHECK_HAS(contents(folder / "summary.md"), "gate: fail");
 
   const Words suite{"--queries", "200", "--suite", folder / "regressions"};
-  CHECK(faultline(gate(damaged, scratch(), suite)).json()["checks"][1]["verdict"] == "fail");
-  const Reply waived =
-      faultline(gate(damaged, scratch(),
-                     with(suite, {"--waivers", written(folder / "w.csv", "label,answer\n0,*\n")})));
+  CHECK(faultline(gate_words(damaged, scratch(), suite)).json()["checks"][1]["verdict"] == "fail");
+  const Reply waived = faultline(
+      gate_words(damaged, scratch(),
+                 with(suite, {"--waivers", written(folder / "w.csv", "label,answer\n0,*\n")})));
   CHECK(waived.status == 3);
   CHECK(waived.json()["checks"][1]["verdict"] == "pass");
-  const apps::Json real = check_named(waived, "real images");
+  const Json real = check_named(waived, "real images");
   CHECK(real["waivers"]["T-shirt/top as *"] > 100);
   CHECK(real["accuracy_drop_with_waived"] > real["accuracy_drop"].get<double>() + 0.01);
 
-  CHECK(faultline(gate(folder / "absent.onnx", folder, {"--force"})).status == 2);
+  CHECK(faultline(gate_words(folder / "absent.onnx", folder, {"--force"})).status == 2);
   CHECK_FALSE(std::filesystem::exists(folder / "summary.md"));
 }
 
@@ -134,13 +131,14 @@ TEST_CASE("the gate feeds and reads a candidate as the reference, whatever a car
     succeeded({"check", model, "--data", split_data(), "-o", card});
     for (const Path& candidate : {model, card}) {
       const Reply reply =
-          faultline(gate(candidate, scratch(), {"--queries", "20", "--limit", "1000"}));
+          faultline(gate_words(candidate, scratch(), {"--queries", "20", "--limit", "1000"}));
       CHECK(reply.status == 1);
       CHECK(check_named(reply, name)["verdict"] == "fail");
       CHECK(check_named(reply, "real images")["verdict"] == "fail");
     }
     written(card, contents(card).substr(0, contents(card).find("guessed =")));
-    const Reply stated = faultline(gate(card, scratch(), {"--queries", "20", "--limit", "1000"}));
+    const Reply stated =
+        faultline(gate_words(card, scratch(), {"--queries", "20", "--limit", "1000"}));
     CHECK((stated.status == 3 && check_named(stated, "real images")["regressions"] == 0));
   }
 }
@@ -155,7 +153,7 @@ TEST_CASE("the gate asks for the reference's scaling where only the candidate te
                            graph.add({.op = oracle::Op::max, .inputs = {x}, .axes = {1, 2}}));
     });
   };
-  Words words = gate(from(1), scratch(), {"--queries", "20", "--limit", "1000"});
+  Words words = gate_words(from(1), scratch(), {"--queries", "20", "--limit", "1000"});
   words[1] = from(0);
   const Reply open = faultline(words);
   CHECK((open.status == 3 && check_named(open, "preprocessing")["verdict"] == "inconclusive"));
@@ -165,8 +163,8 @@ TEST_CASE("the gate asks for the reference's scaling where only the candidate te
 
 TEST_CASE("the gate fails a candidate that gives one answer, or only NaN") {
   for (const Stage& stage : {leaning(3, 1000), leaning(3, NAN)}) {
-    const Reply reply =
-        faultline(gate(changed_example(stage), scratch(), {"--queries", "200", "--limit", "500"}));
+    const Reply reply = faultline(
+        gate_words(changed_example(stage), scratch(), {"--queries", "200", "--limit", "500"}));
     CHECK_MESSAGE(reply.status == 1, reply.err);
   }
 }
@@ -180,19 +178,19 @@ TEST_CASE("the gate passes no candidate that is broken where it has not looked")
     const Path data = scratch();
     saved(example_images().select(sorted), data / "train.npz");
     saved(example_images().select(std::span(sorted).first(test_images)), data / "test.npz");
-    Words words = gate(broken, scratch(), with({"--queries", "200"}, more));
+    Words words = gate_words(broken, scratch(), with({"--queries", "200"}, more));
     words[4] = data;
     return check_named(faultline(words), "classes");
   };
-  CHECK(gate_on(2700, {})["too_few_images"] == apps::Json{"9"});
-  CHECK(gate_on(2703, {})["too_few_images"] == apps::Json{"9"});
+  CHECK(gate_on(2700, {})["too_few_images"] == Json{"9"});
+  CHECK(gate_on(2703, {})["too_few_images"] == Json{"9"});
   CHECK_HAS(gate_on(3000, {"--limit", "1000"})["worse"].at(0), "9 (-");
 
   const Path empty = scratch();
   data::save_findings(data::load_findings(example_run() / "findings.h5").slice(0, 0),
                       empty / "findings.h5");
-  const Reply reply = faultline(gate(changed_example({}), scratch(),
-                                     {"--queries", "8", "--limit", "1000", "--suite", empty}));
+  const Reply reply = faultline(gate_words(
+      changed_example({}), scratch(), {"--queries", "8", "--limit", "1000", "--suite", empty}));
   CHECK(reply.json()["checks"][1]["verdict"] == "inconclusive");
   CHECK(check_named(reply, "classes")["not_searched"].size() >= 6);
 }
@@ -200,7 +198,7 @@ TEST_CASE("the gate passes no candidate that is broken where it has not looked")
 TEST_CASE("a killed gate resumes") {
   const Path folder = scratch();
   const Words words =
-      gate(changed_example({}), folder, {"--queries", "6000", "--limit", "3000", "--resume"});
+      gate_words(changed_example({}), folder, {"--queries", "6000", "--limit", "3000", "--resume"});
   Process first(with({located("program")}, words));
   REQUIRE(first.runs_until([&] { return exists(folder / "fixes/summary.json"); }));
   first.send(SIGKILL);
@@ -212,14 +210,15 @@ TEST_CASE("a killed gate resumes") {
 }
 
 TEST_CASE("a referee that is clearly weaker than a model is warned of") {
-  std::ostringstream text;
-  apps::Console console(text, text, false);
-  const apps::Json measured{
-      {"data", {{"images", 10'000}}},
-      {"models", {{{"name", "near"}, {"accuracy", 0.905}}, {{"name", "far"}, {"accuracy", 0.95}}}}};
-  apps::warn_of_stronger_models({.accuracy = 0.9, .images = 5000}, measured, console);
-  REQUIRE(console.warnings().size() == 1);
-  CHECK_HAS(console.warnings()[0], "weaker on real images than far");
+  const Context context;
+  Job job("diff", context);
+  warn_of_stronger_models(
+      {.accuracy = 0.9, .images = 5000},
+      {{.images = 10'000},
+       {{.name = "near", .accuracy = 0.905}, {.name = "far", .accuracy = 0.95}}},
+      job);
+  REQUIRE(job.warnings().size() == 1);
+  CHECK_HAS(job.warnings()[0], "weaker on real images than far");
 }
 
 TEST_SUITE_END();

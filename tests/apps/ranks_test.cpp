@@ -1,5 +1,7 @@
 #include <fstream>
 
+#include "engine/results/json.hpp"
+#include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -12,7 +14,7 @@ Words on_ranks(int count, const Words& words) {
               with(words, {"--threads", "1", "--json"}));
 }
 
-apps::Json succeeded_on(int count, const Words& words) {
+Json succeeded_on(int count, const Words& words) {
   const Reply reply = run_program(on_ranks(count, words));
   REQUIRE_MESSAGE(reply.status == 0, reply.err);
   return reply.json();
@@ -34,7 +36,7 @@ TEST_SUITE_BEGIN("ranks");
 TEST_CASE("ranks share out a search, and leave one ordinary run") {
   if (lacks(located("mpiexec"))) return;
   const Path run = scratch();
-  const apps::Json summary = succeeded_on(2, example_diff(run, {"--queries", "4001"}));
+  const Json summary = succeeded_on(2, example_diff(run, {"--queries", "4001"}));
   CHECK(summary == sound_summary(run));
   CHECK(summary["ranks"] == 2);
   CHECK(summary["queries"] == 4001);
@@ -56,13 +58,13 @@ TEST_CASE("a job that loses a rank is resumed with another number of them") {
   std::int64_t queries = 0;
   REQUIRE(job.runs_until([&] {
     if (std::filesystem::exists(run / "summary.json"))
-      queries = apps::Json::parse(std::ifstream(run / "summary.json"))["queries"];
+      queries = Json::parse(std::ifstream(run / "summary.json"))["queries"];
     return queries > 0;
   }));
   kill(youngest_under(job.id()), SIGKILL);
   CHECK(job.finish().status != 0);
-  queries = apps::Json::parse(contents(run / "summary.json"))["queries"].get<std::int64_t>() + 900;
-  const apps::Json summary = succeeded_on(3, with(words, {"--queries", std::to_string(queries)}));
+  queries = Json::parse(contents(run / "summary.json"))["queries"].get<std::int64_t>() + 900;
+  const Json summary = succeeded_on(3, with(words, {"--queries", std::to_string(queries)}));
   CHECK(summary == sound_summary(run));
   CHECK(summary["queries"] == queries);
   CHECK(summary["resumptions"] == 1);
@@ -71,7 +73,7 @@ TEST_CASE("a job that loses a rank is resumed with another number of them") {
 TEST_CASE("ranks train one generator together") {
   if (lacks(located("mpiexec"))) return;
   const Path folder = scratch();
-  const apps::Json trained =
+  const Json trained =
       succeeded_on(2, {"train", "--data", saved(bars(600), folder / "bars.npz"), "--steps", "300",
                        "--batch", "16", "--latent", "8", "-o", folder / "gen.h5"});
   CHECK(trained["quality"]["label_kept"] > 0.9);

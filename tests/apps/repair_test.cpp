@@ -1,7 +1,17 @@
-#include "data/findings.hpp"
+#include <cmath>
+#include <utility>
+
+#include "core/files.hpp"
+#include "core/matrix.hpp"
+#include "data/dataset.hpp"
 #include "data/formats/npy.hpp"
-#include "data/sets.hpp"
+#include "data/formats/stream.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "engine/figures/scores.hpp"
+#include "engine/results/json.hpp"
 #include "oracle/detection/detect.hpp"
+#include "oracle/models/card.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -13,7 +23,7 @@ TEST_SUITE_BEGIN("apps");
 TEST_CASE("retrain mends held-out findings better than its control, and reports the saved model") {
   const Path original = source_file("examples/pruned.onnx");
   const Path model = scratch() / "new.onnx";
-  const apps::Json result = succeeded(
+  const Json result = succeeded(
       example_retrain(original, example_run(),
                       {"--steps", "120", "--rounds", "2", "--queries", "400", "-o", model}));
   const auto accuracy = [&](const char* version, const char* set) {
@@ -32,12 +42,11 @@ TEST_CASE("retrain mends held-out findings better than its control, and reports 
   CHECK(result["rounds"][1]["findings"] > result["rounds"][0]["findings"]);
   CHECK(result["control"]["search"]["queries"] == 400);
   CHECK(result["onnx_difference"] < 1e-4);
-  const apps::Json checked =
-      succeeded({"check", result["card"], "--data", split_data()})["models"][0];
+  const Json checked = succeeded({"check", result["card"], "--data", split_data()})["models"][0];
   CHECK(checked["accuracy"] == accuracy("after", "clean"));
-  const apps::Json searched =
-      apps::Json::parse(contents(model.parent_path() / "new-report/after/summary.json"));
-  CHECK(searched["models"][0]["files"][0]["sha256"] == data::sha256_of_file(model));
+  const Json searched =
+      Json::parse(contents(model.parent_path() / "new-report/after/summary.json"));
+  CHECK(searched["models"][0]["files"][0]["sha256"] == sha256_of_file(model));
 }
 
 TEST_CASE("retrain refuses, before any work, what it cannot learn from or must not touch") {
@@ -72,10 +81,10 @@ TEST_CASE("select ranks models, and its selector stands as a model until one of 
   std::filesystem::copy(source_file("examples/pruned.onnx"), pruned);
   const Path& data = split_data();
   const Path selector = folder / "selector.h5";
-  const apps::Json result =
+  const Json result =
       succeeded({"select", pruned, source_file("examples/original.onnx"), "--data", data, "--train",
                  example_run(), "--samples", "500", "--features", "image", "-o", selector});
-  CHECK(result["ranking"] == apps::Json{1, 0});
+  CHECK(result["ranking"] == Json{1, 0});
   CHECK(result["sets"][2]["name"] == "generated");
   CHECK(result["selector_accuracy"] > result["best_single_accuracy"]);
   CHECK(result["selector_accuracy"] <= result["findings"]["perfect"]["accuracy"]);

@@ -1,5 +1,8 @@
+#include "core/text.hpp"
 #include "data/formats/csv.hpp"
-#include "data/text.hpp"
+#include "data/formats/stream.hpp"
+#include "engine/report/format.hpp"
+#include "engine/results/json.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/support.hpp"
 
@@ -47,7 +50,7 @@ onload = () => {
 </script>)";
 
 /// Only local files are opened, and no name resolves. The sandbox cannot start in most containers.
-apps::Json inspected(const Path& page) {
+Json inspected(const Path& page) {
   const Reply browser = run_program(
       {kBrowser, "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
        "--disable-background-networking", "--disable-component-update",
@@ -56,7 +59,7 @@ apps::Json inspected(const Path& page) {
   const std::size_t start = browser.out.find("@@{");
   REQUIRE_MESSAGE(start != std::string::npos, browser.err);
   // The page may hold an @ of its own, as in a CPU's name.
-  return apps::Json::parse(browser.out.substr(start + 2, browser.out.rfind("}@@") - start - 1));
+  return Json::parse(browser.out.substr(start + 2, browser.out.rfind("}@@") - start - 1));
 }
 
 }  // namespace
@@ -71,15 +74,15 @@ TEST_CASE("the report and the review page work in a browser, and users' text sta
   Words words = example_diff(
       run, {"--queries", "3000", "--class-names", written(run / "names.txt", names), "--json"});
   words[1] = written(run / "<script>.onnx", contents(words[1]));
-  const apps::Json summary = faultline(words).json();
+  const Json summary = faultline(words).json();
 
-  const apps::Json page = inspected(written(run / "inspect.html", kInspector));
-  CHECK_HAS(page["verdict"], "disagree on " + data::with_commas(summary["findings"]) + " distinct");
+  const Json page = inspected(written(run / "inspect.html", kInspector));
+  CHECK_HAS(page["verdict"], "disagree on " + with_commas(summary["findings"]) + " distinct");
   CHECK_HAS(page["verdict"], "Only <script>.onnx is wrong");
   CHECK_HAS(page["text"], "Label " + hostile);
-  CHECK_HAS(page["text"], apps::percent(summary["models"][1]["accuracy"]));
+  CHECK_HAS(page["text"], percent(summary["models"][1]["accuracy"]));
   CHECK(page["funnel"] ==
-        apps::Json(std::vector<apps::Json>(summary["funnel"].begin(), summary["funnel"].end())));
+        Json(std::vector<Json>(summary["funnel"].begin(), summary["funnel"].end())));
   for (const int model : {0, 1})
     CHECK(page["heat"][model] ==
           summary["faults"]["only"][model].get<int>() + summary["faults"]["both"].get<int>());
@@ -89,7 +92,7 @@ TEST_CASE("the report and the review page work in a browser, and users' text sta
     CHECK_MESSAGE(page[fault] == 0, std::string(fault));
 
   succeeded({"review", run, "-n", "8"});
-  const apps::Json reviewed = inspected(written(run / "reviewer.html", kReviewer));
+  const Json reviewed = inspected(written(run / "reviewer.html", kReviewer));
   CHECK_HAS(reviewed["text"], "Image 6 of 8");
   CHECK_HAS(reviewed["text"], hostile + "9");
   CHECK((reviewed["shown"] == 2 && reviewed["injected"] == 0));

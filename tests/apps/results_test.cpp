@@ -1,16 +1,22 @@
+
+
+// Inputs on which a careless reading gives a wrong result, and no error.
 #include <fmt/format.h>
 
-#include "apps/faultline/faultline.hpp"
-#include "data/findings.hpp"
+#include "core/random.hpp"
 #include "data/formats/npy.hpp"
+#include "data/formats/stream.hpp"
 #include "data/formats/zip.hpp"
+#include "data/images.hpp"
 #include "data/sets.hpp"
+#include "engine/engine.hpp"
+#include "engine/results/json.hpp"
 #include "oracle/graph/compose.hpp"
+#include "oracle/graph/graph.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
 
-// Inputs on which a careless reading gives a wrong result, and no error.
 namespace faultline::tests {
 namespace {
 
@@ -18,18 +24,18 @@ using oracle::Graph;
 using oracle::Op;
 using oracle::Value;
 
-apps::Json checked_against_original(const Path& model, const Words& more = {}) {
+Json checked_against_original(const Path& model, const Words& more = {}) {
   return succeeded(
       with({"check", source_file("examples/original.onnx"), model, "--data", split_data()}, more));
 }
 
 /// By how many of the 2,000 images the second model is the less accurate.
-double lost_images(const apps::Json& result) {
+double lost_images(const Json& result) {
   return std::round(2000 * (result["models"][0]["accuracy"].get<double>() -
                             result["models"][1]["accuracy"].get<double>()));
 }
 
-int net_flips(const apps::Json& result) {
+int net_flips(const Json& result) {
   return result["flips"][0]["only_second_wrong"].get<int>() -
          result["flips"][0]["only_first_wrong"].get<int>();
 }
@@ -41,12 +47,12 @@ TEST_SUITE_BEGIN("apps");
 TEST_CASE("a model whose logits are capped loses by its ties") {
   const Path capped =
       changed_example([](Graph& graph, Value x) { return graph.apply(Op::clip, x, -1e9F, 0); });
-  const apps::Json result = checked_against_original(capped);
+  const Json result = checked_against_original(capped);
   CHECK(lost_images(result) > 100);
   CHECK(net_flips(result) == lost_images(result));
   CHECK(result["flips"][0]["ties"] >= lost_images(result));
-  const apps::Json ranked = succeeded({"select", capped, source_file("examples/original.onnx"),
-                                       "--data", split_data(), "--samples", "100"});
+  const Json ranked = succeeded({"select", capped, source_file("examples/original.onnx"), "--data",
+                                 split_data(), "--samples", "100"});
   CHECK(ranked["sets"][0]["models"][0]["rank"] == 2);
   Words words = example_diff(scratch(), {"--queries", "500"});
   words[2] = capped;
@@ -60,7 +66,7 @@ TEST_CASE("NaN is a wrong answer, and no reason for another scaling") {
         graph.apply(Op::sqrt, graph.affine(oracle::sliced(graph, x, 0, 0, 1, 1), -1, 4));
     return graph.combine(Op::add, x, graph.affine(root, 0, 0));
   });
-  const apps::Json result = checked_against_original(broken);
+  const Json result = checked_against_original(broken);
   CHECK(result["models"][1]["preprocessing"] == "x/255");
   CHECK(result["models"][1]["not_a_number"] > 100);
   CHECK((net_flips(result) == lost_images(result) && result["flips"][0]["only_first_wrong"] == 0));
@@ -114,7 +120,7 @@ TEST_CASE("an output that is no class of the data is a wrong answer, unless the 
 }
 
 TEST_CASE("frames of a video count as their pictures, and that is said") {
-  const Path video = saved(as_frames(data::sample_of(example_images(), 60, data::Random(3)), 30, 3),
+  const Path video = saved(as_frames(data::sample_of(example_images(), 60, Random(3)), 30, 3),
                            scratch() / "video.npz");
   const Reply reply = faultline({"check", source_file("examples/original.onnx"),
                                  changed_example(leaning(6, 2.5F)), "--data", video});
@@ -123,7 +129,7 @@ TEST_CASE("frames of a video count as their pictures, and that is said") {
 }
 
 TEST_CASE("a generator with two classes in another order is refused") {
-  data::ImageSet set = data::sample_of(example_images(), 1000, data::Random(0));
+  data::ImageSet set = data::sample_of(example_images(), 1000, Random(0));
   for (int& label : set.labels) label = label < 2 ? 1 - label : label;
   CHECK_HAS(
       refusal({"judge", "--generator", source_file("examples/generator.h5"), "--data", split_data(),
@@ -132,15 +138,14 @@ TEST_CASE("a generator with two classes in another order is refused") {
 }
 
 TEST_CASE("predict labels a test split that has no labels") {
-  const data::ImageSet train = data::sample_of(example_images(), 200, data::Random(0));
-  const data::ImageSet test = data::sample_of(example_images(), 30, data::Random(1));
+  const data::ImageSet train = data::sample_of(example_images(), 200, Random(0));
+  const data::ImageSet test = data::sample_of(example_images(), 30, Random(1));
   const Path data = written(scratch() / "data.npz",
                             data::encode_zip({{"x_train.npy", data::encode_npy(train.images)},
                                               {"y_train.npy", data::encode_npy(train.labels)},
                                               {"x_test.npy", data::encode_npy(test.images)}}));
   const Path model = changed_example({});
-  const apps::Json result =
-      succeeded({"predict", model, "--data", data, "-o", scratch() / "p.npy"});
+  const Json result = succeeded({"predict", model, "--data", data, "-o", scratch() / "p.npy"});
   CHECK((result["images"] == 30 && result["split"] == "test" && result["accuracy"].is_null()));
   CHECK_HAS(succeeded({"check", model, "--data", data})["notes"].dump(), "has no labels");
 }
@@ -166,7 +171,7 @@ TEST_CASE("a review overrules the referee wherever a run is read") {
   CHECK_HAS(refusal(example_retrain(model, run, {"-o", scratch() / "new.onnx"})),
             "only the 12 findings");
 
-  const apps::Json extended = succeeded(example_diff(run, {"--queries", "4200", "--resume"}));
+  const Json extended = succeeded(example_diff(run, {"--queries", "4200", "--resume"}));
   CHECK((extended["review"]["reviewed"] == 20 && extended["reliable"] == false));
   CHECK_HAS(contents(run / "report.html"), "confirmed by a person");
   succeeded({"review", run, "--answers", review_answers(run, 40, 0)});
@@ -185,14 +190,14 @@ TEST_CASE("a score is not lowered by a set's mix of classes") {
   const auto members = example_images().rows_by_class(10);
   std::vector<std::size_t> rows(members[1].end() - 300, members[1].end());
   rows.insert(rows.end(), members[8].end() - 100, members[8].end());
-  const apps::Json scores =
+  const Json scores =
       succeeded({"score", saved(example_images().select(rows), scratch() / "set.npz"), "--real",
                  split_data(), "--generator", source_file("examples/generator.h5")});
   CHECK(scores["frechet"] < 2 * scores["real"]["frechet"].get<double>());
 }
 
 TEST_CASE("a short --time measures the models on a sample") {
-  const apps::Json summary = succeeded(example_diff(scratch(), {"--time", "0.01s", "--black-box"}));
+  const Json summary = succeeded(example_diff(scratch(), {"--time", "0.01s", "--black-box"}));
   CHECK(summary["data"]["images"] < 10'000);
   CHECK_HAS(summary["notes"].dump(), "To keep within --time");
 }

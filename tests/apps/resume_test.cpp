@@ -1,6 +1,11 @@
 #include <fmt/format.h>
 
-#include "data/findings.hpp"
+#include "core/files.hpp"
+#include "core/random.hpp"
+#include "data/results/findings.hpp"
+#include "engine/engine.hpp"
+#include "engine/results/json.hpp"
+#include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -18,12 +23,12 @@ Reply after_kills(Words words, int kills, const Path& saved, const std::function
     std::error_code absent;
     return std::filesystem::last_write_time(saved, absent);
   };
-  data::Random random(words.size());
+  Random random(words.size());
   for (; kills > 0; --kills) {
     const auto before = stamp();
     Process process(with({located("program")}, with(words, {"--checkpoint", "0.02s"})));
     REQUIRE_MESSAGE(process.runs_until([&] { return stamp() != before; }), process.finish().err);
-    const data::Stopwatch clock;
+    const Stopwatch clock;
     process.runs_until(
         [&, moment = random.uniform(0.05F, 0.3F)] { return clock.seconds() > moment; });
     process.send(SIGKILL);
@@ -59,10 +64,10 @@ TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget
     const Path run = scratch();
     const Words words = command(run, {"--queries", "6000", "--black-box"});
     data::Findings kept;
-    const apps::Json summary =
+    const Json summary =
         after_kills(words, 2, run / "summary.json", [&] {
           const auto counted =
-              apps::Json::parse(contents(run / "summary.json"))["findings"].get<std::size_t>();
+              Json::parse(contents(run / "summary.json"))["findings"].get<std::size_t>();
           kept = data::load_findings(run / "findings.h5").slice(0, counted);
         }).json();
     CHECK(summary == sound_summary(run));
@@ -104,7 +109,7 @@ TEST_CASE("a killed training resumes, learns, and leaves only its results") {
   CHECK_HAS(faultline(with(again, {"--latent", "8"})).err, "trained already");
   CHECK_HAS(refusal(again), "have changed");
 
-  const apps::Json tuned =
+  const Json tuned =
       after_kills({"train", "--data", data, "--from", file, "--target", saved(weak_model()),
                    "--steps", "40", "--no-watch", "-o", folder / "tuned.h5"},
                   1, folder / "tuned.h5.tuning", opens)
@@ -117,14 +122,14 @@ TEST_CASE("a killed repair resumes") {
   const Words words =
       example_retrain(source_file("examples/pruned.onnx"), example_run(),
                       {"--steps", "150", "--queries", "500", "--rounds", "1", "-o", model});
-  const apps::Json result = after_kills(words, 3, Path(model).concat(".training"), [] {}).json();
+  const Json result = after_kills(words, 3, Path(model).concat(".training"), [] {}).json();
   CHECK(result["steps"] == 150);
   CHECK(result["after"]["held_out"]["accuracy"] > result["control"]["held_out"]["accuracy"]);
   const auto searched = [&](const char* name) {
-    return apps::Json::parse(contents(model.parent_path() / "new-report" / name /
-                                      "summary.json"))["models"][0]["files"][0]["sha256"];
+    return Json::parse(contents(model.parent_path() / "new-report" / name /
+                                "summary.json"))["models"][0]["files"][0]["sha256"];
   };
-  CHECK(searched("after") == data::sha256_of_file(model));
+  CHECK(searched("after") == sha256_of_file(model));
   CHECK(searched("before") != searched("after"));
   CHECK(succeeded(with(words, {"--resume"})) == result);
   CHECK_HAS(refusal(with(words, {"--resume", "--share", "0.3"})), "have changed");
@@ -158,7 +163,7 @@ TEST_CASE("a folder that is given in place of a file loses nothing") {
   const Path folder = scratch();
   const std::string own = fmt::format(".gen.h5.{}.tmp", getpid());
   for (const std::string& name : Words{"notes.txt", own, ".gen.h5.99999999.tmp"})
-    data::write_file(folder / name, "x");
+    write_file(folder / name, "x");
   refusal({"train", "--data", split_data(), "-o", folder / ""});
   CHECK(names_in(folder) == Words{own, "notes.txt"});
 }

@@ -1,7 +1,18 @@
-#include "apps/cli/command.hpp"
-#include "apps/figures/generator.hpp"
-#include "apps/runs/search_plan.hpp"
-#include "data/findings.hpp"
+#include <cmath>
+
+#include "apps/commands.hpp"
+#include "apps/presets.hpp"
+#include "core/budget.hpp"
+#include "core/random.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "engine/figures/generator.hpp"
+#include "engine/options.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/results.hpp"
+#include "engine/results/json.hpp"
+#include "engine/runs/search_plan.hpp"
+#include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -22,30 +33,30 @@ TEST_SUITE_BEGIN("apps");
 TEST_CASE("fuzz tunes once, stops at its goal, and agrees with coverage") {
   const Path run = scratch();
   const Words words = example_fuzz(run, {"--tune-steps", "100", "--queries", "1500"});
-  const apps::Json summary = succeeded(words);
+  const Json summary = succeeded(words);
   CHECK(summary["method"] == "fuzzgan");
   CHECK(summary["gradient_passes"] == 100 * 64);
   const data::Findings findings = data::load_findings(run / "findings.h5");
   for (const data::Finding& finding : findings.records)
     REQUIRE(finding.predictions.at(0) != finding.label);
-  const apps::Json plain =
+  const Json plain =
       succeeded(example_fuzz(scratch(), {"--method", "random", "--queries", "1500"}));
   CHECK(plain["generator"]["tuning"].is_null());
   CHECK(summary["findings"] > 2 * plain["findings"].get<int>());
 
-  const apps::Json& coverage = summary["coverage"];
-  const apps::Json measured = succeeded({"coverage", words[1], run, "--data", words[3]});
+  const Json& coverage = summary["coverage"];
+  const Json measured = succeeded({"coverage", words[1], run, "--data", words[3]});
   CHECK(coverage["over_time"].back()["findings"] == findings.records.size());
   for (const char* key : {"images", "nc", "tknc", "neurons", "real"})
     CHECK(coverage[key] == measured[key]);
 
   Words again = example_fuzz(scratch(), {"--force"});
   again[5] = run / "generator.h5";
-  const apps::Json few = succeeded(with(again, {"--max-findings", "7"}));
+  const Json few = succeeded(with(again, {"--max-findings", "7"}));
   CHECK_HAS(few["notes"].dump(), "not tuned again");
   CHECK((few["findings"] == 7 && few["gradient_passes"] == 0));
   CHECK(succeeded(with(again, {"--max-findings", "12", "--resume"}))["findings"] == 12);
-  const apps::Json half = succeeded(with(again, {"--coverage-goal", "0.4"}))["coverage"];
+  const Json half = succeeded(with(again, {"--coverage-goal", "0.4"}))["coverage"];
   CHECK(half["nc"] >= 0.4);
   CHECK(half["over_time"].at(half["over_time"].size() / 2 - 1)["nc"] < 0.4);
 }
@@ -58,18 +69,21 @@ TEST_CASE("diff tunes when it has time and gradients, and only then") {
   Words words = example_diff(scratch(), {"--queries", "100", "--tune-steps", "12", "--force"});
   CHECK(tuning_of(words)["goal"] == "disagreement");
   words[2] = black_box();
-  const apps::Json tuning = tuning_of(words);
+  const Json tuning = tuning_of(words);
   CHECK(tuning["goal"] == "border");
-  CHECK(tuning["targets"] == apps::Json{"original.onnx"});
+  CHECK(tuning["targets"] == Json{"original.onnx"});
 }
 
 TEST_CASE("a time budget is shared between tuning and the search") {
   const auto plan_for = [](const Words& words) {
-    return apps::SearchPlan(apps::parse_arguments(apps::diff_command(), words), 2, "nsga2");
+    SearchOptions options =
+        apps::parse_arguments(apps::command_named("diff"), words).as(diff_table);
+    options.models.resize(2);
+    return SearchPlan(options, "nsga2");
   };
-  const apps::SearchPlan plan = plan_for({"--time", "3m"});
+  const SearchPlan plan = plan_for({"--time", "3m"});
   CHECK(plan.may_tune());
-  const double seconds = plan.tuning_budget(5, 1e-4).value_or(data::Budget()).seconds.value_or(0);
+  const double seconds = plan.tuning_budget(5, 1e-4).value_or(Budget()).seconds.value_or(0);
   CHECK((seconds > 30 && seconds < 120));
   CHECK_MESSAGE(!plan.tuning_budget(5, 0.1), "models this slow would get too few steps");
   CHECK_FALSE(plan_for({"--time", "10s"}).tuning_budget(0, 1e-5));
@@ -79,7 +93,7 @@ TEST_CASE("a time budget is shared between tuning and the search") {
 TEST_CASE("a black box is fuzzed without gradients, and what needs them is refused") {
   Words words = example_fuzz(scratch(), {"--queries", "500", "--force"});
   words[1] = black_box();
-  const apps::Json summary = succeeded(words);
+  const Json summary = succeeded(words);
   CHECK((summary["method"] == "nsga2" && summary["findings"] > 0 && !summary.contains("coverage")));
   CHECK_HAS(refusal(with(words, {"--method", "fuzzgan"})), "no generator can be tuned");
   CHECK_HAS(refusal(with(words, {"--method", "diffgan"})), "tests two models");
@@ -94,10 +108,10 @@ TEST_CASE("train aims a generator from scratch, or from a file, with a curve for
   const Words words{
       "train",    "--data",           saved(bars(300), folder / "bars.npz"), "--steps", "40",
       "--target", saved(weak_model())};
-  const apps::Json first = succeeded(with(words, {"-o", folder / "a.h5"}))["tuning"];
+  const Json first = succeeded(with(words, {"-o", folder / "a.h5"}))["tuning"];
   CHECK(first["curves"]["step"].back() <= 12);
   CHECK((first["curves"].contains("neuron") && !first["curves"].contains("disagreement")));
-  const apps::Json second = succeeded(
+  const Json second = succeeded(
       with(words, {"--target", saved(trained_on(bars(300)), "good.onnx"), "--from", folder / "a.h5",
                    "--neuron-weight", "0", "--no-watch", "-o", folder / "b.h5"}))["tuning"];
   CHECK(second["steps"] == 40);
@@ -106,7 +120,7 @@ TEST_CASE("train aims a generator from scratch, or from a file, with a curve for
 
 TEST_CASE("coverage can leave out unrealistic images") {
   data::ImageSet set = bars(40, {28, 28, 1});
-  data::Random random(0);
+  Random random(0);
   for (std::uint8_t& pixel : set.images.pixels) pixel = random.below(256);
   const Path noise = saved(set, scratch() / "noise.npz");
   const Words words = example_fuzz("", {});
@@ -118,10 +132,11 @@ TEST_CASE("coverage can leave out unrealistic images") {
 TEST_CASE("a tuned generator of format version 1 opens whole") {
   const Path stored = source_file("tests/stored/v1");
   const gan::GeneratorFile file = gan::load_generator_file(stored / "tuned.h5");
-  const apps::Json summary = apps::Json::parse(contents(stored / "tuned.json"));
-  CHECK(summary["tuning"] == apps::tuning_json(file));
-  CHECK(summary["quality"] == apps::quality_json(file));
-  data::Random random(0);
+  const Json summary = Json::parse(contents(stored / "tuned.json"));
+  const Json read = json_of(TrainResult{.quality = quality_of(file), .tuning = tuning_info(file)});
+  CHECK(summary["tuning"] == read["tuning"]);
+  CHECK(summary["quality"] == read["quality"]);
+  Random random(0);
   const data::ImageSet samples = file.require_generator("").sample(60, random);
   CHECK(std::ranges::equal(samples.images.pixels, npz_entry(stored / "tuned.npz", "x").bytes,
                            [](int a, int b) { return std::abs(a - b) <= 1; }));

@@ -3,9 +3,9 @@
 
 #include <cstdio>
 
-#include "apps/cli/launch.hpp"
+#include "apps/launch.hpp"
+#include "core/text.hpp"
 #include "data/formats/npy.hpp"
-#include "data/text.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/generator_file.hpp"
 #include "gan/variety_loss.hpp"
@@ -36,65 +36,64 @@ struct Bench {
   /// Every network as ONNX, and the training images as NumPy's.
   void export_all() const {
     const Path folder = words.at(5);
-    data::write_file(folder / "generator.onnx", generator.onnx());
-    data::write_file(folder / "guide.onnx", file.referee.guide.onnx());
-    data::write_file(folder / "judge.onnx", file.referee.judge.onnx());
+    write_file(folder / "generator.onnx", generator.onnx());
+    write_file(folder / "guide.onnx", file.referee.proxy.onnx());
+    write_file(folder / "judge.onnx", file.referee.judge.onnx());
     int number = 0;
     for (const oracle::Model& model : models()) {
-      data::write_file(folder / fmt::format("model{}.onnx", ++number),
-                       oracle::to_onnx(model.network->graph(model.form.tensor)));
-      data::write_file(folder / fmt::format("model{}-from-pixels.onnx", number),
-                       oracle::to_onnx(model.graph(file.shape)));
+      write_file(folder / fmt::format("model{}.onnx", ++number),
+                 oracle::to_onnx(model.network->graph(model.form.tensor)));
+      write_file(folder / fmt::format("model{}-from-pixels.onnx", number),
+                 oracle::to_onnx(model.graph(file.shape)));
     }
-    data::write_file(folder / "images.npy", data::encode_npy(dataset.training().images));
-    data::write_file(folder / "labels.npy", data::encode_npy(dataset.training().labels));
+    write_file(folder / "images.npy", data::encode_npy(dataset.training().images));
+    write_file(folder / "labels.npy", data::encode_npy(dataset.training().labels));
     fmt::println("{{}}");
   }
 
   void search() const {
     const std::vector<oracle::Model> tested = models();
-    const std::vector<std::string> choice = data::split(words.at(5), ":");
+    const std::vector<std::string> choice = split(words.at(5), ":");
     const auto passes = [&] {
       return Eigen::Array<std::int64_t, 3, 1>(generator.session().passes(),
-                                              file.referee.guide.session().passes(),
+                                              file.referee.proxy.session().passes(),
                                               file.referee.judge.session().passes());
     };
     const auto before = passes();
-    const auto method =
-        search::method_named(choice.at(0), 2)
-            .make({.generator = &generator,
-                   .real = dataset.training(),
-                   .random = data::Random(0),
-                   .variant = choice.back(),
-                   .referee = &file.referee,
-                   .discriminator = file.discriminator,
-                   .seeds = data::Random(0).choose(5000, dataset.training().count())});
-    search::Campaign campaign({&tested.front(), &tested.back()}, file.referee, file.class_names,
-                              file.shape, {.count = std::stoll(words.at(6))});
-    data::Monitor silent;
-    search::run(*method, campaign, silent);
+    const auto method = search::method_named(choice.at(0), 2)
+                            .make({.generator = &generator,
+                                   .real = dataset.training(),
+                                   .random = Random(0),
+                                   .variant = choice.back(),
+                                   .referee = &file.referee,
+                                   .discriminator = file.discriminator,
+                                   .seeds = Random(0).choose(5000, dataset.training().count())});
+    search::Evaluator evaluator({&tested.front(), &tested.back()}, file.referee, file.class_names,
+                                file.shape, {.count = std::stoll(words.at(6))});
+    Monitor silent;
+    search::run(*method, evaluator, silent);
     const auto made = (passes() - before).eval();
     fmt::println(R"({{"seconds": {}, "findings": {}, "passes": {{"generator": {}, "guide": {}, )"
                  R"("judge": {}, "model1": {}, "model2": {}}}}})",
-                 campaign.seconds(), campaign.funnel().distinct, made[0], made[1], made[2],
-                 campaign.funnel().queries, campaign.funnel().queries);
+                 evaluator.seconds(), evaluator.funnel().distinct, made[0], made[1], made[2],
+                 evaluator.funnel().queries, evaluator.funnel().queries);
   }
 
   void train() const {
-    const data::Random random(0);
+    const Random random(0);
     const data::ImageSet& real = dataset.training();
     const gan::NetworkSizes sizes{file.shape, file.class_count(), std::stoi(words.at(3)),
                                   std::stoi(words.at(4))};
     const bool reduced = oracle::has_fast_bfloat16();
-    const oracle::TorchGraph guide(
-        oracle::graph_of_own_network(file.referee.guide.onnx(), words[1]), reduced);
+    const oracle::TorchGraph proxy(
+        oracle::graph_of_own_network(file.referee.proxy.onnx(), words[1]), reduced);
     const std::vector<gan::WeightedTerm> terms{
-        {"variety", 5, std::make_shared<gan::VarietyLoss>(guide, real, sizes.class_count, random)}};
+        {"variety", 5, std::make_shared<gan::VarietyLoss>(proxy, real, sizes.class_count, random)}};
     gan::Adversaries networks(
         {gan::make_generator(sizes, random), gan::make_discriminator(sizes, random)}, real,
         sizes.class_count, {}, {.reduced_precision = reduced}, random);
     const int steps = std::stoi(words.at(5));
-    data::Stopwatch clock;
+    Stopwatch clock;
     for (int step = -10; step < steps; ++step) {
       if (step == 0) clock = {};
       networks.step(terms, 1);

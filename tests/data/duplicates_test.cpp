@@ -14,7 +14,7 @@ TEST_CASE("frames of a picture are one group, and different pictures all but nev
        {std::tuple(60, 50, 4.0F), {1000, 2, 0.0F}, {300, 5, 12.0F}, {4, 600, 6.0F}}) {
     CAPTURE(pictures);
     const data::ImageSet video =
-        as_frames(data::sample_of(example_images(), pictures, data::Random(1)), frames, noise);
+        as_frames(data::sample_of(example_images(), pictures, Random(1)), frames, noise);
     const auto groups = data::DuplicateGroups::of(video.images);
     CHECK(groups.count == doctest::Approx(pictures).epsilon(0.07));
     CHECK(groups.first_rows().at(1) == frames);
@@ -22,13 +22,13 @@ TEST_CASE("frames of a picture are one group, and different pictures all but nev
 }
 
 TEST_CASE("near duplicates stay on one side of a split") {
-  data::ImageSet pictures = data::sample_of(example_images(), 80, data::Random(1));
+  data::ImageSet pictures = data::sample_of(example_images(), 80, Random(1));
   for (int& label : pictures.labels) label %= 2;
   data::ImageSet video = as_frames(pictures, 10, 4);
 
-  const data::ImageSet held = data::hold_out(video, 2, data::Random(0)).held_out;
+  const data::ImageSet held = data::hold_out(video, 2, Random(0)).held_out;
   CHECK(data::DuplicateGroups::of(held.images).count <= held.count() / 10);
-  const data::ImageSet part = data::split_off(video, 155, data::Random(0));
+  const data::ImageSet part = data::split_off(video, 155, Random(0));
   CHECK((part.count() >= 160 && part.count() % 10 == 0 && part.count() + video.count() == 800));
   CHECK(data::DuplicateGroups::of(part.images).count <= part.count() / 10);
 }

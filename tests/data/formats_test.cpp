@@ -1,10 +1,10 @@
+#include "core/text.hpp"
 #include "data/dataset.hpp"
-#include "data/findings.hpp"
 #include "data/formats/hdf5.hpp"
 #include "data/formats/ini.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
-#include "data/text.hpp"
+#include "data/results/findings.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support.hpp"
 
@@ -101,7 +101,7 @@ TEST_CASE("a CSV's mistakes are reported by line") {
 TEST_CASE("a long quoted text is cut between characters") {
   std::string cats;
   for (int count = 0; count < 26; ++count) cats += "猫";
-  CHECK(data::quote(cats + "猫猫") == '"' + cats + "...\"");
+  CHECK(quote(cats + "猫猫") == '"' + cats + "...\"");
 }
 
 TEST_CASE("INI files may have a title, a BOM, CRLF, comments and quotes") {
@@ -137,7 +137,7 @@ TEST_CASE("findings survive a save and a load, also when there are none") {
 }
 
 TEST_CASE("SHA-256 matches the standard's example") {
-  CHECK(data::sha256_of_file(written(scratch() / "abc", "abc")) ==
+  CHECK(sha256_of_file(written(scratch() / "abc", "abc")) ==
         "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
@@ -147,9 +147,9 @@ TEST_CASE("inputs that the fuzzer found are handled") {
 }
 
 TEST_CASE("each parser survives random damage to its seeds") {
-  data::Random random(1);
+  Random random(1);
   for (const auto& [name, parse] : fuzz_targets()) {
-    for (const Path& seed : data::list_folder(source_file("tests/fuzz/seeds") / name)) {
+    for (const Path& seed : list_folder(source_file("tests/fuzz/seeds") / name)) {
       CAPTURE(seed);
       const std::string original = contents(seed);
       CHECK(parse(original));

@@ -18,7 +18,7 @@ TEST_CASE("a data set loads the same however NumPy, h5py or Pillow saved it") {
   if (lacks(made("grey"))) return;
   for (const std::string kind : {"grey", "colour"}) {
     const data::Array pixels = npz_entry(made(kind + ".npz"), "x");
-    const std::vector<Path> variants = data::list_folder(made(kind));
+    const std::vector<Path> variants = list_folder(made(kind));
     CHECK(variants.size() >= 30);
     for (const Path& variant : variants) {
       CAPTURE(variant);

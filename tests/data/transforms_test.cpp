@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "data/sets.hpp"
 #include "tests/support.hpp"
 
@@ -46,7 +46,7 @@ TEST_CASE("planar floats lead back to the same pixels") {
 
 TEST_CASE("DiffGAN's augmentation changes about five images in six") {
   const data::Images images = bars(600).images;
-  data::Random random(0);
+  Random random(0);
   const data::Images changed = data::augmented_as_diffgan(images, random);
   int kept = 0;
   for (std::size_t i = 0; i < images.count(); ++i)
@@ -55,21 +55,21 @@ TEST_CASE("DiffGAN's augmentation changes about five images in six") {
 }
 
 TEST_CASE("a random stream's forks depend on their names, not on its use") {
-  data::Random used(5);
+  Random used(5);
   used.bits();
-  CHECK(used.fork("a").bits() == data::Random(5).fork("a").bits());
+  CHECK(used.fork("a").bits() == Random(5).fork("a").bits());
   CHECK(std::set{used.fork("a").bits(), used.fork("b").bits(), used.fork("a", 1).bits(),
-                 data::Random(6).fork("a").bits()}
+                 Random(6).fork("a").bits()}
             .size() == 4);
   const std::vector<std::size_t> chosen = used.choose(50, 20);
   CHECK(std::set(chosen.begin(), chosen.end()).size() == 20);
 }
 
 TEST_CASE("an exception leaves a parallel loop") {
-  CHECK_THROWS_WITH(data::parallel_for(100,
-                                       [](std::size_t i) {
-                                         if (i == 42) throw std::runtime_error("forty-two");
-                                       }),
+  CHECK_THROWS_WITH(parallel_for(100,
+                                 [](std::size_t i) {
+                                   if (i == 42) throw std::runtime_error("forty-two");
+                                 }),
                     "forty-two");
 }
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/targets.hpp"
 
-#include "data/error.hpp"
+#include "core/error.hpp"
 #include "data/formats/idx.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"

@@ -7,7 +7,7 @@
 
 namespace faultline::tests {
 
-TEST_CASE("a user's generator draws what PyTorch draws, in each usual form" *
+TEST_CASE("a user's generator makes what PyTorch generates, in each usual form" *
           doctest::test_suite("references")) {
   const Path folder = located("references") / "generators";
   if (lacks(folder)) return;
@@ -24,10 +24,10 @@ TEST_CASE("a user's generator draws what PyTorch draws, in each usual form" *
       const gan::Generator generator =
           gan::ForeignGenerator(path, shape, 3, {}).under(file.referee, shape, {0, 1, 2});
       REQUIRE(generator.latent_size() * 5 == std::ssize(latents));
-      const data::Images drawn =
+      const data::Images generated =
           generator.generate(Eigen::Map<const Matrix>(latents.data(), 5, generator.latent_size()),
                              npz_entry(expected, "y").integers());
-      CHECK(std::ranges::equal(drawn.pixels, pixels,
+      CHECK(std::ranges::equal(generated.pixels, pixels,
                                [](float a, float b) { return std::abs(a - b) < 0.51F; }));
     }
   }

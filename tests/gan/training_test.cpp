@@ -1,6 +1,6 @@
 #include "gan/training.hpp"
 
-#include "data/findings.hpp"
+#include "data/results/findings.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -17,12 +17,12 @@ double accepted_share(const data::Images& images) {
 }
 
 data::Images samples_of(const gan::GeneratorFile& file) {
-  data::Random random(0);
+  Random random(0);
   return file.require_generator("gen.h5").sample(12, random).images;
 }
 
 gan::GeneratorFile briefly_trained(const data::Dataset& dataset, gan::TrainOptions options,
-                                   data::Monitor&& monitor = {}) {
+                                   Monitor&& monitor = {}) {
   options.budget.count = 12;
   options.latent = 4;
   options.width = 8;
@@ -34,7 +34,7 @@ gan::GeneratorFile briefly_trained(const data::Dataset& dataset, gan::TrainOptio
 TEST_SUITE_BEGIN("gan");
 
 TEST_CASE("an independent classifier sees the classes that the generator was asked for") {
-  data::Random random(0);
+  Random random(0);
   const data::ImageSet samples = bars_generator().require_generator("gen.h5").sample(300, random);
   const oracle::Session independent(trained_on(bars(600, {12, 16, 1}, 3, 7)), "lenet");
   CHECK(oracle::accuracy(independent.run(data::to_planar(samples.images))[0], samples.labels) >
@@ -51,7 +51,7 @@ TEST_CASE("the referee accepts fresh real images, and not noise, blanks or blend
   }));
   data::Images blends = fresh.images;
   data::Images noise = fresh.images;
-  data::Random random(0);
+  Random random(0);
   for (std::size_t at = 0; at < noise.pixels.size(); ++at) {
     noise.pixels[at] = random.below(256);
     blends.pixels[at] = std::max(
@@ -63,7 +63,7 @@ TEST_CASE("the referee accepts fresh real images, and not noise, blanks or blend
 }
 
 TEST_CASE("held-out images are of every class, and none is trained on") {
-  const auto [train, held_out] = data::hold_out(bars(90), 3, data::Random(0));
+  const auto [train, held_out] = data::hold_out(bars(90), 3, Random(0));
   CHECK(train.count() == 72);
   for (const auto& rows : held_out.rows_by_class(3)) CHECK(rows.size() == 6);
   for (std::size_t row = 0; row < held_out.count(); ++row)
@@ -71,16 +71,19 @@ TEST_CASE("held-out images are of every class, and none is trained on") {
 }
 
 TEST_CASE("a referee holds no training image, not even of a rare class or of a video") {
-  data::ImageSet pictures = data::sample_of(example_images(), 200, data::Random(0));
+  data::ImageSet pictures = data::sample_of(example_images(), 200, Random(0));
   for (int& label : pictures.labels) label %= 2;
   pictures.labels[0] = 2;
   const data::ImageSet video = as_frames(pictures, 12, 2);
   const oracle::Referee referee =
       briefly_trained(dataset_of(video), {.referee_only = true}).referee;
-  const Matrix sketches = referee.likeness.sketches(referee.likeness.views(pictures.images));
-  const float nearest_other = oracle::quantile(oracle::kth_distances(sketches, sketches, 2), 0.1);
+  const Matrix embeddings =
+      referee.pixel_distance.embeddings(referee.pixel_distance.crops(pictures.images));
+  const float nearest_other =
+      oracle::quantile(oracle::kth_distances(embeddings, embeddings, 2), 0.1);
   for (const oracle::Referee::RealClass& stored : referee.real)
-    CHECK(oracle::kth_distances(stored.sketches, sketches, 1).minCoeff() > 0.5F * nearest_other);
+    CHECK(oracle::kth_distances(stored.embeddings, embeddings, 1).minCoeff() >
+          0.5F * nearest_other);
 }
 
 TEST_CASE("a generator file comes back whole") {
@@ -93,21 +96,21 @@ TEST_CASE("a generator file comes back whole") {
   CHECK(std::ranges::equal(loaded.referee.assess(bars(50).images),
                            made.referee.assess(bars(50).images), [](const auto& a, const auto& b) {
                              return a.confidence == b.confidence &&
-                                    a.remoteness.pixels == b.remoteness.pixels &&
+                                    a.knn_distance.pixels == b.knn_distance.pixels &&
                                     a.accepted() == b.accepted();
                            }));
   CHECK_HAS(error_of([&] { data::load_findings(path); }), "not a faultline findings file");
 }
 
 TEST_CASE("training takes any shape, scales large images, and repeats with its seed") {
-  for (const auto& [given, drawn] :
+  for (const auto& [given, generated] :
        {std::pair(data::ImageShape{5, 9, 3}, data::ImageShape{5, 9, 3}),
         {{33, 21, 1}, {33, 21, 1}},
         {{128, 96, 3}, {64, 48, 3}}}) {
     const data::Dataset dataset = dataset_of(bars(40, given, 2), 2);
     const gan::GeneratorFile file =
         briefly_trained(dataset, {.acgan = {.batch = 8, .augment = true}});
-    CHECK(samples_of(file).shape == drawn);
+    CHECK(samples_of(file).shape == generated);
     CHECK_HAS(file.warnings().at(0), "Too little data");
   }
   const data::Dataset dataset = dataset_of(bars(60));
@@ -118,7 +121,7 @@ TEST_CASE("training takes any shape, scales large images, and repeats with its s
             "9 training images are too few");
 }
 
-TEST_CASE("a generator that draws one picture per class is reported as collapsed") {
+TEST_CASE("a generator that generates one picture per class is reported as collapsed") {
   const gan::GeneratorFile& file = bars_generator();
   oracle::Graph graph({4});
   oracle::Weight kernel{{4, 192}, std::vector<float>(192)};
@@ -129,17 +132,17 @@ TEST_CASE("a generator that draws one picture per class is reported as collapsed
       graph.add({.op = oracle::Op::dense,
                  .inputs = {0},
                  .weights = {kernel.transposed({1, 0}), oracle::Weight::filled({192}, 0)}}));
-  const data::HeldOutSplit images = data::hold_out(bars(900), 3, data::Random(0));
+  const data::HeldOutSplit images = data::hold_out(bars(900), 3, Random(0));
   const gan::Quality quality =
-      gan::QualityMeter(file.referee, images, data::Random(0))
+      gan::QualityMeter(file.referee, images, Random(0))
           .quality({contents(saved(graph)), file.shape, 3, {0, 1, 2}, "stuck"});
   CHECK(quality.samples.label_kept == 1);
   CHECK_HAS(gan::quality_warnings(quality, file.referee.calibration, {"a", "b", "c"}).at(0),
-            "Collapse: the generator draws little of the real variety of classes a, b, c");
+            "Collapse: the generator shows little of the real variety of classes a, b, c");
 }
 
 TEST_CASE("a stopped training returns what it has") {
-  struct StopsInGenerator : data::Monitor {
+  struct StopsInGenerator : Monitor {
     void progress(const std::string& stage, double done, const std::string& /*detail*/) override {
       stop = stop || (stage == "generator" && done >= 0.5);
     }

@@ -4,7 +4,7 @@
 
 #include "data/transforms.hpp"
 #include "gan/fault_losses.hpp"
-#include "gan/room_loss.hpp"
+#include "gan/novelty_loss.hpp"
 #include "gan/training.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -24,19 +24,20 @@ gan::TargetNetwork scaled_pixels(float gain) {
 }
 
 /// On one image of class 0.
-float loss_on(const std::shared_ptr<gan::LossTerm>& term, const Matrix& pixels, gan::Aim aim) {
-  gan::Drawn drawn(oracle::to_tensor(pixels, {3}), {0}, {aim});
-  return term->loss(drawn).item().toFloat();
+float loss_on(const std::shared_ptr<gan::LossTerm>& term, const Matrix& pixels,
+              gan::Target target) {
+  gan::GeneratedBatch generated(oracle::to_tensor(pixels, {3}), {0}, {target});
+  return term->loss(generated).item().toFloat();
 }
 
 gan::Tuning tuned(const oracle::Graph& model, const gan::TuneOptions& options) {
-  data::Monitor silent;
+  Monitor silent;
   return gan::tune(bars_generator(), bars(900), {.names = {"model"}, .graphs = {model}}, options,
                    silent, [](const auto&) {});
 }
 
 data::ImageSet samples_of(const gan::Generator& generator) {
-  data::Random random(0);
+  Random random(0);
   return generator.sample(600, random);
 }
 
@@ -64,7 +65,7 @@ TEST_CASE("each loss term has its hand-computed value") {
   one.push_back(scaled_pixels(1));
   const Matrix right{{4, 3, 1}};
   const Matrix wrong{{0, 9, 9}};
-  // The margins are 1 to the best other class and 3 to the aim's answer.
+  // The margins are 1 to the best other class and 3 to the target's answer.
   CHECK(loss_on(gan::misclassification_loss(one), right, {.answer = 2}) ==
         doctest::Approx(0.75 * 2.5 + 0.25 * 4.5));
   CHECK(loss_on(gan::misclassification_loss(one), wrong, {.answer = 2}) == 0);
@@ -88,21 +89,21 @@ TEST_CASE("each loss term has its hand-computed value") {
 
 TEST_CASE("shades are compared pixel by pixel, whatever the images' order") {
   const auto shade = [](const Matrix& pixels) {
-    gan::Drawn drawn(oracle::to_tensor(pixels, {2}), {0, 0}, {},
-                     oracle::to_tensor(Matrix{{0, 1}, {0, 0}}, {2}));
-    return gan::shade_loss()->loss(drawn).item().toFloat();
+    gan::GeneratedBatch generated(oracle::to_tensor(pixels, {2}), {0, 0}, {},
+                                  oracle::to_tensor(Matrix{{0, 1}, {0, 0}}, {2}));
+    return gan::shade_loss()->loss(generated).item().toFloat();
   };
   CHECK(shade(Matrix{{0, 0}, {0, 1}}) == 0);
   CHECK(shade(Matrix{{0.25, 0}, {0, 0.75}}) == doctest::Approx(12.5));
 }
 
-TEST_CASE("a step down the room term's gradient parts near copies") {
+TEST_CASE("a step down the novelty term's gradient parts near duplicates") {
   const gan::GeneratorFile& file = bars_generator();
   Matrix pixels = data::to_planar(data::select(bars(4).images, std::vector<std::size_t>{0, 0}));
   pixels.row(1) = 0.9F * pixels.row(1) + 0.1F * data::to_planar(bars(4).images[3]);
   const auto room = [&](const at::Tensor& images) {
-    gan::Drawn drawn(images, {0, 0}, {});
-    return gan::RoomLoss(file.referee, file.shape).loss(drawn);
+    gan::GeneratedBatch generated(images, {0, 0}, {});
+    return gan::NoveltyLoss(file.referee, file.shape).loss(generated);
   };
   const at::Tensor images = oracle::to_tensor(pixels, {1, 12, 16}).requires_grad_();
   const at::Tensor before = room(images);
@@ -113,16 +114,16 @@ TEST_CASE("a step down the room term's gradient parts near copies") {
   CHECK(before.sub(after).item().toFloat() == doctest::Approx(expected).epsilon(0.3).scale(0));
 }
 
-TEST_CASE("the prior gives every aim equally often, and never the right answer") {
-  const gan::Aims aims{.models = 2, .classes = 4, .neurons = 5};
-  data::Random random(0);
-  Matrix latents = gan::draw_latents(6000, 3, random);
+TEST_CASE("the prior gives every target equally often, and never the right answer") {
+  const gan::TargetEncoding encoding{.models = 2, .classes = 4, .neurons = 5};
+  Random random(0);
+  Matrix latents = gan::sample_latents(6000, 3, random);
   std::map<std::pair<int, int>, int> counts;
   for (Index row = 0; row < latents.rows(); ++row) {
-    latents(row, 2) = aims.gene_for(row % 5);
-    const gan::Aim aim = aims.chosen_by(latents, row, 1);
-    REQUIRE((aim.neuron == row % 5 && aim.answer != 1));
-    ++counts[{aim.model, aim.answer}];
+    latents(row, 2) = encoding.gene_for(row % 5);
+    const gan::Target target = encoding.chosen_by(latents, row, 1);
+    REQUIRE((target.neuron == row % 5 && target.answer != 1));
+    ++counts[{target.model, target.answer}];
   }
   CHECK(counts.size() == 6);
   for (const auto& entry : counts) CHECK(std::abs(entry.second - 1000) < 120);
@@ -154,12 +155,12 @@ TEST_CASE("a model with huge scores is tuned for as if they were log-odds") {
   CHECK(tuning.curves.col(6).maxCoeff() < 30);
 }
 
-TEST_CASE("the watch keeps the labels that an unbounded loss would lose") {
+TEST_CASE("the collapse monitor keeps the labels that an unbounded loss would lose") {
   gan::TuneOptions options{.budget = {120},
                            .acgan = {.generator_rate = 0.01},
                            .error_weight = 100,
                            .label_weight = 0,
-                           .room_weight = 0,
+                           .novelty_weight = 0,
                            .shade_weight = 0,
                            .variety_weight = 0,
                            .paper_loss = true};
@@ -167,24 +168,24 @@ TEST_CASE("the watch keeps the labels that an unbounded loss would lose") {
   const gan::Tuning watched = tuned(model, options);
   CHECK(watched.back_offs > 0);
   CHECK(watched.quality.samples.label_kept > 0.9);
-  options.watch = false;
+  options.monitors_collapse = false;
   CHECK(tuned(model, options).quality.samples.label_kept < 0.6);
 }
 
 TEST_CASE(
     "tuning leaves out classes that the generator never saw, and marks itself unfinished when "
     "stopped") {
-  data::Monitor silent;
+  Monitor silent;
   const gan::GeneratorFile file =
       gan::train(dataset_of(bars(60, {12, 16, 1}, 2)), {.budget = {8}, .latent = 4, .width = 8},
                  silent, [](const auto&) {});
-  const gan::Targets targets{.names = {"model"}, .graphs = {weak_model()}};
-  const auto fingerprint = [&](data::Monitor&& monitor) {
-    return gan::tune(file, bars(90), targets, {.budget = {4}, .watch = false}, monitor,
+  const gan::TargetModels targets{.names = {"model"}, .graphs = {weak_model()}};
+  const auto fingerprint = [&](Monitor&& monitor) {
+    return gan::tune(file, bars(90), targets, {.budget = {4}, .monitors_collapse = false}, monitor,
                      [](const auto&) {})
         .fingerprint;
   };
-  struct Stopped : data::Monitor {
+  struct Stopped : Monitor {
     [[nodiscard]] bool stop_requested() const override { return true; }
   };
   CHECK(fingerprint({}) == targets.fingerprint());
@@ -193,13 +194,14 @@ TEST_CASE(
 
 TEST_CASE("targets are known by their weights and goal, not by their names or order") {
   const oracle::Graph other = trained_on(bars(60), 3, 1);
-  const gan::Targets pair{gan::Goal::disagreement, {"a", "b"}, {weak_model(), other}};
-  CHECK(pair.fingerprint() ==
-        gan::Targets{gan::Goal::disagreement, {"c", "d"}, {other, weak_model()}}.fingerprint());
-  CHECK(gan::Targets{.graphs = {other}}.fingerprint() !=
-        gan::Targets{.graphs = {weak_model()}}.fingerprint());
-  CHECK(gan::Targets{.graphs = {other}}.fingerprint() !=
-        gan::Targets{.goal = gan::Goal::border, .graphs = {other}}.fingerprint());
+  const gan::TargetModels pair{gan::Goal::disagreement, {"a", "b"}, {weak_model(), other}};
+  CHECK(
+      pair.fingerprint() ==
+      gan::TargetModels{gan::Goal::disagreement, {"c", "d"}, {other, weak_model()}}.fingerprint());
+  CHECK(gan::TargetModels{.graphs = {other}}.fingerprint() !=
+        gan::TargetModels{.graphs = {weak_model()}}.fingerprint());
+  CHECK(gan::TargetModels{.graphs = {other}}.fingerprint() !=
+        gan::TargetModels{.goal = gan::Goal::border, .graphs = {other}}.fingerprint());
 }
 
 TEST_SUITE_END();

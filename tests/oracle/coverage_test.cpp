@@ -39,7 +39,7 @@ std::vector<Index> layer_sizes(const oracle::Graph& graph) {
 TEST_SUITE_BEGIN("oracle");
 
 TEST_CASE("LeNet-1 has DeepXplore's 52 neurons") {
-  CHECK(layer_sizes(oracle::make_classifier("lenet1", {28, 28, 1}, 10, data::Random(0))) ==
+  CHECK(layer_sizes(oracle::make_classifier("lenet1", {28, 28, 1}, 10, Random(0))) ==
         std::vector<Index>{4, 4, 12, 12, 10, 10});
 }
 
@@ -117,9 +117,9 @@ TEST_CASE("surprise coverage counts buckets within fixed bounds") {
 
 TEST_CASE("coverage does not depend on the order or the batches, and never falls") {
   const data::ImageSet set = bars(300);
-  const oracle::Probe probe(oracle::NeuronGraph(oracle::make_classifier(
-                                "resnet20", set.images.shape, 3, data::Random(1))),
-                            NeuronScaling::fuzzgan, "");
+  const oracle::Probe probe(
+      oracle::NeuronGraph(oracle::make_classifier("resnet20", set.images.shape, 3, Random(1))),
+      NeuronScaling::fuzzgan, "");
   const oracle::Profile profile(probe.layers(), probe.read(set.images.view().slice(0, 200)));
   const oracle::Activations all = probe.read(set.images.view().slice(200, 100));
   oracle::Coverage at_once(profile, {});

@@ -4,7 +4,7 @@
 #include "oracle/detection/label_map.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/session.hpp"
-#include "oracle/models/reading.hpp"
+#include "oracle/models/output_mapping.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -26,7 +26,7 @@ const data::Dataset& colour_data() {
   static const data::Dataset dataset = [] {
     const data::ImageSet grey = bars(602);
     data::ImageSet set{{kColour, {}}, {grey.labels.begin(), grey.labels.end() - 2}};
-    data::Random random(0);
+    Random random(0);
     for (std::size_t i = 0; i < set.labels.size(); ++i) {
       const std::array<std::size_t, 3> sources{i, random.below(602), random.below(602)};
       for (std::size_t at = 0; at < kColour.size(); ++at)
@@ -132,7 +132,7 @@ TEST_CASE("range, mean, deviation, channel order and layout are found from the d
 
 TEST_CASE("a card's per-pixel mean is subtracted, and kept when the card is written again") {
   oracle::Weight mean = oracle::Weight::filled(planes(), 0);
-  data::Random random(0);
+  Random random(0);
   for (float& value : mean.values) value = random.uniform();
   const Path path = disguised(planes(), [&](Graph& graph, Value x) {
     return graph.combine(Op::add, x, graph.constant(mean));
@@ -158,7 +158,7 @@ TEST_CASE("logits, probabilities and log-probabilities give the same answers") {
         {oracle::OutputKind::log_probabilities,
          disguised(planes(), unchanged, ending_in(Op::log_softmax))}}) {
     const oracle::Model model = detected(path);
-    CHECK(model.reading.kind == kind);
+    CHECK(model.mapping.kind == kind);
     CHECK(model.warnings.size() == (path.extension() == ".ini" ? 1 : 0));
     check_recovered(model);
   }
@@ -180,7 +180,7 @@ TEST_CASE("a background class, another class order and a second output are found
   const oracle::Model background =
       detected(disguised(planes(), unchanged,
                          times_matrix(Matrix{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {-50})));
-  CHECK(background.reading.columns == std::vector{1, 2, 3});
+  CHECK(background.mapping.columns == std::vector{1, 2, 3});
   check_recovered(background);
   const Path swapped =
       disguised(planes(), unchanged, times_matrix(Matrix{{1, 0, 0}, {0, 0, 1}, {0, 1, 0}}));
@@ -192,7 +192,7 @@ TEST_CASE("a background class, another class order and a second output are found
   const Value logits = graph.outputs()[0].second;
   graph.replace_output(0, "box", times_matrix(Matrix::Ones(3, 3))(graph, logits));
   graph.add_output("scores", logits);
-  CHECK(detected(saved(graph)).reading.output == 1);
+  CHECK(detected(saved(graph)).mapping.output == 1);
   check_recovered(detected(saved(graph)));
 }
 
@@ -201,8 +201,8 @@ TEST_CASE("a model that takes one class for another keeps its label order") {
   Matrix scores = Matrix::Zero(200, 10);
   for (int row = 0; row < 200; ++row)
     scores(row, labels.emplace_back(row % 10) == 3 ? 8 : row % 10) = 1;
-  CHECK(oracle::Reading{.columns =
-                            oracle::find_label_map(scores, labels, data::numbered_classes(10), {})}
+  CHECK(oracle::OutputMapping{
+      .columns = oracle::find_label_map(scores, labels, data::numbered_classes(10), {})}
             .is_identity());
 }
 

@@ -1,6 +1,6 @@
+#include "core/ranks.hpp"
+#include "core/text.hpp"
 #include "data/formats/npy.hpp"
-#include "data/ranks.hpp"
-#include "data/text.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/graph/fusion.hpp"
 #include "oracle/graph/onnx_writer.hpp"
@@ -32,10 +32,10 @@ float error_between(const Matrix& found, const Matrix& expected) {
 /// Checks each model in a folder against STEM.npz, which its own framework wrote.
 int check_against_frameworks(const Path& folder) {
   int checked = 0;
-  for (const Path& path : data::list_folder(folder)) {
-    if (!data::is_one_of(data::extension_of(path), {".h5", ".keras", ".onnx", ".pt"})) continue;
+  for (const Path& path : list_folder(folder)) {
+    if (!is_one_of(extension_of(path), {".h5", ".keras", ".onnx", ".pt"})) continue;
     CAPTURE(path);
-    const Path reference = folder / (data::split(path.filename().native(), ".")[0] + ".npz");
+    const Path reference = folder / (split(path.filename().native(), ".")[0] + ".npz");
     const data::Array x = npz_entry(reference, "x");
     const oracle::Shape shape(x.shape.begin() + 1, x.shape.end());
     const Matrix expected = rows_of(npz_entry(reference, "y"));
@@ -140,7 +140,7 @@ TEST_CASE("old Sequential configurations load: a bare list, and no input layer")
 
 TEST_CASE("the layers that a GAN runs on blocks answer as ONNX Runtime does") {
   for (const int channels : {1, 3}) {
-    oracle::Layers net({channels, 6, 8}, data::Random(1));
+    oracle::Layers net({channels, 6, 8}, Random(1));
     net.conv(5, 4, 2).upsample(channels).output("image");
     net.graph.weight_values(net.top, 1)[0] = 0.5F;
     const Matrix rows = Matrix::Random(2, Index{channels} * 48);
@@ -150,7 +150,7 @@ TEST_CASE("the layers that a GAN runs on blocks answer as ONNX Runtime does") {
 }
 
 TEST_CASE("folding batch normalisations changes no answer") {
-  data::Random random(1);
+  Random random(1);
   for (const float least_gain : {0.2F, -1.0F}) {
     oracle::Layers net({5}, random);
     net.dense(24).add({.op = oracle::Op::reshape, .shape = {4, 2, 3}}).batch_norm().relu();
@@ -172,7 +172,7 @@ TEST_CASE("folding batch normalisations changes no answer") {
 }
 
 TEST_CASE("a step follows the mean of the ranks' gradients") {
-  struct OtherRank final : data::ranks::Transport {
+  struct OtherRank final : ranks::Transport {
     [[nodiscard]] int index() const override { return 0; }
     [[nodiscard]] int count() const override { return 2; }
     std::vector<std::string> gather(std::string_view own) override {
@@ -182,9 +182,9 @@ TEST_CASE("a step follows the mean of the ranks' gradients") {
   };
   const at::Tensor weight = oracle::to_tensor(Matrix::Zero(1, 1), {1}).requires_grad_();
   oracle::Adam adam({weight}, 0, 0.99);
-  data::ranks::join(std::make_unique<OtherRank>());
+  ranks::join(std::make_unique<OtherRank>());
   adam.minimise(weight.sum(), 0.5);
-  data::ranks::leave();
+  ranks::leave();
   CHECK(adam.state()[0].item().toFloat() == doctest::Approx(-3));
   CHECK(weight.item().toFloat() == doctest::Approx(0.5));
 }
@@ -194,7 +194,7 @@ TEST_CASE("each architecture answers alike on both executors, and after a trip t
     CAPTURE(name);
     const data::ImageShape images{9, 14, 3};
     const oracle::Shape shape = oracle::planar_shape(images);
-    const oracle::Graph graph = oracle::make_classifier(name, images, 4, data::Random(1));
+    const oracle::Graph graph = oracle::make_classifier(name, images, 4, Random(1));
     const Matrix rows = Matrix::Random(3, 378);
     const auto on_torch = [&](const oracle::Graph& run) {
       return oracle::to_matrix(oracle::TorchGraph(run).forward(oracle::to_tensor(rows, shape))[0]);
@@ -227,8 +227,8 @@ TEST_CASE("other people's models match their frameworks, and their preprocessing
   if (lacks(shared / "models")) return;
   std::map<std::string, data::Dataset> datasets;
   for (const auto& [name, path] : sources) datasets[name] = data::load_dataset(path);
-  for (const std::string& line : data::split(contents(shared / "models/manifest.tsv"), "\n")) {
-    const std::vector<std::string> cells = data::split(line, "\t");
+  for (const std::string& line : split(contents(shared / "models/manifest.tsv"), "\n")) {
+    const std::vector<std::string> cells = split(line, "\t");
     if (cells[0] == "file") continue;
     const Path path = shared / "models" / cells[0];
     CAPTURE(path);
@@ -248,7 +248,7 @@ TEST_CASE("other people's models match their frameworks, and their preprocessing
     const Matrix outputs = stated.raw_outputs(images.slice(0, 64));
     for (Index row = 0; row < 64; ++row) CHECK(top_class(outputs, row) == top_class(expected, row));
     // The int8 outputs were recorded on AVX2, whose sums saturate where those of VNNI do not.
-    if (!int8 || data::read_start("/proc/cpuinfo", 1 << 16).find("vnni") == std::string::npos) {
+    if (!int8 || read_start("/proc/cpuinfo", 1 << 16).find("vnni") == std::string::npos) {
       CHECK((outputs - expected).cwiseAbs().maxCoeff() < 1e-4F);
     }
     const oracle::Model bare = oracle::load_models({oracle::card_for(path)}, dataset)[0];

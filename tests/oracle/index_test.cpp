@@ -1,5 +1,5 @@
-#include "data/random.hpp"
-#include "oracle/referee/copy_index.hpp"
+#include "core/random.hpp"
+#include "oracle/referee/duplicate_index.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "tests/support.hpp"
 
@@ -7,43 +7,43 @@ namespace faultline::tests {
 
 TEST_SUITE_BEGIN("oracle");
 
-TEST_CASE("the index of near copies answers as a comparison with every entry does") {
+TEST_CASE("the index of near duplicates answers as a comparison with every entry does") {
   constexpr float kRadius = 0.9F;
-  data::Random random(1);
+  Random random(1);
   // Few values give many ties and repeats.
-  Matrix views =
+  Matrix crops =
       Matrix::NullaryExpr(700, 8, [&] { return 0.5F * static_cast<float>(random.below(4)); });
-  views.middleRows(100, 80).rowwise() = views.row(0);
-  const Matrix sketches = views.leftCols(6);
-  oracle::CopyIndex index(kRadius);
+  crops.middleRows(100, 80).rowwise() = crops.row(0);
+  const Matrix embeddings = crops.leftCols(6);
+  oracle::DuplicateIndex index(kRadius);
   int copies = 0;
-  for (Index row = 0; row < views.rows(); ++row) {
-    const oracle::Print print{views.row(row), sketches.row(row)};
+  for (Index row = 0; row < crops.rows(); ++row) {
+    const oracle::ShiftedCrops shifted{crops.row(row), embeddings.row(row)};
     const auto gaps = [&](const Matrix& all) {
       return (all.topRows(row).rowwise() - all.row(row)).rowwise().norm().eval();
     };
-    const bool is_copy = (gaps(views).array() < kRadius).any();
+    const bool is_copy = (gaps(crops).array() < kRadius).any();
     copies += is_copy ? 1 : 0;
-    REQUIRE(index.has_copy(print) == is_copy);
-    REQUIRE(index.has_copy(print, row / 2) ==
-            (gaps(views).tail(row - row / 2).array() < kRadius).any());
-    if (Vector sorted = gaps(sketches); row >= 2) {
+    REQUIRE(index.has_duplicate(shifted) == is_copy);
+    REQUIRE(index.has_duplicate(shifted, row / 2) ==
+            (gaps(crops).tail(row - row / 2).array() < kRadius).any());
+    if (Vector sorted = gaps(embeddings); row >= 2) {
       std::ranges::sort(sorted);
-      REQUIRE(index.room(print.sketches, 2, 1.3F)[0] ==
+      REQUIRE(index.novelty(shifted.embeddings, 2, 1.3F)[0] ==
               doctest::Approx(std::min(1.3F, sorted[1] / kRadius)));
     }
-    index.add(print);
+    index.add(shifted);
   }
   CHECK((copies > 150 && copies < 600));
 }
 
-TEST_CASE("a table of sketches finds exactly those in reach, however fine or coarse its codes") {
-  data::Random random(2);
+TEST_CASE("a table of embeddings finds exactly those in reach, however fine or coarse its codes") {
+  Random random(2);
   for (const Index size : {3, 16, 20, 48}) {
     const Matrix entries = Matrix::NullaryExpr(1000, size, [&] { return random.normal(); });
     // The finest codes wrap around many times.
     for (const float radius : {0.01F, 1.0F, 3.0F, 100.0F}) {
-      oracle::SketchTable table(radius);
+      oracle::EmbeddingTable table(radius);
       for (const auto entry : entries.rowwise()) table.add(entry);
       for (int trial = 0; trial < 10; ++trial) {
         const RowVector point = RowVector::NullaryExpr(size, [&] { return random.normal(); });
@@ -62,7 +62,7 @@ TEST_CASE("a table of sketches finds exactly those in reach, however fine or coa
 }
 
 TEST_CASE("the least rows after a surcharge are found without asking for every surcharge") {
-  data::Random random(4);
+  Random random(4);
   const Vector values = Vector::NullaryExpr(200, [&] { return random.normal(); });
   const Vector surcharges =
       Vector::NullaryExpr(200, [&] { return std::max(0.0F, random.normal()); });
@@ -77,10 +77,10 @@ TEST_CASE("the least rows after a surcharge are found without asking for every s
 }
 
 TEST_CASE("images that are two pixels high have a likeness") {
-  data::Random random(3);
+  Random random(3);
   data::Images strips = data::Images::blank({2, 16, 1}, 50);
   for (std::uint8_t& pixel : strips.pixels) pixel = random.below(256);
-  CHECK(oracle::Likeness::learn(strips, random).views(strips).cols() == 32);
+  CHECK(oracle::PixelDistance::learn(strips, random).crops(strips).cols() == 32);
 }
 
 TEST_SUITE_END();

@@ -29,7 +29,7 @@ oracle::Graph linear_model() {
 /// Two models on `bars`: the first errs on class 0, and the second, as confidently, on the others.
 oracle::Answered complementary(std::size_t count, std::uint64_t seed) {
   oracle::Answered answered{bars(count, {12, 16, 1}, 3, seed), {}};
-  data::Random random(seed);
+  Random random(seed);
   answered.answers.assign(2, Matrix::Constant(static_cast<Index>(count), 3, -5));
   for (Index row = 0; row < answered.answers[0].rows(); ++row) {
     const int label = answered.set.labels[row];
@@ -60,14 +60,14 @@ TEST_CASE("PGD on a linear model ends in the worst corner, inside the pixels' ra
   oracle::Attack attack = oracle::Attack::pgd(0.2F);
   attack.steps = 13;
   const data::ImageSet set{{{1, 2, 1}, {100, 100, 250, 10}}, {1, 0}};
-  CHECK(attack.on(oracle::Gradients(linear_model()), set, data::Random(0)).pixels ==
+  CHECK(attack.on(oracle::Gradients(linear_model()), set, Random(0)).pixels ==
         std::vector<std::uint8_t>{49, 151, 255, 0});
 }
 
 TEST_CASE("selections take both ends, every section, or the top") {
   const Vector values{{5, 18, 5.1F, 21, 5.2F, 10, 5.3F, 14}};
   const auto rows = [&](oracle::Selection selection, std::size_t count) {
-    return oracle::selected_rows(values, selection, count, data::Random(0));
+    return oracle::selected_rows(values, selection, count, Random(0));
   };
   CHECK(rows(oracle::Selection::be_st, 4) == Rows{0, 1, 2, 3});
   CHECK(rows(oracle::Selection::deepgini, 3) == Rows{1, 3, 7});
@@ -76,9 +76,7 @@ TEST_CASE("selections take both ends, every section, or the top") {
   CHECK(std::ranges::includes(spread, Rows{1, 3, 5, 7}));
   CHECK(std::set(spread.begin(), spread.end()).size() == 6);
   CHECK(rows(oracle::Selection::km_st, 99).size() == 8);
-  CHECK(
-      oracle::selected_rows(Vector::Ones(5), oracle::Selection::km_st, 3, data::Random(0)).size() ==
-      3);
+  CHECK(oracle::selected_rows(Vector::Ones(5), oracle::Selection::km_st, 3, Random(0)).size() == 3);
 }
 
 TEST_CASE("a repair revives dead units, and keeps what was pruned") {
@@ -89,29 +87,30 @@ TEST_CASE("a repair revives dead units, and keeps what was pruned") {
   std::vector<float>& kernel = graph.weight_values(conv, 0);
   for (std::size_t i = 0; i < kernel.size(); i += 2) kernel[i] = 0;
   graph.weight_values(conv, 1)[0] = -100;
-  oracle::Graph revived = oracle::with_dead_units_revived(graph, bars(30).images, data::Random(0));
+  oracle::Graph revived = oracle::with_dead_units_revived(graph, bars(30).images, Random(0));
   CHECK(revived.weight_values(conv, 1)[0] > 0);
   CHECK(revived.weight_values(conv, 0).back() == kernel.back());
 
-  data::Monitor silent;
+  Monitor silent;
   oracle::Repaired repaired =
-      oracle::repair(graph, {bars(90), bars(30)}, {}, 0, {.budget = {20}}, data::Random(0), silent);
+      oracle::repair(graph, {bars(90), bars(30)}, {}, 0, {.budget = {20}}, Random(0), silent);
   CHECK(repaired.steps == 20);
   CHECK(
       std::ranges::equal(repaired.graph.weight_values(conv, 0), kernel,
                          [](float now, float then) { return then == 0 ? now == 0 : now != then; }));
 }
 
-TEST_CASE("relatives and near copies never sit on both sides of a split") {
+TEST_CASE("relatives and near duplicates never sit on both sides of a split") {
   data::ImageSet set = bars(200);
-  const oracle::Likeness likeness = oracle::Likeness::learn(bars(3000).images, data::Random(0));
+  const oracle::PixelDistance pixel_distance =
+      oracle::PixelDistance::learn(bars(3000).images, Random(0));
   std::vector<oracle::Lineage> lineages(set.count());
   for (int row = 0; row < 200; ++row) lineages[row] = {set.labels[row], {}, row / 12};
   data::append(set, set.select(Rows(10, 0)));
   for (int copy = 0; copy < 10; ++copy) lineages.push_back({set.labels[0], {}, 100 + copy});
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     const auto [training, validation, held_out] =
-        oracle::split_by_lineage(set.images, lineages, likeness, data::Random(seed));
+        oracle::split_by_lineage(set.images, lineages, pixel_distance, Random(seed));
     CHECK((training.size() > 145 && training.size() < 170));
     CHECK((!validation.empty() && !held_out.empty()));
     for (const std::size_t row : training) {
@@ -135,7 +134,7 @@ TEST_CASE("statistics of repeated runs match SciPy's") {
 }
 
 TEST_CASE("a forest learns a threshold, and a broken one is refused") {
-  data::Random random(0);
+  Random random(0);
   const Matrix features = Matrix::NullaryExpr(300, 4, [&] { return random.uniform(); });
   std::vector<int> targets;
   for (const float value : features.col(2)) targets.push_back(value > 0.5F ? 2 : 0);
@@ -158,7 +157,7 @@ TEST_CASE("a selector learns from the image which of two equally sure models to 
   for (const auto target : {oracle::Selector::Target::model, oracle::Selector::Target::label}) {
     const Matrix chosen =
         oracle::Selector::learn(complementary(300, 0), oracle::Selector::Features::image, target,
-                                {0, 1}, data::Random(0))
+                                {0, 1}, Random(0))
             .choose(unseen.set.images, unseen.answers);
     int right = 0;
     for (Index row = 0; row < chosen.rows(); ++row)

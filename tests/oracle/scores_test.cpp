@@ -3,8 +3,8 @@
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/graph/session.hpp"
-#include "oracle/referee/copy_index.hpp"
-#include "oracle/referee/likeness.hpp"
+#include "oracle/referee/duplicate_index.hpp"
+#include "oracle/referee/pixel_distance.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -45,7 +45,7 @@ TEST_CASE("equal models on repeated frames are told apart no more often than the
   int by_picture = 0;
   int by_image = 0;
   for (int draw = 0; draw < 100; ++draw) {
-    data::Random random(draw);
+    Random random(draw);
     const data::ImageSet video = as_frames(data::sample_of(example_images(), kPictures, random),
                                            kFrames, random.uniform(0, 12), draw);
     // Each model is wrong on a fifth of the pictures, and on a few single frames.
@@ -78,34 +78,34 @@ TEST_CASE("precision counts points within a third neighbour's reach") {
   CHECK(oracle::share_inside(Matrix{{-2.9F}, {5.9F}, {6.1F}, {-4}}, cloud) == 0.5);
 }
 
-TEST_CASE("a shifted image is a near copy, and an image of another class is not") {
+TEST_CASE("a shifted image is a near duplicate, and an image of another class is not") {
   data::Images textures = data::Images::blank({16, 16, 3}, 100);
-  data::Random random(0);
+  Random random(0);
   for (std::uint8_t& pixel : textures.pixels) pixel = random.below(256);
   for (const data::Images& images : {bars(300, {16, 16, 1}).images, textures}) {
-    const auto likeness = oracle::Likeness::learn(images, random);
+    const auto pixel_distance = oracle::PixelDistance::learn(images, random);
     for (std::size_t row = 0; row < 20; ++row) {
-      oracle::CopyIndex index(likeness.radius());
-      index.add(likeness.print(images[row]));
+      oracle::DuplicateIndex index(pixel_distance.radius());
+      index.add(pixel_distance.shifted_crops(images[row]));
       const data::Images shifted = data::posed(
           images[row], std::vector<data::Pose>{{.shift_x = 1.0F / 16, .shift_y = -1.0F / 16}});
-      CHECK(index.has_copy(likeness.print(shifted)));
+      CHECK(index.has_duplicate(pixel_distance.shifted_crops(shifted)));
       if (images.shape.channels == 3) continue;
-      CHECK(likeness.nearest(shifted, images).at(0) == row);
-      CHECK_FALSE(index.has_copy(likeness.print(images[row + 1])));
+      CHECK(pixel_distance.nearest(shifted, images).at(0) == row);
+      CHECK_FALSE(index.has_duplicate(pixel_distance.shifted_crops(images[row + 1])));
     }
   }
 }
 
-TEST_CASE("the copy radius is what a quarter of real images have to their nearest neighbour") {
+TEST_CASE("the duplicate radius is what a quarter of real images have to their nearest neighbour") {
   const data::Images images = bars(200).images;
-  const auto likeness = oracle::Likeness::learn(images, data::Random(0));
-  const Matrix views = likeness.views(images);
+  const auto pixel_distance = oracle::PixelDistance::learn(images, Random(0));
+  const Matrix crops = pixel_distance.crops(images);
   int close = 0;
-  for (Index row = 0; row < views.rows(); ++row) {
+  for (Index row = 0; row < crops.rows(); ++row) {
     close +=
-        ((views.rowwise() - views.row(row)).rowwise().norm().array() <= likeness.radius()).count() >
-                1
+        ((crops.rowwise() - crops.row(row)).rowwise().norm().array() <= pixel_distance.radius())
+                    .count() > 1
             ? 1
             : 0;
   }
@@ -120,9 +120,9 @@ TEST_CASE("fitting learns, repeats with its seed, and prunes") {
   };
   CHECK(oracle::accuracy(logits(graph), fresh.labels) > 0.97);
   CHECK(logits(trained_on(bars(300))) == logits(graph));
-  data::Monitor silent;
+  Monitor silent;
   const oracle::Graph pruned =
-      oracle::fit(graph, fresh, {.budget = {5}, .prune = 0.5F}, data::Random(0), silent).graph;
+      oracle::fit(graph, fresh, {.budget = {5}, .prune = 0.5F}, Random(0), silent).graph;
   const std::vector<float>& kernel = pruned.nodes().at(1).weights.at(0).values;
   CHECK(std::ranges::count(kernel, 0.0F) == 75);
 }

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "data/parallel.hpp"
+#include "core/parallel.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "search/fuzzers/rules.hpp"
@@ -27,7 +27,7 @@ const data::ImageSet& real() {
 }
 
 struct Fuzzed {
-  search::Funnel funnel;
+  Funnel funnel;
   data::Findings failures;  ///< Vetted or not.
   std::map<std::string, std::int64_t> paper;
   std::int64_t gradient_passes = 0;
@@ -41,26 +41,26 @@ Fuzzed fuzzed(const search::MethodEntry& method, const std::string& variant,
   const gan::GeneratorFile& file = bars_generator();
   std::vector<const oracle::Classifier*> models{&good, &weak};
   if (method.most_models == 1) models = {&weak};
-  search::Campaign campaign(models, file.referee, file.class_names, file.shape, {1500});
-  campaign.keep_unvetted();
+  search::Evaluator evaluator(models, file.referee, file.class_names, file.shape, {1500});
+  evaluator.keep_unvetted();
   const auto fuzzer =
       method.make({.real = real(),
-                   .random = data::Random(1),
+                   .random = Random(1),
                    .variant = variant,
                    .referee = &file.referee,
                    .discriminator = file.discriminator,
                    .graphs = std::span(graphs).last(method.needs.empty() ? 0 : models.size()),
-                   .seeds = data::Random(0).choose(90, real().count()),
+                   .seeds = Random(0).choose(90, real().count()),
                    .fuzzing = options});
-  data::Monitor silent;
-  search::run(*fuzzer, campaign, silent);
+  Monitor silent;
+  search::run(*fuzzer, evaluator, silent);
   const search::Counts counts = fuzzer->paper_counts();
-  Fuzzed result{campaign.funnel(),
-                campaign.findings(),
+  Fuzzed result{evaluator.funnel(),
+                evaluator.findings(),
                 {counts.begin(), counts.end()},
                 fuzzer->gradient_passes()};
-  result.failures.images.append(campaign.unvetted().images);
-  std::ranges::copy(campaign.unvetted().records, std::back_inserter(result.failures.records));
+  result.failures.images.append(evaluator.unvetted().images);
+  std::ranges::copy(evaluator.unvetted().records, std::back_inserter(result.failures.records));
   for (data::Finding& failure : result.failures.records) failure.seconds = 0;
   return result;
 }
@@ -85,8 +85,8 @@ float furthest(const Fuzzed& run, float search::Change::* measure) {
 TEST_SUITE_BEGIN("search");
 
 TEST_CASE("each fuzzer spends its budget, keeps its seeds' labels, and repeats on any cores") {
-  const int cores = data::thread_count();
-  const std::vector<std::size_t> seeds = data::Random(0).choose(90, real().count());
+  const int cores = thread_count();
+  const std::vector<std::size_t> seeds = Random(0).choose(90, real().count());
   for (const search::MethodEntry& method : search::methods()) {
     if (method.source != search::Source::seeds) continue;
     for (const std::string& variant :
@@ -101,9 +101,9 @@ TEST_CASE("each fuzzer spends its budget, keeps its seeds' labels, and repeats o
         return std::ranges::count(seeds, failure.origin.seed_index) == 1 &&
                failure.label == real().labels[failure.origin.seed_index];
       }));
-      data::set_thread_count(cores == 1 ? 3 : 1);
+      set_thread_count(cores == 1 ? 3 : 1);
       CHECK(run.failures == fuzzed(method, variant).failures);
-      data::set_thread_count(cores);
+      set_thread_count(cores);
     }
   }
 }
@@ -129,7 +129,7 @@ TEST_CASE("drfuzz's three counts are of faults, of seed and answer, and of seeds
     if (failure.predictions[0] == failure.label)
       unique.emplace(failure.origin.seed_index, failure.predictions[1]);
   }
-  // Near copies are not stored, but count for the paper.
+  // Near duplicates are not stored, but count for the paper.
   CHECK(run.paper.at("unique_faults") >= std::ssize(unique));
   CHECK(run.paper.at("unique_faults") <= 2 * run.paper.at("seeds_with_faults"));
   CHECK(run.paper.at("unique_faults") < run.paper.at("failures"));
@@ -137,7 +137,7 @@ TEST_CASE("drfuzz's three counts are of faults, of seed and answer, and of seeds
 }
 
 TEST_CASE("every rule changes grey and colour images, and clips where bytes would wrap") {
-  data::Random random(0);
+  Random random(0);
   for (const data::ImageShape shape : {data::ImageShape{12, 16, 1}, {9, 7, 3}}) {
     const data::Images image = bars(1, shape).images;
     for (std::size_t rule = 0; rule < search::kRuleCount; ++rule) {
@@ -169,7 +169,7 @@ TEST_CASE("seed queues keep the classes' shares, and DFuzzer's spread out") {
   std::map<search::SeedStrategy, float> closeness;
   for (std::size_t i = 0; i < search::kSeedStrategyNames.size(); ++i) {
     const auto strategy = static_cast<search::SeedStrategy>(i);
-    const auto rows = search::seed_queue(pool, {strategy, 31, 10, 30}, pixels, data::Random(0));
+    const auto rows = search::seed_queue(pool, {strategy, 31, 10, 30}, pixels, Random(0));
     CHECK(std::set(rows.begin(), rows.end()).size() == 31);
     const data::ImageSet queue = pool.select(rows);
     CHECK(std::ranges::count(queue.labels, 1) == 10);
@@ -180,7 +180,7 @@ TEST_CASE("seed queues keep the classes' shares, and DFuzzer's spread out") {
   CHECK(closeness[search::SeedStrategy::dfuzzer_fb] < closeness[search::SeedStrategy::random]);
   pool.labels.assign(pool.count(), 0);
   const int largest = search::compressed_size(pool.images[search::seed_queue(
-      pool, {search::SeedStrategy::ib_sq, 1}, pixels, data::Random(0))[0]]);
+      pool, {search::SeedStrategy::ib_sq, 1}, pixels, Random(0))[0]]);
   for (std::size_t row = 0; row < pool.count(); ++row)
     CHECK(search::compressed_size(pool.images[row]) <= largest);
 }

@@ -4,11 +4,11 @@
 #include <map>
 #include <ranges>
 
-#include "data/error.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "data/formats/hdf5.hpp"
 #include "data/formats/zip.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
 #include "oracle/importers/keras/model.hpp"
 
 namespace faultline::oracle::keras {
@@ -23,7 +23,7 @@ Weight read_weight(const data::Hdf5Reader& file, const std::string& path) {
 }
 
 int major_version(std::string_view version) {
-  return data::parse_whole(version.substr(0, version.find('.'))).value_or(2);
+  return parse_whole(version.substr(0, version.find('.'))).value_or(2);
 }
 
 /// Keras splits a long list into `weight_names0`, `weight_names1` and so on.
@@ -77,7 +77,7 @@ std::string snake_case(const std::string& name) {
       spaced += '_';
     spaced += name[at];
   }
-  return data::lower(spaced);
+  return lower(spaced);
 }
 
 /// An archive files each layer's weights by its class and number, not by its name.
@@ -130,10 +130,10 @@ Graph import_hdf5(const Path& path, data::ImageShape images) {
 
 Graph import_archive(const Path& path, data::ImageShape images) {
   const data::ZipArchive archive(path);
-  const std::string config = archive.open("config.json")->read_rest(data::limits::kTextBytes);
-  const std::string metadata = archive.open("metadata.json")->read_rest(data::limits::kTextBytes);
-  const data::Hdf5Reader file(
-      path, archive.open("model.weights.h5")->read_rest(data::limits::kModelBytes));
+  const std::string config = archive.open("config.json")->read_rest(limits::kTextBytes);
+  const std::string metadata = archive.open("metadata.json")->read_rest(limits::kTextBytes);
+  const data::Hdf5Reader file(path,
+                              archive.open("model.weights.h5")->read_rest(limits::kModelBytes));
   const int major = metadata.find("\"keras_version\": \"2.") == std::string::npos ? 3 : 2;
   return build_graph(
       {path, config, major, [&](const LayerPath& layer) { return archived_weights(file, layer); }},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/files.hpp"
+#include "core/files.hpp"
 #include "data/images.hpp"
 #include "oracle/graph/graph.hpp"
 

@@ -4,14 +4,12 @@
 #include <cmath>
 #include <map>
 
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
 
 namespace faultline::oracle::keras {
 namespace {
-
-using data::is_one_of;
 
 /// Layers that act only in training.
 bool is_idle(const std::string& kind) {
@@ -63,7 +61,7 @@ std::optional<Op> arithmetic_of(const std::string& name) {
 
 /// TensorFlow's resizing without antialiasing, [to, from].
 Matrix interpolation(std::int64_t from, std::int64_t to, bool nearest) {
-  if (to < 1 || std::max(from, to) > data::limits::kImageSide)
+  if (to < 1 || std::max(from, to) > limits::kImageSide)
     throw GraphError("its size must be from 1 to 4096");
   Matrix matrix = Matrix::Zero(to, from);
   for (Index row = 0; row < to; ++row) {
@@ -172,8 +170,7 @@ class LayerBuilder {
   Window window(Value input, std::array<std::int64_t, 2> size, std::array<std::int64_t, 2> stride) {
     Window result{
         .size = size, .stride = pair("strides", stride), .dilation = pair("dilation_rate")};
-    if (data::lower(get<std::string>("padding", "valid")) == "same")
-      result.pad_same(graph_.shape(input));
+    if (lower(get<std::string>("padding", "valid")) == "same") result.pad_same(graph_.shape(input));
     return result;
   }
 
@@ -353,7 +350,7 @@ class LayerBuilder {
       return graph_.combine(Op::divide, x,
                             graph_.affine(graph_.apply(Op::leaky_relu, x, -1), 1, 1));
     }
-    throw GraphError("its activation " + data::quote(name) +
+    throw GraphError("its activation " + quote(name) +
                      " is custom, or not one that Faultline imports");
   }
 

@@ -4,9 +4,9 @@
 #include <map>
 #include <variant>
 
-#include "data/error.hpp"
-#include "data/limits.hpp"
-#include "data/text.hpp"
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "oracle/importers/keras/layers.hpp"
 
 namespace faultline::oracle::keras {
@@ -22,8 +22,7 @@ constexpr int kMostPasses = 256;
 
 /// Keras wraps tuples, shapes and NumPy values in objects; this unwraps them as they are parsed.
 bool unwrap(int depth, Json::parse_event_t event, Json& parsed) {
-  if (depth > data::limits::kJsonDepth)
-    throw GraphError("it is nested past the limit of 200 levels");
+  if (depth > limits::kJsonDepth) throw GraphError("it is nested past the limit of 200 levels");
   // Any setting may be read as an int, which is undefined for a larger number.
   if (parsed.is_number_float()) parsed = std::clamp(parsed.get<double>(), -2e9, 2e9);
   if (event != Json::parse_event_t::object_end) return true;
@@ -135,7 +134,7 @@ class Builder {
 
   std::vector<Tensor> call_model(const Json& model, std::vector<Tensor> inputs,
                                  const LayerPath& path) {
-    if (std::ssize(path) > data::limits::kModelDepth)
+    if (std::ssize(path) > limits::kModelDepth)
       throw GraphError("its models are nested past the limit of 16");
     std::map<std::string, int> counts;
     std::list<Call> calls;
@@ -237,7 +236,7 @@ class Builder {
 
   std::vector<Tensor> add_nodes(const Json& layer, const std::vector<Tensor>& inputs,
                                 const LayerPath& path) {
-    if (++layer_calls_ > data::limits::kLayers) throw GraphError("it has more than 20,000 layers");
+    if (++layer_calls_ > limits::kLayers) throw GraphError("it has more than 20,000 layers");
     if (is_model(layer)) return call_model(layer, inputs, path);
     const auto& [name, kind, earlier] = path.back();
     if (kind == "TFSMLayer") {
@@ -255,13 +254,12 @@ class Builder {
       return {add_layer(
           graph_, {kind, layer.at("config"), inputs, saved_.weights(path), saved_.keras_major})};
     } catch (const GraphError& error) {
-      throw InputError(
-          saved_.name,
-          fmt::format("layer {} ({}): {}", data::quote(name), data::quote(kind), error.what()),
-          kind == "PruneLowMagnitude"
-              ? "Save it without its wrappers:\n  "
-                "tfmot.sparsity.keras.strip_pruning(model).save(\"model.h5\")"
-              : kExportCure);
+      throw InputError(saved_.name,
+                       fmt::format("layer {} ({}): {}", quote(name), quote(kind), error.what()),
+                       kind == "PruneLowMagnitude"
+                           ? "Save it without its wrappers:\n  "
+                             "tfmot.sparsity.keras.strip_pruning(model).save(\"model.h5\")"
+                           : kExportCure);
     }
   }
 
@@ -274,14 +272,14 @@ class Builder {
 
 Graph build_graph(const SavedModel& model, data::ImageShape images) {
   const auto malformed = [&](const std::exception& error) {
-    return InputError(model.name, "its architecture is malformed: " + data::quote(error.what()),
+    return InputError(model.name, "its architecture is malformed: " + quote(error.what()),
                       kCopyAgain);
   };
   try {
     const Json config = Json::parse(model.config, unwrap);
     if (!is_model(config)) {
       throw GraphError(fmt::format("it is a custom model class, {}, whose code is not in the file",
-                                   data::quote(config.value("class_name", ""))));
+                                   quote(config.value("class_name", ""))));
     }
     Graph graph(input_shape(config, images));
     for (const Tensor& output : Builder(model, graph).call_model(config, {Tensor{}}, {})) {

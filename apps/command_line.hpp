@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "apps/console.hpp"
+#include "core/context.hpp"
+
+namespace faultline::apps {
+
+/// Runs `faultline WORDS...`, and returns the exit status.
+int run_command_line(const std::vector<std::string>& words, Console& console,
+                     const std::vector<Subject>& subjects = {});
+
+}  // namespace faultline::apps

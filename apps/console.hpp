@@ -1,0 +1,43 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+
+#include "core/budget.hpp"
+#include "core/monitor.hpp"
+#include "engine/results/json.hpp"
+
+namespace faultline::apps {
+
+/// Where a command talks: results to `out`; progress, notes and warnings to `err`.
+class Console final : public Monitor {
+ public:
+  /// On a terminal, progress rewrites one line.
+  Console(std::ostream& out, std::ostream& err, bool terminal)
+      : out_(&out), err_(&err), terminal_(terminal) {}
+
+  /// From now on nothing is printed.
+  void mute();
+  void use_json() { json_ = true; }
+  /// Prints one of the two, as `--json` asks.
+  void result(const std::string& text, const Json& json);
+  void error(const std::string& text);
+  void message(Level level, const std::string& text) override;
+  void work_begins() override;
+  void progress(const std::string& stage, double done, const std::string& detail) override;
+  [[nodiscard]] bool stop_requested() const override;
+
+ private:
+  void end_progress_line();
+
+  std::ostream* out_;
+  std::ostream* err_;
+  bool terminal_;
+  bool json_ = false;
+  bool line_open_ = false;
+  std::string stage_;
+  Stopwatch stage_clock_;
+  Stopwatch since_shown_;
+};
+
+}  // namespace faultline::apps

@@ -1,0 +1,264 @@
+#include "apps/print.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "data/images.hpp"
+#include "engine/report/format.hpp"
+#include "engine/report/sentences.hpp"
+#include "engine/report/tables.hpp"
+#include "oracle/models/output_mapping.hpp"
+
+namespace faultline::apps {
+
+namespace {
+
+std::string path_line(const char* title, const std::optional<Path>& path) {
+  return path ? fmt::format("{}: {}\n", title, path->native()) : "";
+}
+
+std::string model_text(const ModelInfo& model) {
+  const data::ImageShape input{model.input_size[0], model.input_size[1],
+                               model.channels == "grey" ? 1 : 3};
+  const bool is_mapped = !oracle::OutputMapping{.columns = model.labels}.is_identity();
+  return fmt::format("{} ({})\n", model.name, model.format) +
+         table(
+             {{"  input", input.describe() + ", " + model.layout},
+              {"  preprocessing",
+               model.preprocessing +
+                   (model.preprocessing_stated ? " (as stated)" : " (worked out from the data)")},
+              {"  outputs", model.outputs + (is_mapped ? fmt::format("; the classes are outputs {}",
+                                                                     fmt::join(model.labels, ", "))
+                                                       : "")},
+              {"  accuracy", percent(model.accuracy.value_or(0))},
+              {"  supports",
+               model.black_box_because
+                   ? fmt::format("answers only, as a black box ({})", *model.black_box_because)
+                   : "answers, gradients, neurons and retraining"}}) +
+         (model.card ? fmt::format("  Wrote {}\n", model.card->native()) : "");
+}
+
+std::string quality_text(const GeneratorQuality& quality) {
+  Table rows{{"class", "images", "label kept", "precision", "recall", "variety"}};
+  const auto add = [&](const std::string& name, const std::string& images, const SampleQuality& of,
+                       const std::string& variety) {
+    rows.push_back({name, images, fmt::format("{:.3f}", of.label_kept),
+                    fmt::format("{:.3f}", of.precision), fmt::format("{:.3f}", of.recall),
+                    variety});
+  };
+  for (const ClassSampleQuality& entry : quality.classes)
+    add(entry.name, with_commas(entry.training_images), entry,
+        fmt::format("{:.2f}", entry.variety));
+  add("all samples", "", quality, "");
+  add("real images", "", quality.real, "");
+  return fmt::format(
+      "Samples against held-out real images, as the referee sees them:\n{}Fréchet distance: {}, "
+      "and {} for as many real images.\n",
+      table(rows), figure_text(quality.frechet), figure_text(quality.real.frechet));
+}
+
+std::string curves_text(const TuningInfo& tuning) {
+  if (tuning.curves.empty()) return "";
+  Table rows(tuning.curves[0].second.size() + 1);
+  for (const auto& [name, values] : tuning.curves) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      rows[i + 1].push_back(fmt::format("{:.{}f}", values[i], rows[0].empty() ? 0 : 2));
+    rows[0].push_back(name);
+  }
+  return "Health, and each loss before it is weighted, while tuning:\n" + table(rows) + "\n";
+}
+
+}  // namespace
+
+std::string text_of(const RunResult& run) {
+  if (!run.report)
+    return "Interrupted before the search. The same command with --resume goes on.\n";
+  const auto [queries, failing, realistic, labelled, distinct] = run.funnel;
+  std::string text = fmt::format(
+      "{}\n{}\n\nFunnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
+      "{}. Labels are model-labelled.\n",
+      headline(run), explanation(run), with_commas(queries), with_commas(failing),
+      with_commas(realistic), with_commas(labelled), with_commas(distinct), duration(run.seconds));
+  if (run.paper) text += paper_sentence(*run.paper, run.unvetted) + "\n";
+  for (std::size_t i = 0; run.models.size() > 1 && i < run.models.size(); ++i)
+    text += fmt::format("{}{} {}{}", i == 0 ? "Accuracy: " : "", run.models[i].name,
+                        percent(run.models[i].accuracy.value_or(0)),
+                        i + 1 < run.models.size() ? ", " : ".\n");
+  text += real_images_sentence(run) + "\n";
+  if (run.coverage) text += "\n" + table(coverage_rows(*run.coverage, "findings"));
+  return text + "\n" + path_line("Report", run.report);
+}
+
+std::string text_of(const GateResult& result, const GateOptions& options) {
+  if (result.interrupted)
+    return "Interrupted, so there is no verdict. The same command with --resume goes on.\n";
+  std::string text;
+  for (const GateCheck& one : result.checks)
+    text += fmt::format("{}: {}. {}\n", one.name, name_of(one.verdict), one.reason);
+  return fmt::format("{}\n{}\n\nVerdict: {}. The regressions are in {}\n", text, result.tried,
+                     name_of(result.verdict),
+                     (options.search.output.path / "regressions/report.html").native());
+}
+
+std::string text_of(const CompareResult& result) {
+  if (result.methods.empty()) return "Interrupted before any run was complete.\n";
+  return table(method_rows(result)) + "\n" + result.verdict + "\n" +
+         path_line("Report", result.report);
+}
+
+std::string text_of(const ReplayResult& result) {
+  if (result.findings == 0) return "The run has no findings to replay.\n";
+  std::string text;
+  for (const ReplayedModel& model : result.models) {
+    text += fmt::format("{} is wrong on {} of {} findings.", model.name, with_commas(model.wrong),
+                        with_commas(result.usable));
+    if (model.changed)
+      text += *model.changed == 0
+                  ? " Every answer is as in the run."
+                  : fmt::format(" {} answers differ from the run's.", with_commas(*model.changed));
+    if (model.differences && !model.differences->empty())
+      text += fmt::format(" Changed since then: {}.", fmt::join(*model.differences, "; "));
+    text += "\n";
+  }
+  return text;
+}
+
+std::string text_of(const WrittenImages& result, const ExportOptions& options) {
+  return fmt::format(
+      "Wrote {} {} to {}. {}.\n", with_commas(result.images),
+      options.unvetted ? "unvetted failures" : "findings", result.output.native(),
+      options.unvetted ? "They have their seeds' labels" : "Unreviewed ones are model-labelled");
+}
+
+std::string text_of(const WrittenImages& page, const ReviewOptions& /*options*/) {
+  return fmt::format(
+      "Wrote {} random findings to {}. Open it in a browser, label them, and give the saved file "
+      "to --answers.\n",
+      with_commas(page.images), page.output.native());
+}
+
+std::string text_of(const ReviewResult& result) {
+  return review_sentence(result) + (result.reliable ? "\n"
+                                                    : " The run is unreliable, so only findings "
+                                                      "that a person labelled are learnt from.\n");
+}
+
+std::string text_of(const RetrainResult& result) {
+  if (!result.output) return "Interrupted before there was a model.\n";
+  if (!result.card)
+    return fmt::format("Interrupted. {} is as it stood, and is not measured.\n",
+                       result.output->native());
+  return fmt::format("{}\n{}\n\nModel: {}, with its card {}\n{}", table(version_rows(result)),
+                     result.verdict, result.output->native(), result.card->native(),
+                     path_line("Report", result.report));
+}
+
+std::string text_of(const SelectResult& result) {
+  std::string text;
+  for (const Section& section : select_sections(result))
+    text += fmt::format("{}\n{}\n", section.title, table(section.rows));
+  return text + result.verdict + "\n" + path_line("Selector", result.output) +
+         path_line("Report", result.report);
+}
+
+std::string text_of(const CheckResult& result, const CheckOptions& options) {
+  const auto [height, width, channels] = result.data.shape;
+  std::string text = fmt::format("{}: {} {} images in {} classes (split: {})\n",
+                                 options.data.path.native(), with_commas(result.data.images),
+                                 data::ImageShape{height, width, channels}.describe(),
+                                 result.data.class_names.size(), result.data.split);
+  for (const ModelInfo& model : result.models) text += "\n" + model_text(model);
+  for (const FlipCounts& flips : result.flips) text += "\n" + flips_sentence(result, flips) + "\n";
+  return text;
+}
+
+std::string text_of(const PredictResult& result, const PredictOptions& options) {
+  return fmt::format("Wrote {} for {} images (split: {}) to {}. Preprocessing: {}.{}\n",
+                     options.raw ? "raw outputs" : "probabilities", with_commas(result.images),
+                     result.split, result.output.native(), result.preprocessing,
+                     result.accuracy ? " Accuracy: " + percent(*result.accuracy) + "." : "");
+}
+
+std::string text_of(const JudgeResult& result) {
+  return fmt::format(
+      "Of {} images (split: {}) the referee finds {} realistic, and is sure of the label of {} of "
+      "those. Wrote {}; its labels are model-labelled.\n",
+      with_commas(result.images), result.split, with_commas(result.realistic),
+      with_commas(result.accepted), result.output.native());
+}
+
+std::string text_of(const ScoreResult& result) {
+  Table rows{{"class", "images", "frechet", "precision", "recall", "vendi", "copies"}};
+  for (const ClassScores& entry : result.classes) {
+    const ScoreFigures real = entry.real.value_or(ScoreFigures());
+    std::vector<std::string>& row = rows.emplace_back(std::vector{
+        entry.name,
+        with_commas(entry.images) + (entry.real ? " (" + with_commas(real.images) + ")" : "")});
+    for (const auto figure : {&ScoreFigures::frechet, &ScoreFigures::precision,
+                              &ScoreFigures::recall, &ScoreFigures::vendi, &ScoreFigures::copies})
+      row.push_back(figure_text(entry.*figure) +
+                    (entry.real ? " (" + figure_text(real.*figure) + ")" : ""));
+  }
+  return fmt::format("Features: {} ({}).\n{}{}", result.features.value_or(""),
+                     with_commas(result.dimensions), table(score_rows(result, "the set")),
+                     result.classes.empty()
+                         ? ""
+                         : "\nBy class, with real images' scores in brackets:\n" + table(rows));
+}
+
+std::string text_of(const CoverageResult& result, const MeasureCoverageOptions& options) {
+  const bool beside_real = !options.set.empty() || !options.generator.empty();
+  Table overall = coverage_rows(result, "the set");
+  for (auto& row : overall) {
+    if (!beside_real) row.erase(row.begin() + 1);
+  }
+  Table layers{{"layer", "neurons", "NC", "KMNC", "NBC", "SNAC", "TKNC"}};
+  for (std::size_t i = 0; i < result.layers.size(); ++i) {
+    std::vector<std::string>& row = layers.emplace_back(
+        std::vector{result.layers[i].name, with_commas(result.layers[i].neurons)});
+    for (const auto share : {&NeuronCoverage::nc, &NeuronCoverage::kmnc, &NeuronCoverage::nbc,
+                             &NeuronCoverage::snac, &NeuronCoverage::tknc})
+      row.push_back(percent(result.layers[i].*share, 0) +
+                    (beside_real ? " (" + percent(result.real.layers[i].*share, 0) + ")" : ""));
+  }
+  return fmt::format("{}\n{}{}\n{}\n", table(overall),
+                     beside_real ? "By layer, with the real images' in brackets:\n" : "",
+                     table(layers), result.definition);
+}
+
+std::string text_of(const SeedsResult& result) {
+  return fmt::format("Wrote {} seeds, chosen by {}, to {}. Give it to a fuzzer with --seeds.\n",
+                     with_commas(result.seeds), result.strategy, result.output.native());
+}
+
+std::string text_of(const TrainResult& result) {
+  std::string text = (result.tuning ? curves_text(*result.tuning) : "") +
+                     (result.quality ? quality_text(*result.quality) : "");
+  for (const auto& [name, before, after] : result.targets)
+    text += fmt::format("{} misses the asked class on {} of samples, against {} before tuning.\n",
+                        name, percent(after, 1), percent(before, 1));
+  const RefereeInfo& referee = result.referee;
+  text += fmt::format(
+      "The referee labels {} of {} held-out images rightly. It accepts {}, and is right on {} of "
+      "those.\n",
+      percent(referee.accuracy), with_commas(referee.held_out_images), percent(referee.accepted, 1),
+      percent(referee.accepted_accuracy));
+  return result.grid ? text + fmt::format("Wrote {} and {} in {}.\n", result.output.native(),
+                                          result.grid->native(), duration(result.seconds))
+                     : text;
+}
+
+std::string text_of(const SampleResult& result) {
+  return fmt::format("Wrote {} samples to {}.\n", with_commas(result.samples),
+                     result.output.native());
+}
+
+std::string text_of(const FitResult& result) {
+  return fmt::format(
+      "Wrote {} after {} steps in {}. Accuracy on {}: {}.\n", result.output.native(),
+      with_commas(result.steps), duration(result.seconds),
+      result.split_is_unseen ? "the " + result.split + " split" : "its own training images",
+      percent(result.accuracy));
+}
+
+}  // namespace faultline::apps

@@ -1,0 +1,170 @@
+#include "data/results/findings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/error.hpp"
+#include "data/formats/hdf5.hpp"
+
+namespace faultline::data {
+namespace {
+
+constexpr const char* kFindingsFormat = "faultline findings";
+constexpr int kFindingsVersion = 1;
+
+/// Writes a dataset with a row per finding; `append(finding, values)` adds one row.
+template <class T, class Append>
+void write_column(Hdf5Writer& file, const std::string& name, const Findings& findings,
+                  Extents row_shape, Append append) {
+  std::vector<T> values;
+  for (const Finding& finding : findings.records) append(finding, values);
+  row_shape.insert(row_shape.begin(), findings.records.size());
+  if (values.size() != product(row_shape)) throw std::logic_error("ragged findings in " + name);
+  file.write(name, ArrayView(values.data(), row_shape));
+}
+
+Findings read_findings(const Hdf5Reader& file) {
+  const std::string& path = file.name();
+  file.require_format(kFindingsFormat, kFindingsVersion, "Give the findings.h5 of a run folder.");
+  Array images = file.read("images");
+  if (images.shape.size() != 4 || images.element != Element{}) {
+    throw InputError(path, "its images are not uint8 [N, H, W, C]", kCopyAgain);
+  }
+  const std::size_t count = images.shape[0];
+  const auto side = [&](int axis) { return static_cast<int>(images.shape[axis]); };
+  Findings findings{file.read("class_names").texts,
+                    file.read("model_names").texts,
+                    {{side(1), side(2), side(3)}, std::move(images.bytes)},
+                    std::vector<Finding>(count)};
+  // Calls `set(finding, row)`. A width of zero allows any.
+  const auto read = [&](const std::string& name, std::size_t width, auto set) {
+    const std::vector<double> values = file.read(name).doubles();
+    if (width == 0 && count > 0) width = values.size() / count;
+    if (values.size() != count * width) {
+      throw InputError(path, fmt::format("{} does not have a row per image", name), kCopyAgain);
+    }
+    for (std::size_t i = 0; i < count; ++i)
+      set(findings.records[i], std::span(values).subspan(i * width, width));
+  };
+  using Row = std::span<const double>;
+  const std::size_t models = findings.model_names.size();
+  read("labels", 1, [](Finding& f, Row row) { f.label = static_cast<int>(row[0]); });
+  read("confidence", 1, [](Finding& f, Row row) { f.confidence = static_cast<float>(row[0]); });
+  read("query", 1, [](Finding& f, Row row) { f.query = static_cast<std::int64_t>(row[0]); });
+  read("seconds", 1, [](Finding& f, Row row) { f.seconds = static_cast<float>(row[0]); });
+  read("origin/asked_class", 1,
+       [](Finding& f, Row row) { f.origin.asked_class = static_cast<int>(row[0]); });
+  read("origin/seed_index", 1,
+       [](Finding& f, Row row) { f.origin.seed_index = static_cast<int>(row[0]); });
+  read("predictions", models,
+       [](Finding& f, Row row) { f.predictions.assign(row.begin(), row.end()); });
+  read("probabilities", models * findings.class_names.size(),
+       [](Finding& f, Row row) { f.probabilities.assign(row.begin(), row.end()); });
+  read("origin/latent", 0, [](Finding& f, Row row) {
+    f.origin.latent.assign(
+        row.begin(), std::ranges::find_if(row, [](double value) { return std::isnan(value); }));
+  });
+  if (file.has("origin/lineage")) {
+    read("origin/lineage", 1,
+         [](Finding& f, Row row) { f.origin.lineage = static_cast<int>(row[0]); });
+    read("origin/bend", Warp{}.size(),
+         [](Finding& f, Row row) { std::ranges::copy(row, f.origin.warp.begin()); });
+  }
+  read("origin/pose", 6, [](Finding& f, Row row) {
+    const std::vector<float> pose(row.begin(), row.end());
+    f.origin.pose = {pose[0], pose[1], pose[2], pose[3], pose[4], pose[5]};
+  });
+  const auto is_class = [&](int label) {
+    return label >= 0 && label < std::ssize(findings.class_names);
+  };
+  const auto is_answer = [&](int answer) { return answer == kNoAnswer || is_class(answer); };
+  for (const Finding& finding : findings.records) {
+    if (!is_class(finding.label) || !std::ranges::all_of(finding.predictions, is_answer) ||
+        finding.predictions.size() != models)
+      throw InputError(path, "it has a label or a prediction that is not a class", kCopyAgain);
+  }
+  return findings;
+}
+
+}  // namespace
+
+Findings Findings::slice(std::size_t first, std::size_t size) const {
+  const auto rows = std::span(records).subspan(first, size);
+  Findings part{class_names, model_names, {images.shape, {}}, {rows.begin(), rows.end()}};
+  part.images.append(images.view().slice(first, size));
+  return part;
+}
+
+std::string answer_name(const std::vector<std::string>& class_names, int answer) {
+  return answer == kNoAnswer ? "no class" : class_names.at(answer);
+}
+
+std::vector<Kind> kinds_of(const Findings& findings) {
+  std::map<std::pair<int, std::vector<int>>, std::vector<std::size_t>> rows;
+  for (std::size_t row = 0; row < findings.records.size(); ++row) {
+    rows[{findings.records[row].label, findings.records[row].predictions}].push_back(row);
+  }
+  std::vector<Kind> kinds;
+  kinds.reserve(rows.size());
+  for (auto& [key, members] : rows) kinds.push_back({key.first, key.second, std::move(members)});
+  std::ranges::stable_sort(kinds, std::greater{},
+                           [](const Kind& kind) { return kind.rows.size(); });
+  return kinds;
+}
+
+std::string encode_findings(const Findings& findings, Packing packing) {
+  const std::size_t models = findings.model_names.size();
+  std::size_t latent = 0;
+  for (const Finding& finding : findings.records)
+    latent = std::max(latent, finding.origin.latent.size());
+
+  Hdf5Writer file(packing);
+  file.set_format(kFindingsFormat, kFindingsVersion);
+  file.write("class_names", findings.class_names);
+  file.write("model_names", findings.model_names);
+  file.write("images", findings.images);
+  const auto scalars = [&](const std::string& name, auto get) {
+    write_column<decltype(get(Finding{}))>(
+        file, name, findings, {}, [&](const Finding& f, auto& out) { out.push_back(get(f)); });
+  };
+  const auto rows = [&](const std::string& name, const Extents& shape, auto get) {
+    write_column<typename decltype(get(Finding{}))::value_type>(
+        file, name, findings, shape,
+        [&](const Finding& f, auto& out) { std::ranges::copy(get(f), std::back_inserter(out)); });
+  };
+  scalars("labels", [](const Finding& f) { return f.label; });
+  scalars("confidence", [](const Finding& f) { return f.confidence; });
+  scalars("query", [](const Finding& f) { return f.query; });
+  scalars("seconds", [](const Finding& f) { return f.seconds; });
+  scalars("origin/asked_class", [](const Finding& f) { return f.origin.asked_class; });
+  scalars("origin/seed_index", [](const Finding& f) { return f.origin.seed_index; });
+  rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
+  rows("probabilities", {models, findings.class_names.size()},
+       [](const Finding& f) { return f.probabilities; });
+  scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
+  rows("origin/bend", {Warp{}.size()}, [](const Finding& f) { return f.origin.warp; });
+  rows("origin/latent", {latent}, [&](const Finding& f) {
+    std::vector<float> padded = f.origin.latent;
+    padded.resize(latent, NAN);
+    return padded;
+  });
+  rows("origin/pose", {6}, [](const Finding& f) {
+    const Pose& pose = f.origin.pose;
+    return std::vector{pose.rotation, pose.zoom,    pose.shift_x,
+                       pose.shift_y,  pose.shear_x, pose.shear_y};
+  });
+  return file.bytes();
+}
+
+Findings decode_findings(std::string_view bytes, const std::string& name) {
+  return read_findings(Hdf5Reader(name, bytes));
+}
+
+void save_findings(const Findings& findings, const Path& path, Packing packing) {
+  write_file(path, encode_findings(findings, packing));
+}
+
+Findings load_findings(const Path& path) { return read_findings(Hdf5Reader(path)); }
+
+}  // namespace faultline::data

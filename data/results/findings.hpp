@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/files.hpp"
+#include "data/images.hpp"
+#include "data/transforms.hpp"
+
+namespace faultline::data {
+
+/// How an image was made: from a latent vector or from a real image, then put in a pose.
+struct Origin {
+  int asked_class = 0;
+  std::vector<float> latent;
+  int seed_index = -1;  ///< The real image's row in the training split, or -1.
+  Pose pose;
+  Warp warp{};
+  int lineage = -1;  ///< The population that bred it, or -1.
+  bool operator==(const Origin&) const = default;
+};
+
+struct Finding {
+  int label = 0;                     ///< The referee's, so model-labelled.
+  float confidence = 0;              ///< The referee's probability for the label.
+  std::vector<int> predictions;      ///< One per tested model; a class, or `kNoAnswer`.
+  std::vector<float> probabilities;  ///< [models, classes].
+  std::int64_t query = 0;            ///< How many queries had been made, this one included.
+  float seconds = 0;
+  Origin origin;
+  bool operator==(const Finding&) const = default;
+};
+
+/// What a run found: `images[i]` belongs to `records[i]`.
+struct Findings {
+  std::vector<std::string> class_names;
+  std::vector<std::string> model_names;
+  Images images;
+  std::vector<Finding> records;
+
+  /// Those of so many rows from `first` on.
+  [[nodiscard]] Findings slice(std::size_t first, std::size_t size) const;
+  bool operator==(const Findings&) const = default;
+};
+
+/// One combination of label and predictions, with the findings that show it.
+struct Kind {
+  int label = 0;
+  std::vector<int> predictions;
+  std::vector<std::size_t> rows;
+};
+
+/// The name of a model's answer, which may be `kNoAnswer`.
+std::string answer_name(const std::vector<std::string>& class_names, int answer);
+
+/// The commonest kind first.
+std::vector<Kind> kinds_of(const Findings& findings);
+
+/// The format is in docs/files.md.
+std::string encode_findings(const Findings& findings, Packing packing);
+/// `name` is for messages.
+Findings decode_findings(std::string_view bytes, const std::string& name);
+void save_findings(const Findings& findings, const Path& path, Packing packing = Packing::small);
+Findings load_findings(const Path& path);
+
+}  // namespace faultline::data

@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+
+#include "engine/engine.hpp"
+#include "engine/figures/measurement.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/runs/outputs.hpp"
+#include "oracle/models/model.hpp"
+
+namespace faultline {
+
+namespace {
+
+void add_support(const oracle::Model& model, data::ImageShape images, ModelInfo& info) {
+  try {
+    std::ignore = model.graph(images);
+    info.supports = {.gradients = true, .neurons = true, .retraining = true};
+  } catch (const oracle::GraphError& reason) {
+    info.supports = ModelSupport();
+    info.black_box_because = reason.what();
+  }
+}
+
+/// Where each model's card goes, all claimed before any is written.
+std::vector<Path> card_paths(const Path& output, const Outputs& outputs,
+                             const std::vector<oracle::Model>& models) {
+  if (output.empty()) return {};
+  const bool one_file = extension_of(output) == ".ini";
+  if (one_file && models.size() > 1)
+    throw invalid_value("output", output, "a folder, since there are several models");
+  std::vector<Path> paths;
+  for (const oracle::Model& model : models) {
+    const std::string stem = model.card.source.stem();
+    Path path = one_file ? output : output / (stem + ".ini");
+    for (int number = 2; std::ranges::count(paths, path) > 0; ++number)
+      path = output / fmt::format("{}-{}.ini", stem, number);
+    outputs.claim(paths.emplace_back(path));
+    if (!model.scaling.pixel_mean.empty()) outputs.claim(oracle::pixel_mean_path(path));
+  }
+  return paths;
+}
+
+}  // namespace
+
+CheckResult check(const CheckOptions& options, const Context& context) {
+  validate(options, check_table);
+  Job job("check", context);
+  const Inputs inputs = load_inputs(options.data, job, job.cards(options.models, 1));
+  const auto& [dataset, models] = inputs;
+  const std::vector<Path> cards =
+      card_paths(options.output.path, Outputs(job, options.output, options.data), models);
+  Measurement measured = measure_models(describe_inputs(inputs), models, dataset.measuring(), job);
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    add_support(models[i], dataset.shape(), measured.models[i]);
+    if (cards.empty()) continue;
+    models[i].save_card(cards[i]);
+    measured.models[i].card = cards[i];
+  }
+  return {std::move(measured), job.notes(), job.warnings()};
+}
+
+}  // namespace faultline

@@ -1,0 +1,223 @@
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "data/formats/csv.hpp"
+#include "data/formats/npy.hpp"
+#include "data/formats/picture.hpp"
+#include "data/formats/zip.hpp"
+#include "data/results/findings.hpp"
+#include "data/results/review.hpp"
+#include "engine/engine.hpp"
+#include "engine/figures/scores.hpp"
+#include "engine/inputs/classes.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/repair/selection_choice.hpp"
+#include "engine/runs/finding_pool.hpp"
+#include "engine/runs/outputs.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "oracle/gradients/gradients.hpp"
+#include "oracle/models/model.hpp"
+#include "oracle/repair/measures.hpp"
+
+namespace faultline {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A label and then each model's answer; -1 for any.
+using Pattern = std::vector<int>;
+
+std::vector<Pattern> kind_patterns(const std::vector<std::string>& kinds,
+                                   const data::Findings& findings) {
+  std::vector<Pattern> patterns;
+  for (const std::string& text : kinds) {
+    Pattern& pattern = patterns.emplace_back();
+    for (const std::string& word : split(text, ":"))
+      pattern.push_back(class_or_any(word, findings.class_names, "--kind"));
+    if (pattern.empty() || pattern.size() > 1 + findings.model_names.size())
+      throw invalid_value("kind", text, "a label and then each model's answer, such as 4:4:9");
+    pattern.resize(1 + findings.model_names.size(), kAnyClass);
+  }
+  return patterns;
+}
+
+std::vector<std::size_t> chosen_rows(const data::ReviewedFindings& run,
+                                     const ExportOptions& options) {
+  const std::string& verdict = options.verdict;
+  const std::optional<int> wrong = options.wrong;
+  if (wrong && *wrong > std::ssize(run.findings.model_names))
+    throw invalid_value(
+        "wrong", std::to_string(*wrong),
+        fmt::format("a whole number from 1 to {}", run.findings.model_names.size()));
+  const std::vector<Pattern> patterns = kind_patterns(options.kinds, run.findings);
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < run.findings.records.size(); ++row) {
+    Pattern kind = run.findings.records[row].predictions;
+    kind.insert(kind.begin(), run.label(row));
+    const auto matches = [&](const Pattern& pattern) {
+      return std::ranges::equal(
+          pattern, kind, [](int wanted, int is) { return wanted == kAnyClass || wanted == is; });
+    };
+    const data::ReviewStatus status = run.status(row);
+    if ((verdict == "all" ||
+         verdict == data::kReviewStatusNames.at(static_cast<std::size_t>(status)) ||
+         (verdict == "usable" && status != data::ReviewStatus::unrecognisable)) &&
+        (!wrong || kind[*wrong] != kind[0]) &&
+        (patterns.empty() || std::ranges::any_of(patterns, matches))) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+/// What is to be written.
+struct Export {
+  data::ReviewedFindings run;
+  bool unvetted = false;
+  std::vector<std::size_t> rows;
+  Matrix measures;  ///< For each of the rows. No columns without a model.
+};
+
+void select_within_budget(Export& chosen, const RunFolder& folder, const ExportOptions& options,
+                          Job& job) {
+  const SelectionChoice selection(options.selection);
+  if (selection.needs_measures()) std::ignore = job.required(options.model, "model");
+  chosen.measures = Matrix(chosen.rows.size(), 0);
+  std::size_t real_images = 0;
+  if (!options.model.empty() || selection.needs_data()) {
+    std::vector<oracle::Card> cards;
+    if (!options.model.empty()) cards.push_back(job.card(options.model));
+    const auto [dataset, models] = load_inputs(options.data, job, cards);
+    real_images = dataset.training().count();
+    for (const oracle::Model& model : models) {
+      FindingPool pool;
+      pool.add(chosen.run, chosen.rows, folder, dataset);
+      chosen.measures = selection.measures(
+          oracle::Gradients(require_graph(model, dataset.shape(), "it gives no measures")), pool);
+    }
+  }
+  std::vector<std::size_t> kept =
+      selection.rows(chosen.measures, real_images, Random(options.seed));
+  chosen.measures = chosen.measures(kept, Eigen::all).eval();
+  for (std::size_t& row : kept) row = chosen.rows[row];
+  chosen.rows = std::move(kept);
+}
+
+std::string measure_name(Index column) {
+  std::string name(oracle::kMeasureNames.at(column));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+void write_npz(const Export& chosen, const Path& path) {
+  const auto& [run, unvetted, rows, measures] = chosen;
+  const data::ImageSet set = run.select(rows);
+  std::vector<int> predictions;
+  for (const std::size_t row : rows)
+    std::ranges::copy(run.findings.records[row].predictions, std::back_inserter(predictions));
+
+  // PyTorch's losses want 64-bit labels.
+  const std::vector<std::int64_t> labels(set.labels.begin(), set.labels.end());
+  const std::vector<std::int64_t> numbers(rows.begin(), rows.end());
+  std::map<std::string, std::string> entries{
+      {"x.npy", data::encode_npy(set.images)},
+      {"y.npy", data::encode_npy(labels)},
+      {"predictions.npy",
+       data::encode_npy({predictions.data(), {rows.size(), run.findings.model_names.size()}})},
+      {"finding.npy", data::encode_npy(numbers)},
+      {"class_names.npy", data::encode_npy(run.findings.class_names)}};
+  for (Index column = 0; column < measures.cols(); ++column) {
+    const std::vector<float> values(measures.col(column).begin(), measures.col(column).end());
+    entries.emplace(measure_name(column) + ".npy", data::encode_npy(values));
+  }
+  write_file(path, data::encode_zip(entries));
+}
+
+/// Folders are named by padded numbers, so that loaders that sort them get the classes' own order.
+void write_pictures(const Export& chosen, const Path& folder) {
+  const auto& [run, unvetted, rows, measures] = chosen;
+  const std::vector<std::string>& names = run.findings.class_names;
+  const std::size_t digits = std::max<std::size_t>(3, std::to_string(names.size()).size());
+  const auto class_folder = [&](std::size_t label) { return fmt::format("{:0{}}", label, digits); };
+  std::string listed;
+  for (std::size_t label = 0; label < names.size(); ++label) {
+    fs::create_directories(folder / class_folder(label));
+    const std::vector<std::string> lines = split(names[label], "\r\n");
+    listed +=
+        lines.empty() ? fmt::format("{}\n", label) : fmt::format("{}\n", fmt::join(lines, " "));
+  }
+  std::string csv = "path,label,label_name,verdict,finding,confidence";
+  for (std::size_t model = 1; model <= run.findings.model_names.size(); ++model)
+    csv += fmt::format(",prediction_{}", model);
+  for (Index column = 0; column < measures.cols(); ++column) csv += "," + measure_name(column);
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const std::size_t row = rows[i];
+    const std::string name = fmt::format("{}/{:06}.png", class_folder(run.label(row)), row);
+    write_file(folder / name, data::encode_png(run.findings.images[row]));
+    const data::Finding& finding = run.findings.records[row];
+    csv += fmt::format(
+        "\n{},{},{},{},{},{:.6f},{}", name, run.label(row), data::csv_cell(names[run.label(row)]),
+        unvetted ? "unvetted"
+                 : data::kReviewStatusNames.at(static_cast<std::size_t>(run.status(row))),
+        row, finding.confidence, fmt::join(finding.predictions, ","));
+    for (Index column = 0; column < measures.cols(); ++column)
+      csv += fmt::format(",{:.6g}", measures(i, column));
+  }
+  write_file(folder / "classes.txt", listed);
+  write_file(folder / "findings.csv", csv + "\n");
+}
+
+/// Makes way for a new export, by removing only the pictures that an older one wrote.
+void clear_folder(const Path& folder, const Outputs& outputs) {
+  if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) return;
+  if (!fs::exists(folder / "findings.csv"))
+    throw InputError(folder, "it exists, and is not an export", "Choose another name with -o.");
+  outputs.claim(folder / "findings.csv");
+  for (const auto& [cells, place] :
+       data::read_columns(data::open_stream(folder / "findings.csv"), {"path", "finding"})) {
+    if (extension_of(cells[0]) == ".png")
+      fs::remove(resolve_beside(folder / "findings.csv", cells[0]));
+  }
+}
+
+}  // namespace
+
+WrittenImages export_findings(const ExportOptions& options, const Context& context) {
+  validate(options, export_table);
+  Job job("export", context);
+  const Path path = job.required(options.output.path, "output");
+  const Outputs outputs(job, options.output, options.data);
+  const RunFolder folder = RunFolder::existing(options.run);
+  Export chosen{.unvetted = options.unvetted};
+  if (!chosen.unvetted) {
+    chosen.run = folder.read_findings();
+  } else if (auto failures = folder.read_unvetted()) {
+    chosen.run.findings = std::move(*failures);
+  } else {
+    throw InputError(folder.path, "it kept no unvetted failures",
+                     "Run a fuzzer with --keep-unvetted.");
+  }
+  chosen.rows = chosen_rows(chosen.run, options);
+  if (chosen.rows.empty()) {
+    throw InputError(
+        folder.path,
+        fmt::format("none of its {} findings is chosen", chosen.run.findings.records.size()),
+        "Widen --kind, --wrong or --verdict.");
+  }
+  select_within_budget(chosen, folder, options, job);
+  if (extension_of(path) == ".npz") {
+    write_npz(chosen, outputs.file({".npz"}));
+  } else {
+    clear_folder(path, outputs);
+    write_pictures(chosen, path);
+  }
+  return {path, std::ssize(chosen.rows)};
+}
+
+}  // namespace faultline

@@ -1,0 +1,238 @@
+// The parts that several results share. A field is the JSON key of the same name, and the manual's
+// page on files describes them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/path.hpp"
+
+namespace faultline {
+
+/// Values by name, in order. In JSON it is an object.
+template <class Value>
+using Named = std::vector<std::pair<std::string, Value>>;
+
+struct FileHash {
+  Path path;
+  std::string sha256;
+};
+
+struct DataInfo {
+  Path path;
+  std::string split;
+  std::int64_t images = 0;
+  std::optional<int> pictures;  ///< Near duplicates count once.
+  std::array<int, 3> shape{};
+  std::vector<std::string> class_names;
+  std::optional<std::string> training_sha256;
+  std::optional<std::string> training_labels_sha256;
+  std::optional<std::string> measuring_sha256;
+};
+
+struct ModelSupport {
+  bool answers = true;
+  bool gradients = false;
+  bool neurons = false;
+  bool retraining = false;
+};
+
+/// A model's files, how it is fed and read, and what was measured of it.
+struct ModelInfo {
+  std::string name;
+  std::string format;
+  std::vector<FileHash> files;
+  std::string preprocessing;
+  bool preprocessing_stated = false;
+  std::string layout;
+  std::array<int, 2> input_size{};
+  std::string channels;
+  double range = 1;
+  std::vector<double> mean;
+  std::vector<double> std;
+  bool pixel_mean = false;
+  int output = 0;
+  std::string outputs;
+  std::vector<int> labels;
+
+  std::optional<double> accuracy;
+  std::optional<int> not_a_number;
+  std::optional<int> other_output;
+
+  std::optional<ModelSupport> supports;  ///< This and the next two come from `check`.
+  std::optional<std::string> black_box_because;
+  std::optional<Path> card;
+};
+
+/// How two models differ on the real images.
+struct FlipCounts {
+  int first = 0;
+  int second = 0;
+  int total = 0;
+  int only_first_wrong = 0;
+  int only_second_wrong = 0;
+  int both_wrong = 0;
+  int ties = 0;
+  std::optional<int> pictures_for_first;
+  std::optional<int> pictures_for_second;
+  double p_value = 1;
+};
+
+struct Measurement {
+  DataInfo data;
+  std::vector<ModelInfo> models;
+  std::vector<FlipCounts> flips;  ///< For each pair of models.
+};
+
+/// An accuracy with its 95% interval.
+struct Share {
+  double accuracy = 0;
+  double low = 0;
+  double high = 0;
+  std::int64_t right = 0;
+  std::int64_t images = 0;
+};
+
+struct RefereeInfo {
+  double strictness = 0;
+  std::optional<std::string> model;  ///< The user's own referee.
+  std::optional<std::vector<FileHash>> files;
+  int held_out_images = 0;
+  double accuracy = 0;
+  double accepted = 0;
+  double accepted_accuracy = 0;
+  double least_confidence = 0;
+  double copy_radius = 0;
+};
+
+struct SampleQuality {
+  double label_kept = 0;
+  double precision = 0;
+  double recall = 0;
+  std::optional<double> frechet;
+};
+
+struct ClassSampleQuality : SampleQuality {
+  std::string name;
+  int training_images = 0;
+  double variety = 0;
+};
+
+struct GeneratorQuality : SampleQuality {
+  SampleQuality real;
+  std::vector<ClassSampleQuality> classes;
+};
+
+struct TuningInfo {
+  std::string goal;
+  std::vector<std::string> targets;
+  std::int64_t steps = 0;
+  int back_offs = 0;
+  Named<std::vector<float>> curves;
+};
+
+struct OwnGenerator : FileHash {
+  std::string form;
+};
+
+struct GeneratorInfo : FileHash {
+  std::optional<std::string> given_sha256;  ///< Of the file before this run tuned it.
+  std::optional<OwnGenerator> own;
+  std::array<int, 3> shape{};
+  std::int64_t steps = 0;
+  std::optional<GeneratorQuality> quality;
+  bool collapsed = false;
+  std::optional<TuningInfo> tuning;
+};
+
+struct ScoreFigures {
+  std::int64_t images = 0;
+  std::int64_t reference_images = 0;
+  double frechet = 0;
+  double kid = 0;
+  double precision = 0;
+  double recall = 0;
+  double density = 0;
+  double coverage = 0;
+  double vendi = 0;
+  double geometric_diversity = 0;
+  std::optional<double> shannon;
+  double ssim = 0;
+  double copies = 0;
+};
+
+struct Scores : ScoreFigures {
+  std::int64_t dimensions = 0;
+  std::optional<ScoreFigures> real;  ///< Of as many real images.
+  std::optional<std::string> features;
+  std::optional<double> fid;
+};
+
+struct ClassScores : Scores {
+  int label = 0;
+  std::string name;
+};
+
+struct NeuronCoverage {
+  double nc = 0;
+  double kmnc = 0;
+  double nbc = 0;
+  double snac = 0;
+  double tknc = 0;
+};
+
+struct CoverageShares : NeuronCoverage {
+  double lsc = 0;
+  double dsc = 0;
+};
+
+struct LayerCoverage : NeuronCoverage {
+  std::string name;
+  std::int64_t neurons = 0;
+};
+
+struct CoverageMoment : CoverageShares {
+  std::int64_t findings = 0;
+  std::int64_t queries = 0;
+  double seconds = 0;
+};
+
+struct CoverageFigures : CoverageShares {
+  std::int64_t images = 0;
+  std::vector<std::size_t> covering_rows;
+  std::optional<double> lsa;
+  std::optional<double> dsa;
+  std::vector<LayerCoverage> layers;
+  std::optional<std::string> split;
+};
+
+struct CoverageInfo : CoverageFigures {
+  CoverageFigures real;
+  std::int64_t neurons = 0;
+  std::string scaling;
+  std::string definition;
+  std::optional<std::vector<CoverageMoment>> over_time;
+};
+
+struct Versions {
+  std::string faultline;
+  std::string libtorch;
+  std::string onnxruntime;
+};
+
+/// What can change a quantised model's answers.
+struct Machine {
+  Versions versions;
+  std::string onnxruntime_optimisation;
+  std::string cpu;
+  std::vector<std::string> cpu_features;
+  int threads = 0;
+  int ranks = 1;
+  std::string device = "cpu";
+  std::int64_t peak_memory_mb = 0;
+};
+
+}  // namespace faultline

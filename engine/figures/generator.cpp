@@ -1,0 +1,49 @@
+#include "engine/figures/generator.hpp"
+
+namespace faultline {
+
+namespace {
+
+SampleQuality sample_quality(const gan::Fidelity& fidelity, std::optional<double> frechet = {}) {
+  return {fidelity.label_kept, fidelity.precision, fidelity.recall, frechet};
+}
+
+}  // namespace
+
+std::optional<TuningInfo> tuning_info(const gan::GeneratorFile& file) {
+  if (!file.tuning) return {};
+  const gan::Tuning& tuning = *file.tuning;
+  TuningInfo info{std::string(gan::kGoalNames.at(static_cast<std::size_t>(tuning.goal))),
+                  tuning.target_names, tuning.steps, tuning.back_offs};
+  for (Index column = 0; tuning.curves.rows() > 0 && column < tuning.curves.cols(); ++column) {
+    const auto values = tuning.curves.col(column);
+    info.curves.emplace_back(tuning.curve_names[column],
+                             std::vector<float>(values.begin(), values.end()));
+  }
+  return info;
+}
+
+RefereeInfo referee_info(const oracle::Referee& referee) {
+  const oracle::Calibration& calibration = referee.calibration;
+  return {.strictness = referee.strictness,
+          .model = referee.labeller ? std::optional(referee.labeller->name()) : std::nullopt,
+          .held_out_images = calibration.images,
+          .accuracy = calibration.accuracy,
+          .accepted = calibration.accepted,
+          .accepted_accuracy = calibration.accepted_accuracy,
+          .least_confidence = calibration.confidence,
+          .copy_radius = referee.pixel_distance.radius()};
+}
+
+std::optional<GeneratorQuality> quality_of(const gan::GeneratorFile& file) {
+  const gan::Quality& measured = file.active_quality();
+  if (measured.classes.empty()) return {};
+  GeneratorQuality quality{sample_quality(measured.samples, measured.frechet),
+                           sample_quality(measured.real, measured.real_frechet)};
+  for (const gan::ClassQuality& entry : measured.classes)
+    quality.classes.push_back({sample_quality(entry.samples), file.class_names.at(entry.label),
+                               entry.training_images, entry.variety});
+  return quality;
+}
+
+}  // namespace faultline

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engine/figures.hpp"
+
+namespace faultline {
+
+Machine this_machine();
+
+}  // namespace faultline

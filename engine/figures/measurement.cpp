@@ -1,0 +1,123 @@
+#include "engine/figures/measurement.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline {
+
+namespace {
+
+/// The decimals that were written, not those of the nearest double: 0.1307, not 0.13070000708.
+std::vector<double> as_written(const std::vector<float>& values) {
+  std::vector<double> list(values.size());
+  std::ranges::transform(values, list.begin(), [](float value) {
+    return parse_number(fmt::format("{}", value)).value_or(value);
+  });
+  return list;
+}
+
+}  // namespace
+
+FileHash file_hash(const Path& path) {
+  return {std::filesystem::absolute(path).lexically_normal(), sha256_of_file(path)};
+}
+
+ModelInfo model_info(const oracle::Model& model) {
+  const auto& [range, mean, deviation, pixel_mean, bgr] = model.scaling;
+  const auto [height, width, channels] = model.form.image;
+  const oracle::Network::Facts& facts = model.network->facts;
+  std::vector<FileHash> files(facts.files.size());
+  std::ranges::transform(facts.files, files.begin(), file_hash);
+  return {
+      .name = model.title,
+      .format = facts.format,
+      .files = files,
+      .preprocessing = model.scaling.describe(),
+      .preprocessing_stated =
+          (model.card.scaling && !model.card.guessed_scaling) || facts.takes_unit_pixels,
+      .layout = std::string(oracle::kLayoutNames.at(static_cast<std::size_t>(model.form.layout))),
+      .input_size = {height, width},
+      .channels = channels == 1 ? "grey"
+                  : bgr         ? "bgr"
+                                : "rgb",
+      .range = as_written({range})[0],
+      .mean = as_written(mean),
+      .std = as_written(deviation),
+      .pixel_mean = !pixel_mean.empty(),
+      .output = static_cast<int>(model.mapping.output),
+      .outputs =
+          std::string(oracle::kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))),
+      .labels = model.mapping.columns};
+}
+
+Measurement describe_inputs(const Inputs& inputs) {
+  const auto& [dataset, models] = inputs;
+  const auto [height, width, channels] = dataset.shape();
+  Measurement result{{.path = std::filesystem::absolute(dataset.path).lexically_normal(),
+                      .split = data::name_of(dataset.measuring_split()),
+                      .images = static_cast<std::int64_t>(dataset.measuring().count()),
+                      .shape = {height, width, channels},
+                      .class_names = dataset.class_names}};
+  for (const oracle::Model& model : models) result.models.push_back(model_info(model));
+  return result;
+}
+
+void warn_of_missing_answers(const oracle::Model& model, const Matrix& answers, Job& job) {
+  for (const auto& [score, what] :
+       {std::pair(oracle::kNotANumberScore, "NaN or infinity"),
+        {oracle::kOtherOutputScore, "an output that is none of the data's classes"}}) {
+    if (const int count = oracle::count_rows_of(answers, score); count > 0)
+      job.warn(fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title,
+                           what, with_commas(count), with_commas(answers.rows())));
+  }
+}
+
+Measurement measure_models(Measurement description, const std::vector<oracle::Model>& models,
+                           const data::ImageSet& images, Job& job) {
+  const auto groups = data::DuplicateGroups::of(images.images);
+  description.data.images = static_cast<std::int64_t>(images.count());
+  description.data.pictures = groups.count;
+  std::vector<Matrix> answers;
+  for (int second = 0; second < std::ssize(models); ++second) {
+    const Matrix& own = answers.emplace_back(models[second].log_probabilities(images.images));
+    warn_of_missing_answers(models[second], own, job);
+    ModelInfo& info = description.models[second];
+    info.accuracy = oracle::accuracy(own, images.labels);
+    info.not_a_number = oracle::count_rows_of(own, oracle::kNotANumberScore);
+    info.other_output = oracle::count_rows_of(own, oracle::kOtherOutputScore);
+    for (int first = 0; first < second; ++first) {
+      const oracle::Flips flips = oracle::count_flips(answers[first], own, images.labels, groups);
+      description.flips.push_back({first, second, flips.total(), flips.only_first_wrong,
+                                   flips.only_second_wrong, flips.both_wrong_differently,
+                                   flips.ties, flips.pictures_for_first, flips.pictures_for_second,
+                                   flips.p_value()});
+    }
+  }
+  return description;
+}
+
+std::optional<Share> share_of(std::int64_t right, std::int64_t images, std::int64_t pictures) {
+  if (images == 0) return {};
+  const double value = static_cast<double>(right) / static_cast<double>(images);
+  const auto evidence = static_cast<double>(std::min(images, pictures));
+  const oracle::Interval interval = oracle::share_interval(value * evidence, evidence);
+  return Share{value, interval.low, interval.high, right, images};
+}
+
+std::optional<Share> accuracy_of(const Matrix& scores, std::span<const int> labels,
+                                 std::int64_t pictures) {
+  std::int64_t right = 0;
+  for (Index row = 0; row < scores.rows(); ++row)
+    right += oracle::answer_of(scores, row) == labels[row] ? 1 : 0;
+  return share_of(right, scores.rows(), pictures);
+}
+
+PairedOutcome outcome_of(const oracle::Flips& flips) {
+  return {flips.p_value(), flips.favours_second()  ? "gain"
+                           : flips.favours_first() ? "loss"
+                                                   : "no gain"};
+}
+
+}  // namespace faultline

@@ -1,0 +1,120 @@
+#include "engine/inputs/inputs.hpp"
+
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
+#include "engine/options/option.hpp"
+
+namespace faultline {
+namespace {
+
+/// So many images of each split are read under any --limit, for working out preprocessing.
+constexpr std::size_t kLeastLoaded = 2000;
+
+std::optional<data::ImageShape> flat_shape(std::vector<int> sides) {
+  if (sides.empty()) return {};
+  if (sides.size() == 2) sides.push_back(1);
+  const auto shape = data::ImageShape::of(sides);
+  if (!shape)
+    throw invalid_value("shape", fmt::format("{}", fmt::join(sides, "x")),
+                        "height, width and channels, such as 20x30 or 20x30x3");
+  return shape;
+}
+
+data::LoadOptions load_options(const DataOptions& options) {
+  return {.flat_shape = flat_shape(options.shape), .white = options.white};
+}
+
+void drop_unlabelled(data::Dataset& dataset, Job& job) {
+  for (const auto& [name, images] : std::exchange(dataset.unlabelled, {}))
+    job.note(
+        fmt::format("The split {} has no labels, so it was left out.", quote(data::name_of(name))));
+}
+
+Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
+            oracle::Purpose purpose, bool needs_labels) {
+  const auto limit = options.limit;
+  const auto split = data::split_named(options.split);
+  if (!options.split.empty() && !split)
+    throw invalid_value("split", options.split, "train, val or test");
+  data::LoadOptions loading = load_options(options);
+  if (!options.class_names.empty()) loading.class_names = options.class_names;
+  if (limit) loading.limit = std::max<std::size_t>(*limit, kLeastLoaded);
+  data::Dataset dataset = data::load_dataset(job.required(options.path, "data"), loading);
+  for (const std::string& note : dataset.notes) job.note(note);
+  std::vector<oracle::Model> models = open_models(cards, dataset, job, purpose);
+  if (!needs_labels) dataset.include_unlabelled();
+  if (split) dataset.keep_only(*split);
+  drop_unlabelled(dataset, job);
+  for (auto& [name, set] : dataset.splits) {
+    if (!limit) continue;
+    if (purpose != oracle::Purpose::predicting && !set.labels.empty())
+      set = set.select(data::limited_rows(set.labels, *limit));
+    set.truncate(*limit);
+  }
+  return {std::move(dataset), std::move(models)};
+}
+
+}  // namespace
+
+std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
+                                       const data::Dataset& dataset, Job& job,
+                                       oracle::Purpose purpose) {
+  if (cards.empty()) return {};
+  std::vector<oracle::Model> models = oracle::load_models(cards, dataset, purpose);
+  for (const oracle::Model& model : models) {
+    for (const std::string& note : model.notes) job.note(note);
+    for (const std::string& warning : model.warnings) job.warn(warning);
+  }
+  return models;
+}
+
+Inputs load_inputs(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
+                   oracle::Purpose purpose) {
+  return load(options, job, cards, purpose, true);
+}
+
+Inputs load_images_to_label(const DataOptions& options, Job& job,
+                            const std::vector<oracle::Card>& cards) {
+  return load(options, job, cards, oracle::Purpose::predicting, false);
+}
+
+data::Dataset load_set(const Path& path, const DataOptions& options, Job& job, bool needs_labels) {
+  data::Dataset set = data::load_dataset(path, load_options(options));
+  for (const std::string& note : set.notes) job.note(note);
+  if (!needs_labels) set.include_unlabelled();
+  drop_unlabelled(set, job);
+  return set;
+}
+
+data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape) {
+  data::ImageSet some = data::sample_of(dataset.measuring(), 5000, Random(0));
+  some.images = data::converted(some.images, shape);
+  return some;
+}
+
+oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
+                            const std::string& need) {
+  try {
+    return model.graph(shape);
+  } catch (const oracle::GraphError& reason) {
+    throw InputError(model.card.source,
+                     fmt::format("it is a black box, so {} ({})", need, reason.what()),
+                     "Give its float form as a Keras, ONNX or TorchScript file.");
+  }
+}
+
+std::vector<const oracle::Classifier*> classifiers_of(const std::vector<oracle::Model>& models) {
+  std::vector<const oracle::Classifier*> pointers(models.size());
+  std::ranges::transform(models, pointers.begin(),
+                         [](const oracle::Model& model) { return &model; });
+  return pointers;
+}
+
+}  // namespace faultline

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "engine/job.hpp"
+#include "engine/options.hpp"
+#include "oracle/detection/detect.hpp"
+#include "oracle/models/classifier.hpp"
+#include "oracle/models/model.hpp"
+
+/// The data and the models that a command is given.
+namespace faultline {
+
+struct Inputs {
+  data::Dataset dataset;
+  std::vector<oracle::Model> models;
+};
+
+/// Loads the data, with its split and limit applied, and the models, and passes their notes on.
+/// Preprocessing is worked out before images are left out, so a small limit does not spoil it.
+Inputs load_inputs(const DataOptions& options, Job& job,
+                   const std::vector<oracle::Card>& cards = {},
+                   oracle::Purpose purpose = oracle::Purpose::testing);
+
+/// Likewise for a job that needs no labels, so a test split without any is the one to be used.
+Inputs load_images_to_label(const DataOptions& options, Job& job,
+                            const std::vector<oracle::Card>& cards = {});
+
+/// Loads further models for the data, and passes their notes on.
+std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
+                                       const data::Dataset& dataset, Job& job,
+                                       oracle::Purpose purpose = oracle::Purpose::testing);
+
+/// Further images, whose pixels are read as the data's are.
+data::Dataset load_set(const Path& path, const DataOptions& options, Job& job,
+                       bool needs_labels = true);
+
+/// A few thousand images of the measuring split, in the given shape.
+data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape);
+
+/// The model's graph for images of this shape. Throws when it is a black box; `need` says what
+/// cannot be done then.
+oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
+                            const std::string& need);
+
+std::vector<const oracle::Classifier*> classifiers_of(const std::vector<oracle::Model>& models);
+
+}  // namespace faultline

@@ -1,0 +1,70 @@
+#include "engine/inputs/referee_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "engine/figures/measurement.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/report/format.hpp"
+#include "oracle/referee/training.hpp"
+
+namespace faultline {
+
+RefereeChoice::RefereeChoice(const RefereeOptions& options, const data::Dataset* real,
+                             const std::vector<oracle::Model>& tested, Job& job)
+    : strictness_(static_cast<float>(options.strictness)) {
+  if (options.model.empty()) return;
+  if (real == nullptr)
+    throw InputError("--referee", "its threshold is set on real labelled images", "Add --real D.");
+  model_ =
+      std::make_shared<oracle::Model>(open_models({job.card(options.model)}, *real, job).at(0));
+  const data::ImageView some = real->measuring().images.view().slice(
+      0, std::min<std::size_t>(64, real->measuring().count()));
+  for (const oracle::Model& model : tested) {
+    if (model.log_probabilities(some).isApprox(model_->log_probabilities(some), 1e-4F)) {
+      throw InputError(options.model,
+                       "it answers as the tested model " + model.title +
+                           " does, so it could never find that one wrong",
+                       "Give an independent classifier, or leave --referee out.");
+    }
+  }
+}
+
+oracle::Referee RefereeChoice::applied_to(oracle::Referee referee,
+                                          const data::Dataset* real) const {
+  referee.strictness = strictness_;
+  // Its own training images would flatter the referee, so its held-out figures then stand.
+  if (real == nullptr || (!model_ && (strictness_ == 0 || !real->has_unseen_split())))
+    return referee;
+  const oracle::Shape sides = referee.judge.session().input_shape();
+  const data::ImageSet some = measuring_sample(
+      *real, {static_cast<int>(sides[1]), static_cast<int>(sides[2]), static_cast<int>(sides[0])});
+  if (model_) oracle::adopt_labeller(referee, model_, some);
+  oracle::measure_acceptance(referee, some);
+  return referee;
+}
+
+RefereeInfo RefereeChoice::info() const {
+  if (!model_) return {.strictness = strictness_};
+  return {.strictness = strictness_, .model = model_->name(), .files = model_info(*model_).files};
+}
+
+void warn_of_stronger_models(const oracle::Calibration& referee, const Measurement& measurement,
+                             Job& job) {
+  for (const ModelInfo& model : measurement.models) {
+    const double accuracy = model.accuracy.value_or(0);
+    const double variance =
+        accuracy * (1 - accuracy) / static_cast<double>(measurement.data.images) +
+        referee.accuracy * (1 - referee.accuracy) / referee.images;
+    if (accuracy <= referee.accuracy + 2 * std::sqrt(variance)) continue;
+    job.warn(fmt::format(
+        "The referee is weaker on real images than {} ({} against {}), so where they differ the "
+        "referee may be the one that is wrong. "
+        "Train it for longer, or give a stronger classifier with --referee.",
+        model.name, percent(referee.accuracy, 1), percent(accuracy, 1)));
+  }
+}
+
+}  // namespace faultline

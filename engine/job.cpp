@@ -1,0 +1,123 @@
+#include "engine/job.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "core/parallel.hpp"
+#include "core/ranks.hpp"
+#include "engine/engine.hpp"
+#include "engine/options/option.hpp"
+#include "engine/report/format.hpp"
+#include "oracle/graph/runtime.hpp"
+#include "oracle/graph/session.hpp"
+
+namespace faultline {
+
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+/// Ranks on one machine share its cores and GPUs.
+void choose_processors(const Context& context) {
+  static const int all_cores = thread_count();
+  std::string host(256, '\0');
+  gethostname(host.data(), host.size());
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  const int sharing =
+      ranks::peers(host + std::string(reinterpret_cast<const char*>(&cores), sizeof cores)).count;
+  const int turn = ranks::peers(host).turn;
+  const int threads = context.threads.value_or(std::max(1, all_cores / sharing));
+  if (threads < 1 || threads > kMostThreads)
+    throw invalid_value("threads", std::to_string(threads),
+                        fmt::format("a whole number from 1 to {}", kMostThreads));
+  oracle::use_threads(threads);
+  oracle::use_cpu();
+  if (context.device == Device::cuda) oracle::use_gpu(turn);
+}
+
+/// A run's cards name a model from the run's folder.
+Path canonical_name(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
+}  // namespace
+
+Job::Job(std::string command, const Context& context)
+    : command_(std::move(command)), context_(context) {
+  for (const Subject& subject : context.subjects) {
+    if (subject.name.empty() || subject_at(subject.name) != &subject)
+      throw InputError(subject.name, "this name is empty, or two classifiers have it",
+                       "Give each its own name.");
+  }
+  choose_processors(context);
+  if (const std::string blas = oracle::slow_blas_in_use(); !blas.empty())
+    warn(fmt::format("LibTorch is using the slow BLAS {}. Link LibTorch before it.", blas));
+}
+
+void Job::note(const std::string& text) {
+  if (std::ranges::count(notes_, text) == 0) message(Level::note, notes_.emplace_back(text));
+}
+
+void Job::warn(const std::string& text) {
+  if (std::ranges::count(warnings_, text) == 0)
+    message(Level::warning, warnings_.emplace_back(text));
+}
+
+void Job::say(const std::string& text) { message(Level::status, text); }
+
+void Job::progress(const std::string& stage, double done, const std::string& detail) {
+  if (context_.monitor != nullptr) context_.monitor->progress(stage, done, detail);
+}
+
+void Job::message(Level level, const std::string& text) {
+  if (context_.monitor != nullptr) context_.monitor->message(level, text);
+}
+
+void Job::work_begins() {
+  if (context_.monitor != nullptr) context_.monitor->work_begins();
+}
+
+bool Job::stop_requested() const {
+  return context_.monitor != nullptr && context_.monitor->stop_requested();
+}
+
+Path Job::required(const Path& value, const std::string& option) const {
+  if (value.empty())
+    throw InputError(command_, fmt::format("--{} is missing", option),
+                     fmt::format("See `faultline {} --help`.", command_));
+  return value;
+}
+
+const Subject* Job::subject_at(const Path& path) const {
+  const auto found =
+      std::ranges::find(context_.subjects, canonical_name(path),
+                        [](const Subject& subject) { return canonical_name(subject.name); });
+  return found == context_.subjects.end() ? nullptr : &*found;
+}
+
+oracle::Card Job::card(const Path& model) const {
+  oracle::Card result = subject_at(model) != nullptr ? oracle::Card{.source = model, .path = model}
+                                                     : oracle::card_for(model);
+  result.subject = subject_at(result.path);
+  return result;
+}
+
+std::vector<oracle::Card> Job::cards(const std::vector<Path>& models, std::size_t fewest,
+                                     std::size_t most) const {
+  if (models.size() < fewest || models.size() > most)
+    throw InputError(command_, "it is given " + counted(std::ssize(models), "model"),
+                     fewest == most ? fmt::format("Give {}.", most)
+                                    : fmt::format("Give from {} to {}.", fewest, most));
+  std::vector<oracle::Card> all(models.size());
+  std::ranges::transform(models, all.begin(), [&](const Path& model) { return card(model); });
+  return all;
+}
+
+Versions versions() {
+  return {FAULTLINE_VERSION, oracle::torch_version(), oracle::Session::runtime_version()};
+}
+
+}  // namespace faultline

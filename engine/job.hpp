@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/context.hpp"
+#include "core/monitor.hpp"
+#include "oracle/models/card.hpp"
+
+namespace faultline {
+
+/// One call of the engine. It applies the caller's context, passes messages on, and keeps the notes
+/// and warnings for the results. A copy keeps its own from then on.
+class Job final : public Monitor {
+ public:
+  /// Keeps a reference to the context. `command` is for messages and summaries.
+  Job(std::string command, const Context& context);
+
+  /// Each note or warning is passed on only once.
+  void note(const std::string& text);
+  void warn(const std::string& text);
+  void say(const std::string& text);
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+  void progress(const std::string& stage, double done, const std::string& detail) override;
+  void message(Level level, const std::string& text) override;
+  void work_begins() override;
+  [[nodiscard]] bool stop_requested() const override;
+
+  [[nodiscard]] const std::string& command() const { return command_; }
+  /// The value of an option. Throws when it was not given.
+  [[nodiscard]] Path required(const Path& value, const std::string& option) const;
+  /// The card of a model's file, of a card's file, or of a subject.
+  [[nodiscard]] oracle::Card card(const Path& model) const;
+  /// Throws unless there are from `fewest` to `most`.
+  [[nodiscard]] std::vector<oracle::Card> cards(const std::vector<Path>& models,
+                                                std::size_t fewest = 0,
+                                                std::size_t most = 1000) const;
+
+ private:
+  [[nodiscard]] const Subject* subject_at(const Path& path) const;
+
+  std::string command_;
+  const Context& context_;
+  std::vector<std::string> notes_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace faultline

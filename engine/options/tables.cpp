@@ -1,0 +1,365 @@
+#include "engine/options/tables.hpp"
+
+#include <fmt/ranges.h>
+
+#include "data/results/review.hpp"
+#include "engine/options/groups.hpp"
+#include "oracle/training/architectures.hpp"
+#include "search/methods.hpp"
+#include "search/seeds.hpp"
+
+namespace faultline {
+
+namespace {
+
+/// What all the commands that search have.
+Options search_table(SearchOptions& options, const std::string& value, const std::string& help) {
+  const Options training_budget{{"train-steps",
+                                 &options.training.budget.count,
+                                 "N",
+                                 "Without --generator: the training's budget in steps.",
+                                 {1}},
+                                {"train-time", &options.training.budget.seconds, "TIME",
+                                 "Its budget in time (in diff and fuzz, two thirds of --time)."}};
+  return joined(
+      {data_options(options.data),
+       output_options(options.output, value, help),
+       resume_options(options.output),
+       grouped("Output", {{"show-sources", &options.show_sources, "",
+                           "In the report, show each edited training image beside its finding."}}),
+       generator_options(options.generator),
+       grouped("Generator", training_budget),
+       method_options(options.method),
+       referee_options(options.referee),
+       training_options(options.training),
+       {seed_option(options.seed)}});
+}
+
+Options run_table(SearchOptions& options, std::size_t models, const std::string& usual_method) {
+  const Options own{
+      {"method", &options.method.name, "NAME",
+       fmt::format("One of: {} ({}).", fmt::join(search::method_names(models), ", "),
+                   usual_method)},
+      {"queries",
+       &options.budget.count,
+       "N",
+       "Budget in images run through the models; repeatable (50,000).",
+       {1}},
+      {"time", &options.budget.seconds, "TIME", "Budget for the whole command, such as 90s."}};
+  return joined(
+      {grouped("Search", own),
+       search_table(options, "RUN", "The folder for the findings, the summary and the report.")});
+}
+
+}  // namespace
+
+Options diff_table(SearchOptions& options) {
+  return joined(
+      {run_table(options, 2, "nsga2, or anchored when the generator is weak"),
+       grouped("Search", {{"wrong",
+                           &options.method.wrong,
+                           "N",
+                           "Have nsga2 or anchored seek only the faults of model 1, or of model 2.",
+                           {1, kMostTestedModels}}})});
+}
+
+Options fuzz_table(SearchOptions& options) {
+  const Options goals{{"coverage-goal",
+                       &options.method.coverage_goal,
+                       "SHARE",
+                       "Stop fuzzgan when the findings cover this share of the neurons.",
+                       {0, 1}},
+                      {"max-findings",
+                       &options.method.max_findings,
+                       "N",
+                       "Stop fuzzgan at so many findings.",
+                       {1}}};
+  return joined({run_table(options, 1, "fuzzgan, or nsga2 for a black box"),
+                 grouped("Search", goals), coverage_options(options.coverage)});
+}
+
+Options gate_table(GateOptions& options) {
+  const Options own{
+      {"queries",
+       &options.search.budget.count,
+       "N",
+       "Budget of the two searches together (40,000).",
+       {2}},
+      {"suite", &options.suites, "SET", "A saved run or set, on which nothing may get worse."},
+      {"waivers", &options.waivers, "FILE.csv",
+       "Confusions to accept, with the columns label and answer."},
+      {"tolerance",
+       &options.tolerance,
+       "SHARE",
+       "Accuracy on real images that the candidate may lose.",
+       {0, 1}},
+      {"suite-tolerance",
+       &options.suite_tolerance,
+       "SHARE",
+       "The share of a suite that may get worse.",
+       {0, 1}},
+      {"max-ratio",
+       &options.max_ratio,
+       "R",
+       "Regressions that the search may find for each fix.",
+       {0, 1e6}}};
+  Options shared =
+      without(search_table(options.search, "FOLDER",
+                           "For junit.xml, summary.md, gate.json and the two searches."),
+              {"variant", "black-box"});
+  for (const Option& unused : joined({fuzzer_options(options.search.method.fuzzer),
+                                      tuning_options(options.search.method.tuning)}))
+    shared = without(shared, {unused.name});
+  return joined({grouped("Gate", own), shared});
+}
+
+Options compare_table(CompareOptions& options) {
+  const Options own{
+      {"repeats",
+       &options.repeats,
+       "N",
+       "Runs of each method, with seeds from --seed on.",
+       {1, 1000}},
+      {"queries",
+       &options.search.budget.count,
+       "N",
+       "Budget of each run in queries (50,000).",
+       {1}},
+      {"time", &options.search.budget.seconds, "TIME", "Budget of each run in time, such as 90s."}};
+  return joined(
+      {grouped("Comparison", own),
+       without(search_table(options.search, "FOLDER", "For the tables, the report and each run."),
+               {"variant", "resume"}),
+       coverage_options(options.search.coverage)});
+}
+
+Options replay_table(ReplayOptions& options) {
+  return joined(
+      {grouped("Replay",
+               {{"model", &options.own_models, "FILE",
+                 "One of the run's own models, which has moved, or is code that you trust."}}),
+       data_options(options.data)});
+}
+
+Options export_table(ExportOptions& options) {
+  std::vector<std::string> verdicts = choices_of(data::kReviewStatusNames);
+  verdicts.insert(verdicts.begin(), {"usable", "all"});
+  const Options own{{"kind", &options.kinds, "L:A:B",
+                     "Only this label and these answers, by name or number; * is any."},
+                    {"wrong",
+                     &options.wrong,
+                     "N",
+                     "Only findings on which model 1, or 2, is wrong.",
+                     {1, kMostTestedModels}},
+                    {"verdict",
+                     &options.verdict,
+                     "NAME",
+                     "By a person's review; usable is all but unrecognisable.",
+                     {},
+                     verdicts},
+                    {"unvetted", &options.unvetted, "",
+                     "Write the failures that --keep-unvetted kept, in place of the findings."},
+                    {"model", &options.model, "MODEL",
+                     "With --data: add this model's measures, which --select goes by."}};
+  return joined({output_options(options.output, "PATH", "An .npz file, or else a folder."),
+                 grouped("Export", own),
+                 selection_options(options.selection),
+                 data_options(options.data),
+                 {seed_option(options.seed)}});
+}
+
+Options review_table(ReviewOptions& options) {
+  const Options own{
+      {"count", &options.count, "N", "How many findings to show.", {1, 100'000}},
+      {"answers", &options.answers, "FILE", "Take in the answers that the page saved."}};
+  return joined({grouped("Review", own),
+                 output_options(options.output, "FILE", "The page (RUN/review.html)."),
+                 {seed_option(options.seed)}});
+}
+
+Options retrain_table(RetrainOptions& options) {
+  const Options own{
+      {"add", &options.runs, "RUN", "A run whose findings to learn from."},
+      {"vetted-only", &options.vetted_only, "", "Leave out the unvetted failures that a run kept."},
+      {"share",
+       &options.share,
+       "S",
+       "Repeat the findings until they are this share of the images.",
+       {0, 0.9}},
+      {"rounds",
+       &options.rounds,
+       "N",
+       "Search and repair so many times (2, or 1 without searches).",
+       {1, 100}},
+      {"epochs",
+       &options.fitting.epochs,
+       "N",
+       "A round's budget in passes over the real images (10).",
+       {0.001, 1e4}},
+      {"steps", &options.fitting.budget.count, "N", "A round's budget in steps.", {1}},
+      {"time", &options.fitting.budget.seconds, "TIME",
+       "Budget for all the training, the control's too."},
+      {"no-control", &options.no_control, "", "Train no control."}};
+  const Options searches{
+      {"queries", &options.queries, "N",
+       "Budget of each fresh search; 0 for none (the run's, up to 50,000)."},
+      {"generator", &options.generator, "gen.h5", "For the fresh searches (the run's)."},
+      pose_option(options.pose)};
+  return joined({data_options(options.data),
+                 output_options(options.output, "new.onnx",
+                                "The new model. Its card and its report are put beside it."),
+                 resume_options(options.output),
+                 grouped("Repair", own),
+                 selection_options(options.selection),
+                 fitting_options(options.fitting, "3% of the mean size of the weights"),
+                 grouped("Search", searches),
+                 referee_options(options.referee),
+                 {seed_option(options.seed)}});
+}
+
+Options select_table(SelectOptions& options) {
+  const Options own{
+      {"train", &options.runs, "RUN", "A run whose findings train a selector."},
+      {"features",
+       &options.features,
+       "WHAT",
+       "What the selector sees; auto takes the best in validation.",
+       {},
+       {"auto", "image", "outputs", "both"}},
+      {"learn", &options.learn, "WHAT", "What its forest learns.", {}, {"auto", "model", "class"}},
+      {"generator", &options.generator, "gen.h5",
+       "For the generated set, and its referee (the run's)."},
+      {"samples",
+       &options.samples,
+       "N",
+       "Images in each posed or generated set, before vetting.",
+       {1, 1e6}}};
+  return joined(
+      {data_options(options.data),
+       output_options(options.output, "PATH",
+                      "An .h5 file for the selector, or a folder. The report goes beside it."),
+       grouped("Selection", own),
+       {seed_option(options.seed)}});
+}
+
+Options check_table(CheckOptions& options) {
+  return joined({data_options(options.data),
+                 output_options(options.output, "PATH",
+                                "Write model cards into this folder, or one as this .ini file.")});
+}
+
+Options predict_table(PredictOptions& options) {
+  return joined(
+      {data_options(options.data), output_options(options.output, "p.npy", "The file to write."),
+       grouped("Output",
+               {{"raw", &options.raw, "", "Write the outputs as the model gives them."}})});
+}
+
+Options judge_table(JudgeOptions& options) {
+  const Options own{{"generator", &options.generator, "gen.h5", "The file that holds the referee."},
+                    {"real", &options.real, "PATH", "With --referee: the real, labelled data."}};
+  return joined(
+      {data_options(options.data),
+       output_options(options.output, "v.csv", "Gets index, label, confidence and accepted."),
+       grouped("Referee", own), referee_options(options.referee)});
+}
+
+Options score_table(ScoreOptions& options) {
+  const Options own{
+      {"real", &options.real.path, "PATH", "The real images: a file or a folder (docs/data.md)."},
+      {"generator", &options.generator, "gen.h5",
+       "Its referee gives the features, and its size the images'."},
+      {"features", &options.features, "X",
+       "referee, pixels or a model (referee with --generator, or else pixels)."},
+      {"layer", &options.layer, "N",
+       "The model's layer, by number, or \"output\" (the last before the logits)."},
+      {"inception", &options.inception, "",
+       "The model is Inception-v3 with the FID weights, so call the distance FID."}};
+  return joined({grouped("Scores", own),
+                 without(data_options(options.real), {"data"}),
+                 {seed_option(options.seed)}});
+}
+
+Options coverage_table(MeasureCoverageOptions& options) {
+  return joined(
+      {data_options(options.data), coverage_options(options.coverage),
+       grouped("Coverage", {{"generator", &options.generator, "gen.h5",
+                             "Count only the images that its referee finds realistic."}})});
+}
+
+Options seeds_table(SeedsOptions& options) {
+  const Options own{{"strategy",
+                     &options.queue.source,
+                     "NAME",
+                     "How to choose (random).",
+                     {},
+                     choices_of(search::kSeedStrategyNames),
+                     "",
+                     true},
+                    {"count", &options.queue.count, "N", "Size of the queue (5,000).", {1, 1e8}},
+                    {"generator", &options.generator, "gen.h5",
+                     "For dfuzzer-fb: its referee gives the features."}};
+  return joined({data_options(options.data),
+                 output_options(options.output, "seeds.npz", "The queue."),
+                 grouped("Queue", joined({own, seed_strategy_options(options.queue)})),
+                 {seed_option(options.seed)}});
+}
+
+Options train_table(TrainOptions& options) {
+  const Options own{
+      {"time", &options.training.budget.seconds, "TIME", "Budget for all of it, such as 5m."},
+      {"steps",
+       &options.training.budget.count,
+       "N",
+       "Budget in generator steps; repeatable (1,500 to 6,000, by data size).",
+       {1}},
+      {"target", &options.targets, "MODEL",
+       "Tune for this model's faults, or for two models' disagreement."},
+      {"from", &options.from, "gen.h5",
+       "Only tune this generator, with the whole budget (900 steps). Without --target, take the "
+       "training images out of an early one."}};
+  return joined({data_options(options.data),
+                 output_options(options.output, "gen.h5", "The generator file."),
+                 resume_options(options.output),
+                 grouped("Training the generator", own),
+                 training_options(options.training),
+                 tuning_options(options.tuning),
+                 {seed_option(options.seed)}});
+}
+
+Options sample_table(SampleOptions& options) {
+  return joined({output_options(options.output, "FILE", "An .npz of x and y, or a .png grid."),
+                 grouped("Output", {{"count",
+                                     &options.count,
+                                     "N",
+                                     "How many, of each class in turn (1,000; 100 for a grid).",
+                                     {1, 1e8}}}),
+                 {seed_option(options.seed)}});
+}
+
+Options fit_table(FitOptions& options) {
+  const Options own{
+      {"arch", &options.arch, "NAME",
+       fmt::format("One of: {}.", fmt::join(oracle::architecture_names(), ", "))},
+      {"from", &options.from, "MODEL", "Go on from this model, in place of --arch."},
+      {"prune",
+       &options.prune,
+       "SHARE",
+       "Hold this share of each layer's smallest weights at zero.",
+       {0, 0.99}},
+      {"epochs",
+       &options.fitting.epochs,
+       "N",
+       "Budget in passes over the data (5, and at least 500 steps).",
+       {0.001, 1e4}},
+      {"steps", &options.fitting.budget.count, "N", "Budget in steps.", {1}},
+      {"time", &options.fitting.budget.seconds, "TIME", "Budget in time, such as 90s."}};
+  return joined({data_options(options.data),
+                 output_options(options.output, "m.onnx",
+                                "The model to write. It takes pixels in [0, 1] and gives logits."),
+                 grouped("Training", own),
+                 fitting_options(options.fitting, "0.003; 0.0005 with --from"),
+                 {seed_option(options.seed)}});
+}
+
+}  // namespace faultline

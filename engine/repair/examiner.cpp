@@ -1,0 +1,76 @@
+#include "engine/repair/examiner.hpp"
+
+#include "data/sets.hpp"
+#include "engine/figures/measurement.hpp"
+#include "oracle/gradients/attacks.hpp"
+#include "oracle/gradients/gradients.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "search/evaluator.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::size_t kAttacked = 1000;
+constexpr std::size_t kCompared = 128;
+constexpr std::size_t kExamples = 28;
+
+}  // namespace
+
+Examiner::Examiner(const oracle::Model& original, data::ImageSet real, data::ImageSet held_out,
+                   float epsilon, const Random& random)
+    : real_(std::move(real)),
+      held_out_(std::move(held_out)),
+      groups_(data::DuplicateGroups::of(real_.images)),
+      original_answers_(original.log_probabilities(real_.images)),
+      epsilon_(epsilon),
+      random_(random) {}
+
+VersionFigures Examiner::examine(const oracle::Model& model) const {
+  const Matrix answers = model.log_probabilities(real_.images);
+  const oracle::Flips flips =
+      oracle::count_flips(original_answers_, answers, real_.labels, groups_);
+  const oracle::Gradients gradients(model.graph(real_.images.shape));
+  const data::ImageSet some = data::sample_of(real_, kAttacked, random_.fork("attacked"));
+  const auto right = [&](data::ImageView images, const std::vector<int>& labels) {
+    return accuracy_of(model.log_probabilities(images), labels).value_or(Share());
+  };
+  return {.clean = accuracy_of(answers, real_.labels, groups_.count).value_or(Share()),
+          .new_mistakes = flips.only_second_wrong,
+          .mended_mistakes = flips.only_first_wrong,
+          .p_value = flips.p_value(),
+          .is_worse = flips.favours_first(),
+          .held_out = right(held_out_.images, held_out_.labels),
+          .fgsm = right(oracle::Attack::fgsm(epsilon_).on(gradients, some, random_.fork("fgsm")),
+                        some.labels),
+          .pgd = right(oracle::Attack::pgd(epsilon_).on(gradients, some, random_.fork("pgd")),
+                       some.labels)};
+}
+
+data::Findings Examiner::examples(const std::vector<const oracle::Model*>& models,
+                                  const std::vector<std::string>& class_names) const {
+  const data::ImageSet some = data::sample_of(held_out_, kExamples, random_);
+  data::Findings found{.class_names = class_names, .images = some.images};
+  for (const int label : some.labels)
+    found.records.push_back({.label = label, .origin = {.asked_class = label}});
+  for (const oracle::Model* model : models) {
+    found.model_names.push_back(model->title);
+    const Matrix answers = model->log_probabilities(some.images);
+    for (Index row = 0; row < answers.rows(); ++row)
+      search::add_answer(answers, row, found.records[row]);
+  }
+  return found;
+}
+
+oracle::Flips Examiner::compare(const oracle::Model& first, const oracle::Model& second) const {
+  return oracle::count_flips(first.log_probabilities(real_.images),
+                             second.log_probabilities(real_.images), real_.labels, groups_);
+}
+
+float Examiner::difference(const oracle::Graph& graph, const oracle::Model& saved) const {
+  const data::Images images = data::sample_of(real_, kCompared, random_).images;
+  const Matrix trained =
+      oracle::log_softmax(oracle::Gradients(graph).logits(data::to_planar(images)));
+  return (trained.array().exp() - saved.log_probabilities(images).array().exp()).abs().maxCoeff();
+}
+
+}  // namespace faultline

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/matrix.hpp"
+#include "core/random.hpp"
+#include "data/duplicates.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "engine/engine.hpp"
+#include "engine/figures/scores.hpp"
+#include "oracle/graph/graph.hpp"
+#include "oracle/models/model.hpp"
+#include "oracle/scores/flips.hpp"
+
+namespace faultline {
+
+/// Measures versions of a model, beside the original, on images that none was retrained on.
+class Examiner {
+ public:
+  Examiner(const oracle::Model& original, data::ImageSet real, data::ImageSet held_out,
+           float epsilon, const Random& random);
+
+  /// The attacks are made on this model.
+  [[nodiscard]] VersionFigures examine(const oracle::Model& model) const;
+  /// How two versions differ on the real images.
+  [[nodiscard]] oracle::Flips compare(const oracle::Model& first,
+                                      const oracle::Model& second) const;
+  /// The greatest difference between the probabilities of a graph and of its saved file.
+  [[nodiscard]] float difference(const oracle::Graph& graph, const oracle::Model& saved) const;
+
+  /// A few of the held-out findings, with the answers of these models.
+  [[nodiscard]] data::Findings examples(const std::vector<const oracle::Model*>& models,
+                                        const std::vector<std::string>& class_names) const;
+
+ private:
+  data::ImageSet real_;
+  data::ImageSet held_out_;
+  data::DuplicateGroups groups_;
+  Matrix original_answers_;
+  float epsilon_;
+  Random random_;
+};
+
+}  // namespace faultline

@@ -1,0 +1,174 @@
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "data/dataset.hpp"
+#include "data/results/findings.hpp"
+#include "data/results/review.hpp"
+#include "engine/engine.hpp"
+#include "engine/figures/machine.hpp"
+#include "engine/figures/measurement.hpp"
+#include "engine/figures/scores.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "oracle/detection/detect.hpp"
+#include "oracle/models/model.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline {
+namespace {
+
+/// It gives the models their images' shape and classes.
+data::Dataset dataset_of(const RunFolder& folder, const data::Findings& findings) {
+  data::ImageSet set{findings.images, {}};
+  for (const data::Finding& finding : findings.records) set.labels.push_back(finding.label);
+  return {.path = folder.path,
+          .class_names = findings.class_names,
+          .splits = {{data::Split::whole, std::move(set)}},
+          .holds_findings = true};
+}
+
+/// Empty when the summary has none.
+std::string stored_hash(const RunResult& summary, std::size_t model, std::size_t file) {
+  return model < summary.models.size() && file < summary.models[model].files.size()
+             ? summary.models[model].files[file].sha256
+             : "";
+}
+
+/// A run may be someone else's, so its cards lead to code only where the user names the file too.
+std::vector<oracle::Card> own_cards(const RunFolder& folder, const RunResult& summary,
+                                    std::size_t count, const std::vector<Path>& named,
+                                    const Job& job) {
+  std::vector<oracle::Card> cards;
+  for (std::size_t model = 0; model < count; ++model)
+    cards.emplace_back(job.card(folder.card(model))).trust = oracle::Trust::data_only;
+  for (const Path& file : named) {
+    const std::string hash = sha256_of_file(file);
+    bool is_known = false;
+    for (std::size_t model = 0; model < count; ++model) {
+      oracle::Card& card = cards[model];
+      std::error_code absent;
+      if (stored_hash(summary, model, 0) == hash) card.path = file;
+      if (equivalent(file, card.source, absent)) {
+        card = job.card(file);
+      } else if (equivalent(file, card.path, absent)) {
+        card.trust = oracle::Trust::named;
+      } else {
+        continue;
+      }
+      is_known = true;
+    }
+    if (!is_known)
+      throw InputError(file, "it is none of the run's models",
+                       "To test another model, name it after RUN, without --model.");
+  }
+  for (const oracle::Card& card : cards) {
+    if (!card.command.empty() && card.trust == oracle::Trust::data_only)
+      throw InputError(card.source, "it runs a command, and a run may be someone else's",
+                       "Read it, and if you trust it, name it with --model.");
+    if (card.command.empty() && card.subject == nullptr && !exists(card.path))
+      throw InputError(
+          card.source,
+          fmt::format("its model, {}, is not there", quote(card.path.filename().native())),
+          "Say where it is now, with --model FILE.");
+  }
+  return cards;
+}
+
+/// Findings are too hard to work out preprocessing from, so real data is used where it can be had.
+std::vector<oracle::Model> other_models(const RunFolder& folder, const RunResult& summary,
+                                        const ReplayOptions& options,
+                                        const data::Findings& findings, Job& job) {
+  const std::vector<std::string>& classes = findings.class_names;
+  DataOptions real = options.data;
+  if (real.path.empty() && exists(summary.data.path)) {
+    real.path = summary.data.path;
+    if (summary.settings.shape) real.shape = {summary.data.shape.begin(), summary.data.shape.end()};
+    if (summary.settings.white) real.white = summary.settings.white;
+  }
+  std::vector<oracle::Card> cards = job.cards(options.models);
+  if (!real.path.empty()) {
+    Inputs inputs = load_inputs(real, job, cards);
+    const std::vector<std::string>& names = inputs.dataset.class_names;
+    if (names.size() != classes.size() ||
+        (names != classes && std::ranges::is_permutation(names, classes)))
+      throw InputError(inputs.dataset.path, "its classes, or their order, are not the run's",
+                       "Give the run's own --data and --class-names.");
+    // Putting a model's outputs back in order would hide that it numbers the classes otherwise.
+    const std::vector<int> order =
+        summary.models.empty() ? std::vector<int>() : summary.models[0].labels;
+    for (oracle::Model& model : inputs.models) {
+      if ((model.card.labels.empty() || model.card.guessed_labels) &&
+          !model.mapping.is_identity() && std::ranges::is_permutation(model.mapping.columns, order))
+        model.mapping.columns = order;
+    }
+    return std::move(inputs.models);
+  }
+  for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path);
+  return oracle::load_models(cards, dataset_of(folder, findings), oracle::Purpose::predicting);
+}
+
+/// What has changed since the run that can change a model's answers.
+std::vector<std::string> changes_since(const RunResult& then, const ModelInfo& model,
+                                       std::size_t place) {
+  std::vector<std::string> changes;
+  for (std::size_t i = 0; i < model.files.size(); ++i) {
+    if (model.files[i].sha256 != stored_hash(then, place, i))
+      changes.push_back("the file " + model.files[i].path.native());
+  }
+  const Machine now = this_machine();
+  const auto add = [&](const char* name, const auto& before, const auto& after) {
+    if (before != after)
+      changes.push_back(fmt::format("{} (then {}, now {})", name, before, after));
+  };
+  add("the CPU's features", then.cpu_features, now.cpu_features);
+  add("ONNX Runtime's version", then.versions.onnxruntime, now.versions.onnxruntime);
+  add("its optimisation level", then.onnxruntime_optimisation, now.onnxruntime_optimisation);
+  add("the device", then.device, now.device);
+  return changes;
+}
+
+}  // namespace
+
+ReplayResult replay(const ReplayOptions& options, const Context& context) {
+  validate(options, replay_table);
+  Job job("replay", context);
+  const RunFolder folder = RunFolder::existing(options.run);
+  const data::ReviewedFindings run = folder.read_findings();
+  const data::Findings& findings = run.findings;
+  const RunResult summary = folder.summary_if_any();
+  const std::vector<std::size_t> usable = run.usable_rows();
+  ReplayResult result{std::ssize(findings.records), std::ssize(usable)};
+  if (findings.records.empty()) return result;
+
+  const bool are_own = options.models.empty();
+  const std::vector<oracle::Model> models =
+      are_own ? oracle::load_models(own_cards(folder, summary, findings.model_names.size(),
+                                              options.own_models, job),
+                                    dataset_of(folder, findings), oracle::Purpose::predicting)
+              : other_models(folder, summary, options, findings, job);
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const Matrix answers = models[i].log_probabilities(findings.images);
+    ReplayedModel entry{model_info(models[i]), std::ranges::count_if(usable, [&](std::size_t row) {
+                          return oracle::answer_of(answers, static_cast<Index>(row)) !=
+                                 run.label(row);
+                        })};
+    if (are_own) {
+      std::vector<std::int64_t>& rows = entry.changed_rows.emplace();
+      for (Index row = 0; row < answers.rows(); ++row) {
+        if (oracle::answer_of(answers, row) != findings.records[row].predictions[i])
+          rows.push_back(row);
+      }
+      entry.name = findings.model_names[i];
+      entry.changed = std::ssize(rows);
+      entry.differences = changes_since(summary, entry, i);
+    }
+    result.passed &= entry.changed.value_or(entry.wrong) == 0;
+    result.models.push_back(std::move(entry));
+  }
+  return result;
+}
+
+}  // namespace faultline

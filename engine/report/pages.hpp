@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "data/results/gallery.hpp"
+#include "engine/results.hpp"
+
+/// Every page and CI file. Each is drawn from what is stored, and needs no model and no data.
+namespace faultline {
+
+/// Whether a file that starts so is one of these pages, of any release.
+bool is_own_page(std::string_view start);
+
+std::string run_page(const RunResult& summary, const data::Findings& findings,
+                     const data::Gallery& gallery);
+/// Adds the `training` images from which the findings that a page shows were made.
+void add_sources(const data::Findings& findings, data::ImageView training, data::Gallery& gallery);
+
+/// A person labels these findings on it, one at a time. It holds neither the referee's labels nor
+/// the models' answers.
+std::string review_page(const data::Findings& findings, std::span<const std::size_t> rows);
+
+/// The `examples` have the answers before the repair and after it.
+std::string retrain_page(const RetrainResult& result, const data::Findings& examples);
+std::string select_page(const SelectResult& result);
+/// Reads the findings of the runs in the `folder`.
+std::string compare_page(const CompareResult& result, const Path& folder);
+
+std::string gate_junit(const GateResult& result);
+std::string gate_markdown(const GateResult& result);
+
+}  // namespace faultline

@@ -1,0 +1,64 @@
+#include "engine/report/render.hpp"
+
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+#include <inja/inja.hpp>
+
+#include "core/path.hpp"
+#include "core/text.hpp"
+#include "data/formats/picture.hpp"
+
+namespace faultline {
+
+namespace {
+
+void change_texts(View& view, const std::function<std::string(std::string)>& change) {
+  if (view.is_string()) view = change(view.get<std::string>());
+  if (!view.is_structured()) return;
+  for (View& part : view) change_texts(part, change);
+}
+
+/// XML has no way to write most control characters, and a table's cell none for a line break.
+std::string one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  return as_utf8(text);
+}
+
+std::string markdown_text(std::string text) {
+  std::string safe;
+  for (const char c : one_line(std::move(text))) {
+    if (std::string_view("\\`*_[]<>|&~$@:!#").find(c) != std::string_view::npos) safe += '\\';
+    safe += c;
+  }
+  return safe;
+}
+
+}  // namespace
+
+std::string render(const std::string& name, View view) {
+  const bool is_markdown = name.ends_with(".md");
+  change_texts(view, is_markdown ? markdown_text : one_line);
+  inja::Environment environment;
+  environment.set_html_autoescape(!is_markdown);
+  // It also takes away spaces after a tag, which only HTML needs.
+  environment.set_trim_blocks(is_markdown);
+  environment.set_line_statement("%%");  // The default, ##, begins a heading in Markdown.
+  environment.set_search_included_templates_in_files(false);
+  environment.set_include_callback([&](const Path& /*folder*/, const std::string& included) {
+    return environment.parse(report_templates().at(included));
+  });
+  return environment.render(report_templates().at(name), view);
+}
+
+View image_view(data::ImageView image, const std::string& text) {
+  namespace iterators = boost::archive::iterators;
+  using Base64 =
+      iterators::base64_from_binary<iterators::transform_width<std::string::const_iterator, 6, 8>>;
+  const std::string png = data::encode_png(image);
+  return {
+      {"text", text},
+      {"png",
+       std::string(Base64(png.begin()), Base64(png.end())).append((3 - png.size() % 3) % 3, '=')}};
+}
+
+}  // namespace faultline

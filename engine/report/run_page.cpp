@@ -1,0 +1,176 @@
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "core/files.hpp"
+#include "core/matrix.hpp"
+#include "core/text.hpp"
+#include "data/images.hpp"
+#include "data/results/findings.hpp"
+#include "data/results/gallery.hpp"
+#include "engine/report/charts.hpp"
+#include "engine/report/format.hpp"
+#include "engine/report/pages.hpp"
+#include "engine/report/render.hpp"
+#include "engine/report/sentences.hpp"
+#include "engine/report/tables.hpp"
+#include "engine/results.hpp"
+
+namespace faultline {
+
+namespace {
+
+constexpr std::size_t kPerKind = 7;
+constexpr std::size_t kOpenKinds = 12;
+constexpr std::size_t kMostKinds = 150;
+
+/// The commonest kinds, each with the rows to show. Those are spread evenly through the run, since
+/// the gallery must be a fair sample.
+std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown_kinds(
+    const data::Findings& findings) {
+  std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown;
+  for (data::Kind& kind : data::kinds_of(findings)) {
+    if (shown.size() == kMostKinds) break;
+    std::vector<std::size_t> rows = evenly_spaced(kPerKind, kind.rows.size());
+    for (std::size_t& row : rows) row = kind.rows[row];
+    shown.emplace_back(std::move(kind), std::move(rows));
+  }
+  return shown;
+}
+
+View finding_view(const data::Findings& findings, std::size_t row, const data::Gallery& gallery) {
+  const data::Finding& found = findings.records[row];
+  const std::vector<std::string>& names = findings.class_names;
+  View view{{"row", row}, {"is_edit", found.origin.seed_index >= 0}};
+  view["images"].push_back(image_view(
+      findings.images[row], fmt::format("Finding {}; the referee is {} sure of {}", row,
+                                        percent(found.confidence, 1), names[found.label])));
+  if (const auto source = std::ranges::find(gallery.source_rows, found.origin.seed_index);
+      source != gallery.source_rows.end())
+    view["images"].push_back(image_view(gallery.sources[source - gallery.source_rows.begin()],
+                                        "The image that it was made from"));
+  for (std::size_t model = 0; model < found.predictions.size(); ++model) {
+    const int answer = found.predictions[model];
+    view["answers"].push_back(
+        {{"letter", letter_of(model)},
+         {"colour", colour_of(model)},
+         {"name", data::answer_name(names, answer)},
+         {"is_right", answer == found.label},
+         {"probability",
+          answer == kNoAnswer
+              ? ""
+              : " (" + percent(found.probabilities[model * names.size() + answer], 0) + ")"}});
+  }
+  return view;
+}
+
+void add_galleries(const data::Findings& findings, const data::Gallery& gallery, View& page) {
+  page["kinds"] = page["rarer_kinds"] = page["dropped"] = View::array();
+  for (const auto& [kind, rows] : shown_kinds(findings)) {
+    View view{{"label", findings.class_names[kind.label]},
+              {"count", counted(std::ssize(kind.rows), "finding")}};
+    for (const std::size_t row : rows)
+      view["findings"].push_back(finding_view(findings, row, gallery));
+    view["answers"] = View(view["findings"][0]["answers"]);
+    page[page["kinds"].size() < kOpenKinds ? "kinds" : "rarer_kinds"].push_back(view);
+  }
+  page["shows_sources"] = !gallery.source_rows.empty();
+  for (const auto& [images, title] : {std::pair(&gallery.unrealistic, "Too far from real images"),
+                                      {&gallery.unlabelled, "The referee abstained"},
+                                      {&gallery.near_duplicates, "Near duplicates of findings"}}) {
+    View sort{{"title", title}};
+    for (std::size_t row = 0; row < images->count(); ++row)
+      sort["images"].push_back(image_view((*images)[row], title));
+    if (images->count() > 0) page["dropped"].push_back(sort);
+  }
+}
+
+View model_view(const RunResult& run, const data::Findings& findings, std::size_t place) {
+  const ModelInfo& model = run.models[place];
+  std::int64_t wrong =
+      std::llround((1 - model.accuracy.value_or(0)) * static_cast<double>(run.data.images));
+  if (run.models.size() == 2)
+    wrong = place == 0 ? run.flips.at(0).only_first_wrong : run.flips.at(0).only_second_wrong;
+  return {{"letter", letter_of(place)},
+          {"colour", colour_of(place)},
+          {"name", model.name},
+          {"read_as", model.format + ", " + model.preprocessing},
+          {"accuracy", percent(model.accuracy.value_or(0))},
+          {"wrong_real", with_commas(wrong)},
+          {"wrong_findings", with_commas(run.faults.only.at(place))},
+          {"heat", heat_map(findings, place)}};
+}
+
+Table run_facts(const RunResult& run) {
+  const auto file = [](const FileHash& entry) {
+    return fmt::format("{} (SHA-256 {:.16})", last_name(entry.path), entry.sha256);
+  };
+  Table rows{{"Search", fmt::format("{}, seed {}, {} queries in {}", run.method, run.seed,
+                                    with_commas(run.queries), duration(run.seconds))},
+             {"Data", fmt::format("{} (measured on the split: {})", last_name(run.data.path),
+                                  run.data.split)}};
+  for (std::size_t model = 0; model < run.models.size(); ++model) {
+    for (const FileHash& entry : run.models[model].files)
+      rows.push_back({letter_of(model), file(entry)});
+  }
+  rows.push_back({run.generator.own ? "Referee" : "Generator", file(run.generator)});
+  if (run.generator.own) rows.push_back({"Generator", file(*run.generator.own)});
+  rows.push_back({"Software", fmt::format("Faultline {}, ONNX Runtime {}, LibTorch {}, on {}",
+                                          run.versions.faultline, run.versions.onnxruntime,
+                                          run.versions.libtorch, run.cpu)});
+  return rows;
+}
+
+}  // namespace
+
+void add_sources(const data::Findings& findings, data::ImageView training, data::Gallery& gallery) {
+  for (const auto& [kind, rows] : shown_kinds(findings)) {
+    for (const std::size_t row : rows) {
+      const int seed = findings.records[row].origin.seed_index;
+      if (seed < 0) continue;
+      gallery.source_rows.push_back(seed);
+      gallery.sources.append(training[seed]);
+    }
+  }
+}
+
+std::string run_page(const RunResult& summary, const data::Findings& findings,
+                     const data::Gallery& gallery) {
+  const RefereeInfo& referee = summary.referee;
+  View page{{"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
+            {"headline", headline(summary)},
+            {"explanation", explanation(summary)},
+            {"real_images", real_images_sentence(summary)},
+            {"warnings", summary.warnings},
+            {"notes", summary.notes},
+            {"funnel", funnel_chart(summary.funnel, summary.models.size())},
+            {"timeline", timeline_chart(findings, summary.seconds)},
+            {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
+            {"referee",
+             {{"images", with_commas(referee.held_out_images)},
+              {"accepted", percent(referee.accepted, 1)},
+              {"right", percent(referee.accepted_accuracy)}}},
+            {"facts", run_facts(summary)}};
+  for (std::size_t model = 0; model < summary.models.size(); ++model)
+    page["models"].push_back(model_view(summary, findings, model));
+  add_galleries(findings, gallery, page);
+
+  if (summary.review) page["review"] = review_sentence(*summary.review);
+  if (summary.paper) page["paper"] = paper_sentence(*summary.paper, summary.unvetted);
+  if (summary.scores) page["scores"] = score_rows(*summary.scores, "findings");
+  if (const auto& coverage = summary.coverage)
+    page["coverage"] = {
+        {"table", coverage_rows(*coverage, "findings")},
+        {"plot", coverage_chart(coverage->over_time.value_or(std::vector<CoverageMoment>()))},
+        {"definition", coverage->definition}};
+  if (const auto& quality = summary.generator.quality; quality && summary.uses_generator)
+    page["generator"] = {{"recall", percent(quality->recall, 0)},
+                         {"real_recall", percent(quality->real.recall, 0)},
+                         {"frechet", figure_text(quality->frechet)},
+                         {"real_frechet", figure_text(quality->real.frechet)}};
+  if (summary.generator.tuning && summary.uses_generator)
+    page["tuning"] = tuning_charts(*summary.generator.tuning);
+  return render("run.html", page);
+}
+
+}  // namespace faultline

@@ -1,0 +1,196 @@
+#include "engine/report/sentences.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "engine/report/format.hpp"
+#include "engine/report/tables.hpp"
+#include "oracle/scores/flips.hpp"
+
+namespace faultline {
+
+std::string_view name_of(GateVerdict verdict) {
+  return std::array{"pass", "inconclusive", "fail"}.at(static_cast<std::size_t>(verdict));
+}
+
+std::string duplicates_and_ties(int images, int pictures, int ties) {
+  std::string text;
+  if (pictures < images)
+    text += fmt::format(" Of the images, {} {} of others, so the test counts {} pictures.",
+                        with_commas(images - pictures),
+                        images - pictures == 1 ? "is a near duplicate" : "are near duplicates",
+                        with_commas(pictures));
+  if (ties > 0)
+    text += fmt::format(" On {}, a model's top scores tie, and its first such class is its answer.",
+                        with_commas(ties));
+  return text;
+}
+
+std::string flips_sentence(const Measurement& measurement, const FlipCounts& flips) {
+  const std::string& first = measurement.models.at(flips.first).name;
+  const std::string& second = measurement.models.at(flips.second).name;
+  const auto images = static_cast<int>(measurement.data.images);
+  const std::string remarks =
+      duplicates_and_ties(images, measurement.data.pictures.value_or(images), flips.ties);
+  if (flips.total == 0)
+    return fmt::format("{} and {} agree on all {} real images.{}", first, second,
+                       with_commas(images), remarks);
+  const bool favours_first = flips.pictures_for_first.value_or(flips.only_second_wrong) >
+                             flips.pictures_for_second.value_or(flips.only_first_wrong);
+  return fmt::format(
+      "On {} real images they disagree on {}: {} is wrong and {} right on {}, and the reverse on "
+      "{}. {} (McNemar's test, p {}).{}",
+      with_commas(images), with_commas(flips.total), first, second,
+      with_commas(flips.only_first_wrong), with_commas(flips.only_second_wrong),
+      flips.p_value < oracle::kSignificance
+          ? (favours_first ? first : second) + " is the more accurate"
+          : "Neither is clearly more accurate",
+      flips.p_value < 0.001 ? "< 0.001" : fmt::format("= {:.2g}", flips.p_value), remarks);
+}
+
+std::string real_images_sentence(const Measurement& measurement) {
+  if (measurement.models.size() == 1)
+    return fmt::format("It is right on {} of {} real images.",
+                       percent(measurement.models[0].accuracy.value_or(0)),
+                       with_commas(measurement.data.images));
+  std::string text;
+  for (const FlipCounts& flips : measurement.flips)
+    text += (text.empty() ? "" : " ") + flips_sentence(measurement, flips);
+  return text;
+}
+
+std::string headline(const RunResult& run) {
+  if (!run.reliable && run.review && run.reliable_before_review.value_or(false))
+    return fmt::format(
+        "Unreliable: {} images passed the tests, but a person confirmed only {} of a sample.",
+        with_commas(run.findings), percent(run.review->confirmed_share, 0));
+  if (!run.reliable)
+    return fmt::format(
+        "Unreliable: {} images passed the tests, but the generator or the referee is too weak to "
+        "vouch for them.",
+        with_commas(run.findings));
+  if (run.findings == 0) return fmt::format("No finding in {} queries.", with_commas(run.queries));
+  return fmt::format(
+      "{} on {}, of {}.",
+      run.models.size() > 1 ? "The models disagree" : run.models.at(0).name + " is wrong",
+      counted(run.findings, "distinct, realistic image"), counted(std::ssize(run.kinds), "kind"));
+}
+
+std::string explanation(const RunResult& run) {
+  if (run.models.size() == 1)
+    return run.findings > 0 ? "A referee that never saw it is sure of another class for each."
+                            : "That is no proof that it has no faults.";
+  if (run.findings == 0)
+    return (run.funnel.failing == 0
+                ? "The models never disagreed."
+                : fmt::format("The models disagreed on {} images, but the referee accepted none.",
+                              with_commas(run.funnel.failing))) +
+           " That is no proof that they are equal" +
+           (run.warnings.empty() ? "." : ", least of all with the warnings of this run.");
+  const auto alone = [&](std::size_t model) { return with_commas(run.faults.only.at(model)); };
+  if (run.models.size() == 2)
+    return fmt::format("Only {} is wrong on {} of them, only {} on {}, and both on {}.",
+                       run.models[0].name, alone(0), run.models[1].name, alone(1),
+                       with_commas(run.faults.both));
+  std::string text;
+  for (std::size_t model = 0; model < run.models.size(); ++model)
+    text += fmt::format("{} {} on {}, ", model == 0 ? "Wrong alone is" : "then",
+                        run.models[model].name, alone(model));
+  return text + fmt::format("and several are wrong on {}.", with_commas(run.faults.both));
+}
+
+std::string paper_sentence(const Named<std::int64_t>& paper, std::optional<std::int64_t> unvetted) {
+  const auto count = [&](const char* name) {
+    return with_commas(value_named(paper, name).value_or(0));
+  };
+  std::string text = fmt::format("The paper's own count is {} failures", count("failures"));
+  if (value_named(paper, "unique_faults"))
+    text += fmt::format(" (#RF), {} unique (#URF), from {} seeds", count("unique_faults"),
+                        count("seeds_with_faults"));
+  text += ". It asks neither for realism nor for a referee, and counts near duplicates.";
+  if (unvetted)
+    text +=
+        fmt::format(" {} that the referee turned away are in unvetted.h5.", with_commas(*unvetted));
+  return text;
+}
+
+std::string review_sentence(const ReviewCounts& review) {
+  const double share = review.confirmed_share;
+  const auto [low, high] = review.interval;
+  return fmt::format(
+      "{} ± {:.0f} of findings confirmed by a person (95% interval {} to {}). Of {} seen blind, {} "
+      "got another label and {} were unrecognisable.",
+      percent(share, 0), 100 * std::max(share - low, high - share), percent(low, 0),
+      percent(high, 0), with_commas(review.reviewed), with_commas(review.relabelled),
+      with_commas(review.unrecognisable));
+}
+
+std::string verdict_of(const RunResult& run) { return headline(run) + " " + explanation(run); }
+
+std::string verdict_of(const RetrainResult& result) {
+  if (!result.before || !result.after) return "";
+  const VersionFigures& before = *result.before;
+  const VersionFigures& after = *result.after;
+  std::string text = fmt::format(
+      "The new model gets {} of the held-out findings right. Its accuracy on real images is {}, "
+      "against {} before{}.",
+      percent(after.held_out.accuracy, 1), percent(after.clean.accuracy),
+      percent(before.clean.accuracy), after.is_worse ? ", which is clearly worse" : "");
+  if (result.control && result.against_control) {
+    const auto& [p_value, outcome] = *result.against_control;
+    text += fmt::format(
+        " The control, trained alike without findings, gets {}, so on real images the findings {} "
+        "(p = {:.2g}).",
+        percent(result.control->clean.accuracy),
+        outcome == "gain"   ? "clearly help"
+        : outcome == "loss" ? "clearly harm"
+                            : "make no clear difference",
+        p_value);
+  } else {
+    text += " Without a control, no change can be credited to the findings.";
+  }
+  if (!after.search || !before.search) return text + " No fresh search was made.";
+  text += fmt::format(" A fresh search of {} queries makes {} findings, against {} before",
+                      with_commas(after.search->queries), with_commas(after.search->findings),
+                      with_commas(before.search->findings));
+  if (result.control && result.control->search)
+    text += fmt::format(" and {} on the control", with_commas(result.control->search->findings));
+  return text + ".";
+}
+
+std::string verdict_of(const SelectResult& result) {
+  const bool leads_alone = std::ranges::count(result.sets.at(0).models, 1, &RankedShare::rank) == 1;
+  std::string text = result.models.at(result.ranking.at(0)).name +
+                     (leads_alone ? " is the most accurate on real images."
+                                  : " comes first, but is not clearly the best on real images.");
+  if (!result.findings || !result.real) return text;
+  const auto clause = [](const SelectorScores& scores) {
+    return fmt::format("{}{} ({} against {})", scores.outcome == "no gain" ? "" : "a ",
+                       scores.outcome, percent(scores.selector.accuracy),
+                       percent(scores.best_single.accuracy));
+  };
+  return text + fmt::format(
+                    " Over the best single model, the selector brings {} on held-out findings, and "
+                    "{} on real images.",
+                    clause(*result.findings), clause(*result.real));
+}
+
+std::string verdict_of(const CompareResult& result, const Budget& budget) {
+  const auto found = [](const MethodResult& method) {
+    return mean_of(method, "findings").value.value_or(0);
+  };
+  const MethodResult& best = *std::ranges::max_element(
+      result.methods, {},
+      [&](const MethodResult& method) { return std::pair(method.reliable, found(method)); });
+  const std::string limit = (budget.count ? with_commas(*budget.count) + " queries" : "") +
+                            (budget.count && budget.seconds ? " or " : "") +
+                            (budget.seconds ? duration(*budget.seconds) : "");
+  return fmt::format("In {}, over {}, {}.{}", limit, counted(std::ssize(best.runs), "seed"),
+                     found(best) == 0 ? "no method found anything" : best.name + " found the most",
+                     std::ranges::all_of(result.methods, &MethodResult::reliable)
+                         ? ""
+                         : " Counts that are marked unreliable come from a weak generator or "
+                           "referee, and rank last.");
+}
+
+}  // namespace faultline

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/budget.hpp"
+#include "engine/results.hpp"
+
+/// Results in words, for pages, for the terminal and for the stored verdicts.
+namespace faultline {
+
+std::string_view name_of(GateVerdict verdict);
+
+/// A sentence on near duplicates and one on ties, each after a space, where there are any.
+std::string duplicates_and_ties(int images, int pictures, int ties);
+std::string flips_sentence(const Measurement& measurement, const FlipCounts& flips);
+std::string real_images_sentence(const Measurement& measurement);
+
+std::string headline(const RunResult& run);
+std::string explanation(const RunResult& run);
+std::string paper_sentence(const Named<std::int64_t>& paper, std::optional<std::int64_t> unvetted);
+std::string review_sentence(const ReviewCounts& review);
+
+std::string verdict_of(const RunResult& run);
+std::string verdict_of(const RetrainResult& result);
+std::string verdict_of(const SelectResult& result);
+/// `budget` is that of each run.
+std::string verdict_of(const CompareResult& result, const Budget& budget);
+
+}  // namespace faultline

@@ -1,0 +1,409 @@
+// What each workflow returns. A field is the JSON key of the same name, and the manual describes
+// them. Paths can be opened as they are. After a stop, `interrupted` is true, and what was not
+// reached keeps its default.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/funnel.hpp"
+#include "engine/figures.hpp"
+
+namespace faultline {
+
+/// One combination of a label and the models' answers.
+struct KindCount {
+  int label = 0;
+  std::vector<int> predictions;
+  std::int64_t count = 0;
+};
+
+struct FaultCounts {
+  std::vector<std::int64_t> only;  ///< Findings on which each model alone is wrong.
+  std::int64_t both = 0;
+};
+
+struct PoseBounds {
+  double rotation = 0;
+  double zoom = 0;
+  double shift = 0;
+};
+
+struct RunSettings {
+  std::string method;
+  std::optional<std::string> variant;
+  std::optional<std::int64_t> queries;
+  std::optional<double> seconds;
+  std::optional<int> population;
+  bool black_box = false;
+  std::optional<int> wrong;
+  std::optional<std::string> split;
+  std::optional<std::int64_t> limit;
+  std::optional<std::string> shape;
+  std::optional<int> white;
+  PoseBounds pose;
+  std::optional<double> coverage_goal;
+  std::optional<std::int64_t> max_findings;
+  Named<std::string>
+      fuzzer;  ///< The fuzzer's options that were given. JSON has them beside the rest.
+};
+
+/// What a person made of a sample of the findings.
+struct ReviewCounts {
+  int reviewed = 0;
+  int confirmed = 0;
+  int relabelled = 0;
+  int unrecognisable = 0;
+  double confirmed_share = 0;
+  std::array<double, 2> interval{};
+};
+
+/// A search. It is stored as the run's summary.json.
+struct RunResult : Measurement, Machine {
+  int format_version = 1;
+  std::string verdict;
+  bool reliable = true;
+  bool interrupted = true;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+  std::optional<Path> report;  ///< Absent until the search has ended.
+
+  std::int64_t queries = 0;
+  std::int64_t findings = 0;
+  std::string labels = "model-labelled";
+  Funnel funnel;
+  std::vector<std::int64_t> class_queries;
+  FaultCounts faults;
+  std::vector<KindCount> kinds;
+  std::optional<Named<std::int64_t>> paper;
+  std::optional<std::int64_t> unvetted;
+  std::optional<Scores> scores;
+  std::optional<CoverageInfo> coverage;
+  std::optional<ReviewCounts> review;
+  std::optional<bool> reliable_before_review;
+
+  std::string command;
+  std::string method;
+  bool uses_generator = false;
+  std::int64_t seed = 0;
+  RunSettings settings;
+  GeneratorInfo generator;
+  RefereeInfo referee;
+  double seconds = 0;
+  double training_seconds = 0;
+  double tuning_seconds = 0;
+  std::int64_t gradient_passes = 0;
+  int resumptions = 0;
+};
+
+/// One finding of a run.
+struct Fault {
+  std::vector<std::uint8_t> pixels;  ///< [height, width, channels].
+  int height = 0;
+  int width = 0;
+  int channels = 0;
+  int label = 0;                 ///< A reviewer's, or else the referee's, so model-labelled.
+  std::vector<int> predictions;  ///< One for each tested model; -1 where it named no class.
+};
+
+/// A gate's verdict is the greatest of its checks'.
+enum class GateVerdict : std::uint8_t { pass, inconclusive, fail };
+
+/// Each check has only the figures that concern it.
+struct GateCheck {
+  std::string name;
+  GateVerdict verdict = GateVerdict::pass;
+  std::string reason;
+  std::optional<int> regressions, fixes, ties, waived, images, pictures;
+  std::optional<Named<int>> waivers;
+  std::optional<double> accuracy_drop, accuracy_drop_with_waived, p_value;
+  std::optional<std::array<double, 2>> interval;
+  std::optional<std::vector<std::string>> worse, too_few_images, not_searched, unknown_to_referee;
+};
+
+struct GateResult {
+  int format_version = 1;
+  GateVerdict verdict = GateVerdict::inconclusive;
+  bool interrupted = false;
+  std::string reference;
+  std::string candidate;
+  std::vector<GateCheck> checks;
+  std::string tried;
+  std::vector<std::string> warnings;
+};
+
+struct CheckResult : Measurement {
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+struct PredictResult {
+  Path output;
+  std::int64_t images = 0;
+  std::string split;
+  std::int64_t classes = 0;
+  std::string preprocessing;
+  std::optional<double> accuracy;
+};
+
+struct ReplayedModel : ModelInfo {
+  std::int64_t wrong = 0;
+  std::optional<std::int64_t> changed;  ///< This and the next two are for the run's own models.
+  std::optional<std::vector<std::int64_t>> changed_rows;
+  std::optional<std::vector<std::string>> differences;
+};
+
+struct ReplayResult {
+  std::int64_t findings = 0;
+  std::int64_t usable = 0;
+  std::vector<ReplayedModel> models;
+  bool passed = true;
+};
+
+/// A file or a folder of images that was written.
+struct WrittenImages {
+  Path output;
+  std::int64_t images = 0;
+};
+
+struct ReviewResult : ReviewCounts {
+  bool reliable = true;
+};
+
+struct SampleResult {
+  Path output;
+  std::int64_t samples = 0;
+};
+
+struct FitResult {
+  Path output;
+  std::int64_t steps = 0;
+  double seconds = 0;
+  double accuracy = 0;
+  std::string split;
+  bool split_is_unseen = false;
+  bool interrupted = false;
+};
+
+struct JudgeResult : WrittenImages {
+  std::string split;
+  std::int64_t realistic = 0;
+  std::int64_t accepted = 0;
+};
+
+struct ScoreResult : Scores {
+  std::vector<ClassScores> classes;
+  std::vector<std::string> notes;
+};
+
+struct CoverageResult : CoverageInfo {
+  std::vector<std::string> notes;
+};
+
+struct SeedsResult {
+  Path output;
+  std::string strategy;
+  std::int64_t seeds = 0;
+  std::vector<std::size_t> rows;
+};
+
+/// The share of samples on which a model misses the class that was asked for.
+struct TuningEffect {
+  std::string name;
+  double wrong_before = 0;
+  double wrong_after = 0;
+};
+
+struct TrainResult {
+  Path output;
+  std::optional<Path> grid;  ///< Absent when only the referee was trained.
+  std::int64_t steps = 0;
+  double seconds = 0;
+  bool interrupted = false;
+  RefereeInfo referee;
+  std::optional<GeneratorQuality> quality;
+  std::optional<TuningInfo> tuning;
+  std::vector<TuningEffect> targets;
+  std::vector<std::string> warnings;
+};
+
+struct ComparedRun {
+  std::string method;
+  std::int64_t seed = 0;
+  std::string run;  ///< The name of its folder.
+  bool reliable = true;
+  std::int64_t findings = 0;
+  std::int64_t kinds = 0;
+  double seconds = 0;
+  std::int64_t gradient_passes = 0, queries = 0, failing = 0, realistic = 0, labelled = 0;
+  std::optional<std::int64_t> paper_failures, paper_unique_faults;
+  std::optional<double> nc, kmnc, nbc, frechet, kid, precision, recall, vendi, shannon;
+};
+
+/// A mean over runs, with its 95% interval where there are several.
+struct Mean {
+  std::optional<double> value, low, high;
+};
+
+/// A method's findings against the first method's.
+struct Effect {
+  std::optional<double> ratio;
+  double a12 = 0;
+  std::optional<double> p_value;
+};
+
+struct MethodResult {
+  std::string name;
+  bool reliable = true;
+  Named<Mean> mean;
+  Effect effect;
+  std::vector<ComparedRun> runs;
+};
+
+struct CompareResult {
+  int format_version = 1;
+  std::vector<std::string> models;
+  std::vector<MethodResult> methods;
+  std::string verdict;
+  std::string labels = "model-labelled";
+  bool interrupted = false;
+  std::vector<std::string> warnings;
+  std::optional<Path> report;
+};
+
+struct FreshSearchResult {
+  std::string method;
+  std::int64_t queries = 0;
+  std::int64_t findings = 0;
+  std::int64_t kinds = 0;
+  Path report;
+};
+
+/// One version of a retrained model, beside the original.
+struct VersionFigures {
+  Share clean;
+  int new_mistakes = 0;
+  int mended_mistakes = 0;
+  double p_value = 1;
+  bool is_worse = false;
+  Share held_out;
+  Share fgsm;
+  Share pgd;
+  std::optional<FreshSearchResult> search;
+};
+
+struct FindingCounts {
+  std::int64_t given = 0, wrong = 0, held_out = 0, training = 0, validation = 0;
+};
+
+struct RepairRound {
+  std::int64_t findings = 0, steps = 0, kept_steps = 0;
+};
+
+struct SelectionInfo {
+  std::string select;
+  std::optional<std::string> measure;
+};
+
+/// The paired test of one model against a simpler one.
+struct PairedOutcome {
+  double p_value = 1;
+  std::string outcome;  ///< "gain", "loss" or "no gain".
+};
+
+struct RetrainResult {
+  int format_version = 1;
+  std::string verdict;
+  std::string model;
+  FindingCounts findings;
+  double learning_rate = 0;
+  std::string recipe;
+  double epsilon = 0;
+  SelectionInfo selection;
+  std::vector<RepairRound> rounds;
+  std::int64_t steps = 0;
+  double onnx_difference = 0;
+  std::optional<VersionFigures> before, after, control;
+  std::optional<PairedOutcome> against_control;
+  std::string labels = "model-labelled";
+  std::optional<Path> output, card, report;
+  bool interrupted = false;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+struct RankedShare : Share {
+  int rank = 0;
+};
+
+struct RankedSet {
+  std::string name;
+  std::int64_t images = 0;
+  int pictures = 0;
+  std::vector<RankedShare> models;
+};
+
+struct WeakClass {
+  std::string label;
+  int count = 0;
+  double share = 0;
+};
+
+struct WeakKind {
+  std::string label;
+  std::string answer;
+  int count = 0;
+};
+
+/// A model's commonest mistakes that another model avoids.
+struct AvoidableMistakes {
+  std::vector<WeakClass> classes;
+  std::vector<WeakKind> kinds;
+};
+
+struct RankedModel {
+  std::string name;
+  double accuracy = 0;
+  AvoidableMistakes weaknesses;
+};
+
+struct SelectorTrial {
+  std::string features;
+  std::string learns;
+  std::optional<Share> findings;
+  std::optional<Share> real;
+};
+
+struct SelectorInfo {
+  std::string features;
+  std::string learns;
+  std::int64_t training_findings = 0;
+  std::vector<SelectorTrial> validation;
+};
+
+/// The selector against the best single model, and the rules that need no training.
+struct SelectorScores : PairedOutcome {
+  std::int64_t images = 0;
+  Share selector, best_single, average, most_confident, perfect;
+  int best_single_model = 0;
+  std::optional<Share> right_choices;
+};
+
+struct SelectResult {
+  int format_version = 1;
+  std::string verdict;
+  std::vector<RankedModel> models;
+  std::vector<int> ranking;  ///< The models' positions as given, the most recommended first.
+  std::vector<RankedSet> sets;
+  std::optional<SelectorInfo> selector;
+  std::optional<SelectorScores> findings, real;
+  std::optional<double> selector_accuracy, best_single_accuracy;
+  std::optional<Path> output, report;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace faultline

@@ -1,0 +1,101 @@
+#include "engine/runs/earlier_search.hpp"
+
+#include <map>
+
+#include "core/text.hpp"
+#include "engine/results/json.hpp"
+
+namespace faultline {
+
+namespace {
+
+Json hashes_of(const std::vector<FileHash>& files) {
+  Json hashes = Json::array();
+  for (const FileHash& file : files) hashes.push_back(file.sha256);
+  return hashes;
+}
+
+/// What must not change within a run, by the name that the user knows it by.
+std::map<std::string, Json> fixed_parts_of(const RunResult& run) {
+  const OwnGenerator own = run.generator.own.value_or(OwnGenerator());
+  std::map<std::string, Json> parts{
+      {"the data",
+       run.data.training_sha256.value_or("") + run.data.training_labels_sha256.value_or("")},
+      {"--seed", run.seed},
+      {"--strictness", run.referee.strictness},
+      {"--referee", hashes_of(run.referee.files.value_or(std::vector<FileHash>()))},
+      {"your own generator", own.sha256 + own.form}};
+  for (const ModelInfo& model : run.models)
+    parts["a model or its preprocessing"].push_back({hashes_of(model.files), model.preprocessing,
+                                                     model.layout, model.input_size, model.output,
+                                                     model.labels});
+  const Json settings = json_of(run.settings);
+  for (const auto& [key, value] : settings.items()) {
+    if (is_one_of(key, {"queries", "seconds", "coverage_goal", "max_findings"})) continue;
+    // An early release kept a fuzzer's numbers as they were typed.
+    const auto number = value.is_string() ? parse_number(value.get<std::string>()) : std::nullopt;
+    parts["--" + (key == "black_box" ? "black-box" : key)] = number ? Json(*number) : value;
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
+  if (!std::filesystem::exists(folder.findings()) || !std::filesystem::exists(folder.summary()) ||
+      folder.is_in_training())
+    return {};
+  return EarlierSearch(folder);
+}
+
+std::optional<std::string> EarlierSearch::difference_from(const RunResult& wanted) const {
+  // An early release kept no such hash, so its run is measured afresh.
+  if (summary_.data.measuring_sha256 &&
+      summary_.data.measuring_sha256 != wanted.data.measuring_sha256)
+    return "the split that measures the models";
+  std::map<std::string, Json> then = fixed_parts_of(summary_);
+  std::map<std::string, Json> now = fixed_parts_of(wanted);
+  for (const auto* parts : {&then, &now}) {
+    for (const auto& [name, value] : *parts) {
+      if (then[name] != now[name]) return name;
+    }
+  }
+  return {};
+}
+
+std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
+  const auto has = [&](const Path& path, const std::string& hash) {
+    return std::filesystem::is_regular_file(path) && sha256_of_file(path) == hash;
+  };
+  const GeneratorInfo& used = summary_.generator;
+  if (has(given, used.sha256)) return given;
+  // The run tuned what it was given, and kept that.
+  if (has(given, used.given_sha256.value_or("")) && has(folder_.generator(), used.sha256))
+    return folder_.generator();
+  return {};
+}
+
+bool EarlierSearch::has_spent(const RunSettings& settings) const {
+  std::ignore = state();  // Damaged findings are no finished run.
+  const auto budgets = [](const RunSettings& of) {
+    return std::tie(of.queries, of.seconds, of.coverage_goal, of.max_findings);
+  };
+  return !summary_.interrupted && std::filesystem::exists(folder_.report()) &&
+         summary_.data.measuring_sha256 && budgets(summary_.settings) == budgets(settings);
+}
+
+search::SearchState EarlierSearch::state() const {
+  search::SearchState state{summary_.funnel, data::load_findings(folder_.findings()),
+                            folder_.read_unvetted().value_or(data::Findings()),
+                            summary_.class_queries};
+  for (data::Findings* part : {&state.findings, &state.unvetted}) {
+    while (!part->records.empty() && part->records.back().query > state.funnel.queries)
+      part->records.pop_back();
+    part->images.pixels.resize(part->records.size() * part->images.shape.size());
+  }
+  if (std::ssize(state.findings.records) != state.funnel.distinct || state.funnel.queries < 0)
+    throw InputError(folder_.path, "its summary does not count its findings", kCopyAgain);
+  return state;
+}
+
+}  // namespace faultline

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/results.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "search/evaluator.hpp"
+
+namespace faultline {
+
+/// A search that a run folder holds, finished or not. Its summary says how much of it counts, since
+/// a kill can come between the findings' write and the summary's.
+class EarlierSearch {
+ public:
+  /// Nothing when no search has begun there.
+  static std::optional<EarlierSearch> in(const RunFolder& folder);
+
+  /// What differs in the `wanted` search, budgets apart.
+  [[nodiscard]] std::optional<std::string> difference_from(const RunResult& wanted) const;
+  /// The generator file that it used: the run's own, or else the `given` one.
+  [[nodiscard]] std::optional<Path> generator_file(const Path& given) const;
+  /// Whether it came to its end under the budgets of these settings.
+  [[nodiscard]] bool has_spent(const RunSettings& settings) const;
+  [[nodiscard]] search::SearchState state() const;
+  [[nodiscard]] const RunResult& summary() const { return summary_; }
+
+ private:
+  explicit EarlierSearch(const RunFolder& folder)
+      : folder_(folder), summary_(folder.read_summary()) {}
+
+  RunFolder folder_;
+  RunResult summary_;
+};
+
+}  // namespace faultline

@@ -1,0 +1,164 @@
+#include "engine/runs/finding_pool.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "data/sets.hpp"
+#include "engine/inputs/classes.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::size_t kFewestFindings = 20;
+constexpr std::size_t kProbes = 400;
+constexpr std::size_t kNeighbours = 5000;
+
+oracle::PixelDistance pixel_distance_of(const data::Dataset& dataset) {
+  return oracle::PixelDistance::learn(dataset.training().images, Random(0));
+}
+
+/// Findings of this data lie nearest to real images of their own class, as real images do.
+bool resembles(const data::ImageSet& findings, const data::Dataset& dataset) {
+  const Random random(0);
+  data::ImageSet real = data::sample_of(dataset.training(), kNeighbours + kProbes, random);
+  real.images = data::converted(real.images, findings.images.shape);
+  const data::ImageSet others = data::take_from(real, std::min(kProbes, real.count() / 4), random);
+  if (others.count() == 0) return true;
+  const oracle::PixelDistance pixel_distance = oracle::PixelDistance::learn(real.images, random);
+  const auto agreement = [&](const data::ImageSet& set) {
+    const std::vector<std::size_t> nearest = pixel_distance.nearest(set.images, real.images);
+    double alike = 0;
+    for (std::size_t row = 0; row < set.count(); ++row)
+      alike += real.labels[nearest[row]] == set.labels[row] ? 1 : 0;
+    return alike / static_cast<double>(set.count());
+  };
+  const data::ImageSet some = data::sample_of(findings, kProbes, random);
+  const double chance = 1.0 / static_cast<double>(real.present_classes().size());
+  return agreement(some) + 0.5 / std::sqrt(some.count()) >=
+         std::lerp(chance, agreement(others), 0.3);
+}
+
+}  // namespace
+
+void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
+                      const RunFolder& run, const data::Dataset& dataset) {
+  if (rows.empty()) return;
+  const data::ImageShape shape = found.findings.images.shape;
+  const auto mismatch = [&](const std::string& cause) {
+    return InputError(run.path, "its findings are not of this data: " + cause,
+                      "Give the --data that the run was made with.");
+  };
+  if (data::fitted(dataset.shape(), std::max(shape.height, shape.width)) != shape) {
+    throw mismatch(
+        fmt::format("they are {}, and it is {}", shape.describe(), dataset.shape().describe()));
+  }
+  if (found.findings.class_names.size() != dataset.class_names.size()) {
+    throw mismatch(fmt::format("they have {} classes, and it has {}",
+                               found.findings.class_names.size(), dataset.class_count()));
+  }
+  data::ImageSet more =
+      as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
+  const data::ImageSet& real = dataset.training();
+  const std::optional<std::string> source = run.summary_if_any().data.training_sha256;
+  const bool same_rows = source == sha256(real.images.pixels);
+  if (!same_rows && source == sha256(dataset.measuring().images.pixels)) {
+    throw InputError(run.path, "it was made from the very images that are to measure the result",
+                     "Search again on the training split, without --split.");
+  }
+  if (!same_rows && !resembles(more, dataset))
+    throw mismatch("they do not resemble its images of the same class");
+  more.images = data::converted(more.images, dataset.shape());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto seed = static_cast<std::size_t>(found.findings.records[rows[i]].origin.seed_index);
+    seeds.append(same_rows && seed < real.count() ? real.images[seed] : more.images[i]);
+    lineages.push_back(oracle::Lineage::of(found.findings, rows[i]));
+  }
+  data::append(set, more);
+}
+
+void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted,
+                          Job& job) {
+  const data::ReviewedFindings found = run.read_findings();
+  const std::vector<std::size_t> rows = found.trusted_rows();
+  add(found, rows, run, dataset);
+  auto failures = unvetted ? run.read_unvetted() : std::nullopt;
+  if (!found.is_reliable()) {
+    if (rows.empty() && !failures)
+      throw InputError(run.path,
+                       "it is unreliable, and no person has confirmed any of its findings",
+                       "Label some with `faultline review`, or search again with a generator that "
+                       "was trained for longer.");
+    job.note(fmt::format(
+        "The run {} is unreliable, so only the {} findings that a person labelled are used.",
+        run.name(), rows.size()));
+  }
+  if (failures) {
+    const data::ReviewedFindings kept{std::move(*failures), {}};
+    add(kept, kept.usable_rows(), run, dataset);
+    job.note(
+        fmt::format("{} also holds {} unvetted failures, which count with their seeds' labels.",
+                    run.name(), with_commas(std::ssize(kept.findings.records))));
+  }
+}
+
+FindingPool FindingPool::select(std::span<const std::size_t> rows) const {
+  FindingPool some{set.select(rows), data::select(seeds, rows), {}};
+  for (const std::size_t row : rows) some.lineages.push_back(lineages[row]);
+  return some;
+}
+
+FindingPool FindingPool::not_made_from(data::ImageView real) const {
+  return select(data::rows_absent_from(seeds, real));
+}
+
+FindingPool FindingPool::unrelated_to(const FindingPool& others,
+                                      const data::Dataset& dataset) const {
+  const std::set<oracle::Lineage> taken(others.lineages.begin(), others.lineages.end());
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < lineages.size(); ++row) {
+    if (!taken.contains(lineages[row])) rows.push_back(row);
+  }
+  oracle::drop_duplicates(rows, set.images, others.set.images, pixel_distance_of(dataset));
+  return select(rows);
+}
+
+oracle::Partition FindingPool::split(const data::Dataset& dataset, const std::string& option,
+                                     const std::string& what, const Random& random) const {
+  const char* cure = "Search for longer, with more --queries, or give more runs.";
+  if (set.count() < kFewestFindings) {
+    throw InputError(option,
+                     fmt::format("there are too few {}: {}, and {} are needed", what, set.count(),
+                                 kFewestFindings),
+                     cure);
+  }
+  oracle::Partition parts = oracle::split_by_lineage(
+      set.images, lineages, pixel_distance_of(dataset), random.fork("split"));
+  if (parts.held_out.empty())
+    throw InputError(option, fmt::format("too few of the {} are unrelated to hold any out", what),
+                     cure);
+  return parts;
+}
+
+std::vector<RunFolder> existing_runs(const std::vector<Path>& paths) {
+  std::vector<RunFolder> runs(paths.size());
+  std::ranges::transform(paths, runs.begin(), RunFolder::existing);
+  return runs;
+}
+
+std::optional<Path> generator_for(const Path& given, const std::vector<RunFolder>& runs, Job& job) {
+  if (!given.empty()) return given;
+  for (const RunFolder& run : runs) {
+    const GeneratorInfo used = run.summary_if_any().generator;
+    for (const Path& path : {run.generator(), used.path}) {
+      if (!std::filesystem::is_regular_file(path) || used.sha256 != sha256_of_file(path)) continue;
+      job.note(fmt::format("The generator file is the run's, {}.", path.filename().native()));
+      if (used.own) job.note("The run used a generator of your own. That needs --generator here.");
+      return path;
+    }
+  }
+  return {};
+}
+
+}  // namespace faultline

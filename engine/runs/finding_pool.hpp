@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "data/dataset.hpp"
+#include "data/results/review.hpp"
+#include "engine/job.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "oracle/repair/lineage.hpp"
+
+namespace faultline {
+
+/// The findings of any number of runs, to learn from, in the data's shape and classes.
+struct FindingPool {
+  /// Adds the trusted findings, and with `unvetted` the failures that the run kept unvetted.
+  /// Throws when they are not of this data, or none can be trusted.
+  void add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted, Job& job);
+  /// Likewise, for some rows of findings that come from the `run`.
+  void add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
+           const RunFolder& run, const data::Dataset& dataset);
+
+  [[nodiscard]] FindingPool select(std::span<const std::size_t> rows) const;
+  /// Those that were made from none of these real images.
+  [[nodiscard]] FindingPool not_made_from(data::ImageView real) const;
+  /// Those that are neither relatives nor near duplicates of any of the `others`.
+  [[nodiscard]] FindingPool unrelated_to(const FindingPool& others,
+                                         const data::Dataset& dataset) const;
+  /// Throws when a part would be too small. `what` names the findings for the message.
+  [[nodiscard]] oracle::Partition split(const data::Dataset& dataset, const std::string& option,
+                                        const std::string& what, const Random& random) const;
+
+  data::ImageSet set;
+  data::Images seeds;  ///< The real image that each was made from, or else the finding itself.
+  std::vector<oracle::Lineage> lineages;
+};
+
+std::vector<RunFolder> existing_runs(const std::vector<Path>& paths);
+
+/// The `given` generator file, or else the one that a run used, if it is still there unchanged.
+std::optional<Path> generator_for(const Path& given, const std::vector<RunFolder>& runs, Job& job);
+
+}  // namespace faultline

@@ -1,0 +1,103 @@
+#include "engine/runs/run_folder.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/results/json.hpp"
+#include "engine/runs/resume.hpp"
+#include "engine/runs/training_run.hpp"
+#include "oracle/models/model.hpp"
+
+namespace faultline {
+std::optional<RunFolder> RunFolder::at(const Path& path) {
+  const RunFolder folder{path.filename() == "findings.h5" ? path.parent_path() : path};
+  return std::filesystem::exists(folder.findings()) ? std::optional(folder) : std::nullopt;
+}
+
+RunFolder RunFolder::existing(const Path& path) {
+  if (const auto folder = at(path)) return *folder;
+  throw InputError(path, "this is not a run: it has no findings.h5",
+                   "Give the folder that `diff` or `fuzz` wrote.");
+}
+
+std::optional<data::Findings> RunFolder::read_unvetted() const {
+  if (!std::filesystem::exists(unvetted())) return {};
+  return data::load_findings(unvetted());
+}
+
+RunResult RunFolder::read_summary() const { return load_result<RunResult>(summary()); }
+
+RunResult RunFolder::summary_if_any() const {
+  return std::filesystem::exists(summary()) ? read_summary() : RunResult();
+}
+
+std::array<Path, 2> RunFolder::journals() const {
+  return {journal_path(generator(), "training"), journal_path(generator(), "tuning")};
+}
+
+bool RunFolder::is_in_training() const {
+  return std::ranges::any_of(journals(), [](const Path& file) { return exists(file); });
+}
+
+void RunFolder::set_review_aside(Job& job) const {
+  if (is_own_work(review_page())) std::filesystem::remove(review_page());
+  for (int number = 1; std::filesystem::exists(review()); ++number) {
+    const Path aside = path / fmt::format("review-{}.old.csv", number);
+    if (std::filesystem::exists(aside)) continue;
+    std::filesystem::rename(review(), aside);
+    job.say(fmt::format("The answers about the older run are now in {}.", aside.native()));
+  }
+}
+
+void RunFolder::claim(const Outputs& outputs, std::size_t models, bool with_generator) const {
+  outputs.claim_folder(path);
+  for (const Path& file :
+       {findings(), summary(), report(), gallery(), unvetted(), journals()[0], journals()[1]})
+    outputs.claim(file);
+  outputs.claim(foreign_samples(), findings());
+  for (std::size_t model = 0; model < models; ++model) {
+    for (const Path& file : {card(model), oracle::pixel_mean_path(card(model))})
+      outputs.claim(file, findings());
+  }
+  if (with_generator) claim_generator(generator(), outputs);
+}
+
+oracle::Card card_as_in_run(const oracle::Card& card, const Path& data) {
+  const std::optional<RunFolder> found = RunFolder::at(data);
+  if (card.scaling || card.subject != nullptr || !found) return card;
+  const RunFolder& run = *found;
+  const std::string hash = card.path == card.source ? sha256_of_file(card.path) : "a card";
+  const std::vector<ModelInfo> tested = run.summary_if_any().models;
+  for (std::size_t model = 0; model < tested.size() && std::filesystem::exists(run.card(model));
+       ++model) {
+    if (tested[model].files.empty() || tested[model].files[0].sha256 != hash) continue;
+    // Only the preprocessing is taken from the run, which may be someone else's.
+    oracle::Card stored = oracle::read_card(data::open_stream(run.card(model)), run.card(model));
+    if (stored.pixel_mean)
+      stored.pixel_mean = resolve_beside(run.card(model), stored.pixel_mean->filename());
+    stored.command.clear();
+    stored.trust = card.trust;
+    stored.source = stored.path = card.path;
+    return stored;
+  }
+  return card;
+}
+
+RunResult read_summary(const Path& run) { return RunFolder::existing(run).read_summary(); }
+
+std::vector<Fault> read_faults(const Path& run) {
+  const data::Findings findings = RunFolder::existing(run).read_findings().usable();
+  const auto [height, width, channels] = findings.images.shape;
+  std::vector<Fault> faults;
+  for (const data::Finding& finding : findings.records) {
+    const auto pixels = findings.images[faults.size()].pixels;
+    faults.push_back({{pixels.begin(), pixels.end()},
+                      height,
+                      width,
+                      channels,
+                      finding.label,
+                      finding.predictions});
+  }
+  return faults;
+}
+
+}  // namespace faultline

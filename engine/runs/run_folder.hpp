@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "data/results/findings.hpp"
+#include "data/results/review.hpp"
+#include "engine/engine.hpp"
+#include "engine/job.hpp"
+#include "engine/report/pages.hpp"
+#include "engine/runs/outputs.hpp"
+
+namespace faultline {
+
+/// The files of a run. docs/files.md describes them.
+struct RunFolder {
+  Path path;
+
+  /// For notes, which are stored, and so hold no path.
+  [[nodiscard]] std::string name() const { return last_name(path); }
+  [[nodiscard]] Path findings() const { return path / "findings.h5"; }
+  [[nodiscard]] Path unvetted() const { return path / "unvetted.h5"; }
+  [[nodiscard]] Path summary() const { return path / "summary.json"; }
+  [[nodiscard]] Path report() const { return path / "report.html"; }
+  [[nodiscard]] Path gallery() const { return path / "gallery.h5"; }
+  [[nodiscard]] Path review() const { return path / "review.csv"; }
+  [[nodiscard]] Path review_page() const { return path / "review.html"; }
+  [[nodiscard]] Path generator() const { return path / "generator.h5"; }
+  [[nodiscard]] Path foreign_samples() const { return path / "own-generator.png"; }
+  [[nodiscard]] Path card(std::size_t model) const {
+    return path / ("model-" + std::to_string(model + 1) + ".ini");
+  }
+
+  /// The run at `path`, which may also be its findings file.
+  static std::optional<RunFolder> at(const Path& path);
+  /// Likewise, but throws when there is none.
+  static RunFolder existing(const Path& path);
+  [[nodiscard]] data::ReviewedFindings read_findings() const { return data::read_run(path); }
+  /// The failures that the referee turned away, where the run kept them.
+  [[nodiscard]] std::optional<data::Findings> read_unvetted() const;
+  [[nodiscard]] RunResult read_summary() const;
+  /// An empty one when there is none.
+  [[nodiscard]] RunResult summary_if_any() const;
+  /// Renames the answers about an older run in this folder, which are a person's work.
+  void set_review_aside(Job& job) const;
+  /// Those of its generator's training and tuning.
+  [[nodiscard]] std::array<Path, 2> journals() const;
+  /// Then any findings here are of an older search, which is about to be replaced.
+  [[nodiscard]] bool is_in_training() const;
+
+  /// Throws unless a run of so many models can be written here.
+  void claim(const Outputs& outputs, std::size_t models, bool with_generator) const;
+};
+
+/// Findings were chosen to be misclassified, so they mislead the search for preprocessing. When
+/// `data` is a run that tested this bare model, this gives the card with which it was tested.
+oracle::Card card_as_in_run(const oracle::Card& card, const Path& data);
+
+}  // namespace faultline

@@ -1,0 +1,131 @@
+#include "engine/runs/run_writer.hpp"
+
+#include "engine/figures/machine.hpp"
+#include "engine/figures/scores.hpp"
+#include "engine/report/sentences.hpp"
+#include "engine/results/json.hpp"
+#include "engine/runs/training_run.hpp"
+#include "oracle/scores/intervals.hpp"
+
+namespace faultline {
+
+namespace {
+
+void count_findings(const search::Evaluator& evaluator, RunResult& summary) {
+  summary.funnel = evaluator.funnel();
+  summary.queries = summary.funnel.queries;
+  summary.findings = summary.funnel.distinct;
+  summary.seconds = evaluator.seconds();
+  summary.class_queries = evaluator.class_queries();
+  summary.faults.only.resize(summary.models.size());
+  for (const data::Kind& kind : data::kinds_of(evaluator.findings())) {
+    summary.kinds.push_back({kind.label, kind.predictions, std::ssize(kind.rows)});
+    const auto is_wrong = [&](int prediction) { return prediction != kind.label; };
+    const auto first_wrong =
+        std::ranges::find_if(kind.predictions, is_wrong) - kind.predictions.begin();
+    (std::ranges::count_if(kind.predictions, is_wrong) == 1 ? summary.faults.only.at(first_wrong)
+                                                            : summary.faults.both) +=
+        std::ssize(kind.rows);
+  }
+}
+
+void add_paper_counts(search::Counts counts, RunResult& summary) {
+  for (std::size_t i = 0; summary.paper && i < std::min(counts.size(), summary.paper->size());
+       ++i) {
+    // A resumed fuzzer does not know which faults it had met, so its unique ones cannot be added.
+    auto& [name, count] = counts[i];
+    const std::int64_t before = (*summary.paper)[i].second;
+    count = name == "failures" ? before + count : std::max(before, count);
+  }
+  if (!counts.empty()) summary.paper = std::move(counts);
+}
+
+RunResult summary_of(const RunWriter& run, bool interrupted) {
+  RunResult summary = run.start;
+  count_findings(run.evaluator, summary);
+  add_paper_counts(run.method.paper_counts(), summary);
+  if (run.keeps_unvetted) summary.unvetted = std::ssize(run.evaluator.unvetted().records);
+  summary.gradient_passes += run.method.gradient_passes();
+  summary.interrupted = interrupted;
+  summary.notes = run.job.notes();
+  summary.warnings = run.job.warnings();
+  if (exists(run.folder.review())) {
+    data::ReviewedFindings reviewed{run.evaluator.findings(), {}, summary.reliable};
+    reviewed.review = data::read_review(data::open_stream(run.folder.review()), reviewed.findings);
+    if (!reviewed.review.empty()) add_review(summary, reviewed);
+  }
+  summary.verdict = verdict_of(summary);
+  static_cast<Machine&>(summary) = this_machine();
+  return summary;
+}
+
+}  // namespace
+
+void add_review(RunResult& summary, const data::ReviewedFindings& run) {
+  const auto count = [&](data::ReviewStatus status) {
+    return static_cast<int>(std::ranges::count_if(
+        run.review, [&](const auto& answer) { return run.status(answer.first) == status; }));
+  };
+  const auto reviewed = static_cast<int>(run.review.size());
+  const int confirmed = count(data::ReviewStatus::confirmed);
+  const auto [share, low, high] = oracle::share_interval(confirmed, reviewed);
+  summary.review = {reviewed,
+                    confirmed,
+                    count(data::ReviewStatus::relabelled),
+                    count(data::ReviewStatus::unrecognisable),
+                    share,
+                    {low, high}};
+  summary.reliable_before_review = run.referee_is_reliable;
+  summary.reliable = run.is_reliable();
+}
+
+void RunWriter::begin() const {
+  const std::vector<oracle::Model>& models = testbed.inputs().models;
+  if (!is_resumed) {
+    // In this order, no summary ever stands beside another run's findings.
+    for (const Path& path :
+         {folder.findings(), folder.summary(), folder.unvetted(), folder.foreign_samples()})
+      std::filesystem::remove(path);
+    for (const Path& path : folder.journals()) std::filesystem::remove(path);
+    for (std::size_t i = 0; i < models.size(); ++i) std::filesystem::remove(folder.card(i));
+    folder.set_review_aside(job);
+  }
+  // The findings come first, since they show that the cards beside them are ours.
+  save();
+  for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder.card(i));
+  if (testbed.has_foreign_generator())
+    save_grid(testbed.file()->require_generator(""), folder.foreign_samples(), 0);
+  for (const Path& path : {folder.report(), folder.gallery()}) std::filesystem::remove(path);
+}
+
+void RunWriter::save(Packing packing) const {
+  if (keeps_unvetted) data::save_findings(evaluator.unvetted(), folder.unvetted(), packing);
+  data::save_findings(evaluator.findings(), folder.findings(), packing);
+  save_result(summary_of(*this, true), folder.summary());
+}
+
+RunResult RunWriter::finish(bool interrupted) const {
+  const double search_seconds = evaluator.seconds();
+  const data::Findings& findings = evaluator.findings();
+  save(Packing::small);
+  const Measurement& measurement = testbed.measurement();
+  RunResult summary = summary_of(*this, interrupted);
+  static_cast<Measurement&>(summary) = measurement;
+  summary.seconds = search_seconds;
+  summary.scores = findings_scores(findings, testbed.referee(),
+                                   {testbed.inputs().dataset.measuring(), testbed.real()});
+  if (const CoverageMeter* meter = testbed.meter()) summary.coverage = meter->measure(findings);
+  summary.report = folder.report();
+
+  data::Gallery gallery{evaluator.dropped(search::Outcome::unrealistic),
+                        evaluator.dropped(search::Outcome::unlabelled),
+                        evaluator.dropped(search::Outcome::near_duplicate)};
+  if (shows_sources) add_sources(findings, testbed.real().images, gallery);
+  data::save_gallery(gallery, folder.gallery());
+  write_file(folder.report(), run_page(summary, findings, gallery));
+  static_cast<Machine&>(summary) = this_machine();
+  save_result(summary, folder.summary());
+  return summary;
+}
+
+}  // namespace faultline

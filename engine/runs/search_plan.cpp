@@ -1,0 +1,151 @@
+#include "engine/runs/search_plan.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "core/ranks.hpp"
+#include "core/text.hpp"
+#include "engine/options/groups.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/training.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::int64_t kDefaultQueries = 50'000;
+constexpr double kTrainingShare = 2.0 / 3;
+constexpr double kMostTrainingShare = 0.85;
+constexpr double kTuningShare = 0.25;
+constexpr double kMostTuningSeconds = 300;
+/// A shorter tuning finds less than the search would in its time.
+constexpr double kLeastTuningSeconds = 15;
+constexpr double kLeastTuningSteps = 150;
+/// A pass with gradients costs about so many plain ones.
+constexpr double kPassesPerGradient = 3;
+
+Named<std::string> given_options(FuzzerOptions fuzzer) {
+  Named<std::string> given;
+  for (const Option& option : fuzzer_options(fuzzer)) {
+    const Path text = option.text();
+    if (!text.empty())
+      given.emplace_back(option.name, text.is_absolute() ? last_name(text) : text.native());
+  }
+  return given;
+}
+
+/// Throws when an option is given to a method that does not take it.
+void require_suitable(const MethodOptions& options, const search::MethodEntry& method) {
+  const auto refuse_if = [&](bool is_misplaced, const std::string& option,
+                             const std::string& takers) {
+    if (is_misplaced)
+      throw InputError("--" + option, method.name + " does not take it",
+                       fmt::format("Use it with {}.", takers));
+  };
+  for (const auto& [option, text] : given_options(options.fuzzer))
+    refuse_if(method.source != search::Source::seeds, option, "a seed-based fuzzer");
+  refuse_if(options.coverage_goal && method.name != "fuzzgan", "coverage-goal", "--method fuzzgan");
+  refuse_if(options.max_findings && method.name != "fuzzgan", "max-findings", "--method fuzzgan");
+  refuse_if(options.wrong && !is_one_of(method.name, {"nsga2", "anchored"}), "wrong",
+            "--method nsga2 or anchored");
+  refuse_if(!options.variant.empty() && method.variants.empty(), "variant",
+            "a method that has variants");
+  refuse_if(options.black_box && !method.needs.empty(), "black-box",
+            "a method that needs no " + method.needs);
+  if (!options.variant.empty() && std::ranges::count(method.variants, lower(options.variant)) == 0)
+    throw invalid_value("variant", options.variant,
+                        fmt::format("one of: {}", fmt::join(method.variants, ", ")));
+  if (options.pose == "none" && method.name == "anchored")
+    throw InputError("--pose", "anchored cannot change an image without poses",
+                     "Use --pose mild, or a method that uses a --generator.");
+  if (ranks::count() > 1 && (options.coverage_goal || options.max_findings))
+    throw InputError(options.coverage_goal ? "--coverage-goal" : "--max-findings",
+                     "several ranks cannot stop at one finding",
+                     "Run it on one rank, or give a budget.");
+}
+
+}  // namespace
+
+SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_method)
+    : method(&search::method_named(
+          options.method.name.empty() ? default_method : lower(options.method.name),
+          options.models.size())),
+      budget(options.budget),
+      training(gan_training(options.training, options.output, options.seed)),
+      tuning(gan_tuning(options.method.tuning, options.training, options.output, options.seed)),
+      seeds(options.method.fuzzer.seeds) {
+  const MethodOptions& asked = options.method;
+  require_suitable(asked, *method);
+  if (asked.wrong && std::cmp_greater(*asked.wrong, options.models.size()))
+    throw invalid_value("wrong", std::to_string(*asked.wrong),
+                        fmt::format("a whole number from 1 to {}", options.models.size()));
+  if (!budget.count && !budget.seconds) budget.count = kDefaultQueries;
+  if (asked.pose != "none") poses = asked.pose == "wide" ? data::kWidePose : data::kMildPose;
+  training.referee_only = !method->needs_generator();
+
+  settings = {.method = method->name,
+              .queries = budget.count,
+              .seconds = budget.seconds,
+              .population = asked.population,
+              .black_box = asked.black_box,
+              .wrong = asked.wrong,
+              .limit = options.data.limit,
+              .white = options.data.white,
+              .pose = {poses.rotation, poses.zoom, poses.shift},
+              .coverage_goal = asked.coverage_goal,
+              .max_findings = asked.max_findings,
+              .fuzzer = given_options(asked.fuzzer)};
+  if (!method->variants.empty())
+    settings.variant = asked.variant.empty() ? method->variants[0] : lower(asked.variant);
+  if (!options.data.split.empty()) settings.split = options.data.split;
+  if (!options.data.shape.empty())
+    settings.shape = fmt::format("{}", fmt::join(options.data.shape, "x"));
+  if (must_tune() && options.models.size() > 2)
+    throw InputError("diff", "a generator is tuned for at most two models",
+                     "Leave --tune-steps and --tune-time out.");
+}
+
+std::string default_method(const SearchOptions& options) {
+  return options.models.size() == 1 && !options.method.black_box ? "fuzzgan" : "nsga2";
+}
+
+std::optional<double> SearchPlan::time_left(double elapsed) const {
+  if (!budget.seconds) return {};
+  return std::max(*budget.seconds / 10, 0.98 * *budget.seconds - elapsed - 1);
+}
+
+Budget SearchPlan::training_budget(double elapsed) const {
+  Budget result = training.budget;
+  if (const auto left = time_left(elapsed))
+    result.seconds =
+        std::min(result.seconds.value_or(kTrainingShare * *left), kMostTrainingShare * *left);
+  return result;
+}
+
+bool SearchPlan::must_tune() const {
+  return !settings.black_box && method->needs_generator() &&
+         (method->name == "fuzzgan" || tuning.budget.count || tuning.budget.seconds);
+}
+
+bool insists_on_method(const MethodOptions& method) {
+  return !method.name.empty() || !method.variant.empty() || method.pose == "none" ||
+         method.coverage_goal || method.max_findings || method.tuning.budget.count ||
+         method.tuning.budget.seconds;
+}
+
+bool SearchPlan::may_tune() const {
+  return must_tune() || (!settings.black_box && method->name == "nsga2" && budget.seconds);
+}
+
+std::optional<Budget> SearchPlan::tuning_budget(double elapsed, double image_seconds) const {
+  Budget result = tuning.budget;
+  const auto left = time_left(elapsed);
+  if (!left) return result;
+  const double usual = result.count ? *left : std::min(kTuningShare * *left, kMostTuningSeconds);
+  result.seconds = std::min(result.seconds.value_or(usual), kMostTrainingShare * *left);
+  const double needed = std::max(kLeastTuningSeconds, kLeastTuningSteps * tuning.acgan.batch *
+                                                          kPassesPerGradient * image_seconds);
+  if (!must_tune() && *result.seconds < needed) return {};
+  return result;
+}
+
+}  // namespace faultline

@@ -1,0 +1,158 @@
+#include <fmt/ranges.h>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "data/dataset.hpp"
+#include "data/results/findings.hpp"
+#include "data/transforms.hpp"
+#include "engine/engine.hpp"
+#include "engine/figures/scores.hpp"
+#include "engine/inputs/classes.hpp"
+#include "engine/inputs/generator_checks.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "gan/generator_file.hpp"
+#include "oracle/coverage/neurons.hpp"
+#include "oracle/detection/detect.hpp"
+#include "oracle/models/model.hpp"
+#include "oracle/referee/pixel_distance.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr Index kMostFeatures = 4096;
+constexpr std::size_t kFewImages = 1000;
+constexpr Index kInceptionFeatures = 2048;
+constexpr int kInceptionSide = 299;
+
+struct Extractor {
+  std::string name;
+  Features features;
+};
+
+const oracle::NeuronLayer& chosen_layer(const std::vector<oracle::NeuronLayer>& layers,
+                                        const std::string& asked) {
+  if (asked.empty()) return oracle::feature_layer(layers);
+  const int number = parse_whole(asked).value_or(0);
+  if (number >= 1 && number <= std::ssize(layers)) return layers[number - 1];
+  std::vector<std::string> names;
+  names.reserve(layers.size());
+  for (const oracle::NeuronLayer& layer : layers)
+    names.push_back(fmt::format("{} ({})", layer.name, layer.size));
+  throw invalid_value(
+      "layer", asked,
+      fmt::format("\"output\", or the number of one of: {}", fmt::join(names, ", ")));
+}
+
+Extractor model_extractor(const oracle::Model& model, data::ImageShape shape,
+                          const std::string& asked) {
+  if (asked == "output") {
+    return {"the output of " + model.title,
+            [&model](data::ImageView images) { return model.raw_outputs(images); }};
+  }
+  oracle::NeuronGraph network(require_graph(model, shape, "only `--layer output` can be read"));
+  oracle::NeuronLayer layer = chosen_layer(network.layers, asked);
+  layer.first = 0;
+  network.layers = {layer};
+  return {fmt::format("layer {} of {}", layer.name, model.title),
+          [probe = oracle::Probe(network, oracle::NeuronScaling::adapt, model.title)](
+              data::ImageView images) { return probe.read(images).means; }};
+}
+
+/// The set, with its labels as the real data's classes, or without them where they are not.
+data::ImageSet matched_set(data::Dataset set, const data::Dataset& real, Job& job) {
+  data::ImageSet images = std::move(set.splits.at(set.measuring_split()));
+  if (images.images.shape != real.shape()) {
+    job.note(fmt::format("The set's {} images are converted to {}.", images.images.shape.describe(),
+                         real.shape().describe()));
+    images.images = data::converted(images.images, real.shape());
+  }
+  try {
+    images.labels = as_classes_of(images, set.class_names, real, set.path).labels;
+  } catch (const InputError&) {
+    job.note(
+        "The set is not labelled with the real data's classes, so there are no scores by class.");
+    images.labels.clear();
+  }
+  return images;
+}
+
+}  // namespace
+
+ScoreResult score(const ScoreOptions& options, const Context& context) {
+  validate(options, score_table);
+  Job job("score", context);
+  std::ignore = job.required(options.real.path, "real");
+  const std::string source = !options.features.empty()   ? options.features
+                             : options.generator.empty() ? "pixels"
+                                                         : "referee";
+  std::vector<oracle::Card> cards;
+  if (source != "referee" && source != "pixels") cards.push_back(job.card(source));
+  if (cards.empty() && !options.layer.empty())
+    throw InputError("--layer", "there is no model to read it from", "Add --features MODEL.");
+  auto [real, models] = load_inputs(options.real, job, cards, oracle::Purpose::predicting);
+  std::optional<gan::GeneratorFile> file;
+  if (source == "referee" || !options.generator.empty()) {
+    file = load_generator_for(job.required(options.generator, "generator"), real, job);
+    for (auto& [split, images] : real.splits)
+      images.images = data::converted(images.images, file->shape);
+  }
+  const Path& path = options.set;
+  data::ImageSet set = matched_set(load_set(path, options.real, job, false), real, job);
+  if (const auto limit = options.real.limit) set.truncate(*limit);
+
+  Extractor extractor{"pixels", data::to_planar};
+  if (file && source == "referee")
+    extractor = {"the referee's judge", [&judge = file->referee.judge](data::ImageView images) {
+                   return judge.look(images).features;
+                 }};
+  if (!models.empty()) extractor = model_extractor(models[0], real.shape(), options.layer);
+  const Index dimensions = extractor.features(set.images[0]).cols();
+  if (dimensions > kMostFeatures) {
+    throw InputError("--features",
+                     fmt::format("{} gives {} features, and the limit is {}", extractor.name,
+                                 dimensions, kMostFeatures),
+                     "Give --generator for the referee's features, or a smaller layer of a model.");
+  }
+  if (options.inception && (dimensions != kInceptionFeatures || models.empty() ||
+                            models[0].form.image.height != kInceptionSide)) {
+    throw InputError("--inception", "these are not 2,048 features of 299x299 images",
+                     "Give Inception-v3 as --features, and its last pooling as --layer.");
+  }
+
+  const Random random(options.seed);
+  const oracle::PixelDistance pixel_distance =
+      file ? file->referee.pixel_distance
+           : oracle::PixelDistance::learn(real.training().images, random);
+  const Scorer scorer{extractor.features, pixel_distance, random};
+  const std::optional<Scores> scores = scorer.score(set, {real.measuring(), real.training()});
+  if (!scores)
+    throw InputError(set.count() < 2 ? path : real.path, "one image has no spread to score",
+                     "Give at least two.");
+  ScoreResult result{
+      *scores, scorer.score_classes(set, {real.measuring(), real.training()}, real.class_names)};
+  if (const auto run = RunFolder::at(path)) {
+    const data::Findings findings = run->read_findings().usable().slice(0, set.count());
+    score_kinds(findings, result);
+    for (ClassScores& entry : result.classes) score_kinds(findings, entry, entry.label);
+  }
+  if (!set.labels.empty() &&
+      set.present_classes().size() < real.measuring().present_classes().size()) {
+    job.note(fmt::format(
+        "The set has only {} of the {} classes, and is compared with real images of those.",
+        set.present_classes().size(), real.measuring().present_classes().size()));
+  }
+  result.features = extractor.name;
+  if (options.inception) result.fid = result.frechet;
+  if (std::min(set.count(), real.measuring().count()) < kFewImages)
+    job.note(
+        "With so few images the Fréchet distance is far too high. Compare it only with the real "
+        "images' beside it.");
+  result.notes = job.notes();
+  return result;
+}
+
+}  // namespace faultline

@@ -1,0 +1,87 @@
+#include "core/random.hpp"
+#include "engine/engine.hpp"
+#include "engine/inputs/generator_checks.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/report/pages.hpp"
+#include "engine/report/sentences.hpp"
+#include "engine/results/json.hpp"
+#include "engine/runs/finding_pool.hpp"
+#include "engine/runs/outputs.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "engine/select/contest.hpp"
+#include "engine/select/ranking.hpp"
+#include "gan/generator_file.hpp"
+#include "oracle/selection/selector.hpp"
+#include "oracle/selection/selector_file.hpp"
+
+namespace faultline {
+namespace {
+
+/// The selector's file, if `-o` is given. Its report and its cards lie beside it.
+std::optional<Path> claim_outputs(const SelectOptions& options, const Job& job,
+                                  const std::vector<oracle::Card>& cards) {
+  if (options.output.path.empty()) return {};
+  for (const oracle::Card& card : cards) {
+    if (!options.runs.empty() && !card.command.empty())
+      throw InputError(card.source, "it runs a command, which a saved selector never does",
+                       "Give the model as a file, or leave -o out.");
+  }
+  Path path = options.output.path;
+  if (extension_of(path) != ".h5") path /= "selector.h5";
+  std::vector<Path> files{Path(path).replace_extension(".html"),
+                          Path(path).replace_extension(".json")};
+  for (std::size_t model = 0; model < cards.size() && !options.runs.empty(); ++model)
+    files.insert(files.end(), {path, oracle::member_card_path(path, model)});
+  for (const Path& file : files) {
+    for (const oracle::Card& card : cards) {
+      if (std::error_code absent; std::filesystem::equivalent(file, card.path, absent))
+        throw InputError(file, "it is one of the candidates", "Choose another name with -o.");
+    }
+    Outputs(job, options.output, options.data).claim(file);
+  }
+  return path;
+}
+
+}  // namespace
+
+SelectResult select_model(const SelectOptions& options, const Context& context) {
+  validate(options, select_table);
+  Job job("select", context);
+  const std::vector<oracle::Card> cards = job.cards(options.models, 2);
+  const std::optional<Path> output = claim_outputs(options, job, cards);
+  const std::vector<RunFolder> runs = existing_runs(options.runs);
+  Inputs inputs = load_inputs(options.data, job, cards);
+  const auto contest =
+      runs.empty() ? nullptr : std::make_unique<SelectorContest>(options, inputs, job);
+  std::unique_ptr<gan::GeneratorFile> file;
+  if (const auto path = generator_for(options.generator, runs, job)) {
+    file = std::make_unique<gan::GeneratorFile>(load_generator_for(*path, inputs.dataset, job));
+  }
+  if (!inputs.dataset.has_unseen_split())
+    job.warn("The data has no test split. A model that was trained on it has an advantage.");
+
+  SelectResult result = rank_models(inputs, file.get(), options.samples, Random(options.seed), job);
+  if (contest) {
+    const oracle::Selector selector = contest->hold(result, job);
+    if (!output) {
+      job.note("The selector is not saved: -o does that.");
+    } else {
+      oracle::save_selector(selector, inputs.models, inputs.dataset.shape(), *output);
+      result.output = *output;
+    }
+  }
+  result.verdict = verdict_of(result);
+  result.notes = job.notes();
+  result.warnings = job.warnings();
+  if (output) {
+    result.report = Path(*output).replace_extension(".html");
+    write_file(*result.report, select_page(result));
+    save_result(result, Path(*output).replace_extension(".json"));
+  }
+  return result;
+}
+
+}  // namespace faultline

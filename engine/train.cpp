@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/lock.hpp"
+#include "core/random.hpp"
+#include "data/transforms.hpp"
+#include "engine/engine.hpp"
+#include "engine/figures/generator.hpp"
+#include "engine/inputs/generator_checks.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options/option.hpp"
+#include "engine/options/tables.hpp"
+#include "engine/options/training.hpp"
+#include "engine/runs/outputs.hpp"
+#include "engine/runs/resume.hpp"
+#include "engine/runs/training_run.hpp"
+#include "gan/generator.hpp"
+#include "gan/generator_file.hpp"
+#include "gan/training.hpp"
+#include "gan/tuning.hpp"
+#include "gan/upgrade.hpp"
+#include "oracle/models/model.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr double kTuningShare = 0.3;
+
+/// How many plain samples each target gets wrong, before and after tuning.
+std::vector<TuningEffect> tuning_effects(const gan::GeneratorFile& file,
+                                         const std::vector<oracle::Model>& models) {
+  std::vector<TuningEffect> targets;
+  if (!file.tuning) return targets;
+  for (const oracle::Model& model : models) {
+    const auto wrong = [&](const gan::Generator& generator) {
+      Random random(0);
+      const data::ImageSet samples = generator.sample(500, random);
+      return 1 - oracle::accuracy(model.log_probabilities(samples.images), samples.labels);
+    };
+    targets.push_back(
+        {model.title, wrong(file.plain_generator("")), wrong(file.tuning->generator)});
+  }
+  return targets;
+}
+
+/// Gives the tuning what its own options leave open of the command's budget: all of it, or a share
+/// when a generator is trained first.
+void share_budget(Budget& training, Budget& tuning, double share) {
+  if (training.count && !tuning.count && !tuning.seconds)
+    tuning.count = std::ceil(share * static_cast<double>(*training.count));
+  if (!training.seconds) return;
+  tuning.seconds = std::min(*training.seconds, tuning.seconds.value_or(share * *training.seconds));
+  training.seconds = std::max(*training.seconds / 4, *training.seconds - *tuning.seconds);
+}
+
+gan::GeneratorFile trained(const TrainOptions& asked, const Path& path, Inputs& inputs,
+                           gan::TrainOptions options, Job& job) {
+  auto& [dataset, models] = inputs;
+  const Resuming resuming(asked.output);
+  std::optional<gan::GeneratorFile> given;
+  if (!asked.from.empty()) {
+    given = gan::load_generator_file(asked.from);
+    if (!models.empty()) std::ignore = given->plain_generator(asked.from);
+    if (models.empty() && !given->referee.holds_images)
+      throw InputError("--from", "it is up to date, and there is no model to tune it for",
+                       "Add --target MODEL.");
+    match_to_data(*given, asked.from, dataset, job);
+    gan::forget_images(*given, dataset);
+  }
+  if (models.empty() && !given) return train_and_save(dataset, options, path, resuming, job);
+  if (models.empty() && given) {
+    save_with_grid(*given, path, options.seed);
+    return std::move(*given);
+  }
+  gan::require_trainable(dataset);
+  const data::ImageShape shape =
+      given ? given->shape : data::fitted(dataset.shape(), options.longest_side);
+  const gan::TargetModels targets = require_targets(models, shape);
+  gan::TuneOptions tuning = gan_tuning(asked.tuning, asked.training, asked.output, asked.seed);
+  share_budget(options.budget, tuning.budget, given ? 1 : kTuningShare);
+  gan::GeneratorFile file =
+      given ? std::move(*given) : train_and_save(dataset, options, path, resuming, job);
+  if (!job.stop_requested()) {
+    job.say(tuning_sentence(targets));
+    tune_and_save(file,
+                  {data::converted(dataset.training().images, shape), dataset.training().labels},
+                  targets, tuning, path, resuming, job);
+  }
+  return file;
+}
+
+}  // namespace
+
+TrainResult train(const TrainOptions& options, const Context& context) {
+  validate(options, train_table);
+  Job job("train", context);
+  const Stopwatch clock;
+  if (options.targets.size() > 2)
+    throw InputError("--target", "it is given more than twice", "Give one model, or two.");
+  const Lock lock(job.required(options.output.path, "output"), Lock::Kind::file);
+  const Outputs outputs(job, options.output, options.data);
+  const Path path = outputs.file({".h5", ".hdf5"});
+  claim_generator(path, outputs);
+  Inputs inputs = load_inputs(options.data, job, job.cards(options.targets));
+
+  gan::TrainOptions training = gan_training(options.training, options.output, options.seed);
+  if (auto& seconds = training.budget.seconds)
+    seconds = std::max(*seconds / 2, 0.995 * *seconds - clock.seconds());
+  const gan::GeneratorFile file = trained(options, path, inputs, training, job);
+  if (file.shape != inputs.dataset.shape()) {
+    job.note(fmt::format("The images were scaled from {} to {}.", inputs.dataset.shape().describe(),
+                         file.shape.describe()));
+  }
+  if (job.stop_requested() && file.generator)
+    job.warn("Training was interrupted; the generator is as it stood. --resume goes on.");
+  for (const std::string& warning : file.warnings()) job.warn(warning);
+  return {.output = path,
+          .grid = file.generator ? std::optional(grid_path(path)) : std::nullopt,
+          .steps = file.steps,
+          .seconds = clock.seconds(),
+          .interrupted = job.stop_requested(),
+          .referee = referee_info(file.referee),
+          .quality = quality_of(file),
+          .tuning = tuning_info(file),
+          .targets = tuning_effects(file, inputs.models),
+          .warnings = job.warnings()};
+}
+
+}  // namespace faultline

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gan/generator.hpp"
+#include "oracle/referee/referee.hpp"
+
+namespace faultline::gan {
+
+/// What tuning must not lose. The judge has no part in it, so that it stays a fair check.
+struct Health {
+  double label_kept = 0;  ///< The share of samples that the proxy classifier gives the asked class.
+  double realistic =
+      0;  ///< The share within the referee's distance threshold of real images, in pixels.
+  double variety = 0;  ///< The median pixel distance between neighbouring samples.
+
+  [[nodiscard]] bool is_near(const Health& start) const;
+};
+
+Health health_of(const Generator& generator, const oracle::Referee& referee, Random random);
+
+}  // namespace faultline::gan

@@ -1,0 +1,70 @@
+#include "oracle/models/subject_network.hpp"
+
+#include <fmt/format.h>
+
+#include <mutex>
+
+#include "core/context.hpp"
+#include "core/error.hpp"
+#include "core/matrix.hpp"
+#include "data/images.hpp"
+#include "oracle/graph/graph.hpp"
+#include "oracle/models/network.hpp"
+
+namespace faultline::oracle {
+
+namespace {
+
+class SubjectNetwork final : public Network {
+ public:
+  SubjectNetwork(const Subject& subject, data::ImageShape images)
+      : subject_(subject), images_(images) {
+    facts = {.format = "in process",
+             .input = {images.height, images.width, images.channels},
+             .takes_integers = true};
+  }
+
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& /*shape*/) const override {
+    data::Images images = data::Images::blank(images_, rows.rows());
+    if (images.pixels.size() != values_of(rows).size())
+      throw std::invalid_argument("rows do not fit a model in process");
+    std::ranges::transform(values_of(rows), images.pixels.begin(), data::to_pixel);
+    std::vector<float> scores = scores_of(images);
+    if (scores.empty() || scores.size() % images.count() != 0)
+      throw InputError(
+          subject_.name,
+          fmt::format("it gives {} scores for {} images", scores.size(), images.count()),
+          "Return a score for each class of each image.");
+    return {Eigen::Map<Matrix>(scores.data(), rows.rows(), std::ssize(scores) / rows.rows())};
+  }
+
+  [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
+    throw GraphError("it is a function of the calling program");
+  }
+
+ private:
+  [[nodiscard]] std::vector<float> scores_of(const data::Images& images) const {
+    // Two subjects may share a runtime, so they take turns with each other too.
+    static std::mutex turn;
+    std::unique_lock lock(turn, std::defer_lock);
+    if (!subject_.is_thread_safe) lock.lock();
+    try {
+      return subject_.scores(
+          {images.count(), images_.height, images_.width, images_.channels, images.pixels});
+    } catch (const std::exception& error) {
+      throw InputError(subject_.name, fmt::format("it fails to run: {}", error.what()),
+                       "Mend its function.");
+    }
+  }
+
+  const Subject& subject_;
+  data::ImageShape images_;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> subject_network(const Subject& subject, data::ImageShape images) {
+  return std::make_unique<SubjectNetwork>(subject, images);
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,228 @@
+#include "search/evaluator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::search {
+namespace {
+
+constexpr std::size_t kDroppedKept = 24;
+constexpr std::size_t kMostUnvettedBytes = 400 << 20;
+
+/// Several models fail when they disagree, since one is then wrong whatever the label. One model
+/// fails when it misses the class that was asked for.
+bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class) {
+  const int expected = answers.size() == 1 ? asked_class : oracle::answer_of(answers[0], row);
+  return std::ranges::any_of(
+             answers, [&](const Matrix& a) { return oracle::answer_of(a, row) != expected; }) &&
+         std::ranges::none_of(answers,
+                              [&](const Matrix& a) { return oracle::is_near_tie(a, row); });
+}
+
+}  // namespace
+
+void add_answer(const Matrix& answers, Index row, data::Finding& finding) {
+  finding.predictions.push_back(oracle::answer_of(answers, row));
+  for (const float value : answers.row(row)) finding.probabilities.push_back(std::exp(value));
+}
+
+Evaluator::Evaluator(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
+                     std::vector<std::string> class_names, data::ImageShape shape, Budget budget)
+    : models_(std::move(models)),
+      referee_(referee),
+      budget_(budget),
+      ceiling_(budget.count),
+      findings_{.class_names = std::move(class_names), .images = {shape, {}}},
+      found_(findings_.class_names.size(), oracle::DuplicateIndex(referee.pixel_distance.radius())),
+      class_queries_(findings_.class_names.size()) {
+  for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
+  unvetted_ = findings_;
+}
+
+EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
+  EvaluatedBatch evaluated{.candidates = std::move(candidates), .findings_seen = funnel_.distinct};
+  const auto& [images, origins] = evaluated.candidates;
+  evaluated.outcomes.assign(images.count(), Outcome::not_failing);
+  if (images.count() == 0) return evaluated;
+  for (const oracle::Classifier* model : models_)
+    evaluated.log_probabilities.push_back(model->log_probabilities(images));
+  std::vector<std::size_t> failing;
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    if (is_failing(evaluated.log_probabilities, static_cast<Index>(row), origins[row].asked_class))
+      failing.push_back(row);
+  }
+  const std::vector<oracle::Verdict> verdicts =
+      referee_.assess(data::select(images, failing), oracle::Referee::Depth::until_refused);
+  for (std::size_t i = 0; i < failing.size(); ++i) {
+    const std::size_t row = failing[i];
+    Outcome& outcome = evaluated.outcomes[row];
+    if (!verdicts[i].realistic) {
+      outcome = Outcome::unrealistic;
+    } else if (!verdicts[i].sure || verdicts[i].label != origins[row].asked_class) {
+      // The class that was asked for is no label, but a referee that contradicts it is in doubt.
+      outcome = Outcome::unlabelled;
+      if (verdicts[i].sure) evaluated.contradicted.push_back(row);
+    } else {
+      outcome = Outcome::near_duplicate;
+      oracle::ShiftedCrops shifted = referee_.pixel_distance.shifted_crops(images[row]);
+      if (has_duplicate(shifted, verdicts[i].label)) continue;
+      evaluated.accepted.push_back(
+          {row, verdicts[i],
+           shifted.crops.rows() == 1 ? std::move(shifted) : oracle::ShiftedCrops()});
+    }
+  }
+  return evaluated;
+}
+
+bool Evaluator::has_duplicate(const oracle::ShiftedCrops& shifted, int label) const {
+  // A near duplicate is likeliest in the image's own class.
+  const oracle::DuplicateIndex& own = found_[label];
+  return own.has_duplicate(shifted) || std::ranges::any_of(found_, [&](const auto& other) {
+           return &other != &own && other.has_duplicate(shifted);
+         });
+}
+
+void Evaluator::index(const oracle::ShiftedCrops& shifted, int label) {
+  entries_.push_back(found_[label].size());
+  found_[label].add(shifted);
+}
+
+void Evaluator::charge(std::span<const std::int64_t> class_queries) {
+  for (std::size_t label = 0; label < std::min(class_queries.size(), class_queries_.size());
+       ++label)
+    class_queries_[label] += class_queries[label];
+}
+
+void Evaluator::commit(EvaluatedBatch& evaluated) {
+  // Only what was found since the batch was evaluated is left to compare with.
+  std::map<int, Index> first_unseen;
+  const auto note_unseen = [&](std::int64_t row) {
+    first_unseen.emplace(findings_.records[row].label, entries_[row]);
+  };
+  for (std::int64_t row = evaluated.findings_seen; row < funnel_.distinct; ++row) note_unseen(row);
+  for (EvaluatedBatch::Accepted& accepted_row : evaluated.accepted) {
+    const oracle::ShiftedCrops shifted =
+        accepted_row.shifted.crops.size() > 0
+            ? std::move(accepted_row.shifted)
+            : referee_.pixel_distance.shifted_crops(evaluated.candidates.images[accepted_row.row]);
+    if (std::ranges::any_of(first_unseen, [&](const auto& unseen) {
+          return found_[unseen.first].has_duplicate(shifted, unseen.second);
+        })) {
+      continue;
+    }
+    evaluated.outcomes[accepted_row.row] = Outcome::finding;
+    index(shifted, accepted_row.verdict.label);
+    store(evaluated, accepted_row.row, accepted_row.verdict, findings_);
+    note_unseen(funnel_.distinct++);
+  }
+  for (std::size_t row = 0; row < evaluated.outcomes.size(); ++row) {
+    const Outcome outcome = evaluated.outcomes[row];
+    ++class_queries_.at(evaluated.candidates.origins[row].asked_class);
+    funnel_.failing += outcome > Outcome::not_failing ? 1 : 0;
+    funnel_.realistic += outcome > Outcome::unrealistic ? 1 : 0;
+    funnel_.labelled += outcome > Outcome::unlabelled ? 1 : 0;
+    if (outcome == Outcome::not_failing || outcome == Outcome::finding) continue;
+    data::Images& kept = dropped_.at(static_cast<std::size_t>(outcome));
+    if (kept.count() < kDroppedKept) kept.append(evaluated.candidates.images[row]);
+    if (keeps_unvetted_ && outcome != Outcome::near_duplicate &&
+        !std::ranges::binary_search(evaluated.contradicted, row) &&
+        unvetted_.images.pixels.size() < kMostUnvettedBytes)
+      store(evaluated, row, {.label = evaluated.candidates.origins[row].asked_class}, unvetted_);
+  }
+  funnel_.queries += std::ssize(evaluated.outcomes);
+}
+
+void Evaluator::store(const EvaluatedBatch& evaluated, std::size_t row,
+                      const oracle::Verdict& verdict, data::Findings& findings) const {
+  const auto at = static_cast<Index>(row);
+  data::Finding finding{.label = verdict.label,
+                        .confidence = verdict.confidence,
+                        .query = funnel_.queries + at + 1,
+                        .seconds = static_cast<float>(seconds()),
+                        .origin = evaluated.candidates.origins[row]};
+  for (const Matrix& answers : evaluated.log_probabilities) add_answer(answers, at, finding);
+  findings.images.append(evaluated.candidates.images[row]);
+  findings.records.push_back(std::move(finding));
+}
+
+void Evaluator::resume(SearchState earlier, double seconds) {
+  constexpr std::size_t kAtOnce = 1024;
+  funnel_ = earlier.funnel;
+  charge(earlier.class_queries);
+  findings_.images = std::move(earlier.findings.images);
+  findings_.records = std::move(earlier.findings.records);
+  unvetted_.images.pixels = std::move(earlier.unvetted.images.pixels);
+  unvetted_.records = std::move(earlier.unvetted.records);
+  const data::ImageView images = findings_.images;
+  for (std::size_t first = 0; first < images.count(); first += kAtOnce) {
+    const Matrix crops = referee_.pixel_distance.crops(
+        images.slice(first, std::min(kAtOnce, images.count() - first)));
+    const Matrix embeddings = referee_.pixel_distance.embeddings(crops);
+    for (Index i = 0; i < crops.rows(); ++i)
+      index({crops.row(i), embeddings.row(i)}, findings_.records[first + i].label);
+  }
+  clock_ = Stopwatch(seconds);
+}
+
+void Evaluator::absorb(const SearchState& other) {
+  const auto take = [&](const data::Findings& source, std::size_t row, data::Findings& target) {
+    target.images.append(source.images[row]);
+    data::Finding& finding = target.records.emplace_back(source.records[row]);
+    finding.query += funnel_.queries;
+    finding.seconds = static_cast<float>(seconds());
+  };
+  // One rank's findings are no near duplicates of each other, so they can be tested side by side.
+  std::vector<oracle::ShiftedCrops> all_shifted(other.findings.records.size());
+  parallel_for(all_shifted.size(), [&](std::size_t row) {
+    const oracle::ShiftedCrops shifted =
+        referee_.pixel_distance.shifted_crops(other.findings.images[row]);
+    if (!has_duplicate(shifted, other.findings.records[row].label))
+      all_shifted[row] = {shifted.crops.row(0), shifted.embeddings.row(0)};
+  });
+  for (std::size_t row = 0; row < all_shifted.size(); ++row) {
+    if (all_shifted[row].crops.size() == 0) continue;
+    index(all_shifted[row], other.findings.records[row].label);
+    take(other.findings, row, findings_);
+    ++funnel_.distinct;
+  }
+  for (std::size_t row = 0;
+       row < other.unvetted.records.size() && unvetted_.images.pixels.size() < kMostUnvettedBytes;
+       ++row)
+    take(other.unvetted, row, unvetted_);
+  funnel_.queries += other.funnel.queries;
+  charge(other.class_queries);
+  funnel_.failing += other.funnel.failing;
+  funnel_.realistic += other.funnel.realistic;
+  funnel_.labelled += other.funnel.labelled;
+}
+
+std::vector<std::size_t> Evaluator::allowances(std::size_t batches, std::size_t size) const {
+  std::size_t left = queries_left();
+  std::vector<std::size_t> shares;
+  for (; left > 0 && shares.size() < batches; left -= shares.back())
+    shares.push_back(std::min(size, left));
+  return shares;
+}
+
+void run(Method& method, Evaluator& evaluator, Monitor& monitor,
+         const std::function<void()>& between_rounds) {
+  evaluator.heed(&monitor);
+  const std::shared_ptr<void> release(nullptr, [&](void*) { evaluator.heed(nullptr); });
+  for (;; method.step(evaluator)) {
+    const bool is_over = method.is_over(evaluator);
+    monitor.progress("search", is_over ? 1 : std::min(0.99, evaluator.spent()),
+                     fmt::format("{} queries, {} findings", with_commas(evaluator.funnel().queries),
+                                 with_commas(evaluator.funnel().distinct)));
+    if (is_over || monitor.stop_requested()) return;
+    if (between_rounds) between_rounds();
+  }
+}
+
+}  // namespace faultline::search

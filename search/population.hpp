@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/matrix.hpp"
+#include "core/random.hpp"
+#include "data/images.hpp"
+#include "oracle/referee/duplicate_index.hpp"
+#include "oracle/referee/referee.hpp"
+#include "search/evaluator.hpp"
+#include "search/margins.hpp"
+#include "search/methods.hpp"
+#include "search/prefilter.hpp"
+#include "search/space.hpp"
+#include "search/strategy.hpp"
+
+namespace faultline::search {
+
+/// One NSGA-II population, on one class of one space. It breeds several children for each query,
+/// and asks for those that the prefilter and a surrogate of the models like best. docs/search.md
+/// gives the objectives, and docs/benchmarks.md what each mechanism is worth.
+class Population final : public Strategy {
+ public:
+  /// Keeps references to the space, and to the setup's referee and real images.
+  Population(const SearchSpace& space, int label, std::size_t size, const MethodSetup& setup,
+             Random random);
+
+  Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) override;
+  void tell(const Feedback& feedback) override;
+
+ private:
+  /// A row each.
+  struct Individuals {
+    Matrix genes;
+    Matrix embeddings;
+    Matrix
+        costs;  ///< One column: the realism penalty, plus the fault once the models have answered.
+  };
+
+  void keep_best_parents(const oracle::DuplicateIndex& found);
+  [[nodiscard]] Vector weighted_penalties(const Prefilter::Prediction& prediction) const;
+
+  const SearchSpace& space_;
+  const oracle::Referee& referee_;
+  const data::ImageSet& real_;
+  int label_;
+  std::size_t size_;
+  std::optional<Index> wrong_model_;
+  Random random_;
+  std::optional<Prefilter>
+      prefilter_;  ///< Made on first use, so that populations learn theirs side by side.
+  MarginSurrogate surrogate_;
+  Individuals parents_;
+  Individuals children_;  ///< Those of the last `ask`.
+  Matrix terms_;          ///< What the surrogate sees of them.
+  int generation_ = 0;
+  int lineage_ = 0;
+  float failing_share_ = 0;  ///< Of its recent queries.
+};
+
+}  // namespace faultline::search
