@@ -42,10 +42,11 @@ RunResult demo(SearchOptions options, const Context& context) {
   context.monitor->message(Monitor::Level::status,
                            "In " + examples.native() +
                                ", this is:\n  faultline diff original.onnx pruned.onnx --data "
-                               "fashion-mnist --generator generator.h5 -o RUN");
+                               "fashion-mnist --generator generator.h5 --show-sources -o RUN");
   options.models = {examples / "original.onnx", examples / "pruned.onnx"};
   options.data.path = examples / "fashion-mnist";
   options.generator.path = examples / "generator.h5";
+  options.show_sources = true;
   return diff(options, context);
 }
 
@@ -62,7 +63,7 @@ Outcome run_gate(const Arguments& arguments, const Context& context) {
   GateOptions options = arguments.as(gate_table);
   options.search.models = arguments.operands;
   const GateResult result = gate(options, context);
-  return outcome(result, text_of(result, options),
+  return outcome(result, text_of(result),
                  result.verdict == GateVerdict::pass   ? kDone
                  : result.verdict == GateVerdict::fail ? kFailed
                                                        : kInconclusive);
@@ -153,17 +154,17 @@ const std::vector<Command>& commands() {
   static const std::vector<Command> all{
       {"diff",
        "A B [C...] --data D [--generator gen.h5] -o RUN",
-       "Find realistic images on which models disagree, and report them.",
+       "Say where one model is worse than another, with realistic images on which they disagree.",
        2,
        kMostTestedModels,
        with_defaults(diff_table, {}, true),
        run_search<diff, diff_table>,
-       "data output time queries generator resume force json",
+       "data output time queries edits generator resume force json",
        {"old.onnx new.onnx --data images --time 10m -o run",
         "old.h5 new.h5 --data images --generator run/generator.h5 --queries 100000 -o run2"}},
       {"fuzz",
        "MODEL --data D [--generator gen.h5] -o RUN",
-       "Find realistic images that one model gets wrong, and report them with their coverage.",
+       "Say where one model is weak, with realistic images that it gets wrong.",
        1,
        1,
        with_defaults(fuzz_table, {}, true),
@@ -178,8 +179,9 @@ const std::vector<Command>& commands() {
        2,
        with_defaults(gate_table),
        run_gate,
-       "data output generator queries suite waivers tolerance force json",
-       {"old.onnx new.onnx --data images --generator gen.h5 --suite run -o verdict"}},
+       "data output edits max-drop time queries suite waivers generator force json",
+       {"old.onnx new.onnx --data images -o verdict",
+        "old.onnx new.onnx --data images --generator gen.h5 --suite run -o verdict"}},
       {"check",
        "MODEL... --data D",
        "Work out each model's preprocessing; show accuracy and flips on real data.",
@@ -191,7 +193,7 @@ const std::vector<Command>& commands() {
        {"old.h5 new.onnx --data images", "model.onnx --data images -o model.ini"}},
       {"replay",
        "RUN [MODEL...]",
-       "Run stored findings again, on the run's models or on others.",
+       "Run stored findings again, or measure a run's weaknesses on a later model.",
        1,
        1000,
        with_defaults(replay_table),
@@ -205,7 +207,7 @@ const std::vector<Command>& commands() {
        1,
        with_defaults(export_table),
        run_plain<export_findings, export_table, &ExportOptions::run>,
-       "output kind wrong verdict budget force",
+       "output weakness kind wrong verdict budget force",
        {"run -o pictures", "run -o findings.npz"}},
       {"review",
        "RUN [--answers answers.csv]",

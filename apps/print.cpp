@@ -7,6 +7,7 @@
 #include "engine/report/format.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
+#include "engine/report/weakness_words.hpp"
 #include "oracle/models/output_mapping.hpp"
 
 namespace faultline::apps {
@@ -15,6 +16,13 @@ namespace {
 
 std::string path_line(const char* title, const std::optional<Path>& path) {
   return path ? fmt::format("{}: {}\n", title, path->native()) : "";
+}
+
+std::string weaknesses_text(const std::vector<Weakness>& weaknesses) {
+  std::string text;
+  for (std::size_t i = 0; i < weaknesses.size(); ++i)
+    text += fmt::format("{}. {}\n", i + 1, weaknesses[i].text);
+  return text.empty() ? text : text + "\n";
 }
 
 std::string model_text(const ModelInfo& model) {
@@ -74,7 +82,11 @@ std::string text_of(const RunResult& run) {
   if (!run.report)
     return "Interrupted before the search. The same command with --resume goes on.\n";
   const auto [queries, failing, realistic, labelled, distinct] = run.funnel;
-  std::string text = fmt::format(
+  std::string text;
+  if (run.weakness_search)
+    text =
+        weakness_headline(run.weaknesses, names_in(run)) + "\n\n" + weaknesses_text(run.weaknesses);
+  text += fmt::format(
       "{}\n{}\n\nFunnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
       "{}. Labels are model-labelled.\n",
       headline(run), explanation(run), with_commas(queries), with_commas(failing),
@@ -89,15 +101,14 @@ std::string text_of(const RunResult& run) {
   return text + "\n" + path_line("Report", run.report);
 }
 
-std::string text_of(const GateResult& result, const GateOptions& options) {
+std::string text_of(const GateResult& result) {
   if (result.interrupted)
     return "Interrupted, so there is no verdict. The same command with --resume goes on.\n";
-  std::string text;
+  std::string text = weaknesses_text(result.weaknesses);
   for (const GateCheck& one : result.checks)
-    text += fmt::format("{}: {}. {}\n", one.name, name_of(one.verdict), one.reason);
-  return fmt::format("{}\n{}\n\nVerdict: {}. The regressions are in {}\n", text, result.tried,
-                     name_of(result.verdict),
-                     (options.search.output.path / "regressions/report.html").native());
+    text += fmt::format("{}: {}. {}\n", one.name, name_of(one.verdict), brief_reason(one));
+  return fmt::format("{}\n{}\n\nVerdict: {}. {}\n{}", text, result.tried, name_of(result.verdict),
+                     gate_headline(result), path_line("Report", result.report));
 }
 
 std::string text_of(const CompareResult& result) {
@@ -107,7 +118,7 @@ std::string text_of(const CompareResult& result) {
 }
 
 std::string text_of(const ReplayResult& result) {
-  if (result.findings == 0) return "The run has no findings to replay.\n";
+  if (result.models.empty()) return "The run has no findings to replay.\n";
   std::string text;
   for (const ReplayedModel& model : result.models) {
     text += fmt::format("{} is wrong on {} of {} findings.", model.name, with_commas(model.wrong),
@@ -119,11 +130,19 @@ std::string text_of(const ReplayResult& result) {
     if (model.differences && !model.differences->empty())
       text += fmt::format(" Changed since then: {}.", fmt::join(*model.differences, "; "));
     text += "\n";
+    for (const RemeasuredWeakness& now :
+         model.weaknesses.value_or(std::vector<RemeasuredWeakness>()))
+      text += "  " + now.text + "\n";
   }
   return text;
 }
 
 std::string text_of(const WrittenImages& result, const ExportOptions& options) {
+  if (options.weakness)
+    return fmt::format(
+        "Wrote the {} held-out images of weakness {} to {}. They are made from test images, so do "
+        "not train on them.\n",
+        with_commas(result.images), *options.weakness, result.output.native());
   return fmt::format(
       "Wrote {} {} to {}. {}.\n", with_commas(result.images),
       options.unvetted ? "unvetted failures" : "findings", result.output.native(),

@@ -9,7 +9,7 @@
 namespace faultline::apps {
 
 std::string text_of(const RunResult& run);
-std::string text_of(const GateResult& result, const GateOptions& options);
+std::string text_of(const GateResult& result);
 std::string text_of(const CompareResult& result);
 std::string text_of(const ReplayResult& result);
 std::string text_of(const WrittenImages& result, const ExportOptions& options);

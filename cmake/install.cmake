@@ -8,7 +8,7 @@ endforeach()
 
 # The public headers need only the standard library. They are installed side by side in faultline/.
 foreach(header core/budget core/context core/error core/funnel core/monitor core/path engine/engine
-    engine/figures engine/options engine/results apps/faultline)
+    engine/figures engine/options engine/results engine/weaknesses apps/faultline)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header}.hpp)
   cmake_path(GET header FILENAME name)
   file(READ ${header}.hpp text)

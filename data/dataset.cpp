@@ -87,7 +87,7 @@ Dataset load_dataset(const Path& path, const LoadOptions& options) {
                                        options.white ? "" : " (--white states another value)"));
   }
   if (options.class_names) source.class_list = options.class_names;
-  return assemble(path, std::move(source));
+  return assemble(path, std::move(source), options);
 }
 
 std::vector<std::string> numbered_classes(int count) {

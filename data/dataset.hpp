@@ -27,6 +27,14 @@ struct LoadOptions {
   std::optional<int> white;
   /// Picture files past so many of each split need not be decoded.
   std::optional<std::size_t> limit;
+  /// The column whose values tie images together, or "none". By default, its heading tells.
+  std::string group;
+};
+
+/// A column of the table of labels, such as the camera.
+struct Column {
+  std::string name;
+  std::vector<std::string> values;
 };
 
 /// A user's images, of one shape and one list of classes.
@@ -39,6 +47,7 @@ struct Dataset {
   /// The file that gave class numbers their names, when it lists more than the labels reach.
   std::optional<Path> long_class_list;
   bool holds_findings = false;  ///< Of a run, so chosen for being misclassified.
+  std::vector<Column> columns;
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }

@@ -3,6 +3,7 @@
 #include <boost/pending/disjoint_sets.hpp>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "core/parallel.hpp"
@@ -142,12 +143,13 @@ DisjointSets pictures_among(const Matrix& points) {
   return pictures;
 }
 
-}  // namespace
-
-DuplicateGroups DuplicateGroups::of(ImageView images) {
+DuplicateGroups groups_among(ImageView images, std::span<const int> known) {
   DuplicateGroups groups;
   if (images.count() == 0) return groups;
   DisjointSets pictures = pictures_among(thumbnails_of(images));
+  std::map<int, std::size_t> first_rows;
+  for (std::size_t row = 0; row < known.size(); ++row)
+    pictures.union_set(row, first_rows.try_emplace(known[row], row).first->second);
   std::vector<int> numbers(images.count(), -1);
   for (std::size_t row = 0; row < images.count(); ++row) {
     int& number = numbers[pictures.find_set(row)];
@@ -155,6 +157,14 @@ DuplicateGroups DuplicateGroups::of(ImageView images) {
     groups.of_row.push_back(number);
   }
   return groups;
+}
+
+}  // namespace
+
+DuplicateGroups DuplicateGroups::of(ImageView images) { return groups_among(images, {}); }
+
+DuplicateGroups DuplicateGroups::of(const ImageSet& set) {
+  return groups_among(set.images, set.groups);
 }
 
 DuplicateGroups DuplicateGroups::none(std::size_t images) {

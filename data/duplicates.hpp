@@ -10,6 +10,8 @@ namespace faultline::data {
 /// piece of evidence, and belong on one side of a split.
 struct DuplicateGroups {
   static DuplicateGroups of(ImageView images);
+  /// The set's own groups are joined too.
+  static DuplicateGroups of(const ImageSet& set);
   /// So many images, each a picture of its own.
   static DuplicateGroups none(std::size_t images);
 

@@ -32,10 +32,13 @@ Images select(ImageView images, std::span<const std::size_t> rows) {
 }
 
 ImageSet ImageSet::select(std::span<const std::size_t> rows) const {
-  ImageSet chosen{data::select(images, rows), {}};
-  if (!labels.empty()) {
-    for (const std::size_t row : rows) chosen.labels.push_back(labels[row]);
-  }
+  const auto of_rows = [&](const std::vector<int>& values) {
+    std::vector<int> some(values.empty() ? 0 : rows.size());
+    for (std::size_t i = 0; i < some.size(); ++i) some[i] = values[rows[i]];
+    return some;
+  };
+  ImageSet chosen{data::select(images, rows), of_rows(labels), of_rows(groups)};
+  for (const std::vector<int>& column : columns) chosen.columns.push_back(of_rows(column));
   return chosen;
 }
 
@@ -53,6 +56,8 @@ std::vector<int> ImageSet::present_classes() const {
 void ImageSet::truncate(std::size_t size) {
   images.pixels.resize(std::min(size, count()) * images.shape.size());
   labels.resize(std::min(size, labels.size()));
+  groups.resize(std::min(size, groups.size()));
+  for (std::vector<int>& column : columns) column.resize(count());
 }
 
 }  // namespace faultline::data

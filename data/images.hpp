@@ -62,6 +62,10 @@ Images select(ImageView images, std::span<const std::size_t> rows);
 struct ImageSet {
   Images images;
   std::vector<int> labels;
+  /// Images with the same number are of one video, patient or the like. Empty where none are known.
+  std::vector<int> groups;
+  /// For each of the data's `columns`, each image's value as a place in its list, or -1.
+  std::vector<std::vector<int>> columns;
 
   [[nodiscard]] std::size_t count() const { return images.count(); }
   [[nodiscard]] ImageSet select(std::span<const std::size_t> rows) const;

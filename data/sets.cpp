@@ -61,6 +61,8 @@ std::vector<std::uint32_t> checksums_of(ImageView images) {
 
 void append(ImageSet& set, const ImageSet& more) {
   if (more.count() == 0) return;
+  set.groups.clear();
+  set.columns.clear();
   set.images.append(more.images);
   set.labels.insert(set.labels.end(), more.labels.begin(), more.labels.end());
 }
@@ -78,7 +80,7 @@ ImageSet take_from(ImageSet& set, std::size_t count, Random random) {
 }
 
 ImageSet split_off(ImageSet& set, std::size_t count, Random random) {
-  const auto members = DuplicateGroups::of(set.images).members();
+  const auto members = DuplicateGroups::of(set).members();
   std::vector<std::size_t> taken;
   std::vector<std::size_t> left;
   for (const std::size_t group : random.choose(members.size(), members.size()))
@@ -160,7 +162,7 @@ ImageSet with_mirror_images(ImageSet set) {
 }
 
 HeldOutSplit hold_out(const ImageSet& images, int class_count, Random random) {
-  auto sides = held_out_rows(images, class_count, DuplicateGroups::of(images.images), random);
+  auto sides = held_out_rows(images, class_count, DuplicateGroups::of(images), random);
   // With one picture to each class, there is nothing else to calibrate on.
   if (sides[1].empty())
     sides = held_out_rows(images, class_count, DuplicateGroups::none(images.count()), random);

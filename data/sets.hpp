@@ -16,6 +16,7 @@ std::uint32_t checksum_of(ImageView image);
 /// Those of all the images, sorted.
 std::vector<std::uint32_t> checksums_of(ImageView images);
 
+/// Groups and columns are those of one data set, so they are dropped.
 void append(ImageSet& set, const ImageSet& more);
 
 /// Up to `count` different images, in random order.

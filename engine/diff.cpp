@@ -47,6 +47,7 @@ RunResult fuzz(const SearchOptions& options, const Context& context) {
 
 RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
   if (auto result = run.finished_earlier()) return *result;
+  run.find_weaknesses(clock.seconds());
   run.train_generator(clock.seconds());
   run.tune_generator(clock.seconds());
   if (job.stop_requested()) return run.description();
@@ -83,6 +84,7 @@ RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
     job.warn(run.plan().method->name +
              " stopped early: it could make no more mutants of seeds that the models get right, "
              "within its distance limit.");
+  run.add_examples(evaluator);
   return writer.finish(job.stop_requested());
 }
 

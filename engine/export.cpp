@@ -21,6 +21,7 @@
 #include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "engine/weaknesses/remeasure.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/repair/measures.hpp"
@@ -162,15 +163,37 @@ void write_pictures(const Export& chosen, const Path& folder) {
     write_file(folder / name, data::encode_png(run.findings.images[row]));
     const data::Finding& finding = run.findings.records[row];
     csv += fmt::format(
-        "\n{},{},{},{},{},{:.6f},{}", name, run.label(row), data::csv_cell(names[run.label(row)]),
+        "\n{},{},{},{},{},{:.6f}", name, run.label(row), data::csv_cell(names[run.label(row)]),
         unvetted ? "unvetted"
                  : data::kReviewStatusNames.at(static_cast<std::size_t>(run.status(row))),
-        row, finding.confidence, fmt::join(finding.predictions, ","));
+        row, finding.confidence);
+    for (const int answer : finding.predictions) csv += fmt::format(",{}", answer);
     for (Index column = 0; column < measures.cols(); ++column)
       csv += fmt::format(",{:.6g}", measures(i, column));
   }
   write_file(folder / "classes.txt", listed);
   write_file(folder / "findings.csv", csv + "\n");
+}
+
+/// The images on which a weakness was confirmed, as findings of no model.
+data::Findings weakness_set(const RunFolder& folder, int number, const DataOptions& given,
+                            Job& job) {
+  const RunResult summary = folder.read_summary();
+  if (number > std::ssize(summary.weaknesses))
+    throw InputError(
+        folder.path,
+        fmt::format("it has no weakness {}, but {} in all", number, summary.weaknesses.size()),
+        "Give --weakness the number that the report shows.");
+  const Inputs inputs = load_inputs(data_of_run(given, summary), job);
+  RemadeImages images(folder.read_weakness_images(summary)[number - 1], inputs.dataset);
+  if (images.set.count() == 0)
+    throw InputError(inputs.dataset.path, "it holds none of the weakness's real images",
+                     "Give the run's own --data.");
+  data::Findings findings{.class_names = summary.data.class_names,
+                          .images = std::move(images.set.images)};
+  for (const int label : images.set.labels)
+    findings.records.push_back({.label = label, .confidence = 1});
+  return findings;
 }
 
 /// Makes way for a new export, by removing only the pictures that an older one wrote.
@@ -195,7 +218,9 @@ WrittenImages export_findings(const ExportOptions& options, const Context& conte
   const Outputs outputs(job, options.output, options.data);
   const RunFolder folder = RunFolder::existing(options.run);
   Export chosen{.unvetted = options.unvetted};
-  if (!chosen.unvetted) {
+  if (options.weakness) {
+    chosen.run.findings = weakness_set(folder, *options.weakness, options.data, job);
+  } else if (!chosen.unvetted) {
     chosen.run = folder.read_findings();
   } else if (auto failures = folder.read_unvetted()) {
     chosen.run.findings = std::move(*failures);

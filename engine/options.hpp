@@ -20,6 +20,7 @@ struct DataOptions {
   std::vector<int> shape;
   std::optional<int> white;
   Path class_names;
+  std::string group;
 };
 
 struct OutputOptions {
@@ -111,6 +112,13 @@ struct MethodOptions {
   TuningOptions tuning;
 };
 
+struct WeaknessOptions {
+  std::string edits = "all";
+  std::optional<std::int64_t> queries;  ///< `--edit-queries`.
+  int conditions = 3;
+  std::optional<double> least_drop;  ///< `--min-drop`; in `gate`, `--max-drop`.
+};
+
 /// For `diff` and `fuzz`.
 struct SearchOptions {
   std::vector<Path> models;  ///< Files, cards, or the names of subjects.
@@ -124,13 +132,14 @@ struct SearchOptions {
   TrainingOptions training;
   CoverageOptions coverage;
   bool show_sources = false;
+  WeaknessOptions weaknesses;
 };
 
 struct GateOptions {
   SearchOptions search;  ///< The models are the reference and then the candidate.
   std::vector<Path> suites;
   Path waivers;
-  double tolerance = 0;
+  std::optional<double> tolerance;
   double suite_tolerance = 0;
   double max_ratio = 2;
 };
@@ -196,6 +205,7 @@ struct ExportOptions {
   std::optional<int> wrong;
   std::string verdict = "usable";
   bool unvetted = false;
+  std::optional<int> weakness;
   Path model;
   DataOptions data;
   SelectionOptions selection;

@@ -13,6 +13,7 @@
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "engine/weaknesses/remeasure.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -78,16 +79,10 @@ std::vector<oracle::Card> own_cards(const RunFolder& folder, const RunResult& su
 }
 
 /// Findings are too hard to work out preprocessing from, so real data is used where it can be had.
-std::vector<oracle::Model> other_models(const RunFolder& folder, const RunResult& summary,
-                                        const ReplayOptions& options,
-                                        const data::Findings& findings, Job& job) {
+Inputs other_models(const RunFolder& folder, const RunResult& summary, const ReplayOptions& options,
+                    const data::Findings& findings, Job& job) {
   const std::vector<std::string>& classes = findings.class_names;
-  DataOptions real = options.data;
-  if (real.path.empty() && exists(summary.data.path)) {
-    real.path = summary.data.path;
-    if (summary.settings.shape) real.shape = {summary.data.shape.begin(), summary.data.shape.end()};
-    if (summary.settings.white) real.white = summary.settings.white;
-  }
+  const DataOptions real = data_of_run(options.data, summary);
   std::vector<oracle::Card> cards = job.cards(options.models);
   if (!real.path.empty()) {
     Inputs inputs = load_inputs(real, job, cards);
@@ -104,10 +99,11 @@ std::vector<oracle::Model> other_models(const RunFolder& folder, const RunResult
           !model.mapping.is_identity() && std::ranges::is_permutation(model.mapping.columns, order))
         model.mapping.columns = order;
     }
-    return std::move(inputs.models);
+    return inputs;
   }
   for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path);
-  return oracle::load_models(cards, dataset_of(folder, findings), oracle::Purpose::predicting);
+  return {{},
+          oracle::load_models(cards, dataset_of(folder, findings), oracle::Purpose::predicting)};
 }
 
 /// What has changed since the run that can change a model's answers.
@@ -130,6 +126,25 @@ std::vector<std::string> changes_since(const RunResult& then, const ModelInfo& m
   return changes;
 }
 
+void remeasure_weaknesses(const RunFolder& folder, const RunResult& summary, const Inputs& inputs,
+                          ReplayResult& result, Job& job) {
+  const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary);
+  for (ReplayedModel& entry : result.models) entry.weaknesses.emplace();
+  for (std::size_t place = 0; place < stored.size(); ++place) {
+    const RemadeImages images(stored[place], inputs.dataset);
+    if (images.set.count() == 0) {
+      job.warn("Weaknesses are measured again only with the run's real images as --data.");
+      continue;
+    }
+    for (std::size_t i = 0; i < inputs.models.size(); ++i) {
+      const RemeasuredWeakness now =
+          remeasured(summary, place, images, inputs.models[i], stored.size());
+      if (auto& list = result.models[i].weaknesses) list->push_back(now);
+      result.passed &= now.status != "open";
+    }
+  }
+}
+
 }  // namespace
 
 ReplayResult replay(const ReplayOptions& options, const Context& context) {
@@ -141,14 +156,17 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
   const RunResult summary = folder.summary_if_any();
   const std::vector<std::size_t> usable = run.usable_rows();
   ReplayResult result{std::ssize(findings.records), std::ssize(usable)};
-  if (findings.records.empty()) return result;
-
   const bool are_own = options.models.empty();
-  const std::vector<oracle::Model> models =
-      are_own ? oracle::load_models(own_cards(folder, summary, findings.model_names.size(),
-                                              options.own_models, job),
-                                    dataset_of(folder, findings), oracle::Purpose::predicting)
-              : other_models(folder, summary, options, findings, job);
+  if (findings.records.empty() && (are_own || summary.weaknesses.empty())) return result;
+
+  const Inputs inputs =
+      are_own
+          ? Inputs{{},
+                   oracle::load_models(own_cards(folder, summary, findings.model_names.size(),
+                                                 options.own_models, job),
+                                       dataset_of(folder, findings), oracle::Purpose::predicting)}
+          : other_models(folder, summary, options, findings, job);
+  const std::vector<oracle::Model>& models = inputs.models;
   for (std::size_t i = 0; i < models.size(); ++i) {
     const Matrix answers = models[i].log_probabilities(findings.images);
     ReplayedModel entry{model_info(models[i]), std::ranges::count_if(usable, [&](std::size_t row) {
@@ -168,6 +186,7 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
     result.passed &= entry.changed.value_or(entry.wrong) == 0;
     result.models.push_back(std::move(entry));
   }
+  if (!are_own) remeasure_weaknesses(folder, summary, inputs, result, job);
   return result;
 }
 

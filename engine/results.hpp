@@ -11,6 +11,7 @@
 
 #include "core/funnel.hpp"
 #include "engine/figures.hpp"
+#include "engine/weaknesses.hpp"
 
 namespace faultline {
 
@@ -47,6 +48,10 @@ struct RunSettings {
   PoseBounds pose;
   std::optional<double> coverage_goal;
   std::optional<std::int64_t> max_findings;
+  std::optional<std::string> group, edits;
+  std::optional<std::int64_t> edit_queries;
+  std::optional<int> conditions;
+  std::optional<double> min_drop;
   Named<std::string>
       fuzzer;  ///< The fuzzer's options that were given. JSON has them beside the rest.
 };
@@ -61,6 +66,10 @@ struct ReviewCounts {
   std::array<double, 2> interval{};
 };
 
+/// The `method` of the run that a gate's folder is. It has no referee, and searched only for
+/// weaknesses.
+inline constexpr const char* kGateMethod = "weaknesses";
+
 /// A search. It is stored as the run's summary.json.
 struct RunResult : Measurement, Machine {
   int format_version = 1;
@@ -70,6 +79,9 @@ struct RunResult : Measurement, Machine {
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
   std::optional<Path> report;  ///< Absent until the search has ended.
+
+  std::vector<Weakness> weaknesses;
+  std::optional<WeaknessSearch> weakness_search;  ///< Absent when none was made.
 
   std::int64_t queries = 0;
   std::int64_t findings = 0;
@@ -131,8 +143,11 @@ struct GateResult {
   std::string reference;
   std::string candidate;
   std::vector<GateCheck> checks;
+  std::vector<Weakness> weaknesses;  ///< The reference's too.
+  std::optional<WeaknessSearch> weakness_search;
   std::string tried;
   std::vector<std::string> warnings;
+  std::optional<Path> report;
 };
 
 struct CheckResult : Measurement {
@@ -154,6 +169,7 @@ struct ReplayedModel : ModelInfo {
   std::optional<std::int64_t> changed;  ///< This and the next two are for the run's own models.
   std::optional<std::vector<std::int64_t>> changed_rows;
   std::optional<std::vector<std::string>> differences;
+  std::optional<std::vector<RemeasuredWeakness>> weaknesses;  ///< For other models.
 };
 
 struct ReplayResult {

@@ -1,7 +1,7 @@
 #include "data/results/review.hpp"
 #include "core/random.hpp"
 #include "data/results/findings.hpp"
-#include "data/results/gallery.hpp"
+
 #include "engine/engine.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -64,14 +64,13 @@ ReviewResult finish_review(const ReviewOptions& options, const Context& context)
 
   RunResult summary = folder.read_summary();
   require_matching(summary, run.findings, folder.summary());
-  const data::Gallery gallery = data::load_gallery(folder.gallery(), run.findings.images.shape);
+
   add_review(summary, run);
   summary.verdict = verdict_of(summary);
   if (summary.report) summary.report = folder.report();
   write_file(folder.review(), data::review_text(run.review, run.findings));
   save_result(summary, folder.summary());
-  if (summary.report && is_own_work(folder.report()))
-    write_file(folder.report(), run_page(summary, run.findings, gallery));
+  if (summary.report && is_own_work(folder.report())) folder.draw_report(summary, run.findings);
   return {summary.review.value_or(ReviewCounts()), summary.reliable};
 }
 

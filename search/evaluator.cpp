@@ -152,6 +152,42 @@ void Evaluator::store(const EvaluatedBatch& evaluated, std::size_t row,
   findings.records.push_back(std::move(finding));
 }
 
+void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::size_t most) {
+  EvaluatedBatch batch{.candidates = std::move(candidates)};
+  const auto& [images, origins] = batch.candidates;
+  for (const oracle::Classifier* model : models_)
+    batch.log_probabilities.push_back(model->log_probabilities(images));
+  std::vector<std::size_t> rows;
+  for (Index row = 0; row < std::ssize(origins); ++row) {
+    const int label = origins[row].asked_class;
+    const auto is_right = [&](int model) {
+      return model >= std::ssize(models_) ||
+             oracle::answer_of(batch.log_probabilities[model], row) == label;
+    };
+    if (is_failing(batch.log_probabilities, row, label) && !is_right(wrong) && is_right(right))
+      rows.push_back(row);
+  }
+  const std::vector<oracle::Verdict> verdicts = referee_.assess(data::select(images, rows));
+  std::size_t added = 0;
+  for (const bool must_be_accepted : {true, false}) {
+    for (std::size_t i = 0; i < rows.size() && added < most; ++i) {
+      const oracle::Verdict& verdict = verdicts[i];
+      if (verdict.label != origins[rows[i]].asked_class || verdict.accepted() != must_be_accepted)
+        continue;
+      const oracle::ShiftedCrops shifted = referee_.pixel_distance.shifted_crops(images[rows[i]]);
+      if (has_duplicate(shifted, verdict.label)) continue;
+      index(shifted, verdict.label);
+      store(batch, rows[i], verdict, findings_);
+      findings_.records.back().query = funnel_.queries;
+      for (std::int64_t* count :
+           {&funnel_.failing, &funnel_.realistic, &funnel_.labelled, &funnel_.distinct})
+        ++*count;
+      ++added;
+    }
+    if (added > 0) return;
+  }
+}
+
 void Evaluator::resume(SearchState earlier, double seconds) {
   constexpr std::size_t kAtOnce = 1024;
   funnel_ = earlier.funnel;

@@ -66,6 +66,11 @@ class Evaluator {
   /// Charges the queries and stores the findings. Settles the batch's outcomes.
   void commit(EvaluatedBatch& evaluated);
 
+  /// Stores up to `most` of these named edits of real images, on which the model `wrong` fails and
+  /// the model `right`, if there is one, does not. They cost no queries. Haze or noise can be too
+  /// far from the data for the referee, so if it accepts none, its label alone is enough.
+  void add_examples(Candidates candidates, int wrong, int right, std::size_t most);
+
   /// Goes on from an earlier search of so many `seconds`, which counts against the budget.
   void resume(SearchState earlier, double seconds);
   /// Charges another rank's queries, and stores those of its findings that are no near duplicates.

@@ -70,6 +70,20 @@ oracle::Value swapped(oracle::Graph& graph, oracle::Value logits) {
   return oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {logits}}, swap, {});
 }
 
+Path blind_to_hazy_trousers() {
+  return changed_example([](oracle::Graph& graph, oracle::Value logits) {
+    const oracle::Value negated = graph.flatten(graph.affine(oracle::Graph::kInput, -1, 0));
+    const oracle::Value darkest = oracle::reduced(graph, oracle::Op::max, negated, {0}, true);
+    oracle::Weight weights = oracle::Weight::filled({10, 1}, 0);
+    weights.values[1] = -1000;
+    const oracle::Value excess =
+        graph.apply(oracle::Op::clip, graph.affine(darkest, -100, -6), 0, 1);
+    return graph.combine(
+        oracle::Op::add, logits,
+        oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {excess}}, weights, {}));
+  });
+}
+
 std::vector<oracle::AnswerPair> differences(int second_wrong, int first_wrong, int images) {
   std::vector<oracle::AnswerPair> pairs(images);
   for (int row = 0; row < images; ++row)

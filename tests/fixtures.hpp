@@ -29,6 +29,8 @@ Path changed_example(const Stage& after, const Stage& before = {});
 Stage leaning(int label, float amount);
 /// Exchanges the first two of ten logits.
 oracle::Value swapped(oracle::Graph& graph, oracle::Value logits);
+/// The example model, which never answers 1 when no pixel is darker than 6% of white.
+Path blind_to_hazy_trousers();
 
 /// Answers to different pictures of class 0, of which only the second model, or the first, gets so
 /// many wrong.

@@ -153,7 +153,8 @@ bool CsvReader::next(CsvRow& row) {
   return true;
 }
 
-std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow& headings) {
+std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow& headings,
+                                    const CsvRow& optional) {
   CsvReader reader(std::move(stream), headings);
   CsvRow header;
   reader.next(header);
@@ -161,10 +162,18 @@ std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow
   for (CsvRow row; reader.next(row);) {
     if (row == header) continue;
     rows.push_back({.place = reader.place()});
-    for (const std::string& name : headings)
-      rows.back().cells.push_back(row.at(std::ranges::find(header, name, lower) - header.begin()));
+    for (const CsvRow* names : {&headings, &optional}) {
+      for (const std::string& name : *names) {
+        const auto column = std::ranges::find(header, name, lower);
+        rows.back().cells.push_back(column == header.end() ? "" : row.at(column - header.begin()));
+      }
+    }
   }
   return rows;
+}
+
+bool is_missing(std::string_view cell) {
+  return is_one_of(cell, {"", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"});
 }
 
 std::string csv_cell(std::string_view text) {

@@ -47,8 +47,12 @@ struct PlacedRow {
   std::string place;
 };
 /// The cells under these headings, in this order, of a table with a header. Other columns may have
-/// gaps.
-std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow& headings);
+/// gaps. Those under the `optional` headings follow, and are empty where the table lacks one.
+std::vector<PlacedRow> read_columns(std::unique_ptr<Stream> stream, const CsvRow& headings,
+                                    const CsvRow& optional = {});
+
+/// Whether the cell is empty, or says that there is no value.
+bool is_missing(std::string_view cell);
 
 /// The text as a quoted cell, which no spreadsheet will run as a formula.
 std::string csv_cell(std::string_view text);

@@ -105,15 +105,17 @@ void cmyk_to_rgb(Images& image) {
   }
 }
 
+[[noreturn]] void throw_jpeg_error(j_common_ptr codec) {
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  codec->err->format_message(codec, message.data());
+  throw CodecError(message.data());
+}
+
 Decoded decode_jpeg(std::string_view bytes) {
   jpeg_error_mgr errors{};
   jpeg_decompress_struct jpeg{};
   jpeg.err = jpeg_std_error(&errors);
-  errors.error_exit = [](j_common_ptr codec) {
-    std::array<char, JMSG_LENGTH_MAX> message{};
-    codec->err->format_message(codec, message.data());
-    throw CodecError(message.data());
-  };
+  errors.error_exit = throw_jpeg_error;
   // libjpeg would only warn, and paint the missing part grey.
   errors.emit_message = [](j_common_ptr codec, int) {
     if (codec->err->msg_code == JWRN_JPEG_EOF) throw CodecError("it is truncated");
@@ -202,6 +204,35 @@ Images decode_picture(std::string_view bytes, const std::string& name,
   }
   throw InputError(name, "this is neither a PNG nor a JPEG picture",
                    "Convert it to PNG (mogrify -format png FILE), or take it out of the data.");
+}
+
+std::string encode_jpeg(ImageView image, int quality) {
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct jpeg{};
+  jpeg.err = jpeg_std_error(&errors);
+  errors.error_exit = throw_jpeg_error;
+  jpeg_create_compress(&jpeg);
+  unsigned char* bytes = nullptr;
+  unsigned long size = 0;
+  const std::shared_ptr<void> release(nullptr, [&](void*) {
+    jpeg_destroy_compress(&jpeg);
+    std::free(bytes);
+  });
+  jpeg_mem_dest(&jpeg, &bytes, &size);
+  jpeg.image_width = image.shape.width;
+  jpeg.image_height = image.shape.height;
+  jpeg.input_components = image.shape.channels;
+  jpeg.in_color_space = image.shape.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+  jpeg_set_defaults(&jpeg);
+  jpeg_set_quality(&jpeg, quality, TRUE);
+  jpeg_start_compress(&jpeg, TRUE);
+  const std::size_t line = image.shape.size() / image.shape.height;
+  while (jpeg.next_scanline < jpeg.image_height) {
+    auto* row = const_cast<JSAMPLE*>(&image.pixels[jpeg.next_scanline * line]);
+    jpeg_write_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_compress(&jpeg);
+  return {bytes, bytes + size};
 }
 
 std::string encode_png(ImageView image) {

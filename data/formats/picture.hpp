@@ -16,5 +16,7 @@ Images decode_picture(
     const std::function<int(int)>& white_for = [](int) { return 65535; });
 
 std::string encode_png(ImageView image);
+/// `quality` is from 1 to 100.
+std::string encode_jpeg(ImageView image, int quality);
 
 }  // namespace faultline::data

@@ -71,6 +71,13 @@ Findings read_findings(const Hdf5Reader& file) {
     read("origin/bend", Warp{}.size(),
          [](Finding& f, Row row) { std::ranges::copy(row, f.origin.warp.begin()); });
   }
+  if (file.has("origin/edits")) {
+    read("origin/edits", kEditCount,
+         [](Finding& f, Row row) { std::ranges::copy(row, f.origin.edits.strengths.begin()); });
+    read("origin/edit_seed", 1, [](Finding& f, Row row) {
+      f.origin.edits.seed = static_cast<std::uint32_t>(std::llround(row[0]));
+    });
+  }
   read("origin/pose", 6, [](Finding& f, Row row) {
     const std::vector<float> pose(row.begin(), row.end());
     f.origin.pose = {pose[0], pose[1], pose[2], pose[3], pose[4], pose[5]};
@@ -144,6 +151,11 @@ std::string encode_findings(const Findings& findings, Packing packing) {
        [](const Finding& f) { return f.probabilities; });
   scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
   rows("origin/bend", {Warp{}.size()}, [](const Finding& f) { return f.origin.warp; });
+  if (std::ranges::any_of(findings.records,
+                          [](const Finding& f) { return !f.origin.edits.is_empty(); })) {
+    rows("origin/edits", {kEditCount}, [](const Finding& f) { return f.origin.edits.strengths; });
+    scalars("origin/edit_seed", [](const Finding& f) { return f.origin.edits.seed; });
+  }
   rows("origin/latent", {latent}, [&](const Finding& f) {
     std::vector<float> padded = f.origin.latent;
     padded.resize(latent, NAN);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/files.hpp"
+#include "data/edits.hpp"
 #include "data/images.hpp"
 #include "data/transforms.hpp"
 
@@ -18,6 +19,7 @@ struct Origin {
   Pose pose;
   Warp warp{};
   int lineage = -1;  ///< The population that bred it, or -1.
+  Edits edits;
   bool operator==(const Origin&) const = default;
 };
 

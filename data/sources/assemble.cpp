@@ -115,7 +115,7 @@ void Labels::add(const std::string& spelling) {
   rows_.push_back(codes_.try_emplace(spelling, static_cast<int>(codes_.size())).first->second);
 }
 
-Dataset assemble(const Path& path, Source source) {
+Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
   std::erase_if(source.parts, [](const SourcePart& part) { return part.images.count() == 0; });
   if (source.parts.empty()) throw InputError(path, "it holds no images", "Check the path.");
   const auto unlabelled = [](const SourcePart& part) { return part.labels.rows().empty(); };
@@ -125,6 +125,7 @@ Dataset assemble(const Path& path, Source source) {
   dataset.class_names = source.class_names;
   dataset.notes = source.notes;
   const ImageShape shape = source.parts.front().images.shape;
+  std::map<Split, std::vector<Cells>> cells;
   std::map<Split, std::size_t> bytes;
   for (const SourcePart& part : source.parts) bytes[part.split] += part.images.pixels.size();
   for (SourcePart& part : source.parts) {
@@ -135,6 +136,8 @@ Dataset assemble(const Path& path, Source source) {
                        "Keep each data set in a folder of its own, or name one file.");
     }
     ImageSet& set = dataset.splits[part.split];
+    part.cells.resize(part.images.count());
+    std::ranges::move(part.cells, std::back_inserter(cells[part.split]));
     if (set.count() == 0) {
       set.images = std::move(part.images);
       set.images.pixels.reserve(bytes[part.split]);
@@ -146,6 +149,7 @@ Dataset assemble(const Path& path, Source source) {
       class_of_code[code] = classes.at(spelling);
     for (const int code : part.labels.rows()) set.labels.push_back(class_of_code[code]);
   }
+  add_columns(cells, options, dataset);
   return dataset;
 }
 

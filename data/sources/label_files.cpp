@@ -39,11 +39,15 @@ class TableOfLabels {
   /// False when the table labels none of the pictures.
   [[nodiscard]] bool apply(const Path& table) const {
     std::vector<Entry> entries;
+    CsvRow header;
     for (auto& [cells, place] : rows_in(table)) {
       const auto name =
           std::ranges::find_if(cells, [&](const auto& cell) { return picture(cell) != nullptr; });
+      if (name == cells.end() && entries.empty()) header = cells;
       if (name == cells.end() || cells.size() < 2) continue;
       PictureFile* file = picture(*name);
+      // The label is among these, but a column that only repeats it is dropped later.
+      file->cells = other_cells(header, cells, {static_cast<std::size_t>(name - cells.begin())});
       // What follows the name comes first, since a column before it often counts the rows.
       std::ranges::rotate(cells, name);
       entries.push_back({file, {cells.begin() + 1, cells.end()}, place});

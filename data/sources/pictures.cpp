@@ -83,6 +83,7 @@ std::optional<std::size_t> decode_all(const std::vector<PictureFile>& files, Ima
     if (needs_colour) return {};
     for (const PictureFile* file : members) {
       if (!file->label.empty()) part.labels.add(file->label);
+      part.cells.push_back(file->cells);
     }
     source.parts.push_back(std::move(part));
   }

@@ -11,6 +11,7 @@ struct PictureFile {
   Path path;
   std::string label;  ///< Empty when it has none.
   Split split = Split::whole;
+  Cells cells;
 };
 
 /// True for the name of any picture, also in a format that we then refuse by name.

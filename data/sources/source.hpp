@@ -7,6 +7,7 @@
 
 #include "data/dataset.hpp"
 #include "data/formats/stream.hpp"
+#include "data/sources/columns.hpp"
 
 /// Each kind of data set is read into a `Source`, and `assemble` makes a `Dataset` of any of them.
 namespace faultline::data {
@@ -27,6 +28,7 @@ struct SourcePart {
   Split split = Split::whole;
   Images images;
   Labels labels;
+  std::vector<Cells> cells;  ///< Empty, or for each image.
 };
 
 struct Source {
@@ -44,7 +46,7 @@ struct Source {
 Source read_source(const Path& path, const LoadOptions& options);
 
 /// Numbers the classes alike in all parts, and joins the parts of each split.
-Dataset assemble(const Path& path, Source source);
+Dataset assemble(const Path& path, Source source, const LoadOptions& options = {});
 
 /// The stated white, or else that of the fewest bits (8, 10, 12, 14 or 16) that hold the brightest.
 int white_level(int brightest, const LoadOptions& options);

@@ -41,7 +41,7 @@ std::size_t label_column(const CsvRow& header) {
 }
 
 std::string label_in(const CsvRow& row, std::size_t column, const std::string& place) {
-  if (is_one_of(row[column], {"", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"})) {
+  if (is_missing(row[column])) {
     throw InputError(place, "the label is missing", "Fill it in, or take the row out.");
   }
   const auto number = parse_cell(row[column]);
@@ -190,13 +190,18 @@ void read_path_rows(CsvReader& csv, const Path& table, const CsvRow& header, Csv
       throw InputError(csv.place(), fmt::format("there is no picture {}", quote(row[path_at])),
                        "Give paths relative to the folder of the CSV file.");
     }
-    listed.emplace_back(PictureFile{*path, label_in(row, label_at, csv.place())},
-                        split_column.count(row));
+    listed.emplace_back(
+        PictureFile{
+            .path = *path,
+            .label = label_in(row, label_at, csv.place()),
+            .cells = other_cells(header, row,
+                                 {path_at, label_at, split_column.position().value_or(kNoColumn)})},
+        split_column.count(row));
   } while (csv.next(row));
   const std::map<std::string, Split> splits = split_column.splits(tables.pixels.notes);
   for (const auto& [file, value] : listed) {
     if (splits.contains(value))
-      tables.pictures.push_back({file.path, file.label, splits.at(value)});
+      tables.pictures.push_back({file.path, file.label, splits.at(value), file.cells});
   }
 }
 

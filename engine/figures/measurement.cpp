@@ -74,15 +74,26 @@ void warn_of_missing_answers(const oracle::Model& model, const Matrix& answers, 
   }
 }
 
+std::vector<Matrix> answers_of(const std::vector<oracle::Model>& models, data::ImageView images,
+                               Job& job) {
+  std::vector<Matrix> answers;
+  for (const oracle::Model& model : models)
+    warn_of_missing_answers(model, answers.emplace_back(model.log_probabilities(images)), job);
+  return answers;
+}
+
 Measurement measure_models(Measurement description, const std::vector<oracle::Model>& models,
                            const data::ImageSet& images, Job& job) {
-  const auto groups = data::DuplicateGroups::of(images.images);
+  return measurement_of(std::move(description), answers_of(models, images.images, job), images);
+}
+
+Measurement measurement_of(Measurement description, const std::vector<Matrix>& answers,
+                           const data::ImageSet& images) {
+  const auto groups = data::DuplicateGroups::of(images);
   description.data.images = static_cast<std::int64_t>(images.count());
   description.data.pictures = groups.count;
-  std::vector<Matrix> answers;
-  for (int second = 0; second < std::ssize(models); ++second) {
-    const Matrix& own = answers.emplace_back(models[second].log_probabilities(images.images));
-    warn_of_missing_answers(models[second], own, job);
+  for (int second = 0; second < std::ssize(answers); ++second) {
+    const Matrix& own = answers[second];
     ModelInfo& info = description.models[second];
     info.accuracy = oracle::accuracy(own, images.labels);
     info.not_a_number = oracle::count_rows_of(own, oracle::kNotANumberScore);

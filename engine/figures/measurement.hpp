@@ -22,8 +22,14 @@ Measurement describe_inputs(const Inputs& inputs);
 
 /// Warns of the answers that are NaN, or outputs that are no class.
 void warn_of_missing_answers(const oracle::Model& model, const Matrix& answers, Job& job);
+/// Each model's log-probabilities, with those warnings.
+std::vector<Matrix> answers_of(const std::vector<oracle::Model>& models, data::ImageView images,
+                               Job& job);
 
-/// Runs the models on `images` of the measuring split, and adds that to their `description`.
+/// Adds the models' `answers` to `images` of the measuring split to their `description`.
+Measurement measurement_of(Measurement description, const std::vector<Matrix>& answers,
+                           const data::ImageSet& images);
+/// Both of those.
 Measurement measure_models(Measurement description, const std::vector<oracle::Model>& models,
                            const data::ImageSet& images, Job& job);
 

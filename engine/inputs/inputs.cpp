@@ -44,6 +44,7 @@ Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card
   if (!options.split.empty() && !split)
     throw invalid_value("split", options.split, "train, val or test");
   data::LoadOptions loading = load_options(options);
+  loading.group = options.group;
   if (!options.class_names.empty()) loading.class_names = options.class_names;
   if (limit) loading.limit = std::max<std::size_t>(*limit, kLeastLoaded);
   data::Dataset dataset = data::load_dataset(job.required(options.path, "data"), loading);

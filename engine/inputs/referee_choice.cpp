@@ -38,9 +38,7 @@ oracle::Referee RefereeChoice::applied_to(oracle::Referee referee,
   // Its own training images would flatter the referee, so its held-out figures then stand.
   if (real == nullptr || (!model_ && (strictness_ == 0 || !real->has_unseen_split())))
     return referee;
-  const oracle::Shape sides = referee.judge.session().input_shape();
-  const data::ImageSet some = measuring_sample(
-      *real, {static_cast<int>(sides[1]), static_cast<int>(sides[2]), static_cast<int>(sides[0])});
+  const data::ImageSet some = measuring_sample(*real, referee.shape());
   if (model_) oracle::adopt_labeller(referee, model_, some);
   oracle::measure_acceptance(referee, some);
   return referee;

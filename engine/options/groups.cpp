@@ -34,7 +34,9 @@ Options data_options(DataOptions& data) {
         "N",
         "The value of white in pixels of more than 8 bits (from the brightest).",
         {1, INT32_MAX}},
-       {"class-names", &data.class_names, "FILE", "Class names, one per line."}});
+       {"class-names", &data.class_names, "FILE", "Class names, one per line."},
+       {"group", &data.group, "COLUMN",
+        "The column whose images count once, such as a video, or none (by its heading)."}});
 }
 
 Options output_options(OutputOptions& output, const std::string& value, const std::string& help) {
@@ -93,6 +95,18 @@ Options referee_options(RefereeOptions& referee) {
                               {-2, 6}},
                              {"referee", &referee.model, "MODEL",
                               "A stronger classifier of your own, to give the labels."}});
+}
+
+Options edit_options(WeaknessOptions& weaknesses) {
+  return grouped(
+      "Weaknesses",
+      {{"edits", &weaknesses.edits, "LIST",
+        "The edits to try, with any limits: all,rotate=0 or blur=2,haze,contrast- or none."},
+       {"conditions",
+        &weaknesses.conditions,
+        "N",
+        "The most conditions that a weakness may have.",
+        {1, 3}}});
 }
 
 Options training_options(TrainingOptions& training) {

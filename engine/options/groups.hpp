@@ -23,6 +23,8 @@ Option seed_option(std::int64_t& seed);
 Option pose_option(std::string& pose);
 Options generator_options(GeneratorOptions& generator);
 Options referee_options(RefereeOptions& referee);
+/// All but the budget and the least drop.
+Options edit_options(WeaknessOptions& weaknesses);
 /// All but the budget.
 Options training_options(TrainingOptions& training);
 Options tuning_options(TuningOptions& tuning);

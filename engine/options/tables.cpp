@@ -26,7 +26,7 @@ Options search_table(SearchOptions& options, const std::string& value, const std
        output_options(options.output, value, help),
        resume_options(options.output),
        grouped("Output", {{"show-sources", &options.show_sources, "",
-                           "In the report, show each edited training image beside its finding."}}),
+                           "In the report, show real training images beside their edits."}}),
        generator_options(options.generator),
        grouped("Generator", training_budget),
        method_options(options.method),
@@ -46,8 +46,16 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
        "Budget in images run through the models; repeatable (50,000).",
        {1}},
       {"time", &options.budget.seconds, "TIME", "Budget for the whole command, such as 90s."}};
+  const Options weaknesses{
+      {"edit-queries", &options.weaknesses.queries, "N",
+       "A further budget, to search for weaknesses; 0 for none (--queries, up to 100,000)."},
+      {"min-drop",
+       &options.weaknesses.least_drop,
+       "SHARE",
+       "The lost accuracy that a weakness must surely exceed (what retraining can cause).",
+       {0, 1}}};
   return joined(
-      {grouped("Search", own),
+      {grouped("Search", own), edit_options(options.weaknesses), grouped("Weaknesses", weaknesses),
        search_table(options, "RUN", "The folder for the findings, the summary and the report.")});
 }
 
@@ -83,15 +91,24 @@ Options gate_table(GateOptions& options) {
       {"queries",
        &options.search.budget.count,
        "N",
-       "Budget of the two searches together (40,000).",
+       "Budget of the search for weaknesses (100,000; for large images 20,000), and of the two "
+       "with a generator (40,000).",
        {2}},
+      {"time", &options.search.budget.seconds, "TIME",
+       "Make fewer queries, if those would take longer."},
+      {"max-drop",
+       &options.search.weaknesses.least_drop,
+       "SHARE",
+       "The accuracy that the candidate may lose in a weakness (what retraining can cause).",
+       {0, 1}},
       {"suite", &options.suites, "SET", "A saved run or set, on which nothing may get worse."},
       {"waivers", &options.waivers, "FILE.csv",
-       "Confusions to accept, with the columns label and answer."},
+       "Mistakes to accept, with the columns label, answer and perhaps conditions."},
       {"tolerance",
        &options.tolerance,
        "SHARE",
-       "Accuracy on real images that the candidate may lose.",
+       "Accuracy on real images that the candidate may lose (a twentieth of the reference's "
+       "errors).",
        {0, 1}},
       {"suite-tolerance",
        &options.suite_tolerance,
@@ -103,14 +120,13 @@ Options gate_table(GateOptions& options) {
        "R",
        "Regressions that the search may find for each fix.",
        {0, 1e6}}};
-  Options shared =
-      without(search_table(options.search, "FOLDER",
-                           "For junit.xml, summary.md, gate.json and the two searches."),
-              {"variant", "black-box"});
+  Options shared = without(search_table(options.search, "FOLDER",
+                                        "For report.html, junit.xml, summary.md and gate.json."),
+                           {"variant", "black-box"});
   for (const Option& unused : joined({fuzzer_options(options.search.method.fuzzer),
                                       tuning_options(options.search.method.tuning)}))
     shared = without(shared, {unused.name});
-  return joined({grouped("Gate", own), shared});
+  return joined({grouped("Gate", own), edit_options(options.search.weaknesses), shared});
 }
 
 Options compare_table(CompareOptions& options) {
@@ -144,23 +160,29 @@ Options replay_table(ReplayOptions& options) {
 Options export_table(ExportOptions& options) {
   std::vector<std::string> verdicts = choices_of(data::kReviewStatusNames);
   verdicts.insert(verdicts.begin(), {"usable", "all"});
-  const Options own{{"kind", &options.kinds, "L:A:B",
-                     "Only this label and these answers, by name or number; * is any."},
-                    {"wrong",
-                     &options.wrong,
-                     "N",
-                     "Only findings on which model 1, or 2, is wrong.",
-                     {1, kMostTestedModels}},
-                    {"verdict",
-                     &options.verdict,
-                     "NAME",
-                     "By a person's review; usable is all but unrecognisable.",
-                     {},
-                     verdicts},
-                    {"unvetted", &options.unvetted, "",
-                     "Write the failures that --keep-unvetted kept, in place of the findings."},
-                    {"model", &options.model, "MODEL",
-                     "With --data: add this model's measures, which --select goes by."}};
+  const Options own{
+      {"kind", &options.kinds, "L:A:B",
+       "Only this label and these answers, by name or number; * is any."},
+      {"wrong",
+       &options.wrong,
+       "N",
+       "Only findings on which model 1, or 2, is wrong.",
+       {1, kMostTestedModels}},
+      {"verdict",
+       &options.verdict,
+       "NAME",
+       "By a person's review; usable is all but unrecognisable.",
+       {},
+       verdicts},
+      {"unvetted", &options.unvetted, "",
+       "Write the failures that --keep-unvetted kept, in place of the findings."},
+      {"weakness",
+       &options.weakness,
+       "N",
+       "Write the held-out images of this weakness, counted from 1, in place of the findings.",
+       {1, 1000}},
+      {"model", &options.model, "MODEL",
+       "With --data: add this model's measures, which --select goes by."}};
   return joined({output_options(options.output, "PATH", "An .npz file, or else a folder."),
                  grouped("Export", own),
                  selection_options(options.selection),

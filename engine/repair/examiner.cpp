@@ -20,7 +20,7 @@ Examiner::Examiner(const oracle::Model& original, data::ImageSet real, data::Ima
                    float epsilon, const Random& random)
     : real_(std::move(real)),
       held_out_(std::move(held_out)),
-      groups_(data::DuplicateGroups::of(real_.images)),
+      groups_(data::DuplicateGroups::of(real_)),
       original_answers_(original.log_probabilities(real_.images)),
       epsilon_(epsilon),
       random_(random) {}

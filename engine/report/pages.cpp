@@ -18,22 +18,6 @@ namespace {
 constexpr std::size_t kComparedExamples = 22;
 constexpr int kProgressPoints = 60;
 
-View gate_view(const GateResult& result) {
-  View view{{"verdict", name_of(result.verdict)},
-            {"reference", result.reference},
-            {"candidate", result.candidate},
-            {"tried", result.tried},
-            {"warnings", result.warnings},
-            {"checks", View::array()},
-            {"failures", std::ranges::count(result.checks, GateVerdict::fail, &GateCheck::verdict)},
-            {"errors",
-             std::ranges::count(result.checks, GateVerdict::inconclusive, &GateCheck::verdict)}};
-  for (const GateCheck& check : result.checks)
-    view["checks"].push_back(
-        {{"name", check.name}, {"verdict", name_of(check.verdict)}, {"reason", check.reason}});
-  return view;
-}
-
 /// The mean count of findings, from the moments at which so many `runs` made theirs.
 std::vector<std::pair<double, double>> mean_progress(const std::vector<double>& moments,
                                                      double last, std::size_t runs) {
@@ -160,6 +144,27 @@ std::string compare_page(const CompareResult& result, const Path& folder) {
   }
   view["plots"] = View::array({by_queries.view(), by_seconds.view()});
   return render("compare.html", view);
+}
+
+View gate_view(const GateResult& result) {
+  View view{{"verdict", name_of(result.verdict)},
+            {"reference", result.reference},
+            {"candidate", result.candidate},
+            {"tried", result.tried},
+            {"warnings", result.warnings},
+            {"checks", View::array()},
+            {"failures", std::ranges::count(result.checks, GateVerdict::fail, &GateCheck::verdict)},
+            {"errors",
+             std::ranges::count(result.checks, GateVerdict::inconclusive, &GateCheck::verdict)}};
+  for (const GateCheck& check : result.checks)
+    view["checks"].push_back({{"name", check.name},
+                              {"verdict", name_of(check.verdict)},
+                              {"reason", check.reason},
+                              {"brief", brief_reason(check)}});
+  view["weaknesses"] = View::array();
+  for (const Weakness& weakness : result.weaknesses) view["weaknesses"].push_back(weakness.text);
+  view["headline"] = gate_headline(result);
+  return view;
 }
 
 std::string gate_junit(const GateResult& result) { return render("gate.xml", gate_view(result)); }

@@ -6,6 +6,8 @@
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/gallery.hpp"
+#include "data/results/weakness_images.hpp"
+#include "engine/report/render.hpp"
 #include "engine/results.hpp"
 
 /// Every page and CI file. Each is drawn from what is stored, and needs no model and no data.
@@ -15,7 +17,9 @@ namespace faultline {
 bool is_own_page(std::string_view start);
 
 std::string run_page(const RunResult& summary, const data::Findings& findings,
-                     const data::Gallery& gallery);
+                     const data::Gallery& gallery,
+                     const std::vector<data::WeaknessImages>& weaknesses = {},
+                     const std::optional<GateResult>& gate = {});
 /// Adds the `training` images from which the findings that a page shows were made.
 void add_sources(const data::Findings& findings, data::ImageView training, data::Gallery& gallery);
 
@@ -29,6 +33,7 @@ std::string select_page(const SelectResult& result);
 /// Reads the findings of the runs in the `folder`.
 std::string compare_page(const CompareResult& result, const Path& folder);
 
+View gate_view(const GateResult& result);
 std::string gate_junit(const GateResult& result);
 std::string gate_markdown(const GateResult& result);
 

@@ -57,7 +57,7 @@ View Plot::view() const {
     }
   }
   const double left = std::max(40.0, width / 9);
-  double name_width = lines.size() > 1 ? 70 : 24;
+  double name_width = 24;
   for (const Line& line : lines)
     name_width = std::max(name_width, 10 + kLetterWidth * static_cast<double>(line.name.size()));
   const double right = width - (lines.size() > 1 ? std::min(name_width, width / 2) : 24);
@@ -85,11 +85,18 @@ View Plot::view() const {
     std::string points;
     for (const auto& [x, y] : line.points)
       points += fmt::format("{:.1f},{:.1f} ", x_at(along(x)), y_at(y));
+    std::string band;
+    for (std::size_t i = 0; i < line.band.size(); ++i) {
+      const double x = x_at(along(line.points[i].first));
+      band = fmt::format("{0:.1f},{1:.1f} {2}{0:.1f},{3:.1f} ", x, y_at(line.band[i].first), band,
+                         y_at(line.band[i].second));
+    }
     name_heights.push_back(
         free_height(y_at(line.points.back().second) + 4, bottom + 4, name_heights));
     plot["lines"].push_back({{"name", line.name},
                              {"colour", line.colour},
                              {"points", points},
+                             {"band", band},
                              {"name_at", std::round(name_heights.back())}});
   }
   return plot;

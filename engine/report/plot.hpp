@@ -13,6 +13,7 @@ struct Plot {
     std::string name;
     std::string colour;  ///< As CSS.
     std::vector<std::pair<double, double>> points;
+    std::vector<std::pair<double, double>> band;  ///< Empty, or each point's interval.
   };
 
   std::string id;

@@ -14,6 +14,8 @@
 #include "engine/report/render.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
+#include "engine/report/weakness_views.hpp"
+#include "engine/report/weakness_words.hpp"
 #include "engine/results.hpp"
 
 namespace faultline {
@@ -23,6 +25,7 @@ namespace {
 constexpr std::size_t kPerKind = 7;
 constexpr std::size_t kOpenKinds = 12;
 constexpr std::size_t kMostKinds = 150;
+constexpr int kLargestPixelated = 64;
 
 /// The commonest kinds, each with the rows to show. Those are spread evenly through the run, since
 /// the gallery must be a fair sample.
@@ -41,7 +44,10 @@ std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown_kinds(
 View finding_view(const data::Findings& findings, std::size_t row, const data::Gallery& gallery) {
   const data::Finding& found = findings.records[row];
   const std::vector<std::string>& names = findings.class_names;
-  View view{{"row", row}, {"is_edit", found.origin.seed_index >= 0}};
+  View view{{"row", row},
+            {"made", found.origin.seed_index < 0     ? "generated"
+                     : found.origin.edits.is_empty() ? "an edit"
+                                                     : edits_text(found.origin.edits)}};
   view["images"].push_back(image_view(
       findings.images[row], fmt::format("Finding {}; the referee is {} sure of {}", row,
                                         percent(found.confidence, 1), names[found.label])));
@@ -113,7 +119,8 @@ Table run_facts(const RunResult& run) {
     for (const FileHash& entry : run.models[model].files)
       rows.push_back({letter_of(model), file(entry)});
   }
-  rows.push_back({run.generator.own ? "Referee" : "Generator", file(run.generator)});
+  if (!run.generator.sha256.empty())
+    rows.push_back({run.generator.own ? "Referee" : "Generator", file(run.generator)});
   if (run.generator.own) rows.push_back({"Generator", file(*run.generator.own)});
   rows.push_back({"Software", fmt::format("Faultline {}, ONNX Runtime {}, LibTorch {}, on {}",
                                           run.versions.faultline, run.versions.onnxruntime,
@@ -135,25 +142,32 @@ void add_sources(const data::Findings& findings, data::ImageView training, data:
 }
 
 std::string run_page(const RunResult& summary, const data::Findings& findings,
-                     const data::Gallery& gallery) {
+                     const data::Gallery& gallery,
+                     const std::vector<data::WeaknessImages>& weaknesses,
+                     const std::optional<GateResult>& gate) {
+  std::vector<std::string> opening = opening_sentences(summary);
+  if (gate) opening.insert(opening.begin(), gate_headline(*gate));
   const RefereeInfo& referee = summary.referee;
-  View page{{"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
-            {"headline", headline(summary)},
-            {"explanation", explanation(summary)},
-            {"real_images", real_images_sentence(summary)},
-            {"warnings", summary.warnings},
-            {"notes", summary.notes},
-            {"funnel", funnel_chart(summary.funnel, summary.models.size())},
-            {"timeline", timeline_chart(findings, summary.seconds)},
-            {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
-            {"referee",
-             {{"images", with_commas(referee.held_out_images)},
-              {"accepted", percent(referee.accepted, 1)},
-              {"right", percent(referee.accepted_accuracy)}}},
-            {"facts", run_facts(summary)}};
+  View page{
+      {"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
+      {"opening", opening},
+      {"gate", gate ? gate_view(*gate) : View()},
+      {"weaknesses", weaknesses_view(summary, weaknesses)},
+      {"has_photos", std::max(summary.data.shape[0], summary.data.shape[1]) > kLargestPixelated},
+      {"real_images", real_images_sentence(summary)},
+      {"warnings", summary.warnings},
+      {"notes", summary.notes},
+      {"funnel", funnel_chart(summary.funnel, summary.models.size())},
+      {"timeline", timeline_chart(findings, summary.seconds)},
+      {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
+      {"referee",
+       {{"images", with_commas(referee.held_out_images)},
+        {"accepted", percent(referee.accepted, 1)},
+        {"right", percent(referee.accepted_accuracy)}}},
+      {"facts", run_facts(summary)}};
   for (std::size_t model = 0; model < summary.models.size(); ++model)
     page["models"].push_back(model_view(summary, findings, model));
-  add_galleries(findings, gallery, page);
+  if (!gate) add_galleries(findings, gallery, page);
 
   if (summary.review) page["review"] = review_sentence(*summary.review);
   if (summary.paper) page["paper"] = paper_sentence(*summary.paper, summary.unvetted);

@@ -1,10 +1,11 @@
 #include "engine/report/sentences.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/text.hpp"
 #include "engine/report/format.hpp"
 #include "engine/report/tables.hpp"
+#include "engine/report/weakness_words.hpp"
 #include "oracle/scores/flips.hpp"
 
 namespace faultline {
@@ -125,7 +126,36 @@ std::string review_sentence(const ReviewCounts& review) {
       with_commas(review.unrecognisable));
 }
 
-std::string verdict_of(const RunResult& run) { return headline(run) + " " + explanation(run); }
+std::string gate_headline(const GateResult& result) {
+  std::vector<std::string> deciding;
+  for (const GateCheck& check : result.checks) {
+    if (check.verdict == result.verdict) deciding.push_back(check.name);
+  }
+  if (result.verdict == GateVerdict::pass) return result.candidate + " passes the gate.";
+  return fmt::format(
+      "{} {} ({}).", result.candidate,
+      result.verdict == GateVerdict::fail ? "fails the gate" : "can be neither passed nor failed",
+      fmt::join(deciding, ", "));
+}
+
+std::string brief_reason(const GateCheck& check) {
+  return check.name == "weaknesses" && check.verdict == GateVerdict::fail
+             ? "The candidate has the weaknesses that are listed."
+             : check.reason;
+}
+
+std::vector<std::string> opening_sentences(const RunResult& run) {
+  std::vector<std::string> sentences;
+  if (run.weakness_search) sentences = {weakness_headline(run.weaknesses, names_in(run))};
+  if (run.method != kGateMethod)
+    sentences.insert(run.reliable ? sentences.end() : sentences.begin(),
+                     {headline(run), explanation(run)});
+  return sentences;
+}
+
+std::string verdict_of(const RunResult& run) {
+  return fmt::format("{}", fmt::join(opening_sentences(run), " "));
+}
 
 std::string verdict_of(const RetrainResult& result) {
   if (!result.before || !result.after) return "";

@@ -17,6 +17,14 @@ std::string duplicates_and_ties(int images, int pictures, int ties);
 std::string flips_sentence(const Measurement& measurement, const FlipCounts& flips);
 std::string real_images_sentence(const Measurement& measurement);
 
+/// The verdict, and the checks that led to it.
+std::string gate_headline(const GateResult& result);
+/// For where the weaknesses are listed anyway.
+std::string brief_reason(const GateCheck& check);
+
+/// What a run opens with, the most important first.
+std::vector<std::string> opening_sentences(const RunResult& run);
+/// These two are about the findings.
 std::string headline(const RunResult& run);
 std::string explanation(const RunResult& run);
 std::string paper_sentence(const Named<std::int64_t>& paper, std::optional<std::int64_t> unvetted);

@@ -55,16 +55,16 @@ void get(const Json& json, const char* key, Value& value) {
 
 }  // namespace fields
 
-#define FAULTLINE_PUT(field) fields::put(json, #field, fields::written(value.field), null_keys);
-#define FAULTLINE_GET(field) fields::get(json, #field, value.field);
+#define FAULTLINE_PUT(field) fields::put(json, #field, fields::written(object.field), null_keys);
+#define FAULTLINE_GET(field) fields::get(json, #field, object.field);
 
 /// An empty optional is left out, unless `nulls` names it or is "*": then it is null.
 #define FAULTLINE_FIELDS(Type, nulls, ...)                                \
-  inline void to_json(Json& json, const Type& value) {                    \
+  inline void to_json(Json& json, const Type& object) {                   \
     const char* const null_keys = nulls;                                  \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(FAULTLINE_PUT, __VA_ARGS__)) \
   }                                                                       \
-  inline void from_json(const Json& json, Type& value) {                  \
+  inline void from_json(const Json& json, Type& object) {                 \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(FAULTLINE_GET, __VA_ARGS__)) \
   }
 
@@ -109,6 +109,17 @@ FAULTLINE_FIELDS(CoverageFigures, "lsa dsa", FAULTLINE_COVERAGE_FIGURES)
 FAULTLINE_FIELDS(CoverageInfo, "lsa dsa", FAULTLINE_COVERAGE)
 FAULTLINE_FIELDS(Versions, "", faultline, libtorch, onnxruntime)
 
+FAULTLINE_FIELDS(StrengthStep, "", low, high, accuracy, other_accuracy, images)
+FAULTLINE_FIELDS(Condition, "", edit, side, low, high, unit, column, value, curve)
+FAULTLINE_FIELDS(Weakness, "other_model answer", model, other_model, classes, conditions,
+                 look_alikes, accuracy, other_accuracy, interval, least_drop, images, answer,
+                 related, text, examples)
+FAULTLINE_FIELDS(EditDrops, "label", model, label, drops, clear)
+FAULTLINE_FIELDS(WeaknessSearch, "*", queries, searched_images, held_out_images, claims, edits,
+                 columns, table, drop_ruled_out, class_drop_ruled_out)
+FAULTLINE_FIELDS(RemeasuredWeakness, "", weakness, status, accuracy, other_accuracy, interval,
+                 images, text)
+
 FAULTLINE_FIELDS(Funnel, "", queries, failing, realistic, labelled, distinct)
 FAULTLINE_FIELDS(KindCount, "", label, predictions, count)
 FAULTLINE_FIELDS(FaultCounts, "", only, both)
@@ -119,7 +130,8 @@ FAULTLINE_FIELDS(ReviewCounts, "", FAULTLINE_REVIEW)
 struct FixedSettings : RunSettings {};
 FAULTLINE_FIELDS(FixedSettings, "queries seconds population wrong split limit shape", method,
                  queries, seconds, population, black_box, wrong, split, limit, shape, pose, white,
-                 coverage_goal, max_findings, variant)
+                 coverage_goal, max_findings, variant, group, edits, edit_queries, conditions,
+                 min_drop)
 
 inline void to_json(Json& json, const RunSettings& settings) {
   to_json(json, FixedSettings{settings});
@@ -138,13 +150,13 @@ inline void from_json(const Json& json, RunSettings& settings) {
   settings = static_cast<const RunSettings&>(fixed);
 }
 
-FAULTLINE_FIELDS(RunResult, "scores", format_version, verdict, reliable, interrupted, notes,
-                 warnings, report, queries, seconds, findings, labels, funnel, class_queries,
-                 faults, kinds, paper, unvetted, review, reliable_before_review, data, models,
-                 flips, scores, coverage, command, method, uses_generator, seed, settings,
-                 generator, referee, training_seconds, tuning_seconds, gradient_passes, resumptions,
-                 versions, onnxruntime_optimisation, cpu, cpu_features, threads, ranks, device,
-                 peak_memory_mb)
+FAULTLINE_FIELDS(RunResult, "scores", format_version, verdict, weaknesses, reliable, interrupted,
+                 notes, warnings, report, queries, seconds, findings, labels, funnel, class_queries,
+                 faults, kinds, weakness_search, paper, unvetted, review, reliable_before_review,
+                 data, models, flips, scores, coverage, command, method, uses_generator, seed,
+                 settings, generator, referee, training_seconds, tuning_seconds, gradient_passes,
+                 resumptions, versions, onnxruntime_optimisation, cpu, cpu_features, threads, ranks,
+                 device, peak_memory_mb)
 
 inline void to_json(Json& json, GateVerdict verdict) { json = name_of(verdict); }
 inline void from_json(const Json& json, GateVerdict& verdict) {
@@ -156,11 +168,12 @@ FAULTLINE_FIELDS(GateCheck, "", name, verdict, reason, regressions, fixes, ties,
                  images, pictures, accuracy_drop, accuracy_drop_with_waived, interval, p_value,
                  worse, too_few_images, not_searched, unknown_to_referee)
 FAULTLINE_FIELDS(GateResult, "", format_version, verdict, interrupted, reference, candidate, checks,
-                 tried, warnings)
+                 weaknesses, weakness_search, tried, warnings, report)
 
 FAULTLINE_FIELDS(CheckResult, "", data, models, flips, notes, warnings)
 FAULTLINE_FIELDS(PredictResult, "*", output, images, split, classes, preprocessing, accuracy)
-FAULTLINE_FIELDS(ReplayedModel, "", FAULTLINE_MODEL, wrong, changed, changed_rows, differences)
+FAULTLINE_FIELDS(ReplayedModel, "", FAULTLINE_MODEL, wrong, changed, changed_rows, differences,
+                 weaknesses)
 FAULTLINE_FIELDS(ReplayResult, "", findings, usable, models, passed)
 FAULTLINE_FIELDS(WrittenImages, "", output, images)
 FAULTLINE_FIELDS(ReviewResult, "", FAULTLINE_REVIEW, reliable)

@@ -79,6 +79,7 @@ Result load_result(const Path& path) {
 }
 
 template RunResult load_result(const Path&);
+template GateResult load_result(const Path&);
 template RetrainResult load_result(const Path&);
 template VersionFigures from_json_text(const std::string&, const Path&);
 

@@ -34,7 +34,9 @@ std::map<std::string, Json> fixed_parts_of(const RunResult& run) {
     if (is_one_of(key, {"queries", "seconds", "coverage_goal", "max_findings"})) continue;
     // An early release kept a fuzzer's numbers as they were typed.
     const auto number = value.is_string() ? parse_number(value.get<std::string>()) : std::nullopt;
-    parts["--" + (key == "black_box" ? "black-box" : key)] = number ? Json(*number) : value;
+    std::string option = "--" + key;
+    std::ranges::replace(option, '_', '-');
+    parts[option] = number ? Json(*number) : value;
   }
   return parts;
 }

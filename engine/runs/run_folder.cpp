@@ -8,6 +8,29 @@
 #include "oracle/models/model.hpp"
 
 namespace faultline {
+namespace {
+
+/// A summary may have been edited.
+bool is_consistent(const RunResult& run) {
+  const auto is_model = [&](int model) { return model >= 0 && model < std::ssize(run.models); };
+  const auto is_class = [&](int label) {
+    return label >= 0 && label < std::ssize(run.data.class_names);
+  };
+  const WeaknessSearch search = run.weakness_search.value_or(WeaknessSearch());
+  return std::ranges::all_of(run.weaknesses,
+                             [&](const Weakness& weakness) {
+                               return is_model(weakness.model) &&
+                                      is_model(weakness.other_model.value_or(0)) &&
+                                      std::ranges::all_of(weakness.classes, is_class);
+                             }) &&
+         std::ranges::all_of(search.table, [&](const EditDrops& row) {
+           return is_model(row.model) && is_class(row.label.value_or(0)) && !row.drops.empty() &&
+                  row.drops.size() == search.edits.size() && row.clear.size() == row.drops.size();
+         });
+}
+
+}  // namespace
+
 std::optional<RunFolder> RunFolder::at(const Path& path) {
   const RunFolder folder{path.filename() == "findings.h5" ? path.parent_path() : path};
   return std::filesystem::exists(folder.findings()) ? std::optional(folder) : std::nullopt;
@@ -24,7 +47,25 @@ std::optional<data::Findings> RunFolder::read_unvetted() const {
   return data::load_findings(unvetted());
 }
 
-RunResult RunFolder::read_summary() const { return load_result<RunResult>(summary()); }
+RunResult RunFolder::read_summary() const {
+  auto result = load_result<RunResult>(summary());
+  if (!is_consistent(result))
+    throw InputError(summary(), "its weaknesses are not of its models and classes", kCopyAgain);
+  return result;
+}
+
+std::vector<data::WeaknessImages> RunFolder::read_weakness_images(const RunResult& summary) const {
+  return data::load_weakness_images(weaknesses(), summary.weaknesses.size(),
+                                    static_cast<int>(summary.data.class_names.size()));
+}
+
+void RunFolder::draw_report(const RunResult& summary, const data::Findings& findings) const {
+  std::optional<GateResult> verdict;
+  if (summary.method == kGateMethod) verdict = load_result<GateResult>(gate());
+  write_file(report(),
+             run_page(summary, findings, data::load_gallery(gallery(), findings.images.shape),
+                      read_weakness_images(summary), verdict));
+}
 
 RunResult RunFolder::summary_if_any() const {
   return std::filesystem::exists(summary()) ? read_summary() : RunResult();
@@ -50,8 +91,8 @@ void RunFolder::set_review_aside(Job& job) const {
 
 void RunFolder::claim(const Outputs& outputs, std::size_t models, bool with_generator) const {
   outputs.claim_folder(path);
-  for (const Path& file :
-       {findings(), summary(), report(), gallery(), unvetted(), journals()[0], journals()[1]})
+  for (const Path& file : {findings(), summary(), report(), gallery(), weaknesses(), unvetted(),
+                           journals()[0], journals()[1]})
     outputs.claim(file);
   outputs.claim(foreign_samples(), findings());
   for (std::size_t model = 0; model < models; ++model) {

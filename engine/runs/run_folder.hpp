@@ -24,6 +24,8 @@ struct RunFolder {
   [[nodiscard]] Path summary() const { return path / "summary.json"; }
   [[nodiscard]] Path report() const { return path / "report.html"; }
   [[nodiscard]] Path gallery() const { return path / "gallery.h5"; }
+  [[nodiscard]] Path weaknesses() const { return path / "weaknesses.h5"; }
+  [[nodiscard]] Path gate() const { return path / "gate.json"; }
   [[nodiscard]] Path review() const { return path / "review.csv"; }
   [[nodiscard]] Path review_page() const { return path / "review.html"; }
   [[nodiscard]] Path generator() const { return path / "generator.h5"; }
@@ -42,6 +44,10 @@ struct RunFolder {
   [[nodiscard]] RunResult read_summary() const;
   /// An empty one when there is none.
   [[nodiscard]] RunResult summary_if_any() const;
+  [[nodiscard]] std::vector<data::WeaknessImages> read_weakness_images(
+      const RunResult& summary) const;
+  /// Writes the report, from these and the other files.
+  void draw_report(const RunResult& summary, const data::Findings& findings) const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Job& job) const;
   /// Those of its generator's training and tuning.

@@ -17,16 +17,7 @@ void count_findings(const search::Evaluator& evaluator, RunResult& summary) {
   summary.findings = summary.funnel.distinct;
   summary.seconds = evaluator.seconds();
   summary.class_queries = evaluator.class_queries();
-  summary.faults.only.resize(summary.models.size());
-  for (const data::Kind& kind : data::kinds_of(evaluator.findings())) {
-    summary.kinds.push_back({kind.label, kind.predictions, std::ssize(kind.rows)});
-    const auto is_wrong = [&](int prediction) { return prediction != kind.label; };
-    const auto first_wrong =
-        std::ranges::find_if(kind.predictions, is_wrong) - kind.predictions.begin();
-    (std::ranges::count_if(kind.predictions, is_wrong) == 1 ? summary.faults.only.at(first_wrong)
-                                                            : summary.faults.both) +=
-        std::ssize(kind.rows);
-  }
+  count_kinds(evaluator.findings(), summary);
 }
 
 void add_paper_counts(search::Counts counts, RunResult& summary) {
@@ -43,6 +34,8 @@ void add_paper_counts(search::Counts counts, RunResult& summary) {
 RunResult summary_of(const RunWriter& run, bool interrupted) {
   RunResult summary = run.start;
   count_findings(run.evaluator, summary);
+  summary.weaknesses = run.weaknesses.list;
+  summary.weakness_search = run.weaknesses.search;
   add_paper_counts(run.method.paper_counts(), summary);
   if (run.keeps_unvetted) summary.unvetted = std::ssize(run.evaluator.unvetted().records);
   summary.gradient_passes += run.method.gradient_passes();
@@ -60,6 +53,19 @@ RunResult summary_of(const RunWriter& run, bool interrupted) {
 }
 
 }  // namespace
+
+void count_kinds(const data::Findings& findings, RunResult& summary) {
+  summary.faults.only.resize(summary.models.size());
+  for (const data::Kind& kind : data::kinds_of(findings)) {
+    summary.kinds.push_back({kind.label, kind.predictions, std::ssize(kind.rows)});
+    const auto is_wrong = [&](int prediction) { return prediction != kind.label; };
+    const auto first_wrong =
+        std::ranges::find_if(kind.predictions, is_wrong) - kind.predictions.begin();
+    (std::ranges::count_if(kind.predictions, is_wrong) == 1 ? summary.faults.only.at(first_wrong)
+                                                            : summary.faults.both) +=
+        std::ssize(kind.rows);
+  }
+}
 
 void add_review(RunResult& summary, const data::ReviewedFindings& run) {
   const auto count = [&](data::ReviewStatus status) {
@@ -83,13 +89,14 @@ void RunWriter::begin() const {
   const std::vector<oracle::Model>& models = testbed.inputs().models;
   if (!is_resumed) {
     // In this order, no summary ever stands beside another run's findings.
-    for (const Path& path :
-         {folder.findings(), folder.summary(), folder.unvetted(), folder.foreign_samples()})
+    for (const Path& path : {folder.findings(), folder.summary(), folder.unvetted(),
+                             folder.foreign_samples(), folder.weaknesses()})
       std::filesystem::remove(path);
     for (const Path& path : folder.journals()) std::filesystem::remove(path);
     for (std::size_t i = 0; i < models.size(); ++i) std::filesystem::remove(folder.card(i));
     folder.set_review_aside(job);
   }
+  if (weaknesses.search) data::save_weakness_images(weaknesses.images, folder.weaknesses());
   // The findings come first, since they show that the cards beside them are ours.
   save();
   for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder.card(i));
@@ -122,7 +129,7 @@ RunResult RunWriter::finish(bool interrupted) const {
                         evaluator.dropped(search::Outcome::near_duplicate)};
   if (shows_sources) add_sources(findings, testbed.real().images, gallery);
   data::save_gallery(gallery, folder.gallery());
-  write_file(folder.report(), run_page(summary, findings, gallery));
+  folder.draw_report(summary, findings);
   static_cast<Machine&>(summary) = this_machine();
   save_result(summary, folder.summary());
   return summary;

@@ -5,6 +5,7 @@
 #include "engine/results.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/runs/testbed.hpp"
+#include "engine/weaknesses/find.hpp"
 #include "search/evaluator.hpp"
 
 namespace faultline {
@@ -23,12 +24,16 @@ struct RunWriter {
   Testbed& testbed;
   const search::Evaluator& evaluator;
   const search::Method& method;
+  const FoundWeaknesses& weaknesses;
   RunResult start;  ///< The summary before the search, with the work of any earlier attempt.
   bool is_resumed;
   bool keeps_unvetted;
   bool shows_sources;
   Job& job;
 };
+
+/// Sets `kinds` and `faults`.
+void count_kinds(const data::Findings& findings, RunResult& summary);
 
 /// Sets `review`, and lets it overrule `reliable`.
 void add_review(RunResult& summary, const data::ReviewedFindings& run);

@@ -16,6 +16,7 @@ constexpr std::int64_t kDefaultQueries = 50'000;
 constexpr double kTrainingShare = 2.0 / 3;
 constexpr double kMostTrainingShare = 0.85;
 constexpr double kTuningShare = 0.25;
+constexpr double kWeaknessShare = 0.25;
 constexpr double kMostTuningSeconds = 300;
 /// A shorter tuning finds less than the search would in its time.
 constexpr double kLeastTuningSeconds = 15;
@@ -70,6 +71,7 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
           options.method.name.empty() ? default_method : lower(options.method.name),
           options.models.size())),
       budget(options.budget),
+      has_default_budget(!budget.count && !budget.seconds),
       training(gan_training(options.training, options.output, options.seed)),
       tuning(gan_tuning(options.method.tuning, options.training, options.output, options.seed)),
       seeds(options.method.fuzzer.seeds) {
@@ -78,30 +80,54 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   if (asked.wrong && std::cmp_greater(*asked.wrong, options.models.size()))
     throw invalid_value("wrong", std::to_string(*asked.wrong),
                         fmt::format("a whole number from 1 to {}", options.models.size()));
-  if (!budget.count && !budget.seconds) budget.count = kDefaultQueries;
+  if (has_default_budget) budget.count = kDefaultQueries;
   if (asked.pose != "none") poses = asked.pose == "wide" ? data::kWidePose : data::kMildPose;
   training.referee_only = !method->needs_generator();
 
-  settings = {.method = method->name,
-              .queries = budget.count,
-              .seconds = budget.seconds,
-              .population = asked.population,
-              .black_box = asked.black_box,
-              .wrong = asked.wrong,
-              .limit = options.data.limit,
-              .white = options.data.white,
-              .pose = {poses.rotation, poses.zoom, poses.shift},
-              .coverage_goal = asked.coverage_goal,
-              .max_findings = asked.max_findings,
-              .fuzzer = given_options(asked.fuzzer)};
+  settings = data_settings(options.data);
+  settings.method = method->name;
+  settings.queries = budget.count;
+  settings.seconds = budget.seconds;
+  settings.population = asked.population;
+  settings.black_box = asked.black_box;
+  settings.wrong = asked.wrong;
+  settings.pose = {poses.rotation, poses.zoom, poses.shift};
+  settings.coverage_goal = asked.coverage_goal;
+  settings.max_findings = asked.max_findings;
+  settings.fuzzer = given_options(asked.fuzzer);
   if (!method->variants.empty())
     settings.variant = asked.variant.empty() ? method->variants[0] : lower(asked.variant);
-  if (!options.data.split.empty()) settings.split = options.data.split;
-  if (!options.data.shape.empty())
-    settings.shape = fmt::format("{}", fmt::join(options.data.shape, "x"));
+  const WeaknessOptions& weaknesses = options.weaknesses;
+  if (weaknesses.edits != WeaknessOptions().edits) settings.edits = weaknesses.edits;
+  if (weaknesses.conditions != WeaknessOptions().conditions)
+    settings.conditions = weaknesses.conditions;
+  settings.edit_queries = weaknesses.queries;
+  settings.min_drop = weaknesses.least_drop;
   if (must_tune() && options.models.size() > 2)
     throw InputError("diff", "a generator is tuned for at most two models",
                      "Leave --tune-steps and --tune-time out.");
+}
+
+RunSettings data_settings(const DataOptions& data) {
+  RunSettings settings{.limit = data.limit, .white = data.white};
+  if (!data.split.empty()) settings.split = data.split;
+  if (!data.shape.empty()) settings.shape = fmt::format("{}", fmt::join(data.shape, "x"));
+  if (!data.group.empty()) settings.group = data.group;
+  return settings;
+}
+
+std::optional<Budget> SearchPlan::weakness_budget(double elapsed,
+                                                  std::int64_t usual_queries) const {
+  // The other methods are baselines, to be measured as their papers have them.
+  const bool is_ours = is_one_of(method->name, {"nsga2", "anchored", "fuzzgan"});
+  const bool is_asked_for =
+      settings.edits || settings.edit_queries || settings.conditions || settings.min_drop;
+  if ((!is_ours && !is_asked_for) || settings.edit_queries == 0) return {};
+  const std::int64_t asked =
+      has_default_budget ? usual_queries : budget.count.value_or(usual_queries);
+  Budget result{settings.edit_queries.value_or(std::min(asked, usual_queries)), time_left(elapsed)};
+  if (result.seconds) *result.seconds *= kWeaknessShare;
+  return result;
 }
 
 std::string default_method(const SearchOptions& options) {

@@ -29,9 +29,14 @@ struct SearchPlan {
   /// False when no budget could lead to tuning.
   [[nodiscard]] bool may_tune() const;
   [[nodiscard]] bool must_tune() const;
+  /// The budget of the search for weaknesses, when it begins after so many seconds. Nothing when
+  /// there is to be none.
+  [[nodiscard]] std::optional<Budget> weakness_budget(double elapsed,
+                                                      std::int64_t usual_queries) const;
 
   const search::MethodEntry* method;
   Budget budget;
+  bool has_default_budget;
   data::PoseRange poses;
   gan::TrainOptions training;
   gan::TuneOptions tuning;
@@ -39,6 +44,8 @@ struct SearchPlan {
   RunSettings settings;
 };
 
+/// The settings that say how the data was read.
+RunSettings data_settings(const DataOptions& data);
 std::string default_method(const SearchOptions& options);
 /// True when the user named a method, or gave an option that only a generator's method takes.
 bool insists_on_method(const MethodOptions& method);

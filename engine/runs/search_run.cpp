@@ -11,6 +11,7 @@
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/training_run.hpp"
+#include "engine/weaknesses/examples.hpp"
 #include "search/sharing.hpp"
 
 namespace faultline {
@@ -68,6 +69,7 @@ SearchRun::SearchRun(std::string command, Testbed& testbed, SearchOptions option
     throw InputError("--variant", "there is no discriminator",
                      "Give a --generator from `train`, or use --variant likeness.");
 
+  std::ignore = edit_ranges(options_, editing_shape(testbed.inputs()));
   plan_.seeds.find_in(testbed.real(), options_.data, job);
   if (!earlier_) choose_targets();
   if (targets_) {
@@ -173,6 +175,30 @@ std::optional<RunResult> SearchRun::finished_earlier() {
   RunResult result = earlier_->summary();
   result.report = folder_.report();
   return result;
+}
+
+void SearchRun::find_weaknesses(double elapsed) {
+  const Inputs& inputs = testbed_.inputs();
+  const auto budget = plan_.weakness_budget(elapsed, usual_weakness_queries(inputs));
+  if (!budget || !is_one_of(command_, {"diff", "fuzz"})) return;
+  if (ranks::is_first()) {
+    const gan::GeneratorFile* file = testbed_.file();
+    weaknesses_ = faultline::find_weaknesses(inputs, options_, *budget,
+                                             file != nullptr ? &file->referee : nullptr, job_);
+    // Training takes minutes, and the user need not wait for that.
+    if (file == nullptr) {
+      for (const Weakness& weakness : weaknesses_.list) job_.say(weakness.text);
+    }
+  }
+  ranks::wait_for_all();
+}
+
+void SearchRun::add_examples(search::Evaluator& evaluator) {
+  if (weaknesses_.list.empty() || plan_.settings.max_findings || plan_.settings.coverage_goal)
+    return;
+  const search::MethodSetup setup{
+      .real = testbed_.real(), .random = Random(options_.seed), .referee = &testbed_.referee()};
+  faultline::add_examples(setup.real, setup.fresh_rows(), setup.random, evaluator, weaknesses_);
 }
 
 void SearchRun::train_generator(double elapsed) {
@@ -282,6 +308,7 @@ RunWriter SearchRun::make_writer(const search::Evaluator& evaluator,
           testbed_,
           evaluator,
           method,
+          weaknesses_,
           description(),
           earlier_.has_value(),
           options_.method.fuzzer.keep_unvetted,

@@ -30,6 +30,9 @@ class SearchRun {
 
   /// The result, when `--resume` finds that this search has spent its budget already.
   std::optional<RunResult> finished_earlier();
+  /// Says where each model is worse, for `diff` and `fuzz`. It needs no generator, so it comes
+  /// first.
+  void find_weaknesses(double elapsed);
   /// Trains a generator and its referee, unless the testbed has them. `elapsed` counts against
   /// `--time`.
   void train_generator(double elapsed);
@@ -45,6 +48,9 @@ class SearchRun {
       const search::Evaluator& evaluator) const;
   [[nodiscard]] RunWriter make_writer(const search::Evaluator& evaluator,
                                       const search::Method& method) const;
+
+  /// Gives each weakness some findings that show it.
+  void add_examples(search::Evaluator& evaluator);
 
   [[nodiscard]] const SearchPlan& plan() const { return plan_; }
   [[nodiscard]] double seconds_between_saves() const { return resuming_.seconds; }
@@ -65,6 +71,7 @@ class SearchRun {
   Resuming resuming_;
   std::optional<EarlierSearch> earlier_;  ///< Present when it is being resumed.
   Path generator_path_;
+  FoundWeaknesses weaknesses_;
   std::unique_ptr<gan::GeneratorFile> file_;  ///< The testbed's, which this search may tune.
   std::optional<gan::TargetModels> targets_;  ///< Present when the generator may be tuned.
   bool is_generator_weak_ = false;

@@ -40,7 +40,7 @@ SelectorScores scores_on(const Answered& answered, const Selector& selector) {
   const auto best = std::ranges::max_element(
       answers, {}, [&](const Matrix& own) { return oracle::accuracy(own, answered.set.labels); });
   const Matrix chosen = selector.choose(set.images, answers);
-  const auto groups = data::DuplicateGroups::of(set.images);
+  const auto groups = data::DuplicateGroups::of(set);
   const oracle::Flips flips = oracle::count_flips(*best, chosen, set.labels, groups);
   std::int64_t decidable = 0;
   std::int64_t decided = 0;

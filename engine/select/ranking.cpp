@@ -90,7 +90,7 @@ SelectResult rank_models(const Inputs& inputs, const gan::GeneratorFile* file, s
     all.append(answered);
   };
   const data::ImageSet& real = dataset.measuring();
-  const auto pictures = data::DuplicateGroups::of(real.images);
+  const auto pictures = data::DuplicateGroups::of(real);
   add("real", real, pictures);
   if (const std::string remark =
           duplicates_and_ties(static_cast<int>(real.count()), pictures.count, 0);

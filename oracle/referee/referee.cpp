@@ -110,6 +110,15 @@ std::vector<Verdict> Referee::assess(data::ImageView images, Depth depth) const 
   return verdicts;
 }
 
+data::ImageShape Referee::shape() const {
+  const Shape sides = judge.session().input_shape();
+  return {static_cast<int>(sides[1]), static_cast<int>(sides[2]), static_cast<int>(sides[0])};
+}
+
+Matrix Referee::features(data::ImageView images) const {
+  return judge.look(data::converted(images, shape())).features;
+}
+
 std::vector<std::size_t> Referee::confirmed_rows(const data::ImageSet& set) const {
   const std::vector<Verdict> verdicts = assess(set.images, Depth::until_refused);
   std::vector<std::size_t> rows;

@@ -96,6 +96,9 @@ struct Referee {
   /// Any number of threads may call it.
   [[nodiscard]] std::vector<Verdict> assess(data::ImageView images,
                                             Depth depth = Depth::whole) const;
+  /// The judge's features of images of any size.
+  [[nodiscard]] Matrix features(data::ImageView images) const;
+  [[nodiscard]] data::ImageShape shape() const;
   /// The rows of the images that it accepts with their own label.
   [[nodiscard]] std::vector<std::size_t> confirmed_rows(const data::ImageSet& set) const;
 

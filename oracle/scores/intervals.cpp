@@ -1,5 +1,8 @@
 #include "oracle/scores/intervals.hpp"
 
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/tools/roots.hpp>
+
 #include <algorithm>
 #include <cmath>
 
@@ -11,6 +14,27 @@ Interval share_interval(double hits, double total) {
   const double half_width =
       kNormal95 * std::sqrt(hits * (total - hits) / total + extra / 4) / (total + extra);
   return {hits / total, std::max(0.0, centre - half_width), std::min(1.0, centre + half_width)};
+}
+
+Interval paired_interval(double lost, double gained, double total, double risk) {
+  const double deviations = quantile(boost::math::normal(), 1 - risk / 2);
+  const double value = (lost - gained) / total;
+  const auto is_too_far = [&](double difference) {
+    // The likeliest share of gains, given this difference, is the root of a quadratic.
+    const double b = (2 * total - lost + gained) * difference - lost - gained;
+    const double c = -gained * difference * (1 - difference);
+    const double gains = (std::sqrt(std::max(0.0, b * b - 8 * total * c)) - b) / (4 * total);
+    const double variance = std::max(0.0, 2 * gains + difference * (1 - difference)) / total;
+    return std::abs(value - difference) > deviations * std::sqrt(variance) ? 1.0 : -1.0;
+  };
+  const auto bound_towards = [&](double end) {
+    if (is_too_far(end) < 0) return end;
+    const auto is_close = [](double low, double high) { return high - low < 1e-9; };
+    return boost::math::tools::bisect(is_too_far, std::min(value, end), std::max(value, end),
+                                      is_close)
+        .first;
+  };
+  return {value, bound_towards(-1), bound_towards(1)};
 }
 
 }  // namespace faultline::oracle

@@ -30,11 +30,11 @@ class DeepHunter final : public Fuzzer {
   }
 
   /// A lineage gets one whole-image transform, which its reference gets too.
-  [[nodiscard]] Input transformed(std::size_t parent, Rule rule, Random& random) const {
+  [[nodiscard]] Input transformed(std::size_t parent, Mutation rule, Random& random) const {
     const auto apply = [&, amount = random.bits()](data::ImageView image) {
       Random same(amount);
-      return rule == Rule::contrast ? toned(image, same.uniform(0.5F, 1.2F), 0)
-                                    : mutated(image, rule, same);
+      return rule == Mutation::contrast ? toned(image, same.uniform(0.5F, 1.2F), 0)
+                                        : mutated(image, rule, same);
     };
     Input mutant = child_of(parent, apply(corpus_[parent].image));
     mutant.reference = apply(seed_of(mutant));
@@ -47,7 +47,7 @@ class DeepHunter final : public Fuzzer {
     for (int attempt = 0; attempt < kDeepHunterTries; ++attempt) {
       const std::size_t rule = random.below(kPixelRules + (has_reference ? 0 : kWholeImageRules));
       if (rule >= kPixelRules)
-        return transformed(parent, static_cast<Rule>(rule - kPixelRules), random);
+        return transformed(parent, static_cast<Mutation>(rule - kPixelRules), random);
       data::Images image =
           rule == 0 ? noisy(source.image, random.uniform(1, 10), random) : source.image;
       for (std::size_t left = rule == 0 ? 0 : 1 + random.below(9); left > 0; --left) {

@@ -41,7 +41,8 @@ class DeepTest final : public Fuzzer {
     std::vector<Brood> broods;
     for (const Pick& pick : picks) {
       data::Images image = corpus_[pick.input].image;
-      for (const Index rule : pick.choices) image = mutated(image, static_cast<Rule>(rule), random);
+      for (const Index rule : pick.choices)
+        image = mutated(image, static_cast<Mutation>(rule), random);
       broods.push_back({child_of(pick.input, std::move(image))});
     }
     return broods;

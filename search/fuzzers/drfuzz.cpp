@@ -161,7 +161,7 @@ class DrFuzz final : public Fuzzer {
     for (const Pick& pick : picks) {
       for (Index i = 0; i < kDrFuzzMutants; ++i)
         mutants.append(
-            mutated(corpus_[pick.input].image, static_cast<Rule>(pick.choices[0]), random));
+            mutated(corpus_[pick.input].image, static_cast<Mutation>(pick.choices[0]), random));
     }
     const Eigen::ArrayX<bool> faithful = are_faithful(mutants, picks);
     std::vector<Brood> broods(picks.size());

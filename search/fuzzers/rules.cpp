@@ -38,7 +38,7 @@ data::Images with_noise(data::ImageView image, Random& random, Filter add) {
   });
 }
 
-data::Images patched(data::ImageView image, Rule rule, Random& random) {
+data::Images patched(data::ImageView image, Mutation rule, Random& random) {
   return filtered(image, [&](const cv::Mat& source, cv::Mat& target) {
     source.copyTo(target);
     const auto place = [&](int side) {
@@ -47,10 +47,10 @@ data::Images patched(data::ImageView image, Rule rule, Random& random) {
     const cv::Point corner{place(source.cols), place(source.rows)};
     cv::Mat patch =
         target(cv::Rect(corner, cv::Size(kPatchSide, kPatchSide)) & cv::Rect({}, source.size()));
-    if (rule == Rule::inverted_patch) {
+    if (rule == Mutation::inverted_patch) {
       cv::bitwise_not(patch, patch);
     } else {
-      patch = cv::Scalar::all(rule == Rule::white_patch ? 255 : 0);
+      patch = cv::Scalar::all(rule == Mutation::white_patch ? 255 : 0);
     }
   });
 }
@@ -67,36 +67,38 @@ data::Images salted(data::ImageView image, Random& random) {
 
 }  // namespace
 
-data::Images mutated(data::ImageView image, Rule rule, Random& random) {
+data::Images mutated(data::ImageView image, Mutation rule, Random& random) {
   const auto in_pose = [&](const data::Pose& pose) { return data::posed(image, {&pose, 1}); };
   const auto shift = [&](int side) {
     return (static_cast<float>(random.below(6)) - 3) / static_cast<float>(side);
   };
   switch (rule) {
-    case Rule::shift:
+    case Mutation::shift:
       return in_pose({.shift_x = shift(image.shape.width), .shift_y = shift(image.shape.height)});
-    case Rule::scale: return in_pose({.zoom = random.uniform(-0.3F, 0.2F)});
-    case Rule::shear: return in_pose({.shear_x = random.uniform(-0.6F, 0.6F)});
-    case Rule::rotate: return in_pose({.rotation = random.uniform(-50, 50)});
-    case Rule::contrast: return toned(image, random.uniform(0.5F, 1.5F), 0);
-    case Rule::brightness: return toned(image, 1, random.uniform(-20, 20));
-    case Rule::blur: return blurred(image, random.below(kBlurCount - 1));
-    case Rule::erode:
-    case Rule::dilate:
+    case Mutation::scale: return in_pose({.zoom = random.uniform(-0.3F, 0.2F)});
+    case Mutation::shear: return in_pose({.shear_x = random.uniform(-0.6F, 0.6F)});
+    case Mutation::rotate: return in_pose({.rotation = random.uniform(-50, 50)});
+    case Mutation::contrast: return toned(image, random.uniform(0.5F, 1.5F), 0);
+    case Mutation::brightness: return toned(image, 1, random.uniform(-20, 20));
+    case Mutation::blur: return blurred(image, random.below(kBlurCount - 1));
+    case Mutation::erode:
+    case Mutation::dilate:
       return filtered(image, [&](const cv::Mat& source, cv::Mat& target) {
         const cv::Size size{1 + static_cast<int>(random.below(3)),
                             1 + static_cast<int>(random.below(3))};
-        cv::morphologyEx(source, target, rule == Rule::erode ? cv::MORPH_ERODE : cv::MORPH_DILATE,
+        cv::morphologyEx(source, target,
+                         rule == Mutation::erode ? cv::MORPH_ERODE : cv::MORPH_DILATE,
                          cv::Mat::ones(size, CV_8U));
       });
-    case Rule::additive_noise: return noisy(image, std::sqrt(random.uniform(0.001F, 2)), random);
-    case Rule::multiplicative_noise:
+    case Mutation::additive_noise:
+      return noisy(image, std::sqrt(random.uniform(0.001F, 2)), random);
+    case Mutation::multiplicative_noise:
       return with_noise(image, random,
                         [deviation = std::sqrt(random.uniform(0.001F, 1))](const cv::Mat& values,
                                                                            const cv::Mat& noise) {
                           return values + values.mul(noise, deviation);
                         });
-    case Rule::salt_and_pepper: return salted(image, random);
+    case Mutation::salt_and_pepper: return salted(image, random);
     default: return patched(image, rule, random);
   }
 }

@@ -6,7 +6,7 @@
 namespace faultline::search {
 
 /// DRFuzz's fifteen mutation rules, with its ranges. The first seven change the whole image.
-enum class Rule : std::uint8_t {
+enum class Mutation : std::uint8_t {
   shift,
   scale,
   shear,
@@ -27,7 +27,7 @@ inline constexpr std::size_t kWholeImageRules = 7;
 inline constexpr std::size_t kRuleCount = 15;
 
 /// One image, changed by a random amount.
-data::Images mutated(data::ImageView image, Rule rule, Random& random);
+data::Images mutated(data::ImageView image, Mutation rule, Random& random);
 
 /// Box 3, 4 and 5, Gaussian 3, 5 and 7, median 3 and 5, bilateral, and box 6.
 inline constexpr std::size_t kBlurCount = 10;

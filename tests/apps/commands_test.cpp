@@ -253,7 +253,7 @@ def model(images):
     return session.run(None, {"input": images.transpose(0, 3, 1, 2)})[0]
 serve(model)
 )");
-  Words words = example_diff(folder / "run", {});
+  Words words = example_diff(folder / "run", {"--edit-queries", "0"});
   const double accuracy =
       succeeded({"check", words[2], "--data", words[4]})["models"][0]["accuracy"];
   words[2] =

@@ -95,7 +95,7 @@ TEST_CASE("the gate passes a re-export, fails a damaged model, and abstains on l
   const Path folder = scratch();
   const Reply same = faultline(gate_words(changed_example({}), folder, {"--queries", "4000"}));
   CHECK_MESSAGE(same.status == 0, same.out);
-  CHECK_HAS(contents(folder / "junit.xml"), "tests=\"3\" failures=\"0\" errors=\"0\"");
+  CHECK_HAS(contents(folder / "junit.xml"), "tests=\"4\" failures=\"0\" errors=\"0\"");
 
   for (const char* name : {"junit.xml", "summary.md", "gate.json"})
     CHECK_HAS(contents(folder / name), "Not tried");

@@ -6,6 +6,7 @@
 #include "oracle/referee/duplicate_index.hpp"
 #include "oracle/referee/pixel_distance.hpp"
 #include "oracle/scores/flips.hpp"
+#include "oracle/scores/intervals.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/training/fit.hpp"
@@ -70,6 +71,35 @@ TEST_CASE("equal models on repeated frames are told apart no more often than the
   MESSAGE("Told apart by picture: ", by_picture, ", and by image: ", by_image);
   CHECK(by_picture <= 5);
   CHECK(by_image > 30);
+}
+
+TEST_CASE("a paired interval covers the true difference 95 times in 100") {
+  // With no gains, one end is Wilson's; with no differences at all, it is z^2 / (n + z^2).
+  CHECK(oracle::paired_interval(30, 0, 40, 0.05).high ==
+        Approx(oracle::share_interval(30, 40).high));
+  CHECK(oracle::paired_interval(0, 0, 50, 0.05).high == Approx(3.8415 / 53.8415).epsilon(1e-4));
+  constexpr int kDraws = 2000;
+  Random random(0);
+  double least = 1;
+  for (const int images : {20, 75, 600}) {
+    for (const auto [loss, gain] : {std::pair(0.02F, 0.02F), {0.3F, 0.1F}, {0.9F, 0.01F}}) {
+      int covered = 0;
+      for (int draw = 0; draw < kDraws; ++draw) {
+        double lost = 0;
+        double gained = 0;
+        for (int image = 0; image < images; ++image) {
+          const float chance = random.uniform();
+          lost += chance < loss ? 1 : 0;
+          gained += chance > 1 - gain ? 1 : 0;
+        }
+        const auto [drop, low, high] = oracle::paired_interval(lost, gained, images, 0.05);
+        covered += low <= loss - gain && loss - gain <= high ? 1 : 0;
+      }
+      least = std::min(least, 1.0 * covered / kDraws);
+    }
+  }
+  MESSAGE("The least coverage: ", least);
+  CHECK(least == Approx(0.95).epsilon(0.01));
 }
 
 TEST_CASE("precision counts points within a third neighbour's reach") {

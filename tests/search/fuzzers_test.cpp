@@ -144,7 +144,8 @@ TEST_CASE("every rule changes grey and colour images, and clips where bytes woul
       CAPTURE(rule);
       int changed = 0;
       for (int i = 0; i < 20; ++i)
-        changed += search::mutated(image, static_cast<search::Rule>(rule), random) != image ? 1 : 0;
+        changed +=
+            search::mutated(image, static_cast<search::Mutation>(rule), random) != image ? 1 : 0;
       CHECK(changed > 0);
     }
   }

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/edits.hpp"
+
+namespace faultline::data {
+
+/// One side of an edit, and how far it may go.
+struct EditRange {
+  Edit edit = Edit::rotate;
+  float limit = 0;  ///< In the edit's unit, and negative for the side "-".
+
+  [[nodiscard]] std::string side() const { return limit < 0 ? "-" : "+"; }
+  /// Such as "low in contrast".
+  [[nodiscard]] std::string_view words() const;
+  /// How far these edits go to this side: 1 at the limit, and 0 on the other side.
+  [[nodiscard]] float share_in(const Edits& edits) const {
+    return std::max(0.0F, edits[edit] / limit);
+  }
+};
+using EditRanges = std::vector<EditRange>;
+
+/// The ranges within which a person still sees the same thing in an image of this shape.
+EditRanges usual_ranges(ImageShape shape);
+
+/// Whether every strength is one that a range could allow.
+bool is_possible(const Edits& edits);
+
+/// What "rotate" (both sides), "rotate+" or "rotate-" names, with limits of 1 or -1. Empty for any
+/// other word.
+EditRanges sides_named(std::string_view word);
+
+/// The `usual` ranges that a list such as "all,rotate=0" or "blur,contrast-=30" chooses, with its
+/// limits. Throws when it is no such list.
+EditRanges chosen_ranges(const EditRanges& usual, const std::string& list);
+
+}  // namespace faultline::data

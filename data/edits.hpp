@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "data/images.hpp"
+
+/// The named edits: changes of an image that a person can describe. docs/weaknesses.md defines
+/// them.
+namespace faultline::data {
+
+enum class Edit : std::uint8_t {
+  rotate,
+  zoom,
+  shift_x,
+  shift_y,
+  shear,
+  exposure,
+  contrast,
+  saturation,
+  warmth,
+  haze,
+  blur,
+  noise,
+  cover,
+  jpeg,
+  low_resolution
+};
+inline constexpr std::size_t kEditCount = 15;
+
+struct EditNames {
+  std::string_view name;
+  std::string_view unit;
+  std::string_view more;  ///< An image with a positive strength is said to be this.
+  std::string_view less;  ///< Empty for an edit with one side.
+};
+const EditNames& names_of(Edit edit);
+
+/// All that is done to one image.
+struct Edits {
+  float& operator[](Edit edit) { return strengths.at(static_cast<std::size_t>(edit)); }
+  float operator[](Edit edit) const { return strengths.at(static_cast<std::size_t>(edit)); }
+  [[nodiscard]] bool is_empty() const { return strengths == decltype(strengths){}; }
+  bool operator==(const Edits&) const = default;
+
+  std::array<float, kEditCount> strengths{};  ///< Each in its own unit. Zero changes nothing.
+  std::uint32_t seed = 0;                     ///< Of the noise, and of the hidden patch's place.
+};
+
+/// Each image with its own edits.
+Images edited(ImageView images, std::span<const Edits> edits);
+
+}  // namespace faultline::data

@@ -1,0 +1,95 @@
+#include "data/results/weakness_images.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "data/edit_ranges.hpp"
+#include "data/formats/hdf5.hpp"
+
+namespace faultline::data {
+namespace {
+
+constexpr const char* kWeaknessFormat = "faultline weaknesses";
+constexpr std::array kWeaknessNumbers{std::pair("labels", &WeaknessImages::labels),
+                                      std::pair("answers", &WeaknessImages::answers),
+                                      std::pair("other_right", &WeaknessImages::other_right),
+                                      std::pair("shown_rows", &WeaknessImages::shown_rows)};
+constexpr std::array kWeaknessPictures{std::pair("shown", &WeaknessImages::shown),
+                                       std::pair("shown_sources", &WeaknessImages::shown_sources)};
+
+std::vector<std::uint32_t> read_unsigned(const Hdf5Reader& file, const std::string& name) {
+  std::vector<std::uint32_t> numbers;
+  for (const double value : file.read(name).doubles())
+    numbers.push_back(value >= 0 && value <= UINT32_MAX ? static_cast<std::uint32_t>(value) : 0);
+  return numbers;
+}
+
+WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, int classes) {
+  const auto require = [&](bool holds) {
+    if (!holds) throw InputError(file.name(), "its parts do not fit together", kCopyAgain);
+  };
+  const auto shape = ImageShape::of(file.read(group + "shape").integers());
+  require(shape.has_value());
+  WeaknessImages images{shape.value_or(ImageShape()), read_unsigned(file, group + "checksums")};
+  for (const auto& [name, part] : kWeaknessNumbers)
+    images.*part = file.read(group + name).integers();
+  for (const auto& [name, part] : kWeaknessPictures) {
+    if (file.has(group + name)) images.*part = {images.shape, file.read(group + name).bytes};
+  }
+  const std::vector<float> strengths = file.read(group + "edits").floats();
+  const std::vector<std::uint32_t> seeds = read_unsigned(file, group + "edit_seeds");
+  const std::size_t count = images.checksums.size();
+  require(count > 0 && strengths.size() == count * kEditCount && seeds.size() == count &&
+          images.labels.size() == count && images.answers.size() == count &&
+          images.other_right.size() == count && images.shown.count() == images.shown_rows.size() &&
+          images.shown_sources.count() <= images.shown.count());
+  for (std::size_t row = 0; row < count; ++row) {
+    Edits& edits = images.edits.emplace_back(Edits{.seed = seeds[row]});
+    std::copy_n(&strengths[row * kEditCount], kEditCount, edits.strengths.begin());
+    require(is_possible(edits) && images.labels[row] >= 0 && images.labels[row] < classes &&
+            images.answers[row] >= kNoAnswer && images.answers[row] < classes);
+  }
+  for (const int row : images.shown_rows) require(row >= 0 && std::cmp_less(row, count));
+  return images;
+}
+
+}  // namespace
+
+void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const Path& path) {
+  Hdf5Writer file;
+  file.set_format(kWeaknessFormat, 1);
+  for (std::size_t number = 0; number < weaknesses.size(); ++number) {
+    const WeaknessImages& images = weaknesses[number];
+    const std::string group = fmt::format("{}/", number + 1);
+    std::vector<float> strengths;
+    std::vector<std::uint32_t> seeds;
+    for (const Edits& edits : images.edits) {
+      strengths.insert(strengths.end(), edits.strengths.begin(), edits.strengths.end());
+      seeds.push_back(edits.seed);
+    }
+    file.write(group + "shape",
+               std::vector{images.shape.height, images.shape.width, images.shape.channels});
+    file.write(group + "checksums", images.checksums);
+    file.write(group + "edits", ArrayView(strengths.data(), {seeds.size(), kEditCount}));
+    file.write(group + "edit_seeds", seeds);
+    for (const auto& [name, part] : kWeaknessNumbers) file.write(group + name, images.*part);
+    for (const auto& [name, part] : kWeaknessPictures) {
+      if ((images.*part).count() > 0) file.write(group + name, images.*part);
+    }
+  }
+  write_file(path, file.bytes());
+}
+
+std::vector<WeaknessImages> load_weakness_images(const Path& path, std::size_t count, int classes) {
+  if (count == 0) return {};
+  const Hdf5Reader file(path);
+  file.require_format(kWeaknessFormat, 1, kCopyAgain);
+  std::vector<WeaknessImages> weaknesses;
+  for (std::size_t number = 1; number <= count; ++number)
+    weaknesses.push_back(read_weakness(file, fmt::format("{}/", number), classes));
+  return weaknesses;
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,131 @@
+#include "data/sources/columns.hpp"
+
+#include <fmt/ranges.h>
+
+#include <boost/pending/disjoint_sets.hpp>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "data/sources/source.hpp"
+
+namespace faultline::data {
+namespace {
+
+/// A column with more values than this holds measurements or identifiers.
+constexpr std::size_t kMostColumnValues = 100;
+
+/// Such as "patient", "VideoID" or "lesion_id", but not "patient_age".
+bool names_a_group(const std::string& heading) {
+  std::vector<std::string> words = words_of(heading);
+  std::erase_if(words, [](const std::string& word) {
+    return is_one_of(word, {"id", "uid", "no", "nr", "number", "name"});
+  });
+  if (words.size() == 1 && words[0].ends_with("id")) words[0].resize(words[0].size() - 2);
+  return words.size() == 1 &&
+         is_one_of(words[0], {"group", "video", "clip", "sequence", "seq", "track", "patient",
+                              "subject", "person", "participant", "study", "case", "lesion"});
+}
+
+/// A column over all the splits in turn. A row without a value has the code -1.
+struct CodedColumn {
+  Column column;
+  std::vector<int> codes;
+};
+
+std::vector<CodedColumn> coded_columns(const std::map<Split, std::vector<Cells>>& cells,
+                                       std::size_t rows) {
+  std::map<std::string, CodedColumn> columns;
+  std::map<std::pair<std::string, std::string>, int> codes;
+  std::size_t row = 0;
+  for (const auto& [split, part] : cells) {
+    for (const Cells& values : part) {
+      for (const auto& [heading, value] : values) {
+        CodedColumn& coded = columns[heading];
+        if (coded.codes.empty()) coded = {{heading, {}}, std::vector(rows, -1)};
+        const auto [code, is_new] = codes.try_emplace({heading, value}, coded.column.values.size());
+        if (is_new) coded.column.values.push_back(value);
+        coded.codes[row] = code->second;
+      }
+      ++row;
+    }
+  }
+  std::vector<CodedColumn> list;
+  list.reserve(columns.size());
+  for (auto& [heading, coded] : columns) list.push_back(std::move(coded));
+  return list;
+}
+
+/// Such a column only repeats the label, perhaps in other words.
+bool follows_labels(const CodedColumn& coded, const std::vector<int>& labels) {
+  std::map<int, int> by_label;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (by_label.try_emplace(labels[row], coded.codes[row]).first->second != coded.codes[row])
+      return false;
+  }
+  return true;
+}
+
+void join_groups(const CodedColumn& coded, boost::disjoint_sets_with_storage<>& groups) {
+  std::map<int, std::size_t> first_rows;
+  for (std::size_t row = 0; row < coded.codes.size(); ++row) {
+    if (coded.codes[row] >= 0)
+      groups.union_set(row, first_rows.try_emplace(coded.codes[row], row).first->second);
+  }
+}
+
+}  // namespace
+
+Cells other_cells(const CsvRow& header, const CsvRow& row, const std::set<std::size_t>& used) {
+  Cells cells;
+  for (std::size_t at = 0; at < std::min(header.size(), row.size()); ++at) {
+    if (!used.contains(at) && !header[at].empty() && !is_missing(row[at]))
+      cells[header[at]] = row[at];
+  }
+  return cells;
+}
+
+void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOptions& options,
+                 Dataset& dataset) {
+  std::vector<int> labels;
+  for (const auto& [split, part] : cells) {
+    const std::vector<int>& own = dataset.splits.at(split).labels;
+    labels.insert(labels.end(), own.begin(), own.end());
+    labels.resize(labels.size() - own.size() + part.size(), -1);
+  }
+  const auto share_out = [&](const std::vector<int>& values, const auto& give) {
+    auto next = values.begin();
+    for (const auto& [split, part] : cells) {
+      give(dataset.splits.at(split), std::vector(next, next + std::ssize(part)));
+      next += std::ssize(part);
+    }
+  };
+
+  boost::disjoint_sets_with_storage<> groups(labels.size());
+  std::vector<std::string> grouping;
+  for (const CodedColumn& coded : coded_columns(cells, labels.size())) {
+    const std::string& name = coded.column.name;
+    const bool repeats_label = follows_labels(coded, labels);
+    if (options.group.empty() ? names_a_group(name) && !repeats_label
+                              : lower(name) == lower(options.group)) {
+      join_groups(coded, groups);
+      grouping.push_back(quote(name));
+    } else if (!repeats_label && coded.column.values.size() <= kMostColumnValues) {
+      dataset.columns.push_back(coded.column);
+      share_out(coded.codes, [](ImageSet& set, auto codes) { set.columns.push_back(codes); });
+    }
+  }
+  if (grouping.empty()) {
+    if (options.group.empty() || lower(options.group) == "none") return;
+    throw InputError("--group", "the data's table has no other column " + quote(options.group),
+                     "Give a CSV of paths and labels with that heading as --data.");
+  }
+  std::vector<int> numbers(labels.size());
+  for (std::size_t row = 0; row < numbers.size(); ++row)
+    numbers[row] = static_cast<int>(groups.find_set(row));
+  share_out(numbers, [](ImageSet& set, auto part) { set.groups = part; });
+  dataset.notes.push_back(
+      fmt::format("Images with the same {} count once (--group names another column, or none).",
+                  fmt::join(grouping, " or ")));
+}
+
+}  // namespace faultline::data

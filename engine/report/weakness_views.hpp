@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "data/results/weakness_images.hpp"
+#include "engine/report/render.hpp"
+#include "engine/results.hpp"
+
+namespace faultline {
+
+/// For weaknesses.html. Null when the run did not look for any.
+View weaknesses_view(const RunResult& run, const std::vector<data::WeaknessImages>& images);
+
+}  // namespace faultline

@@ -1,0 +1,183 @@
+#include "engine/report/weakness_words.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "data/edit_ranges.hpp"
+#include "data/results/findings.hpp"
+#include "engine/report/format.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::size_t kMostNamedClasses = 8;
+
+std::string joined_by_and(std::vector<std::string> parts) {
+  if (parts.size() < 2) return parts.empty() ? "" : parts[0];
+  const std::string last = parts.back();
+  parts.pop_back();
+  return fmt::format("{} and {}", fmt::join(parts, ", "), last);
+}
+
+std::string strength_text(double strength) {
+  return fmt::format("{:g}",
+                     strength < 3 ? std::round(100 * strength) / 100 : std::round(strength));
+}
+
+std::string unit_text(std::string_view unit) {
+  return (unit == "%" || unit == "°" ? "" : " ") + std::string(unit);
+}
+
+std::string condition_text(const Condition& condition, bool with_range) {
+  if (!condition.edit)
+    return fmt::format("{} is \"{}\"", condition.column.value_or(""), condition.value.value_or(""));
+  if (!with_range) return edit_words(condition);
+  return fmt::format(
+      "{} ({} to {}{})", edit_words(condition), strength_text(condition.low.value_or(0)),
+      strength_text(condition.high.value_or(0)), unit_text(condition.unit.value_or("")));
+}
+
+std::string conditions_text(const std::vector<Condition>& conditions, bool with_ranges) {
+  std::vector<std::string> parts;
+  parts.reserve(conditions.size());
+  for (const Condition& condition : conditions)
+    parts.push_back(condition_text(condition, with_ranges));
+  return joined_by_and(parts);
+}
+
+/// Such as `"7" when hazy`.
+std::string group_text(const Weakness& weakness, const Names& names, bool with_ranges) {
+  std::vector<std::string> classes;
+  for (const int label : weakness.classes) {
+    if (classes.size() < kMostNamedClasses) classes.push_back('"' + names.classes.at(label) + '"');
+  }
+  if (const std::size_t more = weakness.classes.size() - classes.size(); more > 0)
+    classes.push_back(fmt::format("{} more classes", more));
+  const std::string what = classes.empty() ? "all classes" : joined_by_and(classes);
+  if (weakness.look_alikes) return "a group of look-alike images of " + what;
+  if (weakness.conditions.empty()) return "unedited images of " + what;
+  return what + " when " + conditions_text(weakness.conditions, with_ranges);
+}
+
+/// What a lone model is compared with.
+std::string baseline_text(const Weakness& weakness) {
+  if (weakness.other_model) return "";
+  const auto is_edit = [](const Condition& condition) { return condition.edit.has_value(); };
+  return std::ranges::any_of(weakness.conditions, is_edit) ? " unedited" : " on other images";
+}
+
+std::string points_text(double share) { return std::to_string(std::lround(100 * share)); }
+
+}  // namespace
+
+Names names_in(const Measurement& measurement) {
+  Names names{.classes = measurement.data.class_names};
+  for (const ModelInfo& model : measurement.models) names.models.push_back(model.name);
+  return names;
+}
+
+std::string edit_words(const Condition& condition) {
+  const std::string word = condition.edit.value_or("") + condition.side.value_or("");
+  const data::EditRanges sides = data::sides_named(word);
+  return sides.empty() ? word : std::string(sides[0].words());
+}
+
+std::string edits_text(const data::Edits& edits) {
+  std::vector<std::string> parts;
+  for (std::size_t number = 0; number < data::kEditCount; ++number) {
+    const data::EditRange done{static_cast<data::Edit>(number), edits.strengths.at(number)};
+    if (done.limit != 0)
+      parts.push_back(fmt::format("{} {}{}", done.words(), strength_text(std::abs(done.limit)),
+                                  unit_text(data::names_of(done.edit).unit)));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string weakness_sentence(const Weakness& weakness, const Names& names) {
+  const bool names_other = names.models.size() > 2 && weakness.other_model;
+  std::string text = fmt::format(
+      "{} is worse{} on {}: {} right against {}{}. That is {} points less (95% interval {} to {}), "
+      "on {} held-out images.",
+      names.models.at(weakness.model),
+      names_other ? " than " + names.models.at(weakness.other_model.value_or(0)) : "",
+      group_text(weakness, names, true), percent(weakness.accuracy, 0),
+      percent(weakness.other_accuracy, 0), baseline_text(weakness),
+      std::lround(100 * weakness.other_accuracy) - std::lround(100 * weakness.accuracy),
+      points_text(weakness.interval[0]), points_text(weakness.interval[1]),
+      with_commas(weakness.images));
+  if (weakness.answer)
+    text += *weakness.answer == kNoAnswer ? " It mostly names no class."
+                                          : fmt::format(" Its usual wrong answer is \"{}\".",
+                                                        names.classes.at(*weakness.answer));
+  return text;
+}
+
+std::string related_sentence(const Weakness& weakness) {
+  std::string text;
+  for (const std::vector<Condition>& conditions : weakness.related)
+    text += (text.empty() ? "The same mistake was confirmed when " : "; ") +
+            conditions_text(conditions, false);
+  return text.empty() ? text : text + ".";
+}
+
+std::string weakness_headline(const std::vector<Weakness>& weaknesses, const Names& names) {
+  if (weaknesses.empty()) return "No weakness was confirmed.";
+  std::vector<std::string> sentences;
+  std::vector<std::string> sound;
+  // The newest model is the one to be signed off, so it comes first.
+  for (int model = static_cast<int>(names.models.size()) - 1; model >= 0; --model) {
+    const auto first = std::ranges::find(weaknesses, model, &Weakness::model);
+    if (first == weaknesses.end()) {
+      sound.push_back(names.models[model]);
+      continue;
+    }
+    const auto more = std::ranges::count(weaknesses, model, &Weakness::model) - 1;
+    sentences.push_back(fmt::format("{} is worse on {}{}.", names.models[model],
+                                    group_text(*first, names, false),
+                                    more > 0 ? ", and in " + counted(more, "other way") : ""));
+  }
+  if (!sound.empty())
+    sentences.push_back(fmt::format("No weakness of {} was confirmed.", fmt::join(sound, " or ")));
+  return fmt::format("{}", fmt::join(sentences, " "));
+}
+
+std::string remeasured_sentence(const RemeasuredWeakness& now, const Weakness& then,
+                                const Names& names) {
+  return fmt::format(
+      "Weakness {}, on {}, is {}: {} right, where {} had {}, against {}{} (95% interval of the "
+      "drop: {} to {} points, on {} images).",
+      now.weakness, group_text(then, names, false), now.status, percent(now.accuracy, 0),
+      names.models.at(then.model), percent(then.accuracy, 0), percent(now.other_accuracy, 0),
+      then.other_model ? " for " + names.models.at(*then.other_model) : baseline_text(then),
+      points_text(now.interval[0]), points_text(now.interval[1]), with_commas(now.images));
+}
+
+std::string coverage_sentence(const WeaknessSearch& search) {
+  std::vector<std::string> tried{"unedited images"};
+  std::string last;
+  for (const Condition& edit : search.edits) {
+    if (const std::string name = edit.edit.value_or(""); std::exchange(last, name) != name)
+      tried.push_back(name);
+  }
+  for (const std::string& column : search.columns) tried.push_back("the column " + quote(column));
+  return fmt::format(
+      "The search for weaknesses made {} queries on {} real images, and tested {} on {} held-out "
+      "ones. It tried {}.",
+      with_commas(search.queries), with_commas(search.searched_images),
+      counted(search.claims, "claim"), with_commas(search.held_out_images), joined_by_and(tried));
+}
+
+std::string ruled_out_sentence(const WeaknessSearch& search) {
+  if (!search.drop_ruled_out) return "";
+  const auto points = [](double share) { return std::lround(std::ceil(100 * share)); };
+  return fmt::format(
+      "Under any one edit, that rules out a drop of over {} on all classes together{}.",
+      counted(points(*search.drop_ruled_out), "point"),
+      search.class_drop_ruled_out
+          ? fmt::format(", and of over {} in one class", points(*search.class_drop_ruled_out))
+          : "");
+}
+
+}  // namespace faultline

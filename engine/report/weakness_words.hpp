@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/edits.hpp"
+#include "engine/results.hpp"
+
+/// Weaknesses in words. The terminal, the page, Markdown and JUnit all show these sentences.
+namespace faultline {
+
+struct Names {
+  std::vector<std::string> models;
+  std::vector<std::string> classes;
+};
+Names names_in(const Measurement& measurement);
+
+/// Such as "low in contrast".
+std::string edit_words(const Condition& condition);
+/// Such as "rotated clockwise 12°, hazy 30%".
+std::string edits_text(const data::Edits& edits);
+
+std::string weakness_sentence(const Weakness& weakness, const Names& names);
+/// Empty without related conditions.
+std::string related_sentence(const Weakness& weakness);
+/// Each model's most important weakness, or that it has none.
+std::string weakness_headline(const std::vector<Weakness>& weaknesses, const Names& names);
+std::string remeasured_sentence(const RemeasuredWeakness& now, const Weakness& then,
+                                const Names& names);
+/// The edits and the images that were tried.
+std::string coverage_sentence(const WeaknessSearch& search);
+/// Empty when too little was tried.
+std::string ruled_out_sentence(const WeaknessSearch& search);
+
+}  // namespace faultline

@@ -1,0 +1,83 @@
+// Where one model is worse than another. A field is the JSON key of the same name, and
+// docs/weaknesses.md describes them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace faultline {
+
+/// Both accuracies between two strengths of an edit, on the searched images.
+struct StrengthStep {
+  double low = 0;
+  double high = 0;
+  double accuracy = 0;
+  double other_accuracy = 0;
+  int images = 0;
+};
+
+/// A side of an edit within a range, or else a value of one of the data's columns.
+struct Condition {
+  std::optional<std::string> edit, side;
+  std::optional<double> low, high;
+  std::optional<std::string> unit;
+  std::optional<std::string> column, value;
+  std::optional<std::vector<StrengthStep>> curve;
+};
+
+/// A group of inputs on which one model is less accurate, as held-out real images confirm.
+struct Weakness {
+  int model = 0;                   ///< The weaker one, counted from 0.
+  std::optional<int> other_model;  ///< In `fuzz`, the model is compared with itself.
+  std::vector<int> classes;        ///< Empty means all.
+  std::vector<Condition> conditions;
+  bool look_alikes = false;  ///< Only a group of similar images within the class.
+  double accuracy = 0;
+  double other_accuracy = 0;
+  std::array<double, 2> interval{};  ///< Of `other_accuracy` less `accuracy`.
+  double least_drop = 0;             ///< The interval had to lie above this.
+  int images = 0;
+  std::optional<int> answer;  ///< The wrong answer, where most are the same.
+  std::vector<std::vector<Condition>>
+      related;  ///< Others under which the same mistake is less common.
+  std::string text;
+  std::vector<std::int64_t> examples;  ///< Rows of findings.h5.
+};
+
+/// The accuracy that one model loses under each edit alone, in the order of the search's `edits`.
+struct EditDrops {
+  int model = 0;
+  std::optional<int> label;  ///< Absent for all classes together.
+  std::vector<double> drops;
+  std::vector<bool> clear;  ///< Whether each one's 95% interval leaves out zero.
+};
+
+/// What was tried.
+struct WeaknessSearch {
+  std::int64_t queries = 0;
+  std::int64_t searched_images = 0;
+  std::int64_t held_out_images = 0;
+  int claims = 0;
+  std::vector<Condition> edits;
+  std::vector<std::string> columns;
+  std::vector<EditDrops> table;
+  /// The last model's greatest drop under one edit that the table leaves possible: over all
+  /// classes, and within one.
+  std::optional<double> drop_ruled_out, class_drop_ruled_out;
+};
+
+/// A run's weakness, on the same images and another model.
+struct RemeasuredWeakness {
+  int weakness = 0;    ///< Its place in the run's list, counted from 1.
+  std::string status;  ///< "open", "closed" or "unclear".
+  double accuracy = 0;
+  double other_accuracy = 0;
+  std::array<double, 2> interval{};
+  int images = 0;
+  std::string text;
+};
+
+}  // namespace faultline

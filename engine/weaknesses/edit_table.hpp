@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/weaknesses.hpp"
+#include "search/weaknesses/weaknesses.hpp"
+
+namespace faultline {
+
+/// Sets the table of class by edit, and the drops that it rules out.
+void add_edit_table(const search::Weaknesses& searched, const search::WeaknessSetup& setup,
+                    WeaknessSearch& tried);
+
+}  // namespace faultline

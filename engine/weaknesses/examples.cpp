@@ -1,0 +1,102 @@
+#include "engine/weaknesses/examples.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::size_t kSearchExamples = 6;
+constexpr std::size_t kGateExamples = 50;
+/// Failing candidates for each example, since the referee turns some away.
+constexpr double kCandidatesPerExample = 5;
+
+bool shows(const data::Finding& finding, const search::ConfirmedClaim& claim,
+           const search::Rule& rule, const data::ImageSet& training,
+           const data::EditRanges& ranges) {
+  const auto is_right = [&](int model) {
+    return model >= std::ssize(finding.predictions) || finding.predictions[model] == finding.label;
+  };
+  const int seed = finding.origin.seed_index;
+  return seed >= 0 && rule.takes(training, seed) && rule.holds_for(finding.origin.edits, ranges) &&
+         !is_right(claim.comparison.weaker) && is_right(claim.comparison.other);
+}
+
+}  // namespace
+
+void add_examples(const data::ImageSet& training, std::span<const std::size_t> rows,
+                  const Random& random, search::Evaluator& evaluator, FoundWeaknesses& found) {
+  // Blur is the one edit that is measured in pixels, and findings may be smaller.
+  data::EditRanges ranges = found.ranges;
+  for (data::EditRange& range : ranges) {
+    if (range.edit == data::Edit::blur)
+      range.limit *=
+          static_cast<float>(training.images.shape.width) / static_cast<float>(found.shape.width);
+  }
+  for (std::size_t number = 0; number < found.claims.size(); ++number) {
+    const search::ConfirmedClaim& claim = found.claims[number];
+    search::Rule rule = claim.rule;
+    rule.look_alikes.clear();  // They are rows of another split.
+    std::vector<std::int64_t>& examples = found.list[number].examples;
+    const auto collect = [&] {
+      examples.clear();
+      const std::vector<data::Finding>& records = evaluator.findings().records;
+      for (std::size_t row = 0; row < records.size() && examples.size() < kSearchExamples; ++row) {
+        if (shows(records[row], claim, rule, training, ranges))
+          examples.push_back(static_cast<std::int64_t>(row));
+      }
+    };
+    collect();
+    std::vector<std::size_t> sources;
+    std::ranges::copy_if(rows, std::back_inserter(sources),
+                         [&](std::size_t row) { return rule.takes(training, row); });
+    // An unedited training image must not be stored, so there the search's own findings must do.
+    if (!examples.empty() || rule.edits.empty() || sources.empty()) continue;
+
+    Random own = random.fork("examples", number);
+    search::Candidates candidates;
+    std::vector<data::Edits> edits;
+    const auto count = static_cast<std::size_t>(kSearchExamples * kCandidatesPerExample /
+                                                std::max(0.1, claim.counts.drop()));
+    for (const std::size_t pick : own.choose(count, sources.size())) {
+      candidates.images.append(training.images[sources[pick]]);
+      candidates.origins.push_back({.asked_class = training.labels[sources[pick]],
+                                    .seed_index = static_cast<int>(sources[pick]),
+                                    .edits = edits.emplace_back(rule.draw_edits(ranges, own))});
+    }
+    candidates.images = data::edited(candidates.images, edits);
+    evaluator.add_examples(std::move(candidates), claim.comparison.weaker, claim.comparison.other,
+                           kSearchExamples);
+    collect();
+  }
+}
+
+data::Findings held_out_examples(const Inputs& inputs, bool shows_real, FoundWeaknesses& found) {
+  const data::ImageSet& real = inputs.dataset.measuring();
+  data::Findings findings{.class_names = inputs.dataset.class_names, .images = {found.shape, {}}};
+  std::vector<search::Trial> chosen;
+  for (std::size_t number = 0; number < found.claims.size(); ++number) {
+    const search::ConfirmedClaim& claim = found.claims[number];
+    std::vector<std::int64_t>& examples = found.list[number].examples;
+    for (const search::Trial& trial : claim.held_out) {
+      if (claim.comparison.loss(trial) <= 0 || examples.size() == kGateExamples ||
+          (trial.edits.is_empty() && !shows_real))
+        continue;
+      examples.push_back(std::ssize(chosen));
+      chosen.push_back(trial);
+      const int label = real.labels[trial.row];
+      findings.records.push_back({.label = label,
+                                  .confidence = 1,
+                                  .origin = {.asked_class = label,
+                                             .seed_index = static_cast<int>(trial.row),
+                                             .edits = trial.edits}});
+    }
+  }
+  findings.images = search::images_of(chosen, real.images, found.shape);
+  for (const oracle::Model& model : inputs.models) {
+    findings.model_names.push_back(model.title);
+    const Matrix answers = model.log_probabilities(findings.images);
+    for (Index row = 0; row < answers.rows(); ++row)
+      search::add_answer(answers, row, findings.records[row]);
+  }
+  return findings;
+}
+
+}  // namespace faultline

@@ -1,0 +1,183 @@
+#include "engine/weaknesses/find.hpp"
+
+#include <cmath>
+
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
+#include "engine/report/weakness_words.hpp"
+#include "engine/weaknesses/edit_table.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::int64_t kSmallImageQueries = 100'000;
+constexpr std::int64_t kLargeImageQueries = 20'000;
+constexpr std::size_t kSmallImageArea = std::size_t{160} * 160;
+constexpr std::size_t kShownImages = 6;
+constexpr int kThumbnailSide = 14;
+
+/// Without the digits that only come from multiplying floats.
+double strength_at(const data::EditRange& range, double share) {
+  return std::round(1000 * share * std::abs(range.limit)) / 1000;
+}
+
+Condition condition_of(const data::EditRange& range, double low, double high) {
+  const data::EditNames& names = data::names_of(range.edit);
+  return {std::string(names.name), range.side(), strength_at(range, low), strength_at(range, high),
+          std::string(names.unit)};
+}
+
+std::vector<Condition> conditions_of(const search::Rule& rule, const data::EditRanges& ranges,
+                                     const data::Dataset& dataset) {
+  std::vector<Condition> conditions;
+  conditions.reserve(rule.condition_count());
+  for (const auto& [range, low, high] : rule.edits)
+    conditions.push_back(condition_of(ranges[range], low, high));
+  if (rule.column) {
+    const data::Column& column = dataset.columns[rule.column->column];
+    conditions.push_back({.column = column.name, .value = column.values[rule.column->value]});
+  }
+  return conditions;
+}
+
+Weakness weakness_of(const search::ConfirmedClaim& claim, const search::WeaknessSetup& setup,
+                     const data::Dataset& dataset) {
+  const search::Rule& rule = claim.rule;
+  Weakness weakness{.model = claim.comparison.weaker,
+                    .classes = rule.classes,
+                    .conditions = conditions_of(rule, setup.ranges, dataset),
+                    .look_alikes = !rule.look_alikes.empty(),
+                    .accuracy = claim.counts.accuracy(),
+                    .other_accuracy = claim.counts.other_accuracy(),
+                    .interval = {claim.interval.low, claim.interval.high},
+                    .least_drop = search::least_drop(setup, rule, claim.counts.other_accuracy()),
+                    .images = claim.counts.total,
+                    .answer = claim.answer};
+  if (setup.models.size() > 1) weakness.other_model = claim.comparison.other;
+  for (std::size_t i = 0; i < rule.edits.size(); ++i) {
+    const data::EditRange& range = setup.ranges[rule.edits[i].range];
+    std::vector<StrengthStep>& curve = weakness.conditions[i].curve.emplace();
+    for (const auto& [low, high, counts, pictures] : claim.curves[i])
+      curve.push_back({strength_at(range, low), strength_at(range, high), counts.accuracy(),
+                       counts.other_accuracy(), pictures});
+  }
+  for (const search::Rule& other : claim.related)
+    weakness.related.push_back(conditions_of(other, setup.ranges, dataset));
+  return weakness;
+}
+
+data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
+                               const search::WeaknessSetup& setup, bool shows_real) {
+  const data::Images& real = setup.images.images;
+  data::WeaknessImages images{setup.shape};
+  std::vector<search::Trial> shown;
+  for (const search::Trial& trial : claim.held_out) {
+    // The trials are in random order, so the first are a fair sample.
+    if (claim.comparison.loss(trial) > 0 && shown.size() < kShownImages &&
+        (shows_real || !trial.edits.is_empty())) {
+      images.shown_rows.push_back(static_cast<int>(images.labels.size()));
+      shown.push_back(trial);
+    }
+    images.checksums.push_back(data::checksum_of(real[trial.row]));
+    images.labels.push_back(setup.images.labels[trial.row]);
+    images.edits.push_back(trial.edits);
+    images.answers.push_back(trial.answers[claim.comparison.weaker]);
+    images.other_right.push_back(trial.is_right[claim.comparison.other] ? 1 : 0);
+  }
+  images.shown = search::images_of(shown, real, setup.shape);
+  for (search::Trial& trial : shown) trial.edits = {};
+  if (shows_real && !claim.rule.edits.empty())
+    images.shown_sources = search::images_of(shown, real, setup.shape);
+  return images;
+}
+
+Matrix thumbnail_features(data::ImageView images) {
+  const Matrix pixels =
+      data::to_planar(data::converted(images, data::fitted(images.shape, kThumbnailSide)));
+  return pixels.rowwise() - pixels.colwise().mean();
+}
+
+}  // namespace
+
+data::ImageShape editing_shape(const Inputs& inputs) {
+  const data::ImageShape own = inputs.dataset.shape();
+  data::ImageShape taken{1, 1, own.channels};
+  for (const oracle::Model& model : inputs.models) {
+    taken.height = std::max(taken.height, model.form.image.height);
+    taken.width = std::max(taken.width, model.form.image.width);
+  }
+  // Edits at another aspect than the data's would turn and shear it wrongly.
+  const data::ImageShape fitted = data::fitted(own, std::max(taken.height, taken.width));
+  return fitted == taken ? taken : own;
+}
+
+data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shape) {
+  data::EditRanges usual = data::usual_ranges(shape);
+  const std::string& pose = options.method.pose;
+  for (data::EditRange& range : usual) {
+    if (range.edit > data::Edit::shear || pose == "wide") continue;
+    const data::PoseRange mild = pose == "mild" ? data::kMildPose : data::PoseRange();
+    const float most = range.edit == data::Edit::rotate ? mild.rotation
+                       : range.edit == data::Edit::zoom || range.edit == data::Edit::shear
+                           ? 100 * mild.zoom
+                           : 100 * mild.shift;
+    range.limit = std::copysign(most, range.limit);
+  }
+  return data::chosen_ranges(usual, options.weaknesses.edits);
+}
+
+std::int64_t usual_weakness_queries(const Inputs& inputs) {
+  return std::max(
+      editing_shape(inputs).area() <= kSmallImageArea ? kSmallImageQueries : kLargeImageQueries,
+      kFewestQueriesPerClass * std::ssize(inputs.dataset.measuring().present_classes()));
+}
+
+bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options) {
+  return options.show_sources || dataset.has_unseen_split();
+}
+
+FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
+                                const oracle::Referee* referee, Job& job,
+                                const std::function<bool(const search::Trial&, int)>& is_waived) {
+  const data::Dataset& dataset = inputs.dataset;
+  const data::ImageShape shape = editing_shape(inputs);
+  const search::WeaknessSetup setup{.models = classifiers_of(inputs.models),
+                                    .images = dataset.measuring(),
+                                    .shape = shape,
+                                    .ranges = edit_ranges(options, shape),
+                                    .budget = budget,
+                                    .seed = static_cast<std::uint64_t>(options.seed),
+                                    .most_conditions = options.weaknesses.conditions,
+                                    .least_drop = options.weaknesses.least_drop,
+                                    .embed =
+                                        [&](data::ImageView images) {
+                                          return referee != nullptr ? referee->features(images)
+                                                                    : thumbnail_features(images);
+                                        },
+                                    .is_waived = is_waived};
+  search::Weaknesses searched = search::find_weaknesses(setup, job);
+  if (job.stop_requested()) return {};
+
+  WeaknessSearch tried{searched.queries, searched.searched_images, searched.held_out_pictures,
+                       searched.claims};
+  for (const data::EditRange& range : setup.ranges)
+    tried.edits.push_back(condition_of(range, 0, 1));
+  for (const data::Column& column : dataset.columns) tried.columns.push_back(column.name);
+  add_edit_table(searched, setup, tried);
+
+  FoundWeaknesses found{.claims = std::move(searched.confirmed),
+                        .search = std::move(tried),
+                        .ranges = setup.ranges,
+                        .shape = shape,
+                        .budget = searched.budget};
+  Names names{.classes = dataset.class_names};
+  for (const oracle::Model& model : inputs.models) names.models.push_back(model.title);
+  for (const search::ConfirmedClaim& claim : found.claims) {
+    Weakness& weakness = found.list.emplace_back(weakness_of(claim, setup, dataset));
+    weakness.text = weakness_sentence(weakness, names);
+    found.images.push_back(images_of(claim, setup, may_show_real_images(dataset, options)));
+  }
+  return found;
+}
+
+}  // namespace faultline

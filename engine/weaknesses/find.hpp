@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "data/edit_ranges.hpp"
+#include "data/results/weakness_images.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/job.hpp"
+#include "engine/options.hpp"
+#include "engine/weaknesses.hpp"
+#include "oracle/referee/referee.hpp"
+#include "search/weaknesses/weaknesses.hpp"
+
+namespace faultline {
+
+/// The lists run side by side, the most important weakness first.
+struct FoundWeaknesses {
+  std::vector<Weakness> list;
+  std::vector<data::WeaknessImages> images;
+  std::vector<search::ConfirmedClaim> claims;
+  std::optional<WeaknessSearch> search;  ///< Absent when none was made, or it was stopped.
+  data::EditRanges ranges;
+  data::ImageShape shape;   ///< Of the images that were edited.
+  std::int64_t budget = 0;  ///< The queries that it could have made.
+};
+
+/// Edits are made at the size that the models take, where the data is larger than that.
+data::ImageShape editing_shape(const Inputs& inputs);
+/// What `--edits` and `--pose` leave of the usual ranges. Throws when they cannot be read.
+data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shape);
+/// The budget when the user gives none.
+std::int64_t usual_weakness_queries(const Inputs& inputs);
+inline constexpr std::int64_t kFewestQueriesPerClass = 400;
+
+/// Searches the measuring split. Without a `referee`, images look alike by their pixels.
+FoundWeaknesses find_weaknesses(
+    const Inputs& inputs, const SearchOptions& options, Budget budget,
+    const oracle::Referee* referee, Job& job,
+    const std::function<bool(const search::Trial&, int)>& is_waived = {});
+
+/// Whether files may hold the measuring split's images, which may be the training images too.
+bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options);
+
+}  // namespace faultline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "data/results/weakness_images.hpp"
+#include "engine/options.hpp"
+#include "engine/results.hpp"
+#include "oracle/models/classifier.hpp"
+
+namespace faultline {
+
+/// The `given` data, or else the run's own if that is still there. Otherwise its path is empty.
+DataOptions data_of_run(DataOptions given, const RunResult& summary);
+
+/// A weakness's held-out images, made again from those of their sources that the data still holds.
+struct RemadeImages {
+  RemadeImages(const data::WeaknessImages& stored, const data::Dataset& dataset);
+
+  data::ImageSet set;
+  std::vector<int> other_right;
+};
+
+/// The weakness at this `place` of the run, from 0, with `model` in place of the weaker one. The
+/// `images` must not be empty.
+RemeasuredWeakness remeasured(const RunResult& run, std::size_t place, const RemadeImages& images,
+                              const oracle::Classifier& model, std::size_t weaknesses);
+
+}  // namespace faultline

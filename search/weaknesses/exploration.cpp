@@ -1,0 +1,119 @@
+#include "search/weaknesses/exploration.hpp"
+
+#include <algorithm>
+
+namespace faultline::search {
+namespace {
+
+/// Shares of the budget.
+constexpr double kUneditedShare = 0.06;
+constexpr double kSingleShare = 0.12;
+constexpr double kMixedShare = 0.27;
+constexpr double kVariedShare = 0.07;
+
+constexpr std::size_t kMostMixedEdits = 5;
+constexpr float kWeakestMixedEdit = 0.3F;
+constexpr std::size_t kVariedGenerations = 3;
+
+/// Hands out the searched images, with the classes in turn, so that a rare class is searched too.
+class ClassTurns {
+ public:
+  ClassTurns(const Trials& trials, const Random& random) : searched_(trials.searched()) {
+    for (const auto& [label, rows] : searched_)
+      shufflers_.try_emplace(label, rows.size(), random.fork("class", label));
+  }
+
+  std::size_t next_of(int label) { return searched_.at(label)[shufflers_.at(label).next(1)[0]]; }
+  std::size_t next() {
+    if (turn_ == searched_.end()) turn_ = searched_.begin();
+    return next_of(turn_++->first);
+  }
+
+ private:
+  const std::map<int, std::vector<std::size_t>>& searched_;
+  std::map<int, std::vector<std::size_t>>::const_iterator turn_ = searched_.begin();
+  std::map<int, Shuffler> shufflers_;
+};
+
+data::Edits mixed_edits(const data::EditRanges& ranges, Random& random) {
+  Rule rule;
+  for (const std::size_t range :
+       random.choose(2 + random.below(kMostMixedEdits - 1), ranges.size()))
+    rule.edits.push_back({static_cast<int>(range), kWeakestMixedEdit, 1});
+  return rule.draw_edits(ranges, random);
+}
+
+data::Edits without_one(data::Edits edits, Random& random) {
+  std::vector<float*> used;
+  for (float& strength : edits.strengths) {
+    if (strength != 0) used.push_back(&strength);
+  }
+  if (used.size() > 1) *used[random.below(used.size())] = 0;
+  return edits;
+}
+
+/// A difference that is due to the edits comes again on other images, and one that is due to chance
+/// dies out. So a narrow fault that was hit once or twice grows into a rule.
+void add_variations(Trials& trials, ClassTurns& rows, std::size_t queries, Random& random,
+                    std::vector<Trial>& mixed) {
+  std::vector<Trial> parents = mixed;
+  const auto agree = [](const Trial& trial) {
+    return std::ranges::adjacent_find(trial.is_right, std::not_equal_to{}) == trial.is_right.end();
+  };
+  for (std::size_t generation = 0; generation < kVariedGenerations; ++generation) {
+    std::erase_if(parents, agree);
+    std::vector<Trial> children;
+    for (const std::size_t pick : random.choose(queries / 3, parents.size())) {
+      const Trial& parent = parents[pick];
+      for (const data::Edits& edits : {parent.edits, without_one(parent.edits, random)})
+        children.push_back({rows.next_of(trials.label_of(parent)), edits});
+    }
+    trials.run(children);
+    queries -= children.size();
+    mixed.insert(mixed.end(), children.begin(), children.end());
+    parents = std::move(children);
+  }
+}
+
+}  // namespace
+
+Exploration explore(Trials& trials, Random random) {
+  const data::EditRanges& ranges = trials.setup.ranges;
+  const auto queries = [&](double share) {
+    return static_cast<std::size_t>(share * static_cast<double>(trials.budget()));
+  };
+  Exploration seen;
+  std::size_t left = queries(ranges.empty() ? 0.5 : kUneditedShare);
+  // The small classes go first, and leave what they cannot use to the others.
+  std::multimap<std::size_t, int> by_size;
+  for (const auto& [label, rows] : trials.searched()) by_size.emplace(rows.size(), label);
+  for (std::size_t classes = by_size.size(); const auto& [size, label] : by_size) {
+    const std::size_t even = (left + classes - 1) / classes;
+    const std::vector<Trial> some = trials.draw({{label}}, even, random);
+    seen.unedited.insert(seen.unedited.end(), some.begin(), some.end());
+    left -= some.size();
+    --classes;
+  }
+  // Else a lone model's baselines would cost as much again.
+  for (Trial& trial : seen.unedited)
+    trial.baseline_row = seen.unedited[random.below(seen.unedited.size())].row;
+  trials.run(seen.unedited);
+
+  ClassTurns rows(trials, random);
+  const bool mixes = trials.setup.most_conditions > 1 && ranges.size() > 1;
+  const double single_share = kSingleShare + (mixes ? 0 : kMixedShare + kVariedShare);
+  for (int range = 0; range < std::ssize(ranges); ++range) {
+    std::vector<Trial>& alone = seen.single_edits.emplace_back();
+    while (alone.size() < queries(single_share) / ranges.size())
+      alone.push_back({rows.next(), Rule{.edits = {{range}}}.draw_edits(ranges, random)});
+    trials.run(alone);
+  }
+  if (!mixes) return seen;
+  while (seen.mixed.size() < queries(kMixedShare))
+    seen.mixed.push_back({rows.next(), mixed_edits(ranges, random)});
+  trials.run(seen.mixed);
+  add_variations(trials, rows, queries(kVariedShare), random, seen.mixed);
+  return seen;
+}
+
+}  // namespace faultline::search

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/random.hpp"
+#include "data/edit_ranges.hpp"
+#include "data/images.hpp"
+
+namespace faultline::search {
+
+/// One side of an edit, between two shares of its range.
+struct EditCondition {
+  int range = 0;  ///< Its place among the search's `EditRanges`.
+  float low = 0.5F;
+  float high = 1;
+  auto operator<=>(const EditCondition&) const = default;
+};
+
+struct ColumnCondition {
+  int column = 0;
+  int value = 0;
+  auto operator<=>(const ColumnCondition&) const = default;
+};
+
+/// A group of inputs that a person can describe. All its parts hold together.
+struct Rule {
+  /// Whether the real image is one to which the edits apply.
+  [[nodiscard]] bool takes(const data::ImageSet& images, std::size_t row) const;
+  [[nodiscard]] bool holds_for(const data::Edits& done, const data::EditRanges& ranges) const;
+  /// Random strengths within the conditions, and no other edit.
+  [[nodiscard]] data::Edits draw_edits(const data::EditRanges& ranges, Random& random) const;
+  /// All its parts but the classes.
+  [[nodiscard]] int condition_count() const;
+  /// Each of the rules that have one condition fewer.
+  [[nodiscard]] std::vector<Rule> wider_rules() const;
+  auto operator<=>(const Rule&) const = default;
+
+  std::vector<int> classes;  ///< Sorted. Empty means all.
+  std::vector<EditCondition> edits;
+  std::optional<ColumnCondition> column;
+  std::vector<std::size_t> look_alikes;  ///< If any, only these rows, which are sorted.
+};
+
+}  // namespace faultline::search

@@ -1,0 +1,198 @@
+#include "search/weaknesses/trials.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "data/duplicates.hpp"
+#include "data/transforms.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::search {
+namespace {
+
+/// The search uses each image many times, and the confirmation only once, so that gets more.
+constexpr std::size_t kPicturesPerSearched = 3;
+/// A batch holds about so many pixel values, so that a stop need not wait long for large images.
+constexpr std::size_t kBatchValues = 600'000;
+constexpr std::size_t kBatchesPerReport = 4;
+
+std::size_t batch_size(data::ImageShape shape) {
+  return std::clamp<std::size_t>(kBatchValues / shape.size(), 1, 64);
+}
+
+}  // namespace
+
+TrialCounts::TrialCounts(std::span<const Trial> trials, Comparison comparison) {
+  for (const Trial& trial : trials) add(trial, comparison);
+}
+
+void TrialCounts::add(const Trial& trial, Comparison comparison) {
+  ++total;
+  right += trial.is_right[comparison.weaker] ? 1 : 0;
+  lost += comparison.loss(trial) > 0 ? 1 : 0;
+  gained += comparison.loss(trial) < 0 ? 1 : 0;
+}
+
+data::Images images_of(std::span<const Trial> trials, data::ImageView real,
+                       data::ImageShape shape) {
+  std::vector<std::size_t> rows;
+  std::vector<data::Edits> edits;
+  for (const Trial& trial : trials) {
+    rows.push_back(trial.row);
+    edits.push_back(trial.edits);
+  }
+  return data::edited(data::converted(data::select(real, rows), shape), edits);
+}
+
+Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
+    : setup(setup), monitor_(monitor), budget_(setup.budget.count.value_or(0)) {
+  const Stopwatch clock;
+  const std::vector<int>& labels = setup.images.labels;
+  const data::DuplicateGroups groups = data::DuplicateGroups::of(setup.images);
+  const auto members = groups.members();
+  pictures_ = groups.of_row;
+  std::vector<std::size_t> order =
+      Random(setup.seed).fork("held out").choose(members.size(), members.size());
+  std::ranges::stable_sort(order, {}, [&](std::size_t group) { return labels[members[group][0]]; });
+  for (std::size_t turn = 0; turn < order.size(); ++turn) {
+    const bool is_searched = turn % kPicturesPerSearched == 0;
+    held_out_pictures_ += is_searched ? 0 : 1;
+    for (const std::size_t row : members[order[turn]])
+      (is_searched ? searched_ : held_out_)[labels[row]].push_back(row);
+  }
+  if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - clock.seconds());
+}
+
+void Trials::fit_budget_to_time(double seconds) {
+  Rule some;
+  if (!setup.ranges.empty()) some.edits = {{0}, {static_cast<int>(setup.ranges.size()) - 1}};
+  Random random(0);
+  std::vector<Trial> timed = draw(some, 2 * thread_count() * batch_size(setup.shape), random);
+  const Stopwatch clock;
+  run(timed);
+  const double rate = static_cast<double>(spent_) / std::max(1e-6, clock.seconds());
+  budget_ = std::clamp<std::int64_t>(std::llround(std::min(1e15, rate * seconds)), 0, budget_);
+}
+
+void Trials::ask(std::span<Trial* const> trials) {
+  const std::size_t batch = batch_size(setup.shape);
+  const std::size_t step = kBatchesPerReport * thread_count() * batch;
+  for (Trial* trial : trials) trial->answers.assign(setup.models.size(), kNoAnswer);
+  for (std::size_t done = 0; done < trials.size() && !monitor_.stop_requested(); done += step) {
+    const auto part = trials.subspan(done, std::min(step, trials.size() - done));
+    parallel_chunks(part.size(), batch, [&](std::size_t first, std::size_t size) {
+      std::vector<Trial> asked;
+      for (const Trial* trial : part.subspan(first, size)) asked.push_back(*trial);
+      const data::Images images = images_of(asked, setup.images.images, setup.shape);
+      for (std::size_t model = 0; model < setup.models.size(); ++model) {
+        const Matrix scores = setup.models[model]->log_probabilities(images);
+        for (Index row = 0; row < scores.rows(); ++row)
+          part[first + row]->answers[model] = oracle::answer_of(scores, row);
+      }
+    });
+    spent_ += std::ssize(part);
+    monitor_.progress("weaknesses", std::min(0.99, Budget{budget_}.spent(spent_, 0)),
+                      fmt::format("{} queries", with_commas(spent_)));
+  }
+}
+
+void Trials::run(std::span<Trial> trials) {
+  std::vector<Trial*> asked;
+  const auto need_unedited = [&](std::size_t row) {
+    if (const auto [known, is_new] = unedited_.try_emplace(row, Trial{row}); is_new)
+      asked.push_back(&known->second);
+  };
+  for (Trial& trial : trials) {
+    if (trial.edits.is_empty()) {
+      need_unedited(trial.row);
+    } else {
+      asked.push_back(&trial);
+    }
+    if (has_lone_model()) need_unedited(trial.baseline_row);
+  }
+  ask(asked);
+
+  for (Trial& trial : trials) {
+    if (trial.edits.is_empty()) trial.answers = unedited_.at(trial.row).answers;
+    const int label = label_of(trial);
+    const bool any_is_right = std::ranges::count(trial.answers, label) > 0;
+    trial.is_right.clear();
+    for (const int answer : trial.answers)
+      trial.is_right.push_back(answer == label ||
+                               (any_is_right && setup.is_waived && setup.is_waived(trial, answer)));
+    if (has_lone_model())
+      trial.is_right.push_back(unedited_.at(trial.baseline_row).answers[0] ==
+                               setup.images.labels[trial.baseline_row]);
+  }
+}
+
+std::vector<std::size_t> Trials::rows_of(const Rule& rule, const RowsByClass& side) const {
+  std::vector<std::size_t> rows;
+  for (const auto& [label, members] : side) {
+    if (rule.classes.empty() || std::ranges::binary_search(rule.classes, label))
+      std::ranges::copy_if(members, std::back_inserter(rows),
+                           [&](std::size_t row) { return rule.takes(setup.images, row); });
+  }
+  return rows;
+}
+
+/// The same classes without the conditions, or else the other classes.
+std::vector<std::size_t> Trials::rows_outside(const Rule& rule, const RowsByClass& side) const {
+  std::vector<std::size_t> rows =
+      rows_of(rule.condition_count() > 0 ? Rule{rule.classes} : Rule(), side);
+  std::erase_if(rows, [&](std::size_t row) { return rule.takes(setup.images, row); });
+  return rows;
+}
+
+std::vector<Trial> Trials::draw(const Rule& rule, std::size_t count, Random& random) const {
+  const std::vector<std::size_t> rows = rows_of(rule, searched_);
+  if (rule.edits.empty() || rows.empty()) count = std::min(count, rows.size());
+  std::vector<Trial> trials;
+  while (trials.size() < count) {
+    for (const std::size_t pick : random.choose(count - trials.size(), rows.size()))
+      trials.push_back({rows[pick], rule.draw_edits(setup.ranges, random)});
+  }
+  if (!has_lone_model() || !rule.edits.empty()) return trials;
+  const std::vector<std::size_t> others = rows_outside(rule, searched_);
+  for (Trial& trial : trials)
+    trial.baseline_row = others.empty() ? trial.row : others[random.below(others.size())];
+  return trials;
+}
+
+std::vector<Trial> Trials::draw_held_out(const Rule& rule, std::size_t count,
+                                         Random& random) const {
+  std::set<int> used;
+  const auto one_of_each_picture = [&](const std::vector<std::size_t>& rows) {
+    std::map<int, std::size_t> by_picture;
+    for (const std::size_t pick : random.choose(rows.size(), rows.size())) {
+      if (!used.contains(pictures_[rows[pick]]))
+        by_picture.emplace(pictures_[rows[pick]], rows[pick]);
+    }
+    const std::vector<std::pair<int, std::size_t>> all(by_picture.begin(), by_picture.end());
+    std::vector<std::size_t> chosen = random.choose(count, all.size());
+    for (std::size_t& row : chosen) {
+      used.insert(all[row].first);
+      row = all[row].second;
+    }
+    return chosen;
+  };
+  std::vector<Trial> trials;
+  for (const std::size_t row : one_of_each_picture(rows_of(rule, held_out_)))
+    trials.push_back({row, rule.draw_edits(setup.ranges, random)});
+  if (!has_lone_model() || !rule.edits.empty()) return trials;
+  const std::vector<std::size_t> others = one_of_each_picture(rows_outside(rule, held_out_));
+  trials.resize(std::min(trials.size(), others.size()));
+  for (std::size_t i = 0; i < trials.size(); ++i) trials[i].baseline_row = others[i];
+  return trials;
+}
+
+std::int64_t Trials::searched_count() const {
+  std::int64_t count = 0;
+  for (const auto& [label, rows] : searched_) count += std::ssize(rows);
+  return count;
+}
+
+}  // namespace faultline::search

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/budget.hpp"
+#include "core/matrix.hpp"
+#include "core/monitor.hpp"
+#include "oracle/models/classifier.hpp"
+#include "search/weaknesses/rule.hpp"
+
+namespace faultline::search {
+
+/// A real image with some edits, and what the models made of it.
+struct Trial {
+  std::size_t row = 0;
+  data::Edits edits;
+  /// A lone model is compared with itself on this real image, as it is.
+  std::size_t baseline_row = row;
+  std::vector<int> answers;  ///< One for each model.
+  /// Likewise, and then for a lone model's baseline. A waived mistake counts as right.
+  std::vector<bool> is_right;
+};
+
+/// Two places in `Trial::is_right`, of which the first is suspected to be the worse.
+struct Comparison {
+  int weaker = 0;
+  int other = 1;
+
+  /// 1 when only the weaker is wrong, -1 when only the other is, and else 0.
+  [[nodiscard]] int loss(const Trial& trial) const {
+    return (trial.is_right[other] ? 1 : 0) - (trial.is_right[weaker] ? 1 : 0);
+  }
+};
+
+struct TrialCounts {
+  TrialCounts() = default;
+  TrialCounts(std::span<const Trial> trials, Comparison comparison);
+  void add(const Trial& trial, Comparison comparison);
+
+  [[nodiscard]] double accuracy() const { return 1.0 * right / std::max(1, total); }
+  [[nodiscard]] double other_accuracy() const { return accuracy() + drop(); }
+  [[nodiscard]] double drop() const { return 1.0 * (lost - gained) / std::max(1, total); }
+
+  int total = 0;
+  int right = 0;  ///< The weaker's.
+  int lost = 0;
+  int gained = 0;
+};
+
+struct WeaknessSetup {
+  std::vector<const oracle::Classifier*> models;
+  const data::ImageSet& images;  ///< Real ones, on which the models were not trained.
+  data::ImageShape shape;        ///< They are brought to this before they are edited.
+  data::EditRanges ranges;
+  Budget budget;  ///< It must have a count.
+  std::uint64_t seed = 0;
+  int most_conditions = 3;
+  /// The drop that a weakness must surely exceed. By default, what a retraining may cause.
+  std::optional<double> least_drop;
+  /// Features in which images that look alike are near each other.
+  std::function<Matrix(data::ImageView)> embed;
+  std::function<bool(const Trial&, int answer)> is_waived;  ///< May be empty.
+};
+
+/// Parts the real images into those to search and those to confirm on, and runs the models.
+class Trials {
+ public:
+  /// Keeps references to both.
+  Trials(const WeaknessSetup& setup, Monitor& monitor);
+
+  /// Fills in the answers. After a stop, they are all wrong.
+  void run(std::span<Trial> trials);
+  /// So many of the rule's searched images, each once before any twice; without edits, never twice.
+  [[nodiscard]] std::vector<Trial> draw(const Rule& rule, std::size_t count, Random& random) const;
+  /// Up to so many of its held-out images, at most one of each picture.
+  [[nodiscard]] std::vector<Trial> draw_held_out(const Rule& rule, std::size_t count,
+                                                 Random& random) const;
+
+  /// By class, for each class that has any.
+  [[nodiscard]] const std::map<int, std::vector<std::size_t>>& searched() const {
+    return searched_;
+  }
+  [[nodiscard]] std::int64_t searched_count() const;
+  [[nodiscard]] std::int64_t held_out_pictures() const { return held_out_pictures_; }
+  [[nodiscard]] int picture_of(std::size_t row) const { return pictures_[row]; }
+  [[nodiscard]] int label_of(const Trial& trial) const { return setup.images.labels[trial.row]; }
+  [[nodiscard]] bool has_lone_model() const { return setup.models.size() == 1; }
+
+  [[nodiscard]] std::int64_t spent() const { return spent_; }
+  /// The budget, which a limit on time may have made smaller.
+  [[nodiscard]] std::int64_t budget() const { return budget_; }
+
+  const WeaknessSetup& setup;
+
+ private:
+  using RowsByClass = std::map<int, std::vector<std::size_t>>;
+
+  void fit_budget_to_time(double seconds);
+  void ask(std::span<Trial* const> trials);
+  [[nodiscard]] std::vector<std::size_t> rows_of(const Rule& rule, const RowsByClass& side) const;
+  [[nodiscard]] std::vector<std::size_t> rows_outside(const Rule& rule,
+                                                      const RowsByClass& side) const;
+
+  Monitor& monitor_;
+  std::vector<int> pictures_;
+  RowsByClass searched_;
+  RowsByClass held_out_;
+  std::int64_t held_out_pictures_ = 0;
+  std::map<std::size_t, Trial> unedited_;  ///< By row, so that each is run only once.
+  std::int64_t spent_ = 0;
+  std::int64_t budget_;
+};
+
+/// The pixels of these trials.
+data::Images images_of(std::span<const Trial> trials, data::ImageView real, data::ImageShape shape);
+
+}  // namespace faultline::search

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "oracle/scores/intervals.hpp"
+#include "search/weaknesses/proposer.hpp"
+#include "search/weaknesses/trials.hpp"
+
+/// Explore, propose, and confirm on held-out images. docs/weaknesses.md gives the method.
+namespace faultline::search {
+
+struct ConfirmedClaim : Claim {
+  std::vector<Trial> held_out;
+  TrialCounts counts;
+  oracle::Interval interval;  ///< It holds together with those of all the other claims.
+  std::optional<int> answer;  ///< The wrong one, where most are the same.
+  std::vector<Rule> related;  ///< Confirmed too, but lesser signs of the same mistake.
+};
+
+struct Weaknesses {
+  std::vector<ConfirmedClaim> confirmed;  ///< The most important first.
+  int claims = 0;
+  std::int64_t queries = 0;
+  std::int64_t searched_images = 0;
+  std::int64_t held_out_pictures = 0;
+  std::int64_t budget = 0;
+  std::vector<std::vector<Trial>> single_edits;  ///< As in `Exploration`.
+  std::vector<int> pictures;                     ///< Of each row; the same for near duplicates.
+};
+
+/// A lone model against its baseline, or each later model against the first and the reverse.
+std::vector<Comparison> comparisons_of(std::size_t models);
+
+/// After a stop, the result means nothing.
+Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor);
+
+}  // namespace faultline::search

@@ -1,0 +1,213 @@
+#include "search/weaknesses/weaknesses.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <set>
+
+#include "core/parallel.hpp"
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+constexpr data::ImageShape kSpeckled{10, 10, 3};
+
+/// Random pixels, in which the class's own colour is 36 brighter than the other two.
+data::ImageSet speckles(std::size_t count) {
+  data::ImageSet set{data::Images::blank(kSpeckled, count)};
+  Random random(0);
+  for (std::size_t row = 0; row < count; ++row) {
+    set.labels.push_back(static_cast<int>(row % 3));
+    for (std::size_t i = 0; std::uint8_t& pixel : set.images.writable(row))
+      pixel = random.below(81) + (i++ % 3 == row % 3 ? 36 : 0);
+  }
+  return set;
+}
+
+/// What can be told from an edited one of `speckles`.
+struct Speckle {
+  explicit Speckle(data::ImageView image) : checksum(data::checksum_of(image)) {
+    std::array<double, 3> means{};
+    double squares = 0;
+    for (std::size_t i = 0; i < image.pixels.size(); ++i) {
+      means.at(i % 3) += image.pixels[i] / 100.0;
+      squares += image.pixels[i] * image.pixels[i] / 300.0;
+    }
+    label = static_cast<int>(std::ranges::max_element(means) - means.begin());
+    const double dark = std::midpoint(means.at((label + 1) % 3), means.at((label + 2) % 3));
+    haze = (dark - 40) / 164;
+    for (const double mean : means) squares -= mean * mean / 3;
+    is_blurred = std::sqrt(squares) < 12 * (1 - haze);
+  }
+  /// True for this share of images, and for others under another `name`.
+  [[nodiscard]] bool is_among(double share, const char* name) const {
+    return static_cast<double>(Random(checksum).fork(name).below(1000)) < 1000 * share;
+  }
+
+  std::uint32_t checksum;
+  int label;
+  double haze;
+  bool is_blurred;
+};
+
+/// Right on `speckles`, but where `errs` holds.
+struct Faulty final : oracle::Classifier {
+  explicit Faulty(std::function<bool(const Speckle&)> fault = {}) : errs(std::move(fault)) {}
+  [[nodiscard]] std::string name() const override { return "faulty"; }
+  [[nodiscard]] Matrix log_probabilities(data::ImageView images) const override {
+    seen += static_cast<int>(images.count());
+    Matrix logits = Matrix::Zero(static_cast<Index>(images.count()), 3);
+    for (Index row = 0; row < logits.rows(); ++row) {
+      const Speckle image(images[row]);
+      logits(row, (image.label + (errs && errs(image) ? 1 : 0)) % 3) = 5;
+    }
+    return oracle::log_softmax(logits);
+  }
+  std::function<bool(const Speckle&)> errs;
+  mutable std::atomic<int> seen = 0;
+};
+
+search::WeaknessSetup setup_for(std::vector<const oracle::Classifier*> models,
+                                const data::ImageSet& images, std::int64_t queries = 8000) {
+  return {.models = std::move(models),
+          .images = images,
+          .shape = kSpeckled,
+          .ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze,blur,noise,cover"),
+          .budget = {queries},
+          .embed = [](data::ImageView some) { return data::to_planar(some); }};
+}
+
+search::Weaknesses found_by(const search::WeaknessSetup& setup) {
+  Monitor silent;
+  return search::find_weaknesses(setup, silent);
+}
+
+std::string edits_of(const search::Rule& rule, const search::WeaknessSetup& setup) {
+  std::string names;
+  for (const search::EditCondition& condition : rule.edits)
+    names += std::string(data::names_of(setup.ranges[condition.range].edit).name) + " ";
+  return names;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("search");
+
+TEST_CASE("a weakness has the fault's class, conditions and range, and no others") {
+  const data::ImageSet images = speckles(900);
+  const Faulty sound;
+  const Faulty faulty(
+      [](const Speckle& x) { return x.label == 1 && x.haze > 0.2 && x.is_blurred; });
+  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  const search::Weaknesses found = found_by(setup);
+  REQUIRE(found.confirmed.size() == 1);
+  const search::ConfirmedClaim& claim = found.confirmed[0];
+  CHECK(claim.comparison.weaker == 1);
+  CHECK(claim.rule.classes == std::vector{1});
+  CHECK(edits_of(claim.rule, setup) == "haze blur ");
+  CHECK((claim.rule.edits[0].low == 0.5F && claim.rule.edits[0].high == 1));
+  CHECK(claim.answer == 2);
+  CHECK((found.queries <= 8000 && faulty.seen == found.queries));
+
+  const int threads = thread_count();
+  set_thread_count(1);
+  CHECK(found_by(setup).confirmed.at(0).interval.low == claim.interval.low);
+  set_thread_count(threads);
+  std::swap(setup.models[0], setup.models[1]);
+  CHECK(found_by(setup).confirmed.at(0).comparison.weaker == 0);
+  setup.most_conditions = 1;
+  CHECK(found_by(setup).confirmed.empty());
+}
+
+TEST_CASE("a fault of all classes is one weakness, also of a model by itself") {
+  const data::ImageSet images = speckles(900);
+  const Faulty sound;
+  const Faulty faulty([](const Speckle& x) { return x.is_blurred; });
+  for (const auto& setup : {setup_for({&sound, &faulty}, images), setup_for({&faulty}, images)}) {
+    const search::Weaknesses found = found_by(setup);
+    REQUIRE(found.confirmed.size() == 1);
+    CHECK(found.confirmed[0].rule.classes.empty());
+    CHECK(edits_of(found.confirmed[0].rule, setup) == "blur ");
+    CHECK(found.confirmed[0].counts.other_accuracy() == doctest::Approx(1));
+  }
+}
+
+TEST_CASE("a weakness may be a column's value, or a group of look-alike images") {
+  data::ImageSet images = speckles(1800);
+  images.columns.emplace_back();
+  std::set<std::uint32_t> marked;
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    const bool is_marked = row % 15 == 2;
+    images.columns[0].push_back(row % 5 == 2 ? 1 : 0);
+    if (!is_marked) continue;
+    std::ranges::fill(images.images.writable(row).first(90), 0);
+    marked.insert(data::checksum_of(images.images[row]));
+  }
+  const Faulty sound;
+  const Faulty faulty([&](const Speckle& x) { return marked.contains(x.checksum); });
+  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  setup.ranges.clear();
+  setup.embed = [](data::ImageView some) {
+    return Matrix(Matrix::Ones(static_cast<Index>(some.count()), 2));
+  };
+  const search::Rule by_column = found_by(setup).confirmed.at(0).rule;
+  CHECK(by_column == search::Rule{.classes = {2}, .column = search::ColumnCondition{0, 1}});
+
+  images.columns.clear();
+  setup.embed = [](data::ImageView some) { return data::to_planar(some); };
+  const search::Rule alike = found_by(setup).confirmed.at(0).rule;
+  CHECK(alike.look_alikes.size() == marked.size());
+  CHECK(std::ranges::all_of(alike.look_alikes, [](std::size_t row) { return row % 15 == 2; }));
+}
+
+TEST_CASE("a picture or a group stays on one side of the split, and confirms a claim once") {
+  data::ImageSet images = as_frames(speckles(120), 4, 1);
+  for (std::size_t row = 0; row < images.count(); ++row)
+    images.groups.push_back(static_cast<int>(row / 8));
+  const Faulty sound;
+  const search::WeaknessSetup setup = setup_for({&sound, &sound}, images);
+  Monitor silent;
+  const search::Trials trials(setup, silent);
+  Random random(0);
+  std::set<int> groups;
+  for (const search::Trial& trial : trials.draw({.edits = {{0}}}, 1000, random))
+    groups.insert(images.groups[trial.row]);
+  CHECK(groups.size() == 20);
+  for (const search::Trial& trial : trials.draw_held_out({.edits = {{0}}}, 1000, random))
+    CHECK(groups.insert(images.groups[trial.row]).second);
+  CHECK(groups.size() == 60);
+}
+
+TEST_CASE("after the whole search, intervals hold the true drop and equal models pass") {
+  constexpr int kSearches = 60;
+  const data::ImageSet images = speckles(600);
+  const Faulty sound;
+  const Faulty faulty([](const Speckle& x) { return x.haze > 0.06 && x.is_among(0.3, "a"); });
+  const Faulty one([](const Speckle& x) { return x.is_among(0.2, "a"); });
+  const Faulty other([](const Speckle& x) { return x.is_among(0.2, "b"); });
+  int covered = 0;
+  int alarms = 0;
+  for (int seed = 0; seed < kSearches; ++seed) {
+    search::WeaknessSetup setup = setup_for({&sound, &faulty}, images, 2000);
+    setup.seed = seed;
+    // With no margin, only the statistics keep a false claim out.
+    setup.least_drop = 0;
+    const auto claims = found_by(setup).confirmed;
+    const auto holds = [](const search::ConfirmedClaim& claim) {
+      return claim.interval.low <= 0.3 && claim.interval.high >= 0.3;
+    };
+    covered += !claims.empty() && std::ranges::all_of(claims, holds) ? 1 : 0;
+    setup.models = {&one, &other};
+    alarms += found_by(setup).confirmed.empty() ? 0 : 1;
+  }
+  MESSAGE("Covered in ", covered, " searches, and false alarms in ", alarms, " of ", kSearches);
+  CHECK(covered >= 0.9 * kSearches);
+  CHECK(alarms <= 0.1 * kSearches);
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests
