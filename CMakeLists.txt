@@ -32,9 +32,10 @@ faultline_library(data
   PUBLIC faultline_core
   PRIVATE Boost::locale hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::exif
           PkgConfig::zip PNG::PNG ZLIB::ZLIB opencv::imgproc opencv::core)
+faultline_embed(faultline_data data/tables data/imagenet.hpp faultline::data::embedded_tables)
 faultline_library(oracle
   PUBLIC faultline_data torch nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers ONNX::onnx ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf
+  PRIVATE Boost::headers CURL::libcurl ONNX::onnx ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf
           opencv::ml opencv::core ${CMAKE_DL_LIBS})
 target_compile_options(faultline_oracle PRIVATE -fopenmp-simd)
 faultline_library(gan PUBLIC faultline_oracle)

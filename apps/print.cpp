@@ -31,7 +31,8 @@ std::string model_text(const ModelInfo& model) {
   const bool is_mapped = !oracle::OutputMapping{.columns = model.labels}.is_identity();
   return fmt::format("{} ({})\n", model.name, model.format) +
          table(
-             {{"  input", input.describe() + ", " + model.layout},
+             {{"  input", input.describe() + ", " + model.layout +
+                              (model.resizing ? "; " + *model.resizing : "")},
               {"  preprocessing",
                model.preprocessing +
                    (model.preprocessing_stated ? " (as stated)" : " (worked out from the data)")},
@@ -86,11 +87,12 @@ std::string text_of(const RunResult& run) {
   if (run.weakness_search)
     text =
         weakness_headline(run.weaknesses, names_in(run)) + "\n\n" + weaknesses_text(run.weaknesses);
+  text.insert(run.reliable ? text.size() : 0, headline(run) + "\n" + explanation(run) + "\n\n");
   text += fmt::format(
-      "{}\n{}\n\nFunnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
+      "Funnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
       "{}. Labels are model-labelled.\n",
-      headline(run), explanation(run), with_commas(queries), with_commas(failing),
-      with_commas(realistic), with_commas(labelled), with_commas(distinct), duration(run.seconds));
+      with_commas(queries), with_commas(failing), with_commas(realistic), with_commas(labelled),
+      with_commas(distinct), duration(run.seconds));
   if (run.paper) text += paper_sentence(*run.paper, run.unvetted) + "\n";
   for (std::size_t i = 0; run.models.size() > 1 && i < run.models.size(); ++i)
     text += fmt::format("{}{} {}{}", i == 0 ? "Accuracy: " : "", run.models[i].name,

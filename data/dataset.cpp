@@ -42,7 +42,7 @@ Split Dataset::measuring_split() const {
 }
 
 void Dataset::include_unlabelled() {
-  for (auto& [split, images] : unlabelled) splits[split].images = std::move(images);
+  for (auto& [split, images] : unlabelled) splits[split] = std::move(images);
   unlabelled.clear();
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/files.hpp"
 #include "data/images.hpp"
+#include "data/resize.hpp"
 
 namespace faultline::data {
 
@@ -29,7 +30,14 @@ struct LoadOptions {
   std::optional<std::size_t> limit;
   /// The column whose values tie images together, or "none". By default, its heading tells.
   std::string group;
+  /// Photographs in files are only listed, to be read as they are needed.
+  bool lists_photos = false;
+  /// Otherwise a picture that cannot be decoded is always an error.
+  bool skips_damaged = true;
 };
+
+/// Images with a longer side than this count as photographs.
+inline constexpr int kLargestSmallSide = 64;
 
 /// A column of the table of labels, such as the camera.
 struct Column {
@@ -41,16 +49,26 @@ struct Column {
 struct Dataset {
   Path path;
   std::vector<std::string> class_names;
-  std::map<Split, ImageSet> splits;    ///< Never empty.
-  std::vector<std::string> notes;      ///< What was assumed or changed while loading.
-  std::map<Split, Images> unlabelled;  ///< The splits that have no labels, where others have.
+  std::map<Split, ImageSet> splits;      ///< Never empty.
+  std::vector<std::string> notes;        ///< What was assumed or changed while loading.
+  std::map<Split, ImageSet> unlabelled;  ///< The splits that have no labels, where others have.
   /// The file that gave class numbers their names, when it lists more than the labels reach.
   std::optional<Path> long_class_list;
   bool holds_findings = false;  ///< Of a run, so chosen for being misclassified.
   std::vector<Column> columns;
+  /// The sizes of a sample of its picture files, the smallest first. Empty for arrays.
+  std::vector<ImageShape> picture_sizes;
+  /// So many picture files were listed, of which a few may be damaged; 0 when none may be.
+  std::size_t skippable_among = 0;
+  /// Where the measuring split is now a sample: how that was decoded, and all that was listed.
+  std::optional<Framing> framing;
+  std::optional<ImageSet> listing;
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
+  [[nodiscard]] bool holds_photos() const {
+    return listing || std::max(shape().height, shape().width) > kLargestSmallSide;
+  }
   /// The training split, or the nearest that there is.
   [[nodiscard]] Split training_split() const;
   /// The test split, or the nearest that there is.
@@ -59,6 +77,7 @@ struct Dataset {
   [[nodiscard]] bool has_unseen_split() const { return measuring_split() != training_split(); }
   [[nodiscard]] const ImageSet& training() const { return splits.at(training_split()); }
   [[nodiscard]] const ImageSet& measuring() const { return splits.at(measuring_split()); }
+  [[nodiscard]] const ImageSet& whole_measuring() const { return listing ? *listing : measuring(); }
 
   /// Puts the unlabelled splits among the others, for a job that needs no labels.
   void include_unlabelled();

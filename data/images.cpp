@@ -32,12 +32,16 @@ Images select(ImageView images, std::span<const std::size_t> rows) {
 }
 
 ImageSet ImageSet::select(std::span<const std::size_t> rows) const {
-  const auto of_rows = [&](const std::vector<int>& values) {
-    std::vector<int> some(values.empty() ? 0 : rows.size());
+  const auto of_rows = [&]<class Value>(const std::vector<Value>& values) {
+    std::vector<Value> some(values.empty() ? 0 : rows.size());
     for (std::size_t i = 0; i < some.size(); ++i) some[i] = values[rows[i]];
     return some;
   };
-  ImageSet chosen{data::select(images, rows), of_rows(labels), of_rows(groups)};
+  ImageSet chosen{is_listed() ? images : data::select(images, rows),
+                  of_rows(labels),
+                  of_rows(groups),
+                  {},
+                  of_rows(files)};
   for (const std::vector<int>& column : columns) chosen.columns.push_back(of_rows(column));
   return chosen;
 }
@@ -54,7 +58,8 @@ std::vector<int> ImageSet::present_classes() const {
 }
 
 void ImageSet::truncate(std::size_t size) {
-  images.pixels.resize(std::min(size, count()) * images.shape.size());
+  images.pixels.resize(std::min(size, images.count()) * images.shape.size());
+  files.resize(std::min(size, files.size()));
   labels.resize(std::min(size, labels.size()));
   groups.resize(std::min(size, groups.size()));
   for (std::vector<int>& column : columns) column.resize(count());

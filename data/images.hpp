@@ -67,7 +67,13 @@ struct ImageSet {
   /// For each of the data's `columns`, each image's value as a place in its list, or -1.
   std::vector<std::vector<int>> columns;
 
-  [[nodiscard]] std::size_t count() const { return images.count(); }
+  /// Each image's file, where `images` is not the picture as it is, or is yet to be read. Else
+  /// empty.
+  std::vector<std::string> files;
+
+  [[nodiscard]] std::size_t count() const { return files.empty() ? images.count() : files.size(); }
+  /// True when it has files and a shape, but no pixels yet.
+  [[nodiscard]] bool is_listed() const { return !files.empty() && images.pixels.empty(); }
   [[nodiscard]] ImageSet select(std::span<const std::size_t> rows) const;
   [[nodiscard]] std::vector<std::vector<std::size_t>> rows_by_class(int class_count) const;
   /// The classes that have images, in order.

@@ -63,6 +63,7 @@ void append(ImageSet& set, const ImageSet& more) {
   if (more.count() == 0) return;
   set.groups.clear();
   set.columns.clear();
+  set.files.clear();
   set.images.append(more.images);
   set.labels.insert(set.labels.end(), more.labels.begin(), more.labels.end());
 }
@@ -105,6 +106,15 @@ std::vector<std::size_t> limited_rows(std::span<const int> labels, std::size_t l
     std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return turns[row]; });
   rows.resize(limit);
   std::ranges::sort(rows);
+  return rows;
+}
+
+std::vector<std::size_t> rows_in_turns(std::span<const int> labels, Random random) {
+  std::vector<std::size_t> rows = random.choose(labels.size(), labels.size());
+  std::map<int, std::size_t> seen;
+  std::vector<std::size_t> turns(rows.size());
+  for (const std::size_t row : rows) turns[row] = seen[labels[row]]++;
+  std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return turns[row]; });
   return rows;
 }
 

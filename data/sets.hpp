@@ -16,7 +16,7 @@ std::uint32_t checksum_of(ImageView image);
 /// Those of all the images, sorted.
 std::vector<std::uint32_t> checksums_of(ImageView images);
 
-/// Groups and columns are those of one data set, so they are dropped.
+/// Groups, columns and files are those of one data set, so they are dropped.
 void append(ImageSet& set, const ImageSet& more);
 
 /// Up to `count` different images, in random order.
@@ -30,6 +30,9 @@ ImageSet split_off(ImageSet& set, std::size_t count, Random random);
 
 /// The first `limit` rows; or, when those miss a class, the first few of every class.
 std::vector<std::size_t> limited_rows(std::span<const int> labels, std::size_t limit);
+
+/// All the rows in a random order, in which the classes take turns while they last.
+std::vector<std::size_t> rows_in_turns(std::span<const int> labels, Random random);
 
 /// The largest sample of `set` whose classes have the shares that they have among `labels`. A class
 /// that is too rare to leave a tenth of those classes' images is taken whole.

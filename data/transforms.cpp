@@ -182,14 +182,6 @@ Images converted(ImageView images, ImageShape shape) {
   return result;
 }
 
-Matrix resizing_filter(int from, int to) {
-  Matrix matrix = Matrix::Zero(to, from);
-  Index row = 0;
-  for (const Taps& taps : triangle_filter(from, to))
-    std::ranges::copy(taps.weights, &matrix(row++, taps.first));
-  return matrix;
-}
-
 ImageShape fitted(ImageShape shape, int longest_side) {
   const double scale = std::min(1.0, 1.0 * longest_side / std::max(shape.height, shape.width));
   const auto scaled = [&](int side) {

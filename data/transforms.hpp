@@ -49,8 +49,6 @@ Images augmented_as_diffgan(ImageView images, Random& random);
 /// Resizes with an antialiasing triangle filter, and converts between grey and colour.
 Images converted(ImageView images, ImageShape shape);
 
-/// The filter that `converted` applies along one axis, [to, from].
-Matrix resizing_filter(int from, int to);
 /// The weights of red, green and blue in grey.
 inline constexpr std::array kLuma{0.299F, 0.587F, 0.114F};
 

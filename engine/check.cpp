@@ -47,11 +47,12 @@ std::vector<Path> card_paths(const Path& output, const Outputs& outputs,
 CheckResult check(const CheckOptions& options, const Context& context) {
   validate(options, check_table);
   Job job("check", context);
-  const Inputs inputs = load_inputs(options.data, job, job.cards(options.models, 1));
+  const Inputs inputs = list_inputs(options.data, job, job.cards(options.models, 1));
   const auto& [dataset, models] = inputs;
   const std::vector<Path> cards =
       card_paths(options.output.path, Outputs(job, options.output, options.data), models);
-  Measurement measured = measure_models(describe_inputs(inputs), models, dataset.measuring(), job);
+  Measurement measured = measurement_of(describe_inputs(inputs),
+                                        answers_on(models, dataset.measuring(), dataset, job));
   for (std::size_t i = 0; i < models.size(); ++i) {
     add_support(models[i], dataset.shape(), measured.models[i]);
     if (cards.empty()) continue;

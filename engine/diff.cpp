@@ -1,6 +1,7 @@
 // The main job, from top to bottom. docs/architecture.md follows one image through it.
 #include "core/lock.hpp"
 #include "core/ranks.hpp"
+#include "engine/edits/search.hpp"
 #include "engine/engine.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -25,8 +26,15 @@ RunResult search_models(const SearchOptions& options, const std::vector<oracle::
   std::ignore = SearchPlan(options, default_method(options));
   const Lock lock(folder.path, Lock::Kind::folder);
 
+  // Photographs get named edits, which need no training.
+  std::optional<Inputs> inputs;
+  if (may_search_edits(options)) inputs = list_inputs(options.data, job, models);
+  if (inputs && (inputs->dataset.holds_photos() || !options.method.name.empty()))
+    return search_edits(std::move(*inputs), options, job, clock);
+
   // The data, the models with their preprocessing, and the generator file if there is one.
-  Testbed testbed(options, models, folder.generator(), job);
+  Testbed testbed(options, models, folder.generator(), job, oracle::Purpose::testing,
+                  std::move(inputs));
   SearchRun run(job.command(), testbed, options, job);
   return perform_search(run, job, clock);
 }
@@ -55,7 +63,7 @@ RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
   // The method proposes images. The evaluator runs the models on them, and keeps the findings.
   search::Evaluator evaluator = run.make_evaluator(clock.seconds());
   const std::unique_ptr<search::Method> method = run.make_method(evaluator);
-  const RunWriter writer = run.make_writer(evaluator, *method);
+  RunWriter writer = run.make_writer(evaluator, *method);
 
   // Under MPI every rank searches, and the first writes, once the others have finished reading.
   ranks::wait_for_all();
@@ -65,7 +73,7 @@ RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
     return run.description();
   }
 
-  writer.begin();
+  run.begin(writer);
   Stopwatch since_saved;
   try {
     search::run(*method, evaluator, job, [&] {
@@ -75,7 +83,7 @@ RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
     });
   } catch (const std::exception&) {
     job.warn("The search stopped early on an error. The findings up to then are kept.");
-    std::ignore = writer.finish(true);
+    std::ignore = run.finish(writer, true);
     throw;
   }
   if (job.stop_requested())
@@ -85,7 +93,7 @@ RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
              " stopped early: it could make no more mutants of seeds that the models get right, "
              "within its distance limit.");
   run.add_examples(evaluator);
-  return writer.finish(job.stop_requested());
+  return run.finish(writer, job.stop_requested());
 }
 
 }  // namespace faultline

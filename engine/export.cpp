@@ -184,8 +184,9 @@ data::Findings weakness_set(const RunFolder& folder, int number, const DataOptio
         folder.path,
         fmt::format("it has no weakness {}, but {} in all", number, summary.weaknesses.size()),
         "Give --weakness the number that the report shows.");
-  const Inputs inputs = load_inputs(data_of_run(given, summary), job);
-  RemadeImages images(folder.read_weakness_images(summary)[number - 1], inputs.dataset);
+  const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary);
+  const Inputs inputs = inputs_to_remake(stored, data_of_run(given, summary), job);
+  RemadeImages images(stored[number - 1], inputs.dataset);
   if (images.set.count() == 0)
     throw InputError(inputs.dataset.path, "it holds none of the weakness's real images",
                      "Give the run's own --data.");

@@ -57,6 +57,7 @@ struct ModelInfo {
   int output = 0;
   std::string outputs;
   std::vector<int> labels;
+  std::optional<std::string> resizing;  ///< Absent where pictures are simply stretched.
 
   std::optional<double> accuracy;
   std::optional<int> not_a_number;
@@ -106,6 +107,7 @@ struct RefereeInfo {
   double accepted_accuracy = 0;
   double least_confidence = 0;
   double copy_radius = 0;
+  std::optional<std::string> backbone;  ///< For the method `edits`.
 };
 
 struct SampleQuality {

@@ -3,6 +3,7 @@
 #include "core/lock.hpp"
 #include "core/text.hpp"
 #include "data/duplicates.hpp"
+#include "data/imagenet.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
 #include "engine/figures/machine.hpp"
@@ -10,6 +11,7 @@
 #include "engine/gate/checks.hpp"
 #include "engine/gate/searches.hpp"
 #include "engine/inputs/classes.hpp"
+#include "engine/inputs/photos.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/report/sentences.hpp"
@@ -24,10 +26,9 @@ namespace {
 /// The first is written first, and shows that the others are ours.
 constexpr std::array kVerdictFiles{"gate.json", "junit.xml", "summary.md"};
 
-Tally tally_of(const std::vector<Matrix>& answers, const data::ImageSet& set,
-               const Waivers& waivers) {
-  return {oracle::answer_pairs(answers[0], answers[1], set.labels, data::DuplicateGroups::of(set)),
-          waivers};
+Tally tally_of(const Answers& answers, const Waivers& waivers) {
+  const auto& [scores, labels, groups] = answers;
+  return {oracle::answer_pairs(scores[0], scores[1], labels, groups), waivers};
 }
 
 data::ImageSet load_suite(const Path& path, const data::Dataset& real, const DataOptions& options,
@@ -39,6 +40,9 @@ data::ImageSet load_suite(const Path& path, const data::Dataset& real, const Dat
   const data::Dataset suite = load_set(path, options, job);
   data::ImageSet all{{suite.shape(), {}}, {}};
   for (const auto& [split, part] : suite.splits) data::append(all, part);
+  for (const auto& [split, part] : suite.splits)
+    all.files.insert(all.files.end(), part.files.begin(), part.files.end());
+  if (all.files.size() != all.images.count()) all.files.clear();
   return as_classes_of(std::move(all), suite.class_names, real, path);
 }
 
@@ -55,25 +59,25 @@ std::vector<ClassEvidence> tested_classes(const Inputs& inputs, const Waivers& w
 
 /// Counts the mistakes that each waiver covers in `waived`.
 FoundWeaknesses find_unwaived(const Inputs& inputs, const SearchOptions& options, Budget budget,
-                              const oracle::Referee* referee, const Waivers& waivers,
+                              const gan::GeneratorFile* file, const Waivers& waivers,
                               std::map<std::string, int>& waived, Job& job) {
   for (const Waivers::Conditional& waiver : waivers.conditional) waived[waiver.name] = 0;
-  return find_weaknesses(
-      inputs, options, budget, referee, job, [&](const search::Trial& trial, int answer) {
-        const std::string* name =
-            waivers.covering(inputs.dataset.measuring(), trial.row, trial.edits, answer);
-        if (name != nullptr) ++waived[*name];
-        return name != nullptr;
-      });
+  return find_weaknesses(inputs, options, budget, look_alike_features(file), job,
+                         [&](const search::Trial& trial, int answer) {
+                           const std::string* name = waivers.covering(
+                               inputs.dataset.measuring(), trial.row, trial.edits, answer);
+                           if (name != nullptr) ++waived[*name];
+                           return name != nullptr;
+                         });
 }
 
 /// A pass is worth only what was tried.
-std::string what_was_tried(const data::Dataset& real, const WeaknessSearch& search,
-                           const std::string& searched) {
+std::string what_was_tried(const data::Dataset& real, std::int64_t images,
+                           const WeaknessSearch& search, const std::string& searched) {
   return fmt::format(
       "Tried: {} real images (split: {}{}){}. {} Not tried, beyond what the data and the suites "
       "hold: any other change. A fault under a rare combination of edits can pass.",
-      with_commas(std::ssize(real.measuring().labels)), data::name_of(real.measuring_split()),
+      with_commas(images), data::name_of(real.measuring_split()),
       real.has_unseen_split() ? "" : ", on which the models may have been trained",
       searched.empty() ? "" : ", and " + searched, coverage_sentence(search));
 }
@@ -95,6 +99,7 @@ void write_as_run(const RunFolder& folder, RunResult summary, const data::Findin
   summary.report = folder.report();
   summary.verdict = verdict_of(summary);
   static_cast<Machine&>(summary) = this_machine();
+  data::remove_appended_findings(folder.findings());
   data::save_findings(examples, folder.findings());
   for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder.card(i));
   data::save_weakness_images(found.images, folder.weaknesses());
@@ -121,28 +126,33 @@ GateResult gate(const GateOptions& options, const Context& context) {
 
   std::optional<GateSearches> searches;
   if (GateSearches::are_wanted(shared)) searches.emplace(shared, outputs, job);
-  const Inputs loaded = searches ? Inputs()
-                                 : load_inputs(shared.data, job, job.cards(shared.models, 2, 2),
-                                               oracle::Purpose::replacing);
+  const auto share_of_time = [&](double share) {
+    return shared.budget.seconds ? std::optional(share * *shared.budget.seconds) : std::nullopt;
+  };
+  Inputs loaded = searches ? Inputs()
+                           : list_inputs(shared.data, job, job.cards(shared.models, 2, 2),
+                                         oracle::Purpose::replacing);
+  if (!searches) decode_sample(loaded, share_of_time(0.1), job);
   const Inputs& inputs = searches ? searches->testbed().inputs() : loaded;
   const auto& [real, models] = inputs;
   std::ignore = edit_ranges(shared, editing_shape(inputs));
-  const ClassNames& names = real.class_names;
+  const ClassNames names = data::readable_names(real.class_names);
   const Waivers waivers = options.waivers.empty() ? Waivers()
                                                   : read_waivers(data::open_stream(options.waivers),
-                                                                 names, real.columns);
+                                                                 real.class_names, real.columns);
 
-  const std::vector<Matrix> answers = answers_of(models, real.measuring().images, job);
+  const Answers answers =
+      answers_on(models, real.whole_measuring(), real, job, share_of_time(0.25));
   if (job.stop_requested()) return {.interrupted = true};
-  const Tally on_real = tally_of(answers, real.measuring(), waivers);
+  const Tally on_real = tally_of(answers, waivers);
   std::vector<GateCheck> checks{real_images_check(on_real, names, options.tolerance)};
   for (const Path& path : options.suites) {
     const data::ImageSet suite = load_suite(path, real, shared.data, job);
     checks.push_back(suite_check(path.is_absolute() ? last_name(path) : path.native(),
-                                 tally_of(answers_of(models, suite.images, job), suite, waivers),
-                                 names, options.suite_tolerance));
+                                 tally_of(answers_on(models, suite, real, job), waivers), names,
+                                 options.suite_tolerance));
   }
-  RunResult summary{measurement_of(describe_inputs(inputs), answers, real.measuring())};
+  RunResult summary{measurement_of(describe_inputs(inputs), answers)};
   // `retrain` knows by this that the examples were made from the images that measure its result.
   summary.data.training_sha256 = sha256(real.measuring().images.pixels);
 
@@ -151,8 +161,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
     budget.seconds = (searches ? 0.45 : 0.9) * *seconds - clock.seconds();
   const gan::GeneratorFile* file = searches ? searches->testbed().file() : nullptr;
   std::map<std::string, int> waived;
-  FoundWeaknesses found = find_unwaived(
-      inputs, shared, budget, file != nullptr ? &file->referee : nullptr, waivers, waived, job);
+  FoundWeaknesses found = find_unwaived(inputs, shared, budget, file, waivers, waived, job);
   if (!found.search) return {.interrupted = true};
   const WeaknessSearch tried = *found.search;
   const data::Findings examples =
@@ -170,15 +179,16 @@ GateResult gate(const GateOptions& options, const Context& context) {
       weakness_check(found.list, tried, found.budget, on_real, classes, names, waived));
   add_interface_checks(models, checks);
 
-  GateResult result{.verdict = std::ranges::max(checks, {}, &GateCheck::verdict).verdict,
-                    .reference = models[0].title,
-                    .candidate = models[1].title,
-                    .checks = checks,
-                    .weaknesses = found.list,
-                    .weakness_search = tried,
-                    .tried = what_was_tried(real, tried, searches ? searches->tried() : ""),
-                    .warnings = job.warnings(),
-                    .report = folder.report()};
+  GateResult result{
+      .verdict = std::ranges::max(checks, {}, &GateCheck::verdict).verdict,
+      .reference = models[0].title,
+      .candidate = models[1].title,
+      .checks = checks,
+      .weaknesses = found.list,
+      .weakness_search = tried,
+      .tried = what_was_tried(real, summary.data.images, tried, searches ? searches->tried() : ""),
+      .warnings = job.warnings(),
+      .report = folder.report()};
   save_result(result, folder.gate());
   write_file(folder.path / "junit.xml", gate_junit(result));
   write_file(folder.path / "summary.md", gate_markdown(result));

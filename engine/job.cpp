@@ -100,7 +100,7 @@ const Subject* Job::subject_at(const Path& path) const {
 
 oracle::Card Job::card(const Path& model) const {
   oracle::Card result = subject_at(model) != nullptr ? oracle::Card{.source = model, .path = model}
-                                                     : oracle::card_for(model);
+                                                     : oracle::card_for(model, context_.monitor);
   result.subject = subject_at(result.path);
   return result;
 }

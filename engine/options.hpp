@@ -40,6 +40,7 @@ struct GeneratorOptions {
 struct RefereeOptions {
   Path model;  ///< `--referee`.
   double strictness = 0;
+  std::string backbone = "hf:facebook/dinov2-small";
 };
 
 /// How a generator and its referee are trained.

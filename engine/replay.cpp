@@ -85,7 +85,7 @@ Inputs other_models(const RunFolder& folder, const RunResult& summary, const Rep
   const DataOptions real = data_of_run(options.data, summary);
   std::vector<oracle::Card> cards = job.cards(options.models);
   if (!real.path.empty()) {
-    Inputs inputs = load_inputs(real, job, cards);
+    Inputs inputs = inputs_to_remake(folder.read_weakness_images(summary), real, job, cards);
     const std::vector<std::string>& names = inputs.dataset.class_names;
     if (names.size() != classes.size() ||
         (names != classes && std::ranges::is_permutation(names, classes)))

@@ -16,8 +16,8 @@ namespace {
 constexpr std::size_t kDroppedKept = 24;
 constexpr std::size_t kMostUnvettedBytes = 400 << 20;
 
-/// Several models fail when they disagree, since one is then wrong whatever the label. One model
-/// fails when it misses the class that was asked for.
+}  // namespace
+
 bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class) {
   const int expected = answers.size() == 1 ? asked_class : oracle::answer_of(answers[0], row);
   return std::ranges::any_of(
@@ -26,40 +26,50 @@ bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class) 
                               [&](const Matrix& a) { return oracle::is_near_tie(a, row); });
 }
 
-}  // namespace
-
 void add_answer(const Matrix& answers, Index row, data::Finding& finding) {
   finding.predictions.push_back(oracle::answer_of(answers, row));
   for (const float value : answers.row(row)) finding.probabilities.push_back(std::exp(value));
 }
 
-Evaluator::Evaluator(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
+Evaluator::Evaluator(std::vector<const oracle::Classifier*> models, oracle::FindingTests tests,
                      std::vector<std::string> class_names, data::ImageShape shape, Budget budget)
     : models_(std::move(models)),
-      referee_(referee),
+      tests_(std::move(tests)),
       budget_(budget),
       ceiling_(budget.count),
       findings_{.class_names = std::move(class_names), .images = {shape, {}}},
-      found_(findings_.class_names.size(), oracle::DuplicateIndex(referee.pixel_distance.radius())),
+      found_(findings_.class_names.size(), oracle::DuplicateIndex(tests_.radius)),
       class_queries_(findings_.class_names.size()) {
   for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
   unvetted_ = findings_;
 }
 
-EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
+EvaluatedBatch Evaluator::ask_models(Candidates candidates) const {
   EvaluatedBatch evaluated{.candidates = std::move(candidates), .findings_seen = funnel_.distinct};
-  const auto& [images, origins] = evaluated.candidates;
+  const data::Images& images = evaluated.candidates.images;
   evaluated.outcomes.assign(images.count(), Outcome::not_failing);
   if (images.count() == 0) return evaluated;
   for (const oracle::Classifier* model : models_)
     evaluated.log_probabilities.push_back(model->log_probabilities(images));
+  return evaluated;
+}
+
+EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
+  EvaluatedBatch evaluated = ask_models(std::move(candidates));
+  const auto& [images, origins] = evaluated.candidates;
   std::vector<std::size_t> failing;
   for (std::size_t row = 0; row < images.count(); ++row) {
     if (is_failing(evaluated.log_probabilities, static_cast<Index>(row), origins[row].asked_class))
       failing.push_back(row);
   }
+  ask_referee(evaluated, failing);
+  return evaluated;
+}
+
+void Evaluator::ask_referee(EvaluatedBatch& evaluated, std::span<const std::size_t> failing) const {
+  const auto& [images, origins] = evaluated.candidates;
   const std::vector<oracle::Verdict> verdicts =
-      referee_.assess(data::select(images, failing), oracle::Referee::Depth::until_refused);
+      tests_.assess(data::select(images, failing), oracle::Referee::Depth::until_refused);
   for (std::size_t i = 0; i < failing.size(); ++i) {
     const std::size_t row = failing[i];
     Outcome& outcome = evaluated.outcomes[row];
@@ -71,14 +81,13 @@ EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
       if (verdicts[i].sure) evaluated.contradicted.push_back(row);
     } else {
       outcome = Outcome::near_duplicate;
-      oracle::ShiftedCrops shifted = referee_.pixel_distance.shifted_crops(images[row]);
+      oracle::ShiftedCrops shifted = tests_.shifted_crops(images[row]);
       if (has_duplicate(shifted, verdicts[i].label)) continue;
       evaluated.accepted.push_back(
           {row, verdicts[i],
            shifted.crops.rows() == 1 ? std::move(shifted) : oracle::ShiftedCrops()});
     }
   }
-  return evaluated;
 }
 
 bool Evaluator::has_duplicate(const oracle::ShiftedCrops& shifted, int label) const {
@@ -111,7 +120,7 @@ void Evaluator::commit(EvaluatedBatch& evaluated) {
     const oracle::ShiftedCrops shifted =
         accepted_row.shifted.crops.size() > 0
             ? std::move(accepted_row.shifted)
-            : referee_.pixel_distance.shifted_crops(evaluated.candidates.images[accepted_row.row]);
+            : tests_.shifted_crops(evaluated.candidates.images[accepted_row.row]);
     if (std::ranges::any_of(first_unseen, [&](const auto& unseen) {
           return found_[unseen.first].has_duplicate(shifted, unseen.second);
         })) {
@@ -147,6 +156,7 @@ void Evaluator::store(const EvaluatedBatch& evaluated, std::size_t row,
                         .query = funnel_.queries + at + 1,
                         .seconds = static_cast<float>(seconds()),
                         .origin = evaluated.candidates.origins[row]};
+  if (!source_names_.empty()) finding.origin.source = source_names_.at(finding.origin.seed_index);
   for (const Matrix& answers : evaluated.log_probabilities) add_answer(answers, at, finding);
   findings.images.append(evaluated.candidates.images[row]);
   findings.records.push_back(std::move(finding));
@@ -167,14 +177,15 @@ void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::s
     if (is_failing(batch.log_probabilities, row, label) && !is_right(wrong) && is_right(right))
       rows.push_back(row);
   }
-  const std::vector<oracle::Verdict> verdicts = referee_.assess(data::select(images, rows));
+  const std::vector<oracle::Verdict> verdicts =
+      tests_.assess(data::select(images, rows), oracle::Referee::Depth::whole);
   std::size_t added = 0;
   for (const bool must_be_accepted : {true, false}) {
     for (std::size_t i = 0; i < rows.size() && added < most; ++i) {
       const oracle::Verdict& verdict = verdicts[i];
       if (verdict.label != origins[rows[i]].asked_class || verdict.accepted() != must_be_accepted)
         continue;
-      const oracle::ShiftedCrops shifted = referee_.pixel_distance.shifted_crops(images[rows[i]]);
+      const oracle::ShiftedCrops shifted = tests_.shifted_crops(images[rows[i]]);
       if (has_duplicate(shifted, verdict.label)) continue;
       index(shifted, verdict.label);
       store(batch, rows[i], verdict, findings_);
@@ -198,9 +209,8 @@ void Evaluator::resume(SearchState earlier, double seconds) {
   unvetted_.records = std::move(earlier.unvetted.records);
   const data::ImageView images = findings_.images;
   for (std::size_t first = 0; first < images.count(); first += kAtOnce) {
-    const Matrix crops = referee_.pixel_distance.crops(
-        images.slice(first, std::min(kAtOnce, images.count() - first)));
-    const Matrix embeddings = referee_.pixel_distance.embeddings(crops);
+    const auto [crops, embeddings] =
+        tests_.own_crops(images.slice(first, std::min(kAtOnce, images.count() - first)));
     for (Index i = 0; i < crops.rows(); ++i)
       index({crops.row(i), embeddings.row(i)}, findings_.records[first + i].label);
   }
@@ -217,8 +227,7 @@ void Evaluator::absorb(const SearchState& other) {
   // One rank's findings are no near duplicates of each other, so they can be tested side by side.
   std::vector<oracle::ShiftedCrops> all_shifted(other.findings.records.size());
   parallel_for(all_shifted.size(), [&](std::size_t row) {
-    const oracle::ShiftedCrops shifted =
-        referee_.pixel_distance.shifted_crops(other.findings.images[row]);
+    const oracle::ShiftedCrops shifted = tests_.shifted_crops(other.findings.images[row]);
     if (!has_duplicate(shifted, other.findings.records[row].label))
       all_shifted[row] = {shifted.crops.row(0), shifted.embeddings.row(0)};
   });

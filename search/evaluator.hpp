@@ -56,13 +56,20 @@ struct EvaluatedBatch {
 class Evaluator {
  public:
   /// Keeps references to the models and the referee.
-  Evaluator(std::vector<const oracle::Classifier*> models, const oracle::Referee& referee,
+  Evaluator(std::vector<const oracle::Classifier*> models, oracle::FindingTests tests,
             std::vector<std::string> class_names, data::ImageShape shape, Budget budget);
 
   /// From now on, also keeps the failures on which the referee abstains, with their asked class.
   void keep_unvetted() { keeps_unvetted_ = true; }
 
+  /// From now on, findings record the name of the real image at their `seed_index`.
+  void name_sources(std::vector<std::string> names) { source_names_ = std::move(names); }
+
   [[nodiscard]] EvaluatedBatch evaluate(Candidates candidates) const;
+  /// Its two halves, for a method that offers only some of its failures, in the order of their
+  /// rows.
+  [[nodiscard]] EvaluatedBatch ask_models(Candidates candidates) const;
+  void ask_referee(EvaluatedBatch& evaluated, std::span<const std::size_t> failing) const;
   /// Charges the queries and stores the findings. Settles the batch's outcomes.
   void commit(EvaluatedBatch& evaluated);
 
@@ -76,6 +83,11 @@ class Evaluator {
   /// Charges another rank's queries, and stores those of its findings that are no near duplicates.
   /// Their `query` counts within its state.
   void absorb(const SearchState& other);
+  /// Goes on after a pause, from so many `seconds` of search, for at most so many `more`.
+  void go_on(double seconds, std::optional<double> more) {
+    clock_ = Stopwatch(seconds);
+    budget_.seconds = more ? std::optional(seconds + *more) : std::nullopt;
+  }
   /// Until this is called again, at most so many more queries are allowed.
   void ration(std::int64_t queries) { ceiling_ = funnel_.queries + queries; }
 
@@ -96,7 +108,6 @@ class Evaluator {
   [[nodiscard]] const Budget& budget() const { return budget_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 
-  [[nodiscard]] const oracle::Referee& referee() const { return referee_; }
   /// The findings' index, by label.
   [[nodiscard]] std::span<const oracle::DuplicateIndex> found() const { return found_; }
   [[nodiscard]] const data::Findings& findings() const { return findings_; }
@@ -117,7 +128,8 @@ class Evaluator {
              data::Findings& findings) const;
 
   std::vector<const oracle::Classifier*> models_;
-  const oracle::Referee& referee_;
+  oracle::FindingTests tests_;
+  std::vector<std::string> source_names_;
   Budget budget_;
   Stopwatch clock_;
   const Monitor* monitor_ = nullptr;
@@ -131,6 +143,10 @@ class Evaluator {
   std::array<data::Images, 4> dropped_;
   std::vector<std::int64_t> class_queries_;
 };
+
+/// Several models fail when they disagree, since one is then wrong whatever the label. One model
+/// fails when it misses the class that was asked for.
+bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class);
 
 /// Appends one model's answer to the finding, from a row of its log-probabilities.
 void add_answer(const Matrix& answers, Index row, data::Finding& finding);

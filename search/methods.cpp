@@ -80,7 +80,8 @@ const MethodEntry& method_named(const std::string& name, std::size_t model_count
                        ? "there is no method " + quote(name)
                        : name + (entry->most_models == 1 ? " tests one model, with `fuzz`"
                                                          : " tests two models, with `diff`"),
-                   fmt::format("Choose one of: {}.", fmt::join(names, ", ")));
+                   fmt::format("Choose one of: {}. `diff` and `fuzz` also have {}.",
+                               fmt::join(names, ", "), kEditsMethod));
 }
 
 }  // namespace faultline::search

@@ -75,6 +75,9 @@ std::vector<std::string> method_names(std::size_t model_count);
 /// Throws when there is none of that name for so many models.
 const MethodEntry& method_named(const std::string& name, std::size_t model_count);
 
+/// The search of named edits has no generator file, so it is no entry of that table.
+inline constexpr const char* kEditsMethod = "edits";
+
 std::unique_ptr<Method> make_nsga2(const MethodSetup& setup);
 std::unique_ptr<Method> make_fuzzgan(const MethodSetup& setup);
 std::unique_ptr<Method> make_diffgan(const MethodSetup& setup);

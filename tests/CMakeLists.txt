@@ -54,7 +54,7 @@ include([[${CMAKE_CURRENT_SOURCE_DIR}/discover.cmake]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/cases.cmake)
 
 if(FAULTLINE_PYTHON)
-  foreach(kind conversions data generators keras scores torch)
+  foreach(kind conversions data generators keras pictures scores torch)
     add_test(NAME make_${kind}
       COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/cached.py ${kind} ${references})
     set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)

@@ -31,11 +31,15 @@ struct CodecError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-Images allocate(std::uint64_t height, std::uint64_t width, int channels) {
+void require_modest(std::uint64_t height, std::uint64_t width) {
   if (height * width > limits::kPicturePixels) {
     throw CodecError(fmt::format("{}x{} is past the limit of {} megapixels", height, width,
                                  limits::kPicturePixels / 1'000'000));
   }
+}
+
+Images allocate(std::uint64_t height, std::uint64_t width, int channels) {
+  require_modest(height, width);
   return Images::blank({static_cast<int>(height), static_cast<int>(width), channels}, 1);
 }
 
@@ -111,7 +115,7 @@ void cmyk_to_rgb(Images& image) {
   throw CodecError(message.data());
 }
 
-Decoded decode_jpeg(std::string_view bytes) {
+Decoded decode_jpeg(std::string_view bytes, unsigned least_side) {
   jpeg_error_mgr errors{};
   jpeg_decompress_struct jpeg{};
   jpeg.err = jpeg_std_error(&errors);
@@ -127,7 +131,12 @@ Decoded decode_jpeg(std::string_view bytes) {
   jpeg_read_header(&jpeg, TRUE);
   const bool inks = jpeg.num_components == 4;
   jpeg.out_color_space = inks ? JCS_CMYK : JCS_RGB;
-  Decoded decoded{.image = allocate(jpeg.image_height, jpeg.image_width, inks ? 4 : 3)};
+  require_modest(jpeg.image_height, jpeg.image_width);
+  while (least_side > 0 && jpeg.scale_denom < 8 &&
+         std::min(jpeg.image_height, jpeg.image_width) / jpeg.scale_denom >= 2 * least_side)
+    jpeg.scale_denom *= 2;
+  jpeg_calc_output_dimensions(&jpeg);
+  Decoded decoded{.image = allocate(jpeg.output_height, jpeg.output_width, inks ? 4 : 3)};
   for (auto* marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
     const std::string block(marker->data, marker->data + marker->data_length);
     if (block.starts_with(kExifStart)) decoded.exif = block;
@@ -168,13 +177,14 @@ std::pair<int, int> meaningful_channels(const Images& stored) {
   return {0, grey ? 1 : 3};
 }
 
-Images upright(const Decoded& decoded) {
+Images upright(Decoded decoded) {
   const auto [height, width, step] = decoded.image.shape;
   const int turn = orientation_of(decoded.exif);
   const bool transposed = turn >= 5 && turn <= 8;
   const bool mirror_x = turn == 2 || turn == 3 || turn == 7 || turn == 8;
   const bool mirror_y = turn == 3 || turn == 4 || turn == 6 || turn == 7;
   const auto [first, channels] = meaningful_channels(decoded.image);
+  if (turn == 1 && channels == step) return std::move(decoded.image);
   Images image =
       Images::blank({transposed ? width : height, transposed ? height : width, channels}, 1);
   std::uint8_t* target = image.pixels.data();
@@ -194,10 +204,10 @@ Images upright(const Decoded& decoded) {
 }  // namespace
 
 Images decode_picture(std::string_view bytes, const std::string& name,
-                      const std::function<int(int)>& white_for) {
+                      const std::function<int(int)>& white_for, int least_side) {
   try {
     if (bytes.starts_with("\x89PNG")) return upright(decode_png(bytes, white_for));
-    if (bytes.starts_with("\xFF\xD8")) return upright(decode_jpeg(bytes));
+    if (bytes.starts_with("\xFF\xD8")) return upright(decode_jpeg(bytes, least_side));
   } catch (const CodecError& error) {
     throw InputError(name, fmt::format("the picture cannot be decoded: {}", error.what()),
                      "Save it again, or take it out of the data.");

@@ -11,9 +11,10 @@ namespace faultline::data {
 /// Decodes a PNG or JPEG, whichever the bytes are, into one upright image. It is grey when no
 /// pixel has colour. Alpha is dropped, as Keras and torchvision drop it, unless it alone holds the
 /// picture. `name` is for messages. For 16 bits, `white_for` gives white from the brightest value.
+/// With `least_side`, a JPEG is halved up to three times while both its sides stay that long.
 Images decode_picture(
     std::string_view bytes, const std::string& name,
-    const std::function<int(int)>& white_for = [](int) { return 65535; });
+    const std::function<int(int)>& white_for = [](int) { return 65535; }, int least_side = 0);
 
 std::string encode_png(ImageView image);
 /// `quality` is from 1 to 100.

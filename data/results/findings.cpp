@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "data/formats/hdf5.hpp"
 
 namespace faultline::data {
@@ -22,6 +23,11 @@ void write_column(Hdf5Writer& file, const std::string& name, const Findings& fin
   row_shape.insert(row_shape.begin(), findings.records.size());
   if (values.size() != product(row_shape)) throw std::logic_error("ragged findings in " + name);
   file.write(name, ArrayView(values.data(), row_shape));
+}
+
+/// The part that begins at row `first`.
+Path appended_path(const Path& path, std::size_t first) {
+  return Path(path).replace_extension(fmt::format(".from-{}.h5", first));
 }
 
 Findings read_findings(const Hdf5Reader& file) {
@@ -78,6 +84,11 @@ Findings read_findings(const Hdf5Reader& file) {
       f.origin.edits.seed = static_cast<std::uint32_t>(std::llround(row[0]));
     });
   }
+  if (file.has("origin/source")) {
+    std::vector<std::string> sources = file.read("origin/source").texts;
+    sources.resize(count);
+    for (std::size_t i = 0; i < count; ++i) findings.records[i].origin.source = sources[i];
+  }
   read("origin/pose", 6, [](Finding& f, Row row) {
     const std::vector<float> pose(row.begin(), row.end());
     f.origin.pose = {pose[0], pose[1], pose[2], pose[3], pose[4], pose[5]};
@@ -104,7 +115,7 @@ Findings Findings::slice(std::size_t first, std::size_t size) const {
 }
 
 std::string answer_name(const std::vector<std::string>& class_names, int answer) {
-  return answer == kNoAnswer ? "no class" : class_names.at(answer);
+  return answer == kNoAnswer ? "no class of the data" : class_names.at(answer);
 }
 
 std::vector<Kind> kinds_of(const Findings& findings) {
@@ -156,6 +167,10 @@ std::string encode_findings(const Findings& findings, Packing packing) {
     rows("origin/edits", {kEditCount}, [](const Finding& f) { return f.origin.edits.strengths; });
     scalars("origin/edit_seed", [](const Finding& f) { return f.origin.edits.seed; });
   }
+  std::vector<std::string> sources(findings.records.size());
+  std::ranges::transform(findings.records, sources.begin(),
+                         [](const Finding& f) { return f.origin.source; });
+  if (std::ranges::count(sources, "") < std::ssize(sources)) file.write("origin/source", sources);
   rows("origin/latent", {latent}, [&](const Finding& f) {
     std::vector<float> padded = f.origin.latent;
     padded.resize(latent, NAN);
@@ -177,6 +192,32 @@ void save_findings(const Findings& findings, const Path& path, Packing packing) 
   write_file(path, encode_findings(findings, packing));
 }
 
-Findings load_findings(const Path& path) { return read_findings(Hdf5Reader(path)); }
+Findings load_findings(const Path& path) {
+  Findings all = read_findings(Hdf5Reader(path));
+  for (Path next; exists(next = appended_path(path, all.records.size()));) {
+    const Findings more = read_findings(Hdf5Reader(next));
+    if (more.records.empty() || more.images.shape != all.images.shape ||
+        more.class_names != all.class_names || more.model_names != all.model_names)
+      throw InputError(next, "it does not continue " + path.filename().native(), kCopyAgain);
+    all.images.append(more.images);
+    all.records.insert(all.records.end(), more.records.begin(), more.records.end());
+  }
+  return all;
+}
+
+void append_findings(const Findings& findings, std::size_t first, const Path& path) {
+  if (first < findings.records.size())
+    save_findings(findings.slice(first, findings.records.size() - first),
+                  appended_path(path, first), Packing::quick);
+}
+
+void remove_appended_findings(const Path& path) {
+  for (const Path& entry : list_folder(std::filesystem::absolute(path).parent_path())) {
+    const std::string name = entry.stem();
+    const auto first = parse_whole(name.substr(name.rfind('-') + 1));
+    if (first && entry.filename() == appended_path(path, *first).filename())
+      std::filesystem::remove(entry);
+  }
+}
 
 }  // namespace faultline::data

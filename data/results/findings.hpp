@@ -20,6 +20,7 @@ struct Origin {
   Warp warp{};
   int lineage = -1;  ///< The population that bred it, or -1.
   Edits edits;
+  std::string source;  ///< The real image's folder and file, where it was read as needed.
   bool operator==(const Origin&) const = default;
 };
 
@@ -64,6 +65,11 @@ std::string encode_findings(const Findings& findings, Packing packing);
 /// `name` is for messages.
 Findings decode_findings(std::string_view bytes, const std::string& name);
 void save_findings(const Findings& findings, const Path& path, Packing packing = Packing::small);
+/// With those that were appended to it.
 Findings load_findings(const Path& path);
+
+/// Saves the findings from row `first` on beside the file that holds the earlier ones.
+void append_findings(const Findings& findings, std::size_t first, const Path& path);
+void remove_appended_findings(const Path& path);
 
 }  // namespace faultline::data

@@ -19,7 +19,7 @@ constexpr std::array kGalleryParts{std::pair("unrealistic", &Gallery::unrealisti
 }  // namespace
 
 void save_gallery(const Gallery& gallery, const Path& path) {
-  Hdf5Writer file;
+  Hdf5Writer file(Packing::quick);
   file.set_format(kGalleryFormat, 1);
   for (const auto& [name, part] : kGalleryParts) {
     if ((gallery.*part).count() > 0) file.write(name, gallery.*part);

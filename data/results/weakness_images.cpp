@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <utility>
 #include "core/error.hpp"
 #include "data/edit_ranges.hpp"
 #include "data/formats/hdf5.hpp"
@@ -38,6 +39,15 @@ WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, i
   for (const auto& [name, part] : kWeaknessPictures) {
     if (file.has(group + name)) images.*part = {images.shape, file.read(group + name).bytes};
   }
+  if (file.has(group + "framing")) {
+    std::vector<int> framing = file.read(group + "framing").integers();
+    require(framing.empty() ||
+            (framing.size() == 3 && framing[1] >= 0 && framing[1] < std::ssize(kFilterNames)));
+    images.framing = {images.shape};
+    if (!framing.empty())
+      images.framing->resizing = {
+          {}, framing[0] != 0, static_cast<Filter>(framing[1]), framing[2] != 0};
+  }
   const std::vector<float> strengths = file.read(group + "edits").floats();
   const std::vector<std::uint32_t> seeds = read_unsigned(file, group + "edit_seeds");
   const std::size_t count = images.checksums.size();
@@ -71,6 +81,13 @@ void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const P
     }
     file.write(group + "shape",
                std::vector{images.shape.height, images.shape.width, images.shape.channels});
+    if (images.framing) {
+      std::vector<int> framing;
+      if (const auto& how = images.framing->resizing)
+        framing = {how->keeps_aspect ? 1 : 0, static_cast<int>(how->filter),
+                   how->antialias ? 1 : 0};
+      file.write(group + "framing", framing);
+    }
     file.write(group + "checksums", images.checksums);
     file.write(group + "edits", ArrayView(strengths.data(), {seeds.size(), kEditCount}));
     file.write(group + "edit_seeds", seeds);

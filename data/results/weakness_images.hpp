@@ -5,6 +5,7 @@
 
 #include "core/path.hpp"
 #include "data/edits.hpp"
+#include "data/resize.hpp"
 
 namespace faultline::data {
 
@@ -21,6 +22,8 @@ struct WeaknessImages {
   std::vector<int> shown_rows;
   Images shown;
   Images shown_sources;  ///< Empty where they are training images, or the same as `shown`.
+  /// Where the real images were files that were read as needed. The checksums are then of those.
+  std::optional<Framing> framing;
 };
 
 /// The format is in docs/files.md.

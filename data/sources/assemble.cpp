@@ -99,9 +99,11 @@ void set_unlabelled_aside(Source& source, Dataset& dataset) {
   for (const SourcePart& part : source.parts) {
     if (!part.labels.rows().empty()) continue;
     if (labelled.contains(part.split) || part.images.shape != labelled.begin()->second) {
-      strays += part.images.count();
+      strays += part.count();
     } else {
-      dataset.unlabelled[part.split].append(part.images);
+      ImageSet& set = dataset.unlabelled[part.split];
+      set.images.append(part.images);
+      set.files.insert(set.files.end(), part.files.begin(), part.files.end());
     }
   }
   std::erase_if(source.parts, [](const SourcePart& part) { return part.labels.rows().empty(); });
@@ -116,7 +118,7 @@ void Labels::add(const std::string& spelling) {
 }
 
 Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
-  std::erase_if(source.parts, [](const SourcePart& part) { return part.images.count() == 0; });
+  std::erase_if(source.parts, [](const SourcePart& part) { return part.count() == 0; });
   if (source.parts.empty()) throw InputError(path, "it holds no images", "Check the path.");
   const auto unlabelled = [](const SourcePart& part) { return part.labels.rows().empty(); };
   Dataset dataset{.path = path, .holds_findings = source.is_run};
@@ -124,6 +126,7 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
   const std::map<std::string, int> classes = number_classes(source, dataset);
   dataset.class_names = source.class_names;
   dataset.notes = source.notes;
+  dataset.picture_sizes = source.picture_sizes;
   const ImageShape shape = source.parts.front().images.shape;
   std::map<Split, std::vector<Cells>> cells;
   std::map<Split, std::size_t> bytes;
@@ -136,7 +139,7 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
                        "Keep each data set in a folder of its own, or name one file.");
     }
     ImageSet& set = dataset.splits[part.split];
-    part.cells.resize(part.images.count());
+    part.cells.resize(part.count());
     std::ranges::move(part.cells, std::back_inserter(cells[part.split]));
     if (set.count() == 0) {
       set.images = std::move(part.images);
@@ -144,10 +147,18 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
     } else {
       set.images.append(std::exchange(part.images, {}));
     }
+    std::ranges::move(part.files, std::back_inserter(set.files));
     std::vector<int> class_of_code(part.labels.codes().size());
     for (const auto& [spelling, code] : part.labels.codes())
       class_of_code[code] = classes.at(spelling);
     for (const int code : part.labels.rows()) set.labels.push_back(class_of_code[code]);
+  }
+  for (auto& [split, set] : dataset.splits) {
+    if (options.skips_damaged) dataset.skippable_among += set.files.size();
+    if (set.is_listed() || set.files.size() == set.images.count()) continue;
+    if (set.files.size() > set.images.count())
+      throw InputError(path, "it mixes arrays and picture files", "Keep them in separate folders.");
+    set.files.clear();
   }
   add_columns(cells, options, dataset);
   return dataset;

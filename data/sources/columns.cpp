@@ -111,7 +111,8 @@ void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOpt
       grouping.push_back(quote(name));
     } else if (!repeats_label && coded.column.values.size() <= kMostColumnValues) {
       dataset.columns.push_back(coded.column);
-      share_out(coded.codes, [](ImageSet& set, auto codes) { set.columns.push_back(codes); });
+      share_out(coded.codes,
+                [](ImageSet& set, auto codes) { set.columns.push_back(std::move(codes)); });
     }
   }
   if (grouping.empty()) {
@@ -122,7 +123,7 @@ void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOpt
   std::vector<int> numbers(labels.size());
   for (std::size_t row = 0; row < numbers.size(); ++row)
     numbers[row] = static_cast<int>(groups.find_set(row));
-  share_out(numbers, [](ImageSet& set, auto part) { set.groups = part; });
+  share_out(numbers, [](ImageSet& set, auto part) { set.groups = std::move(part); });
   dataset.notes.push_back(
       fmt::format("Images with the same {} count once (--group names another column, or none).",
                   fmt::join(grouping, " or ")));

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "data/formats/picture.hpp"
+#include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 
@@ -16,6 +17,7 @@ namespace faultline::data {
 namespace {
 
 constexpr int kLongestSide = 256;
+constexpr std::size_t kSampledSizes = 101;
 
 /// The first so many of each split, and as many that are spread over all its classes.
 std::vector<PictureFile> within_limit(const std::vector<PictureFile>& files, std::size_t limit) {
@@ -36,20 +38,23 @@ std::vector<PictureFile> within_limit(const std::vector<PictureFile>& files, std
   return kept;
 }
 
-Images decode(const Path& path, const std::function<int(int)>& white_for) {
-  return decode_picture(read_file(path, limits::kModelBytes), path, white_for);
+/// The shapes in an even sample of the files, the smallest first.
+std::vector<ImageShape> sampled_sizes(const std::vector<PictureFile>& files,
+                                      PictureReader& reader) {
+  std::vector<std::string> some(std::min(files.size(), kSampledSizes));
+  for (std::size_t i = 0; i < some.size(); ++i)
+    some[i] = files[i * files.size() / some.size()].path;
+  std::vector<ImageShape> shapes(some.size());
+  reader.read(some, [&](std::size_t row, const Images& picture) { shapes[row] = picture.shape; });
+  std::erase(shapes, ImageShape());
+  std::ranges::stable_sort(shapes, {}, &ImageShape::area);
+  return shapes;
 }
 
-/// The commonest size in an even sample of the files.
-ImageShape commonest_size(const std::vector<PictureFile>& files) {
-  std::vector<ImageShape> shapes(std::min<std::size_t>(files.size(), 101));
-  parallel_for(shapes.size(), [&](std::size_t i) {
-    shapes[i] =
-        decode(files[i * files.size() / shapes.size()].path, [](int) { return 65535; }).shape;
-    shapes[i].channels = 1;
-  });
+ImageShape commonest_shape(std::vector<ImageShape> shapes) {
+  const int channels = std::ranges::max(shapes, {}, &ImageShape::channels).channels;
+  for (ImageShape& shape : shapes) shape.channels = channels;
   // Among sizes that are equally common, the one nearest the middle is taken.
-  std::ranges::stable_sort(shapes, {}, &ImageShape::area);
   ImageShape best = shapes[shapes.size() / 2];
   for (const ImageShape& shape : shapes) {
     if (std::ranges::count(shapes, shape) > std::ranges::count(shapes, best)) best = shape;
@@ -57,37 +62,48 @@ ImageShape commonest_size(const std::vector<PictureFile>& files) {
   return fitted(best, kLongestSide);
 }
 
-/// Fills the parts, and counts the resized pictures. Nothing when colour turns up among grey ones.
-std::optional<std::size_t> decode_all(const std::vector<PictureFile>& files, ImageShape shape,
-                                      const LoadOptions& options, Source& source) {
-  std::mutex turn;
-  const auto white_for = [&](int brightest) {
-    const std::scoped_lock lock(turn);
-    return *source.white_levels.insert(white_level(brightest, options)).first;
-  };
-  std::map<std::pair<Split, bool>, std::vector<const PictureFile*>> groups;
-  for (const PictureFile& file : files) groups[{file.split, file.label.empty()}].push_back(&file);
-  std::atomic<bool> needs_colour = false;
-  std::atomic<std::size_t> resized = 0;
-  source.parts.clear();
-  for (const auto& group : groups) {
-    const auto& members = group.second;
-    SourcePart part{group.first.first, Images::blank(shape, members.size()), {}};
-    parallel_for(members.size(), [&](std::size_t i) {
-      if (needs_colour) return;
-      const Images image = decode(members[i]->path, white_for);
-      if (image.shape.channels > shape.channels) needs_colour = true;
-      if (image.shape.height != shape.height || image.shape.width != shape.width) ++resized;
-      std::ranges::copy(converted(image, shape).pixels, part.images.writable(i).begin());
-    });
-    if (needs_colour) return {};
-    for (const PictureFile* file : members) {
-      if (!file->label.empty()) part.labels.add(file->label);
-      part.cells.push_back(file->cells);
-    }
-    source.parts.push_back(std::move(part));
+/// A part for each split, and one for its pictures that have no label. They have no pixels yet.
+std::vector<SourcePart> listed_parts(const std::vector<PictureFile>& files, ImageShape shape) {
+  std::map<std::pair<Split, bool>, SourcePart> groups;
+  for (const PictureFile& file : files) {
+    SourcePart& part = groups[{file.split, file.label.empty()}];
+    part.split = file.split;
+    part.images.shape = shape;
+    if (!file.label.empty()) part.labels.add(file.label);
+    part.cells.push_back(file.cells);
+    part.files.push_back(file.path);
   }
-  return resized;
+  std::vector<SourcePart> parts;
+  parts.reserve(groups.size());
+  for (auto& [key, part] : groups) parts.push_back(std::move(part));
+  return parts;
+}
+
+/// Fills the parts, and counts the resized pictures. It starts again when colour turns up among
+/// grey pictures, or a file must be left out.
+std::size_t decode_all(std::vector<PictureFile> files, ImageShape shape, const Path& origin,
+                       PictureReader& reader, Source& source) {
+  limits::checked_bytes(std::array{files.size(), shape.size()}, 1, origin);
+  source.parts = listed_parts(files, shape);
+  std::atomic<bool> needs_colour = false;
+  std::atomic<std::size_t> scaled = 0;
+  std::set<std::string> damaged;
+  for (SourcePart& part : source.parts) {
+    part.images = Images::blank(shape, part.files.size());
+    const std::vector<std::size_t> rows =
+        reader.read(part.files, [&](std::size_t row, const Images& image) {
+          if (image.shape.channels > shape.channels) needs_colour = true;
+          if (image.shape.height != shape.height || image.shape.width != shape.width) ++scaled;
+          std::ranges::copy(converted(image, shape).pixels, part.images.writable(row).begin());
+        });
+    for (std::size_t row = 0; row < part.files.size(); ++row) {
+      if (!std::ranges::binary_search(rows, row)) damaged.insert(part.files[row]);
+    }
+  }
+  if (!needs_colour && damaged.empty()) return scaled;
+  if (needs_colour) shape.channels = 3;
+  std::erase_if(files, [&](const PictureFile& file) { return damaged.contains(file.path); });
+  return decode_all(std::move(files), shape, origin, reader, source);
 }
 
 }  // namespace
@@ -102,18 +118,30 @@ Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
   Source source;
   if (files.empty()) return source;
   const std::vector<PictureFile> kept = within_limit(files, options.limit.value_or(files.size()));
-  ImageShape shape = commonest_size(kept);
-  std::optional<std::size_t> resized;
-  for (const int channels : {1, 3}) {
-    shape.channels = channels;
-    limits::checked_bytes(std::array{kept.size(), shape.size()}, 1, origin);
-    resized = decode_all(kept, shape, options, source);
-    if (resized) break;
+  PictureReader reader(options.skips_damaged ? kept.size() : 0);
+  std::mutex turn;
+  reader.white_for = [&](int brightest) {
+    const std::scoped_lock lock(turn);
+    return *source.white_levels.insert(white_level(brightest, options)).first;
+  };
+  source.picture_sizes = sampled_sizes(kept, reader);
+  if (source.picture_sizes.empty())
+    throw InputError(origin, "its pictures cannot be decoded", "Save them as PNG or JPEG.");
+  const ImageShape shape = commonest_shape(source.picture_sizes);
+  // The white of 16-bit pictures follows from all of them.
+  if (options.lists_photos && source.white_levels.empty() &&
+      std::max(shape.height, shape.width) > kLargestSmallSide) {
+    source.parts = listed_parts(kept, shape);
+    return source;
   }
-  if (resized > 0) {
-    source.notes.push_back(fmt::format("{} of {} pictures were scaled to {}x{}.",
-                                       resized.value_or(0), kept.size(), shape.height,
-                                       shape.width));
+  const std::size_t scaled = decode_all(kept, shape, origin, reader, source);
+  if (scaled > 0) {
+    source.notes.push_back(fmt::format("{} of {} pictures were scaled to {}x{}.", scaled,
+                                       kept.size(), shape.height, shape.width));
+  }
+  if (const std::string note = reader.skipped_note(); !note.empty()) source.notes.push_back(note);
+  for (SourcePart& part : source.parts) {
+    if (scaled == 0 || !source.white_levels.empty()) part.files.clear();
   }
   return source;
 }

@@ -18,6 +18,7 @@ struct PictureFile {
 bool is_picture(const Path& path);
 
 /// Decodes the files to their commonest size, at most 256 pixels a side; grey if all are grey.
+/// Photographs that are only listed get that shape too.
 Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
                      const LoadOptions& options);
 

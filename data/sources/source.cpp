@@ -123,6 +123,7 @@ void merge(Source more, Split split, Source& source) {
   if (source.class_names.empty()) source.class_names = more.class_names;
   source.is_run |= more.is_run;
   source.white_levels.merge(more.white_levels);
+  if (source.picture_sizes.empty()) source.picture_sizes = more.picture_sizes;
   source.notes.insert(source.notes.end(), more.notes.begin(), more.notes.end());
 }
 

@@ -28,7 +28,10 @@ struct SourcePart {
   Split split = Split::whole;
   Images images;
   Labels labels;
-  std::vector<Cells> cells;  ///< Empty, or for each image.
+  std::vector<Cells> cells;        ///< Empty, or for each image.
+  std::vector<std::string> files;  ///< As in `ImageSet`.
+
+  [[nodiscard]] std::size_t count() const { return std::max(images.count(), files.size()); }
 };
 
 struct Source {
@@ -40,6 +43,7 @@ struct Source {
   std::optional<Path> class_list;  ///< A file of names, in place of `class_names`.
   std::set<int> white_levels;      ///< Those that were used for pixels of more than 8 bits.
   std::vector<std::string> notes;
+  std::vector<ImageShape> picture_sizes;
 };
 
 /// Finds out what kind of data `path` is, and reads it.

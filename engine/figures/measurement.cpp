@@ -3,11 +3,16 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "data/transforms.hpp"
+#include "engine/inputs/photos.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline {
 
 namespace {
+
+/// Enough to tell near duplicates by.
+constexpr data::ImageShape kThumbnail{24, 24, 3};
 
 /// The decimals that were written, not those of the nearest double: 0.1307, not 0.13070000708.
 std::vector<double> as_written(const std::vector<float>& values) {
@@ -49,7 +54,9 @@ ModelInfo model_info(const oracle::Model& model) {
       .output = static_cast<int>(model.mapping.output),
       .outputs =
           std::string(oracle::kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))),
-      .labels = model.mapping.columns};
+      .labels = model.mapping.columns,
+      .resizing =
+          model.form.resizing ? std::optional(model.form.resizing->describe()) : std::nullopt};
 }
 
 Measurement describe_inputs(const Inputs& inputs) {
@@ -57,7 +64,7 @@ Measurement describe_inputs(const Inputs& inputs) {
   const auto [height, width, channels] = dataset.shape();
   Measurement result{{.path = std::filesystem::absolute(dataset.path).lexically_normal(),
                       .split = data::name_of(dataset.measuring_split()),
-                      .images = static_cast<std::int64_t>(dataset.measuring().count()),
+                      .images = static_cast<std::int64_t>(dataset.whole_measuring().count()),
                       .shape = {height, width, channels},
                       .class_names = dataset.class_names}};
   for (const oracle::Model& model : models) result.models.push_back(model_info(model));
@@ -68,38 +75,63 @@ void warn_of_missing_answers(const oracle::Model& model, const Matrix& answers, 
   for (const auto& [score, what] :
        {std::pair(oracle::kNotANumberScore, "NaN or infinity"),
         {oracle::kOtherOutputScore, "an output that is none of the data's classes"}}) {
-    if (const int count = oracle::count_rows_of(answers, score); count > 0)
-      job.warn(fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title,
-                           what, with_commas(count), with_commas(answers.rows())));
+    const int count = oracle::count_rows_of(answers, score);
+    if (count == 0) continue;
+    const std::string text =
+        fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title, what,
+                    with_commas(count), with_commas(answers.rows()));
+    // That is to be expected where the data has only some of a model's classes.
+    score == oracle::kOtherOutputScore&& model.unread_outputs > std::ssize(model.mapping.columns)
+        ? job.note(text)
+        : job.warn(text);
   }
 }
 
-std::vector<Matrix> answers_of(const std::vector<oracle::Model>& models, data::ImageView images,
-                               Job& job) {
-  std::vector<Matrix> answers;
-  for (const oracle::Model& model : models)
-    warn_of_missing_answers(model, answers.emplace_back(model.log_probabilities(images)), job);
+Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
+                   const data::Dataset& dataset, Job& job, std::optional<double> seconds) {
+  Answers answers;
+  if (set.files.empty() && !dataset.holds_photos()) {
+    answers = {{}, set.labels, data::DuplicateGroups::of(set)};
+    for (const oracle::Model& model : models)
+      answers.log_probabilities.push_back(model.log_probabilities(set.images));
+  } else {
+    data::ImageSet thumbnails{data::Images::blank(kThumbnail, set.count()), set.labels, set.groups};
+    std::vector<Matrix> scores;
+    scores.reserve(models.size());
+    for (const oracle::Model& model : models)
+      scores.emplace_back(set.count(), model.mapping.columns.size());
+    const std::vector<std::size_t> rows =
+        for_each_original(set, dataset, seconds, job, [&](std::size_t row, data::ImageView image) {
+          std::ranges::copy(data::converted(image, kThumbnail).pixels,
+                            thumbnails.images.writable(row).begin());
+          for (std::size_t model = 0; model < models.size(); ++model)
+            scores[model].row(static_cast<Index>(row)) = models[model].log_probabilities(image);
+        });
+    if (rows.size() < set.count())
+      job.note(fmt::format("The models were measured on {} of the {} real images.",
+                           with_commas(std::ssize(rows)), with_commas(std::ssize(set.labels))));
+    thumbnails = thumbnails.select(rows);
+    answers = {{}, thumbnails.labels, data::DuplicateGroups::of(thumbnails)};
+    for (Matrix& all : scores)
+      answers.log_probabilities.emplace_back(std::exchange(all, {})(rows, Eigen::all));
+  }
+  for (std::size_t model = 0; model < models.size(); ++model)
+    warn_of_missing_answers(models[model], answers.log_probabilities[model], job);
   return answers;
 }
 
-Measurement measure_models(Measurement description, const std::vector<oracle::Model>& models,
-                           const data::ImageSet& images, Job& job) {
-  return measurement_of(std::move(description), answers_of(models, images.images, job), images);
-}
-
-Measurement measurement_of(Measurement description, const std::vector<Matrix>& answers,
-                           const data::ImageSet& images) {
-  const auto groups = data::DuplicateGroups::of(images);
-  description.data.images = static_cast<std::int64_t>(images.count());
+Measurement measurement_of(Measurement description, const Answers& measured) {
+  const auto& [answers, labels, groups] = measured;
+  description.data.images = std::ssize(labels);
   description.data.pictures = groups.count;
   for (int second = 0; second < std::ssize(answers); ++second) {
     const Matrix& own = answers[second];
     ModelInfo& info = description.models[second];
-    info.accuracy = oracle::accuracy(own, images.labels);
+    info.accuracy = oracle::accuracy(own, labels);
     info.not_a_number = oracle::count_rows_of(own, oracle::kNotANumberScore);
     info.other_output = oracle::count_rows_of(own, oracle::kOtherOutputScore);
     for (int first = 0; first < second; ++first) {
-      const oracle::Flips flips = oracle::count_flips(answers[first], own, images.labels, groups);
+      const oracle::Flips flips = oracle::count_flips(answers[first], own, labels, groups);
       description.flips.push_back({first, second, flips.total(), flips.only_first_wrong,
                                    flips.only_second_wrong, flips.both_wrong_differently,
                                    flips.ties, flips.pictures_for_first, flips.pictures_for_second,

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "data/duplicates.hpp"
 #include "engine/figures/scores.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
@@ -22,16 +23,19 @@ Measurement describe_inputs(const Inputs& inputs);
 
 /// Warns of the answers that are NaN, or outputs that are no class.
 void warn_of_missing_answers(const oracle::Model& model, const Matrix& answers, Job& job);
-/// Each model's log-probabilities, with those warnings.
-std::vector<Matrix> answers_of(const std::vector<oracle::Model>& models, data::ImageView images,
-                               Job& job);
 
-/// Adds the models' `answers` to `images` of the measuring split to their `description`.
-Measurement measurement_of(Measurement description, const std::vector<Matrix>& answers,
-                           const data::ImageSet& images);
-/// Both of those.
-Measurement measure_models(Measurement description, const std::vector<oracle::Model>& models,
-                           const data::ImageSet& images, Job& job);
+struct Answers {
+  std::vector<Matrix> log_probabilities;  ///< For each model.
+  std::vector<int> labels;
+  data::DuplicateGroups groups;
+};
+/// With those warnings. Each model gets each picture of the `dataset`'s set as its file has it.
+/// Where photographs take longer than `seconds`, a random part of them is used.
+Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
+                   const data::Dataset& dataset, Job& job, std::optional<double> seconds = {});
+
+/// Adds the models' `answers` on the measuring split to their `description`.
+Measurement measurement_of(Measurement description, const Answers& answers);
 
 /// Nothing without images. Where near duplicates make fewer `pictures` than images, the interval is
 /// as wide as for those.

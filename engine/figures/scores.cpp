@@ -4,6 +4,7 @@
 #include "data/sets.hpp"
 #include "oracle/referee/duplicate_index.hpp"
 #include "oracle/scores/distribution.hpp"
+#include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/ssim.hpp"
 
 namespace faultline {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::size_t kFewestImages = 2;
 constexpr std::size_t kFindingsScored = 500;
+constexpr std::size_t kPhotosScored = 200;
 constexpr std::size_t kRealBesideFindings = 1000;
 constexpr std::size_t kTrainingBesideFindings = 10'000;
 
@@ -142,6 +144,33 @@ std::optional<Scores> findings_scores(const data::Findings& findings,
   if (!scores) return scores;
   score_kinds(findings, *scores);
   scores->features = "the referee's judge";
+  return scores;
+}
+
+std::optional<Scores> findings_scores(const data::Findings& findings,
+                                      const oracle::EmbeddingReferee& referee) {
+  const Matrix& real = referee.embeddings();
+  const std::vector<std::size_t> rows = Random(0).choose(kPhotosScored, findings.records.size());
+  if (std::min<std::size_t>(rows.size(), real.rows()) < kFewestImages) return {};
+  const data::ImageSet sample{data::select(findings.images, rows)};
+  const Matrix embeddings = referee.backbone().embed(sample.images);
+  Scores scores{cloud_scores(
+      sample, [&](data::ImageView /*images*/) -> const Matrix& { return embeddings; },
+      oracle::Cloud(real))};
+  const Matrix distances = oracle::squared_distances(embeddings, real);
+  Eigen::ArrayX2d nearness(rows.size(), 2);
+  parallel_for(rows.size(), [&](std::size_t row) {
+    Index nearest = 0;
+    const float distance = std::sqrt(distances.row(static_cast<Index>(row)).minCoeff(&nearest));
+    nearness.row(static_cast<Index>(row))
+        << oracle::ssim(sample.images[row], referee.real().images[nearest]),
+        distance > oracle::EmbeddingReferee::kRadius ? 0 : 1;
+  });
+  scores.ssim = nearness.col(0).mean();
+  scores.copies = nearness.col(1).mean();
+  scores.dimensions = real.cols();
+  scores.features = referee.backbone().name();
+  score_kinds(findings, scores);
   return scores;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "data/imagenet.hpp"
 
 namespace faultline {
 
@@ -33,6 +34,8 @@ int class_or_any(const std::string& word, const std::vector<std::string>& class_
                  const std::string& place) {
   if (const auto name = std::ranges::find(class_names, word); name != class_names.end())
     return static_cast<int>(name - class_names.begin());
+  if (const auto names = data::readable_names(class_names); std::ranges::count(names, word) == 1)
+    return static_cast<int>(std::ranges::find(names, word) - names.begin());
   if (word == "*") return kAnyClass;
   const int number = parse_whole(word).value_or(-1);
   if (number >= 0 && number < std::ssize(class_names)) return number;

@@ -38,17 +38,22 @@ void drop_unlabelled(data::Dataset& dataset, Job& job) {
 }
 
 Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
-            oracle::Purpose purpose, bool needs_labels) {
+            oracle::Purpose purpose, bool needs_labels, bool lists_photos) {
   const auto limit = options.limit;
   const auto split = data::split_named(options.split);
   if (!options.split.empty() && !split)
     throw invalid_value("split", options.split, "train, val or test");
   data::LoadOptions loading = load_options(options);
   loading.group = options.group;
+  loading.lists_photos = lists_photos;
+  loading.skips_damaged = needs_labels;
   if (!options.class_names.empty()) loading.class_names = options.class_names;
   if (limit) loading.limit = std::max<std::size_t>(*limit, kLeastLoaded);
   data::Dataset dataset = data::load_dataset(job.required(options.path, "data"), loading);
   for (const std::string& note : dataset.notes) job.note(note);
+  if (dataset.holds_photos() && !cards.empty())
+    job.say(fmt::format("Found {} photographs to measure on. Trying the models on some.",
+                        with_commas(static_cast<std::int64_t>(dataset.measuring().count()))));
   std::vector<oracle::Model> models = open_models(cards, dataset, job, purpose);
   if (!needs_labels) dataset.include_unlabelled();
   if (split) dataset.keep_only(*split);
@@ -78,12 +83,17 @@ std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
 
 Inputs load_inputs(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
                    oracle::Purpose purpose) {
-  return load(options, job, cards, purpose, true);
+  return load(options, job, cards, purpose, true, false);
+}
+
+Inputs list_inputs(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
+                   oracle::Purpose purpose) {
+  return load(options, job, cards, purpose, true, true);
 }
 
 Inputs load_images_to_label(const DataOptions& options, Job& job,
                             const std::vector<oracle::Card>& cards) {
-  return load(options, job, cards, oracle::Purpose::predicting, false);
+  return load(options, job, cards, oracle::Purpose::predicting, false, !cards.empty());
 }
 
 data::Dataset load_set(const Path& path, const DataOptions& options, Job& job, bool needs_labels) {

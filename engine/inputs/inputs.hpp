@@ -24,7 +24,14 @@ Inputs load_inputs(const DataOptions& options, Job& job,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
+/// Likewise, but photographs in files are only listed. engine/inputs/photos.hpp reads them.
+Inputs list_inputs(const DataOptions& options, Job& job,
+                   const std::vector<oracle::Card>& cards = {},
+                   oracle::Purpose purpose = oracle::Purpose::testing);
+
 /// Likewise for a job that needs no labels, so a test split without any is the one to be used.
+/// For models, photographs are only listed. No picture may be damaged, since each is to have its
+/// row.
 Inputs load_images_to_label(const DataOptions& options, Job& job,
                             const std::vector<oracle::Card>& cards = {});
 

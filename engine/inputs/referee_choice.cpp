@@ -60,7 +60,7 @@ void warn_of_stronger_models(const oracle::Calibration& referee, const Measureme
     job.warn(fmt::format(
         "The referee is weaker on real images than {} ({} against {}), so where they differ the "
         "referee may be the one that is wrong. "
-        "Train it for longer, or give a stronger classifier with --referee.",
+        "A stronger classifier can be given with --referee.",
         model.name, percent(referee.accuracy, 1), percent(accuracy, 1)));
   }
 }

@@ -22,6 +22,8 @@ class RefereeChoice {
   /// With `real` data, a changed referee is measured on it afresh.
   [[nodiscard]] oracle::Referee applied_to(oracle::Referee referee,
                                            const data::Dataset* real) const;
+  /// Null unless the user gave one.
+  [[nodiscard]] const std::shared_ptr<const oracle::Model>& model() const { return model_; }
   /// Only `strictness`, `model` and `files`.
   [[nodiscard]] RefereeInfo info() const;
 

@@ -38,12 +38,12 @@ Options search_table(SearchOptions& options, const std::string& value, const std
 Options run_table(SearchOptions& options, std::size_t models, const std::string& usual_method) {
   const Options own{
       {"method", &options.method.name, "NAME",
-       fmt::format("One of: {} ({}).", fmt::join(search::method_names(models), ", "),
-                   usual_method)},
+       fmt::format("One of: edits, {} (edits for photographs; else {}).",
+                   fmt::join(search::method_names(models), ", "), usual_method)},
       {"queries",
        &options.budget.count,
        "N",
-       "Budget in images run through the models; repeatable (50,000).",
+       "Budget in images run through the models; repeatable (50,000; for edits 5,000).",
        {1}},
       {"time", &options.budget.seconds, "TIME", "Budget for the whole command, such as 90s."}};
   const Options weaknesses{
@@ -56,6 +56,10 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
        {0, 1}}};
   return joined(
       {grouped("Search", own), edit_options(options.weaknesses), grouped("Weaknesses", weaknesses),
+       grouped(
+           "Referee",
+           {{"backbone", &options.referee.backbone, "MODEL",
+             "For edits: the referee's pretrained network, as hf:ORG/NAME or a folder; or none."}}),
        search_table(options, "RUN", "The folder for the findings, the summary and the report.")});
 }
 
@@ -64,11 +68,12 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
 Options diff_table(SearchOptions& options) {
   return joined(
       {run_table(options, 2, "nsga2, or anchored when the generator is weak"),
-       grouped("Search", {{"wrong",
-                           &options.method.wrong,
-                           "N",
-                           "Have nsga2 or anchored seek only the faults of model 1, or of model 2.",
-                           {1, kMostTestedModels}}})});
+       grouped("Search",
+               {{"wrong",
+                 &options.method.wrong,
+                 "N",
+                 "Have nsga2, anchored or edits seek only the faults of model 1, or of model 2.",
+                 {1, kMostTestedModels}}})});
 }
 
 Options fuzz_table(SearchOptions& options) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "data/imagenet.hpp"
 #include "engine/report/format.hpp"
 #include "engine/report/plot.hpp"
 #include "engine/report/tables.hpp"
@@ -119,7 +120,7 @@ View heat_map(const data::Findings& findings, std::size_t model) {
       most = std::max(most, ++cells[{found.label, found.predictions[model]}]);
   }
   const std::vector<int> classes = classes_most_involved(cells, findings.class_names.size());
-  const std::vector<std::string>& names = findings.class_names;
+  const std::vector<std::string> names = data::readable_names(findings.class_names);
   View heat{{"is_cut", classes.size() < names.size()},
             {"long_names",
              std::ranges::any_of(classes, [&](int label) { return names[label].size() > 3; })}};

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "data/imagenet.hpp"
 #include "data/results/review.hpp"
 #include "engine/report/format.hpp"
 #include "engine/report/plot.hpp"
@@ -50,9 +51,9 @@ std::string review_page(const data::Findings& findings, std::span<const std::siz
   for (const std::size_t row : rows)
     images.emplace_back(image_view(findings.images[row], "The image to label"))
         .update({{"row", row}, {"mark", data::image_mark(findings.images[row])}});
-  return render(
-      "review.html",
-      {{"title", "Faultline review"}, {"images", images}, {"classes", findings.class_names}});
+  return render("review.html", {{"title", "Faultline review"},
+                                {"images", images},
+                                {"classes", data::readable_names(findings.class_names)}});
 }
 
 std::string retrain_page(const RetrainResult& result, const data::Findings& examples) {

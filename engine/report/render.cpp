@@ -6,6 +6,7 @@
 
 #include "core/path.hpp"
 #include "core/text.hpp"
+#include "data/dataset.hpp"
 #include "data/formats/picture.hpp"
 
 namespace faultline {
@@ -54,11 +55,12 @@ View image_view(data::ImageView image, const std::string& text) {
   namespace iterators = boost::archive::iterators;
   using Base64 =
       iterators::base64_from_binary<iterators::transform_width<std::string::const_iterator, 6, 8>>;
-  const std::string png = data::encode_png(image);
-  return {
-      {"text", text},
-      {"png",
-       std::string(Base64(png.begin()), Base64(png.end())).append((3 - png.size() % 3) % 3, '=')}};
+  const bool is_photo = std::max(image.shape.height, image.shape.width) > data::kLargestSmallSide;
+  const std::string file = is_photo ? data::encode_jpeg(image, 92) : data::encode_png(image);
+  return {{"text", text},
+          {"format", is_photo ? "jpeg" : "png"},
+          {"base64", std::string(Base64(file.begin()), Base64(file.end()))
+                         .append((3 - file.size() % 3) % 3, '=')}};
 }
 
 }  // namespace faultline

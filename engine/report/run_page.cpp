@@ -2,9 +2,12 @@
 
 #include <cmath>
 
+#include <map>
 #include "core/files.hpp"
 #include "core/matrix.hpp"
 #include "core/text.hpp"
+#include "data/dataset.hpp"
+#include "data/imagenet.hpp"
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/gallery.hpp"
@@ -25,34 +28,58 @@ namespace {
 constexpr std::size_t kPerKind = 7;
 constexpr std::size_t kOpenKinds = 12;
 constexpr std::size_t kMostKinds = 150;
-constexpr int kLargestPixelated = 64;
+constexpr std::size_t kPhotosPerGroup = 30;
+
+bool are_photos(data::ImageShape shape) {
+  return std::max(shape.height, shape.width) > data::kLargestSmallSide;
+}
+
+/// Photographs scatter over many kinds, so they are grouped by which models are wrong.
+std::vector<data::Kind> groups_of(const data::Findings& findings) {
+  if (!are_photos(findings.images.shape)) return data::kinds_of(findings);
+  std::map<std::vector<bool>, data::Kind> by_fault;
+  for (std::size_t row = 0; const data::Finding& found : findings.records) {
+    std::vector<bool> is_right;
+    is_right.reserve(found.predictions.size());
+    for (const int answer : found.predictions)
+      is_right.insert(is_right.begin(), answer == found.label);
+    by_fault[is_right].rows.push_back(row++);
+  }
+  std::vector<data::Kind> groups;
+  groups.reserve(by_fault.size());
+  for (auto& [fault, group] : by_fault) groups.push_back(std::move(group));
+  return groups;
+}
 
 /// The commonest kinds, each with the rows to show. Those are spread evenly through the run, since
 /// the gallery must be a fair sample.
 std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown_kinds(
     const data::Findings& findings) {
   std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown;
-  for (data::Kind& kind : data::kinds_of(findings)) {
+  for (data::Kind& kind : groups_of(findings)) {
     if (shown.size() == kMostKinds) break;
-    std::vector<std::size_t> rows = evenly_spaced(kPerKind, kind.rows.size());
+    std::vector<std::size_t> rows = evenly_spaced(
+        are_photos(findings.images.shape) ? kPhotosPerGroup : kPerKind, kind.rows.size());
     for (std::size_t& row : rows) row = kind.rows[row];
     shown.emplace_back(std::move(kind), std::move(rows));
   }
   return shown;
 }
 
-View finding_view(const data::Findings& findings, std::size_t row, const data::Gallery& gallery) {
+View finding_view(const data::Findings& findings, std::size_t row, const data::Gallery& gallery,
+                  const std::vector<std::string>& names, bool is_by_edits) {
   const data::Finding& found = findings.records[row];
-  const std::vector<std::string>& names = findings.class_names;
   View view{{"row", row},
+            {"label", names[found.label]},
+            {"source", found.origin.source},
             {"made", found.origin.seed_index < 0     ? "generated"
-                     : found.origin.edits.is_empty() ? "an edit"
+                     : found.origin.edits.is_empty() ? (is_by_edits ? "unedited" : "an edit")
                                                      : edits_text(found.origin.edits)}};
   view["images"].push_back(image_view(
       findings.images[row], fmt::format("Finding {}; the referee is {} sure of {}", row,
                                         percent(found.confidence, 1), names[found.label])));
   if (const auto source = std::ranges::find(gallery.source_rows, found.origin.seed_index);
-      source != gallery.source_rows.end())
+      source != gallery.source_rows.end() && (!is_by_edits || !found.origin.edits.is_empty()))
     view["images"].push_back(image_view(gallery.sources[source - gallery.source_rows.begin()],
                                         "The image that it was made from"));
   for (std::size_t model = 0; model < found.predictions.size(); ++model) {
@@ -70,16 +97,23 @@ View finding_view(const data::Findings& findings, std::size_t row, const data::G
   return view;
 }
 
-void add_galleries(const data::Findings& findings, const data::Gallery& gallery, View& page) {
+void add_galleries(const RunResult& run, const data::Findings& findings,
+                   const data::Gallery& gallery, View& page) {
+  const std::vector<std::string> names = data::readable_names(findings.class_names);
   page["kinds"] = page["rarer_kinds"] = page["dropped"] = View::array();
   for (const auto& [kind, rows] : shown_kinds(findings)) {
-    View view{{"label", findings.class_names[kind.label]},
-              {"count", counted(std::ssize(kind.rows), "finding")}};
+    View view{{"label", names[kind.label]}, {"count", counted(std::ssize(kind.rows), "finding")}};
     for (const std::size_t row : rows)
-      view["findings"].push_back(finding_view(findings, row, gallery));
+      view["findings"].push_back(
+          finding_view(findings, row, gallery, names, run.referee.backbone.has_value()));
     view["answers"] = View(view["findings"][0]["answers"]);
     page[page["kinds"].size() < kOpenKinds ? "kinds" : "rarer_kinds"].push_back(view);
   }
+  page["has_confusions"] = std::ranges::any_of(findings.records, [](const data::Finding& found) {
+    return std::ranges::any_of(found.predictions, [&](int answer) {
+      return answer != found.label && answer != kNoAnswer;
+    });
+  });
   page["shows_sources"] = !gallery.source_rows.empty();
   for (const auto& [images, title] : {std::pair(&gallery.unrealistic, "Too far from real images"),
                                       {&gallery.unlabelled, "The referee abstained"},
@@ -100,7 +134,8 @@ View model_view(const RunResult& run, const data::Findings& findings, std::size_
   return {{"letter", letter_of(place)},
           {"colour", colour_of(place)},
           {"name", model.name},
-          {"read_as", model.format + ", " + model.preprocessing},
+          {"read_as", model.format + ", " + model.preprocessing +
+                          (model.resizing ? ", " + *model.resizing : "")},
           {"accuracy", percent(model.accuracy.value_or(0))},
           {"wrong_real", with_commas(wrong)},
           {"wrong_findings", with_commas(run.faults.only.at(place))},
@@ -121,6 +156,8 @@ Table run_facts(const RunResult& run) {
   }
   if (!run.generator.sha256.empty())
     rows.push_back({run.generator.own ? "Referee" : "Generator", file(run.generator)});
+  if (run.referee.backbone)
+    rows.push_back({"Referee", "A linear head on " + *run.referee.backbone});
   if (run.generator.own) rows.push_back({"Generator", file(*run.generator.own)});
   rows.push_back({"Software", fmt::format("Faultline {}, ONNX Runtime {}, LibTorch {}, on {}",
                                           run.versions.faultline, run.versions.onnxruntime,
@@ -148,26 +185,26 @@ std::string run_page(const RunResult& summary, const data::Findings& findings,
   std::vector<std::string> opening = opening_sentences(summary);
   if (gate) opening.insert(opening.begin(), gate_headline(*gate));
   const RefereeInfo& referee = summary.referee;
-  View page{
-      {"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
-      {"opening", opening},
-      {"gate", gate ? gate_view(*gate) : View()},
-      {"weaknesses", weaknesses_view(summary, weaknesses)},
-      {"has_photos", std::max(summary.data.shape[0], summary.data.shape[1]) > kLargestPixelated},
-      {"real_images", real_images_sentence(summary)},
-      {"warnings", summary.warnings},
-      {"notes", summary.notes},
-      {"funnel", funnel_chart(summary.funnel, summary.models.size())},
-      {"timeline", timeline_chart(findings, summary.seconds)},
-      {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
-      {"referee",
-       {{"images", with_commas(referee.held_out_images)},
-        {"accepted", percent(referee.accepted, 1)},
-        {"right", percent(referee.accepted_accuracy)}}},
-      {"facts", run_facts(summary)}};
+  View page{{"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
+            {"opening", opening},
+            {"gate", gate ? gate_view(*gate) : View()},
+            {"weaknesses", weaknesses_view(summary, weaknesses)},
+            {"has_photos", are_photos({summary.data.shape[0], summary.data.shape[1]})},
+            {"has_photo_findings", are_photos(findings.images.shape)},
+            {"real_images", real_images_sentence(summary)},
+            {"warnings", summary.warnings},
+            {"notes", summary.notes},
+            {"funnel", funnel_chart(summary.funnel, summary.models.size())},
+            {"timeline", timeline_chart(findings, summary.seconds)},
+            {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
+            {"referee",
+             {{"images", with_commas(referee.held_out_images)},
+              {"accepted", percent(referee.accepted, 1)},
+              {"right", percent(referee.accepted_accuracy)}}},
+            {"facts", run_facts(summary)}};
   for (std::size_t model = 0; model < summary.models.size(); ++model)
     page["models"].push_back(model_view(summary, findings, model));
-  if (!gate) add_galleries(findings, gallery, page);
+  if (!gate) add_galleries(summary, findings, gallery, page);
 
   if (summary.review) page["review"] = review_sentence(*summary.review);
   if (summary.paper) page["paper"] = paper_sentence(*summary.paper, summary.unvetted);

@@ -70,8 +70,9 @@ View weakness_view(const Weakness& weakness, const data::WeaknessImages& images,
 
 View edit_tables(const RunResult& run, const WeaknessSearch& search) {
   std::map<int, View> tables;
+  const std::vector<std::string> classes = names_in(run).classes;
   for (const auto& [model, label, drops, clear] : search.table) {
-    View row{{"name", label ? run.data.class_names.at(*label) : "all classes"}};
+    View row{{"name", label ? classes.at(*label) : "all classes"}};
     for (std::size_t edit = 0; edit < drops.size(); ++edit) {
       const double depth = clear.at(edit) ? std::sqrt(std::abs(drops[edit])) : 0;
       row["cells"].push_back(
@@ -104,7 +105,7 @@ View weaknesses_view(const RunResult& run, const std::vector<data::WeaknessImage
   for (const Condition& edit : search.edits) view["edits"].push_back(edit_words(edit));
   for (std::size_t i = 0; i < run.weaknesses.size(); ++i) {
     const data::WeaknessImages& own = images.at(i);
-    view["list"].push_back(weakness_view(run.weaknesses[i], own, run.data.class_names));
+    view["list"].push_back(weakness_view(run.weaknesses[i], own, names_in(run).classes));
     if (own.shown.count() == 0 || (own.shown_sources.count() == 0 && !own.edits[0].is_empty()))
       view["hides_sources"] = true;
   }

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "data/edit_ranges.hpp"
+#include "data/imagenet.hpp"
 #include "data/results/findings.hpp"
 #include "engine/report/format.hpp"
 
@@ -73,7 +74,7 @@ std::string points_text(double share) { return std::to_string(std::lround(100 * 
 }  // namespace
 
 Names names_in(const Measurement& measurement) {
-  Names names{.classes = measurement.data.class_names};
+  Names names{.classes = data::readable_names(measurement.data.class_names)};
   for (const ModelInfo& model : measurement.models) names.models.push_back(model.name);
   return names;
 }
@@ -108,7 +109,7 @@ std::string weakness_sentence(const Weakness& weakness, const Names& names) {
       points_text(weakness.interval[0]), points_text(weakness.interval[1]),
       with_commas(weakness.images));
   if (weakness.answer)
-    text += *weakness.answer == kNoAnswer ? " It mostly names no class."
+    text += *weakness.answer == kNoAnswer ? " It mostly names no class of the data."
                                           : fmt::format(" Its usual wrong answer is \"{}\".",
                                                         names.classes.at(*weakness.answer));
   return text;

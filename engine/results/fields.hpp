@@ -70,7 +70,7 @@ void get(const Json& json, const char* key, Value& value) {
 
 #define FAULTLINE_MODEL                                                                          \
   name, format, files, preprocessing, preprocessing_stated, layout, input_size, channels, range, \
-      mean, std, pixel_mean, output, outputs, labels
+      mean, std, pixel_mean, output, outputs, labels, resizing
 #define FAULTLINE_QUALITY label_kept, precision, recall, frechet
 #define FAULTLINE_SCORE_FIGURES                                                        \
   images, reference_images, frechet, kid, precision, recall, density, coverage, vendi, \
@@ -92,7 +92,7 @@ FAULTLINE_FIELDS(FlipCounts, "", first, second, total, only_first_wrong, only_se
                  both_wrong, ties, pictures_for_first, pictures_for_second, p_value)
 FAULTLINE_FIELDS(Share, "", accuracy, low, high, right, images)
 FAULTLINE_FIELDS(RefereeInfo, "model", strictness, model, files, held_out_images, accuracy,
-                 accepted, accepted_accuracy, least_confidence, copy_radius)
+                 accepted, accepted_accuracy, least_confidence, copy_radius, backbone)
 FAULTLINE_FIELDS(SampleQuality, "", FAULTLINE_QUALITY)
 FAULTLINE_FIELDS(ClassSampleQuality, "", name, training_images, variety, FAULTLINE_QUALITY)
 FAULTLINE_FIELDS(GeneratorQuality, "", label_kept, precision, recall, real, frechet, classes)

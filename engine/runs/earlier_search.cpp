@@ -28,7 +28,7 @@ std::map<std::string, Json> fixed_parts_of(const RunResult& run) {
   for (const ModelInfo& model : run.models)
     parts["a model or its preprocessing"].push_back({hashes_of(model.files), model.preprocessing,
                                                      model.layout, model.input_size, model.output,
-                                                     model.labels});
+                                                     model.labels, model.resizing.value_or("")});
   const Json settings = json_of(run.settings);
   for (const auto& [key, value] : settings.items()) {
     if (is_one_of(key, {"queries", "seconds", "coverage_goal", "max_findings"})) continue;
@@ -77,13 +77,19 @@ std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
   return {};
 }
 
-bool EarlierSearch::has_spent(const RunSettings& settings) const {
+std::optional<RunResult> EarlierSearch::finished_result(const RunSettings& settings,
+                                                        Job& job) const {
   std::ignore = state();  // Damaged findings are no finished run.
   const auto budgets = [](const RunSettings& of) {
     return std::tie(of.queries, of.seconds, of.coverage_goal, of.max_findings);
   };
-  return !summary_.interrupted && std::filesystem::exists(folder_.report()) &&
-         summary_.data.measuring_sha256 && budgets(summary_.settings) == budgets(settings);
+  if (summary_.interrupted || !std::filesystem::exists(folder_.report()) ||
+      !summary_.data.measuring_sha256 || budgets(summary_.settings) != budgets(settings))
+    return {};
+  job.say(folder_.path.native() + " is finished already. A larger budget would extend it.");
+  RunResult result = summary_;
+  result.report = folder_.report();
+  return result;
 }
 
 search::SearchState EarlierSearch::state() const {

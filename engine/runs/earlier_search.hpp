@@ -20,8 +20,9 @@ class EarlierSearch {
   [[nodiscard]] std::optional<std::string> difference_from(const RunResult& wanted) const;
   /// The generator file that it used: the run's own, or else the `given` one.
   [[nodiscard]] std::optional<Path> generator_file(const Path& given) const;
-  /// Whether it came to its end under the budgets of these settings.
-  [[nodiscard]] bool has_spent(const RunSettings& settings) const;
+  /// Its result, if it came to its end under the budgets of these settings. The job is told so.
+  [[nodiscard]] std::optional<RunResult> finished_result(const RunSettings& settings,
+                                                         Job& job) const;
   [[nodiscard]] search::SearchState state() const;
   [[nodiscard]] const RunResult& summary() const { return summary_; }
 

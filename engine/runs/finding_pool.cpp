@@ -5,8 +5,10 @@
 #include <cmath>
 #include <set>
 
+#include "core/text.hpp"
 #include "data/sets.hpp"
 #include "engine/inputs/classes.hpp"
+#include "search/methods.hpp"
 
 namespace faultline {
 namespace {
@@ -50,6 +52,18 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
     return InputError(run.path, "its findings are not of this data: " + cause,
                       "Give the --data that the run was made with.");
   };
+  const RunResult summary = run.summary_if_any();
+  const auto would_leak = [&] {
+    return InputError(run.path, "it was made from the very images that are to measure the result",
+                      summary.method == search::kEditsMethod
+                          ? "Search again with --split train."
+                          : "Search again on the training split, without --split.");
+  };
+  if (std::error_code absent; is_one_of(summary.method, {search::kEditsMethod, kGateMethod}) &&
+                              summary.data.split == data::name_of(dataset.measuring_split()) &&
+                              dataset.has_unseen_split() &&
+                              equivalent(summary.data.path, dataset.path, absent))
+    throw would_leak();
   if (data::fitted(dataset.shape(), std::max(shape.height, shape.width)) != shape) {
     throw mismatch(
         fmt::format("they are {}, and it is {}", shape.describe(), dataset.shape().describe()));
@@ -61,12 +75,9 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
   data::ImageSet more =
       as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
   const data::ImageSet& real = dataset.training();
-  const std::optional<std::string> source = run.summary_if_any().data.training_sha256;
+  const std::optional<std::string> source = summary.data.training_sha256;
   const bool same_rows = source == sha256(real.images.pixels);
-  if (!same_rows && source == sha256(dataset.measuring().images.pixels)) {
-    throw InputError(run.path, "it was made from the very images that are to measure the result",
-                     "Search again on the training split, without --split.");
-  }
+  if (!same_rows && source == sha256(dataset.measuring().images.pixels)) throw would_leak();
   if (!same_rows && !resembles(more, dataset))
     throw mismatch("they do not resemble its images of the same class");
   more.images = data::converted(more.images, dataset.shape());

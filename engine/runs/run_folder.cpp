@@ -79,6 +79,13 @@ bool RunFolder::is_in_training() const {
   return std::ranges::any_of(journals(), [](const Path& file) { return exists(file); });
 }
 
+void RunFolder::require_no_orphans(const Resuming& resuming) const {
+  // Killed before its first summary, a search has found nothing; a training checks for itself.
+  if (resuming.is_asked && !resuming.may_replace && !is_in_training() && exists(findings()) &&
+      !data::load_findings(findings()).records.empty())
+    resuming.give_up(path, "its summary is missing");
+}
+
 void RunFolder::set_review_aside(Job& job) const {
   if (is_own_work(review_page())) std::filesystem::remove(review_page());
   for (int number = 1; std::filesystem::exists(review()); ++number) {

@@ -10,6 +10,7 @@
 #include "engine/job.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/runs/outputs.hpp"
+#include "engine/runs/resume.hpp"
 
 namespace faultline {
 
@@ -54,6 +55,9 @@ struct RunFolder {
   [[nodiscard]] std::array<Path, 2> journals() const;
   /// Then any findings here are of an older search, which is about to be replaced.
   [[nodiscard]] bool is_in_training() const;
+  /// For a search that finds nothing to resume: throws if it would replace findings that lost their
+  /// summary.
+  void require_no_orphans(const Resuming& resuming) const;
 
   /// Throws unless a run of so many models can be written here.
   void claim(const Outputs& outputs, std::size_t models, bool with_generator) const;

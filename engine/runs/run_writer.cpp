@@ -1,10 +1,8 @@
 #include "engine/runs/run_writer.hpp"
 
 #include "engine/figures/machine.hpp"
-#include "engine/figures/scores.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/results/json.hpp"
-#include "engine/runs/training_run.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline {
@@ -52,6 +50,15 @@ RunResult summary_of(const RunWriter& run, bool interrupted) {
   return summary;
 }
 
+void save_whole(RunWriter& run, Packing packing) {
+  if (run.keeps_unvetted)
+    data::save_findings(run.evaluator.unvetted(), run.folder.unvetted(), packing);
+  data::save_findings(run.evaluator.findings(), run.folder.findings(), packing);
+  data::remove_appended_findings(run.folder.findings());
+  run.saved = run.evaluator.findings().records.size();
+  save_result(summary_of(run, true), run.folder.summary());
+}
+
 }  // namespace
 
 void count_kinds(const data::Findings& findings, RunResult& summary) {
@@ -85,51 +92,52 @@ void add_review(RunResult& summary, const data::ReviewedFindings& run) {
   summary.reliable = run.is_reliable();
 }
 
-void RunWriter::begin() const {
-  const std::vector<oracle::Model>& models = testbed.inputs().models;
+void RunWriter::begin() {
   if (!is_resumed) {
     // In this order, no summary ever stands beside another run's findings.
     for (const Path& path : {folder.findings(), folder.summary(), folder.unvetted(),
                              folder.foreign_samples(), folder.weaknesses()})
       std::filesystem::remove(path);
+    data::remove_appended_findings(folder.findings());
     for (const Path& path : folder.journals()) std::filesystem::remove(path);
     for (std::size_t i = 0; i < models.size(); ++i) std::filesystem::remove(folder.card(i));
     folder.set_review_aside(job);
   }
   if (weaknesses.search) data::save_weakness_images(weaknesses.images, folder.weaknesses());
   // The findings come first, since they show that the cards beside them are ours.
-  save();
+  save_whole(*this, Packing::quick);
   for (std::size_t i = 0; i < models.size(); ++i) models[i].save_card(folder.card(i));
-  if (testbed.has_foreign_generator())
-    save_grid(testbed.file()->require_generator(""), folder.foreign_samples(), 0);
   for (const Path& path : {folder.report(), folder.gallery()}) std::filesystem::remove(path);
 }
 
-void RunWriter::save(Packing packing) const {
-  if (keeps_unvetted) data::save_findings(evaluator.unvetted(), folder.unvetted(), packing);
-  data::save_findings(evaluator.findings(), folder.findings(), packing);
+void RunWriter::save() {
+  if (!appends) return save_whole(*this, Packing::quick);
+  data::append_findings(evaluator.findings(), saved, folder.findings());
+  saved = evaluator.findings().records.size();
   save_result(summary_of(*this, true), folder.summary());
 }
 
-RunResult RunWriter::finish(bool interrupted) const {
-  const double search_seconds = evaluator.seconds();
-  const data::Findings& findings = evaluator.findings();
-  save(Packing::small);
-  const Measurement& measurement = testbed.measurement();
+void RunWriter::end_search() {
+  search_seconds = evaluator.seconds();
+  save_whole(*this, appends ? Packing::quick : Packing::small);
+}
+
+RunResult RunWriter::finish(bool interrupted, const Measurement& measurement,
+                            const std::optional<Scores>& scores,
+                            const std::optional<CoverageInfo>& coverage,
+                            data::Gallery gallery) const {
   RunResult summary = summary_of(*this, interrupted);
   static_cast<Measurement&>(summary) = measurement;
   summary.seconds = search_seconds;
-  summary.scores = findings_scores(findings, testbed.referee(),
-                                   {testbed.inputs().dataset.measuring(), testbed.real()});
-  if (const CoverageMeter* meter = testbed.meter()) summary.coverage = meter->measure(findings);
+  summary.scores = scores;
+  summary.coverage = coverage;
   summary.report = folder.report();
 
-  data::Gallery gallery{evaluator.dropped(search::Outcome::unrealistic),
-                        evaluator.dropped(search::Outcome::unlabelled),
-                        evaluator.dropped(search::Outcome::near_duplicate)};
-  if (shows_sources) add_sources(findings, testbed.real().images, gallery);
+  gallery.unrealistic = evaluator.dropped(search::Outcome::unrealistic);
+  gallery.unlabelled = evaluator.dropped(search::Outcome::unlabelled);
+  gallery.near_duplicates = evaluator.dropped(search::Outcome::near_duplicate);
   data::save_gallery(gallery, folder.gallery());
-  folder.draw_report(summary, findings);
+  folder.draw_report(summary, evaluator.findings());
   static_cast<Machine&>(summary) = this_machine();
   save_result(summary, folder.summary());
   return summary;

@@ -4,7 +4,6 @@
 #include "engine/job.hpp"
 #include "engine/results.hpp"
 #include "engine/runs/run_folder.hpp"
-#include "engine/runs/testbed.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "search/evaluator.hpp"
 
@@ -14,22 +13,30 @@ namespace faultline {
 /// Only the first rank uses one. It keeps references to all that it is given.
 struct RunWriter {
   /// Clears an older run away, unless it is being resumed, and saves.
-  void begin() const;
+  void begin();
   /// The findings, and a summary that says that the search is not over.
-  void save(Packing packing = Packing::quick) const;
-  /// Measures the models, scores the findings, and writes the summary and the report.
-  [[nodiscard]] RunResult finish(bool interrupted) const;
+  void save();
+  /// Likewise, with all the findings in their one file. Later work is not counted as search.
+  void end_search();
+  /// After that, writes the whole summary and the report. The gallery needs only its sources.
+  [[nodiscard]] RunResult finish(bool interrupted, const Measurement& measurement,
+                                 const std::optional<Scores>& scores,
+                                 const std::optional<CoverageInfo>& coverage,
+                                 data::Gallery gallery) const;
 
   const RunFolder& folder;
-  Testbed& testbed;
+  const std::vector<oracle::Model>& models;
   const search::Evaluator& evaluator;
   const search::Method& method;
   const FoundWeaknesses& weaknesses;
   RunResult start;  ///< The summary before the search, with the work of any earlier attempt.
-  bool is_resumed;
-  bool keeps_unvetted;
-  bool shows_sources;
+  bool is_resumed = false;
+  bool keeps_unvetted = false;
+  /// For photographs, which are too large to be written again and again, and hardly compress.
+  bool appends = false;
   Job& job;
+  std::size_t saved = 0;  ///< So many findings are on disk.
+  double search_seconds = 0;
 };
 
 /// Sets `kinds` and `faults`.

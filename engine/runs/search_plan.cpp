@@ -13,6 +13,7 @@ namespace faultline {
 namespace {
 
 constexpr std::int64_t kDefaultQueries = 50'000;
+constexpr std::int64_t kDefaultEditQueries = 5000;
 constexpr double kTrainingShare = 2.0 / 3;
 constexpr double kMostTrainingShare = 0.85;
 constexpr double kTuningShare = 0.25;
@@ -23,6 +24,12 @@ constexpr double kLeastTuningSeconds = 15;
 constexpr double kLeastTuningSteps = 150;
 /// A pass with gradients costs about so many plain ones.
 constexpr double kPassesPerGradient = 3;
+
+const search::MethodEntry& entry_named(const std::string& name, std::size_t models) {
+  static const search::MethodEntry edits{search::kEditsMethod, nullptr,
+                                         search::Source::real_images};
+  return name == edits.name ? edits : search::method_named(name, models);
+}
 
 Named<std::string> given_options(FuzzerOptions fuzzer) {
   Named<std::string> given;
@@ -46,8 +53,8 @@ void require_suitable(const MethodOptions& options, const search::MethodEntry& m
     refuse_if(method.source != search::Source::seeds, option, "a seed-based fuzzer");
   refuse_if(options.coverage_goal && method.name != "fuzzgan", "coverage-goal", "--method fuzzgan");
   refuse_if(options.max_findings && method.name != "fuzzgan", "max-findings", "--method fuzzgan");
-  refuse_if(options.wrong && !is_one_of(method.name, {"nsga2", "anchored"}), "wrong",
-            "--method nsga2 or anchored");
+  refuse_if(options.wrong && !is_one_of(method.name, {"nsga2", "anchored", search::kEditsMethod}),
+            "wrong", "--method nsga2, anchored or edits");
   refuse_if(!options.variant.empty() && method.variants.empty(), "variant",
             "a method that has variants");
   refuse_if(options.black_box && !method.needs.empty(), "black-box",
@@ -67,9 +74,8 @@ void require_suitable(const MethodOptions& options, const search::MethodEntry& m
 }  // namespace
 
 SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_method)
-    : method(&search::method_named(
-          options.method.name.empty() ? default_method : lower(options.method.name),
-          options.models.size())),
+    : method(&entry_named(options.method.name.empty() ? default_method : lower(options.method.name),
+                          options.models.size())),
       budget(options.budget),
       has_default_budget(!budget.count && !budget.seconds),
       training(gan_training(options.training, options.output, options.seed)),
@@ -80,7 +86,8 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   if (asked.wrong && std::cmp_greater(*asked.wrong, options.models.size()))
     throw invalid_value("wrong", std::to_string(*asked.wrong),
                         fmt::format("a whole number from 1 to {}", options.models.size()));
-  if (has_default_budget) budget.count = kDefaultQueries;
+  if (has_default_budget)
+    budget.count = method->name == search::kEditsMethod ? kDefaultEditQueries : kDefaultQueries;
   if (asked.pose != "none") poses = asked.pose == "wide" ? data::kWidePose : data::kMildPose;
   training.referee_only = !method->needs_generator();
 
@@ -119,7 +126,8 @@ RunSettings data_settings(const DataOptions& data) {
 std::optional<Budget> SearchPlan::weakness_budget(double elapsed,
                                                   std::int64_t usual_queries) const {
   // The other methods are baselines, to be measured as their papers have them.
-  const bool is_ours = is_one_of(method->name, {"nsga2", "anchored", "fuzzgan"});
+  const bool is_ours =
+      is_one_of(method->name, {"nsga2", "anchored", "fuzzgan", search::kEditsMethod});
   const bool is_asked_for =
       settings.edits || settings.edit_queries || settings.conditions || settings.min_drop;
   if ((!is_ours && !is_asked_for) || settings.edit_queries == 0) return {};

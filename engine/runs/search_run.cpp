@@ -53,6 +53,7 @@ SearchRun::SearchRun(std::string command, Testbed& testbed, SearchOptions option
       plan_(options_, default_method(options_)),
       folder_{options_.output.path},
       resuming_(options_.output) {
+  std::ignore = search::method_named(plan_.method->name, options_.models.size());
   if (resuming_.is_asked) look_for_earlier_search();
   generator_path_ = testbed.generator_path();
   const gan::GeneratorFile* given = testbed.file();
@@ -107,10 +108,7 @@ void SearchRun::look_for_earlier_search() {
 void SearchRun::claim_folder() const {
   folder_.claim(Outputs(job_, options_.output, options_.data), testbed_.inputs().models.size(),
                 targets_ || (testbed_.file() == nullptr && generator_path_ == folder_.generator()));
-  // Killed before its first summary, a search has found nothing; a training checks for itself.
-  if (resuming_.is_asked && !resuming_.may_replace && !earlier_ && !folder_.is_in_training() &&
-      exists(folder_.findings()) && !data::load_findings(folder_.findings()).records.empty())
-    resuming_.give_up(folder_.path, "its summary is missing");
+  if (!earlier_) folder_.require_no_orphans(resuming_);
 }
 
 void SearchRun::fall_back_to(const std::string& method, const std::string& reason) {
@@ -168,12 +166,9 @@ void SearchRun::tune_if_it_pays(double elapsed) {
 }
 
 std::optional<RunResult> SearchRun::finished_earlier() {
-  if (!earlier_ || !earlier_->has_spent(plan_.settings)) return {};
-  testbed_.prepare(plan_.training);  // For the searches that share it.
-  job_.say(fmt::format("{} is finished already. A larger budget would extend it.",
-                       folder_.path.native()));
-  RunResult result = earlier_->summary();
-  result.report = folder_.report();
+  std::optional<RunResult> result =
+      earlier_ ? earlier_->finished_result(plan_.settings, job_) : std::nullopt;
+  if (result) testbed_.prepare(plan_.training);  // For the searches that share it.
   return result;
 }
 
@@ -183,8 +178,8 @@ void SearchRun::find_weaknesses(double elapsed) {
   if (!budget || !is_one_of(command_, {"diff", "fuzz"})) return;
   if (ranks::is_first()) {
     const gan::GeneratorFile* file = testbed_.file();
-    weaknesses_ = faultline::find_weaknesses(inputs, options_, *budget,
-                                             file != nullptr ? &file->referee : nullptr, job_);
+    weaknesses_ =
+        faultline::find_weaknesses(inputs, options_, *budget, look_alike_features(file), job_);
     // Training takes minutes, and the user need not wait for that.
     if (file == nullptr) {
       for (const Weakness& weakness : weaknesses_.list) job_.say(weakness.text);
@@ -265,8 +260,8 @@ search::Evaluator SearchRun::make_evaluator(double elapsed) const {
   if (budget.seconds && testbed_.meter() != nullptr) *budget.seconds *= kSearchShareWithCoverage;
 
   const auto& [dataset, models] = testbed_.inputs();
-  search::Evaluator evaluator(classifiers_of(models), testbed_.referee(), dataset.class_names,
-                              testbed_.shape(), budget);
+  search::Evaluator evaluator(classifiers_of(models), oracle::FindingTests::of(testbed_.referee()),
+                              dataset.class_names, testbed_.shape(), budget);
   if (options_.method.fuzzer.keep_unvetted) evaluator.keep_unvetted();
   if (earlier_) {
     evaluator.resume(earlier_->state(), earlier_->summary().seconds);
@@ -304,16 +299,35 @@ std::unique_ptr<search::Method> SearchRun::make_method(const search::Evaluator& 
 
 RunWriter SearchRun::make_writer(const search::Evaluator& evaluator,
                                  const search::Method& method) const {
-  return {folder_,
-          testbed_,
-          evaluator,
-          method,
-          weaknesses_,
-          description(),
-          earlier_.has_value(),
-          options_.method.fuzzer.keep_unvetted,
-          options_.show_sources,
-          job_};
+  return {.folder = folder_,
+          .models = testbed_.inputs().models,
+          .evaluator = evaluator,
+          .method = method,
+          .weaknesses = weaknesses_,
+          .start = description(),
+          .is_resumed = earlier_.has_value(),
+          .keeps_unvetted = options_.method.fuzzer.keep_unvetted,
+          .job = job_};
+}
+
+void SearchRun::begin(RunWriter& writer) const {
+  writer.begin();
+  if (testbed_.has_foreign_generator())
+    save_grid(testbed_.file()->require_generator(""), folder_.foreign_samples(), 0);
+}
+
+RunResult SearchRun::finish(RunWriter& writer, bool interrupted) const {
+  writer.end_search();
+  const data::Findings& findings = writer.evaluator.findings();
+  const Measurement& measurement = testbed_.measurement();
+  const CoverageMeter* meter = testbed_.meter();
+  data::Gallery gallery;
+  if (options_.show_sources) add_sources(findings, testbed_.real().images, gallery);
+  return writer.finish(interrupted, measurement,
+                       findings_scores(findings, testbed_.referee(),
+                                       {testbed_.inputs().dataset.measuring(), testbed_.real()}),
+                       meter != nullptr ? std::optional(meter->measure(findings)) : std::nullopt,
+                       std::move(gallery));
 }
 
 }  // namespace faultline

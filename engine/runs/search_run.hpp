@@ -49,6 +49,10 @@ class SearchRun {
   [[nodiscard]] RunWriter make_writer(const search::Evaluator& evaluator,
                                       const search::Method& method) const;
 
+  void begin(RunWriter& writer) const;
+  /// Measures the models, scores the findings, and writes the summary and the report.
+  [[nodiscard]] RunResult finish(RunWriter& writer, bool interrupted) const;
+
   /// Gives each weakness some findings that show it.
   void add_examples(search::Evaluator& evaluator);
 

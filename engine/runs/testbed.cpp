@@ -34,7 +34,7 @@ gan::ForeignGenerator::Hints hints_of(const GeneratorOptions& generator) {
 }  // namespace
 
 Testbed::Testbed(SearchOptions options, const std::vector<oracle::Card>& cards, Path own_generator,
-                 Job& job, oracle::Purpose purpose)
+                 Job& job, oracle::Purpose purpose, std::optional<Inputs> loaded)
     : options_(std::move(options)), job_(job), generator_path_(std::move(own_generator)) {
   const GeneratorOptions& generator = options_.generator;
   const bool lacks_referee = is_foreign(generator.path);
@@ -42,7 +42,7 @@ Testbed::Testbed(SearchOptions options, const std::vector<oracle::Card>& cards, 
     throw InputError("--draw-with", "--generator is a generator of your own already",
                      "Give one of them, and a file from `train` as --generator.");
   if (!generator.path.empty()) require_file(generator.path);
-  inputs_ = load_inputs(options_.data, job, cards, purpose);
+  inputs_ = loaded ? std::move(*loaded) : load_inputs(options_.data, job, cards, purpose);
   if (!generator.path.empty() && !lacks_referee) {
     use_file(generator.path);
   } else {
@@ -89,17 +89,17 @@ void Testbed::use_foreign() {
 
 const Measurement& Testbed::measurement() {
   const data::ImageSet& all = inputs_.dataset.measuring();
+  const auto measure = [&](const data::ImageSet& set) {
+    return measurement_of(description_, answers_on(inputs_.models, set, inputs_.dataset, job_));
+  };
   if (!measurement_ && most_measured_ < all.count()) {
     job_.note(
         fmt::format("To keep within --time, the models are measured on {} of the {} real images.",
                     with_commas(static_cast<std::int64_t>(most_measured_)),
                     with_commas(std::ssize(all.labels))));
-    measurement_ = measure_models(description_, inputs_.models,
-                                  data::sample_of(all, most_measured_, Random(0)), job_);
+    measurement_ = measure(data::sample_of(all, most_measured_, Random(0)));
   }
-  Measurement& measured =
-      measurement_ ? *measurement_
-                   : measurement_.emplace(measure_models(description_, inputs_.models, all, job_));
+  Measurement& measured = measurement_ ? *measurement_ : measurement_.emplace(measure(all));
   measured.data.class_names = inputs_.dataset.class_names;
   if (referee_ && !job_.stop_requested())
     warn_of_stronger_models(referee_->calibration, measured, job_);

@@ -24,9 +24,11 @@ namespace faultline {
 class Testbed {
  public:
   /// Loads and checks all that it is given, and does no long work. Without a generator file, one is
-  /// later trained and kept as `own_generator`. Keeps a reference to the job.
+  /// later trained and kept as `own_generator`. Keeps a reference to the job. `loaded` are the data
+  /// and the cards' models, if the caller has them already.
   Testbed(SearchOptions options, const std::vector<oracle::Card>& cards, Path own_generator,
-          Job& job, oracle::Purpose purpose = oracle::Purpose::testing);
+          Job& job, oracle::Purpose purpose = oracle::Purpose::testing,
+          std::optional<Inputs> loaded = {});
 
   /// `data`, `models`, `referee` and `generator`, as far as they are known without any work.
   [[nodiscard]] const RunResult& description() const { return description_; }

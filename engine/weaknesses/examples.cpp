@@ -22,7 +22,8 @@ bool shows(const data::Finding& finding, const search::ConfirmedClaim& claim,
 }  // namespace
 
 void add_examples(const data::ImageSet& training, std::span<const std::size_t> rows,
-                  const Random& random, search::Evaluator& evaluator, FoundWeaknesses& found) {
+                  const Random& random, search::Evaluator& evaluator, FoundWeaknesses& found,
+                  const std::function<bool()>& must_stop) {
   // Blur is the one edit that is measured in pixels, and findings may be smaller.
   data::EditRanges ranges = found.ranges;
   for (data::EditRange& range : ranges) {
@@ -48,7 +49,8 @@ void add_examples(const data::ImageSet& training, std::span<const std::size_t> r
     std::ranges::copy_if(rows, std::back_inserter(sources),
                          [&](std::size_t row) { return rule.takes(training, row); });
     // An unedited training image must not be stored, so there the search's own findings must do.
-    if (!examples.empty() || rule.edits.empty() || sources.empty()) continue;
+    if (!examples.empty() || rule.edits.empty() || sources.empty() || (must_stop && must_stop()))
+      continue;
 
     Random own = random.fork("examples", number);
     search::Candidates candidates;

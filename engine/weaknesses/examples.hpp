@@ -10,7 +10,8 @@ namespace faultline {
 /// For a search. Findings may be trained on, so they are made from these `rows` of the `training`
 /// images, and never from the held-out ones.
 void add_examples(const data::ImageSet& training, std::span<const std::size_t> rows,
-                  const Random& random, search::Evaluator& evaluator, FoundWeaknesses& found);
+                  const Random& random, search::Evaluator& evaluator, FoundWeaknesses& found,
+                  const std::function<bool()>& must_stop = {});
 
 /// For a gate, which has no referee: held-out images that only the weaker model gets wrong.
 data::Findings held_out_examples(const Inputs& inputs, bool shows_real, FoundWeaknesses& found);

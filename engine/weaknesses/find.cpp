@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "data/imagenet.hpp"
+#include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/report/weakness_words.hpp"
@@ -14,6 +16,8 @@ constexpr std::int64_t kSmallImageQueries = 100'000;
 constexpr std::int64_t kLargeImageQueries = 20'000;
 constexpr std::size_t kSmallImageArea = std::size_t{160} * 160;
 constexpr std::size_t kShownImages = 6;
+/// No weakness of a class with fewer images could be confirmed.
+constexpr std::size_t kFewestToSearchAlone = 10;
 constexpr int kThumbnailSide = 14;
 
 /// Without the digits that only come from multiplying floats.
@@ -67,9 +71,10 @@ Weakness weakness_of(const search::ConfirmedClaim& claim, const search::Weakness
 }
 
 data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
-                               const search::WeaknessSetup& setup, bool shows_real) {
+                               const search::WeaknessSetup& setup, const data::Dataset& dataset,
+                               bool shows_real) {
   const data::Images& real = setup.images.images;
-  data::WeaknessImages images{setup.shape};
+  data::WeaknessImages images{.shape = setup.shape, .framing = dataset.framing};
   std::vector<search::Trial> shown;
   for (const search::Trial& trial : claim.held_out) {
     // The trials are in random order, so the first are a fair sample.
@@ -78,7 +83,8 @@ data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
       images.shown_rows.push_back(static_cast<int>(images.labels.size()));
       shown.push_back(trial);
     }
-    images.checksums.push_back(data::checksum_of(real[trial.row]));
+    images.checksums.push_back(
+        data::identity_checksum(setup.images, trial.row, dataset.framing.has_value()));
     images.labels.push_back(setup.images.labels[trial.row]);
     images.edits.push_back(trial.edits);
     images.answers.push_back(trial.answers[claim.comparison.weaker]);
@@ -91,18 +97,26 @@ data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
   return images;
 }
 
+}  // namespace
+
 Matrix thumbnail_features(data::ImageView images) {
   const Matrix pixels =
       data::to_planar(data::converted(images, data::fitted(images.shape, kThumbnailSide)));
   return pixels.rowwise() - pixels.colwise().mean();
 }
 
-}  // namespace
+Features look_alike_features(const gan::GeneratorFile* file) {
+  if (file == nullptr) return thumbnail_features;
+  return [file](data::ImageView images) { return file->referee.features(images); };
+}
 
 data::ImageShape editing_shape(const Inputs& inputs) {
   const data::ImageShape own = inputs.dataset.shape();
+  if (inputs.dataset.framing) return own;
   data::ImageShape taken{1, 1, own.channels};
   for (const oracle::Model& model : inputs.models) {
+    // Such a model sees something else when the image is scaled for it beforehand.
+    if (model.form.resizing) return own;
     taken.height = std::max(taken.height, model.form.image.height);
     taken.width = std::max(taken.width, model.form.image.width);
   }
@@ -129,7 +143,10 @@ data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shap
 std::int64_t usual_weakness_queries(const Inputs& inputs) {
   return std::max(
       editing_shape(inputs).area() <= kSmallImageArea ? kSmallImageQueries : kLargeImageQueries,
-      kFewestQueriesPerClass * std::ssize(inputs.dataset.measuring().present_classes()));
+      kFewestQueriesPerClass *
+          std::ranges::count_if(
+              inputs.dataset.measuring().rows_by_class(inputs.dataset.class_count()),
+              [](const auto& rows) { return rows.size() >= kFewestToSearchAlone; }));
 }
 
 bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options) {
@@ -137,7 +154,7 @@ bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& opt
 }
 
 FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
-                                const oracle::Referee* referee, Job& job,
+                                const Features& embed, Job& job,
                                 const std::function<bool(const search::Trial&, int)>& is_waived) {
   const data::Dataset& dataset = inputs.dataset;
   const data::ImageShape shape = editing_shape(inputs);
@@ -149,11 +166,7 @@ FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& optio
                                     .seed = static_cast<std::uint64_t>(options.seed),
                                     .most_conditions = options.weaknesses.conditions,
                                     .least_drop = options.weaknesses.least_drop,
-                                    .embed =
-                                        [&](data::ImageView images) {
-                                          return referee != nullptr ? referee->features(images)
-                                                                    : thumbnail_features(images);
-                                        },
+                                    .embed = embed,
                                     .is_waived = is_waived};
   search::Weaknesses searched = search::find_weaknesses(setup, job);
   if (job.stop_requested()) return {};
@@ -170,12 +183,13 @@ FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& optio
                         .ranges = setup.ranges,
                         .shape = shape,
                         .budget = searched.budget};
-  Names names{.classes = dataset.class_names};
+  Names names{.classes = data::readable_names(dataset.class_names)};
   for (const oracle::Model& model : inputs.models) names.models.push_back(model.title);
   for (const search::ConfirmedClaim& claim : found.claims) {
     Weakness& weakness = found.list.emplace_back(weakness_of(claim, setup, dataset));
     weakness.text = weakness_sentence(weakness, names);
-    found.images.push_back(images_of(claim, setup, may_show_real_images(dataset, options)));
+    found.images.push_back(
+        images_of(claim, setup, dataset, may_show_real_images(dataset, options)));
   }
   return found;
 }

@@ -6,11 +6,12 @@
 
 #include "data/edit_ranges.hpp"
 #include "data/results/weakness_images.hpp"
+#include "engine/figures/scores.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
 #include "engine/weaknesses.hpp"
-#include "oracle/referee/referee.hpp"
+#include "gan/generator_file.hpp"
 #include "search/weaknesses/weaknesses.hpp"
 
 namespace faultline {
@@ -34,11 +35,14 @@ data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shap
 std::int64_t usual_weakness_queries(const Inputs& inputs);
 inline constexpr std::int64_t kFewestQueriesPerClass = 400;
 
-/// Searches the measuring split. Without a `referee`, images look alike by their pixels.
+Matrix thumbnail_features(data::ImageView images);
+/// Those of the file's referee, or of thumbnails where there is no file.
+Features look_alike_features(const gan::GeneratorFile* file);
+
+/// Searches the measuring split. Images look alike when they are near each other in `embed`.
 FoundWeaknesses find_weaknesses(
-    const Inputs& inputs, const SearchOptions& options, Budget budget,
-    const oracle::Referee* referee, Job& job,
-    const std::function<bool(const search::Trial&, int)>& is_waived = {});
+    const Inputs& inputs, const SearchOptions& options, Budget budget, const Features& embed,
+    Job& job, const std::function<bool(const search::Trial&, int)>& is_waived = {});
 
 /// Whether files may hold the measuring split's images, which may be the training images too.
 bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/report/weakness_words.hpp"
@@ -18,18 +19,31 @@ DataOptions data_of_run(DataOptions given, const RunResult& summary) {
   return given;
 }
 
+Inputs inputs_to_remake(const std::vector<data::WeaknessImages>& stored, const DataOptions& options,
+                        Job& job, const std::vector<oracle::Card>& cards) {
+  return stored.empty() || stored[0].framing ? list_inputs(options, job, cards)
+                                             : load_inputs(options, job, cards);
+}
+
 RemadeImages::RemadeImages(const data::WeaknessImages& stored, const data::Dataset& dataset) {
   // With the label beside it, a checksum is all but unique even among a million images.
-  std::map<std::pair<std::uint32_t, int>, data::ImageView> sources;
+  std::map<std::pair<std::uint32_t, int>, std::pair<const data::ImageSet*, std::size_t>> sources;
+  const bool by_file = stored.framing.has_value();
   for (const auto& [split, part] : dataset.splits) {
-    for (std::size_t row = 0; row < part.labels.size(); ++row)
-      sources[{data::checksum_of(part.images[row]), part.labels[row]}] = part.images[row];
+    for (std::size_t row = 0; row < part.labels.size() && part.is_listed() == by_file; ++row)
+      sources[{data::identity_checksum(part, row, by_file), part.labels[row]}] = {&part, row};
   }
+  data::PictureReader reader(0);
   std::vector<data::Edits> edits;
   for (std::size_t row = 0; row < stored.labels.size(); ++row) {
     const auto source = sources.find({stored.checksums[row], stored.labels[row]});
     if (source == sources.end()) continue;
-    set.images.append(data::converted(source->second, stored.shape));
+    const auto& [part, place] = source->second;
+    if (stored.framing) {
+      reader.append_framed(std::span(part->files).subspan(place, 1), *stored.framing, set.images);
+    } else {
+      set.images.append(data::converted(part->images[place], stored.shape));
+    }
     set.labels.push_back(stored.labels[row]);
     edits.push_back(stored.edits[row]);
     other_right.push_back(stored.other_right[row]);

@@ -4,6 +4,7 @@
 
 #include "data/dataset.hpp"
 #include "data/results/weakness_images.hpp"
+#include "engine/inputs/inputs.hpp"
 #include "engine/options.hpp"
 #include "engine/results.hpp"
 #include "oracle/models/classifier.hpp"
@@ -12,6 +13,9 @@ namespace faultline {
 
 /// The `given` data, or else the run's own if that is still there. Otherwise its path is empty.
 DataOptions data_of_run(DataOptions given, const RunResult& summary);
+/// Reads the data as the run that has these weaknesses did.
+Inputs inputs_to_remake(const std::vector<data::WeaknessImages>& stored, const DataOptions& options,
+                        Job& job, const std::vector<oracle::Card>& cards = {});
 
 /// A weakness's held-out images, made again from those of their sources that the data still holds.
 struct RemadeImages {

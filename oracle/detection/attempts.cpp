@@ -12,36 +12,45 @@
 #include "data/sets.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
+#include "oracle/detection/samples.hpp"
+#include "oracle/detection/scoring.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
 
 constexpr double kShortlistGap = 0.08;
-constexpr double kEqualAccuracy = 0.005;
+/// For large inputs: the scalings are first tried on so few images, and so many go on.
+constexpr std::size_t kGlanceImages = 12;
+constexpr double kGlanceGap = 0.4;
+constexpr std::size_t kMostGlancedAt = 5;
+constexpr std::size_t kMostFinalists = 3;
+/// Below this accuracy, a model that takes any size is tried at others.
+constexpr double kPoorAccuracy = 0.85;
 
 constexpr double kMisordered = 0.25;
 /// An attempt that answers a smaller share of the images says too little.
 constexpr double kLeastAnswered = 0.1;
 
-/// A few images of each of a few classes, for a first look; and a larger random sample.
+/// A random sample; and a few images of each of a few classes, for a first look.
 struct Samples {
-  data::ImageSet few;
-  data::ImageSet many;
+  Sample many;
+  Sample few;
 
-  Samples(const data::Dataset& dataset, bool large_input) {
-    const data::ImageSet& all = dataset.measuring();
-    const std::size_t count =
-        std::clamp(10 * dataset.class_count(), large_input ? 300 : 1000, large_input ? 2000 : 5000);
-    few = many = data::sample_of(all, all.labels.empty() ? 32 : count, Random(0));
-    if (all.labels.empty()) return;
-    std::vector<std::size_t> rows;
-    for (const auto& members : many.rows_by_class(dataset.class_count())) {
-      const std::size_t each = std::max(10, (large_input ? 40 : 120) / dataset.class_count());
-      if (rows.size() < (large_input ? 40 : 120))
-        std::copy_n(members.begin(), std::min(each, members.size()), std::back_inserter(rows));
-    }
-    few = many.select(rows);
+  Samples(const data::Dataset& dataset, const InputForm& form)
+      : many(dataset, size_for(dataset, form)),
+        few(many.of_few_classes(std::max(10, (is_small(form) ? 120 : 40) / dataset.class_count()),
+                                is_small(form) ? 120 : 40)) {}
+
+  static bool is_small(const InputForm& form) { return form.image.area() <= 96UL * 96; }
+  static std::size_t size_for(const data::Dataset& dataset, const InputForm& form) {
+    if (dataset.measuring().labels.empty()) return 32;
+    if (is_large(form)) return 120;
+    const bool are_heavy = dataset.holds_photos() && !dataset.measuring().files.empty();
+    return std::clamp(10 * dataset.class_count(), is_small(form) ? 1000 : 300,
+                      are_heavy        ? 1000
+                      : is_small(form) ? 5000
+                                       : 2000);
   }
 };
 
@@ -52,55 +61,24 @@ std::vector<int> classes_in_any_split(const data::Dataset& dataset) {
   return {classes.begin(), classes.end()};
 }
 
-std::vector<int> labels_at(const data::ImageSet& set, const std::vector<Index>& rows) {
+std::vector<int> labels_at(const Sample& set, const std::vector<Index>& rows) {
   std::vector<int> labels;
-  for (const Index row : std::span(rows).first(set.labels.empty() ? 0 : rows.size()))
-    labels.push_back(set.labels[row]);
+  for (const Index row : std::span(rows).first(set.labels().empty() ? 0 : rows.size()))
+    labels.push_back(set.labels()[row]);
   return labels;
-}
-
-/// NaN is a fault of the model, and must not count for or against a scaling. So where an attempt
-/// has no answer, it is scored by that of the best one.
-void score(std::vector<Attempt>& attempts, std::span<const int> labels) {
-  const auto is_scored = [&](const Attempt& made) {
-    return !labels.empty() && made.log_probabilities.cols() > std::ranges::max(labels);
-  };
-  const Matrix best = std::ranges::max_element(attempts, {}, [&](const Attempt& made) {
-                        return is_scored(made) ? accuracy(made.log_probabilities, labels) : 0;
-                      })->log_probabilities;
-  for (Attempt& made : attempts) {
-    if (!is_scored(made)) continue;
-    Matrix filled = made.log_probabilities;
-    for (Index row = 0;
-         row < filled.rows() && filled.cols() == best.cols() && !made.answered.empty(); ++row) {
-      if (filled(row, 0) == kNotANumberScore) filled.row(row) = best.row(row);
-    }
-    made.accuracy = accuracy(filled, labels);
-    made.unordered = std::max(made.unordered, made.accuracy);
-    for (Index row = 0; row < filled.rows(); ++row) {
-      if (answer_of(filled, row) == kNoAnswer)
-        filled.row(row).fill(-std::log(static_cast<float>(filled.cols())));
-    }
-    made.brier = brier_score(filled, labels);
-    made.loss = cross_entropy(filled, labels);
-  }
-}
-
-double answered_share(const Attempt& made) {
-  return static_cast<double>(made.answered.size()) /
-         static_cast<double>(made.log_probabilities.rows());
 }
 
 class Detector {
  public:
   Detector(Model& model, const data::Dataset& dataset, Purpose purpose,
-           std::optional<Scaling> imposed)
+           std::optional<Scaling> imposed, std::optional<data::Resizing> resizing)
       : model_(model),
         card_(model.card),
         facts_(model.network->facts),
         dataset_(dataset),
         purpose_(purpose),
         imposed_(std::move(imposed)),
+        resizing_(card_.resizing || card_.resize ? card_.resizing : resizing),
         stated_(imposed_ || card_.scaling || facts_.takes_unit_pixels),
         present_(classes_in_any_split(dataset)) {}
 
@@ -120,11 +98,15 @@ class Detector {
           "Write a card with `faultline check MODEL --data LABELLED_DATA -o model.ini`, and give "
           "that as the model.");
     }
-    const std::vector<InputForm> forms = runnable_forms();
-    const Samples samples(dataset_, forms[0].image.area() > 96UL * 96);
+    std::vector<InputForm> forms = runnable_forms();
+    const Samples samples(dataset_, forms[0]);
     std::vector<Attempt> fits = best_fits(forms, samples, stated_);
+    if (const auto other = better_size(fits[0], samples.few)) {
+      forms = {*other};
+      fits = best_fits(forms, samples, stated_);
+    }
     refuse_long_class_list(fits[0].width);
-    if (samples.many.labels.empty() && fits.back().mapping.output != fits[0].mapping.output) {
+    if (samples.many.labels().empty() && fits.back().mapping.output != fits[0].mapping.output) {
       throw InputError(card_.source,
                        "without labels, it is unclear which of its outputs holds the classes",
                        "State `output` in its card.");
@@ -133,7 +115,8 @@ class Detector {
     std::string advice =
         "Check that the data is what it was trained for, or state its preprocessing in a card "
         "(docs/models.md).";
-    if (card_.scaling && card_.command.empty() && fits[0].accuracy < 1 - kClearlyBetter) {
+    if (card_.scaling && card_.command.empty() &&
+        fits[0].accuracy < (is_large(forms[0]) ? 0.5 : 1 - kClearlyBetter)) {
       if (const Attempt other = best_fits(forms, samples, false)[0];
           other.accuracy > fits[0].accuracy + kClearlyBetter) {
         advice = fmt::format(
@@ -147,7 +130,7 @@ class Detector {
       throw InputError(card_.source, "it answers NaN or infinity",
                        "Check its weights, and the preprocessing that it expects.");
     const double chance =
-        1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.present_classes().size()));
+        1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.class_count()));
     if (balanced_accuracy(fits[0].log_probabilities(fits[0].answered, Eigen::all),
                           labels_at(samples.many, fits[0].answered)) <
         std::min(3 * chance, 0.2 + 0.8 * chance)) {
@@ -196,6 +179,7 @@ class Detector {
   [[nodiscard]] bool fits_classes(Index width) const {
     if (width == 1) width = 2;
     if (!card_.labels.empty()) return width > std::ranges::max(card_.labels);
+    if (!columns_by_name(card_, dataset_.class_names, width).empty()) return true;
     if (purpose_ == Purpose::predicting && (stated_ || width > dataset_.class_count()))
       return width > 0;
     return width >= std::ssize(present_) && width <= dataset_.class_count() + 1;
@@ -209,7 +193,9 @@ class Detector {
 
   /// Throws unless the network runs on this form, and has an output for the classes.
   void try_form(const InputForm& form) const {
-    const data::ImageView image = dataset_.measuring().images[0];
+    const data::ImageSet& real = dataset_.measuring();
+    const data::Images blank = data::Images::blank(form.image, 1);
+    const data::ImageView image = real.is_listed() ? blank.view() : real.images[0];
     const Scaling scaling = stated_ ? given_scaling(form.image) : Scaling{};
     const std::vector<Matrix> outputs =
         model_.network->run(preprocess(image, form, scaling), form.tensor);
@@ -245,7 +231,8 @@ class Detector {
           "List one output for each class of the data.");
     }
     std::exception_ptr first_error;
-    for (const std::vector<InputForm>& group : candidate_forms(facts_, card_, dataset_.shape())) {
+    for (const std::vector<InputForm>& group :
+         candidate_forms(facts_, card_, usual_input(dataset_))) {
       std::vector<InputForm> runnable;
       for (const InputForm& form : group) {
         try {
@@ -282,6 +269,8 @@ class Detector {
                                              std::span<const int> labels) const {
     if (!card_.labels.empty()) return card_.labels;
     const int classes = dataset_.class_count();
+    if (auto named = columns_by_name(card_, dataset_.class_names, logits.cols()); !named.empty())
+      return named;
     if (purpose_ != Purpose::predicting ||
         (!labels.empty() && logits.cols() >= std::ssize(present_) &&
          (stated_ ? logits.cols() == classes + 1 : logits.cols() <= classes + 1))) {
@@ -295,9 +284,9 @@ class Detector {
   }
 
   /// Adds an attempt for each output that could be the classes.
-  void attempt(const InputForm& form, const Scaling& scaling, const data::ImageSet& images,
+  void attempt(const InputForm& form, const Scaling& scaling, const Sample& images,
                std::vector<Attempt>& attempts) const {
-    const std::vector<Matrix> outputs = run_network(*model_.network, images.images, form, scaling);
+    const std::vector<Matrix> outputs = images.outputs(*model_.network, form, scaling);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!is_wanted(i) || !fits_classes(outputs[i].cols())) continue;
       Attempt& made = attempts.emplace_back(Attempt{form, scaling, {i}});
@@ -317,18 +306,17 @@ class Detector {
     }
   }
 
-  [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& forms,
-                                               const Samples& samples, bool as_stated) const {
+  /// The scored attempts of each form with each scaling.
+  [[nodiscard]] std::vector<Attempt> screen(const std::vector<InputForm>& forms,
+                                            const std::vector<Scaling>& scalings,
+                                            const Sample& images) const {
     std::vector<Attempt> screened;
-    const std::vector<Scaling> scalings =
-        as_stated ? std::vector{given_scaling(forms[0].image)}
-                  : candidate_scalings(facts_, card_, forms[0].image, dataset_.training().images);
     for (const InputForm& form : forms) {
       model_.network->prepare(form.tensor);
       // So few images cannot be shared out evenly among the cores, but the scalings can.
       std::vector<std::vector<Attempt>> made(scalings.size());
       parallel_for(scalings.size(),
-                   [&](std::size_t i) { attempt(form, scalings[i], samples.few, made[i]); });
+                   [&](std::size_t i) { attempt(form, scalings[i], images, made[i]); });
       for (const std::vector<Attempt>& some : made)
         screened.insert(screened.end(), some.begin(), some.end());
     }
@@ -339,28 +327,82 @@ class Detector {
             screened, [](const Attempt& made) { return answered_share(made) >= kLeastAnswered; }))
       std::erase_if(screened,
                     [](const Attempt& made) { return answered_share(made) < kLeastAnswered; });
-    score(screened, samples.few.labels);
-    double best_screened = 0;
-    for (const Attempt& first_try : screened)
-      best_screened = std::max(best_screened, first_try.unordered * answered_share(first_try));
+    score(screened, images.labels());
+    return screened;
+  }
+
+  [[nodiscard]] std::vector<Scaling> scalings_to_try(const InputForm& form,
+                                                     const Samples& samples) const {
+    const data::ImageSet& training = dataset_.training();
+    const data::Images some =
+        training.is_listed() ? samples.many.as_shape(form.image) : data::Images();
+    std::vector<Scaling> all = candidate_scalings(facts_, card_, form.image,
+                                                  training.is_listed() ? some : training.images);
+    if (!is_large(form)) return all;
+    std::erase_if(all, [](const Scaling& scaling) { return !scaling.pixel_mean.empty(); });
+    const std::vector<Attempt> glanced = shortlist(
+        screen({form}, all, samples.many.first(kGlanceImages)), kGlanceGap, kMostGlancedAt);
+    if (std::ranges::max(glanced, {}, &Attempt::unordered).unordered < 0.5) return all;
+    std::erase_if(all, [&](const Scaling& scaling) {
+      return std::ranges::count(glanced, scaling, &Attempt::scaling) == 0;
+    });
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& layouts,
+                                               const Samples& samples, bool as_stated) const {
+    const bool is_open = !imposed_ && !card_.resize && !resizing_ &&
+                         !samples.few.labels().empty() && !dataset_.holds_findings &&
+                         samples.few.loses_pixels_in(layouts[0].image);
+    std::vector<InputForm> forms;
+    for (const auto& resizing :
+         is_open ? candidate_resizings(layouts[0].image) : std::vector{resizing_}) {
+      for (const InputForm& layout : layouts) forms.emplace_back(layout).resizing = resizing;
+    }
+    const std::vector<Scaling> scalings =
+        as_stated ? std::vector{given_scaling(forms[0].image)} : scalings_to_try(forms[0], samples);
+    if (forms.size() == 1 && scalings.size() == 1) {
+      std::vector<Attempt> only = screen(forms, scalings, samples.many);
+      keep_best(only, false);
+      return only;
+    }
     std::vector<Attempt> attempts;
-    for (const Attempt& first_try : screened) {
-      const bool tried = !attempts.empty() && attempts.back().scaling == first_try.scaling &&
-                         attempts.back().form.layout == first_try.form.layout;
-      if (tried || first_try.unordered < best_screened - kShortlistGap) continue;
-      if (forms.size() > 1) model_.network->prepare(first_try.form.tensor);
+    for (const Attempt& first_try : shortlist(screen(forms, scalings, samples.few), kShortlistGap,
+                                              is_large(forms[0]) ? kMostFinalists : SIZE_MAX)) {
+      if (!attempts.empty() && attempts.back().scaling == first_try.scaling &&
+          attempts.back().form == first_try.form)
+        continue;
+      if (layouts.size() > 1) model_.network->prepare(first_try.form.tensor);
       attempt(first_try.form, first_try.scaling, samples.many, attempts);
     }
-    score(attempts, samples.many.labels);
-    const double least =
-        std::ranges::max_element(attempts, {}, &Attempt::accuracy)->accuracy - kEqualAccuracy;
-    std::erase_if(attempts, [&](const Attempt& made) { return made.accuracy < least; });
-    const auto plainest = std::ranges::find_if(attempts, [&](const Attempt& made) {
-      return std::ranges::none_of(attempts,
-                                  [&](const Attempt& other) { return made.is_beaten_by(other); });
-    });
-    std::rotate(attempts.begin(), plainest, plainest + 1);
+    score(attempts, samples.many.labels());
+    keep_best(attempts, is_large(forms[0]));
     return attempts;
+  }
+
+  /// For a network that runs at any size, but is clearly better at one that is not the data's.
+  [[nodiscard]] std::optional<InputForm> better_size(const Attempt& fit, const Sample& few) const {
+    if (card_.resize || !facts_.survives_wrong_input || fit.accuracy >= kPoorAccuracy ||
+        few.labels().empty() || dataset_.holds_findings)
+      return {};
+    std::vector<InputForm> forms{fit.form};
+    for (const InputForm& form : other_sizes(facts_, fit.form)) {
+      try {
+        try_form(form);
+        forms.push_back(form);
+      } catch (const InputError&) {
+        continue;  // It does not run at that size.
+      }
+    }
+    if (forms.size() == 1) return {};
+    std::vector<Scaling> scalings{fit.scaling};
+    if (!fit.scaling.pixel_mean.empty()) scalings.clear();
+    if (scalings.empty() || (!stated_ && fit.scaling != Scaling())) scalings.emplace_back();
+    const std::vector<Attempt> tried = screen(forms, scalings, few);
+    const Attempt& best = *std::ranges::max_element(tried, {}, &Attempt::unordered);
+    if (best.form == fit.form || best.unordered < std::max(fit.unordered, tried[0].unordered) + 0.1)
+      return {};
+    return best.form;
   }
 
   Model& model_;
@@ -369,6 +411,7 @@ class Detector {
   const data::Dataset& dataset_;
   Purpose purpose_;
   std::optional<Scaling> imposed_;
+  std::optional<data::Resizing> resizing_;
   bool stated_;
   std::vector<int> present_;
 };
@@ -376,8 +419,9 @@ class Detector {
 }  // namespace
 
 std::vector<Attempt> best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
-                                   const std::optional<Scaling>& scaling) {
-  return Detector(model, dataset, purpose, scaling).detect();
+                                   const std::optional<Scaling>& scaling,
+                                   const std::optional<data::Resizing>& resizing) {
+  return Detector(model, dataset, purpose, scaling, resizing).detect();
 }
 
 }  // namespace faultline::oracle

@@ -28,8 +28,13 @@ struct Attempt {
 };
 
 /// The attempts that fit about as well as the best, the chosen one first. With `scaling`, the model
-/// is to be fed so, however it does. Warnings go to the model.
+/// is to be fed so, however it does, and resized so, unless its card says otherwise. Warnings go to
+/// the model.
 std::vector<Attempt> best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
-                                   const std::optional<Scaling>& scaling = {});
+                                   const std::optional<Scaling>& scaling = {},
+                                   const std::optional<data::Resizing>& resizing = {});
+
+/// Such a model is slow, so it is tried on fewer images.
+inline bool is_large(const InputForm& form) { return form.image.area() > 160UL * 160; }
 
 }  // namespace faultline::oracle

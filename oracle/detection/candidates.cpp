@@ -4,13 +4,22 @@
 #include <cmath>
 #include <utility>
 
+#include <map>
 #include "core/limits.hpp"
+#include "data/imagenet.hpp"
 #include "data/transforms.hpp"
 
 namespace faultline::oracle {
 namespace {
 
 using data::ImageShape;
+
+constexpr std::array kUsualSides{28, 32, 48, 64, 96, 128, 224};
+constexpr int kImageNetSide = 224;
+
+Scaling imagenet_scaling() {
+  return {.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}};
+}
 
 /// `form` with the network's own extents, when it fits them.
 std::optional<InputForm> fitted_to(const Shape& declared, InputForm form) {
@@ -90,7 +99,8 @@ std::vector<float> times(std::vector<float> values, float factor) {
   return values;
 }
 
-std::vector<Scaling> usual_scalings(const Statistics& own, int channels) {
+std::vector<Scaling> usual_scalings(const Statistics& own, ImageShape shape) {
+  const int channels = shape.channels;
   // A ReLU network often tolerates input that is too large, but not too small, so 0..255 comes
   // late.
   std::vector<Scaling> all{
@@ -98,8 +108,8 @@ std::vector<Scaling> usual_scalings(const Statistics& own, int channels) {
   if (channels == 1) {
     all.push_back({.mean = {0.1307F}, .deviation = {0.3081F}});  // MNIST's, which is often copied.
   } else {
-    all.push_back(
-        {.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}});  // ImageNet's.
+    // A large network nearly always began on ImageNet.
+    all.insert(shape.height >= kImageNetSide ? all.begin() : all.end(), imagenet_scaling());
     all.push_back({.mean = {0.4914F, 0.4822F, 0.4465F},
                    .deviation = {0.2023F, 0.1994F, 0.2010F}});  // CIFAR-10's, as usually quoted.
   }
@@ -132,7 +142,7 @@ std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts,
       card.resize.value_or(std::array{images.height, images.width})};
   if (!card.resize && facts.survives_wrong_input) {
     std::ranges::copy(declared_sizes(facts.input), std::back_inserter(sizes));
-    for (const int side : {28, 32, 48, 64, 96, 128, 224}) sizes.push_back({side, side});
+    for (const int side : kUsualSides) sizes.push_back({side, side});
   }
   std::vector<int> channel_counts{images.channels, 4 - images.channels};
   if (card.channels) channel_counts = {card.channels == "grey" ? 1 : 3};
@@ -153,6 +163,54 @@ std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts,
   }
   if (!facts.survives_wrong_input && !groups.empty()) groups.resize(1);
   return groups;
+}
+
+ImageShape usual_input(const data::Dataset& dataset) {
+  const std::vector<ImageShape>& sizes = dataset.picture_sizes;
+  const ImageShape middle = sizes.empty() ? ImageShape() : sizes[sizes.size() / 2];
+  if (std::min(middle.height, middle.width) < kImageNetSide) return dataset.shape();
+  return {kImageNetSide, kImageNetSide, dataset.shape().channels};
+}
+
+std::vector<InputForm> other_sizes(const Network::Facts& facts, const InputForm& form) {
+  std::vector<InputForm> forms;
+  for (const int side : kUsualSides) {
+    const auto other =
+        fitted_to(facts.input, InputForm::of(form.layout, {side, side, form.image.channels}));
+    if (other && other->image != form.image) forms.push_back(*other);
+  }
+  return forms;
+}
+
+std::vector<std::optional<data::Resizing>> candidate_resizings(ImageShape shape) {
+  // torchvision's presets keep seven eighths.
+  const data::Resizing preset{{shape.height * 8 / 7, shape.width * 8 / 7}, true};
+  std::vector<std::optional<data::Resizing>> all{std::nullopt, data::Resizing{.antialias = false}};
+  if (shape.height == shape.width) all.insert(all.begin() + 1, preset);
+  if (shape.height < kImageNetSide)
+    all.insert(all.end(), {data::Resizing{.keeps_aspect = true},
+                           data::Resizing{.filter = data::Filter::nearest}});
+  return all;
+}
+
+std::vector<int> columns_by_name(const Card& card, const std::vector<std::string>& classes,
+                                 Index width) {
+  // Numbers say nothing of an order, and models with a background class put it first.
+  if (classes == data::numbered_classes(static_cast<int>(classes.size()))) return {};
+  const Index extra = width - data::kImageNetClasses;
+  std::multimap<std::string, int> stated;
+  for (const std::string& name : card.class_names) stated.emplace(name, stated.size());
+  std::vector<int> columns;
+  for (const std::string& name : classes) {
+    if (stated.count(name) == 1 && std::ssize(stated) == width) {
+      columns.push_back(stated.find(name)->second);
+    } else if (const auto place = data::imagenet_class(name); place && (extra == 0 || extra == 1)) {
+      columns.push_back(*place + static_cast<int>(extra));
+    } else {
+      return {};
+    }
+  }
+  return columns;
 }
 
 Scaling quantised(Scaling real, const Quantisation& input) {
@@ -182,7 +240,7 @@ std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card&
     const auto usual =
         usual_scalings(training.shape == shape ? statistics_of(training)
                                                : statistics_of(data::converted(some, shape)),
-                       shape.channels);
+                       shape);
 
     for (const Scaling& scaling : usual)
       plain.push_back(facts.input_quantisation ? quantised(scaling, *facts.input_quantisation)

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "data/dataset.hpp"
 #include "oracle/models/card.hpp"
 #include "oracle/models/network.hpp"
 
@@ -12,6 +13,18 @@ namespace faultline::oracle {
 /// is for when none of an earlier one runs.
 std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts, const Card& card,
                                                     data::ImageShape images);
+
+/// The size that a network gets when nothing says which it takes.
+data::ImageShape usual_input(const data::Dataset& dataset);
+/// The same form at the other usual sizes that the network does not rule out.
+std::vector<InputForm> other_sizes(const Network::Facts& facts, const InputForm& form);
+/// The usual ways to bring a larger picture to a network's `shape`. The first is the plain one.
+std::vector<std::optional<data::Resizing>> candidate_resizings(data::ImageShape shape);
+
+/// Each class's place in an output of this width, where names settle it: those in the model's
+/// settings, or ImageNet's WordNet ids. Otherwise empty.
+std::vector<int> columns_by_name(const Card& card, const std::vector<std::string>& classes,
+                                 Index width);
 
 /// The usual scalings for a network's `shape`. Some use the statistics of the `training` images.
 std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card& card,

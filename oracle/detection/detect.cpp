@@ -17,6 +17,8 @@ namespace {
 
 /// Wide, because int8 sums saturate on CPUs without VNNI, which shrinks all the scores.
 constexpr float kTwinGap = 0.3F;
+/// In a small sample, another scaling can win fewer images than this by chance.
+constexpr double kClearGain = 8;
 
 Model open_model(const Card& card, data::ImageShape images) {
   Model model;
@@ -25,23 +27,36 @@ Model open_model(const Card& card, data::ImageShape images) {
   model.network = card.subject != nullptr ? subject_network(*card.subject, images)
                   : card.command.empty()  ? open_network(card.path, images, card.trust)
                                           : start_command(card.command, card.source, card.timeout);
+  // The settings beside a model are for real numbers.
+  if (const Network::Facts& facts = model.network->facts;
+      card.scaling && card.has_scaling_from_settings) {
+    if (facts.takes_integers || facts.takes_unit_pixels) model.card.scaling.reset();
+    if (facts.input_quantisation)
+      model.card.scaling = quantised(*card.scaling, *facts.input_quantisation);
+  }
   return model;
 }
 
-/// Two copies of one network, such as a float model and its int8 form, must be fed alike. When a
-/// scaling that fits both gives them nearly the same scores, it is put first for both.
+/// Two copies of one network, such as a float model and its int8 form, give nearly the same scores
+/// when they are fed alike.
+bool are_twins(const Attempt& a, const Attempt& b) {
+  if (a.log_probabilities.rows() != b.log_probabilities.rows() ||
+      a.log_probabilities.cols() != b.log_probabilities.cols())
+    return false;
+  const auto is_score =
+      a.log_probabilities.array().min(b.log_probabilities.array()) > kNoOutputLogit / 2;
+  const Matrix scores = is_score.select(a.log_probabilities, 0);
+  const Matrix gaps = is_score.select(a.log_probabilities - b.log_probabilities, 0);
+  return gaps.norm() < kTwinGap * scores.norm();
+}
+
+/// Puts a way of feeding first for both, if it fits both and shows them to be twins.
 bool align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
   for (Attempt& a : first) {
-    const auto b = std::ranges::find(second, a.scaling, &Attempt::scaling);
-    if (b == second.end() || a.log_probabilities.rows() != b->log_probabilities.rows() ||
-        a.log_probabilities.cols() != b->log_probabilities.cols())
-      continue;
-    const bool one_chose_it = &a == first.data() || b == second.begin();
-    const auto is_score =
-        a.log_probabilities.array().min(b->log_probabilities.array()) > kNoOutputLogit / 2;
-    const Matrix scores = is_score.select(a.log_probabilities, 0);
-    const Matrix gaps = is_score.select(a.log_probabilities - b->log_probabilities, 0);
-    if (one_chose_it && gaps.norm() < kTwinGap * scores.norm()) {
+    const auto b = std::ranges::find_if(second, [&](const Attempt& other) {
+      return other.scaling == a.scaling && other.form.resizing == a.form.resizing;
+    });
+    if (b != second.end() && (&a == first.data() || b == second.begin()) && are_twins(a, *b)) {
       std::swap(a, first[0]);
       std::swap(*b, second[0]);
       return true;
@@ -74,11 +89,16 @@ std::vector<Attempt> attempts_in_place_of(Model& reference, std::vector<Attempt>
                                           Model& candidate, const data::Dataset& dataset) {
   const std::optional<Scaling> scaling =
       scaling_in_place_of(reference, reference_fits[0].scaling, candidate);
-  std::vector<Attempt> fits = best_attempts(candidate, dataset, Purpose::replacing, scaling);
+  std::vector<Attempt> fits = best_attempts(candidate, dataset, Purpose::replacing, scaling,
+                                            reference_fits[0].form.resizing);
   const double wanted = reference_fits[0].accuracy;
   if (!scaling || fits[0].accuracy >= wanted - kClearlyBetter) return fits;
   std::vector<Attempt> own = best_attempts(candidate, dataset, Purpose::replacing);
-  if (own[0].accuracy < wanted - kClearlyBetter / 3) return fits;
+  const double gained =
+      (own[0].accuracy - fits[0].accuracy) * static_cast<double>(own[0].log_probabilities.rows());
+  if (own[0].accuracy < wanted - kClearlyBetter / 3 ||
+      (is_large(own[0].form) && gained < kClearGain))
+    return fits;
   candidate.other_scaling =
       fmt::format("{} gets {:.1f}% right with the reference's {}, but {:.1f}% with {}.",
                   candidate.title, 100 * fits[0].accuracy, reference_fits[0].scaling.describe(),
@@ -86,6 +106,18 @@ std::vector<Attempt> attempts_in_place_of(Model& reference, std::vector<Attempt>
   // A float model often tolerates a scaling that only its int8 form shows to be the wrong one.
   reference.has_open_scaling = align_twins(reference_fits, own);
   return reference.has_open_scaling ? own : fits;
+}
+
+/// A large model takes long to work out, so it is first tried as the twin of an earlier one.
+std::optional<std::vector<Attempt>> attempts_as_twin(const Model& earlier, const Attempt& fit,
+                                                     Model& model, const data::Dataset& dataset) {
+  if (!is_large(fit.form) || model.network->facts.input != earlier.network->facts.input) return {};
+  const std::optional<Scaling> scaling = scaling_in_place_of(earlier, fit.scaling, model);
+  if (!scaling || model.card.scaling) return {};
+  std::vector<Attempt> fits =
+      best_attempts(model, dataset, Purpose::replacing, scaling, fit.form.resizing);
+  if (!are_twins(fit, fits[0]) || fits[0].accuracy < fit.accuracy - 3 * kClearlyBetter) return {};
+  return fits;
 }
 
 /// Putting one model's outputs back in order would hide the very difference that is sought. So
@@ -147,7 +179,16 @@ void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
   model.network->prepare(model.form.tensor);
   if (is_on_gpu()) move_to_gpu(model);
   const Card& card = model.card;
-  if (model.form.image != dataset.shape()) {
+  if (model.form.resizing && !card.resizing) {
+    model.notes.push_back(
+        fmt::format("{} gets its pictures resized so: {}. A card can state another way.",
+                    model.title, model.form.resizing->describe()));
+  } else if (!model.form.resizing && dataset.measuring().is_listed()) {
+    model.notes.push_back(
+        fmt::format("Pictures are stretched to {}x{} for {}. If it is deployed with a crop, state "
+                    "that in a card.",
+                    model.form.image.height, model.form.image.width, model.title));
+  } else if (!model.form.resizing && model.form.image != dataset.shape()) {
     model.notes.push_back(
         fmt::format("{} takes {} images, so the data's {} are converted for it, with antialiasing.",
                     model.title, model.form.image.describe(), dataset.shape().describe()));
@@ -175,7 +216,7 @@ std::vector<Model> load_models(const std::vector<Card>& cards, const data::Datas
   std::vector<Model> models;
   models.reserve(cards.size());
   for (const Card& card : cards) {
-    models.push_back(open_model(card, dataset.shape()));
+    models.push_back(open_model(card, usual_input(dataset)));
     models.back().title = title_among(card.source, cards);
   }
   if (purpose != Purpose::predicting) dataset.require_labels();
@@ -185,10 +226,21 @@ std::vector<Model> load_models(const std::vector<Card>& cards, const data::Datas
       fits.push_back(attempts_in_place_of(models[0], fits[0], model, dataset));
       continue;
     }
+    if (auto alike =
+            fits.empty() ? std::nullopt : attempts_as_twin(models[0], fits[0][0], model, dataset)) {
+      fits.push_back(std::move(*alike));
+      continue;
+    }
     fits.push_back(
         best_attempts(model, dataset, purpose == Purpose::replacing ? Purpose::testing : purpose));
     for (std::size_t earlier = 0; earlier + 1 < fits.size(); ++earlier)
       align_twins(fits[earlier], fits.back());
+  }
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    // An order that names settle is as good as stated.
+    Card& card = models[i].card;
+    if (card.labels.empty())
+      card.labels = columns_by_name(card, dataset.class_names, fits[i][0].width);
   }
   if (purpose != Purpose::predicting) align_orders(models, fits, purpose);
   for (std::size_t i = 0; i < models.size(); ++i) adopt(fits[i][0], dataset, models[i]);

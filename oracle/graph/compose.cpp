@@ -82,7 +82,7 @@ Value sliced(Graph& graph, Value x, std::int64_t axis, std::int64_t start, std::
 
 Value resampled(Graph& graph, Value image, const Matrix& down, const Matrix& across) {
   for (const auto& [filter, axis] : {std::pair(&down, 1), std::pair(&across, 2)}) {
-    if (filter->rows() == filter->cols()) continue;
+    if (filter->rows() == filter->cols() && filter->isIdentity()) continue;
     const Weight kernel{{filter->rows(), filter->cols()},
                         {filter->data(), filter->data() + filter->size()}};
     image = along_axis(
@@ -110,15 +110,17 @@ Value average_with_padding(Graph& graph, Value image, Window window) {
 }
 
 Value gelu(Graph& graph, Value x, bool approximate) {
-  Value step = 0;
   if (approximate) {
     const float slope = std::sqrt(2 / std::numbers::pi_v<float>);
     const Value factor = graph.affine(graph.combine(Op::multiply, x, x), 0.044715F * slope, slope);
-    step = graph.apply(Op::tanh, graph.combine(Op::multiply, x, factor));
-  } else {
-    step = graph.apply(Op::erf, graph.affine(x, 1 / std::numbers::sqrt2_v<float>, 0));
+    const Value step = graph.apply(Op::tanh, graph.combine(Op::multiply, x, factor));
+    return graph.combine(Op::multiply, x, graph.affine(step, 0.5F, 0.5F));
   }
-  return graph.combine(Op::multiply, x, graph.affine(step, 0.5F, 0.5F));
+  // ONNX Runtime makes one operator of exactly these.
+  const Value scaled =
+      graph.combine(Op::divide, x, graph.constant({{}, {std::numbers::sqrt2_v<float>}}));
+  const Value step = graph.affine(graph.apply(Op::erf, scaled), 1, 1);
+  return graph.affine(graph.combine(Op::multiply, x, step), 0.5F, 0);
 }
 
 Value hard_sigmoid(Graph& graph, Value x, float slope, float offset) {
@@ -154,6 +156,71 @@ Value standardised(Graph& graph, Value x, const Shape& axes, float epsilon) {
       reduced(graph, Op::mean, graph.combine(Op::multiply, centred, centred), axes, true);
   return graph.combine(Op::divide, centred,
                        graph.apply(Op::sqrt, graph.affine(variance, 1, epsilon)));
+}
+
+Value standardised_groups(Graph& graph, Value x, std::int64_t axis, std::int64_t groups,
+                          float epsilon) {
+  const Shape shape = graph.shape(x);
+  if (axis >= std::ssize(shape)) throw GraphError("it needs channels");
+  Shape grouped(shape.begin(), shape.begin() + axis);
+  grouped.insert(grouped.end(), {groups, -1});
+  return graph.reshape(standardised(graph, graph.reshape(x, grouped), {axis + 1}, epsilon), shape);
+}
+
+Value summed(Graph& graph, Value x, const Shape& axes, bool keep_axes) {
+  const Value mean = reduced(graph, Op::mean, x, axes, keep_axes);
+  const std::int64_t count = size_of(graph.shape(x)) / size_of(graph.shape(mean));
+  return graph.affine(mean, static_cast<float>(count), 0);
+}
+
+Value length_along(Graph& graph, Value x, const Shape& axes, bool keep_axes) {
+  // A root has no gradient at zero.
+  return graph.apply(Op::sqrt,
+                     graph.affine(summed(graph, power(graph, x, 2), axes, keep_axes), 1, 1e-30F));
+}
+
+Value power(Graph& graph, Value x, float exponent) {
+  if (exponent == 0.5F) return graph.apply(Op::sqrt, x);
+  if (exponent == 2 || exponent == 3)
+    return graph.combine(Op::multiply, x, power(graph, x, exponent - 1));
+  if (exponent != 1) throw GraphError("its exponent must be 0.5, 1, 2 or 3");
+  return x;
+}
+
+Value concatenated(Graph& graph, std::vector<Value> parts, std::int64_t axis) {
+  const auto is_constant = [&](Value part) { return graph.nodes()[part].op == Op::constant; };
+  const auto live = std::ranges::find_if_not(parts, is_constant);
+  if (live == parts.end()) throw GraphError("it must depend on the input");
+  const Value model = *live;
+  for (Value& part : parts) {
+    if (!is_constant(part)) continue;
+    // Adding it to zeros gives it a batch axis.
+    Shape all(graph.shape(model).size());
+    std::iota(all.begin(), all.end(), 0);
+    part = graph.combine(Op::add, graph.affine(reduced(graph, Op::mean, model, all, true), 0, 0),
+                         part);
+  }
+  return graph.add({.op = Op::concat, .inputs = std::move(parts), .axes = {axis}});
+}
+
+Value attention(Graph& graph, Value query, Value key, Value value, std::optional<float> scale) {
+  const Shape shape = graph.shape(key);
+  const Value keys = graph.transpose(
+      key, swapped_axes(shape.size(), std::ssize(shape) - 2, std::ssize(shape) - 1));
+  const Value scores =
+      graph.affine(graph.combine(Op::matmul, query, keys),
+                   scale.value_or(1 / std::sqrt(static_cast<float>(shape.back()))), 0);
+  return graph.combine(Op::matmul, graph.apply(Op::softmax, scores), value);
+}
+
+Value on_image(Graph& graph, Value x, BatchAxis batch, const std::function<Value(Value)>& add) {
+  if (batch == BatchAxis::first) return add(x);
+  Shape shape = graph.shape(x);
+  if (shape.empty() || shape[0] != 1) throw GraphError("it must keep the batch axis");
+  const Value result = add(graph.reshape(x, {shape.begin() + 1, shape.end()}));
+  shape = graph.shape(result);
+  shape.insert(shape.begin(), 1);
+  return graph.reshape(result, shape);
 }
 
 }  // namespace faultline::oracle

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <functional>
 #include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
@@ -39,5 +40,24 @@ Value silu(Graph& graph, Value x);
 Value prelu(Graph& graph, Value x, Value slopes);
 /// Zero mean and unit variance over `axes`, within each sample.
 Value standardised(Graph& graph, Value x, const Shape& axes, float epsilon);
+/// Likewise within each of so many groups of the channels on `axis`, and all later axes.
+Value standardised_groups(Graph& graph, Value x, std::int64_t axis, std::int64_t groups,
+                          float epsilon);
+Value summed(Graph& graph, Value x, const Shape& axes, bool keep_axes);
+/// The Euclidean length.
+Value length_along(Graph& graph, Value x, const Shape& axes, bool keep_axes);
+/// For the exponents 0.5, 1, 2 and 3.
+Value power(Graph& graph, Value x, float exponent);
+/// Some may be constants, such as a class token.
+Value concatenated(Graph& graph, std::vector<Value> parts, std::int64_t axis);
+/// Each is [..., tokens, width]. Without a `scale`, the scores are divided by the width's root.
+Value attention(Graph& graph, Value query, Value key, Value value, std::optional<float> scale = {});
+
+/// Where an importer may find the batch axis. Attention often moves it, or merges it with the
+/// heads. A model is then run on a batch of one, and all its axes count as those of one sample.
+enum class BatchAxis : std::uint8_t { first, anywhere };
+
+/// Adds a node for images [C, H, W], also where its input has a batch axis of 1 before those.
+Value on_image(Graph& graph, Value x, BatchAxis batch, const std::function<Value(Value)>& add);
 
 }  // namespace faultline::oracle

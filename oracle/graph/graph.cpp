@@ -121,6 +121,18 @@ Shape output_shape(const Graph& graph, const Node& node) {
       expect(rank > 0, "it needs channels", shape);
       expect_weights(node, std::vector(4, Shape{shape[0]}));
       return shape;
+    case Op::layer_norm:
+      expect(rank > 0, "it needs a vector", shape);
+      expect_weights(node, std::vector(2, Shape{shape.back()}));
+      return shape;
+    case Op::matmul: {
+      const Shape other = graph.shape(node.inputs.back());
+      expect(rank >= 2 && other.size() == shape.size() && other.end()[-2] == shape.back() &&
+                 std::equal(shape.begin(), shape.end() - 2, other.begin()),
+             fmt::format("its second input must fit [{}]", fmt::join(shape, ", ")), other);
+      shape.back() = other.back();
+      return shape;
+    }
     case Op::mean:
     case Op::max:
       for (const std::int64_t axis : node.axes) shape[axis] = 1;

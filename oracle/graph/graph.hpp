@@ -29,6 +29,8 @@ enum class Op : std::uint8_t {
   conv,            ///< Weights: kernel [out, in / groups, kh, kw], bias.
   conv_transpose,  ///< Weights: kernel [in, out, kh, kw], bias.
   batch_norm,      ///< On axis 0. Weights: scale, shift, mean, variance. `alpha` is epsilon.
+  layer_norm,      ///< On the last axis. Weights: scale, shift. `alpha` is epsilon.
+  matmul,          ///< Of two computed tensors, on their last two axes.
   dropout,         ///< `alpha` is the rate. It acts only in training.
   max_pool,
   average_pool,  ///< Padding is not counted.

@@ -132,6 +132,8 @@ class Writer {
       case Op::max_pool: emit("MaxPool"), set_window(node); break;
       case Op::average_pool: emit("AveragePool"), set_window(node); break;
       case Op::batch_norm: emit("BatchNormalization"), set_float("epsilon", node.alpha); break;
+      case Op::layer_norm: emit("LayerNormalization"), set_float("epsilon", node.alpha); break;
+      case Op::matmul: emit("MatMul"); break;
       case Op::dropout: emit("Identity"); break;
       case Op::mean: emit("ReduceMean"), set_ints("axes", past_batch(node.axes)); break;
       case Op::max: emit("ReduceMax"), set_ints("axes", past_batch(node.axes)); break;

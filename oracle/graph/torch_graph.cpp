@@ -17,6 +17,7 @@
 #include <ATen/ops/pixel_unshuffle.h>
 #include <ATen/ops/softplus.h>
 
+#include <ATen/ops/layer_norm.h>
 #include <limits>
 
 namespace faultline::oracle {
@@ -154,6 +155,10 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
     case Op::batch_norm:
       return at::batch_norm(channels_last(x), weights[0], weights[1], weights[2], weights[3],
                             training && !node.frozen, 0.1, node.alpha, false);
+    case Op::layer_norm:
+      return at::layer_norm(x.to(at::kFloat), {node.shape.back()}, weights[0], weights[1],
+                            node.alpha);
+    case Op::matmul: return cast(x).matmul(cast(y));
     case Op::dropout: return at::dropout(x, node.alpha, training);
     case Op::max_pool:
       return at::max_pool2d(padded(x, window, -std::numeric_limits<float>::infinity()), window.size,

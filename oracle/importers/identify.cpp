@@ -6,12 +6,14 @@
 #include "core/text.hpp"
 #include "data/formats/hdf5_contents.hpp"
 #include "data/formats/zip.hpp"
+#include "oracle/importers/pretrained.hpp"
 
 namespace faultline::oracle {
 namespace {
 
 constexpr const char* kModels =
-    "A model is a Keras, ONNX or TorchScript file, or a model card (docs/models.md).";
+    "A model is a Keras, ONNX or TorchScript file, hf:ORG/NAME, a folder with config.json and "
+    "model.safetensors, or a model card (docs/models.md).";
 constexpr const char* kKerasWeights =
     "In Python, build the model, and save it whole:\n"
     "  model.load_weights(WEIGHTS_FILE)\n"
@@ -79,6 +81,7 @@ ModelFormat identify_archive(const Path& path) {
 ModelFormat identify_model(const Path& path) {
   if (std::error_code error; std::filesystem::is_directory(path, error)) {
     if (std::filesystem::exists(path / "saved_model.pb", error)) throw saved_model(path);
+    if (exists(path / kSettingsFile) && exists(path / kWeightsFile)) return ModelFormat::pretrained;
     throw InputError(path, "this is a folder, not a model", kModels);
   }
   require_file(path);
@@ -95,6 +98,8 @@ ModelFormat identify_model(const Path& path) {
         "  python -m tf2onnx.convert --tflite TFLITE_FILE --output model.onnx");
   }
   if (path.filename() == "saved_model.pb") throw saved_model(path);
+  if (extension == ".safetensors" && exists(path.parent_path() / kSettingsFile))
+    return ModelFormat::pretrained;
   if (extension == ".safetensors" || start.find("{\"") == 8) {
     throw InputError(
         path, "it holds weights without an architecture (safetensors)",

@@ -12,6 +12,7 @@ enum class ModelFormat : std::uint8_t {
   keras_archive,
   onnx,
   torchscript,
+  pretrained,  ///< Safetensors beside their settings, or the folder of both.
   selector
 };
 

@@ -7,102 +7,54 @@
 #include <limits>
 #include <map>
 #include <numeric>
-#include <ranges>
-#include <set>
+#include <utility>
 
 #include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/onnx_names.hpp"
-#include "oracle/graph/session.hpp"
+#include "oracle/importers/onnx_probe.hpp"
 
 namespace faultline::oracle {
 namespace {
 
 using onnx::NodeProto;
 
-bool is_reshape(const std::string& type) {
-  return is_one_of(type, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"});
-}
-
-/// The nodes that `outputs` need and whose results depend on the pixels, not only on their shape.
-std::vector<const NodeProto*> live_nodes(const onnx::GraphProto& graph, const std::string& input,
-                                         const std::vector<std::string>& outputs) {
-  std::set<std::string> live{input};
-  std::vector<const NodeProto*> nodes;
-  for (const NodeProto& node : graph.node()) {
-    if (is_one_of(node.op_type(), {"Shape", "Size"}) ||
-        std::ranges::none_of(node.input(),
-                             [&](const std::string& name) { return live.contains(name); })) {
-      continue;
-    }
-    live.insert(node.output().begin(), node.output().end());
-    nodes.push_back(&node);
-  }
-  std::set<std::string> needed(outputs.begin(), outputs.end());
-  for (const NodeProto*& node : std::views::reverse(nodes)) {
-    if (std::ranges::any_of(node->output(),
-                            [&](const std::string& name) { return needed.contains(name); })) {
-      needed.insert(node->input().begin(), node->input().end());
-    } else {
-      node = nullptr;
-    }
-  }
-  std::erase(nodes, nullptr);
-  return nodes;
-}
-
-/// Has ONNX Runtime compute the named tensors. That settles every weight, however it is stored,
-/// and every shape, however the exporter spelt its arithmetic.
-std::map<std::string, Weight> evaluate(onnx::ModelProto model, const std::set<std::string>& names,
-                                       const Shape& input, std::int64_t batch) {
-  std::map<std::string, Weight> tensors;
-  if (names.empty()) return tensors;
-  onnx::GraphProto& graph = *model.mutable_graph();
-  graph.clear_output();
-  for (const std::string& name : names) {
-    NodeProto& cast = *graph.add_node();
-    cast.set_op_type("Cast");
-    cast.add_input(name);
-    cast.add_output("faultline probe " + name);
-    onnx::AttributeProto& to = *cast.add_attribute();
-    to.set_name("to");
-    to.set_type(onnx::AttributeProto::INT);
-    to.set_i(onnx::TensorProto::FLOAT);
-    onnx::ValueInfoProto& output = *graph.add_output();
-    output.set_name(cast.output(0));
-    output.mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::FLOAT);
-  }
-  std::vector<Weight> values =
-      Session(model.SerializeAsString(), "its constants").outputs_for_zeros(batch, input);
-  for (const std::string& name : names) tensors.emplace(name, std::move(values.at(tensors.size())));
-  return tensors;
-}
-
 class OnnxTranslator {
  public:
-  OnnxTranslator(Graph& graph, const std::string& input, std::map<std::string, Weight> known,
-                 std::int64_t batch, std::int64_t opset)
+  OnnxTranslator(Graph& graph, const OnnxProbe& probe, std::int64_t batch, BatchAxis batch_axis)
       : graph_(graph),
-        values_{{input, Graph::kInput}},
-        known_(std::move(known)),
+        known_(probe.known),
         batch_(batch),
-        opset_(opset) {}
+        opset_(probe.opset),
+        batch_axis_(batch_axis),
+        skipped_(batch_axis == BatchAxis::first ? 1 : 0) {
+    Shape shape = graph.shape(Graph::kInput);
+    shape.insert(shape.begin(), 1 - skipped_, 1);
+    values_[probe.image] = graph.reshape(Graph::kInput, shape);
+  }
 
   void add(const NodeProto& node) {
     node_ = &node;
     try {
+      if (node.op_type() == "Split") return split_up();
       values_[node.output(0)] = translate(node.op_type());
     } catch (const GraphError& error) {
       throw GraphError(fmt::format("operator {}: {}", quote(node.op_type()), error.what()));
     }
   }
 
+  Value output(const std::string& name) {
+    const Shape shape = graph_.shape(value(name));
+    return graph_.reshape(value(name),
+                          {shape.begin() + std::min(1 - skipped_, std::ssize(shape)), shape.end()});
+  }
+
+ private:
   [[nodiscard]] Value value(const std::string& name) const {
     if (!values_.contains(name)) throw GraphError(quote(name) + " must be computed from the image");
     return values_.at(name);
   }
 
- private:
   [[nodiscard]] bool has_input(int position) const {
     return position < node_->input_size() && !node_->input(position).empty();
   }
@@ -149,12 +101,13 @@ class OnnxTranslator {
   }
   /// An ONNX axis, as an axis of one sample.
   [[nodiscard]] std::int64_t own_axis(std::int64_t axis) const {
-    return axis < 0 ? axis + rank() : axis - 1;
+    return axis < 0 ? axis + rank() : axis - skipped_;
   }
 
   /// The shape of one sample of the node's output, as ONNX Runtime computed it.
-  [[nodiscard]] Shape output_shape() const {
-    const Shape& shape = known_.at(node_->output(0)).shape;
+  [[nodiscard]] Shape output_shape(int position = 0) const {
+    const Shape& shape = known_.at(node_->output(position)).shape;
+    if (skipped_ == 0) return shape;
     if (shape.empty() || shape[0] != batch_) throw GraphError("it must keep the batch axis");
     return {shape.begin() + 1, shape.end()};
   }
@@ -168,7 +121,7 @@ class OnnxTranslator {
     return graph_.constant(std::move(constant));
   }
 
-  [[nodiscard]] Window window(Shape size) const {
+  [[nodiscard]] Window window(Shape size, Value image) const {
     const auto fixed = [](const Shape& values, auto& target) {
       if (values.size() != target.size()) throw GraphError("it must be two-dimensional");
       std::ranges::copy(values, target.begin());
@@ -179,29 +132,84 @@ class OnnxTranslator {
     fixed(list("dilations", {1, 1}), result.dilation);
     fixed(list("pads", {0, 0, 0, 0}), result.pads);
     if (text("auto_pad").starts_with("SAME"))
-      result.pad_same(graph_.shape(x()), text("auto_pad") == "SAME_LOWER");
+      result.pad_same(graph_.shape(image), text("auto_pad") == "SAME_LOWER");
     return result;
   }
 
-  Value convolution(Op op) {
+  Value convolution(Op op, Value image) {
     const Shape& kernel = weight(1).shape;
     return weighted(
         graph_,
         {.op = op,
-         .inputs = {x()},
-         .window =
-             window({kernel.begin() + std::min<std::int64_t>(2, std::ssize(kernel)), kernel.end()}),
+         .inputs = {image},
+         .window = window(
+             {kernel.begin() + std::min<std::int64_t>(2, std::ssize(kernel)), kernel.end()}, image),
          .groups = whole("group", 1),
          .name = node_->name()},
         weight(1), optional_weight(2));
   }
 
-  Value pooling(Op op) {
-    Window pool = window({});
+  Value pooling(Op op, Value image) {
+    Window pool = window({}, image);
     if (whole("count_include_pad", 0) != 0 && pool.pads != Window{}.pads)
-      return average_with_padding(graph_, x(), pool);
-    if (whole("ceil_mode", 0) != 0) pad_to_reach(pool, graph_.shape(x()), output_shape());
-    return graph_.add({.op = op, .inputs = {x()}, .window = pool});
+      return average_with_padding(graph_, image, pool);
+    const Shape& result = known_.at(node_->output(0)).shape;
+    if (whole("ceil_mode", 0) != 0)
+      pad_to_reach(pool, graph_.shape(image), {result.begin() + 1, result.end()});
+    return graph_.add({.op = op, .inputs = {image}, .window = pool});
+  }
+
+  /// The layers whose first axis is the channels.
+  Value image_layer(const std::string& type, Value image) {
+    if (type.starts_with("Conv"))
+      return convolution(type == "Conv" ? Op::conv : Op::conv_transpose, image);
+    if (type.ends_with("Pool"))
+      return pooling(type == "MaxPool" ? Op::max_pool : Op::average_pool, image);
+    const float epsilon = real("epsilon", 1e-5F);
+    if (type == "BatchNormalization")
+      return graph_.add({.op = Op::batch_norm,
+                         .inputs = {image},
+                         .weights = {weight(1), weight(2), weight(3), weight(4)},
+                         .alpha = epsilon});
+    const Shape shape = graph_.shape(image);
+    Value result = standardised_groups(graph_, image, 0, whole("num_groups", shape.at(0)), epsilon);
+    for (const auto& [position, op] : {std::pair(1, Op::multiply), {2, Op::add}}) {
+      Weight by_channel = weight(position);
+      by_channel.shape.resize(shape.size(), 1);
+      result = graph_.combine(op, result, graph_.constant(by_channel));
+    }
+    return result;
+  }
+
+  void split_up() {
+    const std::int64_t axis = own_axis(whole("axis", 0));
+    std::int64_t start = 0;
+    for (int part = 0; part < node_->output_size(); ++part) {
+      const std::int64_t end = start + (axis < 0 ? 0 : output_shape(part).at(axis));
+      values_[node_->output(part)] = sliced(graph_, x(), axis, std::exchange(start, end), end, 1);
+    }
+  }
+
+  Value gather() {
+    const std::int64_t axis = own_axis(whole("axis", 0));
+    std::vector<Value> parts;
+    for (const std::int64_t place : list("indices", {}, 1))
+      parts.push_back(sliced(graph_, x(), axis, place, place == -1 ? INT32_MAX : place + 1, 1));
+    return graph_.reshape(concatenated(graph_, parts, axis), output_shape());
+  }
+
+  Value concat() {
+    std::vector<Value> parts;
+    for (int position = 0; position < node_->input_size(); ++position) {
+      Weight constant = is_live(position) ? Weight() : weight(position);
+      if (!constant.shape.empty())
+        constant.shape.erase(constant.shape.begin(), constant.shape.begin() + skipped_);
+      parts.push_back(is_live(position) ? value(node_->input(position))
+                                        : graph_.constant(constant));
+    }
+    const std::int64_t axis = whole("axis", 1);
+    return concatenated(graph_, parts,
+                        axis < 0 ? axis + std::ssize(graph_.shape(parts[0])) : axis - skipped_);
   }
 
   Value dense() {
@@ -227,14 +235,17 @@ class OnnxTranslator {
   Value reduction(Op op, bool global) {
     Shape axes = global ? Shape{2, 3} : list("axes", {}, 1);
     for (std::int64_t& axis : axes) axis = own_axis(axis);
-    return reduced(graph_, op, x(), axes, whole("keepdims", 1) != 0);
+    const bool keeps_axes = whole("keepdims", 1) != 0;
+    if (node_->op_type() == "ReduceSum") return summed(graph_, x(), axes, keeps_axes);
+    if (node_->op_type() == "ReduceL2") return length_along(graph_, x(), axes, keeps_axes);
+    return reduced(graph_, op, x(), axes, keeps_axes);
   }
 
   Value pad() {
     if (!is_one_of(text("mode"), {"", "constant"}) || real("value", 0, 2) != 0)
       throw GraphError("it must pad with zeros");
     const Shape pads = list("pads", {}, 1);
-    Shape all(rank() + 1);
+    Shape all(rank() + skipped_);
     std::iota(all.begin(), all.end(), 0);
     const Shape axes = list("axes", all, 3);
     Shape own(2 * rank());
@@ -292,8 +303,13 @@ class OnnxTranslator {
     if (type == "Swish") return silu(graph_, x());
     if (type == "PRelu") return prelu(graph_, x(), operand(1));
     if (type == "Neg") return graph_.affine(x(), -1, 0);
-    if (type == "Pow" && weight(1).values == std::vector{2.0F})
-      return graph_.combine(Op::multiply, x(), x());
+    if (type == "Pow" && weight(1).values.size() == 1)
+      return power(graph_, x(), weight(1).values[0]);
+    // PyTorch guards attention against rows that are masked out whole, and no row is masked here.
+    if (type == "IsNaN") return x();
+    if (type == "Where" && is_live(0) && node_->input(2) != node_->input(0) &&
+        x() == value(node_->input(2)))
+      return x();
     if (type == "Softmax" || type == "LogSoftmax")
       return softmax(type == "Softmax" ? Op::softmax : Op::log_softmax);
     throw GraphError("it has no counterpart with gradients");
@@ -311,51 +327,37 @@ class OnnxTranslator {
       return x();
     }
     if (is_reshape(type)) return graph_.reshape(x(), output_shape());
-    if (type == "Conv" || type == "ConvTranspose")
-      return convolution(type == "Conv" ? Op::conv : Op::conv_transpose);
+    if (is_one_of(type, {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "BatchNormalization",
+                         "InstanceNormalization", "GroupNormalization"}))
+      return on_image(graph_, x(), batch_axis_,
+                      [&](Value image) { return image_layer(type, image); });
+    if (type == "MatMul" && is_live(1)) return graph_.combine(Op::matmul, x(), operand(1));
     if (type == "Gemm" || type == "MatMul") return dense();
-    if (type == "MaxPool" || type == "AveragePool")
-      return pooling(type == "MaxPool" ? Op::max_pool : Op::average_pool);
-    if (type == "GlobalAveragePool" || type == "ReduceMean")
+    if (is_one_of(type, {"GlobalAveragePool", "ReduceMean", "ReduceSum", "ReduceL2"}))
       return reduction(Op::mean, type.starts_with("Global"));
     if (type == "GlobalMaxPool" || type == "ReduceMax")
       return reduction(Op::max, type.starts_with("Global"));
-    if (type == "BatchNormalization") {
-      return graph_.add({.op = Op::batch_norm,
-                         .inputs = {x()},
-                         .weights = {weight(1), weight(2), weight(3), weight(4)},
-                         .alpha = real("epsilon", 1e-5F)});
-    }
     if (type == "LayerNormalization") return layer_norm();
     if (type == "Pad") return pad();
     if (type == "Slice") return slice();
-    if (type == "Transpose") return graph_.transpose(x(), sample_order(list("perm", {})));
-    if (type == "Concat") {
-      Node node{.op = Op::concat, .axes = {own_axis(whole("axis", 1))}};
-      for (const std::string& name : node_->input()) node.inputs.push_back(value(name));
-      return graph_.add(std::move(node));
-    }
+    if (type == "Transpose")
+      return graph_.transpose(x(),
+                              skipped_ == 0 ? list("perm", {}) : sample_order(list("perm", {})));
+    if (type == "Gather") return gather();
+    if (type == "Concat") return concat();
     return activation(type);
   }
 
   static constexpr int kNoInput = 1000;
   Graph& graph_;
   std::map<std::string, Value> values_;
-  std::map<std::string, Weight> known_;
+  const std::map<std::string, Weight>& known_;
   std::int64_t batch_;
   std::int64_t opset_;
+  BatchAxis batch_axis_;
+  std::int64_t skipped_;  ///< The leading axes that are no part of a sample.
   const NodeProto* node_ = nullptr;
 };
-
-/// Older files list their weights among the inputs too.
-std::string image_input(const onnx::GraphProto& graph) {
-  std::set<std::string> weights;
-  for (const onnx::TensorProto& tensor : graph.initializer()) weights.insert(tensor.name());
-  for (const onnx::ValueInfoProto& input : graph.input()) {
-    if (!weights.contains(input.name())) return input.name();
-  }
-  throw GraphError("it has no input");
-}
 
 }  // namespace
 
@@ -363,31 +365,21 @@ Graph import_onnx(const std::string& bytes, const Shape& input, std::int64_t bat
                   const std::vector<std::string>& outputs) {
   onnx::ModelProto model;
   if (!model.ParseFromString(bytes)) throw GraphError("it is not an ONNX model");
-  const std::string image = image_input(model.graph());
-  const std::vector<const NodeProto*> nodes = live_nodes(model.graph(), image, outputs);
-  std::set<std::string> wanted;
-  for (const NodeProto* node : nodes) {
-    if (node->op_type().find("Quantize") != std::string::npos)
-      throw GraphError("it computes in whole numbers");
-    wanted.insert(node->input().begin(), node->input().end());
+  const OnnxProbe probe(model, input, batch, outputs);
+  const auto translated = [&](BatchAxis batch_axis) {
+    Graph graph(input);
+    OnnxTranslator translator(graph, probe, batch, batch_axis);
+    for (const NodeProto* node : probe.nodes) translator.add(*node);
+    for (const std::string& name : outputs)
+      graph.add_output(fmt::format("output_{}", graph.outputs().size()), translator.output(name));
+    return graph;
+  };
+  try {
+    return translated(BatchAxis::first);
+  } catch (const GraphError&) {
+    if (batch != 1) throw;
+    return translated(BatchAxis::anywhere);
   }
-  wanted.erase(image);
-  wanted.erase("");
-  for (const NodeProto* node : nodes) {
-    for (const std::string& name : node->output()) wanted.erase(name);
-    if (is_reshape(node->op_type()) || node->op_type().ends_with("Pool"))
-      wanted.insert(node->output(0));
-  }
-  std::int64_t opset = 0;
-  for (const auto& entry : model.opset_import()) {
-    if (is_one_of(entry.domain(), {"", "ai.onnx"})) opset = entry.version();
-  }
-  Graph graph(input);
-  OnnxTranslator translator(graph, image, evaluate(model, wanted, input, batch), batch, opset);
-  for (const NodeProto* node : nodes) translator.add(*node);
-  for (const std::string& name : outputs)
-    graph.add_output(fmt::format("output_{}", graph.outputs().size()), translator.value(name));
-  return graph;
 }
 
 }  // namespace faultline::oracle

@@ -9,6 +9,7 @@
 #include <map>
 #include <numeric>
 
+#include <utility>
 #include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
 
@@ -58,13 +59,18 @@ Weight to_weight(const at::Tensor& tensor) {
 
 class TorchTranslator {
  public:
-  explicit TorchTranslator(const at::Tensor& input)
+  TorchTranslator(const at::Tensor& input, BatchAxis batch_axis)
       : graph(input.sizes().slice(1).vec()),
         batch_(input.size(0)),
-        values_{{input.unsafeGetTensorImpl(), Graph::kInput}} {}
+        batch_axis_(batch_axis),
+        skipped_(batch_axis == BatchAxis::first ? 1 : 0),
+        values_{{input.unsafeGetTensorImpl(),
+                 graph.reshape(Graph::kInput, input.sizes().slice(skipped_).vec())}} {}
 
   void add(const Call& call) {
     call_ = &call;
+    if (is_one_of(call.name, {"chunk", "split", "split_with_sizes", "unbind"}) && is_live_first())
+      return split_up();
     if (call.results.empty() || !call.results[0].isTensor() ||
         std::ranges::none_of(call.arguments,
                              [&](const c10::IValue& argument) { return is_live(argument); })) {
@@ -109,8 +115,13 @@ class TorchTranslator {
   }
   [[nodiscard]] Value x() const { return value(at(0)); }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(graph.shape(x())); }
-  [[nodiscard]] static std::int64_t own_axis(std::int64_t axis, std::int64_t rank) {
-    return axis < 0 ? axis + rank : axis - 1;
+  [[nodiscard]] Shape axes(std::size_t position) const {
+    Shape listed = at(position).toIntVector();
+    for (std::int64_t& one : listed) one = own_axis(one, rank());
+    return listed;
+  }
+  [[nodiscard]] std::int64_t own_axis(std::int64_t axis, std::int64_t rank) const {
+    return axis < 0 ? axis + rank : axis - skipped_;
   }
   [[nodiscard]] std::int64_t axis(std::size_t position) const {
     return own_axis(at(position).toInt(), rank());
@@ -134,7 +145,8 @@ class TorchTranslator {
     throw unknown();
   }
   [[nodiscard]] Shape output_shape() const {
-    const Shape shape = call_->results[0].toTensor().sizes().vec();
+    Shape shape = call_->results[0].toTensor().sizes().vec();
+    if (skipped_ == 0) return shape;
     if (shape.empty() || shape[0] != batch_) throw GraphError("it must keep the batch axis");
     return {shape.begin() + 1, shape.end()};
   }
@@ -146,39 +158,56 @@ class TorchTranslator {
     return graph.constant(std::move(constant));
   }
 
+  void split_up() {
+    const std::int64_t along = axis(call_->arguments.size() - 1);
+    std::int64_t start = 0;
+    for (const at::Tensor& part : call_->results.at(0).toTensorVector()) {
+      const std::int64_t end = start + (call_->name == "unbind" ? 1 : part.size(along + skipped_));
+      const Value slice = sliced(graph, x(), along, std::exchange(start, end), end, 1);
+      values_[part.unsafeGetTensorImpl()] =
+          graph.reshape(slice, part.sizes().slice(skipped_).vec());
+    }
+  }
+
   /// Every convolution has its stride, padding and dilation at positions 3 to 5.
-  Value convolution(std::size_t groups_position) {
+  Value convolution(Value image, std::size_t groups_position) {
     const Weight kernel = weight(1);
     Window window{
         .size = {kernel.shape.at(2), kernel.shape.at(3)}, .stride = pair(3), .dilation = pair(5)};
     if (!at(4).isString()) {
       window.pads = {pair(4)[0], pair(4)[1], pair(4)[0], pair(4)[1]};
     } else if (at(4).toStringRef() == "same") {
-      window.pad_same(graph.shape(x()));
+      window.pad_same(graph.shape(image));
     }
-    return weighted(
-        graph,
-        {.op = Op::conv, .inputs = {x()}, .window = window, .groups = at(groups_position).toInt()},
-        kernel, optional_weight(2));
+    return weighted(graph,
+                    {.op = Op::conv,
+                     .inputs = {image},
+                     .window = window,
+                     .groups = at(groups_position).toInt()},
+                    kernel, optional_weight(2));
   }
 
-  Value pooling(Op op) {
+  Value pooling(Op op, Value image) {
     const auto [down, across] = pair(3, {0, 0});
     Window window{
         .size = pair(1), .stride = pair(2, pair(1)), .pads = {down, across, down, across}};
     if (op == Op::max_pool) window.dilation = pair(4);
     if (op == Op::average_pool && at(5).toBool() && down + across > 0)
-      return average_with_padding(graph, x(), window);
-    pad_to_reach(window, graph.shape(x()), output_shape());
-    return graph.add({.op = op, .inputs = {x()}, .window = window});
+      return average_with_padding(graph, image, window);
+    pad_to_reach(window, graph.shape(image), image_shape());
+    return graph.add({.op = op, .inputs = {image}, .window = window});
   }
 
-  Value adaptive_pooling() {
-    const Shape input = graph.shape(x());
-    const Shape output = output_shape();
+  [[nodiscard]] Shape image_shape() const {
+    return call_->results[0].toTensor().sizes().slice(1).vec();
+  }
+
+  Value adaptive_pooling(Value image) {
+    const Shape input = graph.shape(image);
+    const Shape output = image_shape();
     if (output.at(1) * output.at(2) == 1)
-      return reduced(graph, call_->name == "adaptive_max_pool2d" ? Op::max : Op::mean, x(), {1, 2},
-                     true);
+      return reduced(graph, call_->name == "adaptive_max_pool2d" ? Op::max : Op::mean, image,
+                     {1, 2}, true);
     const auto averages = [&](int along) {
       const std::int64_t from = input.at(along);
       const std::int64_t to = output[along];
@@ -191,13 +220,24 @@ class TorchTranslator {
       return matrix;
     };
     if (call_->name == "adaptive_max_pool2d") throw unknown();
-    return resampled(graph, x(), averages(1), averages(2));
+    return resampled(graph, image, averages(1), averages(2));
   }
 
-  Value batch_norm() {
-    const Shape channels{graph.shape(x()).at(0)};
+  Value group_norm(Value image) {
+    Value result = standardised_groups(graph, image, 0, at(1).toInt(), real(4));
+    for (const auto& [position, op] : {std::pair(2, Op::multiply), {3, Op::add}}) {
+      std::optional<Weight> by_channel = optional_weight(position);
+      if (!by_channel) continue;
+      by_channel->shape.resize(graph.shape(image).size(), 1);
+      result = graph.combine(op, result, graph.constant(*by_channel));
+    }
+    return result;
+  }
+
+  Value batch_norm(Value image) {
+    const Shape channels{graph.shape(image).at(0)};
     return graph.add({.op = Op::batch_norm,
-                      .inputs = {x()},
+                      .inputs = {image},
                       .weights = {optional_weight(1).value_or(Weight::filled(channels, 1)),
                                   optional_weight(2).value_or(Weight::filled(channels, 0)),
                                   weight(3), weight(4)},
@@ -223,7 +263,14 @@ class TorchTranslator {
   }
 
   Value rearrangement(const std::string& name) {
-    if (name == "permute") return graph.transpose(x(), sample_order(at(1).toIntVector()));
+    if (name == "permute")
+      return graph.transpose(x(), skipped_ == 0 ? axes(1) : sample_order(at(1).toIntVector()));
+    if (name == "select") {
+      const std::int64_t place = at(2).toInt();
+      return graph.reshape(
+          sliced(graph, x(), axis(1), place, place == -1 ? INT32_MAX : place + 1, 1),
+          output_shape());
+    }
     if (name == "transpose") return graph.transpose(x(), swapped_axes(rank(), axis(1), axis(2)));
     if (name == "slice") {
       const auto bound = [&](std::size_t position, std::int64_t fallback) {
@@ -233,9 +280,27 @@ class TorchTranslator {
                          : sliced(graph, x(), axis(1), bound(2, 0),
                                   bound(3, std::numeric_limits<int>::max()), at(4).toInt());
     }
-    Node node{.op = Op::concat, .axes = {own_axis(at(1).toInt(), std::ssize(output_shape()))}};
-    for (const c10::IValue& part : at(0).toListRef()) node.inputs.push_back(value(part));
-    return graph.add(std::move(node));
+    std::vector<Value> parts;
+    for (const c10::IValue& part : at(0).toListRef())
+      parts.push_back(is_live(part) ? value(part)
+                                    : graph.constant(to_weight(
+                                          skipped_ == 0 ? part.toTensor() : part.toTensor()[0])));
+    return concatenated(graph, parts, own_axis(at(1).toInt(), std::ssize(output_shape())));
+  }
+
+  /// The layers whose first axis is the channels.
+  Value image_layer(const std::string& name, Value image) {
+    if (is_one_of(name, {"conv2d", "_convolution_mode"})) return convolution(image, 6);
+    if (is_one_of(name, {"_convolution", "convolution"}) && !at(6).toBool())
+      return convolution(image, 8);
+    if (name == "batch_norm") return batch_norm(image);
+    if (name == "group_norm") return group_norm(image);
+    if (is_one_of(name, {"max_pool2d", "max_pool2d_with_indices"}))
+      return pooling(Op::max_pool, image);
+    if (name == "avg_pool2d") return pooling(Op::average_pool, image);
+    if (is_one_of(name, {"adaptive_avg_pool2d", "adaptive_max_pool2d"}))
+      return adaptive_pooling(image);
+    throw unknown();
   }
 
   Value activation(const std::string& name) {
@@ -275,8 +340,19 @@ class TorchTranslator {
                    "clone", "detach", "to", "alias", "feature_dropout", "alpha_dropout"})) {
       return graph.reshape(x(), output_shape());
     }
-    if (is_one_of(name, {"conv2d", "_convolution_mode"})) return convolution(6);
-    if (is_one_of(name, {"_convolution", "convolution"}) && !at(6).toBool()) return convolution(8);
+    if (name.find("conv") != std::string::npos || name.find("pool") != std::string::npos ||
+        is_one_of(name, {"batch_norm", "group_norm"}))
+      return on_image(graph, x(), batch_axis_,
+                      [&](Value image) { return image_layer(name, image); });
+    if (is_one_of(name, {"matmul", "bmm"}) && is_live(at(1)))
+      return graph.combine(Op::matmul, x(), value(at(1)));
+    if (name == "scaled_dot_product_attention")
+      return attention(graph, x(), value(at(1)), value(at(2)),
+                       at(6).isNone() ? std::nullopt : std::optional(real(6)));
+    if (name == "pow") return power(graph, x(), real(1));
+    if (is_one_of(name, {"linalg_vector_norm", "norm"}) && real(1, 2) == 2)
+      return length_along(graph, x(), axes(2), at(3).toBool());
+    if (name == "sum") return summed(graph, x(), axes(1), at(2).toBool());
     if (name == "linear")
       return weighted(graph, {.op = Op::dense, .inputs = {x()}}, weight(1), optional_weight(2));
     if (name == "matmul" || name == "mm")
@@ -284,30 +360,25 @@ class TorchTranslator {
     if (name == "addmm")
       return weighted(graph, {.op = Op::dense, .inputs = {value(at(1))}},
                       weight(2).transposed({1, 0}), weight(0));
-    if (name == "batch_norm") return batch_norm();
     if (name == "layer_norm") return layer_norm();
-    if (is_one_of(name, {"max_pool2d", "max_pool2d_with_indices"})) return pooling(Op::max_pool);
-    if (name == "avg_pool2d") return pooling(Op::average_pool);
-    if (is_one_of(name, {"adaptive_avg_pool2d", "adaptive_max_pool2d"})) return adaptive_pooling();
-    if (name == "mean" || name == "amax") {
-      Shape axes = at(1).toIntVector();
-      for (std::int64_t& listed : axes) listed = own_axis(listed, rank());
-      return reduced(graph, name == "mean" ? Op::mean : Op::max, x(), axes, at(2).toBool());
-    }
+    if (name == "mean" || name == "amax")
+      return reduced(graph, name == "mean" ? Op::mean : Op::max, x(), axes(1), at(2).toBool());
     if (name == "pad" || name == "constant_pad_nd") return pad();
-    if (is_one_of(name, {"permute", "transpose", "slice", "cat", "concat"}))
+    if (is_one_of(name, {"permute", "transpose", "select", "slice", "cat", "concat"}))
       return rearrangement(name);
     return activation(name);
   }
 
   std::int64_t batch_;
+  BatchAxis batch_axis_;
+  std::int64_t skipped_;  ///< The leading axes that are no part of a sample.
   std::map<const void*, Value> values_;
   const Call* call_ = nullptr;
 };
 
 }  // namespace
 
-Graph record_graph(const at::Tensor& input,
+Graph record_graph(const at::Tensor& input, BatchAxis batch,
                    const std::function<std::vector<at::Tensor>(const at::Tensor&)>& forward) {
   Recording watched;
   std::vector<at::Tensor> outputs;
@@ -324,11 +395,14 @@ Graph record_graph(const at::Tensor& input,
     recording = &watched;
     outputs = forward(input);
   }
-  TorchTranslator translator(input);
+  TorchTranslator translator(input, batch);
   for (const Call& call : watched.calls) translator.add(call);
   for (const at::Tensor& output : outputs) {
-    translator.graph.add_output(fmt::format("output_{}", translator.graph.outputs().size()),
-                                translator.value(output));
+    translator.graph.add_output(
+        fmt::format("output_{}", translator.graph.outputs().size()),
+        translator.graph.reshape(
+            translator.value(output),
+            output.sizes().slice(std::min<std::int64_t>(1, output.dim())).vec()));
   }
   return translator.graph;
 }

@@ -114,8 +114,8 @@ std::vector<Matrix> TorchScript::run(const Matrix& rows, const Shape& shape) con
   return outputs;
 }
 
-Graph TorchScript::record(const Shape& shape, Index batch) const {
-  return record_graph(to_tensor(Matrix::Zero(batch, size_of(shape)), shape).cpu(),
+Graph TorchScript::record(const Shape& shape, Index batch, BatchAxis axis) const {
+  return record_graph(to_tensor(Matrix::Zero(batch, size_of(shape)), shape).cpu(), axis,
                       [&](const at::Tensor& input) { return state_->forward(input); });
 }
 

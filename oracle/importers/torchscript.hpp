@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "core/matrix.hpp"
+#include "oracle/graph/compose.hpp"
 #include "oracle/graph/function.hpp"
 
 namespace faultline::oracle {
@@ -17,7 +18,7 @@ class TorchScript {
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const;
   /// Records one forward pass as a graph. Throws `GraphError` on an operator that the graph cannot
   /// express. The caller compares the result with the module before trusting it.
-  [[nodiscard]] Graph record(const Shape& shape, Index batch) const;
+  [[nodiscard]] Graph record(const Shape& shape, Index batch, BatchAxis axis) const;
 
  private:
   struct State;

@@ -10,7 +10,10 @@
 #include "core/text.hpp"
 #include "data/formats/ini.hpp"
 #include "data/formats/npy.hpp"
+#include "oracle/importers/hub.hpp"
 #include "oracle/importers/identify.hpp"
+#include "oracle/importers/pretrained.hpp"
+#include "oracle/models/stated_settings.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -84,11 +87,26 @@ void set_scaling(const IniEntry& entry, Card& card) {
     card.pixel_mean = resolve_stored(entry.value, card.source.parent_path());
 }
 
+void set_resizing(const IniEntry& entry, Card& card) {
+  data::Resizing& resizing = card.resizing ? *card.resizing : card.resizing.emplace();
+  const auto is_second = [&](std::string_view first, std::string_view second) {
+    return choice_of(entry, std::array{first, second}) == 1;
+  };
+  if (entry.key == "filter")
+    resizing.filter = static_cast<data::Filter>(choice_of(entry, data::kFilterNames));
+  if (entry.key == "antialias") resizing.antialias = is_second("no", "yes");
+  if (entry.key == "crop_offset") resizing.floors_crop = is_second("round", "floor");
+  if (entry.key != "shorter_side" && entry.key != "stretch_to") return;
+  resizing.size = size_in(entry);
+  resizing.keeps_aspect = entry.key == "shorter_side";
+}
+
 void set(const IniEntry& entry, Card& card) {
   constexpr std::array<std::string_view, 3> kChannels{"grey", "rgb", "bgr"};
   const std::string& key = entry.key;
   if (key == "path") {
-    card.path = resolve_stored(entry.value, card.source.parent_path());
+    card.path = is_hub_name(entry.value) ? Path(entry.value)
+                                         : resolve_stored(entry.value, card.source.parent_path());
   } else if (key == "command") {
     card.command = entry.value;
   } else if (key == "timeout") {
@@ -97,6 +115,8 @@ void set(const IniEntry& entry, Card& card) {
     card.layout = static_cast<Layout>(choice_of(entry, kLayoutNames));
   } else if (key == "resize") {
     card.resize = size_in(entry);
+  } else if (is_one_of(key, {"shorter_side", "stretch_to", "filter", "antialias", "crop_offset"})) {
+    set_resizing(entry, card);
   } else if (key == "channels") {
     card.channels = kChannels.at(choice_of(entry, kChannels));
   } else if (is_one_of(key, {"range", "mean", "std", "pixel_mean"})) {
@@ -121,7 +141,8 @@ void set(const IniEntry& entry, Card& card) {
       card.trust = Trust::members_too;
   } else {
     throw InputError(entry.place, "a model card has no key " + quote(key),
-                     "Its keys are: path, command, timeout, layout, resize, channels, range, mean, "
+                     "Its keys are: path, command, timeout, layout, resize, shorter_side, "
+                     "stretch_to, filter, antialias, crop_offset, channels, range, mean, "
                      "std, pixel_mean, output, outputs, labels, other_outputs, guessed, trust.");
   }
 }
@@ -143,9 +164,24 @@ std::string shell_word(const std::string& text) {
 
 }  // namespace
 
-Card card_for(const Path& path) {
-  return identify_model(path) == ModelFormat::card ? read_card(data::open_stream(path), path)
-                                                   : Card{.source = path, .path = path};
+Card card_for(const Path& path, Monitor* monitor) {
+  const bool is_card = !is_hub_name(path) && identify_model(path) == ModelFormat::card;
+  Card card =
+      is_card ? read_card(data::open_stream(path), path) : Card{.source = path, .path = path};
+  if (!card.command.empty()) return card;
+  if (is_hub_name(card.path)) {
+    Monitor silent;
+    const std::string name = card.path;
+    card.path = hub_snapshot(name, monitor != nullptr ? *monitor : silent);
+    card.hub_name = name.substr(0, name.find('@')) + "@" + card.path.filename().native();
+  }
+  if (is_directory(card.path) && exists(card.path / kWeightsFile)) {
+    if (!is_card && card.hub_name.empty())
+      card.source = (card.path / ".").lexically_normal().parent_path();
+    card.path /= kWeightsFile;
+  }
+  add_stated_settings(card);
+  return card;
 }
 
 Card read_card(std::unique_ptr<data::Stream> stream, const Path& source) {
@@ -162,6 +198,13 @@ Card read_card(std::unique_ptr<data::Stream> stream, const Path& source) {
     throw InputError(source, "a model card needs either `path` or `command`",
                      "Write one of them, such as: path = model.onnx");
   }
+  if (keys.contains("shorter_side") && keys.contains("stretch_to"))
+    throw InputError(source, "it has both `shorter_side` and `stretch_to`", "Keep one of them.");
+  if (card.resizing && card.resize && card.resizing->size[0] > 0 &&
+      (card.resizing->size[0] < (*card.resize)[0] || card.resizing->size[1] < (*card.resize)[1]))
+    throw InputError(source,
+                     "its pictures are made smaller than the `resize` that is cut out of them",
+                     "Give the size that the model takes as `resize`.");
   return card;
 }
 
@@ -171,7 +214,7 @@ std::string card_text(const Card& card, const Path& destination) {
     text += fmt::format("{} = {}\n", key, value);
   };
   if (card.command.empty()) {
-    line("path", seen_from(destination, card.path));
+    line("path", card.hub_name.empty() ? seen_from(destination, card.path) : card.hub_name);
   } else {
     const bool moved = folder_of(card.source) != folder_of(destination);
     line("command",
@@ -184,6 +227,16 @@ std::string card_text(const Card& card, const Path& destination) {
   }
   if (card.layout) line("layout", kLayoutNames.at(static_cast<std::size_t>(*card.layout)));
   if (card.resize) line("resize", fmt::format("{}", fmt::join(*card.resize, "x")));
+  if (const auto& resizing = card.resizing) {
+    std::array<int, 2> size = resizing->size;
+    if (size[0] == 0 && resizing->keeps_aspect) size = card.resize.value_or(size);
+    if (size[0] > 0)
+      line(resizing->keeps_aspect ? "shorter_side" : "stretch_to",
+           fmt::format("{}", fmt::join(std::span(size).first(size[0] == size[1] ? 1 : 2), "x")));
+    line("filter", data::kFilterNames.at(static_cast<std::size_t>(resizing->filter)));
+    if (!resizing->antialias) line("antialias", "no");
+    if (resizing->floors_crop) line("crop_offset", "floor");
+  }
   if (card.channels) line("channels", *card.channels);
   if (card.scaling) {
     line("range", card.scaling->range);

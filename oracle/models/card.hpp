@@ -16,13 +16,15 @@ namespace faultline::oracle {
 struct Card {
   Path source;  ///< The card's own file, or the bare model file that it stands for.
   Path path;
+  std::string hub_name;  ///< Where `path` is in the Hub's cache: "hf:ORG/NAME@COMMIT".
   std::string command;
   const Subject* subject = nullptr;  ///< Stands in for the file, when it is set.
   double timeout = 120;
   std::optional<Layout> layout;
   std::optional<std::array<int, 2>> resize;  ///< Height and width.
-  std::optional<std::string> channels;       ///< "grey", "rgb" or "bgr".
-  std::optional<Scaling> scaling;            ///< Without `bgr` and `pixel_mean`.
+  std::optional<data::Resizing> resizing;
+  std::optional<std::string> channels;  ///< "grey", "rgb" or "bgr".
+  std::optional<Scaling> scaling;       ///< Without `bgr` and `pixel_mean`.
   std::optional<Path> pixel_mean;
   std::optional<std::string> output;
   std::optional<OutputKind> outputs;
@@ -32,10 +34,14 @@ struct Card {
   bool guessed_scaling = false;
   bool guessed_labels = false;
   Trust trust = Trust::named;
+  /// These two come from the settings beside the model.
+  std::vector<std::string> class_names;
+  bool has_scaling_from_settings = false;
 };
 
-/// Reads a card. For a bare model file, gives a card that states only its path.
-Card card_for(const Path& path);
+/// Reads a card, or makes one for a model's file, folder or name on the Hub. It has what the
+/// settings beside the model state. The monitor hears of downloads.
+Card card_for(const Path& path, Monitor* monitor = nullptr);
 /// Paths in the card count from the folder of `source`.
 Card read_card(std::unique_ptr<data::Stream> stream, const Path& source);
 /// The text of the card, to be saved as `destination`.

@@ -55,6 +55,7 @@ void Model::save_card(const Path& destination) const {
   full.guessed_labels = card.guessed_labels || card.labels.empty();
   full.layout = form.layout;
   full.resize = {height, width};
+  full.resizing = form.resizing;
   full.channels = channels == 1 ? "grey" : scaling.bgr ? "bgr" : "rgb";
   full.scaling = scaling;
   full.outputs = mapping.kind;

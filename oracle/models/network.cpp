@@ -11,6 +11,7 @@
 #include "oracle/importers/keras/file.hpp"
 #include "oracle/importers/onnx_file.hpp"
 #include "oracle/importers/onnx_graph.hpp"
+#include "oracle/importers/pretrained.hpp"
 #include "oracle/importers/torchscript.hpp"
 #include "oracle/selection/selector_file.hpp"
 
@@ -54,10 +55,12 @@ Graph verified(Graph graph, const Network& source, const Shape& shape) {
   return graph;
 }
 
-class KerasNetwork final : public Network {
+/// A model that runs as its graph.
+class GraphNetwork final : public Network {
  public:
-  KerasNetwork(Graph graph, const Path& path) : graph_(std::move(graph)), session_(graph_, path) {
-    facts = {.format = "Keras", .input = session_.input_shape(), .files = {path}};
+  GraphNetwork(Graph graph, const Path& path, std::string format)
+      : graph_(std::move(graph)), session_(graph_, path) {
+    facts = {.format = std::move(format), .input = session_.input_shape(), .files = {path}};
   }
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
     return session_.run(rows, shape);
@@ -169,7 +172,11 @@ class TorchScriptNetwork final : public Network {
   }
 
   [[nodiscard]] Graph graph(const Shape& shape) const override {
-    return verified(module_.record(shape, rows_alone_ ? 1 : 2), *this, shape);
+    try {
+      return verified(module_.record(shape, rows_alone_ ? 1 : 2, BatchAxis::first), *this, shape);
+    } catch (const GraphError&) {
+      return verified(module_.record(shape, 1, BatchAxis::anywhere), *this, shape);
+    }
   }
 
  private:
@@ -182,9 +189,11 @@ class TorchScriptNetwork final : public Network {
 std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images, Trust trust) {
   switch (identify_model(path)) {
     case ModelFormat::keras_hdf5:
-      return std::make_unique<KerasNetwork>(keras::import_hdf5(path, images), path);
+      return std::make_unique<GraphNetwork>(keras::import_hdf5(path, images), path, "Keras");
     case ModelFormat::keras_archive:
-      return std::make_unique<KerasNetwork>(keras::import_archive(path, images), path);
+      return std::make_unique<GraphNetwork>(keras::import_archive(path, images), path, "Keras");
+    case ModelFormat::pretrained:
+      return std::make_unique<GraphNetwork>(import_pretrained(path, images), path, "safetensors");
     case ModelFormat::onnx: return std::make_unique<OnnxNetwork>(path);
     case ModelFormat::torchscript:
       if (trust == Trust::data_only) {

@@ -41,8 +41,9 @@ std::string Scaling::describe() const {
 }
 
 Matrix preprocess(data::ImageView images, const InputForm& form, const Scaling& scaling) {
-  if (images.shape != form.image)
-    return preprocess(data::converted(images, form.image), form, scaling);
+  if (images.shape != form.image || form.resizing)
+    return preprocess(data::resized(images, form.image, form.resizing),
+                      {form.layout, form.image, form.tensor}, scaling);
   using Bytes = Eigen::Array<std::uint8_t, Eigen::Dynamic, 1>;
   using Stride = Eigen::InnerStride<>;
   const int channels = form.image.channels;
@@ -78,9 +79,9 @@ Matrix preprocess(data::ImageView images, const InputForm& form, const Scaling& 
 Value add_preprocessing(Graph& graph, const InputForm& form, const Scaling& scaling) {
   const Shape given = graph.shape(Graph::kInput);
   const auto [height, width, channels] = form.image;
-  Value x =
-      resampled(graph, Graph::kInput, data::resizing_filter(static_cast<int>(given[1]), height),
-                data::resizing_filter(static_cast<int>(given[2]), width));
+  const auto [down, across] = data::resizing_filters(
+      {static_cast<int>(given[1]), static_cast<int>(given[2]), 1}, form.image, form.resizing);
+  Value x = resampled(graph, Graph::kInput, down, across);
   Weight mixing = Weight::filled({channels, given[0], 1, 1}, 0);
   Weight shift = Weight::filled({height, width, channels}, 0);
   for (int c = 0; c < channels; ++c) {

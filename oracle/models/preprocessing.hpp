@@ -7,6 +7,7 @@
 
 #include "core/matrix.hpp"
 #include "data/images.hpp"
+#include "data/resize.hpp"
 #include "oracle/graph/graph.hpp"
 
 /// What stands between images and a network.
@@ -21,9 +22,12 @@ struct InputForm {
   Layout layout = Layout::nchw;
   data::ImageShape image;
   Shape tensor;  ///< One sample, as the network sees it.
+  /// Without it, images are stretched with antialiasing.
+  std::optional<data::Resizing> resizing;
 
   static InputForm of(Layout layout, data::ImageShape image);
   [[nodiscard]] bool planar() const { return layout == Layout::nchw || layout == Layout::flat_chw; }
+  bool operator==(const InputForm&) const = default;
 };
 
 /// x = (pixel / 255 * range - pixel_mean - mean) / deviation, in the network's channel order.

@@ -90,6 +90,22 @@ float roughness(data::ImageView image) {
          (255.0F * static_cast<float>(pixels.size()));
 }
 
+void Calibration::measure(std::span<const Verdict> verdicts, std::span<const int> labels) {
+  double right = 0;
+  double taken = 0;
+  double taken_right = 0;
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    const double hit = verdicts[i].label == labels[i] ? 1 : 0;
+    right += hit;
+    taken += verdicts[i].accepted() ? 1 : 0;
+    taken_right += verdicts[i].accepted() ? hit : 0;
+  }
+  images = static_cast<int>(verdicts.size());
+  accuracy = right / images;
+  accepted = taken / images;
+  accepted_accuracy = taken_right / std::max(1.0, taken);
+}
+
 RefereeNetwork::RefereeNetwork(std::string onnx, const std::string& name)
     : onnx_(std::move(onnx)), session_(open_own_network(onnx_, name)) {
   if (session_->output_names().size() != 2)
@@ -140,6 +156,18 @@ Vector Referee::pixel_knn_distance(const Matrix& crops, const Matrix& embeddings
   return (kth_distances(embeddings, real.at(label).embeddings, 1).cwiseAbs2() +
           pixel_distance.residuals(crops, embeddings))
       .cwiseSqrt();
+}
+
+FindingTests FindingTests::of(const Referee& referee) {
+  const PixelDistance& distance = referee.pixel_distance;
+  return {
+      [&](data::ImageView images, Referee::Depth depth) { return referee.assess(images, depth); },
+      [&](data::ImageView image) { return distance.shifted_crops(image); },
+      [&](data::ImageView images) {
+        const Matrix crops = distance.crops(images);
+        return ShiftedCrops{crops, distance.embeddings(crops)};
+      },
+      distance.radius()};
 }
 
 Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "data/formats/hdf5.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/models/classifier.hpp"
@@ -60,6 +61,9 @@ struct Calibration {
   /// The networks are taught to see through noise, so only this keeps noisy images out.
   float most_roughness = INFINITY;
   bool lacks_thresholds = false;  ///< An early file may lack the last two.
+
+  /// Sets the results, and no threshold.
+  void measure(std::span<const Verdict> verdicts, std::span<const int> labels);
 };
 
 /// Labels images independently of the tested models, and abstains when unsure.
@@ -115,6 +119,18 @@ struct Referee {
 
   static Referee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
   void save(data::Hdf5Writer& file) const;
+};
+
+/// What a search needs of a referee of any kind. It keeps a reference to that referee.
+struct FindingTests {
+  static FindingTests of(const Referee& referee);
+
+  std::function<std::vector<Verdict>(data::ImageView, Referee::Depth)> assess;
+  /// One image, as near duplicates are compared.
+  std::function<ShiftedCrops(data::ImageView)> shifted_crops;
+  /// Only the first of those crops, of each of many images.
+  std::function<ShiftedCrops(data::ImageView)> own_crops;
+  float radius = 0;
 };
 
 }  // namespace faultline::oracle

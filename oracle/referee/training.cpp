@@ -146,7 +146,28 @@ Vector set_distance_thresholds(Referee& referee, const data::ImageSet& held_out)
   return values_of(&Verdict::confidence);
 }
 
+FitOptions referee_fitting(const RefereeOptions& options, const std::string& name) {
+  return {.budget = options.budget,
+          .batch = 96,
+          .learning_rate = 5e-3,
+          .poses = {12, 0.12F, 0.08F},
+          .tones = true,
+          .reduced_precision = options.reduced_precision,
+          .stage = name == "judge" ? "referee's judge" : "referee's proxy",
+          .journal = options.journal.part(name)};
+}
+
 }  // namespace
+
+RefereeNetwork train_judge(const data::ImageSet& images, int class_count,
+                           const RefereeOptions& options, const Random& random, Monitor& monitor) {
+  const Graph fresh = make_judge(images.images.shape, class_count, options.judge_width,
+                                 random.fork("judge weights"));
+  return {
+      to_onnx(fit(fresh, images, referee_fitting(options, "judge"), random.fork("judge"), monitor)
+                  .graph),
+      "the referee's judge"};
+}
 
 void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out) {
   Calibration& calibration = referee.calibration;
@@ -169,21 +190,7 @@ void forget_images(Referee& referee, const data::HeldOutSplit& images) {
 }
 
 void measure_acceptance(Referee& referee, const data::ImageSet& held_out) {
-  Calibration& calibration = referee.calibration;
-  const std::vector<Verdict> verdicts = referee.assess(held_out.images);
-  double right = 0;
-  double accepted = 0;
-  double accepted_right = 0;
-  for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const double hit = verdicts[i].label == held_out.labels[i] ? 1 : 0;
-    right += hit;
-    accepted += verdicts[i].accepted() ? 1 : 0;
-    accepted_right += verdicts[i].accepted() ? hit : 0;
-  }
-  calibration.images = static_cast<int>(verdicts.size());
-  calibration.accuracy = right / calibration.images;
-  calibration.accepted = accepted / calibration.images;
-  calibration.accepted_accuracy = accepted_right / std::max(1.0, accepted);
+  referee.calibration.measure(referee.assess(held_out.images), held_out.labels);
 }
 
 void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller,
@@ -198,14 +205,7 @@ TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                              Monitor& monitor) {
   const data::ImageShape shape = images.train.images.shape;
   const auto train = [&](Graph graph, const std::string& name, double time_share) {
-    FitOptions fit_options{.budget = options.budget,
-                           .batch = 96,
-                           .learning_rate = 5e-3,
-                           .poses = {12, 0.12F, 0.08F},
-                           .tones = true,
-                           .reduced_precision = options.reduced_precision,
-                           .stage = name == "judge" ? "referee's judge" : "referee's proxy",
-                           .journal = options.journal.part(name)};
+    FitOptions fit_options = referee_fitting(options, name);
     if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;
     return fit(std::move(graph), images.train, fit_options, random.fork(name), monitor);
   };

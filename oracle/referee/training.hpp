@@ -22,6 +22,10 @@ struct TrainedReferee {
 TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
                              const RefereeOptions& options, const Random& random, Monitor& monitor);
 
+/// The judge alone, whose features can stand in for a pretrained backbone's.
+RefereeNetwork train_judge(const data::ImageSet& images, int class_count,
+                           const RefereeOptions& options, const Random& random, Monitor& monitor);
+
 /// Sets the proxy classifier's margin and the limit of roughness.
 void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out);
 

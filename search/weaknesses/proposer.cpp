@@ -180,7 +180,7 @@ Rule Proposer::with_all_its_classes(Rule rule) {
   return rule;
 }
 
-void Proposer::add_claim(Rule rule) {
+void Proposer::add_claim(const Rule& rule) {
   const TrialCounts counts(measured(rule, kRuleUnits), comparison_);
   Claim claim{comparison_, rule, counts.drop()};
   for (std::size_t i = 0; i < rule.edits.size(); ++i) {
@@ -231,6 +231,7 @@ bool Proposer::propose_from(std::vector<Rule> rules) {
 
 void Proposer::propose_unedited() {
   std::vector<const Trial*> seen;
+  seen.reserve(seen_.unedited.size());
   for (const Trial& trial : seen_.unedited) seen.push_back(&trial);
   const std::vector<Rule> groups = look_alike_rules(trials_.setup, seen_.unedited, comparison_);
   // A small budget must last for the edits too.

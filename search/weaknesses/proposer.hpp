@@ -59,7 +59,7 @@ class Proposer {
   Rule race(std::vector<Rule> rules);
   Rule without_needless_conditions(Rule rule);
   Rule with_all_its_classes(Rule rule);
-  void add_claim(Rule rule);
+  void add_claim(const Rule& rule);
 
   Trials& trials_;
   const Exploration& seen_;

@@ -18,6 +18,7 @@ constexpr std::size_t kPicturesPerSearched = 3;
 /// A batch holds about so many pixel values, so that a stop need not wait long for large images.
 constexpr std::size_t kBatchValues = 600'000;
 constexpr std::size_t kBatchesPerReport = 4;
+constexpr std::size_t kQueriesPerBaseline = 10;
 
 std::size_t batch_size(data::ImageShape shape) {
   return std::clamp<std::size_t>(kBatchValues / shape.size(), 1, 64);
@@ -64,13 +65,18 @@ Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
       (is_searched ? searched_ : held_out_)[labels[row]].push_back(row);
   }
   if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - clock.seconds());
+  if (!has_lone_model()) return;
+  // Each image costs a query for its baseline, so a small budget must use few of them often.
+  const std::size_t each =
+      std::max<std::size_t>(1, budget_ / kQueriesPerBaseline / searched_.size());
+  for (auto& [label, rows] : searched_) rows.resize(std::min(each, rows.size()));
 }
 
 void Trials::fit_budget_to_time(double seconds) {
   Rule some;
   if (!setup.ranges.empty()) some.edits = {{0}, {static_cast<int>(setup.ranges.size()) - 1}};
   Random random(0);
-  std::vector<Trial> timed = draw(some, 2 * thread_count() * batch_size(setup.shape), random);
+  std::vector<Trial> timed = draw(some, 2 * batch_size(setup.shape) * thread_count(), random);
   const Stopwatch clock;
   run(timed);
   const double rate = static_cast<double>(spent_) / std::max(1e-6, clock.seconds());

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include <utility>
 #include "core/text.hpp"
 #include "oracle/scores/flips.hpp"
 

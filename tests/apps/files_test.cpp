@@ -149,7 +149,7 @@ TEST_CASE("no result names its owner's folder or shows a training image, and a m
     const std::string report = contents(run / "report.html");
     int count = 0;
     for (std::size_t row = 0; row < training.count(); ++row) {
-      const std::string png = image_view(training[row], "")["png"];
+      const std::string png = image_view(training[row], "")["base64"];
       count += report.find(png.substr(0, 200)) == std::string::npos ? 0 : 1;
     }
     return count;

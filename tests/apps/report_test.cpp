@@ -22,7 +22,7 @@ onload = () => {
     verdict: page.querySelector("#verdict").innerText,
     text: page.body.innerText,
     funnel: all("#funnel .number").map(cell => Number(cell.textContent.replaceAll(",", ""))),
-    heat: all(".heat:not(.edits)").map(sum),
+    heat: all('.heat:not(.edits)').map(sum),
     lines: all("#timeline polyline").length,
     figures: all("figure").length,
     broken: all("img").filter(image => image.naturalWidth != 28).length,

@@ -1,6 +1,7 @@
 #include "data/dataset.hpp"
 #include "data/results/findings.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "oracle/detection/detect.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/apps/cli.hpp"

@@ -68,7 +68,8 @@ struct Bench {
                                    .referee = &file.referee,
                                    .discriminator = file.discriminator,
                                    .seeds = Random(0).choose(5000, dataset.training().count())});
-    search::Evaluator evaluator({&tested.front(), &tested.back()}, file.referee, file.class_names,
+    search::Evaluator evaluator({&tested.front(), &tested.back()},
+                                oracle::FindingTests::of(file.referee), file.class_names,
                                 file.shape, {.count = std::stoll(words.at(6))});
     Monitor silent;
     search::run(*method, evaluator, silent);

@@ -76,7 +76,7 @@ TEST_CASE("Keras 3 files match Keras in outputs and input gradients") {
 
 TEST_CASE("ONNX and TorchScript files match PyTorch in outputs and input gradients") {
   const Path folder = located("references") / "torch";
-  if (!lacks(folder)) CHECK(check_against_frameworks(folder) == 30);
+  if (!lacks(folder)) CHECK(check_against_frameworks(folder) == 37);
 }
 
 TEST_CASE("a file that cannot be run is named for what it is, with a way on") {

@@ -82,7 +82,7 @@ TEST_CASE("a paired interval covers the true difference 95 times in 100") {
   Random random(0);
   double least = 1;
   for (const int images : {20, 75, 600}) {
-    for (const auto [loss, gain] : {std::pair(0.02F, 0.02F), {0.3F, 0.1F}, {0.9F, 0.01F}}) {
+    for (const auto& [loss, gain] : {std::pair(0.02F, 0.02F), {0.3F, 0.1F}, {0.9F, 0.01F}}) {
       int covered = 0;
       for (int draw = 0; draw < kDraws; ++draw) {
         double lost = 0;

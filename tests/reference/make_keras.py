@@ -56,6 +56,7 @@ def residual():
     z = layers.SeparableConv2D(8, 3, strides=2, padding="same", activation="gelu")(x)
     x = layers.Concatenate()([y - z, layers.Average()([y, z]), layers.Maximum()([y, z])])
     x = layers.LayerNormalization()(layers.AveragePooling2D(2)(x))
+    x = layers.GroupNormalization(2)(x)
     x = layers.Dense(5, activation="selu")(x)
     return keras.Model(image, layers.Dense(3)(layers.GlobalMaxPooling2D()(x)))
 

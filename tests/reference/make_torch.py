@@ -62,6 +62,38 @@ class Modern(nn.Module):
         return self.head(y.permute(0, 2, 3, 1).mean([1, 2]))
 
 
+class Transformer(nn.Module):
+    """Its attention moves the batch axis, once as timm's does and once as torchvision's."""
+
+    def __init__(self):
+        super().__init__()
+        self.patches = nn.Conv2d(3, 8, 4, 4)
+        self.token = nn.Parameter(torch.randn(1, 1, 8))
+        self.qkv = nn.Linear(8, 24)
+        self.attention = nn.MultiheadAttention(8, 2)
+        self.head = nn.Linear(8, 3)
+
+    def forward(self, x):
+        x = self.patches(x).flatten(2).transpose(1, 2)
+        x = torch.cat([self.token.expand(x.shape[0], -1, -1), x], 1)
+        q, k, v = self.qkv(x).reshape(x.shape[0], 7, 3, 2, 4).permute(2, 0, 3, 1, 4).unbind(0)
+        mixed = functional.scaled_dot_product_attention(q, k, v) + (q @ k.transpose(-2, -1)) @ v
+        x = (x + mixed.transpose(1, 2).reshape(x.shape[0], 7, 8)).transpose(0, 1)
+        return self.head(self.attention(x, x, x, need_weights=False)[0].transpose(0, 1)[:, 0])
+
+
+class Norms(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3), nn.GroupNorm(2, 8))
+        self.head = nn.Linear(4, 3)
+
+    def forward(self, x):
+        first, second = self.stem(x).chunk(2, 1)
+        lengths = torch.linalg.vector_norm(first, 2.0, [2, 3])
+        return self.head(lengths / (second.pow(2).sum([2, 3]) + 1).pow(0.5))
+
+
 class OneAtATime(nn.Module):
     def __init__(self):
         super().__init__()
@@ -141,6 +173,11 @@ for version in (11, 14, 17, 20):
 for stem, kind in (("single", OneAtATime), ("exotic", Exotic)):
     small, x = prepare(stem, kind(), (1, 5, 6), white_box=stem == "single")
     export(small, x[:1], f"{stem}.any_batch.onnx")
+
+for stem, kind in (("transformer", Transformer), ("norms", Norms)):
+    module, x = prepare(stem, kind(), (3, 8, 12))
+    export(module, x[:1], f"{stem}.opset17.onnx")
+export(module, x[:1], "norms.opset20.onnx", 20)
 
 classic, x = prepare("classic", Classic(), (1, 12, 10))
 for version in (7, 9, 13):

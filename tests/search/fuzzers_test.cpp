@@ -41,7 +41,8 @@ Fuzzed fuzzed(const search::MethodEntry& method, const std::string& variant,
   const gan::GeneratorFile& file = bars_generator();
   std::vector<const oracle::Classifier*> models{&good, &weak};
   if (method.most_models == 1) models = {&weak};
-  search::Evaluator evaluator(models, file.referee, file.class_names, file.shape, {1500});
+  search::Evaluator evaluator(models, oracle::FindingTests::of(file.referee), file.class_names,
+                              file.shape, {1500});
   evaluator.keep_unvetted();
   const auto fuzzer =
       method.make({.real = real(),

@@ -50,8 +50,8 @@ data::Findings searched(const std::string& name, const Flawed& second, std::int6
   static const data::ImageSet real = bars(900);
   const gan::GeneratorFile& file = bars_generator();
   const Flawed first(0);
-  search::Evaluator evaluator({&first, &second}, file.referee, file.class_names, file.shape,
-                              {queries});
+  search::Evaluator evaluator({&first, &second}, oracle::FindingTests::of(file.referee),
+                              file.class_names, file.shape, {queries});
   Monitor silent;
   search::run(*search::method_named(name, 2).make({.generator = &file.require_generator("gen.h5"),
                                                    .real = real,
@@ -76,7 +76,8 @@ TEST_CASE("a model that answers NaN on a realistic image is found wrong, and tha
   const std::vector<std::size_t> row{file.referee.confirmed_rows(real).at(0)};
   Scripted model(Matrix::Zero(1, 3));
   model.answers.fill(oracle::kNotANumberScore);
-  search::Evaluator evaluator({&model}, file.referee, file.class_names, file.shape, {9});
+  search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
+                              file.shape, {9});
   search::EvaluatedBatch evaluated =
       evaluator.evaluate({real.select(row).images, {{.asked_class = real.labels[row[0]]}}});
   evaluator.commit(evaluated);
@@ -89,7 +90,8 @@ TEST_CASE("a small budget reaches every class, whatever the population") {
   const gan::GeneratorFile& file = bars_generator();
   const data::ImageSet real = bars(900);
   const Flawed model(11);
-  search::Evaluator evaluator({&model}, file.referee, file.class_names, file.shape, {200});
+  search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
+                              file.shape, {200});
   Monitor silent;
   search::run(*search::make_nsga2({.generator = &file.require_generator(""),
                                    .real = real,
@@ -122,7 +124,8 @@ TEST_CASE("a search asks in batches that mix classes and spaces, and a time limi
   const data::ImageSet real = bars(900);
   const auto found = [&](Budget budget, int population) {
     const Recorder recorder;
-    search::Evaluator evaluator({&recorder}, file.referee, file.class_names, file.shape, budget);
+    search::Evaluator evaluator({&recorder}, oracle::FindingTests::of(file.referee),
+                                file.class_names, file.shape, budget);
     StopsAfterRounds monitor;
     search::run(*search::make_nsga2({.generator = &file.require_generator(""),
                                      .real = real,
@@ -148,8 +151,8 @@ TEST_CASE("a stop ends a round before its next batch") {
   const data::ImageSet real = bars(900);
   const Flawed model(11);
   StopsAfter monitor(model);
-  search::Evaluator evaluator({&model}, file.referee, file.class_names, file.shape,
-                              {.seconds = 600});
+  search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
+                              file.shape, {.seconds = 600});
   search::run(*search::make_anchored({.real = real, .random = Random(0), .referee = &file.referee}),
               evaluator, monitor);
   CHECK(evaluator.funnel().queries < 500 + 32 * thread_count());
@@ -163,7 +166,8 @@ TEST_CASE("real images breed without the referee's verdicts") {
   oracle::Referee refusing = file.referee;
   refusing.calibration.most_roughness = 0;
   const auto failing = [&](const char* method) {
-    search::Evaluator evaluator({&first, &second}, refusing, file.class_names, file.shape, {8000});
+    search::Evaluator evaluator({&first, &second}, oracle::FindingTests::of(refusing),
+                                file.class_names, file.shape, {8000});
     Monitor silent;
     search::run(*search::method_named(method, 2).make(
                     {.real = real, .random = Random(0), .referee = &refusing}),
@@ -181,7 +185,8 @@ TEST_CASE("searches start from images that the referee never saw") {
   const std::vector<std::size_t> unseen = data::rows_absent_from(real.images, trained.images);
   const Flawed model(11);
   for (const char* method : {"anchored", "augment"}) {
-    search::Evaluator evaluator({&model}, file.referee, file.class_names, file.shape, {1000});
+    search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
+                                file.shape, {1000});
     Monitor silent;
     search::run(*search::method_named(method, 1).make(
                     {.real = real, .random = Random(0), .referee = &file.referee}),
@@ -239,7 +244,8 @@ TEST_CASE("the evaluator applies the four tests in order") {
   const Scripted right(Matrix{{5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}});
   const Scripted other(
       Matrix{{3, 0, 0}, {0, 2, 2.00001F}, {0, 2, 0}, {0, 2, 0}, {0, 2, 0}, {0, 0, 2}});
-  search::Evaluator evaluator({&right, &other}, file.referee, file.class_names, file.shape, {12});
+  search::Evaluator evaluator({&right, &other}, oracle::FindingTests::of(file.referee),
+                              file.class_names, file.shape, {12});
   search::EvaluatedBatch evaluated = evaluator.evaluate(candidates);
   search::EvaluatedBatch at_the_same_time = evaluator.evaluate(candidates);
   evaluator.commit(evaluated);

@@ -15,14 +15,14 @@ namespace {
 
 constexpr data::ImageShape kSpeckled{10, 10, 3};
 
-/// Random pixels, in which the class's own colour is 36 brighter than the other two.
+/// Random pixels, in which the class's own colour is 28 brighter than the other two.
 data::ImageSet speckles(std::size_t count) {
   data::ImageSet set{data::Images::blank(kSpeckled, count)};
   Random random(0);
   for (std::size_t row = 0; row < count; ++row) {
     set.labels.push_back(static_cast<int>(row % 3));
     for (std::size_t i = 0; std::uint8_t& pixel : set.images.writable(row))
-      pixel = random.below(81) + (i++ % 3 == row % 3 ? 36 : 0);
+      pixel = random.below(81) + (i++ % 3 == row % 3 ? 28 : 0);
   }
   return set;
 }

@@ -209,7 +209,16 @@ class LayerBuilder {
 
   Tensor layer_norm() {
     if (get("rms_scaling", false)) throw GraphError("rms_scaling is not supported");
-    Value x = standardised(graph_, x_.value, axes(), get("epsilon", 1e-3F));
+    const float epsilon = get("epsilon", 1e-3F);
+    Value x = x_.value;
+    if (const int groups = get("groups", 0); groups == 0) {
+      x = standardised(graph_, x, axes(), epsilon);
+    } else {
+      const Shape order = swapped_axes(graph_.shape(x).size(), 0, axes().at(0));
+      x = graph_.transpose(x, order);
+      x = standardised_groups(graph_, x, 0, groups < 0 ? graph_.shape(x)[0] : groups, epsilon);
+      x = graph_.transpose(x, order);
+    }
     if (const auto scale = take_if("scale"))
       x = graph_.combine(Op::multiply, x, constant_on_axes(*scale));
     if (const auto shift = take_if("center"))
@@ -399,7 +408,7 @@ class LayerBuilder {
     if (is_one_of(kind, {"Flatten", "Reshape", "Permute"})) return rearrangement();
     if (is_one_of(kind, {"Resizing", "UpSampling2D", "CenterCrop", "RandomCrop"}))
       return resizing();
-    if (kind == "LayerNormalization") return layer_norm();
+    if (kind == "LayerNormalization" || kind == "GroupNormalization") return layer_norm();
     if (kind == "Normalization") return normalization();
     if (kind == "ZeroPadding2D") return border("padding", 1);
     if (kind == "Cropping2D") return border("cropping", -1);

@@ -1,0 +1,250 @@
+#include "engine/edits/search.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/ranks.hpp"
+#include "core/text.hpp"
+#include "data/picture_reader.hpp"
+#include "data/transforms.hpp"
+#include "engine/edits/referee.hpp"
+#include "engine/figures/measurement.hpp"
+#include "engine/inputs/photos.hpp"
+#include "engine/runs/earlier_search.hpp"
+#include "engine/runs/resume.hpp"
+#include "engine/runs/run_writer.hpp"
+#include "engine/runs/search_plan.hpp"
+#include "engine/weaknesses/examples.hpp"
+#include "gan/quality.hpp"
+#include "search/edits.hpp"
+
+namespace faultline {
+namespace {
+
+/// The most of the time that is left which each stage may take, in their order. The search for
+/// findings has a first look, so that there soon are some, and then all that the others leave.
+constexpr double kReadingShare = 0.1;
+constexpr double kRefereeShare = 0.2;
+constexpr double kFirstLookShare = 0.06;
+constexpr double kMeasuringShare = 0.15;
+constexpr double kLookAlikeShare = 0.12;
+constexpr double kEditWeaknessShare = 0.7;
+
+bool names_a_generator(const SearchOptions& options) {
+  return !options.generator.path.empty() || !options.generator.draw_with.empty() ||
+         options.training.budget.count || options.training.budget.seconds;
+}
+
+class EditRun {
+ public:
+  EditRun(Inputs inputs, SearchOptions options, Job& job, const Stopwatch& clock)
+      : inputs_(std::move(inputs)),
+        options_(std::move(options)),
+        job_(job),
+        clock_(clock),
+        plan_(options_, search::kEditsMethod),
+        folder_{options_.output.path},
+        resuming_(options_.output) {
+    // A finding all but shows its source, so only a split that is named for training is kept back.
+    options_.show_sources |= inputs_.dataset.measuring_split() != data::Split::train;
+    folder_.claim(Outputs(job, options_.output, options_.data), inputs_.models.size(), false);
+    std::ignore = edit_ranges(options_, editing_shape(inputs_));
+  }
+
+  RunResult perform() {
+    const auto backbone = open_backbone(options_.referee, job_);
+    std::optional<EarlierSearch> earlier =
+        resuming_.is_asked ? EarlierSearch::in(folder_) : std::nullopt;
+    // The findings so far name rows of the sample, so it must not come out shorter.
+    decode_sample(inputs_, earlier ? std::nullopt : share_of_time(kReadingShare), job_);
+    const RefereeChoice choice(options_.referee, &inputs_.dataset, inputs_.models, job_);
+    RunResult start = description(choice);
+    if (const auto difference = earlier ? earlier->difference_from(start) : std::nullopt) {
+      resuming_.give_up(folder_.path, *difference + " has changed");
+      earlier.reset();
+    } else if (!earlier) {
+      folder_.require_no_orphans(resuming_);
+    }
+    if (const auto result = earlier ? earlier->finished_result(plan_.settings, job_) : std::nullopt)
+      return *result;
+
+    const data::ImageShape shape = editing_shape(inputs_);
+    const oracle::EmbeddingReferee referee =
+        fit_referee(backbone, inputs_, shape, options_, choice, share_of_time(kRefereeShare), job_);
+    start.referee = referee_info(referee, choice);
+    start.reliable = !gan::is_weak(referee.calibration());
+    search::Evaluator evaluator(classifiers_of(inputs_.models), referee.tests(),
+                                inputs_.dataset.class_names, shape, plan_.budget);
+    if (earlier) {
+      evaluator.resume(earlier->state(),
+                       searched_seconds_ = earlier_seconds_ = earlier->summary().seconds);
+      start.resumptions = earlier->summary().resumptions + 1;
+    }
+    return search_and_report(evaluator, referee, start);
+  }
+
+ private:
+  [[nodiscard]] std::optional<double> share_of_time(double share) const {
+    if (!plan_.budget.seconds) return {};
+    return share *
+           std::max(0.0, 0.99 * *plan_.budget.seconds - clock_.seconds() - earlier_seconds_ - 1);
+  }
+
+  [[nodiscard]] RunResult description(const RefereeChoice& choice) const {
+    RunResult result{describe_inputs(inputs_)};
+    const data::ImageSet& all = inputs_.dataset.whole_measuring();
+    std::string identity = all.is_listed() ? labels_hash(all) : identity_of(all);
+    for (std::size_t row = 0; all.is_listed() && row < all.count(); ++row)
+      identity += std::to_string(data::identity_checksum(all, row, true));
+    result.data.measuring_sha256 = sha256_of_text(identity);
+    result.command = job_.command();
+    result.method = search::kEditsMethod;
+    result.seed = options_.seed;
+    result.settings = plan_.settings;
+    result.referee = choice.info();
+    return result;
+  }
+
+  /// The measuring split, in the shape of the findings.
+  const data::ImageSet& sources() {
+    const data::ImageSet& real = inputs_.dataset.measuring();
+    const data::ImageShape shape = editing_shape(inputs_);
+    if (real.images.shape == shape) return real;
+    if (!scaled_)
+      scaled_ = {data::converted(real.images, shape), real.labels, real.groups, real.columns};
+    return *scaled_;
+  }
+
+  void search_for(std::optional<double> seconds, search::Method& method,
+                  search::Evaluator& evaluator, RunWriter& writer) {
+    evaluator.go_on(searched_seconds_, seconds);
+    if (job_.stop_requested() || method.is_over(evaluator)) return;
+    Stopwatch since_saved;
+    search::run(method, evaluator, job_, [&] {
+      if (since_saved.seconds() < resuming_.seconds) return;
+      writer.save();
+      since_saved = {};
+    });
+    searched_seconds_ = evaluator.seconds();
+    writer.save();
+  }
+
+  void find_weaknesses_with(const oracle::Backbone& backbone, search::Evaluator& evaluator) {
+    std::optional<Budget> budget = plan_.weakness_budget(0, usual_weakness_queries(inputs_));
+    if (!budget || job_.stop_requested()) return;
+    budget->seconds = share_of_time(kEditWeaknessShare);
+    double embedding_seconds = share_of_time(kLookAlikeShare).value_or(INFINITY);
+    const auto embed = [&](data::ImageView images) {
+      Matrix embeddings;
+      for (std::size_t row = 0; row < images.count(); row = embeddings.rows()) {
+        if (embedding_seconds <= 0 || job_.stop_requested()) return thumbnail_features(images);
+        const Stopwatch clock;
+        append_rows(embeddings, backbone.embed(images.slice(
+                                    row, std::min<std::size_t>(16, images.count() - row))));
+        embedding_seconds -= clock.seconds();
+      }
+      return embeddings;
+    };
+    FoundWeaknesses found = find_weaknesses(inputs_, options_, *budget, embed, job_);
+    if (!found.search) return;
+    data::save_weakness_images(found.images, folder_.weaknesses());
+    weaknesses_ = std::move(found);
+    std::vector<std::size_t> rows(sources().count());
+    std::iota(rows.begin(), rows.end(), 0);
+    evaluator.go_on(searched_seconds_, {});
+    add_examples(sources(), rows, Random(options_.seed), evaluator, weaknesses_,
+                 [&] { return job_.stop_requested() || share_of_time(1) == 0.0; });
+    searched_seconds_ = evaluator.seconds();
+  }
+
+  RunResult search_and_report(search::Evaluator& evaluator, const oracle::EmbeddingReferee& referee,
+                              const RunResult& start) {
+    std::vector<std::string> names(sources().files.size());
+    std::ranges::transform(sources().files, names.begin(), data::short_name);
+    evaluator.name_sources(std::move(names));
+    const std::optional<int> wrong = options_.method.wrong;
+    const std::unique_ptr<search::Method> method = search::make_edit_search(
+        {sources(), edit_ranges(options_, sources().images.shape),
+         Random(options_.seed).fork("search", evaluator.funnel().queries),
+         options_.method.population, wrong ? std::optional<Index>(*wrong - 1) : std::nullopt,
+         options_.show_sources});
+    Measurement measured = start;
+    RunWriter writer{.folder = folder_,
+                     .models = inputs_.models,
+                     .evaluator = evaluator,
+                     .method = *method,
+                     .weaknesses = weaknesses_,
+                     .start = start,
+                     .is_resumed = start.resumptions > 0,
+                     .appends = true,
+                     .job = job_};
+    const auto finish = [&](bool interrupted) {
+      evaluator.go_on(searched_seconds_, {});
+      writer.end_search();
+      data::Gallery gallery;
+      if (options_.show_sources) add_sources(evaluator.findings(), sources().images, gallery);
+      return writer.finish(interrupted, measured, findings_scores(evaluator.findings(), referee),
+                           {}, std::move(gallery));
+    };
+
+    job_.work_begins();
+    writer.begin();
+    search_for(share_of_time(kFirstLookShare), *method, evaluator, writer);
+    const data::Dataset& dataset = inputs_.dataset;
+    measured = measurement_of(start, answers_on(inputs_.models, dataset.whole_measuring(), dataset,
+                                                job_, share_of_time(kMeasuringShare)));
+    warn_of_stronger_models(referee.calibration(), measured, job_);
+    try {
+      find_weaknesses_with(referee.backbone(), evaluator);
+      search_for(share_of_time(1), *method, evaluator, writer);
+    } catch (const std::exception&) {
+      job_.warn("The search stopped early on an error. The findings up to then are kept.");
+      std::ignore = finish(true);
+      throw;
+    }
+    if (job_.stop_requested())
+      job_.warn("The search was interrupted. The findings up to then are kept.");
+    if (method->reached_goal())
+      job_.note("The search ended early: it had no edit to try, or its findings fill 500 MiB.");
+    return finish(job_.stop_requested());
+  }
+
+  Inputs inputs_;
+  SearchOptions options_;
+  Job& job_;
+  const Stopwatch& clock_;
+  SearchPlan plan_;
+  RunFolder folder_;
+  Resuming resuming_;
+  std::optional<data::ImageSet> scaled_;
+  FoundWeaknesses weaknesses_;
+  double earlier_seconds_ = 0;   ///< Of the search that is being resumed.
+  double searched_seconds_ = 0;  ///< For findings, those included.
+};
+
+}  // namespace
+
+bool may_search_edits(const SearchOptions& options) {
+  if (lower(options.method.name) == search::kEditsMethod) {
+    if (names_a_generator(options) || ranks::count() > 1)
+      throw InputError(
+          "--method", "edits uses no generator, and runs on one rank",
+          "Leave the generator's options and the launcher out, or choose another method.");
+    return true;
+  }
+  MethodOptions method = options.method;
+  method.pose = MethodOptions().pose;
+  const RunFolder folder{options.output.path};
+  const bool resumes_training =
+      options.output.resume && (exists(folder.generator()) || folder.is_in_training());
+  return !insists_on_method(method) && !names_a_generator(options) && !resumes_training &&
+         ranks::count() == 1;
+}
+
+RunResult search_edits(Inputs inputs, SearchOptions options, Job& job, const Stopwatch& clock) {
+  return EditRun(std::move(inputs), std::move(options), job, clock).perform();
+}
+
+}  // namespace faultline

@@ -1,0 +1,78 @@
+#include "oracle/detection/samples.hpp"
+
+#include <map>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "data/picture_reader.hpp"
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
+#include "oracle/models/model.hpp"
+
+namespace faultline::oracle {
+
+/// A longer picture is scaled down to this, so that a sample fits in memory.
+constexpr int kLongestSampledSide = 800;
+
+Sample::Sample(const data::Dataset& dataset, std::size_t count)
+    : set_(data::sample_of(dataset.measuring(), count, Random(0))), pictures_(set_.files.size()) {
+  if (set_.files.empty()) return;
+  const auto keep = [&](std::size_t row, const data::Images& picture) {
+    pictures_[row] = std::make_shared<data::Images>(
+        data::converted(picture, data::fitted(picture.shape, kLongestSampledSide)));
+  };
+  *this = select(
+      data::PictureReader(dataset.skippable_among).read(set_.files, keep, kLongestSampledSide / 4));
+}
+
+Sample Sample::select(std::span<const std::size_t> rows) const {
+  Sample some;
+  some.set_ = set_.select(rows);
+  for (const std::size_t row : rows.first(some.set_.files.size()))
+    some.pictures_.push_back(pictures_[row]);
+  return some;
+}
+
+Sample Sample::of_few_classes(std::size_t each, std::size_t count) const {
+  if (set_.labels.empty()) return *this;
+  std::vector<std::size_t> rows;
+  for (const auto& members : set_.rows_by_class(std::ranges::max(set_.labels) + 1)) {
+    if (rows.size() < count)
+      std::copy_n(members.begin(), std::min(each, members.size()), std::back_inserter(rows));
+  }
+  return select(rows);
+}
+
+Sample Sample::first(std::size_t count) const {
+  std::vector<std::size_t> rows(std::min(count, set_.count()));
+  std::iota(rows.begin(), rows.end(), 0);
+  return select(rows);
+}
+
+std::vector<Matrix> Sample::outputs(const Network& network, const InputForm& form,
+                                    const Scaling& scaling) const {
+  if (pictures_.empty()) return run_network(network, set_.images, form, scaling);
+  data::Images images = data::Images::blank(form.image, pictures_.size());
+  parallel_for(pictures_.size(), [&](std::size_t row) {
+    std::ranges::copy(data::resized(*pictures_[row], form.image, form.resizing).pixels,
+                      images.writable(row).begin());
+  });
+  return run_network(network, images, {form.layout, form.image, form.tensor}, scaling);
+}
+
+data::Images Sample::as_shape(data::ImageShape shape) const {
+  data::Images images =
+      data::converted(pictures_.empty() ? set_.images : data::Images{shape, {}}, shape);
+  for (const auto& picture : pictures_) images.append(data::converted(*picture, shape));
+  return images;
+}
+
+bool Sample::loses_pixels_in(data::ImageShape shape) const {
+  const auto loses = [&](data::ImageShape own) {
+    return own.area() > shape.area() || own.height * shape.width != own.width * shape.height;
+  };
+  return loses(set_.images.shape) ||
+         std::ranges::any_of(pictures_, [&](const auto& picture) { return loses(picture->shape); });
+}
+
+}  // namespace faultline::oracle

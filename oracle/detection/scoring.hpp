@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "oracle/detection/attempts.hpp"
+
+/// Ranking the ways to feed a model.
+namespace faultline::oracle {
+
+/// Sets each attempt's accuracy and losses.
+void score(std::vector<Attempt>& attempts, std::span<const int> labels);
+double answered_share(const Attempt& made);
+
+/// The scored attempts that are worth a larger sample, in their order: at most `most`, and those
+/// whose accuracy is within `gap` of the best.
+std::vector<Attempt> shortlist(std::vector<Attempt> attempts, double gap, std::size_t most);
+
+/// Keeps the scored attempts that fit about as well as the best, and puts the plainest first. A
+/// small sample cannot tell close ones apart.
+void keep_best(std::vector<Attempt>& attempts, bool is_small_sample);
+
+}  // namespace faultline::oracle

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "oracle/models/card.hpp"
+
+namespace faultline::oracle {
+
+/// Fills in what the card leaves open from timm's or transformers' settings beside its model.
+void add_stated_settings(Card& card);
+
+}  // namespace faultline::oracle

@@ -1,0 +1,97 @@
+#include "oracle/referee/backbone.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "data/formats/hdf5.hpp"
+#include "oracle/graph/session.hpp"
+#include "oracle/importers/identify.hpp"
+#include "oracle/importers/pretrained.hpp"
+#include "oracle/models/preprocessing.hpp"
+
+namespace faultline::oracle {
+
+/// Eleven patches a side are twice as quick as sixteen, and nearly as good.
+constexpr int kDinoSide = 154;
+constexpr std::size_t kMostCachedEmbeddings = 20'000;
+
+Backbone::Backbone(const Card& card, const Path& cache_folder)
+    : name_(card.hub_name.empty() ? last_name(card.source) : card.source.native().substr(3)) {
+  if (card.path.empty() || identify_model(card.path) != ModelFormat::pretrained || !card.scaling ||
+      !card.resize)
+    throw InputError(card.source,
+                     "a backbone needs safetensors, and settings that state its preprocessing",
+                     "Give --backbone hf:ORG/NAME, a folder of such a model's files, or none.");
+  data::ImageShape shape{(*card.resize)[0], (*card.resize)[1], 3};
+  if (require_known_architecture(card.path.parent_path() / kSettingsFile, card.source) == "dinov2")
+    shape.height = shape.width = std::min(shape.height, kDinoSide);
+  const auto session =
+      std::make_shared<Session>(import_pretrained(card.path, shape, Head::features), name_);
+  // The whole picture is used, since a crop could hide what an edit did.
+  features_ = [session, form = InputForm::of(Layout::nchw, shape),
+               scaling = *card.scaling](data::ImageView images) {
+    return session->run(preprocess(images, form, scaling))[0];
+  };
+  sha256_ = sha256_of_file(card.path);
+  cache_ = cache_folder / fmt::format("{:.24}.h5", sha256_of_text(sha256_ + shape.describe() +
+                                                                  card.scaling->describe()));
+  load_cache();
+}
+
+void Backbone::load_cache() {
+  if (!exists(cache_)) return;
+  try {
+    const data::Hdf5Reader file(cache_);
+    const std::vector<std::string> keys = file.read("images").texts;
+    const Matrix rows = file.read_matrix("embeddings");
+    if (rows.rows() != std::ssize(keys) || keys.size() > kMostCachedEmbeddings) return;
+    for (Index row = 0; row < rows.rows(); ++row) known_[keys[row]] = rows.row(row);
+  } catch (const InputError&) {
+    known_.clear();  // It is written afresh.
+  }
+}
+
+void Backbone::save_cache() const {
+  const std::scoped_lock lock(mutex_);
+  if (cache_.empty() || !has_news_) return;
+  std::vector<std::string> keys;
+  Matrix rows(known_.size(), known_.begin()->second.size());
+  for (const auto& [key, embedding] : known_) {
+    rows.row(std::ssize(keys)) = embedding;
+    keys.push_back(key);
+  }
+  data::Hdf5Writer file(Packing::quick);
+  file.write("images", keys);
+  file.write("embeddings", rows);
+  try {
+    require_writable(cache_);
+    write_file(cache_, file.bytes());
+  } catch (const InputError&) {
+    return;
+  }
+  has_news_ = false;
+}
+
+Matrix Backbone::embed(data::ImageView images) const {
+  std::vector<RowVector> rows(images.count());
+  parallel_for(rows.size(), [&](std::size_t row) {
+    const std::string key =
+        fmt::format("{:.24} {}", faultline::sha256(images[row].pixels), images.shape.width);
+    std::unique_lock lock(mutex_);
+    if (const auto found = known_.find(key); found != known_.end()) {
+      rows[row] = found->second;
+      return;
+    }
+    lock.unlock();
+    rows[row] = features_(images[row]).row(0).normalized();
+    lock.lock();
+    known_[key] = rows[row];
+    has_news_ = true;
+  });
+  Matrix embeddings(rows.size(), rows.empty() ? 0 : rows[0].size());
+  for (Index row = 0; row < embeddings.rows(); ++row) embeddings.row(row) = rows[row];
+  return embeddings;
+}
+
+}  // namespace faultline::oracle

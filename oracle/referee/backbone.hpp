@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "core/matrix.hpp"
+#include "oracle/models/card.hpp"
+
+namespace faultline::oracle {
+
+/// A frozen network's embeddings, each of which is computed once.
+class Backbone {
+ public:
+  /// The pretrained network of a card. Its embeddings are kept in `cache_folder` between runs.
+  Backbone(const Card& card, const Path& cache_folder);
+  Backbone(std::string name, std::function<Matrix(data::ImageView)> features)
+      : name_(std::move(name)), features_(std::move(features)) {}
+
+  /// A row of length 1 for each image. Several threads may call it.
+  [[nodiscard]] Matrix embed(data::ImageView images) const;
+  /// Adds those so far to the cache. Failing that costs only time, so it is no error.
+  void save_cache() const;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Of its weights. Empty for a network that we trained.
+  [[nodiscard]] const std::string& sha256() const { return sha256_; }
+
+ private:
+  void load_cache();
+
+  std::string name_;
+  std::function<Matrix(data::ImageView)> features_;
+  std::string sha256_;
+  Path cache_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, RowVector> known_;  ///< By a hash of the image.
+  mutable bool has_news_ = false;
+};
+
+}  // namespace faultline::oracle

@@ -1,0 +1,139 @@
+#include "oracle/referee/embedding_referee.hpp"
+
+#include <Eigen/Cholesky>
+
+#include <cmath>
+
+#include "data/duplicates.hpp"
+#include "data/sets.hpp"
+#include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/probabilities.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+constexpr std::array kRidges{0.03F, 0.1F, 0.3F, 1.0F};
+constexpr float kLeastOdds = 4;
+/// The shares of held-out images that are as near to the real ones as a finding must be.
+constexpr double kNearOtherPictures = 0.99;
+constexpr double kNearOwnPicture = 0.9;
+constexpr std::size_t kEditedForCalibration = 150;
+constexpr int kMostSharpenings = 20;
+
+}  // namespace
+
+EmbeddingReferee::EmbeddingReferee(std::shared_ptr<const Backbone> backbone, data::ImageSet real,
+                                   const Matrix& embeddings, int class_count, float strictness,
+                                   std::shared_ptr<const Classifier> labeller)
+    : backbone_(std::move(backbone)), labeller_(std::move(labeller)), real_(std::move(real)) {
+  // A near duplicate would give the answer for a picture that is left out.
+  const std::vector<std::size_t> pictures = data::DuplicateGroups::of(real_).first_rows();
+  real_ = real_.select(pictures);
+  embeddings_ = embeddings(pictures, Eigen::all);
+  Matrix targets = Matrix::Zero(embeddings_.rows(), class_count);
+  for (Index row = 0; row < targets.rows(); ++row) targets(row, real_.labels[row]) = 1;
+  knows_single_pictures_ = real_.count() < 2 * real_.present_classes().size();
+  calibrate(knows_single_pictures_ ? fit_means(targets) : fit_ridge(targets), strictness);
+}
+
+/// Ridge regression's answer for each image, had it been left out, follows from its leverage.
+EmbeddingReferee::HeldOut EmbeddingReferee::fit_ridge(const Matrix& targets) {
+  const RowVector centre = embeddings_.colwise().mean();
+  const RowVector shares = targets.colwise().mean();
+  const Matrix centred = embeddings_.rowwise() - centre;
+  const Matrix products = centred.transpose() * centred;
+  HeldOut best{{},
+               kth_distances(embeddings_, embeddings_, 2),
+               real_.labels,
+               labeller_ ? real_.images : data::Images()};
+  for (const float ridge : kRidges) {
+    const Matrix solved =
+        Matrix(products + ridge * Matrix::Identity(products.rows(), products.cols()))
+            .llt()
+            .solve(Matrix(centred.transpose()));
+    const Matrix weights = solved * targets;
+    const Vector leverages = centred.cwiseProduct(solved.transpose()).rowwise().sum().array() +
+                             1 / static_cast<float>(centred.rows());
+    const Matrix errors = targets - Matrix((centred * weights).rowwise() + shares);
+    const Matrix left_out = targets - Matrix(errors.array().colwise() / (1 - leverages.array()));
+    if (best.scores.size() > 0 &&
+        accuracy(left_out, best.labels) < accuracy(best.scores, best.labels))
+      continue;
+    best.scores = left_out;
+    weights_ = weights;
+    offsets_ = shares - centre * weights;
+  }
+  return best;
+}
+
+/// With one picture of a class, all that can be told is whether an edit still looks like it.
+EmbeddingReferee::HeldOut EmbeddingReferee::fit_means(const Matrix& targets) {
+  weights_ = embeddings_.transpose() * targets;
+  for (auto column : weights_.colwise()) column.normalize();
+  offsets_ = RowVector::Zero(targets.cols());
+  Random random(0);
+  const data::ImageSet some = data::sample_of(real_, kEditedForCalibration, random);
+  const data::EditRanges ranges = data::usual_ranges(some.images.shape);
+  std::vector<data::Edits> edits(some.count());
+  for (data::Edits& one : edits) {
+    for (const std::size_t range : random.choose(2, ranges.size()))
+      one[ranges[range].edit] = random.uniform() * ranges[range].limit;
+  }
+  data::Images images = data::edited(some.images, edits);
+  const Matrix embeddings = backbone_->embed(images);
+  return {scores_of(embeddings), kth_distances(embeddings, embeddings_, 1), some.labels,
+          std::move(images)};
+}
+
+void EmbeddingReferee::calibrate(const HeldOut& held_out, float strictness) {
+  // Labels are softened as Platt's are, or scores that are all right would ask for certainty.
+  const double doubt = 1 / static_cast<double>(held_out.labels.size() + 2);
+  double least_loss = INFINITY;
+  for (int step = 0; step <= kMostSharpenings; ++step) {
+    const float sharpness = std::pow(1.25F, static_cast<float>(step));
+    const Matrix answers = log_softmax(held_out.scores * sharpness);
+    const double loss = std::lerp(cross_entropy(answers, held_out.labels), -answers.mean(), doubt);
+    if (loss < least_loss) std::tie(least_loss, sharpness_) = std::pair(loss, sharpness);
+  }
+  calibration_.confidence = 1 / (1 + std::exp(-strictness) / kLeastOdds);
+  calibration_.max_distance.features =
+      quantile(held_out.distances, knows_single_pictures_ ? kNearOwnPicture : kNearOtherPictures);
+  calibration_.measure(verdicts_of(held_out.images, held_out.scores, held_out.distances),
+                       held_out.labels);
+}
+
+Matrix EmbeddingReferee::scores_of(const Matrix& embeddings) const {
+  return (embeddings * weights_).rowwise() + offsets_;
+}
+
+std::vector<Verdict> EmbeddingReferee::verdicts_of(data::ImageView images, const Matrix& scores,
+                                                   const Vector& distances) const {
+  const Matrix answers =
+      labeller_ ? labeller_->log_probabilities(images) : log_softmax(scores * sharpness_);
+  std::vector<Verdict> verdicts(answers.rows());
+  for (Index row = 0; Verdict& verdict : verdicts) {
+    verdict.label = top_class(answers, row);
+    verdict.confidence = std::exp(answers(row, verdict.label));
+    verdict.knn_distance.features = distances[row++];
+    verdict.realistic = verdict.knn_distance.features <= calibration_.max_distance.features;
+    verdict.sure = verdict.confidence >= calibration_.confidence;
+  }
+  return verdicts;
+}
+
+std::vector<Verdict> EmbeddingReferee::assess(data::ImageView images) const {
+  if (images.count() == 0) return {};
+  const Matrix embeddings = backbone_->embed(images);
+  return verdicts_of(images, scores_of(embeddings), kth_distances(embeddings, embeddings_, 1));
+}
+
+FindingTests EmbeddingReferee::tests() const {
+  const auto crops = [this](data::ImageView images) {
+    const Matrix embeddings = backbone_->embed(images);
+    return ShiftedCrops{embeddings, embeddings};
+  };
+  return {[this](data::ImageView images, Referee::Depth /*depth*/) { return assess(images); },
+          crops, crops, kRadius};
+}
+
+}  // namespace faultline::oracle

@@ -1,0 +1,207 @@
+#include "search/edits.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.hpp"
+#include "oracle/scores/probabilities.hpp"
+#include "search/candidates.hpp"
+#include "search/evolution.hpp"
+
+namespace faultline::search {
+namespace {
+
+/// A genome is the shares of so many ranges, and then which ranges those are.
+constexpr int kEditSlots = 3;
+constexpr int kEditPopulation = 6;
+constexpr std::size_t kEditGenerations = 3;
+constexpr std::size_t kSourcesAtOnce = 10;
+/// A smaller share of a range is no edit.
+constexpr float kLeastShare = 0.12F;
+constexpr float kCostOfAnEdit = 0.1F;
+constexpr Breeding kEditBreeding{
+    .crossover_index = 5, .mutation = 0.25, .mutation_index = 3, .whole_genes = kEditSlots};
+
+/// The search on one real image.
+class SourceSearch {
+ public:
+  SourceSearch(const EditSetup& setup, const Evaluator& evaluator, std::size_t source,
+               Random random)
+      : setup_(setup),
+        evaluator_(evaluator),
+        source_(source),
+        label_(setup.sources.labels[source]),
+        random_(random),
+        seed_(static_cast<std::uint32_t>(random_.bits())) {}
+
+  EvaluatedBatch run(std::size_t queries, std::size_t population) {
+    test(Matrix::Zero(1, Index{2} * kEditSlots));
+    const auto is_right = [&](const Matrix& answers) {
+      return oracle::answer_of(answers, 0) == label_;
+    };
+    const bool all_are_right = std::ranges::all_of(batch_.log_probabilities, is_right);
+    for (std::size_t done = 1;
+         all_are_right && !setup_.ranges.empty() && done < queries && !evaluator_.must_stop();
+         done = genes_.rows())
+      test(children(std::min(population, queries - done), population));
+    if (const auto row = mildest_failure(); row && (*row > 0 || setup_.offers_unedited))
+      evaluator_.ask_referee(batch_, std::array{*row});
+    return std::move(batch_);
+  }
+
+ private:
+  [[nodiscard]] data::Edits edits_of(const RowVector& genes) const {
+    data::Edits edits{.seed = seed_};
+    for (int slot = 0; slot < kEditSlots; ++slot) {
+      if (genes[slot] < kLeastShare) continue;
+      const data::EditRange& range = setup_.ranges.at(std::lround(genes[kEditSlots + slot]));
+      edits[range.edit] = genes[slot] * range.limit;
+    }
+    return edits;
+  }
+
+  [[nodiscard]] float strength_of(const data::Edits& edits) const {
+    float strength = 0;
+    for (const data::EditRange& range : setup_.ranges)
+      strength += range.share_in(edits) > 0 ? kCostOfAnEdit + range.share_in(edits) : 0;
+    return strength;
+  }
+
+  /// 0 for a failure. From 1 up where the models are right, by how sure the least sure one is.
+  [[nodiscard]] float fault_of(const std::vector<Matrix>& answers, Index row) const {
+    std::size_t right = 0;
+    bool is_sought = !setup_.wrong_model;
+    float least_margin = INFINITY;
+    for (Index model = 0; model < std::ssize(answers); ++model) {
+      const bool is_right = oracle::answer_of(answers[model], row) == label_;
+      right += is_right ? 1 : 0;
+      if (setup_.wrong_model.value_or(model) != model) continue;
+      is_sought = is_sought || !is_right;
+      least_margin = std::min(least_margin, oracle::margin(answers[model], row, label_));
+    }
+    if (is_sought && (right > 0 || answers.size() == 1) && is_failing(answers, row, label_))
+      return 0;
+    // Where all are wrong, a milder edit may well part them.
+    return right == answers.size() ? 2 - 1 / (1 + least_margin) : 1;
+  }
+
+  void test(const Matrix& genes) {
+    Candidates asked;
+    std::vector<data::Edits> edits;
+    for (const auto row : genes.rowwise()) {
+      asked.images.append(setup_.sources.images[source_]);
+      asked.origins.push_back({.asked_class = label_,
+                               .seed_index = static_cast<int>(source_),
+                               .edits = edits.emplace_back(edits_of(row))});
+    }
+    asked.images = data::edited(asked.images, edits);
+    const EvaluatedBatch more = evaluator_.ask_models(std::move(asked));
+    for (Index row = 0; row < genes.rows(); ++row)
+      append_rows(objectives_, Eigen::RowVector2f(fault_of(more.log_probabilities, row),
+                                                  strength_of(edits[row])));
+    append_rows(genes_, genes);
+    batch_.findings_seen = more.findings_seen;
+    batch_.candidates = joined(std::array{std::move(batch_.candidates), more.candidates});
+    batch_.outcomes.resize(genes_.rows(), Outcome::not_failing);
+    batch_.log_probabilities.resize(more.log_probabilities.size());
+    for (std::size_t model = 0; model < more.log_probabilities.size(); ++model)
+      append_rows(batch_.log_probabilities[model], more.log_probabilities[model]);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> mildest_failure() const {
+    std::optional<Index> best;
+    for (Index row = 0; row < objectives_.rows(); ++row) {
+      if (objectives_(row, 0) == 0 && (!best || objectives_(row, 1) < objectives_(*best, 1)))
+        best = row;
+    }
+    return best;
+  }
+
+  Matrix children(std::size_t count, std::size_t population) {
+    const auto last_range = static_cast<double>(setup_.ranges.size() - 1);
+    if (genes_.rows() == 1) {
+      return Matrix::NullaryExpr(static_cast<Index>(count), genes_.cols(),
+                                 [&](Index row, Index gene) {
+                                   if (gene >= kEditSlots)
+                                     return static_cast<float>(random_.below(setup_.ranges.size()));
+                                   return gene <= row % kEditSlots ? random_.uniform(0.4F, 1) : 0;
+                                 });
+    }
+    const Index edited = genes_.rows() - 1;
+    const Matrix parents = genes_.bottomRows(edited)(
+        best_rows(objectives_.bottomRows(edited), population), Eigen::all);
+    Bounds bounds{std::vector(genes_.cols(), 0.0), std::vector(kEditSlots, 1.0)};
+    bounds.upper.resize(genes_.cols(), last_range);
+    Matrix bred = breed(parents, bounds, kEditBreeding, count, random_);
+    // Half of the children are the mildest failure with less of it: one edit alone, or all weaker.
+    const std::optional<std::size_t> mildest = mildest_failure();
+    for (Index row = 0; mildest && 2 * row < bred.rows(); ++row) {
+      bred.row(row) = genes_.row(static_cast<Index>(*mildest));
+      auto shares = bred.row(row).head(kEditSlots);
+      const float own = shares[row % kEditSlots];
+      const bool stands_alone = own >= kLeastShare && (shares.array() >= kLeastShare).count() > 1;
+      shares *= stands_alone ? 0 : random_.uniform(0.3F, 0.85F);
+      if (stands_alone) shares[row % kEditSlots] = own;
+    }
+    // The source itself is known already.
+    for (auto child : bred.rowwise()) {
+      Index strongest = 0;
+      const float share = child.head(kEditSlots).maxCoeff(&strongest);
+      child[strongest] = std::max(share, kLeastShare);
+    }
+    return bred;
+  }
+
+  const EditSetup& setup_;
+  const Evaluator& evaluator_;
+  std::size_t source_;
+  int label_;
+  Random random_;
+  std::uint32_t seed_;
+  Matrix genes_;       ///< Of every image so far; the first is the source.
+  Matrix objectives_;  ///< The fault, and the strength.
+  EvaluatedBatch batch_;
+};
+
+class EditSearch final : public Method {
+ public:
+  explicit EditSearch(EditSetup setup)
+      : setup_(std::move(setup)), sources_(setup_.sources.count(), setup_.random.fork("sources")) {}
+
+  void step(Evaluator& evaluator) override {
+    const std::size_t population = setup_.population.value_or(kEditPopulation);
+    const std::vector<std::size_t> allowances =
+        evaluator.allowances(kSourcesAtOnce, 1 + kEditGenerations * population);
+    const std::vector<std::size_t> rows = sources_.next(allowances.size());
+    std::vector<EvaluatedBatch> batches(rows.size());
+    parallel_for(rows.size(), [&](std::size_t i) {
+      if (!evaluator.must_stop())
+        batches[i] =
+            SourceSearch(setup_, evaluator, rows[i], setup_.random.fork("source", searched_ + i))
+                .run(allowances[i], population);
+    });
+    for (EvaluatedBatch& batch : batches) evaluator.commit(batch);
+    searched_ += rows.size();
+    is_full_ = evaluator.findings().images.pixels.size() >= kMostFindingBytes;
+  }
+
+  [[nodiscard]] bool reached_goal() const override {
+    return is_full_ || (setup_.ranges.empty() && searched_ >= setup_.sources.count());
+  }
+
+ private:
+  static constexpr std::size_t kMostFindingBytes = 500 << 20;
+
+  EditSetup setup_;
+  Shuffler sources_;
+  std::size_t searched_ = 0;
+  bool is_full_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> make_edit_search(EditSetup setup) {
+  return std::make_unique<EditSearch>(std::move(setup));
+}
+
+}  // namespace faultline::search

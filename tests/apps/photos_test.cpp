@@ -1,0 +1,190 @@
+#include "data/formats/picture.hpp"
+#include "data/resize.hpp"
+#include "data/results/findings.hpp"
+#include "data/transforms.hpp"
+#include "oracle/graph/onnx_writer.hpp"
+#include "tests/apps/cli.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+constexpr std::size_t kPhotosInSplit = 150;
+
+/// Bars in the middle of oblong pictures, whose margins hold a bright bar of another class.
+const Path& photo_folder() {
+  static const Path folder = fixture("runs/photos", [](const Path& path) {
+    const data::ImageSet small = bars(2 * kPhotosInSplit + 1, {16, 16, 3}, 3, 5);
+    const data::Images large = data::converted(small.images, {80, 80, 3});
+    for (std::size_t row = 0; row < 2 * kPhotosInSplit; ++row) {
+      data::Images tall = data::select(large, std::array{row + 1, row, row + 1});
+      tall.shape.height *= 3;
+      if (row % 10 == 0) tall = data::select(large, std::array{row});
+      written(path / (row < kPhotosInSplit ? "train" : "val") / std::to_string(small.labels[row]) /
+                  (std::to_string(row) + ".png"),
+              data::encode_png(tall));
+    }
+  });
+  return folder;
+}
+
+/// For the middle of those pictures.
+Path photo_model(std::uint64_t seed) {
+  return fixture("runs/photo-" + std::to_string(seed) + ".onnx", [&](const Path& path) {
+    written(path, oracle::to_onnx(trained_on(bars(600, {16, 16, 3}), 3, 120, seed)));
+  });
+}
+
+Words photo_diff(const Path& data, const Path& run, const Words& more) {
+  return with({"diff", photo_model(1), photo_model(2), "--data", data, "-o", run, "--backbone",
+               source_file("tests/stored/pretrained/vit"), "--edit-queries", "500"},
+              more);
+}
+
+/// With a cache of its own, and no way to the Hub.
+Reply isolated(const Words& words, const Path& home,
+               const std::string& setting = "HF_HUB_OFFLINE=1") {
+  return run_program(with(
+      {"env", "-u", "HF_HUB_CACHE", "-u", "HF_HUB_OFFLINE", "-u", "HF_TOKEN", "no_proxy=*",
+       "HF_HOME=" + home.native(), "FAULTLINE_CACHE=" + home.native(), setting, located("program")},
+      words));
+}
+
+constexpr const char* kHubServer = R"(
+import hashlib, http.server, pathlib, sys
+class Hub(http.server.BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        _, _, name, _, _, file = self.path.split("/")
+        path = pathlib.Path(sys.argv[1], file)
+        body = path.read_bytes() if path.exists() else b""
+        self.send_response(200 if body else 404)
+        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("ETag", '"%s"' % hashlib.sha256(body).hexdigest())
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        broken = {"cut": body[:999], "changed": body[::-1]}
+        return broken.get(name, body) if file.endswith("tensors") else body
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+server = http.server.HTTPServer(("127.0.0.1", 0), Hub)
+pathlib.Path(sys.argv[2]).write_text(str(server.server_port))
+print("ready", file=sys.stderr, flush=True)
+server.serve_forever()
+)";
+
+}  // namespace
+
+TEST_SUITE_BEGIN("apps");
+
+TEST_CASE("a crop is worked out or read from a card, and applied to each picture as it is") {
+  const Json model = succeeded({"check", photo_model(1), "--data", photo_folder()})["models"][0];
+  CHECK_HAS(model["resizing"], "centre crop");
+  CHECK(model["accuracy"] > 0.95);
+  const auto accuracy_with = [](const std::string& lines) {
+    const Path card = written(scratch() / "m.ini", "path = " + photo_model(1).native() +
+                                                       "\nrange = 1\nresize = 16\n" + lines);
+    return succeeded(
+        {"predict", card, "--data", photo_folder(), "-o", scratch() / "p.npy"})["accuracy"];
+  };
+  CHECK(accuracy_with("shorter_side = 16\nfilter = bicubic") > 0.95);
+  CHECK(accuracy_with("") < 0.7);
+}
+
+TEST_CASE("photographs get findings that are named edits of their files, with no generator") {
+  const Path home = scratch();
+  const Path data = scratch() / "photos";
+  std::filesystem::copy(photo_folder(), data, std::filesystem::copy_options::recursive);
+  written(data / "val/0/damaged.png", "\x89PNG and no more");
+  const Path run = scratch();
+  const Reply reply = isolated(photo_diff(data, run, {"--queries", "700", "--json"}), home);
+  REQUIRE_MESSAGE(reply.status == 0, reply.err);
+  CHECK_HAS(reply.err, "left out: \"0/damaged.png\"");
+  CHECK((reply.json()["method"] == "edits" && reply.json()["queries"] == 700));
+  CHECK(reply.json()["data"]["images"] == kPhotosInSplit);
+  CHECK_FALSE(exists(run / "generator.h5"));
+  CHECK(list_folder(home / "embeddings").size() == 1);
+
+  const data::Findings findings = data::load_findings(run / "findings.h5");
+  REQUIRE(findings.records.size() >= 3);
+  for (std::size_t row = 0; row < findings.records.size(); ++row) {
+    const data::Origin& origin = findings.records[row].origin;
+    const data::Images source =
+        data::resized(data::decode_picture(contents(data / "val" / origin.source), ""),
+                      findings.images.shape, data::Resizing{.keeps_aspect = true});
+    CHECK(data::edited(source, std::array{origin.edits}) ==
+          data::select(findings.images, std::array{row}));
+  }
+  succeeded({"replay", run});
+  succeeded({"review", run});
+  succeeded({"export", run, "-o", scratch() / "set.npz"});
+  CHECK_HAS(refusal({"retrain", photo_model(2), "--data", data, "--add", run, "-o",
+                     scratch() / "m.onnx"}),
+            "--split train");
+
+  const Json longer =
+      isolated(photo_diff(data, run, {"--queries", "900", "--resume", "--json"}), home).json();
+  CHECK((longer["queries"] == 900 && longer["resumptions"] == 1));
+  CHECK(data::load_findings(run / "findings.h5").slice(0, findings.records.size()) == findings);
+}
+
+TEST_CASE("without the backbone, a search says so and goes on") {
+  const Reply reply = isolated({"fuzz", photo_model(1), "--data", photo_folder(), "--queries",
+                                "100", "--time", "20s", "-o", scratch(), "--json"},
+                               scratch());
+  CHECK_HAS(reply.err, "HF_HUB_OFFLINE is set");
+  CHECK(reply.json()["referee"]["backbone"] == "a small CNN");
+}
+
+TEST_CASE("a weakness on photographs is measured again from their files") {
+  const Path folder = scratch();
+  const Path weak = saved(trained_on(bars(600, {16, 16, 3}), 3, 25));
+  const Json gate = faultline({"gate", photo_model(1), weak, "--data", photo_folder(), "--queries",
+                               "4000", "--max-drop", "0", "-o", folder, "--json"})
+                        .json();
+  const Json& weakness = gate["weaknesses"].at(0);
+  const Json again =
+      faultline({"replay", folder, weakness["model"] == 1 ? weak : photo_model(1), "--json"})
+          .json()["models"][0]["weaknesses"]
+          .at(0);
+  CHECK((again["images"] == weakness["images"] && again["accuracy"] == weakness["accuracy"]));
+}
+
+TEST_CASE("findings that were appended before a kill are read with the others") {
+  const data::Findings all = data::load_findings(example_run() / "findings.h5");
+  const Path file = scratch() / "findings.h5";
+  data::save_findings(all.slice(0, 0), file);
+  data::append_findings(all.slice(0, 5), 0, file);
+  data::append_findings(all.slice(0, 9), 5, file);
+  CHECK(data::load_findings(file).images == all.slice(0, 9).images);
+  data::remove_appended_findings(file);
+  CHECK(list_folder(file.parent_path()) == std::vector{file});
+}
+
+TEST_CASE("a model comes from the Hub into its cache, and a broken download leaves no weights") {
+  if (lacks(located("python"))) return;
+  const Path home = scratch();
+  const Path port = scratch() / "port";
+  Process server(
+      {located("python"), "-c", kHubServer, source_file("tests/stored/pretrained/timm"), port});
+  REQUIRE(server.runs_until_it_says("ready"));
+  const std::string online = "HF_ENDPOINT=http://127.0.0.1:" + contents(port);
+  const auto predict = [&](const std::string& name, const std::string& setting) {
+    return isolated(
+        {"predict", "hf:org/" + name, "--data", photo_folder(), "-o", scratch() / "p.npy"}, home,
+        setting);
+  };
+  for (const std::string name : {"cut", "changed"}) {
+    CHECK_HAS(predict(name, online).err, "model.safetensors could not be downloaded");
+    CHECK(list_folder(home / ("hub/models--org--" + name) / "blobs").size() == 1);
+    CHECK_HAS(predict(name, "HF_HUB_OFFLINE=1").err, "not in the Hub's cache");
+  }
+  CHECK_HAS(predict("whole", online).err, "Downloading org/whole");
+  CHECK(contents(home / "hub/models--org--whole/refs/main") == std::string(40, 'a'));
+  CHECK(predict("whole", "HF_HUB_OFFLINE=1").status == 0);
+  CHECK_HAS(predict("../whole", online).err, "not the name of a model");
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests
