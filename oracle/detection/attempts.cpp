@@ -39,8 +39,9 @@ struct Samples {
 
   Samples(const data::Dataset& dataset, const InputForm& form)
       : many(dataset, size_for(dataset, form)),
-        few(many.of_few_classes(std::max(10, (is_small(form) ? 120 : 40) / dataset.class_count()),
-                                is_small(form) ? 120 : 40)) {}
+        few(many.of_few_classes(
+            std::max(10, (is_small(form) ? 120 : 40) / std::max(1, dataset.class_count())),
+            is_small(form) ? 120 : 40)) {}
 
   static bool is_small(const InputForm& form) { return form.image.area() <= 96UL * 96; }
   static std::size_t size_for(const data::Dataset& dataset, const InputForm& form) {

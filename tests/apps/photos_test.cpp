@@ -91,6 +91,12 @@ TEST_CASE("a crop is worked out or read from a card, and applied to each picture
   CHECK(accuracy_with("") < 0.7);
 }
 
+TEST_CASE("a folder of photographs without labels gets a row for each") {
+  const Json result = succeeded({"predict", source_file("tests/stored/pretrained/vit"), "--data",
+                                 photo_folder() / "val/0", "-o", scratch() / "p.npy"});
+  CHECK(result["images"] == kPhotosInSplit / 3);
+}
+
 TEST_CASE("photographs get findings that are named edits of their files, with no generator") {
   const Path home = scratch();
   const Path data = scratch() / "photos";
