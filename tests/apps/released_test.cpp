@@ -44,15 +44,16 @@ TEST_CASE("the commands of the first release's manual run") {
   for (const char* line :
        {"diff original.onnx pruned.onnx --data D --time 10m -o run",
         "fuzz pruned.onnx --data D --generator run/generator.h5 -o faults",
-        ("diff original.onnx pruned.onnx --data D --generator generator.h5 --queries 3000 "
-         "--black-box -o RUN --resume"),
+        // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
+        "diff original.onnx pruned.onnx --data D --generator generator.h5 --queries 3000 "
+        "--black-box -o RUN --resume",
         "review RUN -n 100", "retrain pruned.onnx --data D --add RUN -o new.onnx",
         "coverage pruned.onnx RUN --data D",
         "diff original.onnx pruned.onnx --data D --method drfuzz -o drfuzz",
         "fuzz pruned.onnx --data D --method dlfuzz --variant rarely --seeds dfuzzer-fb -o dlfuzz",
-        ("compare original.onnx pruned.onnx --data D --generator generator.h5 --time 1m --repeats "
-         "2 "
-         "--methods default,augment,deepxplore:light,drfuzz:seeds=ib-sq,my.ini -o compared"),
+        // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
+        "compare original.onnx pruned.onnx --data D --generator generator.h5 --time 1m --repeats 2 "
+        "--methods default,augment,deepxplore:light,drfuzz:seeds=ib-sq,my.ini -o compared",
         "select original.onnx pruned.onnx new.onnx --data D --train RUN -o selector.h5",
         "predict selector.h5 --data D -o p.npy", "score RUN --real D --generator generator.h5",
         "score RUN --real D --features pruned.onnx --layer 4",
