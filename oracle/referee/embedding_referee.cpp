@@ -13,7 +13,9 @@ namespace faultline::oracle {
 namespace {
 
 constexpr std::array kRidges{0.03F, 0.1F, 0.3F, 1.0F};
-constexpr float kLeastOdds = 4;
+/// A label needs the first of these odds at which so many of the accepted held-out ones are right.
+constexpr std::array kLabelOdds{4.0F, 9.0F, 19.0F};
+constexpr double kWantedAccuracy = 0.96;
 /// The shares of held-out images that are as near to the real ones as a finding must be.
 constexpr double kNearOtherPictures = 0.99;
 constexpr double kNearOwnPicture = 0.9;
@@ -95,11 +97,19 @@ void EmbeddingReferee::calibrate(const HeldOut& held_out, float strictness) {
     const double loss = std::lerp(cross_entropy(answers, held_out.labels), -answers.mean(), doubt);
     if (loss < least_loss) std::tie(least_loss, sharpness_) = std::pair(loss, sharpness);
   }
-  calibration_.confidence = 1 / (1 + std::exp(-strictness) / kLeastOdds);
   calibration_.max_distance.features =
       quantile(held_out.distances, knows_single_pictures_ ? kNearOwnPicture : kNearOtherPictures);
-  calibration_.measure(verdicts_of(held_out.images, held_out.scores, held_out.distances),
-                       held_out.labels);
+  std::vector<Verdict> verdicts = verdicts_of(held_out.images, held_out.scores, held_out.distances);
+  const auto require_odds = [&](float odds) {
+    calibration_.confidence = odds / (1 + odds);
+    for (Verdict& verdict : verdicts) verdict.sure = verdict.confidence >= calibration_.confidence;
+    calibration_.measure(verdicts, held_out.labels);
+  };
+  const float odds = *std::find_if(kLabelOdds.begin(), kLabelOdds.end() - 1, [&](float tried) {
+    require_odds(tried);
+    return calibration_.accepted_accuracy >= kWantedAccuracy;
+  });
+  require_odds(odds * std::exp(strictness));
 }
 
 Matrix EmbeddingReferee::scores_of(const Matrix& embeddings) const {

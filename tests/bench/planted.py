@@ -75,7 +75,7 @@ def accuracy_alone(name: str = "final") -> None:
     worse = []
     for row in csv.DictReader((folder / "truth.tsv").read_text().splitlines(), delimiter="\t"):
         models = folder / "reference.onnx", folder / f"{row['name']}.onnx"
-        flips = faultline("check", *models, "--data", data)["flips"]
+        flips = faultline("check", *models, "--data", data)["flips"][0]
         if flips["p_value"] < 0.05 and flips["only_second_wrong"] > flips["only_first_wrong"]:
             worse.append(row["name"])
     report(f"accuracy alone {name}", worse=worse)
