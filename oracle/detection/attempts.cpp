@@ -352,7 +352,8 @@ class Detector {
 
   [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& layouts,
                                                const Samples& samples, bool as_stated) const {
-    const bool is_open = !imposed_ && !card_.resize && !resizing_ &&
+    // A candidate is resized as its reference is.
+    const bool is_open = purpose_ != Purpose::replacing && !card_.resize && !resizing_ &&
                          !samples.few.labels().empty() && !dataset_.holds_findings &&
                          samples.few.loses_pixels_in(layouts[0].image);
     std::vector<InputForm> forms;

@@ -93,7 +93,8 @@ std::vector<Attempt> attempts_in_place_of(Model& reference, std::vector<Attempt>
                                             reference_fits[0].form.resizing);
   const double wanted = reference_fits[0].accuracy;
   if (!scaling || fits[0].accuracy >= wanted - kClearlyBetter) return fits;
-  std::vector<Attempt> own = best_attempts(candidate, dataset, Purpose::replacing);
+  std::vector<Attempt> own =
+      best_attempts(candidate, dataset, Purpose::replacing, {}, reference_fits[0].form.resizing);
   const double gained =
       (own[0].accuracy - fits[0].accuracy) * static_cast<double>(own[0].log_probabilities.rows());
   if (own[0].accuracy < wanted - kClearlyBetter / 3 ||

@@ -9,8 +9,8 @@ namespace faultline::oracle {
 
 constexpr double kEqualAccuracy = 0.005;
 constexpr double kEqualInSmallSample = 0.03;
-/// A resizing that nobody stated must be so much more accurate than the plain one.
-constexpr double kResizingHandicap = 0.01;
+/// A resizing that nobody stated must get so many more images right than the plain one.
+constexpr double kResizingHandicap = 10;
 
 /// NaN is a fault of the model, and must not count for or against a scaling. So where an attempt
 /// has no answer, it is scored by that of the best one.
@@ -62,7 +62,8 @@ std::vector<Attempt> shortlist(std::vector<Attempt> attempts, double gap, std::s
 
 void keep_best(std::vector<Attempt>& attempts, bool is_small_sample) {
   const auto merit = [](const Attempt& made) {
-    return made.accuracy - (made.form.resizing ? kResizingHandicap : 0);
+    return made.accuracy - (made.form.resizing ? kResizingHandicap : 0) /
+                               static_cast<double>(made.log_probabilities.rows());
   };
   const double least = merit(*std::ranges::max_element(attempts, {}, merit)) -
                        (is_small_sample ? kEqualInSmallSample : kEqualAccuracy);

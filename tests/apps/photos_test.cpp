@@ -91,6 +91,17 @@ TEST_CASE("a crop is worked out or read from a card, and applied to each picture
   CHECK(accuracy_with("") < 0.7);
 }
 
+TEST_CASE("a gate's candidate is resized as its reference is, even where a crop would suit it") {
+  const Path stretched =
+      written(scratch() / "m.ini", "path = " + photo_model(1).native() + "\nresize = 16");
+  const Path folder = scratch();
+  const Json gate = faultline({"gate", stretched, photo_model(2), "--data", photo_folder(),
+                               "--queries", "200", "-o", folder, "--json"})
+                        .json();
+  for (const Json& check : gate["checks"]) CHECK(check["name"] != "preprocessing");
+  CHECK_FALSE(summary_in(folder)["models"][1].contains("resizing"));
+}
+
 TEST_CASE("a folder of photographs without labels gets a row for each") {
   const Json result = succeeded({"predict", source_file("tests/stored/pretrained/vit"), "--data",
                                  photo_folder() / "val/0", "-o", scratch() / "p.npy"});
