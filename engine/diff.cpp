@@ -26,7 +26,8 @@ RunResult search_models(const SearchOptions& options, const std::vector<oracle::
   std::ignore = SearchPlan(options, default_method(options));
   const Lock lock(folder.path, Lock::Kind::folder);
 
-  // Photographs get named edits, which need no training.
+  // Photographs get named edits, which need no training. So does other data with `--method edits`,
+  // the only name that `may_search_edits` lets through.
   std::optional<Inputs> inputs;
   if (may_search_edits(options)) inputs = list_inputs(options.data, job, models);
   if (inputs && (inputs->dataset.holds_photos() || !options.method.name.empty()))
