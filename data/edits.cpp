@@ -134,7 +134,10 @@ Images edited(ImageView images, std::span<const Edits> edits) {
   [[maybe_unused]] static const bool serial = (cv::setNumThreads(0), true);
   Images result = converted(images, images.shape);
   parallel_for(images.count(), [&](std::size_t row) {
-    if (!edits[row].is_empty()) edit_one(edits[row], images.shape, result.writable(row));
+    if (!edits[row].learned.is_empty())
+      apply(edits[row].learned, images.shape, result.writable(row));
+    apply(edits[row].own, edits[row].seed, images.shape, result.writable(row));
+    if (edits[row].has_named()) edit_one(edits[row], images.shape, result.writable(row));
   });
   return result;
 }

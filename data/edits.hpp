@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "data/images.hpp"
+#include "data/learned_edit.hpp"
+#include "data/own_edits.hpp"
 
 /// The named edits: changes of an image that a person can describe. docs/weaknesses.md defines
 /// them.
@@ -41,11 +43,14 @@ const EditNames& names_of(Edit edit);
 struct Edits {
   float& operator[](Edit edit) { return strengths.at(static_cast<std::size_t>(edit)); }
   float operator[](Edit edit) const { return strengths.at(static_cast<std::size_t>(edit)); }
-  [[nodiscard]] bool is_empty() const { return strengths == decltype(strengths){}; }
+  [[nodiscard]] bool is_empty() const { return !has_named() && learned.is_empty() && own.empty(); }
+  [[nodiscard]] bool has_named() const { return strengths != decltype(strengths){}; }
   bool operator==(const Edits&) const = default;
 
   std::array<float, kEditCount> strengths{};  ///< Each in its own unit. Zero changes nothing.
   std::uint32_t seed = 0;                     ///< Of the noise, and of the hidden patch's place.
+  LearnedEdit learned;                        ///< It is applied first.
+  OwnStrengths own;                           ///< And these next.
 };
 
 /// Each image with its own edits.

@@ -35,10 +35,10 @@ class WarmUp {
     encoder_.set_trainable(true);
   }
 
-  double step(const Adversaries::Batch& batch) {
-    const Index count = std::ssize(batch.classes);
+  double step(const RealBatch& batch) {
+    const Index count = std::ssize(batch.set.labels);
     const at::Tensor one_hot = oracle::to_tensor(
-        conditioned(Matrix(count, 0), batch.classes, sizes_.class_count), {sizes_.class_count});
+        conditioned(Matrix(count, 0), batch.set.labels, sizes_.class_count), {sizes_.class_count});
     const at::Tensor noise =
         oracle::to_tensor(sample_latents(count, sizes_.latent, random_), {sizes_.latent});
     const at::Tensor posterior =
@@ -110,7 +110,8 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
   Stopwatch since_checkpoint;
   Adversaries networks({make_generator(sizes, random.fork("generator")),
                         make_discriminator(sizes, random.fork("discriminator"))},
-                       real, sizes.class_count, {}, options, progress.own(random));
+                       real, sizes.class_count, noise_to_image(sizes.class_count), options,
+                       progress.own(random));
   WarmUp warm_up(networks.generator(), sizes, options, random, progress.own(random));
   oracle::restore(networks.training_state(), journal);
   oracle::restore(warm_up.training_state(), journal);

@@ -5,16 +5,50 @@
 #include <ATen/ops/softplus.h>
 #include <c10/core/GradMode.h>
 
+#include <ATen/ops/stack.h>
 #include "gan/generator.hpp"
 #include "oracle/training/layers.hpp"
 
 namespace faultline::gan {
+namespace {
+
+class NoiseToImage final : public GeneratorTask {
+ public:
+  NoiseToImage(int class_count, TargetEncoding encoding)
+      : class_count_(class_count), encoding_(encoding) {}
+
+  GeneratedBatch generate(const oracle::TorchGraph& generator, const RealBatch& real,
+                          Random& random) const override {
+    const std::vector<int>& classes = real.set.labels;
+    const Index width = generator.graph().shape(oracle::Graph::kInput)[0];
+    const Matrix latents = sample_latents(
+        std::ssize(classes), width - class_count_ - encoding_.input_size() + encoding_.gene_count(),
+        random);
+    std::vector<Target> targets;
+    for (Index row = 0; encoding_.models > 0 && row < latents.rows(); ++row)
+      targets.push_back(encoding_.chosen_by(latents, row, classes[row]));
+    const at::Tensor input =
+        oracle::to_tensor(conditioned(latents, classes, class_count_, encoding_), {width});
+    return {generator.forward(input, targets.empty())[0].sigmoid(), classes, targets, real.pixels};
+  }
+
+ private:
+  int class_count_;
+  TargetEncoding encoding_;
+};
+
+}  // namespace
+
+std::unique_ptr<GeneratorTask> noise_to_image(int class_count, TargetEncoding encoding) {
+  return std::make_unique<NoiseToImage>(class_count, encoding);
+}
 
 Adversaries::Adversaries(const AcganState& start, const data::ImageSet& real, int class_count,
-                         TargetEncoding encoding, const AcganOptions& options, const Random& random)
+                         std::unique_ptr<GeneratorTask> task, const AcganOptions& options,
+                         const Random& random)
     : real_(real),
       class_count_(class_count),
-      encoding_(encoding),
+      task_(std::move(task)),
       options_(options),
       random_(random.fork("latents")),
       shuffler_(real.count(), random.fork("order")),
@@ -26,54 +60,53 @@ Adversaries::Adversaries(const AcganState& start, const data::ImageSet& real, in
   generator_.set_trainable(true);
 }
 
-Adversaries::Batch Adversaries::next_batch() {
+RealBatch Adversaries::next_batch() {
   data::ImageSet set = real_.select(shuffler_.next(options_.batch));
   if (options_.augment) set.images = data::augmented_as_diffgan(set.images, random_);
-  return {oracle::to_tensor(data::to_planar(set.images), oracle::planar_shape(set.images.shape)),
-          set.labels};
+  at::Tensor pixels =
+      oracle::to_tensor(data::to_planar(set.images), oracle::planar_shape(set.images.shape));
+  return {std::move(set), std::move(pixels)};
 }
 
-std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, double pace) {
-  const auto [real, classes] = next_batch();
-  const at::Tensor labels = oracle::to_tensor(classes);
+std::array<at::Tensor, 2> Adversaries::contest(const RealBatch& real, const at::Tensor& generated,
+                                               double pace) {
+  const at::Tensor labels = oracle::to_tensor(real.set.labels);
   const auto realness = [&](const at::Tensor& logits) {
     return logits.select(1, 0).add(logits.gather(1, labels.add(1).unsqueeze(1)).squeeze(1));
   };
   const auto class_error = [&](const at::Tensor& logits) {
     return at::cross_entropy_loss(logits.slice(1, 1 + class_count_), labels);
   };
-  const Index width = generator_.graph().shape(oracle::Graph::kInput)[0];
-  const Matrix latents = sample_latents(
-      options_.batch, width - class_count_ - encoding_.input_size() + encoding_.gene_count(),
-      random_);
-  std::vector<Target> targets;
-  for (Index row = 0; encoding_.models > 0 && row < latents.rows(); ++row)
-    targets.push_back(encoding_.chosen_by(latents, row, classes[row]));
-  const at::Tensor input =
-      oracle::to_tensor(conditioned(latents, classes, class_count_, encoding_), {width});
-  const at::Tensor pixels = generator_.forward(input, targets.empty())[0].sigmoid();
-
+  const at::Tensor fake = task_->shown(generated, random_);
   discriminator_.set_trainable(true);
-  const auto seen = discriminator_.forward(at::cat({real, pixels.detach()}))[0].chunk(2);
-  const at::Tensor discriminator_loss = at::softplus(realness(seen[0]).neg())
-                                            .add(at::softplus(realness(seen[1])))
-                                            .mean()
-                                            .add(class_error(seen[0]));
-  discriminator_adam_.minimise(discriminator_loss, options_.discriminator_rate * pace);
+  const auto seen =
+      discriminator_.forward(at::cat({task_->shown(real.pixels, random_), fake.detach()}))[0].chunk(
+          2);
+  const at::Tensor own_loss = at::softplus(realness(seen[0]).neg())
+                                  .add(at::softplus(realness(seen[1])))
+                                  .mean()
+                                  .add(class_error(seen[0]));
+  discriminator_adam_.minimise(own_loss, options_.discriminator_rate * pace);
 
   discriminator_.set_trainable(false);
-  const at::Tensor judged = discriminator_.forward(pixels)[0];
-  at::Tensor total =
-      at::softplus(realness(judged).neg()).mean().add(class_error(judged), options_.class_weight);
-  std::vector<float> losses{discriminator_loss.item().toFloat(), total.item().toFloat()};
-  GeneratedBatch generated(pixels, classes, targets, real);
-  for (const auto& [name, weight, term] : terms) {
-    const at::Tensor loss = term->loss(generated);
-    losses.push_back(loss.item().toFloat());
-    total = total.add(loss, weight);
-  }
+  const at::Tensor judged = discriminator_.forward(fake)[0];
+  return {
+      own_loss,
+      at::softplus(realness(judged).neg()).mean().add(class_error(judged), options_.class_weight)};
+}
+
+std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, double pace) {
+  const RealBatch real = next_batch();
+  GeneratedBatch generated = task_->generate(generator_, real, random_);
+  std::vector<at::Tensor> losses(2, real.pixels.new_zeros({}));
+  if (options_.adversarial_weight > 0)
+    std::ranges::copy(contest(real, generated.pixels(), pace), losses.begin());
+  at::Tensor total = losses[1].mul(options_.adversarial_weight);
+  for (const auto& [name, weight, term] : terms)
+    total = total.add(losses.emplace_back(term->loss(generated)), weight);
   generator_adam_.minimise(total, options_.generator_rate * pace);
-  return losses;
+  const Matrix values = oracle::to_matrix(at::stack(losses));
+  return {values.data(), values.data() + values.size()};
 }
 
 void Adversaries::update_average(double share) {

@@ -8,20 +8,35 @@
 
 namespace faultline::gan {
 
+struct RealBatch {
+  data::ImageSet set;
+  at::Tensor pixels;
+};
+
+/// How a generator's network makes images.
+class GeneratorTask {
+ public:
+  virtual ~GeneratorTask() = default;
+  /// As many as there are `real` ones, of the same classes.
+  virtual GeneratedBatch generate(const oracle::TorchGraph& generator, const RealBatch& real,
+                                  Random& random) const = 0;
+  /// What the discriminator sees of real or generated images.
+  virtual at::Tensor shown(const at::Tensor& pixels, Random& /*random*/) const { return pixels; }
+};
+
+/// For a generator that ends in the logits of pixels. With an `encoding` it is a trained one, whose
+/// batch statistics are left as they are.
+std::unique_ptr<GeneratorTask> noise_to_image(int class_count, TargetEncoding encoding = {});
+
 /// A generator and its discriminator in training, with a running average of the generator.
 class Adversaries {
  public:
-  struct Batch {
-    at::Tensor pixels;
-    std::vector<int> classes;
-  };
-
-  /// `start.generator` ends in the logits of pixels. With an `encoding` it is a trained one, whose
-  /// batch statistics are left as they are. Keeps a reference to `real`.
+  /// Keeps a reference to `real`.
   Adversaries(const AcganState& start, const data::ImageSet& real, int class_count,
-              TargetEncoding encoding, const AcganOptions& options, const Random& random);
+              std::unique_ptr<GeneratorTask> task, const AcganOptions& options,
+              const Random& random);
 
-  Batch next_batch();
+  RealBatch next_batch();
   /// One step of each network; `pace` scales their learning rates. Returns the discriminator's
   /// loss, the generator's adversarial loss, and each term's before it is weighted.
   std::vector<float> step(const std::vector<WeightedTerm>& terms, double pace);
@@ -34,9 +49,13 @@ class Adversaries {
   [[nodiscard]] AcganState state(std::int64_t steps) const;
 
  private:
+  /// Trains the discriminator. Returns its loss, and then the generator's against it.
+  std::array<at::Tensor, 2> contest(const RealBatch& real, const at::Tensor& generated,
+                                    double pace);
+
   const data::ImageSet& real_;
   int class_count_;
-  TargetEncoding encoding_;
+  std::unique_ptr<GeneratorTask> task_;
   AcganOptions options_;
   Random random_;
   Shuffler shuffler_;

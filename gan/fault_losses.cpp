@@ -5,28 +5,21 @@
 #include <ATen/ops/zeros.h>
 
 #include <functional>
+#include "data/transforms.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::gan {
 namespace {
 
 constexpr float kClearMargin = 1.5F;
-/// Most answers are out of reach, so asking for one mainly serves to vary the kinds.
-constexpr float kAnswerShare = 0.25F;
 /// A little above the threshold of coverage.
 constexpr float kStandsOut = 0.8F;
 
-class FunctionLoss final : public LossTerm {
- public:
-  explicit FunctionLoss(std::function<at::Tensor(GeneratedBatch&)> function)
-      : function_(std::move(function)) {}
-  at::Tensor loss(GeneratedBatch& generated) override { return function_(generated); }
-
- private:
-  std::function<at::Tensor(GeneratedBatch&)> function_;
-};
-
-std::shared_ptr<LossTerm> term_of(std::function<at::Tensor(GeneratedBatch&)> function) {
-  return std::make_shared<FunctionLoss>(std::move(function));
+void scale_logits(oracle::Graph& graph, const data::ImageSet& real) {
+  const Matrix logits = oracle::Session(graph, "a target").run(data::to_planar(real.images))[0];
+  const float scale = oracle::scale_for(Vector::NullaryExpr(
+      logits.rows(), [&](Index row) { return oracle::margin(logits, row, real.labels[row]); }));
+  graph.replace_output(0, "logits", graph.affine(graph.outputs()[0].second, scale, 0));
 }
 
 at::Tensor column_of(const std::vector<Target>& targets, int Target::* field) {
@@ -94,13 +87,25 @@ std::shared_ptr<LossTerm> by_layer(const TargetNetworks& networks, Cost cost) {
 
 }  // namespace
 
-std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks) {
-  return term_of([&networks](GeneratedBatch& generated) {
+TargetNetworks target_networks(const std::vector<oracle::Graph>& graphs, const data::ImageSet& real,
+                               bool reduced_precision) {
+  TargetNetworks networks;
+  for (const oracle::Graph& graph : graphs) {
+    oracle::NeuronGraph network(graph);
+    scale_logits(network.graph, real);
+    networks.push_back({oracle::TorchGraph(network.graph, reduced_precision), network.layers});
+  }
+  return networks;
+}
+
+std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks,
+                                                 float answer_share) {
+  return term_of([&networks, answer_share](GeneratedBatch& generated) {
     const at::Tensor logits = target_logits(generated, networks);
     return margins_of(logits, oracle::to_tensor(generated.classes))
         .add(kClearMargin)
         .relu()
-        .lerp(margins_to_answers(logits, generated).add(kClearMargin).relu(), kAnswerShare)
+        .lerp(margins_to_answers(logits, generated).add(kClearMargin).relu(), answer_share)
         .mean();
   });
 }

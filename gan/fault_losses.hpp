@@ -17,10 +17,17 @@ struct TargetNetwork {
   std::vector<oracle::NeuronLayer> layers;
 };
 using TargetNetworks = std::vector<TargetNetwork>;
+/// Logits that are too large to be log-odds on the `real` images are scaled down.
+TargetNetworks target_networks(const std::vector<oracle::Graph>& graphs, const data::ImageSet& real,
+                               bool reduced_precision);
+
+/// Most answers are out of reach, so asking for one mainly serves to vary the kinds.
+inline constexpr float kAnswerShare = 0.25F;
 
 /// The target's model is to be wrong, best with the target's answer. It stops paying once it
 /// clearly is.
-std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks);
+std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks,
+                                                 float answer_share = kAnswerShare);
 /// Every other model is to be clearly right.
 std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& networks);
 /// The one model is to be undecided, which is where a close copy of it differs.

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "core/text.hpp"
 #include "oracle/models/own_network.hpp"
 
 namespace faultline::gan {
@@ -11,6 +12,16 @@ constexpr const char* kFormat = "faultline generator";
 constexpr int kVersion = 1;
 constexpr std::size_t kClassColumns = 6;
 constexpr double kMostLabelsLost = 0.2;
+
+data::Hdf5Reader open_generator_file(const Path& path) {
+  data::Hdf5Reader in(path);
+  in.require_format(kFormat, kVersion, "Make one with `faultline train --data DATA -o gen.h5`.");
+  return in;
+}
+
+bool holds_only_editor(const data::Hdf5Reader& in) {
+  return in.has("editor") && !in.has("referee");
+}
 
 void save_quality(const Quality& quality, data::Hdf5Writer& file, const std::string& group) {
   const auto& [samples, real, classes, frechet, real_frechet] = quality;
@@ -165,12 +176,33 @@ void save_generator_file(const GeneratorFile& file, const Path& path) {
     save_quality(file.quality, out, "quality");
   }
   if (file.tuning) save_tuning(*file.tuning, out);
+  if (file.editor) file.editor->save(out);
   write_file(path, out.bytes());
 }
 
+void save_editor_file(const TrainedEditor& editor, const Path& path) {
+  data::Hdf5Writer out;
+  out.set_format(kFormat, kVersion);
+  editor.save(out);
+  write_file(path, out.bytes());
+}
+
+std::optional<TrainedEditor> load_editor(const Path& path) {
+  return TrainedEditor::load(open_generator_file(path));
+}
+
+bool is_generator_file(const Path& path) {
+  return is_regular_file(path) && is_one_of(extension_of(path), {".h5", ".hdf5"}) &&
+         data::Hdf5Reader(path).texts("/", "format") == std::vector<std::string>{kFormat};
+}
+
+bool holds_only_editor(const Path& path) { return holds_only_editor(open_generator_file(path)); }
+
 GeneratorFile load_generator_file(const Path& path) {
-  const data::Hdf5Reader in(path);
-  in.require_format(kFormat, kVersion, "Make one with `faultline train --data DATA -o gen.h5`.");
+  const data::Hdf5Reader in = open_generator_file(path);
+  if (holds_only_editor(in))
+    throw InputError(path, "it holds only an editor, and no referee or generator",
+                     "Give it to `diff`, `fuzz` or `gate` as --editor.");
   const auto stored_shape = data::ImageShape::of(in.read("image_shape").integers());
   if (!stored_shape) throw InputError(path, "its image shape is malformed", kCopyAgain);
   const data::ImageShape shape = *stored_shape;
@@ -187,6 +219,7 @@ GeneratorFile load_generator_file(const Path& path) {
     file.quality = load_quality(in, "quality", file.class_count());
   }
   if (in.has("tuning")) file.tuning = load_tuning(in, file);
+  file.editor = TrainedEditor::load(in);
   return file;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "gan/editor.hpp"
 #include "gan/quality.hpp"
 
 namespace faultline::gan {
@@ -40,6 +41,7 @@ struct GeneratorFile {
   Quality quality;  ///< Without classes in a checkpoint.
   std::optional<Tuning> tuning;
   std::string recipe;  ///< As a tuning's.
+  std::optional<TrainedEditor> editor;
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   /// Throws when there is none. `path` is for the message.
@@ -55,5 +57,12 @@ struct GeneratorFile {
 
 void save_generator_file(const GeneratorFile& file, const Path& path);
 GeneratorFile load_generator_file(const Path& path);
+
+/// A generator file that holds nothing else.
+void save_editor_file(const TrainedEditor& editor, const Path& path);
+/// The editor of any generator file, if it has one.
+std::optional<TrainedEditor> load_editor(const Path& path);
+bool is_generator_file(const Path& path);
+bool holds_only_editor(const Path& path);
 
 }  // namespace faultline::gan

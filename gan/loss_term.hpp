@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "gan/targets.hpp"
 #include "oracle/graph/torch_graph.hpp"
 
@@ -35,6 +36,9 @@ class GeneratedBatch {
   std::vector<int> classes;
   std::vector<Target> targets;  ///< Empty for a plain generator.
   at::Tensor real;              ///< Real images of the same classes.
+  /// An editor's fields before their tanh, and those for other latent vectors.
+  at::Tensor fields;
+  at::Tensor other_fields;
 
  private:
   at::Tensor pixels_;
@@ -48,6 +52,9 @@ class LossTerm {
   /// A scalar.
   virtual at::Tensor loss(GeneratedBatch& generated) = 0;
 };
+
+/// One that keeps no state.
+std::shared_ptr<LossTerm> term_of(std::function<at::Tensor(GeneratedBatch&)> function);
 
 struct WeightedTerm {
   std::string name;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/error.hpp"
 #include "oracle/graph/compose.hpp"
+#include "oracle/models/own_network.hpp"
 #include "oracle/training/layers.hpp"
 
 namespace faultline::gan {
@@ -83,6 +85,28 @@ oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncodi
   }
   const oracle::Node& last = stored.nodes()[stored.outputs().at(0).second];
   graph.add_output("logits", copies[last.inputs.at(0)]);
+  return graph;
+}
+
+oracle::Graph with_weights_of(const std::string& onnx, oracle::Graph graph) {
+  const auto layers_of = [](const oracle::Graph& of) {
+    std::vector<oracle::Value> layers;
+    for (oracle::Value value = 0; value < std::ssize(of.nodes()); ++value) {
+      if (of.nodes()[value].weights.size() > 1) layers.push_back(value);
+    }
+    return layers;
+  };
+  const oracle::Graph stored = oracle::graph_of_own_network(onnx, "the generator file");
+  const auto take = [&](oracle::Value from, oracle::Value to) {
+    for (std::size_t i = 0; const oracle::Weight& weight : stored.nodes()[from].weights) {
+      std::vector<float>& values = graph.weight_values(to, i++);
+      if (values.size() != weight.values.size()) return false;
+      values = weight.values;
+    }
+    return true;
+  };
+  if (!std::ranges::equal(layers_of(stored), layers_of(graph), take))
+    throw InputError("the generator file", "its networks cannot be trained further", kCopyAgain);
   return graph;
 }
 

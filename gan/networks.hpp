@@ -27,6 +27,9 @@ oracle::Graph ending_in_pixels(oracle::Graph generator);
 /// have no effect until it is trained.
 oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncoding& encoding);
 
+/// The `graph`, with the weights of a stored network of the same layers. Throws for any other.
+oracle::Graph with_weights_of(const std::string& onnx, oracle::Graph graph);
+
 /// From pixels in [0, 1] to a row of 1 + 2K logits: real or fake, each class's addition to that
 /// (a projection), and the class itself.
 oracle::Graph make_discriminator(const NetworkSizes& sizes, const Random& random);

@@ -46,13 +46,6 @@ Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet&
   return wanted;
 }
 
-void scale_logits(oracle::Graph& graph, const data::ImageSet& real) {
-  const Matrix logits = oracle::Session(graph, "a target").run(data::to_planar(real.images))[0];
-  const float scale = oracle::scale_for(Vector::NullaryExpr(
-      logits.rows(), [&](Index row) { return oracle::margin(logits, row, real.labels[row]); }));
-  graph.replace_output(0, "logits", graph.affine(graph.outputs()[0].second, scale, 0));
-}
-
 /// It has every class that `real` has.
 data::ImageSet sample_by_class(const data::ImageSet& real, int class_count, Random& random) {
   std::vector<std::size_t> chosen;
@@ -86,19 +79,19 @@ class Losses {
                options.acgan.reduced_precision) {
     const double neuron_weight =
         options.neuron_weight.value_or(targets.goal == Goal::faults ? kNeuronWeight : 0);
-    for (const oracle::Graph& graph : targets.graphs) {
-      oracle::NeuronGraph network(graph);
-      scale_logits(network.graph, data::sample_of(real, 200, Random(0)));
-      if (neuron_weight > 0) encoding.neurons += network.neuron_count();
-      // The border is narrower than the rounding of bfloat16.
-      const bool reduced = options.acgan.reduced_precision && targets.goal != Goal::border;
-      targets_.push_back({oracle::TorchGraph(network.graph, reduced), network.layers});
+    // The border is narrower than the rounding of bfloat16.
+    targets_ = target_networks(targets.graphs, data::sample_of(real, 200, Random(0)),
+                               options.acgan.reduced_precision && targets.goal != Goal::border);
+    for (const TargetNetwork& target : targets_) {
+      if (neuron_weight > 0)
+        encoding.neurons += target.layers.back().first + target.layers.back().size;
     }
     if (targets.goal == Goal::border) {
       add("border", options.error_weight, border_loss(targets_));
     } else {
       add("error", options.error_weight,
-          (options.paper_loss ? paper_misclassification_loss : misclassification_loss)(targets_));
+          options.paper_loss ? paper_misclassification_loss(targets_)
+                             : misclassification_loss(targets_));
     }
     if (targets.goal == Goal::disagreement)
       add("disagreement", options.disagreement_weight, disagreement_loss(targets_));
@@ -186,7 +179,8 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
     *budget.seconds = std::max(*budget.seconds / 10, *budget.seconds - clock.seconds());
   data::TrainingProgress progress(budget, journal, monitor);
   const auto starting_from = [&](const AcganState& state) {
-    return std::make_unique<Adversaries>(state, images.train, file.class_count(), losses.encoding,
+    return std::make_unique<Adversaries>(state, images.train, file.class_count(),
+                                         noise_to_image(file.class_count(), losses.encoding),
                                          options.acgan,
                                          progress.own(random).fork("tuning", tuning.back_offs));
   };

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "data/learned_edit.hpp"
+
+namespace faultline::gan {
+
+/// What `data::apply` does, with gradients. The `pixels` are [N, C, H, W] in [0, 1], and the
+/// `fields` [N, fields, side, side], of which only whole kinds are `kept`.
+at::Tensor edited_by_fields(const at::Tensor& pixels, const at::Tensor& fields,
+                            const data::Fields& kept);
+
+}  // namespace faultline::gan
