@@ -1,6 +1,7 @@
 #include "search/candidates.hpp"
 
 #include "core/parallel.hpp"
+#include "oracle/graph/runtime.hpp"
 
 namespace faultline::search {
 
@@ -39,6 +40,20 @@ Candidates sample_candidates(const gan::Generator& generator, std::size_t count,
   Matrix latents = gan::sample_latents(std::ssize(classes), generator.latent_size(), random);
   if (adjust) adjust(latents);
   return generate_candidates(generator, latents, classes);
+}
+
+Candidates edited_candidates(const data::ImageSet& sources, std::span<const std::size_t> rows,
+                             const std::vector<data::Edits>& edits) {
+  Candidates candidates{data::edited(data::select(sources.images, rows), edits), {}};
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    candidates.origins.push_back({.asked_class = sources.labels[rows[i]],
+                                  .seed_index = static_cast<int>(rows[i]),
+                                  .edits = edits[i]});
+  return candidates;
+}
+
+std::size_t batches_per_round(std::size_t usual) {
+  return oracle::is_on_gpu() ? 16 * usual : usual;
 }
 
 std::vector<EvaluatedBatch> test_batches(

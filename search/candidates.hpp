@@ -19,6 +19,13 @@ Candidates generate_candidates(const gan::Generator& generator, const Matrix& la
 Candidates sample_candidates(const gan::Generator& generator, std::size_t count, Random& random,
                              const std::function<void(Matrix&)>& adjust = {});
 
+/// These `rows` of the real images, each with its edits.
+Candidates edited_candidates(const data::ImageSet& sources, std::span<const std::size_t> rows,
+                             const std::vector<data::Edits>& edits);
+
+/// The `usual` number, or more on a GPU, which needs many images at once.
+std::size_t batches_per_round(std::size_t usual);
+
 /// Examines `batches` batches on all cores, and commits them in order. `make(batch, size)` builds
 /// one of up to `size` candidates; the budget may leave some out, or empty.
 std::vector<EvaluatedBatch> test_batches(

@@ -55,7 +55,7 @@ class SourceSearch {
     for (int slot = 0; slot < kEditSlots; ++slot) {
       if (genes[slot] < kLeastShare) continue;
       const data::EditRange& range = setup_.ranges.at(std::lround(genes[kEditSlots + slot]));
-      edits[range.edit] = genes[slot] * range.limit;
+      range.set_share(genes[slot], edits);
     }
     return edits;
   }
@@ -86,16 +86,10 @@ class SourceSearch {
   }
 
   void test(const Matrix& genes) {
-    Candidates asked;
     std::vector<data::Edits> edits;
-    for (const auto row : genes.rowwise()) {
-      asked.images.append(setup_.sources.images[source_]);
-      asked.origins.push_back({.asked_class = label_,
-                               .seed_index = static_cast<int>(source_),
-                               .edits = edits.emplace_back(edits_of(row))});
-    }
-    asked.images = data::edited(asked.images, edits);
-    const EvaluatedBatch more = evaluator_.ask_models(std::move(asked));
+    for (const auto row : genes.rowwise()) edits.push_back(edits_of(row));
+    const EvaluatedBatch more = evaluator_.ask_models(
+        edited_candidates(setup_.sources, std::vector(edits.size(), source_), edits));
     for (Index row = 0; row < genes.rows(); ++row)
       append_rows(objectives_, Eigen::RowVector2f(fault_of(more.log_probabilities, row),
                                                   strength_of(edits[row])));
@@ -171,7 +165,7 @@ class EditSearch final : public Method {
   void step(Evaluator& evaluator) override {
     const std::size_t population = setup_.population.value_or(kEditPopulation);
     const std::vector<std::size_t> allowances =
-        evaluator.allowances(kSourcesAtOnce, 1 + kEditGenerations * population);
+        evaluator.allowances(batches_per_round(kSourcesAtOnce), 1 + kEditGenerations * population);
     const std::vector<std::size_t> rows = sources_.next(allowances.size());
     std::vector<EvaluatedBatch> batches(rows.size());
     parallel_for(rows.size(), [&](std::size_t i) {
@@ -182,7 +176,7 @@ class EditSearch final : public Method {
     });
     for (EvaluatedBatch& batch : batches) evaluator.commit(batch);
     searched_ += rows.size();
-    is_full_ = evaluator.findings().images.pixels.size() >= kMostFindingBytes;
+    is_full_ = evaluator.is_full();
   }
 
   [[nodiscard]] bool reached_goal() const override {
@@ -190,8 +184,6 @@ class EditSearch final : public Method {
   }
 
  private:
-  static constexpr std::size_t kMostFindingBytes = 500 << 20;
-
   EditSetup setup_;
   Shuffler sources_;
   std::size_t searched_ = 0;

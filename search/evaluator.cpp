@@ -103,7 +103,9 @@ void Evaluator::index(const oracle::ShiftedCrops& shifted, int label) {
   found_[label].add(shifted);
 }
 
-void Evaluator::charge(std::span<const std::int64_t> class_queries) {
+void Evaluator::charge(const SearchState& other) {
+  std::ranges::transform(space_queries_, other.space_queries, space_queries_.begin(), std::plus{});
+  const std::vector<std::int64_t>& class_queries = other.class_queries;
   for (std::size_t label = 0; label < std::min(class_queries.size(), class_queries_.size());
        ++label)
     class_queries_[label] += class_queries[label];
@@ -134,6 +136,7 @@ void Evaluator::commit(EvaluatedBatch& evaluated) {
   for (std::size_t row = 0; row < evaluated.outcomes.size(); ++row) {
     const Outcome outcome = evaluated.outcomes[row];
     ++class_queries_.at(evaluated.candidates.origins[row].asked_class);
+    ++space_queries_.at(static_cast<std::size_t>(evaluated.candidates.origins[row].space()));
     funnel_.failing += outcome > Outcome::not_failing ? 1 : 0;
     funnel_.realistic += outcome > Outcome::unrealistic ? 1 : 0;
     funnel_.labelled += outcome > Outcome::unlabelled ? 1 : 0;
@@ -202,7 +205,7 @@ void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::s
 void Evaluator::resume(SearchState earlier, double seconds) {
   constexpr std::size_t kAtOnce = 1024;
   funnel_ = earlier.funnel;
-  charge(earlier.class_queries);
+  charge(earlier);
   findings_.images = std::move(earlier.findings.images);
   findings_.records = std::move(earlier.findings.records);
   unvetted_.images.pixels = std::move(earlier.unvetted.images.pixels);
@@ -242,7 +245,7 @@ void Evaluator::absorb(const SearchState& other) {
        ++row)
     take(other.unvetted, row, unvetted_);
   funnel_.queries += other.funnel.queries;
-  charge(other.class_queries);
+  charge(other);
   funnel_.failing += other.funnel.failing;
   funnel_.realistic += other.funnel.realistic;
   funnel_.labelled += other.funnel.labelled;

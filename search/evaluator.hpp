@@ -22,12 +22,16 @@ struct Candidates {
 /// The first of the four tests that a candidate did not pass.
 enum class Outcome : std::uint8_t { not_failing, unrealistic, unlabelled, near_duplicate, finding };
 
+/// A count for each `data::Space`.
+using SpaceCounts = std::array<std::int64_t, data::kSpaceNames.size()>;
+
 /// What a search has done.
 struct SearchState {
   Funnel funnel;
   data::Findings findings;
   data::Findings unvetted;
   std::vector<std::int64_t> class_queries;  ///< May be empty.
+  SpaceCounts space_queries{};
 };
 
 /// Candidates after the models and the referee have seen them.
@@ -73,7 +77,7 @@ class Evaluator {
   /// Charges the queries and stores the findings. Settles the batch's outcomes.
   void commit(EvaluatedBatch& evaluated);
 
-  /// Stores up to `most` of these named edits of real images, on which the model `wrong` fails and
+  /// Stores up to `most` of these edits of real images, on which the model `wrong` fails and
   /// the model `right`, if there is one, does not. They cost no queries. Haze or noise can be too
   /// far from the data for the referee, so if it accepts none, its label alone is enough.
   void add_examples(Candidates candidates, int wrong, int right, std::size_t most);
@@ -88,6 +92,8 @@ class Evaluator {
     clock_ = Stopwatch(seconds);
     budget_.seconds = more ? std::optional(seconds + *more) : std::nullopt;
   }
+  /// Changes the budget's count.
+  void allow_queries(std::optional<std::int64_t> count) { ceiling_ = budget_.count = count; }
   /// Until this is called again, at most so many more queries are allowed.
   void ration(std::int64_t queries) { ceiling_ = funnel_.queries + queries; }
 
@@ -103,6 +109,8 @@ class Evaluator {
   [[nodiscard]] bool must_stop() const {
     return spent() >= 1 || (monitor_ != nullptr && monitor_->stop_requested());
   }
+  /// True once the findings fill 500 MiB.
+  [[nodiscard]] bool is_full() const { return findings_.images.pixels.size() >= 500 << 20; }
   /// Null for none.
   void heed(const Monitor* monitor) { monitor_ = monitor; }
   [[nodiscard]] const Budget& budget() const { return budget_; }
@@ -115,6 +123,7 @@ class Evaluator {
   [[nodiscard]] const Funnel& funnel() const { return funnel_; }
   /// By the class that was asked for.
   [[nodiscard]] const std::vector<std::int64_t>& class_queries() const { return class_queries_; }
+  [[nodiscard]] const SpaceCounts& space_queries() const { return space_queries_; }
   /// The first few images that were dropped for a reason.
   [[nodiscard]] const data::Images& dropped(Outcome reason) const {
     return dropped_.at(static_cast<std::size_t>(reason));
@@ -122,7 +131,7 @@ class Evaluator {
 
  private:
   [[nodiscard]] bool has_duplicate(const oracle::ShiftedCrops& shifted, int label) const;
-  void charge(std::span<const std::int64_t> class_queries);
+  void charge(const SearchState& other);
   void index(const oracle::ShiftedCrops& shifted, int label);
   void store(const EvaluatedBatch& evaluated, std::size_t row, const oracle::Verdict& verdict,
              data::Findings& findings) const;
@@ -142,6 +151,7 @@ class Evaluator {
   std::vector<Index> entries_;                 ///< Each finding's place in the index of its label.
   std::array<data::Images, 4> dropped_;
   std::vector<std::int64_t> class_queries_;
+  SpaceCounts space_queries_{};
 };
 
 /// Several models fail when they disagree, since one is then wrong whatever the label. One model

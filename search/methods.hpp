@@ -9,6 +9,7 @@
 #include "gan/generator.hpp"
 #include "oracle/coverage/criteria.hpp"
 #include "search/evaluator.hpp"
+#include "search/weaknesses/rule.hpp"
 
 namespace faultline::search {
 
@@ -46,6 +47,7 @@ struct MethodSetup {
   std::span<const oracle::Graph> graphs;  ///< Of the models, for a method that needs them.
   std::vector<std::size_t> seeds;         ///< Rows of `real`, for a method that takes seeds.
   FuzzOptions fuzzing;
+  std::vector<Rule> learned;  ///< Families of learned edits, which share the method's budget.
 
   /// The rows of `real` to start from: those that the referee never saw, since its thresholds were
   /// set on such images. A class that has none gives all of its own.

@@ -1,10 +1,11 @@
-// Our own search: NSGA-II populations for each class of each space, which take turns.
+// Our own search: in each space, an NSGA-II population for each class, and these take turns.
 #include <deque>
 #include <map>
 
 #include "core/matrix.hpp"
 #include "core/parallel.hpp"
 #include "oracle/referee/duplicate_index.hpp"
+#include "search/by_yield.hpp"
 #include "search/candidates.hpp"
 #include "search/evaluator.hpp"
 #include "search/methods.hpp"
@@ -17,7 +18,6 @@ namespace faultline::search {
 namespace {
 
 constexpr int kPopulationSize = 32;
-constexpr int kEditTurnsPerLatentTurn = 3;
 constexpr std::size_t kFewestPopulations = 8;
 /// Rounds grow from the one to the other, so that the first findings need not wait for every
 /// population.
@@ -28,8 +28,6 @@ constexpr std::size_t kMostPopulationsPerRound = 32;
 constexpr double kLeastAccepted = 0.75;
 constexpr int kFewestSources = 30;
 
-using WeightedSpaces = std::vector<std::pair<std::unique_ptr<SearchSpace>, int>>;
-
 struct Turn {
   Population* population;
   std::size_t queries;
@@ -37,25 +35,12 @@ struct Turn {
 
 class Populations final : public Strategy {
  public:
-  /// Each space comes with the turns that its populations get in one cycle.
-  Populations(WeightedSpaces spaces, const MethodSetup& setup)
-      : size_(setup.population.value_or(kPopulationSize)) {
-    std::vector<int> weights;
-    for (auto& [space, weight] : spaces) {
-      const std::vector<int> classes = space->classes();
-      for (std::size_t made = 0; made < kFewestPopulations; made += classes.size()) {
-        for (const int label : classes) {
-          populations_.emplace_back(*space, label, size_, setup,
-                                    setup.random.fork("population", populations_.size()));
-          weights.push_back(weight);
-        }
-      }
-      spaces_.push_back(std::move(space));
-    }
-    for (int turn = 0; turn < std::ranges::max(weights); ++turn) {
-      for (std::size_t i = 0; i < weights.size(); ++i) {
-        if (turn < weights[i]) order_.push_back(&populations_[i]);
-      }
+  Populations(std::unique_ptr<SearchSpace> space, const MethodSetup& setup, const Random& random)
+      : space_(std::move(space)), size_(setup.population.value_or(kPopulationSize)) {
+    while (populations_.size() < kFewestPopulations) {
+      for (const int label : space_->classes())
+        populations_.emplace_back(*space_, label, size_, setup,
+                                  random.fork("population", populations_.size()));
     }
   }
 
@@ -63,11 +48,11 @@ class Populations final : public Strategy {
     // The first turns of all the populations take at most half of the budget, however many classes
     // share it.
     if (next_ == 0) size_ = std::clamp<std::size_t>(most / (2 * populations_.size()), 1, size_);
-    const std::size_t limit = std::min(kPopulationsOfFirstRound + next_, kMostPopulationsPerRound);
+    const std::size_t limit =
+        std::min({kPopulationsOfFirstRound + next_, kMostPopulationsPerRound, populations_.size()});
     turns_.clear();
-    while (most > 0 && turns_.size() < limit &&
-           std::ranges::count(turns_, order_[next_ % order_.size()], &Turn::population) == 0) {
-      turns_.push_back({order_[next_++ % order_.size()], std::min(most, size_)});
+    while (most > 0 && turns_.size() < limit) {
+      turns_.push_back({&populations_[next_++ % populations_.size()], std::min(most, size_)});
       most -= turns_.back().queries;
     }
 
@@ -87,9 +72,8 @@ class Populations final : public Strategy {
   }
 
  private:
-  std::vector<std::unique_ptr<SearchSpace>> spaces_;
+  std::unique_ptr<SearchSpace> space_;
   std::deque<Population> populations_;
-  std::vector<Population*> order_;  ///< Of their turns, in one cycle.
   std::size_t size_;
   std::size_t next_ = 0;
   std::vector<Turn> turns_;
@@ -118,18 +102,17 @@ std::unique_ptr<SearchSpace> anchored_space(const MethodSetup& setup) {
 }  // namespace
 
 std::unique_ptr<Method> make_nsga2(const MethodSetup& setup) {
-  WeightedSpaces spaces;
+  std::vector<std::unique_ptr<Method>> spaces;
   // Without poses, a real image cannot be changed at all.
-  if (setup.variant != "latent" && setup.poses.rotation > 0)
-    spaces.emplace_back(anchored_space(setup), kEditTurnsPerLatentTurn);
-  spaces.emplace_back(latent_space(*setup.generator, setup.poses), 1);
-  return ask_and_tell(std::make_unique<Populations>(std::move(spaces), setup));
+  if (setup.variant != "latent" && setup.poses.rotation > 0) spaces.push_back(make_anchored(setup));
+  spaces.push_back(ask_and_tell(
+      std::make_unique<Populations>(latent_space(*setup.generator, setup.poses), setup,
+                                    spaces.empty() ? setup.random : setup.random.fork("latent"))));
+  return shared_by_yield(std::move(spaces));
 }
 
 std::unique_ptr<Method> make_anchored(const MethodSetup& setup) {
-  WeightedSpaces spaces;
-  spaces.emplace_back(anchored_space(setup), 1);
-  return ask_and_tell(std::make_unique<Populations>(std::move(spaces), setup));
+  return ask_and_tell(std::make_unique<Populations>(anchored_space(setup), setup, setup.random));
 }
 
 }  // namespace faultline::search

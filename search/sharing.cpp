@@ -1,6 +1,7 @@
 #include "search/sharing.hpp"
 
 #include "core/ranks.hpp"
+#include "search/learned_edits.hpp"
 
 namespace faultline::search {
 namespace {
@@ -12,6 +13,7 @@ constexpr std::size_t kMostPaperCounts = 4;
 /// What a rank tells the others, besides its findings.
 struct Status {
   Funnel recent;
+  SpaceCounts space_queries{};
   std::array<std::int64_t, kMostPaperCounts> paper_counts{};
   std::int64_t gradient_passes = 0;
   bool has_reached_goal = false;
@@ -46,8 +48,12 @@ class SharedOut final : public Method {
     const Funnel before = evaluator.funnel();
     const std::size_t unvetted_before = evaluator.unvetted().records.size();
     std::vector<std::int64_t> by_class = evaluator.class_queries();
+    const SpaceCounts by_space = evaluator.space_queries();
     search_alone(evaluator);
-    statuses_ = exchanged(status_after(before, evaluator));
+    Status own = status_after(before, evaluator);
+    std::ranges::transform(evaluator.space_queries(), by_space, own.space_queries.begin(),
+                           std::minus{});
+    statuses_ = exchanged(own);
     const auto findings =
         ranks::gather(news_of(evaluator.findings(), before.distinct, before.queries));
     const auto unvetted =
@@ -59,8 +65,8 @@ class SharedOut final : public Method {
       if (rank == ranks::index()) continue;
       class_queries[rank].copy(reinterpret_cast<char*>(by_class.data()),
                                std::span(by_class).size_bytes());
-      evaluator.absorb(
-          {statuses_[rank].recent, read_news(findings[rank]), read_news(unvetted[rank]), by_class});
+      evaluator.absorb({statuses_[rank].recent, read_news(findings[rank]),
+                        read_news(unvetted[rank]), by_class, statuses_[rank].space_queries});
     }
   }
 
@@ -130,13 +136,18 @@ class SharedOut final : public Method {
 }  // namespace
 
 std::unique_ptr<Method> make_shared_out(const MethodEntry& entry, MethodSetup setup) {
-  if (ranks::count() == 1) return entry.make(setup);
+  const auto make = [&] {
+    if (setup.learned.empty()) return entry.make(setup);
+    return with_learned_edits(entry.make(setup), setup.learned, setup.real, setup.fresh_rows(),
+                              setup.random);
+  };
+  if (ranks::count() == 1) return make();
   setup.random = setup.random.fork("rank", ranks::index());
   std::vector<std::size_t> seeds;
   for (std::size_t i = ranks::index(); i < setup.seeds.size(); i += ranks::count())
     seeds.push_back(setup.seeds[i]);
   setup.seeds = std::move(seeds);
-  return std::make_unique<SharedOut>(entry.make(setup));
+  return std::make_unique<SharedOut>(make());
 }
 
 }  // namespace faultline::search

@@ -84,6 +84,12 @@ Findings read_findings(const Hdf5Reader& file) {
       f.origin.edits.seed = static_cast<std::uint32_t>(std::llround(row[0]));
     });
   }
+  if (file.has("origin/learned")) {
+    read("origin/learned", kFieldValues,
+         [](Finding& f, Row row) { f.origin.edits.learned = LearnedEdit::stored(row); });
+  }
+  for (std::size_t row = 0; OwnStrengths& own : read_own_strengths(file, "origin/", count))
+    findings.records[row++].origin.edits.own = std::move(own);
   if (file.has("origin/source")) {
     std::vector<std::string> sources = file.read("origin/source").texts;
     sources.resize(count);
@@ -162,11 +168,21 @@ std::string encode_findings(const Findings& findings, Packing packing) {
        [](const Finding& f) { return f.probabilities; });
   scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
   rows("origin/bend", {Warp{}.size()}, [](const Finding& f) { return f.origin.warp; });
-  if (std::ranges::any_of(findings.records,
-                          [](const Finding& f) { return !f.origin.edits.is_empty(); })) {
+  if (std::ranges::any_of(findings.records, [](const Finding& f) {
+        return f.origin.edits.has_named() || !f.origin.edits.own.empty();
+      })) {
     rows("origin/edits", {kEditCount}, [](const Finding& f) { return f.origin.edits.strengths; });
     scalars("origin/edit_seed", [](const Finding& f) { return f.origin.edits.seed; });
+    std::vector<OwnStrengths> own(findings.records.size());
+    std::ranges::transform(findings.records, own.begin(),
+                           [](const Finding& f) { return f.origin.edits.own; });
+    write_own_strengths(own, "origin/", file);
   }
+  if (std::ranges::any_of(findings.records,
+                          [](const Finding& f) { return f.origin.space() == Space::learned; }))
+    write_column<std::int8_t>(
+        file, "origin/learned", findings, {kFieldCount, kFieldSide, kFieldSide},
+        [](const Finding& f, auto& out) { f.origin.edits.learned.append_levels(out); });
   std::vector<std::string> sources(findings.records.size());
   std::ranges::transform(findings.records, sources.begin(),
                          [](const Finding& f) { return f.origin.source; });

@@ -11,6 +11,10 @@
 
 namespace faultline::data {
 
+/// The families of images that a search draws from.
+enum class Space : std::uint8_t { edited, learned, generated };
+inline constexpr std::array<std::string_view, 3> kSpaceNames{"edited", "learned", "generated"};
+
 /// How an image was made: from a latent vector or from a real image, then put in a pose.
 struct Origin {
   int asked_class = 0;
@@ -21,6 +25,11 @@ struct Origin {
   int lineage = -1;  ///< The population that bred it, or -1.
   Edits edits;
   std::string source;  ///< The real image's folder and file, where it was read as needed.
+
+  [[nodiscard]] Space space() const {
+    if (seed_index < 0) return Space::generated;
+    return edits.learned.is_empty() ? Space::edited : Space::learned;
+  }
   bool operator==(const Origin&) const = default;
 };
 

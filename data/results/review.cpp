@@ -24,6 +24,8 @@ bool vouches_for_referee(const Path& path) {
     const nlohmann::json::json_pointer place(pointer);
     return summary.contains(place) ? summary[place] : otherwise;
   };
+  // A gate has no referee: its labels are the data's own.
+  if (at("/method", "") == "weaknesses") return true;
   // An early release called a run on real images reliable under any referee.
   return at("/reliable_before_review", at("/reliable", true)) != false &&
          at("/referee/accepted", 1) >= 0.5;

@@ -18,7 +18,8 @@ constexpr std::array kWeaknessNumbers{std::pair("labels", &WeaknessImages::label
                                       std::pair("other_right", &WeaknessImages::other_right),
                                       std::pair("shown_rows", &WeaknessImages::shown_rows)};
 constexpr std::array kWeaknessPictures{std::pair("shown", &WeaknessImages::shown),
-                                       std::pair("shown_sources", &WeaknessImages::shown_sources)};
+                                       std::pair("shown_sources", &WeaknessImages::shown_sources),
+                                       std::pair("change_maps", &WeaknessImages::change_maps)};
 
 std::vector<std::uint32_t> read_unsigned(const Hdf5Reader& file, const std::string& name) {
   std::vector<std::uint32_t> numbers;
@@ -51,13 +52,20 @@ WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, i
   const std::vector<float> strengths = file.read(group + "edits").floats();
   const std::vector<std::uint32_t> seeds = read_unsigned(file, group + "edit_seeds");
   const std::size_t count = images.checksums.size();
+  const std::vector<double> learned =
+      file.has(group + "learned") ? file.read(group + "learned").doubles() : std::vector<double>();
+  require(learned.empty() || learned.size() == count * kFieldValues);
   require(count > 0 && strengths.size() == count * kEditCount && seeds.size() == count &&
           images.labels.size() == count && images.answers.size() == count &&
           images.other_right.size() == count && images.shown.count() == images.shown_rows.size() &&
           images.shown_sources.count() <= images.shown.count());
+  const std::vector<OwnStrengths> own = read_own_strengths(file, group, count);
   for (std::size_t row = 0; row < count; ++row) {
-    Edits& edits = images.edits.emplace_back(Edits{.seed = seeds[row]});
+    Edits& edits = images.edits.emplace_back(Edits{.seed = seeds[row], .own = own[row]});
     std::copy_n(&strengths[row * kEditCount], kEditCount, edits.strengths.begin());
+    if (!learned.empty())
+      edits.learned =
+          LearnedEdit::stored(std::span(learned).subspan(row * kFieldValues, kFieldValues));
     require(is_possible(edits) && images.labels[row] >= 0 && images.labels[row] < classes &&
             images.answers[row] >= kNoAnswer && images.answers[row] < classes);
   }
@@ -75,9 +83,13 @@ void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const P
     const std::string group = fmt::format("{}/", number + 1);
     std::vector<float> strengths;
     std::vector<std::uint32_t> seeds;
+    std::vector<std::int8_t> learned;
+    std::vector<OwnStrengths> own;
     for (const Edits& edits : images.edits) {
       strengths.insert(strengths.end(), edits.strengths.begin(), edits.strengths.end());
       seeds.push_back(edits.seed);
+      edits.learned.append_levels(learned);
+      own.push_back(edits.own);
     }
     file.write(group + "shape",
                std::vector{images.shape.height, images.shape.width, images.shape.channels});
@@ -91,6 +103,10 @@ void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const P
     file.write(group + "checksums", images.checksums);
     file.write(group + "edits", ArrayView(strengths.data(), {seeds.size(), kEditCount}));
     file.write(group + "edit_seeds", seeds);
+    write_own_strengths(own, group, file);
+    if (std::ranges::count(learned, 0) < std::ssize(learned))
+      file.write(group + "learned",
+                 ArrayView(learned.data(), {seeds.size(), kFieldCount, kFieldSide, kFieldSide}));
     for (const auto& [name, part] : kWeaknessNumbers) file.write(group + name, images.*part);
     for (const auto& [name, part] : kWeaknessPictures) {
       if ((images.*part).count() > 0) file.write(group + name, images.*part);

@@ -22,6 +22,8 @@ struct WeaknessImages {
   std::vector<int> shown_rows;
   Images shown;
   Images shown_sources;  ///< Empty where they are training images, or the same as `shown`.
+  /// For a learned edit, two maps of what it changes on average: which way, and how much.
+  Images change_maps;
   /// Where the real images were files that were read as needed. The checksums are then of those.
   std::optional<Framing> framing;
 };

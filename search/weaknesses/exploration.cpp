@@ -48,7 +48,9 @@ data::Edits without_one(data::Edits edits, Random& random) {
   for (float& strength : edits.strengths) {
     if (strength != 0) used.push_back(&strength);
   }
+  for (auto& [name, strength] : edits.own) used.push_back(&strength);
   if (used.size() > 1) *used[random.below(used.size())] = 0;
+  std::erase_if(edits.own, [](const auto& entry) { return entry.second == 0; });
   return edits;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include "core/rank_rows.hpp"
 
 namespace faultline::search {
 namespace {
@@ -83,8 +84,9 @@ std::vector<std::size_t> look_alikes_in(const WeaknessSetup& setup, int label,
   }
   const int count = std::min(static_cast<int>(rows.size()) / kImagesPerCluster, kMostClusters);
   if (count < 2) return {};
-  const std::vector<int> clusters =
-      clusters_of(setup.embed(data::select(setup.images.images, rows)), count);
+  Matrix features = setup.embed(data::select(setup.images.images, rows));
+  ranks::take_from_first(features);
+  const std::vector<int> clusters = clusters_of(features, count);
   std::vector<TrialCounts> counts(count);
   TrialCounts whole;
   for (const Trial& trial : unedited) {

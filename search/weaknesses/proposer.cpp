@@ -70,8 +70,9 @@ double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_acc
   constexpr std::array kOfAllClasses{0.02, 0.03, 0.10, 0.20};
   constexpr std::array kOfSomeClasses{0.05, 0.07, 0.25, 0.38};
   constexpr double kShareOfErrors = 0.25;
-  const double usual =
-      (rule.classes.empty() ? kOfAllClasses : kOfSomeClasses).at(rule.condition_count());
+  // A learned edit has many more ways to fit a model than one named edit has.
+  const double usual = (rule.classes.empty() ? kOfAllClasses : kOfSomeClasses)
+                           .at(rule.learned ? 2 : rule.condition_count());
   return setup.least_drop.value_or(usual + kShareOfErrors * (1 - other_accuracy));
 }
 

@@ -11,21 +11,32 @@ bool Rule::takes(const data::ImageSet& images, std::size_t row) const {
 }
 
 bool Rule::holds_for(const data::Edits& done, const data::EditRanges& ranges) const {
-  return std::ranges::all_of(edits, [&](const EditCondition& condition) {
-    const float share = ranges[condition.range].share_in(done);
-    return share >= condition.low && share <= condition.high;
-  });
+  return done.learned.is_empty() == !learned &&
+         std::ranges::all_of(edits, [&](const EditCondition& condition) {
+           const float share = ranges[condition.range].share_in(done);
+           return share >= condition.low && share <= condition.high;
+         });
 }
 
 data::Edits Rule::draw_edits(const data::EditRanges& ranges, Random& random) const {
   data::Edits drawn{.seed = static_cast<std::uint32_t>(random.bits())};
   for (const auto& [range, low, high] : edits)
-    drawn[ranges[range].edit] = ranges[range].limit * random.uniform(low, high);
+    ranges[range].set_share(random.uniform(low, high), drawn);
+  return drawn;
+}
+
+std::vector<data::Edits> Rule::draw_edits(const data::EditRanges& ranges,
+                                          const data::ImageSet& images,
+                                          std::span<const std::size_t> rows, Random& random) const {
+  if (learned) return learned->draw(images.select(rows), random);
+  std::vector<data::Edits> drawn(rows.size());
+  for (data::Edits& one : drawn) one = draw_edits(ranges, random);
   return drawn;
 }
 
 int Rule::condition_count() const {
-  return static_cast<int>(edits.size()) + (column ? 1 : 0) + (look_alikes.empty() ? 0 : 1);
+  return static_cast<int>(edits.size()) + (column ? 1 : 0) + (look_alikes.empty() ? 0 : 1) +
+         (learned ? 1 : 0);
 }
 
 std::vector<Rule> Rule::wider_rules() const {

@@ -5,9 +5,11 @@
 #include <span>
 #include <vector>
 
+#include <memory>
 #include "core/random.hpp"
 #include "data/edit_ranges.hpp"
 #include "data/images.hpp"
+#include "search/weaknesses/learned_condition.hpp"
 
 namespace faultline::search {
 
@@ -32,6 +34,12 @@ struct Rule {
   [[nodiscard]] bool holds_for(const data::Edits& done, const data::EditRanges& ranges) const;
   /// Random strengths within the conditions, and no other edit.
   [[nodiscard]] data::Edits draw_edits(const data::EditRanges& ranges, Random& random) const;
+  /// Likewise for each of these `rows`, or else learned edits of them.
+  [[nodiscard]] std::vector<data::Edits> draw_edits(const data::EditRanges& ranges,
+                                                    const data::ImageSet& images,
+                                                    std::span<const std::size_t> rows,
+                                                    Random& random) const;
+  [[nodiscard]] bool has_edits() const { return !edits.empty() || learned; }
   /// All its parts but the classes.
   [[nodiscard]] int condition_count() const;
   /// Each of the rules that have one condition fewer.
@@ -41,7 +49,8 @@ struct Rule {
   std::vector<int> classes;  ///< Sorted. Empty means all.
   std::vector<EditCondition> edits;
   std::optional<ColumnCondition> column;
-  std::vector<std::size_t> look_alikes;  ///< If any, only these rows, which are sorted.
+  std::vector<std::size_t> look_alikes;             ///< If any, only these rows, which are sorted.
+  std::shared_ptr<const LearnedCondition> learned;  ///< It is a rule's only condition.
 };
 
 }  // namespace faultline::search

@@ -5,9 +5,12 @@
 #include <set>
 
 #include "core/parallel.hpp"
+#include "core/rank_rows.hpp"
+#include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "data/duplicates.hpp"
 #include "data/transforms.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::search {
@@ -21,7 +24,8 @@ constexpr std::size_t kBatchesPerReport = 4;
 constexpr std::size_t kQueriesPerBaseline = 10;
 
 std::size_t batch_size(data::ImageShape shape) {
-  return std::clamp<std::size_t>(kBatchValues / shape.size(), 1, 64);
+  return (oracle::is_on_gpu() ? 4 : 1) *
+         std::clamp<std::size_t>(kBatchValues / shape.size(), 1, 64);
 }
 
 }  // namespace
@@ -76,31 +80,64 @@ void Trials::fit_budget_to_time(double seconds) {
   Rule some;
   if (!setup.ranges.empty()) some.edits = {{0}, {static_cast<int>(setup.ranges.size()) - 1}};
   Random random(0);
-  std::vector<Trial> timed = draw(some, 2 * batch_size(setup.shape) * thread_count(), random);
-  const Stopwatch clock;
-  run(timed);
-  const double rate = static_cast<double>(spent_) / std::max(1e-6, clock.seconds());
-  budget_ = std::clamp<std::int64_t>(std::llround(std::min(1e15, rate * seconds)), 0, budget_);
+  const auto workers = static_cast<std::size_t>(ranks::greatest(thread_count())) * ranks::count();
+  double rate = 0;
+  // A GPU's first batches are far slower than the rest.
+  for (int left = oracle::is_on_gpu() ? 3 : 1; left > 0; --left) {
+    std::vector<Trial> timed = draw(some, 2 * batch_size(setup.shape) * workers, random);
+    for (Trial& trial : timed)
+      trial.edits[data::Edit::exposure] += 0.01F;  // So that none is known.
+    const Stopwatch clock;
+    run(timed);
+    rate = static_cast<double>(timed.size()) / std::max(1e-6, clock.seconds());
+  }
+  budget_ = std::clamp<std::int64_t>(
+      std::llround(-ranks::greatest(-std::min(1e15, rate * seconds))), 0, budget_);
+}
+
+Matrix Trials::answers_to(std::span<Trial* const> trials) const {
+  Matrix answers(trials.size(), 2 * setup.models.size());
+  const std::size_t batch = std::clamp<std::size_t>(
+      (trials.size() + thread_count() - 1) / thread_count(), 1, batch_size(setup.shape));
+  parallel_chunks(trials.size(), batch, [&](std::size_t first, std::size_t size) {
+    std::vector<Trial> asked;
+    for (const Trial* trial : trials.subspan(first, size)) asked.push_back(*trial);
+    const data::Images images = images_of(asked, setup.images.images, setup.shape);
+    for (Index model = 0; model < std::ssize(setup.models); ++model) {
+      const Matrix scores = setup.models[model]->log_probabilities(images);
+      for (Index row = 0; row < scores.rows(); ++row) {
+        const int answer = oracle::answer_of(scores, row);
+        answers.row(static_cast<Index>(first) + row).segment(2 * model, 2)
+            << static_cast<float>(answer),
+            answer == kNoAnswer ? -1 : oracle::margin(scores, row, label_of(asked[row]));
+      }
+    }
+  });
+  return answers;
 }
 
 void Trials::ask(std::span<Trial* const> trials) {
-  const std::size_t batch = batch_size(setup.shape);
-  const std::size_t step = kBatchesPerReport * thread_count() * batch;
-  for (Trial* trial : trials) trial->answers.assign(setup.models.size(), kNoAnswer);
+  const std::size_t models = setup.models.size();
+  const std::size_t step = kBatchesPerReport * batch_size(setup.shape) * ranks::count() *
+                           static_cast<std::size_t>(ranks::greatest(thread_count()));
+  for (Trial* trial : trials) {
+    trial->answers.assign(models, kNoAnswer);
+    trial->margins.assign(models, 0);
+  }
   for (std::size_t done = 0; done < trials.size() && !monitor_.stop_requested(); done += step) {
     const auto part = trials.subspan(done, std::min(step, trials.size() - done));
-    parallel_chunks(part.size(), batch, [&](std::size_t first, std::size_t size) {
-      std::vector<Trial> asked;
-      for (const Trial* trial : part.subspan(first, size)) asked.push_back(*trial);
-      const data::Images images = images_of(asked, setup.images.images, setup.shape);
-      for (std::size_t model = 0; model < setup.models.size(); ++model) {
-        const Matrix scores = setup.models[model]->log_probabilities(images);
-        for (Index row = 0; row < scores.rows(); ++row)
-          part[first + row]->answers[model] = oracle::answer_of(scores, row);
+    const auto start_of = [&](int rank) { return part.size() * rank / ranks::count(); };
+    const std::size_t first = start_of(ranks::index());
+    const Matrix all =
+        ranks::joined_rows(answers_to(part.subspan(first, start_of(ranks::index() + 1) - first)));
+    for (Index row = 0; row < all.rows(); ++row) {
+      for (Index model = 0; std::cmp_less(model, models); ++model) {
+        part[row]->answers[model] = static_cast<int>(all(row, 2 * model));
+        part[row]->margins[model] = all(row, 2 * model + 1);
       }
-    });
+    }
     spent_ += std::ssize(part);
-    monitor_.progress("weaknesses", std::min(0.99, Budget{budget_}.spent(spent_, 0)),
+    monitor_.progress(setup.stage, std::min(0.99, Budget{budget_}.spent(spent_, 0)),
                       fmt::format("{} queries", with_commas(spent_)));
   }
 }
@@ -122,7 +159,10 @@ void Trials::run(std::span<Trial> trials) {
   ask(asked);
 
   for (Trial& trial : trials) {
-    if (trial.edits.is_empty()) trial.answers = unedited_.at(trial.row).answers;
+    if (trial.edits.is_empty()) {
+      trial.answers = unedited_.at(trial.row).answers;
+      trial.margins = unedited_.at(trial.row).margins;
+    }
     const int label = label_of(trial);
     const bool any_is_right = std::ranges::count(trial.answers, label) > 0;
     trial.is_right.clear();
@@ -186,9 +226,10 @@ std::vector<Trial> Trials::draw_held_out(const Rule& rule, std::size_t count,
     return chosen;
   };
   std::vector<Trial> trials;
-  for (const std::size_t row : one_of_each_picture(rows_of(rule, held_out_)))
-    trials.push_back({row, rule.draw_edits(setup.ranges, random)});
-  if (!has_lone_model() || !rule.edits.empty()) return trials;
+  const std::vector<std::size_t> rows = one_of_each_picture(rows_of(rule, held_out_));
+  for (data::Edits& edits : rule.draw_edits(setup.ranges, setup.images, rows, random))
+    trials.push_back({rows[trials.size()], std::move(edits)});
+  if (!has_lone_model() || rule.has_edits()) return trials;
   const std::vector<std::size_t> others = one_of_each_picture(rows_outside(rule, held_out_));
   trials.resize(std::min(trials.size(), others.size()));
   for (std::size_t i = 0; i < trials.size(); ++i) trials[i].baseline_row = others[i];

@@ -11,6 +11,7 @@
 #include "core/matrix.hpp"
 #include "core/monitor.hpp"
 #include "oracle/models/classifier.hpp"
+#include "oracle/scores/flips.hpp"
 #include "search/weaknesses/rule.hpp"
 
 namespace faultline::search {
@@ -24,6 +25,7 @@ struct Trial {
   std::vector<int> answers;  ///< One for each model.
   /// Likewise, and then for a lone model's baseline. A waived mistake counts as right.
   std::vector<bool> is_right;
+  std::vector<float> margins;  ///< Each model's log-odds of the label against the best other class.
 };
 
 /// Two places in `Trial::is_right`, of which the first is suspected to be the worse.
@@ -62,15 +64,17 @@ struct WeaknessSetup {
   int most_conditions = 3;
   /// The drop that a weakness must surely exceed. By default, what a retraining may cause.
   std::optional<double> least_drop;
+  double significance = oracle::kSignificance;  ///< The chance of any false claim.
   /// Features in which images that look alike are near each other.
   std::function<Matrix(data::ImageView)> embed;
   std::function<bool(const Trial&, int answer)> is_waived;  ///< May be empty.
+  std::string stage = "weaknesses";                         ///< For progress.
 };
 
 /// Parts the real images into those to search and those to confirm on, and runs the models.
 class Trials {
  public:
-  /// Keeps references to both.
+  /// Keeps references to both. Every rank makes the same calls, and they share the queries.
   Trials(const WeaknessSetup& setup, Monitor& monitor);
 
   /// Fills in the answers. After a stop, they are all wrong.
@@ -95,13 +99,17 @@ class Trials {
   /// The budget, which a limit on time may have made smaller.
   [[nodiscard]] std::int64_t budget() const { return budget_; }
 
+  /// Lowers the budget to what so many more seconds allow.
+  void fit_budget_to_time(double seconds);
+
   const WeaknessSetup& setup;
 
  private:
   using RowsByClass = std::map<int, std::vector<std::size_t>>;
 
-  void fit_budget_to_time(double seconds);
   void ask(std::span<Trial* const> trials);
+  /// For each trial and model, the answer and then the margin.
+  [[nodiscard]] Matrix answers_to(std::span<Trial* const> trials) const;
   [[nodiscard]] std::vector<std::size_t> rows_of(const Rule& rule, const RowsByClass& side) const;
   [[nodiscard]] std::vector<std::size_t> rows_outside(const Rule& rule,
                                                       const RowsByClass& side) const;

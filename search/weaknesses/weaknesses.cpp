@@ -47,8 +47,10 @@ std::vector<Claim> propose(Trials& trials, const Exploration& seen, const Random
 
 /// What shows in the data as it is comes first, and then large drops under few conditions.
 std::pair<bool, double> importance(const ConfirmedClaim& claim) {
-  return {claim.rule.edits.empty(), claim.interval.low * (claim.rule.classes.empty() ? 2 : 1) /
-                                        (1 + claim.rule.condition_count())};
+  // A name tells more than a learned edit does.
+  const int conditions = claim.rule.learned ? 2 : claim.rule.condition_count();
+  return {!claim.rule.has_edits(),
+          claim.interval.low * (claim.rule.classes.empty() ? 2 : 1) / (1 + conditions)};
 }
 
 /// True when `claim` adds little to what `other` says.
@@ -92,7 +94,7 @@ bool is_lesser_sign(const ConfirmedClaim& claim, const ConfirmedClaim& of) {
 }
 
 std::vector<ConfirmedClaim> merged(std::vector<ConfirmedClaim> claims) {
-  std::ranges::stable_sort(claims, std::greater{}, importance);
+  sort_by_importance(claims);
   std::vector<ConfirmedClaim> kept;
   for (const ConfirmedClaim& claim : claims) {
     if (std::ranges::any_of(claims, [&](const auto& other) { return repeats(claim, other); }))
@@ -118,13 +120,13 @@ std::vector<Comparison> comparisons_of(std::size_t models) {
   return comparisons;
 }
 
-Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
-  Random random = Random(setup.seed).fork("weaknesses");
-  Trials trials(setup, monitor);
-  Exploration seen = explore(trials, random.fork("exploration"));
-  const std::vector<Claim> claims = propose(trials, seen, random.fork("proposals"));
+void sort_by_importance(std::vector<ConfirmedClaim>& claims) {
+  std::ranges::stable_sort(claims, std::greater{}, importance);
+}
 
-  std::vector<ConfirmedClaim> confirmed;
+std::vector<ConfirmedClaim> measure_held_out(Trials& trials, std::span<const Claim> claims,
+                                             double significance, Random& random) {
+  std::vector<ConfirmedClaim> measured;
   for (std::int64_t waiting = std::ssize(claims); const Claim& claim : claims) {
     const std::int64_t share =
         (trials.budget() - trials.spent()) / waiting-- / (trials.has_lone_model() ? 2 : 1);
@@ -136,11 +138,24 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
     // Bonferroni's correction.
     const oracle::Interval interval =
         oracle::paired_interval(counts.lost, counts.gained, counts.total,
-                                oracle::kSignificance / static_cast<double>(claims.size()));
-    if (interval.low > least_drop(setup, claim.rule, counts.other_accuracy()))
-      confirmed.push_back({claim, held_out, counts, interval,
-                           usual_answer(held_out, claim.comparison, counts.lost)});
+                                significance / static_cast<double>(claims.size()));
+    measured.push_back({claim, held_out, counts, interval,
+                        usual_answer(held_out, claim.comparison, counts.lost),
+                        least_drop(trials.setup, claim.rule, counts.other_accuracy())});
   }
+  return measured;
+}
+
+Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
+  Random random = Random(setup.seed).fork("weaknesses");
+  Trials trials(setup, monitor);
+  Exploration seen = explore(trials, random.fork("exploration"));
+  const std::vector<Claim> claims = propose(trials, seen, random.fork("proposals"));
+
+  std::vector<ConfirmedClaim> confirmed =
+      measure_held_out(trials, claims, setup.significance, random);
+  std::erase_if(confirmed,
+                [](const ConfirmedClaim& claim) { return claim.interval.low <= claim.least_drop; });
   monitor.progress("weaknesses", 1, with_commas(trials.spent()) + " queries");
 
   Weaknesses found{.confirmed = merged(std::move(confirmed)),

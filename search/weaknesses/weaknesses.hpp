@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <span>
 #include "oracle/scores/intervals.hpp"
 #include "search/weaknesses/proposer.hpp"
 #include "search/weaknesses/trials.hpp"
@@ -14,6 +15,7 @@ struct ConfirmedClaim : Claim {
   TrialCounts counts;
   oracle::Interval interval;  ///< It holds together with those of all the other claims.
   std::optional<int> answer;  ///< The wrong one, where most are the same.
+  double least_drop = 0;      ///< What the interval must lie above.
   std::vector<Rule> related;  ///< Confirmed too, but lesser signs of the same mistake.
 };
 
@@ -30,6 +32,13 @@ struct Weaknesses {
 
 /// A lone model against its baseline, or each later model against the first and the reverse.
 std::vector<Comparison> comparisons_of(std::size_t models);
+
+/// Measures each claim on held-out images, with what is left of the budget. All their intervals
+/// hold together, but for this chance.
+std::vector<ConfirmedClaim> measure_held_out(Trials& trials, std::span<const Claim> claims,
+                                             double significance, Random& random);
+/// Puts the most important first.
+void sort_by_importance(std::vector<ConfirmedClaim>& claims);
 
 /// After a stop, the result means nothing.
 Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor);

@@ -1,0 +1,207 @@
+#include "search/weaknesses/latent_race.hpp"
+
+#include <numeric>
+
+#include "core/rank_rows.hpp"
+#include "gan/generator.hpp"
+#include "oracle/scores/neighbours.hpp"
+#include "search/evolution.hpp"
+
+namespace faultline::search {
+namespace {
+
+constexpr int kRaceRounds = 4;
+constexpr std::size_t kRaceRatio = 3;
+constexpr std::size_t kClassClaims = 2;
+/// Populations of all classes are few, but their differences are small and need more trials.
+constexpr double kAllClassesShare = 0.3;
+constexpr double kTrimmingShare = 0.1;
+constexpr std::size_t kLargestGeneration = 32;
+constexpr std::size_t kSmallestGeneration = 8;
+/// Each image costs a query unedited too, so a small budget uses few of them often.
+constexpr std::int64_t kQueriesPerSource = 6;
+constexpr double kLatentBound = 4;
+constexpr Breeding kLatentBreeding{.crossover_index = 3, .mutation = 0.15, .mutation_index = 8};
+/// A field is left out when this share of the effect is there without it.
+constexpr double kEffectWithoutField = 0.9;
+
+struct Racer {
+  std::vector<int> classes;
+  LearnedCondition condition;  ///< Its latent vectors are the last survivors, the best first.
+  double effect = 0;           ///< Of those.
+};
+
+/// How much less sure the weaker model is than the other. It moves before any answer does.
+double doubt_gap(const Trial& trial, Comparison comparison) {
+  const auto sureness = [&](std::size_t model) {
+    return model < trial.margins.size()
+               ? trial.margins[model] / (2 + std::abs(trial.margins[model]))
+               : 0;
+  };
+  return sureness(comparison.other) - sureness(comparison.weaker);
+}
+
+class LatentRace {
+ public:
+  LatentRace(Trials& trials, Comparison comparison, std::int64_t queries, bool evolves,
+             Random random)
+      : trials_(trials), comparison_(comparison), evolves_(evolves), random_(random) {
+    const std::size_t each = std::max<std::size_t>(
+        kSmallestGeneration, queries / kQueriesPerSource / trials.searched().size());
+    for (const auto& [label, rows] : trials.searched())
+      sources_[label].assign(
+          rows.begin(), rows.begin() + std::min<Index>(std::ssize(rows), static_cast<Index>(each)));
+  }
+
+  std::vector<Racer> winners(std::vector<Racer> racers, std::size_t count, double queries) {
+    const auto per_round = static_cast<std::size_t>(queries / kRaceRounds);
+    if (const std::size_t most = std::max(count, per_round / kSmallestGeneration);
+        racers.size() > most) {
+      std::vector<Racer> some;
+      for (const std::size_t pick : random_.choose(most, racers.size()))
+        some.push_back(racers[pick]);
+      racers = std::move(some);
+    }
+    for (int round = 0; round < kRaceRounds && !racers.empty(); ++round) {
+      const std::size_t each = std::max(kSmallestGeneration, per_round / racers.size());
+      const std::size_t generations = std::max<std::size_t>(1, each / kLargestGeneration);
+      for (std::size_t generation = 0; generation < generations; ++generation)
+        advance(racers, each / generations, generation == 0);
+      std::ranges::stable_sort(racers, std::greater{}, &Racer::effect);
+      const std::size_t kept = round + 1 < kRaceRounds ? (racers.size() + 1) / kRaceRatio : 0;
+      racers.erase(
+          racers.begin() + std::min(std::ssize(racers), static_cast<Index>(std::max(count, kept))),
+          racers.end());
+    }
+    return racers;
+  }
+
+  /// Without the fields that add little, so that its pictures show only what matters.
+  Claim claim_of(Racer racer, std::size_t queries) {
+    LearnedCondition& condition = racer.condition;
+    // One noisy trial chose each survivor, so what they have in common is the surer part.
+    if (evolves_)
+      condition.latents =
+          (condition.latents.rowwise() + condition.latents.colwise().mean()).eval() / 2;
+    const std::vector<std::size_t> rows =
+        source_rows(racer, std::max(kSmallestGeneration, queries / (1 + condition.fields.size())));
+    const auto effect_of = [&](const LearnedCondition& tried) {
+      Random same = random_.fork("trimming");
+      return effects(rows, tried.draw(trials_.setup.images.select(rows), same)).mean();
+    };
+    const double whole = condition.fields.size() > 1 ? effect_of(condition) : 0;
+    for (const int field : data::Fields(condition.fields.rbegin(), condition.fields.rend())) {
+      LearnedCondition fewer = condition;
+      std::erase(fewer.fields, field);
+      if (!fewer.fields.empty() && effect_of(fewer) >= kEffectWithoutField * whole)
+        condition = fewer;
+    }
+    return {comparison_,
+            {.classes = racer.classes, .learned = std::make_shared<LearnedCondition>(condition)}};
+  }
+
+ private:
+  std::vector<std::size_t> source_rows(const Racer& racer, std::size_t count) {
+    std::vector<std::size_t> rows(count);
+    for (std::size_t& row : rows) {
+      const std::vector<std::size_t>& members =
+          racer.classes.empty()
+              ? std::next(sources_.begin(), static_cast<Index>(random_.below(sources_.size())))
+                    ->second
+              : sources_.at(racer.classes[0]);
+      row = members[random_.below(members.size())];
+    }
+    return rows;
+  }
+
+  /// What each edit adds to the gap that its image has anyway.
+  Vector effects(const std::vector<std::size_t>& rows, const std::vector<data::Edits>& edits) {
+    std::vector<Trial> both;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      both.insert(both.end(), {{rows[i], edits[i]}, {rows[i]}});
+    trials_.run(both);
+    return Vector::NullaryExpr(std::ssize(rows), [&](Index i) {
+      return static_cast<float>(doubt_gap(both[2 * i], comparison_) -
+                                doubt_gap(both[2 * i + 1], comparison_));
+    });
+  }
+
+  Matrix children_of(const LearnedCondition& condition, std::size_t count) {
+    const Index genes = condition.editor.layout().latent_size();
+    if (!evolves_ || condition.latents.rows() == 0)
+      return gan::sample_latents(static_cast<Index>(count), genes, random_);
+    return breed(condition.latents,
+                 {std::vector(genes, -kLatentBound), std::vector(genes, kLatentBound)},
+                 kLatentBreeding, count, random_);
+  }
+
+  /// One generation of each. The objectives are a large effect and a mild edit. No parent survives,
+  /// since one lucky image would keep it for ever.
+  void advance(std::vector<Racer>& racers, std::size_t size, bool begins_round) {
+    std::vector<Matrix> children;
+    std::vector<std::size_t> rows;
+    std::vector<data::Edits> edits;
+    for (const Racer& racer : racers) {
+      const std::vector<std::size_t> own = source_rows(racer, size);
+      children.push_back(
+          children_of(racer.condition, size).cwiseMax(-kLatentBound).cwiseMin(kLatentBound));
+      rows.insert(rows.end(), own.begin(), own.end());
+      std::ranges::move(
+          racer.condition.paired(trials_.setup.images.select(own), children.back(), random_),
+          std::back_inserter(edits));
+    }
+    Matrix objectives(rows.size(), 2);
+    objectives.col(0) = -effects(rows, edits);
+    for (Index row = 0; row < objectives.rows(); ++row)
+      objectives(row, 1) = edits[row].learned.values().norm();
+    ranks::take_from_first(objectives);
+
+    for (std::size_t i = 0; i < racers.size(); ++i) {
+      const Matrix own =
+          objectives.middleRows(static_cast<Index>(i * size), static_cast<Index>(size));
+      // Mildness alone must not keep an edit that does nothing.
+      const std::vector<std::size_t> useful = oracle::least_rows(own.col(0), size / 2);
+      std::vector<std::size_t> best = best_rows(own(useful, Eigen::all), size / 3);
+      for (std::size_t& row : best) row = useful[row];
+      if (evolves_) racers[i].condition.latents = children[i](best, Eigen::all);
+      const double effect = evolves_ ? -own(useful, 0).mean() : -own.col(0).mean();
+      racers[i].effect = std::lerp(racers[i].effect, effect, begins_round ? 1 : 0.5);
+    }
+  }
+
+  Trials& trials_;
+  Comparison comparison_;
+  bool evolves_;
+  Random random_;
+  std::map<int, std::vector<std::size_t>> sources_;
+};
+
+}  // namespace
+
+std::vector<Claim> race_latents(Trials& trials, const gan::Editor& editor, Comparison comparison,
+                                std::int64_t queries, bool evolves, Random random) {
+  std::vector<Racer> of_all;
+  std::vector<Racer> of_one;
+  for (const data::Fields& kind : data::field_kinds(editor.layout().channels)) {
+    const LearnedCondition condition{editor, std::min(comparison.weaker, gan::kAims - 1), kind};
+    of_all.push_back({{}, condition});
+    for (const auto& [label, rows] : trials.searched()) {
+      if (rows.size() > 1) of_one.push_back({{label}, condition});
+    }
+  }
+  LatentRace race(trials, comparison, queries, evolves, random);
+  const double racing =
+      (1 - kTrimmingShare - 1.0 / kQueriesPerSource) * static_cast<double>(queries);
+  const double all_share = of_one.empty() ? 1 : kAllClassesShare;
+  std::vector<Racer> winners = race.winners(of_all, 1, all_share * racing);
+  std::ranges::move(race.winners(of_one, kClassClaims, (1 - all_share) * racing),
+                    std::back_inserter(winners));
+  const auto trimming =
+      static_cast<std::size_t>(kTrimmingShare * static_cast<double>(queries)) / winners.size();
+  std::vector<Claim> claims;
+  claims.reserve(winners.size());
+  for (const Racer& winner : winners) claims.push_back(race.claim_of(winner, trimming));
+  return claims;
+}
+
+}  // namespace faultline::search
