@@ -28,6 +28,19 @@ struct Subject {
   std::function<std::vector<float>(const Batch& images)> scores;
   /// Whether several threads may call `scores` at once.
   bool is_thread_safe = false;
+  /// In place of `scores`, for a network whose preprocessing is to be worked out as a file's is:
+  /// the extents of one sample, and the scores of some samples' values.
+  std::vector<std::int64_t> input;
+  std::function<std::vector<float>(std::span<const float> values)> network;
+};
+
+/// An edit of the calling program's own, which is searched beside the named ones.
+struct OwnEdit {
+  std::string name;
+  /// The pixels of one image after an edit of a strength from 0 to 1. The same seed should give the
+  /// same pixels. Several threads may call it.
+  std::function<std::vector<std::uint8_t>(const Batch& image, float strength, std::uint32_t seed)>
+      apply;
 };
 
 enum class Device : std::uint8_t { cpu, cuda };
@@ -38,6 +51,7 @@ struct Context {
   std::optional<int> threads;  ///< By default, all cores.
   Device device = Device::cpu;
   std::vector<Subject> subjects;
+  std::vector<OwnEdit> edits;
 };
 
 }  // namespace faultline

@@ -34,10 +34,8 @@ struct LoadOptions {
   bool lists_photos = false;
   /// Otherwise a picture that cannot be decoded is always an error.
   bool skips_damaged = true;
+  bool ignores_exif = false;
 };
-
-/// Images with a longer side than this count as photographs.
-inline constexpr int kLargestSmallSide = 64;
 
 /// A column of the table of labels, such as the camera.
 struct Column {
@@ -63,12 +61,11 @@ struct Dataset {
   /// Where the measuring split is now a sample: how that was decoded, and all that was listed.
   std::optional<Framing> framing;
   std::optional<ImageSet> listing;
+  bool ignores_exif = false;
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
-  [[nodiscard]] bool holds_photos() const {
-    return listing || std::max(shape().height, shape().width) > kLargestSmallSide;
-  }
+  [[nodiscard]] bool holds_photos() const { return listing || shape().is_large(); }
   /// The training split, or the nearest that there is.
   [[nodiscard]] Split training_split() const;
   /// The test split, or the nearest that there is.

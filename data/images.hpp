@@ -9,6 +9,9 @@
 
 namespace faultline::data {
 
+/// Images with a longer side than this count as photographs.
+inline constexpr int kLargestSmallSide = 64;
+
 struct ImageShape {
   int height = 0;
   int width = 0;
@@ -16,6 +19,9 @@ struct ImageShape {
 
   [[nodiscard]] std::size_t area() const { return static_cast<std::size_t>(height) * width; }
   [[nodiscard]] std::size_t size() const { return area() * channels; }
+  [[nodiscard]] bool is_large() const {
+    return height > kLargestSmallSide || width > kLargestSmallSide;
+  }
   /// From height, width and channels, unless no image that we accept has those.
   static std::optional<ImageShape> of(std::span<const int> sides);
   /// Such as "28x28 grey".

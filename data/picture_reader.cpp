@@ -26,7 +26,7 @@ std::vector<std::size_t> PictureReader::read(std::span<const std::string> files,
     Images picture;
     try {
       picture = decode_picture(read_file(file, limits::kModelBytes), file,
-                               white_for ? white_for : no_white, 2 * needed.value_or(0));
+                               white_for ? white_for : no_white, 2 * needed.value_or(0), &turning);
     } catch (const InputError& error) {
       const std::scoped_lock lock(mutex_);
       skipped_.emplace(file, error.what());

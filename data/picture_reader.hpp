@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "data/dataset.hpp"
+#include "data/formats/picture.hpp"
 #include "data/resize.hpp"
 
 namespace faultline::data {
@@ -16,7 +18,10 @@ namespace faultline::data {
 class PictureReader {
  public:
   /// Of a data set with so many files, one in fifty may be left out. Past that, reading throws.
-  explicit PictureReader(std::size_t files) : most_skipped_(files / 50) {}
+  PictureReader(std::size_t files, bool ignores_exif)
+      : turning{ignores_exif}, most_skipped_(files / 50) {}
+  explicit PictureReader(const Dataset& dataset)
+      : PictureReader(dataset.skippable_among, dataset.ignores_exif) {}
 
   /// Calls `use(row, picture)` from several threads, and returns the rows that were read, in order.
   /// A large JPEG may come smaller, but with twice the `needed` side, if that is given.
@@ -32,6 +37,7 @@ class PictureReader {
 
   /// For pictures of 16 bits. By default they are refused, since white is not known.
   std::function<int(int brightest)> white_for;
+  Turning turning;
 
  private:
   std::size_t most_skipped_;

@@ -14,7 +14,7 @@ namespace faultline::data {
 
 namespace {
 
-constexpr std::size_t kMostThinning = 10;
+constexpr std::size_t kMostClassThinning = 10;
 
 /// Rows to train on, and rows to keep back.
 std::array<std::vector<std::size_t>, 2> held_out_rows(const ImageSet& images, int class_count,
@@ -131,7 +131,7 @@ ImageSet with_class_shares(const ImageSet& set, std::span<const int> labels, Ran
     scale = std::min(scale, size / count);
     available += size;
   }
-  scale = std::max(scale, available / static_cast<double>(kMostThinning * labels.size()));
+  scale = std::max(scale, available / static_cast<double>(kMostClassThinning * labels.size()));
   std::vector<std::size_t> rows;
   for (const auto& [label, count] : wanted) {
     for (const std::size_t pick : random.choose(std::llround(scale * count), members[label].size()))

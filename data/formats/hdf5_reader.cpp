@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <bit>
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -45,7 +46,8 @@ std::shared_ptr<H5::H5File> open_file(const std::string& name,
         return std::make_shared<H5::H5File>(file, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT,
                                             properties);
       },
-      "truncated, or not an HDF5 file");
+      "truncated, or not an HDF5 file, or one that was saved with libver=\"latest\" by a newer "
+      "library");
 }
 
 /// The type of the object at `path`, if there is one. Throws at a link on the way.
@@ -109,6 +111,17 @@ Array read_values(const H5::AbstractDs& source, double most_bytes, const std::st
         array.texts.push_back(as_utf8({&block[at], strnlen(&block[at], item)}));
       }
     }
+    return array;
+  }
+  // Keras stores bfloat16 as opaque bytes, and names the type beside them.
+  if (const auto* dataset = dynamic_cast<const H5::DataSet*>(&source);
+      kind == H5T_OPAQUE && item == 2 && dataset != nullptr && dataset->attrExists("dtype")) {
+    std::vector<std::uint16_t> halves(count);
+    fetch(type, halves.data());
+    array.element = Element::of<float>();
+    for (const std::uint16_t half : halves)
+      std::ranges::copy(std::bit_cast<std::array<std::uint8_t, 4>>(std::uint32_t{half} << 16U),
+                        std::back_inserter(array.bytes));
     return array;
   }
   if (kind == H5T_FLOAT) {

@@ -42,9 +42,11 @@ bool LineReader::next(std::string& line) {
     ended = size < rest.size();
     after_return_ = ended && rest[size] == '\r';
     position_ += size + (ended ? 1 : 0);
-    if (line.size() > limits::kTextBytes || line.find('\0') != std::string::npos) {
+    if (rest.substr(0, size).find('\0') != std::string::npos)
       throw InputError(place(), "this is not text", "Check that it is the file you meant.");
-    }
+    if (line.size() > limits::kTextBytes)
+      throw InputError(place(), "it is past the limit of 64 MiB for a line",
+                       "Give each image a line of its own.");
   }
   line = as_utf8(line);
   return ended || !line.empty();

@@ -14,53 +14,19 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "data/formats/codecs.hpp"
 
 namespace faultline::data {
 namespace {
 
 constexpr std::string_view kExifStart{"Exif\0\0", 6};
 
-/// A picture as stored: RGB or RGBA, not yet upright.
-struct Decoded {
-  Images image;
-  std::string exif;
-};
-
-/// Thrown from the codecs' error handlers, which must not return.
-struct CodecError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-void require_modest(std::uint64_t height, std::uint64_t width) {
-  if (height * width > limits::kPicturePixels) {
-    throw CodecError(fmt::format("{}x{} is past the limit of {} megapixels", height, width,
-                                 limits::kPicturePixels / 1'000'000));
-  }
-}
-
-Images allocate(std::uint64_t height, std::uint64_t width, int channels) {
-  require_modest(height, width);
-  return Images::blank({static_cast<int>(height), static_cast<int>(width), channels}, 1);
-}
+using codecs::allocate;
+using codecs::CodecError;
+using codecs::Decoded;
 
 std::uint8_t* row_of(Images& image, std::size_t y) {
   return &image.pixels[y * image.shape.width * image.shape.channels];
-}
-
-/// Fills the image from big-endian samples of 16 bits.
-void narrow(const Images& deep, const std::function<int(int)>& white_for, Images& image) {
-  const auto value = [&](std::size_t at) {
-    return deep.pixels[2 * at] << 8 | deep.pixels[2 * at + 1];
-  };
-  const auto is_alpha = [&](std::size_t at) { return at % image.shape.channels == 3; };
-  int brightest = 0;
-  for (std::size_t at = 0; at < image.pixels.size(); ++at)
-    brightest = std::max(brightest, is_alpha(at) ? 0 : value(at));
-  const int white = white_for(brightest);
-  for (std::size_t at = 0; at < image.pixels.size(); ++at) {
-    image.pixels[at] = to_pixel(255.0F * static_cast<float>(value(at)) /
-                                static_cast<float>(is_alpha(at) ? 65535 : white));
-  }
 }
 
 Decoded decode_png(std::string_view bytes, const std::function<int(int)>& white_for) {
@@ -90,7 +56,7 @@ Decoded decode_png(std::string_view bytes, const std::function<int(int)>& white_
     for (int y = 0; y < height; ++y)
       png_read_row(png, row_of(is_deep ? deep : decoded.image, y), nullptr);
   }
-  if (is_deep) narrow(deep, white_for, decoded.image);
+  if (is_deep) codecs::narrow(deep, white_for, decoded.image);
   png_read_end(png, info);
   png_uint_32 size = 0;
   if (png_bytep exif = nullptr; png_get_eXIf_1(png, info, &size, &exif) != 0) {
@@ -131,7 +97,7 @@ Decoded decode_jpeg(std::string_view bytes, unsigned least_side) {
   jpeg_read_header(&jpeg, TRUE);
   const bool inks = jpeg.num_components == 4;
   jpeg.out_color_space = inks ? JCS_CMYK : JCS_RGB;
-  require_modest(jpeg.image_height, jpeg.image_width);
+  codecs::require_modest(jpeg.image_height, jpeg.image_width);
   while (least_side > 0 && jpeg.scale_denom < 8 &&
          std::min(jpeg.image_height, jpeg.image_width) / jpeg.scale_denom >= 2 * least_side)
     jpeg.scale_denom *= 2;
@@ -177,9 +143,11 @@ std::pair<int, int> meaningful_channels(const Images& stored) {
   return {0, grey ? 1 : 3};
 }
 
-Images upright(Decoded decoded) {
+Images upright(Decoded decoded, Turning* turning) {
   const auto [height, width, step] = decoded.image.shape;
-  const int turn = orientation_of(decoded.exif);
+  int turn = orientation_of(decoded.exif);
+  if (turning != nullptr && turn != 1) ++turning->tagged;
+  if (turning != nullptr && turning->ignores_exif) turn = 1;
   const bool transposed = turn >= 5 && turn <= 8;
   const bool mirror_x = turn == 2 || turn == 3 || turn == 7 || turn == 8;
   const bool mirror_y = turn == 3 || turn == 4 || turn == 6 || turn == 7;
@@ -204,15 +172,23 @@ Images upright(Decoded decoded) {
 }  // namespace
 
 Images decode_picture(std::string_view bytes, const std::string& name,
-                      const std::function<int(int)>& white_for, int least_side) {
+                      const std::function<int(int)>& white_for, int least_side, Turning* turning) {
+  const auto begins = [&](std::initializer_list<std::string_view> marks) {
+    return std::ranges::any_of(marks,
+                               [&](std::string_view mark) { return bytes.starts_with(mark); });
+  };
   try {
-    if (bytes.starts_with("\x89PNG")) return upright(decode_png(bytes, white_for));
-    if (bytes.starts_with("\xFF\xD8")) return upright(decode_jpeg(bytes, least_side));
+    if (begins({"\x89PNG"})) return upright(decode_png(bytes, white_for), turning);
+    if (begins({"\xFF\xD8"})) return upright(decode_jpeg(bytes, least_side), turning);
+    if (begins({"II", "MM"})) return upright(codecs::decode_tiff(bytes, white_for), turning);
+    if (begins({"RIFF"})) return upright(codecs::decode_webp(bytes), turning);
+    if (begins({"BM", "GIF8", "P5", "P6"}))
+      return upright(codecs::decode_plain(bytes, white_for), turning);
   } catch (const CodecError& error) {
     throw InputError(name, fmt::format("the picture cannot be decoded: {}", error.what()),
                      "Save it again, or take it out of the data.");
   }
-  throw InputError(name, "this is neither a PNG nor a JPEG picture",
+  throw InputError(name, "this is no PNG, JPEG, WebP, TIFF, BMP, GIF, PPM or PGM picture",
                    "Convert it to PNG (mogrify -format png FILE), or take it out of the data.");
 }
 

@@ -121,7 +121,8 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
   std::erase_if(source.parts, [](const SourcePart& part) { return part.count() == 0; });
   if (source.parts.empty()) throw InputError(path, "it holds no images", "Check the path.");
   const auto unlabelled = [](const SourcePart& part) { return part.labels.rows().empty(); };
-  Dataset dataset{.path = path, .holds_findings = source.is_run};
+  Dataset dataset{
+      .path = path, .holds_findings = source.is_run, .ignores_exif = options.ignores_exif};
   if (!std::ranges::all_of(source.parts, unlabelled)) set_unlabelled_aside(source, dataset);
   const std::map<std::string, int> classes = number_classes(source, dataset);
   dataset.class_names = source.class_names;

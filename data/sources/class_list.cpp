@@ -1,5 +1,6 @@
 #include "data/sources/class_list.hpp"
 
+#include <map>
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
@@ -34,6 +35,32 @@ std::vector<std::string> read_numbered_names(const Path& path, const CsvRow& hea
   return names;
 }
 
+/// Lines such as "0 cat", "1: dog" or "n0144 tench, Tinca tinca" give the name, or else the
+/// identifier by which the data knows the class. Any others stay as they are.
+std::vector<std::string> without_prefixes(std::vector<std::string> lines,
+                                          const std::function<bool(const std::string&)>& is_label) {
+  if (lines.empty() || std::ranges::any_of(lines, is_label)) return lines;
+  constexpr const char* kGaps = " \t:,;.=";
+  std::vector<std::string> keys;
+  std::map<int, std::string> by_number;
+  for (const std::string& line : lines) {
+    const std::size_t end = line.find_first_of(kGaps);
+    const std::size_t start = line.find_first_not_of(kGaps, end);
+    if (start == std::string::npos) return lines;
+    keys.push_back(line.substr(0, end));
+    if (const auto number = parse_whole(keys.back()))
+      by_number.emplace(*number, line.substr(start));
+  }
+  if (by_number.size() < lines.size()) return std::ranges::any_of(keys, is_label) ? keys : lines;
+  std::vector<std::string> names;
+  names.reserve(lines.size());
+  for (const auto& [number, name] : by_number) names.push_back(name);
+  // Labels that are numbers count from 0, so a list from 1 serves only labels that are names.
+  const bool counts_from_zero =
+      by_number.begin()->first == 0 && by_number.rbegin()->first + 1 == std::ssize(names);
+  return counts_from_zero || std::ranges::any_of(names, is_label) ? names : keys;
+}
+
 }  // namespace
 
 std::vector<std::string> read_class_list(const Path& path,
@@ -62,9 +89,10 @@ std::vector<std::string> read_class_list(const Path& path,
     if (const CsvRow cells = split(heading, ",;|\t"); cells.size() == 2)
       return read_numbered_names(path, cells);
     if (row == 0 || row + 1 == spare)
-      return {names.begin() + static_cast<std::ptrdiff_t>(row) + 1, names.end()};
+      return without_prefixes({names.begin() + static_cast<std::ptrdiff_t>(row) + 1, names.end()},
+                              is_label);
   }
-  return names;
+  return without_prefixes(names, is_label);
 }
 
 }  // namespace faultline::data

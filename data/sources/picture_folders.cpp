@@ -84,7 +84,7 @@ std::vector<std::string> notes_on(const std::map<std::string, std::int64_t>& ski
   for (const auto& [extension, count] : skipped)
     counts.push_back(with_commas(count) + " " +
                      (extension.empty() ? "without an extension" : as_utf8(extension)));
-  return {fmt::format("Files that are not PNG or JPEG pictures were left out: {}.",
+  return {fmt::format("Files that are no pictures of a known format were left out: {}.",
                       fmt::join(counts, ", "))};
 }
 

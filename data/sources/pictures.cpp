@@ -118,7 +118,7 @@ Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
   Source source;
   if (files.empty()) return source;
   const std::vector<PictureFile> kept = within_limit(files, options.limit.value_or(files.size()));
-  PictureReader reader(options.skips_damaged ? kept.size() : 0);
+  PictureReader reader(options.skips_damaged ? kept.size() : 0, options.ignores_exif);
   std::mutex turn;
   reader.white_for = [&](int brightest) {
     const std::scoped_lock lock(turn);
@@ -127,10 +127,14 @@ Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
   source.picture_sizes = sampled_sizes(kept, reader);
   if (source.picture_sizes.empty())
     throw InputError(origin, "its pictures cannot be decoded", "Save them as PNG or JPEG.");
+  if (reader.turning.tagged > 0 && !options.ignores_exif)
+    source.notes.push_back(fmt::format(
+        "Pictures are turned as their EXIF tags say: {} of the first {} that were read. "
+        "torchvision's and Keras's folder loaders do not, and nor does --ignore-exif.",
+        reader.turning.tagged.load(), source.picture_sizes.size()));
   const ImageShape shape = commonest_shape(source.picture_sizes);
   // The white of 16-bit pictures follows from all of them.
-  if (options.lists_photos && source.white_levels.empty() &&
-      std::max(shape.height, shape.width) > kLargestSmallSide) {
+  if (options.lists_photos && source.white_levels.empty() && shape.is_large()) {
     source.parts = listed_parts(kept, shape);
     return source;
   }

@@ -18,11 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 
 /// In the order in which a folder's files are preferred.
-enum class FileKind : std::uint8_t { archive, array, cifar, table, unknown };
+enum class FileKind : std::uint8_t { archive, array, cifar, table, shards, unknown };
 
 constexpr const char* kFormats =
-    "Give IDX, NPZ, NPY, HDF5, CIFAR binary or CSV files, or a folder of PNG or JPEG pictures "
-    "with a subfolder per class.";
+    "Give IDX, NPZ, NPY, HDF5, CIFAR binary or CSV files, or a folder of pictures with a subfolder "
+    "per class.";
 
 FileKind kind_by_name(const Path& path) {
   const std::string extension = extension_of(path);
@@ -31,7 +31,9 @@ FileKind kind_by_name(const Path& path) {
   if (is_one_of(extension, {".npy", ".idx"}) || name.find("ubyte") != std::string::npos)
     return FileKind::array;
   if (extension == ".bin") return FileKind::cifar;
-  return is_one_of(extension, {".csv", ".tsv"}) ? FileKind::table : FileKind::unknown;
+  if (is_one_of(extension, {".arrow", ".parquet", ".tar", ".tfrecord", ".tgz"}))
+    return FileKind::shards;
+  return is_one_of(extension, {".csv", ".jsonl", ".tsv"}) ? FileKind::table : FileKind::unknown;
 }
 
 FileKind kind_of_file(const Path& path) {
@@ -45,6 +47,22 @@ FileKind kind_of_file(const Path& path) {
   }
   if (extension_of(path) == ".txt") return FileKind::table;
   throw InputError(path, "this is not a data set in a known format", kFormats);
+}
+
+InputError shards_error(const Path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".tfrecord")
+    return {path, "this is a TFRecord file",
+            "Read it with TensorFlow, and give the arrays to faultline in Python, or save them "
+            "with numpy.savez."};
+  const bool is_tar = is_one_of(extension, {".tar", ".tgz"});
+  return {path,
+          is_tar ? "this is a tar archive, such as a shard of a WebDataset"
+                 : "this is a table in Parquet or Arrow",
+          fmt::format("{}In Python, give data=datasets.load_dataset(\"{}\", data_dir=FOLDER) to "
+                      "faultline (docs/python.md).",
+                      is_tar ? "If it holds class folders, unpack it. " : "",
+                      is_tar ? "webdataset" : extension.substr(1))};
 }
 
 void list_datasets(const Hdf5Reader& file, const std::string& group, int depth,
@@ -129,6 +147,7 @@ void merge(Source more, Split split, Source& source) {
 
 Source read_files(const Path& origin, FileKind kind, const std::vector<Path>& files,
                   const LoadOptions& options) {
+  if (kind == FileKind::shards) throw shards_error(files[0]);
   if (kind == FileKind::array) return read_array_files(origin, files, options);
   Source source;
   Tables tables;
@@ -138,7 +157,10 @@ Source read_files(const Path& origin, FileKind kind, const std::vector<Path>& fi
     } else if (kind == FileKind::cifar) {
       source.parts.push_back(read_cifar_batch(*open_stream(path), path));
     } else {
-      read_table(open_stream(path), path, options, tables);
+      // A table in a split's folder is of that split.
+      const bool is_inner = path.parent_path().parent_path() / "" == origin / "";
+      read_table(open_stream(path), path, options, tables,
+                 is_inner ? split_in_name(last_name(path.parent_path())) : Split::whole);
     }
   }
   merge(std::move(tables.pixels), Split::whole, source);
@@ -179,6 +201,25 @@ Source read_usable_findings(const Path& folder) {
   return source;
 }
 
+/// A competition's example of a submission labels every picture, and none rightly.
+bool is_data_table(const Path& path) {
+  return kind_by_name(path) == FileKind::table &&
+         lower(path.filename().native()).find("submission") == std::string::npos;
+}
+
+/// Those that lie in the folders of splits.
+std::vector<Path> tables_of_splits(const std::vector<Path>& folders) {
+  std::vector<Path> tables;
+  for (const Path& inner : folders) {
+    if (split_in_name(inner.filename().native()) == Split::whole) continue;
+    std::vector<Path> own = list_data_folder(inner);
+    std::erase_if(own, std::not_fn(is_data_table));
+    if (own.size() > 1) keep_named_splits(inner, own);
+    tables.insert(tables.end(), own.begin(), own.end());
+  }
+  return tables;
+}
+
 Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
   if (is_findings_file(folder / "findings.h5")) return read_usable_findings(folder);
   std::map<FileKind, std::vector<Path>> by_kind;
@@ -189,6 +230,7 @@ Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
     if (kind_by_name(entry) == FileKind::archive && fs::is_regular_file(entry) &&
         holds_networks(entry))
       continue;
+    if (kind_by_name(entry) == FileKind::table && !is_data_table(entry)) continue;
     (fs::is_directory(entry) ? folders : by_kind[kind_by_name(entry)]).push_back(entry);
   }
   by_kind.erase(FileKind::unknown);
@@ -202,6 +244,14 @@ Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
   std::set<std::string> classes;
   for (const PictureFile& picture : pictures.files) classes.insert(picture.label);
   classes.erase("");
+  // Beside a table, such folders as "train_images" and "test_images" are no classes.
+  if (by_kind.contains(FileKind::table) &&
+      std::ranges::all_of(
+          classes, [](const std::string& name) { return split_in_name(name) != Split::whole; }))
+    classes.clear();
+  if (const auto tables = tables_of_splits(folders);
+      by_kind.empty() && classes.size() < 2 && !pictures.files.empty() && !tables.empty())
+    return read_files(folder, FileKind::table, tables, options);
   Source source;
   if (!by_kind.empty() && classes.size() < 2) {
     auto& [kind, files] = *by_kind.begin();

@@ -4,49 +4,23 @@
 #include <cstring>
 #include <set>
 
+#include <numeric>
+#include <ranges>
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
+#include "data/formats/json_lines.hpp"
 #include "data/sources/arrays.hpp"
+#include "data/sources/headings.hpp"
+#include "data/sources/picture_tables.hpp"
 #include "data/sources/split_column.hpp"
 
 namespace faultline::data {
 namespace {
 
-constexpr std::size_t kNoColumn = -1;
-
-std::optional<double> parse_cell(const std::string& cell) {
-  if (const auto number = parse_number(cell)) return number;
-  std::string decimal = cell;
-  std::ranges::replace(decimal, ',', '.');
-  return parse_number(decimal);
-}
-
-/// The column whose heading is the earliest of `names`, whatever its case and spacing.
-std::size_t find_column(const CsvRow& header, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    for (std::size_t column = 0; column < header.size(); ++column) {
-      std::string heading = lower(header[column]);
-      std::erase_if(heading, [](char c) { return c == ' ' || c == '_' || c == '-'; });
-      if (heading == name) return column;
-    }
-  }
-  return kNoColumn;
-}
-
-std::size_t label_column(const CsvRow& header) {
-  return find_column(header, {"label", "labels", "class", "classname", "target", "category", "y",
-                              "classid", "digit"});
-}
-
-std::string label_in(const CsvRow& row, std::size_t column, const std::string& place) {
-  if (is_missing(row[column])) {
-    throw InputError(place, "the label is missing", "Fill it in, or take the row out.");
-  }
-  const auto number = parse_cell(row[column]);
-  return number ? fmt::format("{}", *number) : row[column];
-}
+/// The fewest numbers in a cell that holds a whole image.
+constexpr std::size_t kFewestPackedPixels = 16;
 
 /// Stays one byte a value for as long as the values allow.
 void append_value(Array& array, double value) {
@@ -102,6 +76,28 @@ std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::strin
   return lead > 0 ? 0 : last;
 }
 
+/// The column that holds all of an image's pixels, with spaces between them, if there is one.
+std::size_t packed_column(const CsvRow& row) {
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    const std::vector<std::string> parts = split(row[column], " ");
+    if (parts.size() >= kFewestPackedPixels &&
+        std::ranges::all_of(parts, [](const auto& part) { return parse_number(part).has_value(); }))
+      return column;
+  }
+  return kNoColumn;
+}
+
+/// Under a header, a column of text is no pixel, unless its heading is numbered as a pixel's is.
+void skip_text_columns(const CsvRow& header, const CsvRow& row, std::set<std::size_t>& skipped,
+                       Source& source) {
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    const bool is_numbered = header[column].find_first_of("0123456789") != std::string::npos;
+    if (!is_numbered && !parse_cell(row[column]) && skipped.insert(column).second)
+      source.notes.push_back(
+          fmt::format("The column {} holds text, and was left out.", quote(header[column])));
+  }
+}
+
 void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split split,
                      const LoadOptions& options, Source& source) {
   const std::string& file = csv.stream().name();
@@ -110,9 +106,22 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
                                 split_column.position().value_or(kNoColumn)};
   skipped.erase(kNoColumn);
   std::size_t label = label_column(header);
+  const std::size_t packed = packed_column(row);
+  const std::size_t packed_size =
+      packed == kNoColumn ? 0 : faultline::split(row[packed], " ").size();
+  if (packed != kNoColumn) {
+    skipped.insert(packed);
+    if (label == kNoColumn && row.size() == skipped.size() + 1) {
+      for (label = 0; skipped.contains(label);) ++label;
+    }
+  } else if (label != kNoColumn) {
+    skipped.insert(label);
+    skip_text_columns(header, row, skipped, source);
+  }
   std::vector<CsvRow> preview{row};
   std::vector<std::string> places{csv.place()};
-  if (label == kNoColumn && !is_image_size(row.size() - skipped.size(), options)) {
+  if (label == kNoColumn && packed == kNoColumn &&
+      !is_image_size(row.size() - skipped.size(), options)) {
     while (preview.size() * row.size() < 400'000 && csv.next(row)) {
       preview.push_back(row);
       places.push_back(csv.place());
@@ -133,10 +142,22 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
       }))
     std::ranges::sort(columns, natural_less, heading);
 
+  if (packed != kNoColumn) {
+    columns.resize(packed_size);
+    std::iota(columns.begin(), columns.end(), 0);
+  }
+
   std::map<std::string, std::pair<Array, Labels>> parts;
-  const auto add = [&](const CsvRow& cells, const std::string& place) {
-    auto& [values, labels] = parts[split_column.count(cells)];
-    if (label != kNoColumn) labels.add(label_in(cells, label, place));
+  const auto add = [&](const CsvRow& whole, const std::string& place) {
+    auto& [values, labels] = parts[split_column.count(whole)];
+    if (label != kNoColumn) labels.add(label_in(whole, label, place));
+    const CsvRow unpacked = packed == kNoColumn ? CsvRow() : faultline::split(whole[packed], " ");
+    if (unpacked.size() != packed_size)
+      throw InputError(
+          place,
+          fmt::format("it has {} pixels, and the first row has {}", unpacked.size(), packed_size),
+          "Give images of one size.");
+    const CsvRow& cells = packed == kNoColumn ? whole : unpacked;
     for (const std::size_t column : columns) {
       const auto value = parse_cell(cells[column]);
       if (!value) {
@@ -161,52 +182,9 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
   }
 }
 
-/// Finds a listed picture, also when the table gives only its name in a usual folder, or its stem.
-std::optional<Path> locate(const Path& table, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  for (const Path& folder : {Path(), table.stem(), Path("images"), Path("train")}) {
-    for (const char* extension : {"", ".png", ".jpg", ".jpeg"}) {
-      Path path = resolve_beside(table, folder / (name + extension));
-      if (std::error_code error; std::filesystem::is_regular_file(path, error)) return path;
-    }
-  }
-  return {};
-}
-
-void read_path_rows(CsvReader& csv, const Path& table, const CsvRow& header, CsvRow row,
-                    std::size_t path_at, Tables& tables) {
-  std::size_t label_at = label_column(header);
-  if (label_at == kNoColumn && row.size() == 2) label_at = 1 - path_at;
-  if (label_at == kNoColumn) {
-    throw InputError(table, "it is unclear which column holds the label",
-                     "Add a header row that calls that column \"label\".");
-  }
-  SplitColumn split_column(header, split_in_name(table.stem().native()));
-  std::vector<std::pair<PictureFile, std::string>> listed;
-  do {
-    if (row == header) continue;
-    const auto path = locate(table, row[path_at]);
-    if (!path) {
-      throw InputError(csv.place(), fmt::format("there is no picture {}", quote(row[path_at])),
-                       "Give paths relative to the folder of the CSV file.");
-    }
-    listed.emplace_back(
-        PictureFile{
-            .path = *path,
-            .label = label_in(row, label_at, csv.place()),
-            .cells = other_cells(header, row,
-                                 {path_at, label_at, split_column.position().value_or(kNoColumn)})},
-        split_column.count(row));
-  } while (csv.next(row));
-  const std::map<std::string, Split> splits = split_column.splits(tables.pixels.notes);
-  for (const auto& [file, value] : listed) {
-    if (splits.contains(value))
-      tables.pictures.push_back({file.path, file.label, splits.at(value), file.cells});
-  }
-}
-
 bool is_header(const CsvRow& row) {
-  if (std::ranges::any_of(row, [](const std::string& cell) { return is_picture(cell); }))
+  if (packed_column(row) != kNoColumn ||
+      std::ranges::any_of(row, [](const std::string& cell) { return is_picture(cell); }))
     return false;
   // pandas heads unnamed columns 0, 1, 2 and so on.
   std::size_t words = 0;
@@ -220,32 +198,57 @@ bool is_header(const CsvRow& row) {
          (row.size() > 8 && counting + 3 >= row.size());
 }
 
+/// A table of pictures is narrow, unless it names their files.
+std::size_t picture_column(const CsvRow& header, const CsvRow& row) {
+  const auto named =
+      std::ranges::find_if(row, [](const std::string& cell) { return is_picture(cell); });
+  if (named != row.end()) return named - row.begin();
+  const auto is_mark = [](const std::string& cell) { return parse_cell(cell).value_or(0) <= 1; };
+  const bool is_narrow =
+      row.size() <= 4 ||
+      (row.size() < 50 && std::ranges::all_of(row | std::views::drop(1), is_mark) &&
+       std::ranges::count_if(
+           header, [](const auto& name) { return lower(name).starts_with("pixel"); }) == 0);
+  return is_narrow && packed_column(row) == kNoColumn ? path_column(header) : kNoColumn;
+}
+
+void read_json_table(std::unique_ptr<Stream> stream, const Path& path, Split split,
+                     Tables& tables) {
+  std::vector<PlacedRow> rows = read_json_lines(std::move(stream));
+  const CsvRow header = rows[0].cells;
+  rows.erase(rows.begin());
+  if (rows.empty() || path_column(header) == kNoColumn)
+    throw InputError(path, "it names no pictures",
+                     "Give each line a \"file_name\" and a \"label\".");
+  read_picture_rows(path, header, rows, path_column(header), split, tables);
+}
+
 }  // namespace
 
 void read_table(std::unique_ptr<Stream> stream, const Path& path, const LoadOptions& options,
-                Tables& tables) {
+                Tables& tables, Split otherwise) {
+  const Split named = split_in_name(path.stem().native());
+  const Split split = named == Split::whole ? otherwise : named;
+  if (extension_of(path) == ".jsonl")
+    return read_json_table(std::move(stream), path, split, tables);
   CsvReader csv(std::move(stream));
   CsvRow header;
   CsvRow row;
   // A title as wide as the table looks like a header, so the last one above the rows counts.
   for (int headers = 0; csv.next(row); ++headers) {
-    if (headers > 3 || !is_header(row) || label_column(header) != kNoColumn) {
-      std::size_t path_at =
-          std::ranges::find_if(row, [](const std::string& cell) { return is_picture(cell); }) -
-          row.begin();
-      if (path_at == row.size() && row.size() <= 4) {
-        path_at =
-            find_column(header, {"path", "file", "filename", "filepath", "image", "imageid", "id"});
-      }
-      if (path_at < row.size()) {
-        read_path_rows(csv, path, header, row, path_at, tables);
-      } else {
-        read_pixel_rows(csv, header, row, split_in_name(path.stem().native()), options,
-                        tables.pixels);
-      }
-      return;
+    if (headers <= 3 && is_header(row) && label_column(header) == kNoColumn &&
+        path_column(header) == kNoColumn) {
+      header = row;
+      continue;
     }
-    header = row;
+    const std::size_t path_at = picture_column(header, row);
+    if (path_at == kNoColumn)
+      return read_pixel_rows(csv, header, row, split, options, tables.pixels);
+    std::vector<PlacedRow> rows{{row, csv.place()}};
+    while (csv.next(row)) {
+      if (row != header) rows.push_back({row, csv.place()});
+    }
+    return read_picture_rows(path, header, rows, path_at, split, tables);
   }
   throw InputError(path, "the table has a header but no rows", "Give a row per image.");
 }

@@ -10,8 +10,9 @@ struct Tables {
   std::vector<PictureFile> pictures;
 };
 
-/// Adds a CSV of labels and pixels, or of paths and labels. Paths are relative to `path`.
+/// Adds a table of labels and pixels, or of paths and labels. Paths are relative to `path`. Unless
+/// its name or a column says otherwise, its rows are in the split `otherwise`.
 void read_table(std::unique_ptr<Stream> stream, const Path& path, const LoadOptions& options,
-                Tables& tables);
+                Tables& tables, Split otherwise = Split::whole);
 
 }  // namespace faultline::data

@@ -12,6 +12,7 @@
 #include "data/sets.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
+#include "oracle/detection/mishaps.hpp"
 #include "oracle/detection/samples.hpp"
 #include "oracle/detection/scoring.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -130,6 +131,7 @@ class Detector {
     if (fits[0].answered.empty())
       throw InputError(card_.source, "it answers NaN or infinity",
                        "Check its weights, and the preprocessing that it expects.");
+    look_for_mishap(fits[0], samples);
     const double chance =
         1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.class_count()));
     if (balanced_accuracy(fits[0].log_probabilities(fits[0].answered, Eigen::all),
@@ -161,6 +163,27 @@ class Detector {
       throw InputError(card_.source, "the reference's preprocessing does not fit its input",
                        "State its own in a card (docs/models.md).");
     return *imposed_;
+  }
+
+  /// A stated preprocessing shows that the user knows the model, so then it only warns.
+  void look_for_mishap(const Attempt& fit, const Samples& samples) const {
+    if (fit.accuracy >= 0.6 || is_large(fit.form) || samples.few.labels().empty() ||
+        dataset_.holds_findings)
+      return;
+    const std::vector<Scaling> scalings =
+        stated_ ? std::vector{fit.scaling} : scalings_to_try(fit.form, samples);
+    for (const auto& [cause, cure, undo] : usual_mishaps()) {
+      const double right =
+          std::ranges::max(screen({fit.form}, scalings, samples.few.changed(fit.form.image, undo)),
+                           {}, &Attempt::accuracy)
+              .accuracy;
+      if (right < fit.accuracy + 0.25) continue;
+      const std::string text = fmt::format(
+          "it seems that the images {}: {} gets {:.0f}% right, and {:.0f}% without that", cause,
+          model_.title, 100 * fit.accuracy, 100 * right);
+      if (!stated_) throw InputError(dataset_.path, text, cure);
+      model_.warnings.push_back(fmt::format("In the data, {}. {}", text, cure));
+    }
   }
 
   /// A title above a list of names would make every name that of the class before.

@@ -27,6 +27,7 @@ Model open_model(const Card& card, data::ImageShape images) {
   model.network = card.subject != nullptr ? subject_network(*card.subject, images)
                   : card.command.empty()  ? open_network(card.path, images, card.trust)
                                           : start_command(card.command, card.source, card.timeout);
+  if (card.class_names.empty()) model.card.class_names = model.network->facts.class_names;
   // The settings beside a model are for real numbers.
   if (const Network::Facts& facts = model.network->facts;
       card.scaling && card.has_scaling_from_settings) {

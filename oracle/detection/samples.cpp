@@ -21,8 +21,7 @@ Sample::Sample(const data::Dataset& dataset, std::size_t count)
     pictures_[row] = std::make_shared<data::Images>(
         data::converted(picture, data::fitted(picture.shape, kLongestSampledSide)));
   };
-  *this = select(
-      data::PictureReader(dataset.skippable_among).read(set_.files, keep, kLongestSampledSide / 4));
+  *this = select(data::PictureReader(dataset).read(set_.files, keep, kLongestSampledSide / 4));
 }
 
 Sample Sample::select(std::span<const std::size_t> rows) const {
@@ -73,6 +72,13 @@ bool Sample::loses_pixels_in(data::ImageShape shape) const {
   };
   return loses(set_.images.shape) ||
          std::ranges::any_of(pictures_, [&](const auto& picture) { return loses(picture->shape); });
+}
+
+Sample Sample::changed(data::ImageShape shape,
+                       const std::function<data::Images(data::Images)>& change) const {
+  Sample other;
+  other.set_ = {change(as_shape(shape)), set_.labels};
+  return other;
 }
 
 }  // namespace faultline::oracle

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <functional>
 #include "data/dataset.hpp"
 #include "oracle/models/network.hpp"
 #include "oracle/models/preprocessing.hpp"
@@ -17,6 +18,9 @@ class Sample {
   /// Up to `each` images of one class after another, until there are `count`.
   [[nodiscard]] Sample of_few_classes(std::size_t each, std::size_t count) const;
   [[nodiscard]] Sample first(std::size_t count) const;
+  /// With each image at this shape, and then changed so.
+  [[nodiscard]] Sample changed(data::ImageShape shape,
+                               const std::function<data::Images(data::Images)>& change) const;
   /// Each of the network's outputs.
   [[nodiscard]] std::vector<Matrix> outputs(const Network& network, const InputForm& form,
                                             const Scaling& scaling) const;

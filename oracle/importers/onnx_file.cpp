@@ -7,6 +7,8 @@
 #include <functional>
 #include <map>
 
+#include <onnx/shape_inference/implementation.h>
+#include <numeric>
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -45,11 +47,26 @@ onnx::ModelProto parse(const std::string& bytes, const std::string& name) {
   return model;
 }
 
-/// Reads a tensor's external data into it, and returns the file. `room` is what the limit leaves.
-Path fold_in(onnx::TensorProto& tensor, const Path& model, std::uint64_t& room) {
+/// In the Hub's cache, a model and its weights are both links into one other folder.
+Path weights_file(const Path& model, const std::string& location) {
+  std::error_code error;
+  Path target = std::filesystem::weakly_canonical(model.parent_path() / location, error);
+  if (is_symlink(model) && target.parent_path() == canonical(model).parent_path()) return target;
+  return resolve_beside(model, location);
+}
+
+/// A tensor's external data.
+struct Stretch {
+  onnx::TensorProto* tensor;
+  Path path;
+  double offset;
+  double length;
+};
+
+Stretch stretch_of(onnx::TensorProto& tensor, const Path& model) {
   std::map<std::string, std::string> fields;
   for (const auto& entry : tensor.external_data()) fields[entry.key()] = entry.value();
-  Path path = resolve_beside(model, fields["location"]);
+  Path path = weights_file(model, fields["location"]);
   if (std::error_code error; !std::filesystem::exists(path, error)) {
     throw InputError(
         model, fmt::format("its weights are in {}, which is missing", quote(fields["location"])),
@@ -63,13 +80,14 @@ Path fold_in(onnx::TensorProto& tensor, const Path& model, std::uint64_t& room) 
     throw InputError(path, "truncated: it ends before the weights " + quote(tensor.name()),
                      kCopyAgain);
   }
-  if (length > static_cast<double>(room)) {
-    throw InputError(model, "its weights are past the limit of 2 GiB",
-                     "Run it through a card with `command =` (docs/models.md).");
-  }
+  return {&tensor, path, offset, length};
+}
+
+void fold_in(const Stretch& stretch) {
+  const auto& [pointer, path, offset, length] = stretch;
+  onnx::TensorProto& tensor = *pointer;
   std::string& bytes = *tensor.mutable_raw_data();
   bytes.resize(static_cast<std::size_t>(length));
-  room -= bytes.size();
   if (!std::ifstream(path, std::ios::binary)
            .seekg(static_cast<std::streamoff>(offset))
            .read(bytes.data(), std::ssize(bytes))) {
@@ -77,7 +95,53 @@ Path fold_in(onnx::TensorProto& tensor, const Path& model, std::uint64_t& room) 
   }
   tensor.clear_external_data();
   tensor.clear_data_location();
-  return path;
+}
+
+void require_within_limit(double values, const std::string& tensor, const Path& model) {
+  if (values > limits::kLayerValues)
+    throw InputError(model,
+                     fmt::format("its tensor {} has {:.0f} values, and the limit is 2^28",
+                                 quote(tensor), values),
+                     "Run it through a card with `command =` (docs/models.md).");
+}
+
+/// For one image, as far as the file's shapes tell.
+void require_modest_tensors(onnx::ModelProto model, const Path& path) {
+  for (const onnx::TensorProto& weight : model.graph().initializer())
+    require_within_limit(
+        std::reduce(weight.dims().begin(), weight.dims().end(), 1.0, std::multiplies<double>()),
+        weight.name(), path);
+  try {
+    onnx::shape_inference::InferShapes(model);
+  } catch (const std::exception&) {
+    return;  // ONNX Runtime says what is wrong with it.
+  }
+  for (const onnx::ValueInfoProto& inner : model.graph().value_info()) {
+    double values = 1;
+    for (const auto& side : inner.type().tensor_type().shape().dim())
+      values *= std::max<double>(1, static_cast<double>(side.dim_value()));
+    require_within_limit(values, inner.name(), path);
+  }
+}
+
+/// scikit-learn's export ends in a map for each image. Its input is the scores. False without one.
+bool remove_zip_map(onnx::GraphProto& graph, std::vector<std::string>& class_names) {
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    if (node.op_type() != "ZipMap" || node.output_size() != 1) continue;
+    const auto output = std::ranges::find(*graph.mutable_output(), node.output(0),
+                                          [](const auto& one) { return one.name(); });
+    if (output == graph.mutable_output()->end()) continue;
+    for (const onnx::AttributeProto& keys : node.attribute()) {
+      class_names.assign(keys.strings().begin(), keys.strings().end());
+      for (const std::int64_t key : keys.ints()) class_names.push_back(std::to_string(key));
+    }
+    node.set_op_type("Identity");
+    node.clear_domain();
+    node.clear_attribute();
+    output->mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::FLOAT);
+    return true;
+  }
+  return false;
 }
 
 /// The value of a constant of one float or byte.
@@ -154,12 +218,26 @@ std::optional<Quantisation> of_output(const onnx::GraphProto& graph, std::string
 OnnxFile read_onnx_file(const Path& path) {
   OnnxFile file{.bytes = read_file(path, limits::kModelBytes)};
   onnx::ModelProto model = parse(file.bytes, path);
-  std::uint64_t room = limits::kModelBytes - file.bytes.size();
+  const bool had_maps = remove_zip_map(*model.mutable_graph(), file.class_names);
+  if (had_maps && std::ranges::none_of(model.opset_import(), [](const auto& set) {
+        return is_one_of(set.domain(), {"", "ai.onnx"});
+      }))
+    model.add_opset_import()->set_version(13);
+  require_modest_tensors(model, path);
+  std::vector<Stretch> external;
+  auto size = static_cast<double>(file.bytes.size());
   for_each_message<onnx::TensorProto>(model, [&](onnx::TensorProto& tensor) {
-    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
-    const Path source = fold_in(tensor, path, room);
-    if (std::ranges::count(file.data_files, source) == 0) file.data_files.push_back(source);
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+      size += external.emplace_back(stretch_of(tensor, path)).length;
   });
+  if (size > limits::kModelBytes)
+    throw InputError(path, "its weights are past the limit of 2 GiB",
+                     "Run it through a card with `command =` (docs/models.md).");
+  for (const Stretch& stretch : external) {
+    fold_in(stretch);
+    if (std::ranges::count(file.data_files, stretch.path) == 0)
+      file.data_files.push_back(stretch.path);
+  }
   for_each_message<onnx::NodeProto>(model, [&](const onnx::NodeProto& node) {
     if (node.op_type().starts_with("DynamicQuantize")) file.dynamic_quantisation = true;
   });
@@ -171,7 +249,7 @@ OnnxFile read_onnx_file(const Path& path) {
     if (const auto found = of_output(model.graph(), output.name()))
       file.quantisations[output.name()] = *found;
   }
-  if (!file.data_files.empty()) file.bytes = model.SerializeAsString();
+  if (had_maps || !external.empty()) file.bytes = model.SerializeAsString();
   return file;
 }
 

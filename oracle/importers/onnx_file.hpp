@@ -17,9 +17,10 @@ struct OnnxFile {
   bool dynamic_quantisation = false;
   /// What the whole numbers of its inputs and outputs stand for, by name, where it says.
   std::map<std::string, Quantisation> quantisations;
+  std::vector<std::string> class_names;  ///< Where scikit-learn's export states them.
 };
 
-/// External data is read only from the model's own folder.
+/// External data is read only from the model's own folder, or from where a link to the model leads.
 OnnxFile read_onnx_file(const Path& path);
 
 /// Throws unless `bytes` is an ONNX model that names no other file. `name` is for messages.

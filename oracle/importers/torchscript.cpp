@@ -36,10 +36,34 @@ void collect(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
   }
 }
 
+/// Tracing writes the name of its GPU into the code, where loading does not change it.
+void move_code(torch::jit::Block& block, at::Device device) {
+  using c10::attr::value;
+  for (torch::jit::Node* node : block.nodes()) {
+    for (torch::jit::Block* inner : node->blocks()) move_code(*inner, device);
+    if (node->kind() == c10::prim::Constant && node->hasAttribute(value) &&
+        node->kindOf(value) == torch::jit::AttributeKind::s &&
+        (node->s(value) == "cuda" || node->s(value).starts_with("cuda:")))
+      node->s_(value, device.str());
+  }
+}
+
+/// That of its weights, which is half after `.half()`.
+at::ScalarType input_type(const torch::jit::Module& module) {
+  for (const at::Tensor& weight : module.parameters()) {
+    if (weight.is_floating_point()) return weight.scalar_type();
+  }
+  return at::kFloat;
+}
+
 torch::jit::Module load(const Path& path, at::Device device) {
   try {
     torch::jit::Module module = torch::jit::load(path, device);
     module.eval();
+    for (const torch::jit::Module& part : module.modules()) {
+      for (const torch::jit::Method& method : part.get_methods())
+        move_code(*method.graph()->block(), device);
+    }
     return module;
   } catch (const std::exception& error) {
     throw InputError(
@@ -92,7 +116,7 @@ struct TorchScript::State {
 
   std::vector<at::Tensor> forward(const at::Tensor& input) {
     try {
-      return outputs_of(module, {input});
+      return outputs_of(module, {input.to(input_type(module))});
     } catch (const std::exception& error) {
       throw InputError(path, "it fails to run: " + gist(error),
                        "Check that it takes one batch of images, or state its `resize` and "

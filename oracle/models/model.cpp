@@ -5,8 +5,6 @@
 
 namespace faultline::oracle {
 
-constexpr std::size_t kGpuBatch = 256;
-
 std::vector<Matrix> run_network(const Network& network, data::ImageView images,
                                 const InputForm& form, const Scaling& scaling) {
   // Floats take four times the pixels' memory, so a large set goes through in parts.
@@ -21,9 +19,11 @@ Matrix Model::raw_outputs(data::ImageView images) const {
   const auto on_device = [&](Index first, Index size) {
     return on_gpu(preprocess(images.slice(first, size), form, scaling));
   };
-  Matrix outputs = (on_gpu ? run_in_pieces(images.count(), kGpuBatch, on_device)
-                           : run_network(*network, images, form, scaling))
-                       .at(mapping.output);
+  Matrix outputs =
+      (on_gpu ? run_in_pieces(images.count(), 8 * piece_size(static_cast<Index>(form.image.size())),
+                              on_device)
+              : run_network(*network, images, form, scaling))
+          .at(mapping.output);
   if (outputs.rows() > 0 && outputs.cols() == 0) {
     throw InputError(card.source, "its output does not have a row of scores for each image",
                      "Check that it is a classifier.");

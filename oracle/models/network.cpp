@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/random.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/importers/identify.hpp"
@@ -87,7 +88,8 @@ class OnnxNetwork final : public Network {
         .output_names = session_.output_names(),
         .files = {path},
         .takes_unit_pixels = session_.metadata(kUnitPixelsMark.first) == kUnitPixelsMark.second,
-        .takes_integers = session_.takes_integers()};
+        .takes_integers = session_.takes_integers(),
+        .class_names = file_.class_names};
     if (const auto found = file_.quantisations.find(session_.input_name());
         found != file_.quantisations.end())
       facts.input_quantisation = found->second;
@@ -187,7 +189,11 @@ class TorchScriptNetwork final : public Network {
 }  // namespace
 
 std::unique_ptr<Network> open_network(const Path& path, data::ImageShape images, Trust trust) {
-  switch (identify_model(path)) {
+  const ModelFormat format = identify_model(path);
+  if (format != ModelFormat::selector && file_size(path) > limits::kModelBytes)
+    throw InputError(path, "it is past the limit of 2 GiB for a model",
+                     "Run it through a card with `command =` (docs/models.md).");
+  switch (format) {
     case ModelFormat::keras_hdf5:
       return std::make_unique<GraphNetwork>(keras::import_hdf5(path, images), path, "Keras");
     case ModelFormat::keras_archive:

@@ -25,7 +25,8 @@ class Network {
     bool takes_integers = false;
     std::optional<Quantisation> input_quantisation;
     std::vector<Quantisation> output_quantisations;  ///< By output; may be empty.
-    bool survives_wrong_input = true;  ///< So that input shapes can be tried out on it.
+    bool survives_wrong_input = true;      ///< So that input shapes can be tried out on it.
+    std::vector<std::string> class_names;  ///< By output, where the file itself states them.
   };
 
   virtual ~Network() = default;

@@ -22,19 +22,18 @@ class SubjectNetwork final : public Network {
     facts = {.format = "in process",
              .input = {images.height, images.width, images.channels},
              .takes_integers = true};
+    if (subject.network) facts = {.format = "in process", .input = subject.input};
+    if (std::filesystem::is_regular_file(subject.name)) facts.files = {subject.name};
   }
 
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& /*shape*/) const override {
-    data::Images images = data::Images::blank(images_, rows.rows());
-    if (images.pixels.size() != values_of(rows).size())
+    if (rows.cols() != size_of(facts.input))
       throw std::invalid_argument("rows do not fit a model in process");
-    std::ranges::transform(values_of(rows), images.pixels.begin(), data::to_pixel);
-    std::vector<float> scores = scores_of(images);
-    if (scores.empty() || scores.size() % images.count() != 0)
-      throw InputError(
-          subject_.name,
-          fmt::format("it gives {} scores for {} images", scores.size(), images.count()),
-          "Return a score for each class of each image.");
+    std::vector<float> scores = scores_of(rows);
+    if (scores.empty() || std::ssize(scores) % rows.rows() != 0)
+      throw InputError(subject_.name,
+                       fmt::format("it gives {} scores for {} images", scores.size(), rows.rows()),
+                       "Return a score for each class of each image.");
     return {Eigen::Map<Matrix>(scores.data(), rows.rows(), std::ssize(scores) / rows.rows())};
   }
 
@@ -43,12 +42,16 @@ class SubjectNetwork final : public Network {
   }
 
  private:
-  [[nodiscard]] std::vector<float> scores_of(const data::Images& images) const {
+  [[nodiscard]] std::vector<float> scores_of(const Matrix& rows) const {
+    data::Images images = data::Images::blank(images_, subject_.network ? 0 : rows.rows());
+    std::ranges::transform(values_of(rows).first(images.pixels.size()), images.pixels.begin(),
+                           data::to_pixel);
     // Two subjects may share a runtime, so they take turns with each other too.
     static std::mutex turn;
     std::unique_lock lock(turn, std::defer_lock);
     if (!subject_.is_thread_safe) lock.lock();
     try {
+      if (subject_.network) return subject_.network(values_of(rows));
       return subject_.scores(
           {images.count(), images_.height, images_.width, images_.channels, images.pixels});
     } catch (const std::exception& error) {

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "data/formats/idx.hpp"
+#include "data/formats/json_lines.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
 #include "data/sources/arrays.hpp"
@@ -76,6 +77,8 @@ const std::map<std::string, std::function<bool(const std::string&)>>& fuzz_targe
       {"csv", refusing(read_table)},
       {"idx",
        refusing([](const std::string& bytes) { use_array(data::read_idx(*stream_of(bytes))); })},
+      {"jsonl",
+       refusing([](const std::string& bytes) { data::read_json_lines(stream_of(bytes)); })},
       {"keras", refusing(read_keras)},
       {"npy",
        refusing([](const std::string& bytes) { use_array(data::read_npy(*stream_of(bytes))); })},

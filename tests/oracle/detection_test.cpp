@@ -240,6 +240,12 @@ TEST_CASE("set-up mistakes are errors that name the cause") {
   }
 }
 
+TEST_CASE("images that are inverted are named as such") {
+  const Path inverting =
+      disguised(planes(), [](Graph& graph, Value x) { return graph.affine(x, -1, 1); });
+  CHECK_HAS(error_of([&] { detected(inverting); }), "the images are inverted");
+}
+
 TEST_CASE("a command that dies, hangs or talks nonsense gives a clear error") {
   for (const auto& [command, cause] :
        {std::pair("exit 3", "ended with status 3"),

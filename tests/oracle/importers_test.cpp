@@ -71,7 +71,7 @@ TEST_SUITE_BEGIN("references");
 
 TEST_CASE("Keras 3 files match Keras in outputs and input gradients") {
   const Path folder = located("references") / "keras";
-  if (!lacks(folder)) CHECK(check_against_frameworks(folder) == 12);
+  if (!lacks(folder)) CHECK(check_against_frameworks(folder) == 14);
 }
 
 TEST_CASE("ONNX and TorchScript files match PyTorch in outputs and input gradients") {

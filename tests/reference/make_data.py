@@ -105,6 +105,10 @@ def save_pictures(folder, x, y):
         "alpha": lambda image, path, _: image.convert("RGBA").save(path),
         "palette": paletted,
         "exif": rotated,
+        "bmp": lambda image, path, _: image.save(path.with_suffix(".bmp")),
+        "tiff": lambda image, path, _: image.save(path.with_suffix(".tif"), compression="tiff_lzw"),
+        "webp": lambda image, path, _: image.save(path.with_suffix(".webp"), lossless=True),
+        "ppm": lambda image, path, _: image.save(path.with_suffix(".ppm")),
     }
     if x.shape[3] == 1:
         savers["sixteen_bits"] = lambda image, path, _: Image.fromarray(

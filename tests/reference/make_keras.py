@@ -89,6 +89,14 @@ def channels_first():
     )
 
 
+def activations():
+    image = keras.Input((6,))
+    names = """celu exponential glu hard_shrink hard_tanh log_sigmoid soft_shrink sparse_plus
+        sparse_sigmoid sparsemax squareplus tanh_shrink""".split()
+    parts = [layers.Dense(4, activation=name)(image * 4 - 2) for name in names]
+    return keras.Model(image, layers.Dense(3)(layers.Concatenate()(parts)))
+
+
 def application(build, **options):
     return lambda: build(input_shape=(32, 32, 3), weights=None, classes=3, **options)
 
@@ -130,6 +138,7 @@ def randomise(model, random):
 builders = {"plain": plain, "residual": residual, "nested": nested}
 if KERAS_3:
     builders |= {
+        "activations": activations,
         "channels_first": channels_first,
         "mobilenet_v2": application(keras.applications.MobileNetV2, alpha=0.35),
         "mobilenet_v3": application(keras.applications.MobileNetV3Small),

@@ -7,6 +7,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
+#include "oracle/importers/keras/activations.hpp"
 
 namespace faultline::oracle::keras {
 namespace {
@@ -326,41 +327,30 @@ class LayerBuilder {
           graph_,
           {activation.at("class_name"), activation.at("config"), {tensor}, {}, call_.keras_major});
     }
-    const std::string name = activation.is_object() ? activation.at("config") : activation;
-    if (is_one_of(name, {"softmax", "softmax_v2", "log_softmax", "log_softmax_v2"})) {
-      return {graph_.apply(name.starts_with("log") ? Op::log_softmax : Op::softmax,
-                           in_keras_order(graph_, tensor))};
-    }
-    return {elementwise(tensor.value, name), tensor.planar};
+    return activated(graph_, tensor, activation.is_object() ? activation.at("config") : activation,
+                     call_.keras_major);
   }
 
-  Value elementwise(Value x, const std::string& name) {
-    static const std::map<std::string, Op> plain{{"relu", Op::relu},
-                                                 {"sigmoid", Op::sigmoid},
-                                                 {"tanh", Op::tanh},
-                                                 {"softplus", Op::softplus}};
-    static const std::map<std::string, Value (*)(Graph&, Value)> composed{
-        {"selu", selu},
-        {"silu", silu},
-        {"swish", silu},
-        {"mish", mish},
-        {"hard_silu", hard_swish},
-        {"hard_swish", hard_swish}};
-    if (name == "linear") return x;
-    if (plain.contains(name)) return graph_.apply(plain.at(name), x);
-    if (composed.contains(name)) return composed.at(name)(graph_, x);
-    if (name == "relu6") return graph_.apply(Op::clip, x, 0, 6);
-    if (name == "elu") return graph_.apply(Op::elu, x, 1);
-    if (name == "leaky_relu") return graph_.apply(Op::leaky_relu, x, 0.2F);
-    if (name == "gelu") return gelu(graph_, x);
-    if (name == "hard_sigmoid")
-      return hard_sigmoid(graph_, x, call_.keras_major < 3 ? 0.2F : 1.0F / 6);
-    if (name == "softsign") {
-      return graph_.combine(Op::divide, x,
-                            graph_.affine(graph_.apply(Op::leaky_relu, x, -1), 1, 1));
-    }
-    throw GraphError("its activation " + quote(name) +
-                     " is custom, or not one that Faultline imports");
+  Tensor dense() {
+    Weight kernel = take().transposed({1, 0});
+    std::optional<Weight> bias = take_if("use_bias");
+    const Value x = in_keras_order(graph_, x_);
+    Node node{.op = Op::dense, .inputs = {x}, .name = get<std::string>("name", "")};
+    if (get("dtype", Json()).dump().find("int8") == std::string::npos)
+      return {weighted(graph_, node, std::move(kernel), bias)};
+
+    // After `quantize("int8")`, each row of the input is scaled and rounded to whole numbers too.
+    constexpr float kRounding = 0x1.8p23F;  // Adding it leaves a float no bits for a fraction.
+    const Value largest = reduced(graph_, Op::max, graph_.apply(Op::leaky_relu, x, -1),
+                                  {std::ssize(graph_.shape(x)) - 1}, true);
+    const Value step = graph_.affine(largest, 1 / 127.0F, 1e-7F / 127);
+    node.inputs = {graph_.affine(graph_.affine(graph_.combine(Op::divide, x, step), 1, kRounding),
+                                 1, -kRounding)};
+    node.frozen = true;
+    const Value sums =
+        graph_.combine(Op::multiply, weighted(graph_, node, std::move(kernel), {}), step);
+    const Value y = graph_.combine(Op::divide, sums, graph_.constant(take()));
+    return {bias ? graph_.combine(Op::add, y, graph_.constant(*bias)) : y};
   }
 
   Tensor pooling(Op op) {
@@ -391,14 +381,7 @@ class LayerBuilder {
     if (is_idle(kind) || kind == "Activation") return x_;
     if (kind == "Dropout")
       return like_input(graph_.apply(Op::dropout, x, std::clamp(get("rate", 0.0F), 0.0F, 1.0F)));
-    if (kind == "Dense") {
-      Weight kernel = take().transposed({1, 0});
-      return {weighted(graph_,
-                       {.op = Op::dense,
-                        .inputs = {in_keras_order(graph_, x_)},
-                        .name = get<std::string>("name", "")},
-                       std::move(kernel), take_if("use_bias"))};
-    }
+    if (kind == "Dense") return dense();
     if (is_one_of(kind, {"Conv2D", "DepthwiseConv2D", "SeparableConv2D"})) return convolution();
     if (is_one_of(kind, {"MaxPooling2D", "GlobalMaxPooling2D"})) return pooling(Op::max_pool);
     if (is_one_of(kind, {"AveragePooling2D", "GlobalAveragePooling2D"}))

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "data/images.hpp"
+
+/// What the decoders behind `decode_picture` share.
+namespace faultline::data::codecs {
+
+using WhiteFor = std::function<int(int brightest)>;
+
+/// A picture as stored: RGB or RGBA, not yet upright.
+struct Decoded {
+  Images image;
+  std::string exif;
+};
+
+/// Thrown from the codecs' error handlers, which must not return.
+struct CodecError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// These two throw when it would be past the limit.
+void require_modest(std::uint64_t height, std::uint64_t width);
+Images allocate(std::uint64_t height, std::uint64_t width, int channels);
+/// Fills the image from big-endian samples of 16 bits.
+void narrow(const Images& deep, const WhiteFor& white_for, Images& image);
+
+/// Its first page.
+Decoded decode_tiff(std::string_view bytes, const WhiteFor& white_for);
+Decoded decode_webp(std::string_view bytes);
+/// BMP, PPM, PGM, or a GIF's first frame.
+Decoded decode_plain(std::string_view bytes, const WhiteFor& white_for);
+
+}  // namespace faultline::data::codecs

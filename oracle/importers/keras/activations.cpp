@@ -1,0 +1,114 @@
+#include "oracle/importers/keras/activations.hpp"
+
+#include <map>
+
+#include "core/text.hpp"
+#include "oracle/graph/compose.hpp"
+
+namespace faultline::oracle::keras {
+namespace {
+
+using Activation = Value (*)(Graph&, Value);
+
+Value negated(Graph& g, Value x) { return g.affine(x, -1, 0); }
+Value absolute(Graph& g, Value x) { return g.apply(Op::leaky_relu, x, -1); }
+Value squared(Graph& g, Value x) { return g.combine(Op::multiply, x, x); }
+/// 1 where it is positive, and else 0.
+Value is_positive(Graph& g, Value x) { return g.apply(Op::clip, g.affine(x, 1e20F, 0), 0, 1); }
+std::int64_t last_axis(const Graph& g, Value x) { return std::ssize(g.shape(x)) - 1; }
+
+Value glu(Graph& g, Value x) {
+  const std::int64_t half = g.shape(x).back() / 2;
+  const Value gate = g.apply(Op::sigmoid, sliced(g, x, last_axis(g, x), half, 2 * half, 1));
+  return g.combine(Op::multiply, sliced(g, x, last_axis(g, x), 0, half, 1), gate);
+}
+
+/// The graph cannot sort, so the threshold is found by Newton's method, which reaches it in a few
+/// steps.
+Value sparsemax(Graph& g, Value x) {
+  const Shape axis{last_axis(g, x)};
+  Value above = g.affine(g.combine(Op::subtract, x, reduced(g, Op::max, x, axis, true)), 1, 1);
+  for (int step = 0; step < 16; ++step) {
+    const Value excess = g.affine(summed(g, g.apply(Op::relu, above), axis, true), 1, -1);
+    above = g.combine(Op::subtract, above,
+                      g.combine(Op::divide, excess, summed(g, is_positive(g, above), axis, true)));
+  }
+  return g.apply(Op::relu, above);
+}
+
+const std::map<std::string, Activation>& along_last_axis() {
+  static const Activation softmax = [](Graph& g, Value x) { return g.apply(Op::softmax, x); };
+  static const Activation log_softmax = [](Graph& g, Value x) {
+    return g.apply(Op::log_softmax, x);
+  };
+  static const std::map<std::string, Activation> table{
+      {"glu", glu},         {"log_softmax", log_softmax}, {"log_softmax_v2", log_softmax},
+      {"softmax", softmax}, {"softmax_v2", softmax},      {"sparsemax", sparsemax}};
+  return table;
+}
+
+const std::map<std::string, Activation>& elementwise() {
+  static const std::map<std::string, Activation> table{
+      {"celu", [](Graph& g, Value x) { return g.apply(Op::elu, x, 1); }},
+      {"elu", [](Graph& g, Value x) { return g.apply(Op::elu, x, 1); }},
+      {"exponential",
+       [](Graph& g, Value x) {
+         return g.combine(Op::divide, g.apply(Op::sigmoid, x), g.apply(Op::sigmoid, negated(g, x)));
+       }},
+      {"gelu", [](Graph& g, Value x) { return gelu(g, x); }},
+      {"hard_shrink",
+       [](Graph& g, Value x) {
+         return g.combine(Op::multiply, x, is_positive(g, g.affine(absolute(g, x), 1, -0.5F)));
+       }},
+      {"hard_silu", hard_swish},
+      {"hard_swish", hard_swish},
+      {"hard_tanh", [](Graph& g, Value x) { return g.apply(Op::clip, x, -1, 1); }},
+      {"leaky_relu", [](Graph& g, Value x) { return g.apply(Op::leaky_relu, x, 0.2F); }},
+      {"linear", [](Graph&, Value x) { return x; }},
+      {"log_sigmoid",
+       [](Graph& g, Value x) { return negated(g, g.apply(Op::softplus, negated(g, x))); }},
+      {"mish", mish},
+      {"relu", [](Graph& g, Value x) { return g.apply(Op::relu, x); }},
+      {"relu6", [](Graph& g, Value x) { return g.apply(Op::clip, x, 0, 6); }},
+      {"selu", selu},
+      {"sigmoid", [](Graph& g, Value x) { return g.apply(Op::sigmoid, x); }},
+      {"silu", silu},
+      {"soft_shrink",
+       [](Graph& g, Value x) {
+         return g.combine(Op::subtract, x, g.apply(Op::clip, x, -0.5F, 0.5F));
+       }},
+      {"softplus", [](Graph& g, Value x) { return g.apply(Op::softplus, x); }},
+      {"softsign",
+       [](Graph& g, Value x) { return g.combine(Op::divide, x, g.affine(absolute(g, x), 1, 1)); }},
+      {"sparse_plus",
+       [](Graph& g, Value x) {
+         return g.combine(Op::add, squared(g, hard_sigmoid(g, x, 0.5F)),
+                          g.apply(Op::relu, g.affine(x, 1, -1)));
+       }},
+      {"sparse_sigmoid", [](Graph& g, Value x) { return hard_sigmoid(g, x, 0.5F); }},
+      {"squareplus",
+       [](Graph& g, Value x) {
+         return g.affine(g.combine(Op::add, x, g.apply(Op::sqrt, g.affine(squared(g, x), 1, 4))),
+                         0.5F, 0);
+       }},
+      {"swish", silu},
+      {"tanh", [](Graph& g, Value x) { return g.apply(Op::tanh, x); }},
+      {"tanh_shrink",
+       [](Graph& g, Value x) { return g.combine(Op::subtract, x, g.apply(Op::tanh, x)); }}};
+  return table;
+}
+
+}  // namespace
+
+Tensor activated(Graph& graph, Tensor tensor, const std::string& name, int keras_major) {
+  if (along_last_axis().contains(name))
+    return {along_last_axis().at(name)(graph, in_keras_order(graph, tensor))};
+  if (name == "hard_sigmoid")
+    return {hard_sigmoid(graph, tensor.value, keras_major < 3 ? 0.2F : 1.0F / 6), tensor.planar};
+  if (elementwise().contains(name))
+    return {elementwise().at(name)(graph, tensor.value), tensor.planar};
+  throw GraphError("its activation " + quote(name) +
+                   " is custom, or not one that Faultline imports");
+}
+
+}  // namespace faultline::oracle::keras
