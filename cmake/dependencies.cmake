@@ -1,4 +1,9 @@
-find_package(Torch 2.10 REQUIRED)
+set(FAULTLINE_TORCH_WHEEL "" CACHE PATH "The folder of an installed PyTorch wheel, to take LibTorch from")
+if(FAULTLINE_TORCH_WHEEL)
+  include(cmake/torch_wheel.cmake)
+else()
+  find_package(Torch 2.10 REQUIRED)
+endif()
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(onnxruntime REQUIRED)
@@ -16,6 +21,7 @@ find_package(pagmo 2.18 REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libtiff-4>=4.5 libwebp stb)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
@@ -28,8 +34,9 @@ foreach(module core imgproc ml)
     INTERFACE_INCLUDE_DIRECTORIES ${FAULTLINE_OPENCV_INCLUDE})
 endforeach()
 
-# A conda LibTorch needs the newer libstdc++ that lies beside it.
-find_library(FAULTLINE_LIBSTDCXX libstdc++.so.6 PATHS ${TORCH_INSTALL_PREFIX}/lib NO_DEFAULT_PATH)
+# conda's libraries need the newer libstdc++ that lies beside them.
+find_library(FAULTLINE_LIBSTDCXX libstdc++.so.6 PATHS ${TORCH_INSTALL_PREFIX} ${CMAKE_PREFIX_PATH} PATH_SUFFIXES lib
+  NO_DEFAULT_PATH)
 if(FAULTLINE_LIBSTDCXX)
   link_libraries(${FAULTLINE_LIBSTDCXX})
 endif()

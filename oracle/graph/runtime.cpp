@@ -7,8 +7,10 @@
 
 #include <filesystem>
 
+#include <ATen/ops/from_blob.h>
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "oracle/graph/batch_queue.hpp"
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {
@@ -19,9 +21,11 @@ void use_threads(int count) {
 }
 
 void use_gpu(int turn) {
+  // A build against PyTorch's wheel links only its CPU part, so that it starts without a GPU too.
+  dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_GLOBAL);
   if (!at::hasCUDA()) {
     throw InputError("--device", "this LibTorch has no CUDA, or it finds no GPU",
-                     "Build with `./run --cuda build` on a machine with an NVIDIA GPU "
+                     "Build with `./run --torch PYTHON build` for a machine with an NVIDIA GPU "
                      "(docs/scale.md), or leave --device out.");
   }
   compute_device() = at::Device(at::kCUDA, static_cast<at::DeviceIndex>(turn % at::getNumGPUs()));
@@ -35,12 +39,17 @@ void use_cpu() { compute_device() = at::kCPU; }
 bool is_on_gpu() { return !compute_device().is_cpu(); }
 
 Forward forward_on_torch(Graph graph) {
-  return [network = std::make_shared<const TorchGraph>(std::move(graph))](const Matrix& rows) {
-    std::vector<Matrix> outputs;
-    for (const at::Tensor& output :
-         network->forward(to_tensor(rows, network->graph().shape(Graph::kInput))))
-      outputs.push_back(to_matrix(output));
-    return outputs;
+  constexpr std::int64_t kValuesPerBatch = 20'000'000;
+  const Shape sample = graph.shape(Graph::kInput);
+  const auto queue = std::make_shared<BatchQueue>(
+      [network = TorchGraph(std::move(graph))](const at::Tensor& input) {
+        return network.forward(input);
+      },
+      std::clamp<std::int64_t>(kValuesPerBatch / size_of(sample), 1, 4096));
+  return [queue, sample](const Matrix& rows) {
+    Shape shape = sample;
+    shape.insert(shape.begin(), rows.rows());
+    return queue->run(at::from_blob(const_cast<float*>(rows.data()), shape, at::kFloat));
   };
 }
 
@@ -50,8 +59,9 @@ void seed_torch(std::uint64_t seed) {
 }
 
 bool has_fast_bfloat16() {
+  if (is_on_gpu()) return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
 #ifdef __x86_64__
-  return !is_on_gpu() && __builtin_cpu_supports("avx512bf16");
+  return __builtin_cpu_supports("avx512bf16");
 #else
   return false;
 #endif

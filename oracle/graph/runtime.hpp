@@ -17,13 +17,14 @@ void use_gpu(int turn);
 void use_cpu();
 bool is_on_gpu();
 
-/// A graph's forward passes on LibTorch, and so on the GPU where one is in use.
+/// A graph's forward passes on LibTorch, and so on the GPU where one is in use. The rows of threads
+/// that call it at once are run together.
 Forward forward_on_torch(Graph graph);
 
 /// Seeds LibTorch's own random stream, which dropout draws from.
 void seed_torch(std::uint64_t seed);
 
-/// True when this CPU multiplies bfloat16 in hardware, which makes training about 1.5 times faster.
+/// True when the device multiplies bfloat16 in hardware, which makes training faster.
 bool has_fast_bfloat16();
 
 /// The library that does LibTorch's matrix products, when it is Debian's reference BLAS, which is

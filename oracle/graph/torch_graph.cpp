@@ -30,7 +30,7 @@ at::Tensor copy_of(const float* values, const Shape& shape) {
 
 /// Kernels are vectorised only where a value and its gradient are laid out alike.
 at::Tensor channels_last(const at::Tensor& x) {
-  return x.dim() == 4 ? x.contiguous(at::MemoryFormat::ChannelsLast) : x;
+  return x.dim() == 4 && x.is_cpu() ? x.contiguous(at::MemoryFormat::ChannelsLast) : x;
 }
 
 /// LibTorch's windows pad evenly, so uneven padding is added beforehand.
@@ -121,7 +121,9 @@ TorchGraph::TorchGraph(Graph graph, bool reduced_precision)
     for (const Weight& weight : node.weights) {
       at::Tensor tensor = copy_of(weight.values.data(), weight.shape);
       // Channels-last kernels make the activations channels-last, which is several times faster.
-      if (tensor.dim() == 4) tensor = tensor.clone(at::MemoryFormat::ChannelsLast);
+      // On a GPU that holds only for bfloat16.
+      if (tensor.dim() == 4 && (tensor.is_cpu() || reduced_precision))
+        tensor = tensor.clone(at::MemoryFormat::ChannelsLast);
       if (node.op != Op::constant && !node.fixed && !node.frozen && tensors.size() < 2)
         parameters_.push_back(tensor);
       tensors.push_back(tensor);
@@ -154,7 +156,7 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
     case Op::conv_transpose: return convolve(node, cast(x), cast(weights[0]), cast(weights[1]));
     case Op::batch_norm:
       return at::batch_norm(channels_last(x), weights[0], weights[1], weights[2], weights[3],
-                            training && !node.frozen, 0.1, node.alpha, false);
+                            training && !node.frozen, 0.1, node.alpha, true);
     case Op::layer_norm:
       return at::layer_norm(x.to(at::kFloat), {node.shape.back()}, weights[0], weights[1],
                             node.alpha);

@@ -1,0 +1,111 @@
+#include "oracle/graph/batch_queue.hpp"
+
+#include <ATen/ops/cat.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+
+#include <bit>
+
+#include "core/error.hpp"
+#include "oracle/graph/torch_graph.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+/// With a stream of its own, a thread's copies and kernels overlap with those of others.
+c10::OptionalStreamGuard own_stream(at::Device device, bool is_urgent) {
+  if (device.is_cpu()) return c10::OptionalStreamGuard();
+  return c10::OptionalStreamGuard(
+      c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device, is_urgent));
+}
+
+/// cuDNN plans each size of batch afresh, so few sizes are used.
+std::int64_t padded_size(std::int64_t rows) {
+  const auto step = static_cast<std::int64_t>(
+      std::max<std::uint64_t>(4, std::bit_floor(static_cast<std::uint64_t>(rows)) / 4));
+  return (rows + step - 1) / step * step;
+}
+
+}  // namespace
+
+BatchQueue::BatchQueue(Network network, std::int64_t most_rows)
+    : network_(std::move(network)),
+      most_rows_(most_rows),
+      device_(compute_device()),
+      server_([this](const std::stop_token& stop) { serve(stop); }) {}
+
+std::vector<Matrix> BatchQueue::run(const at::Tensor& input) {
+  const c10::OptionalStreamGuard stream = own_stream(device_, false);
+  Request request{input.to(device_)};
+  std::future<std::vector<Matrix>> outputs = request.outputs.get_future();
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(std::move(request));
+  }
+  has_requests_.notify_one();
+  return outputs.get();
+}
+
+void BatchQueue::serve(const std::stop_token& stop) {
+  const c10::NoGradGuard no_gradients;
+  const c10::OptionalStreamGuard stream = own_stream(device_, true);
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    if (!has_requests_.wait(lock, stop, [&] { return !waiting_.empty(); })) return;
+    std::vector<Request> requests;
+    for (std::int64_t rows = 0; !waiting_.empty(); waiting_.pop_front()) {
+      rows += waiting_.front().input.size(0);
+      if (rows > most_rows_ && !requests.empty()) break;
+      requests.push_back(std::move(waiting_.front()));
+    }
+    lock.unlock();
+    answer(requests);
+  }
+}
+
+void BatchQueue::answer(std::vector<Request>& requests) {
+  std::vector<Matrix> outputs;
+  try {
+    std::vector<at::Tensor> inputs(requests.size());
+    std::ranges::transform(requests, inputs.begin(), &Request::input);
+    outputs = run_batches(at::cat(inputs));
+  } catch (...) {
+    for (Request& request : requests) request.outputs.set_exception(std::current_exception());
+    return;
+  }
+  for (Index first = 0; Request& request : requests) {
+    std::vector<Matrix> own;
+    own.reserve(outputs.size());
+    for (const Matrix& output : outputs)
+      own.emplace_back(output.middleRows(first, request.input.size(0)));
+    first += request.input.size(0);
+    request.outputs.set_value(std::move(own));
+  }
+}
+
+std::vector<Matrix> BatchQueue::run_batches(const at::Tensor& input) {
+  std::vector<Matrix> outputs;
+  for (std::int64_t done = 0; done < input.size(0);) {
+    const at::Tensor part = input.slice(0, done, done + most_rows_);
+    const std::int64_t rows = part.size(0);
+    std::vector<std::int64_t> filler = part.sizes().vec();
+    filler[0] = std::min(padded_size(rows), most_rows_) - rows;
+    try {
+      const std::vector<at::Tensor> results =
+          network_(filler[0] > 0 ? at::cat({part, part.new_zeros(filler)}) : part);
+      outputs.resize(results.size());
+      for (std::size_t i = 0; i < results.size(); ++i)
+        append_rows(outputs[i], to_matrix(results[i].slice(0, 0, rows)));
+      done += rows;
+    } catch (const c10::OutOfMemoryError&) {
+      if (most_rows_ == 1)
+        throw InputError("--device", "the GPU has no memory left for a single image",
+                         "Free its memory, or leave --device out.");
+      most_rows_ = (rows + filler[0]) / 2;
+    }
+  }
+  return outputs;
+}
+
+}  // namespace faultline::oracle
