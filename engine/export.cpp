@@ -10,6 +10,7 @@
 #include "data/formats/zip.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/review.hpp"
+#include "data/sets.hpp"
 #include "engine/engine.hpp"
 #include "engine/figures/scores.hpp"
 #include "engine/inputs/classes.hpp"
@@ -17,6 +18,7 @@
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
+#include "engine/repair/material.hpp"
 #include "engine/repair/selection_choice.hpp"
 #include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
@@ -30,6 +32,8 @@ namespace faultline {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kCalibrationImages = 512;
 
 /// A label and then each model's answer; -1 for any.
 using Pattern = std::vector<int>;
@@ -116,12 +120,19 @@ std::string measure_name(Index column) {
   return name;
 }
 
+std::string space_name(const data::Finding& finding) {
+  return std::string(data::kSpaceNames.at(static_cast<std::size_t>(finding.origin.space())));
+}
+
 void write_npz(const Export& chosen, const Path& path) {
   const auto& [run, unvetted, rows, measures] = chosen;
   const data::ImageSet set = run.select(rows);
   std::vector<int> predictions;
-  for (const std::size_t row : rows)
+  std::vector<std::string> spaces;
+  for (const std::size_t row : rows) {
     std::ranges::copy(run.findings.records[row].predictions, std::back_inserter(predictions));
+    spaces.push_back(space_name(run.findings.records[row]));
+  }
 
   // PyTorch's losses want 64-bit labels.
   const std::vector<std::int64_t> labels(set.labels.begin(), set.labels.end());
@@ -132,6 +143,7 @@ void write_npz(const Export& chosen, const Path& path) {
       {"predictions.npy",
        data::encode_npy({predictions.data(), {rows.size(), run.findings.model_names.size()}})},
       {"finding.npy", data::encode_npy(numbers)},
+      {"space.npy", data::encode_npy(spaces)},
       {"class_names.npy", data::encode_npy(run.findings.class_names)}};
   for (Index column = 0; column < measures.cols(); ++column) {
     const std::vector<float> values(measures.col(column).begin(), measures.col(column).end());
@@ -157,6 +169,7 @@ void write_pictures(const Export& chosen, const Path& folder) {
   for (std::size_t model = 1; model <= run.findings.model_names.size(); ++model)
     csv += fmt::format(",prediction_{}", model);
   for (Index column = 0; column < measures.cols(); ++column) csv += "," + measure_name(column);
+  csv += ",space";
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const std::size_t row = rows[i];
     const std::string name = fmt::format("{}/{:06}.png", class_folder(run.label(row)), row);
@@ -170,6 +183,7 @@ void write_pictures(const Export& chosen, const Path& folder) {
     for (const int answer : finding.predictions) csv += fmt::format(",{}", answer);
     for (Index column = 0; column < measures.cols(); ++column)
       csv += fmt::format(",{:.6g}", measures(i, column));
+    csv += "," + space_name(finding);
   }
   write_file(folder / "classes.txt", listed);
   write_file(folder / "findings.csv", csv + "\n");
@@ -193,7 +207,42 @@ data::Findings weakness_set(const RunFolder& folder, int number, const DataOptio
   data::Findings findings{.class_names = summary.data.class_names,
                           .images = std::move(images.set.images)};
   for (const int label : images.set.labels)
-    findings.records.push_back({.label = label, .confidence = 1});
+    findings.records.push_back({.label = label,
+                                .confidence = 1,
+                                .origin = {.seed_index = 0, .edits = stored[number - 1].edits[0]}});
+  return findings;
+}
+
+/// What `retrain` would learn from, beside the real images. For calibration, half are real.
+data::Findings repair_set(const RunFolder& folder, const ExportOptions& options, Job& job) {
+  const std::vector<oracle::Card> cards =
+      options.model.empty() ? std::vector<oracle::Card>() : std::vector{job.card(options.model)};
+  Material material({folder.path}, data_of_run(options.data, folder.summary_if_any()), cards, false,
+                    job);
+  for (const oracle::Model& model : material.inputs.models) material.keep_weaknesses_of(model);
+  std::erase_if(material.weaknesses, [&](const KnownWeakness& known) {
+    return (options.wrong && known.stated().model + 1 != *options.wrong) ||
+           (options.weakness && std::cmp_not_equal(known.place + 1, *options.weakness));
+  });
+  const Random random(options.seed);
+  const data::ImageSet measuring = material.take_measuring(random.fork("test"));
+  data::ImageSet set = material.findings.not_made_from(measuring.images).set;
+  data::append(set, material
+                        .draw(material.training, material.usual_draws(material.training.count()),
+                              random.fork("drawn"))
+                        .set);
+  if (set.count() == 0)
+    throw InputError(folder.path, "it has neither a finding nor a weakness to learn from",
+                     "Search for longer, or leave --wrong, --weakness and --model out.");
+  if (options.purpose == "calibration") {
+    set = data::sample_of(set, kCalibrationImages / 2, random);
+    data::append(set, data::sample_of(material.training, kCalibrationImages / 2, random));
+    set = data::sample_of(set, set.count(), random);
+  }
+  data::Findings findings{.class_names = material.inputs.dataset.class_names,
+                          .images = std::move(set.images)};
+  for (const int label : set.labels)
+    findings.records.push_back({.label = label, .confidence = 1, .origin = {.seed_index = 0}});
   return findings;
 }
 
@@ -219,7 +268,12 @@ WrittenImages export_findings(const ExportOptions& options, const Context& conte
   const Outputs outputs(job, options.output, options.data);
   const RunFolder folder = RunFolder::existing(options.run);
   Export chosen{.unvetted = options.unvetted};
-  if (options.weakness) {
+  ExportOptions filters = options;
+  if (!options.purpose.empty()) {
+    chosen.run.findings = repair_set(folder, options, job);
+    filters.wrong.reset();
+    filters.model.clear();
+  } else if (options.weakness) {
     chosen.run.findings = weakness_set(folder, *options.weakness, options.data, job);
   } else if (!chosen.unvetted) {
     chosen.run = folder.read_findings();
@@ -229,14 +283,14 @@ WrittenImages export_findings(const ExportOptions& options, const Context& conte
     throw InputError(folder.path, "it kept no unvetted failures",
                      "Run a fuzzer with --keep-unvetted.");
   }
-  chosen.rows = chosen_rows(chosen.run, options);
+  chosen.rows = chosen_rows(chosen.run, filters);
   if (chosen.rows.empty()) {
     throw InputError(
         folder.path,
         fmt::format("none of its {} findings is chosen", chosen.run.findings.records.size()),
         "Widen --kind, --wrong or --verdict.");
   }
-  select_within_budget(chosen, folder, options, job);
+  select_within_budget(chosen, folder, filters, job);
   if (extension_of(path) == ".npz") {
     write_npz(chosen, outputs.file({".npz"}));
   } else {

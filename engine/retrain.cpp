@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
+#include <numeric>
 #include "core/lock.hpp"
 #include "core/random.hpp"
 #include "data/dataset.hpp"
+#include "data/edit_ranges.hpp"
 #include "data/journal.hpp"
 #include "data/results/findings.hpp"
 #include "data/sets.hpp"
@@ -17,14 +19,17 @@
 #include "engine/repair/examiner.hpp"
 #include "engine/repair/files.hpp"
 #include "engine/repair/fresh_search.hpp"
+#include "engine/repair/material.hpp"
+#include "engine/repair/outcome.hpp"
 #include "engine/repair/selection_choice.hpp"
 #include "engine/report/pages.hpp"
-#include "engine/report/sentences.hpp"
+#include "engine/report/repair_words.hpp"
 #include "engine/results/json.hpp"
 #include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "engine/weaknesses/find.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/models/model.hpp"
@@ -52,27 +57,23 @@ class Retraining {
         job_(job),
         random_(options.seed),
         selection_(options.selection),
-        rounds_(options.rounds.value_or(options.queries == 0 ? 1 : 2)),
         resuming_(options.output),
-        files_(options.output.path) {
-    // What an earlier attempt wrote may be written over.
-    OutputOptions output = options.output;
-    output.force |=
-        output.resume && (is_own_work(files_.journal()) || is_own_work(files_.result()));
-    files_.claim(Outputs(job, output, options.data));
-    std::ignore = job.required(options.runs.empty() ? Path() : options.runs[0], "add");
-    const std::vector<RunFolder> runs = existing_runs(options.runs);
-    inputs_ = load_inputs(options.data, job, {job.card(options.model)});
+        files_(options.output.path),
+        output_(claimed_output()),
+        material_(options.runs, options.data, {job.card(options.model)}, !options.vetted_only, job),
+        rounds_(options.rounds.value_or(options.queries == 0 || !can_search() ? 1 : 2)) {
     files_.require_apart_from(original());
     graph_ = start_ = graph_to_train(original(), dataset().shape(), options.fitting.unfreeze, job);
+    std::ignore = ranges();
+    material_.keep_weaknesses_of(original());
     split_real_images();
-    gather_findings(runs);
+    gather_findings();
 
     training_ = classifier_training(options.fitting, real_.training.count(), kRepairEpochs,
                                     oracle::usual_learning_rate(graph_));
     if (training_.budget.seconds)
       *training_.budget.seconds /= rounds_ * (options.no_control ? 1 : 2);
-    plan_searches(output, runs);
+    plan_searches();
     result_.model = original().title;
     result_.learning_rate = training_.learning_rate;
     result_.epsilon = selection_.epsilon(dataset().shape());
@@ -93,23 +94,47 @@ class Retraining {
     result_.after = examined(examiner, *repaired, "after");
     if (!result_.after) return {.output = files_.model, .interrupted = true};
 
-    if (const std::optional<oracle::Model> control = train_control()) {
+    const std::optional<oracle::Model> control = train_control();
+    if (control) {
       result_.control = examined(examiner, *control, "control");
       result_.against_control = outcome_of(examiner.compare(*control, *repaired));
     }
-    if (job_.stop_requested()) job_.warn("The control was interrupted, and is left out.");
-    write_results(examiner.examples({&original(), &*repaired}, dataset().class_names));
+    result_.weaknesses = repaired_weaknesses(material_.weaknesses, original(), *repaired,
+                                             result_.control && control ? &*control : nullptr);
+    if (asked_.queries != 0 && !job_.stop_requested())
+      result_.new_weaknesses =
+          weaknesses_made(material_.inputs, measuring_, *repaired, asked_, job_);
+    if (job_.stop_requested()) result_.new_weaknesses.reset();
+    if (job_.stop_requested())
+      job_.warn("It was interrupted, and what was not yet measured is left out.");
+    write_results(
+        examples_of(shown_images(), {&original(), &*repaired}, dataset().class_names, random_));
     if (!job_.stop_requested()) journal_.discard();
     return result_;
   }
 
  private:
-  [[nodiscard]] const oracle::Model& original() const { return inputs_.models[0]; }
-  [[nodiscard]] const data::Dataset& dataset() const { return inputs_.dataset; }
+  [[nodiscard]] const oracle::Model& original() const { return material_.inputs.models[0]; }
+  [[nodiscard]] const data::Dataset& dataset() const { return material_.inputs.dataset; }
+  /// Searches for findings need a generator's run, or at least images that are read whole.
+  [[nodiscard]] bool can_search() const {
+    return !dataset().framing && material_.findings.set.count() > 0;
+  }
+
+  OutputOptions claimed_output() {
+    std::ignore = job_.required(asked_.runs.empty() ? Path() : asked_.runs[0], "add");
+    // What an earlier attempt wrote may be written over.
+    OutputOptions output = asked_.output;
+    output.force |=
+        output.resume && (is_own_work(files_.journal()) || is_own_work(files_.result()));
+    files_.claim(Outputs(job_, output, asked_.data));
+    return output;
+  }
 
   /// A hash of all that must not change between attempts.
   [[nodiscard]] std::string recipe() const {
     std::string text = identity_of(real_.training) + identity_of(pool_.set) +
+                       identity_of(drawn_.training) + identity_of(material_.added) +
                        sha256_of_text(oracle::to_onnx(start_));
     RetrainOptions options = asked_;
     for (const Option& option : without(retrain_table(options),
@@ -129,12 +154,24 @@ class Retraining {
     return earlier;
   }
 
-  void gather_findings(const std::vector<RunFolder>& runs) {
-    for (const RunFolder& run : runs) pool_.add_run(run, dataset(), !asked_.vetted_only, job_);
-    const auto given = std::ssize(pool_.set.labels);
-    pool_ = mistakes_of(original(), without_leaks(pool_));
-    parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
-    result_.findings = {given, std::ssize(pool_.set.labels), std::ssize(parts_.held_out)};
+  void gather_findings() {
+    const FindingPool& given = material_.findings;
+    pool_ = mistakes_of(original(), without_leaks(given));
+    if (pool_.set.count() < kFewestFindings &&
+        (material_.can_draw() || material_.added.count() > 0)) {
+      parts_.training.resize(pool_.set.count());
+      std::iota(parts_.training.begin(), parts_.training.end(), 0);
+    } else {
+      parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
+    }
+    const std::size_t count = material_.usual_draws(real_.training.count());
+    drawn_ = {material_.draw(real_.training, count, random_.fork("drawn")).set,
+              material_.draw(real_.validation, count / 10, random_.fork("checked")).set};
+    result_.findings = {.given = std::ssize(given.set.labels),
+                        .wrong = std::ssize(pool_.set.labels),
+                        .held_out = std::ssize(parts_.held_out),
+                        .drawn = std::ssize(drawn_.training.labels),
+                        .added = std::ssize(material_.added.labels)};
   }
 
   void require_saved_faithfully(const Examiner& examiner, const oracle::Model& saved) {
@@ -148,6 +185,7 @@ class Retraining {
   }
 
   static FindingPool mistakes_of(const oracle::Model& model, const FindingPool& pool) {
+    if (pool.set.count() == 0) return pool;
     const Matrix answers = model.log_probabilities(pool.set.images);
     std::vector<std::size_t> rows;
     for (Index row = 0; row < answers.rows(); ++row) {
@@ -161,16 +199,14 @@ class Retraining {
   }
 
   void split_real_images() {
-    real_.training = dataset().training();
-    const std::size_t count = real_.training.count();
-    if (!dataset().has_unseen_split()) {
+    const std::size_t count = material_.training.count();
+    if (!dataset().has_unseen_split())
       job_.warn(
-          "The data has no test split, so a fifth of it is set aside. The original may have been "
+          "The data has no test split, so at least a fifth of it is set aside. The original may "
+          "have been "
           "trained on those images, which flatters it.");
-      measuring_ = data::split_off(real_.training, count / 5, random_.fork("test"));
-    } else {
-      measuring_ = dataset().measuring();
-    }
+    measuring_ = material_.take_measuring(random_.fork("test"));
+    real_.training = std::exchange(material_.training, {});
     const auto given = dataset().splits.find(data::Split::validation);
     real_.validation =
         given != dataset().splits.end() && given->first != dataset().measuring_split() &&
@@ -181,7 +217,13 @@ class Retraining {
       throw InputError(dataset().path, "it has too few images to train on", "Give at least 10.");
   }
 
-  void plan_searches(OutputOptions output, const std::vector<RunFolder>& runs) {
+  void plan_searches() {
+    if (!can_search() && rounds_ > 1)
+      throw InputError("--rounds", "further rounds need a run with a generator's findings",
+                       "Leave it out, and run `diff` and `retrain` again on the new model.");
+    if (!can_search()) return;
+    OutputOptions output = output_;
+    const std::vector<RunFolder>& runs = material_.runs;
     const std::int64_t spent = runs[0].summary_if_any().queries;
     const std::int64_t queries = asked_.queries.value_or(
         spent > 0 ? std::min(spent, kMostDefaultQueries) : kMostDefaultQueries);
@@ -223,6 +265,7 @@ class Retraining {
   }
 
   void add_findings(const FindingPool& training, const data::ImageSet& validation) {
+    if (training.set.count() == 0) return;
     const Matrix measures = selection_.needs_measures()
                                 ? selection_.measures(oracle::Gradients(graph_), training)
                                 : Matrix(training.set.count(), 0);
@@ -249,15 +292,40 @@ class Retraining {
                  {});
   }
 
+  [[nodiscard]] data::EditRanges ranges() const {
+    return edit_ranges({.method = {.pose = asked_.pose}, .weaknesses = {.edits = asked_.edits}},
+                       dataset().shape());
+  }
+
+  /// Training on one weakness alone makes a model forget how to bear other edits. So those are
+  /// shown too, to the control as well.
+  [[nodiscard]] oracle::TrainingSets real_with(const data::ImageSet& more) const {
+    oracle::TrainingSets sets = real_;
+    data::append(sets.training, more);
+    data::append(sets.training,
+                 randomly_edited(picks_of(real_.training, more.count(), random_.fork("picks")),
+                                 ranges(), random_.fork("edits")));
+    return sets;
+  }
+
+  [[nodiscard]] data::ImageSet stand_ins(std::size_t count, const Random& random) const {
+    data::ImageSet set = picks_of(real_.training, count, random);
+    if (asked_.control == "real") return set;
+    return randomly_edited(set, ranges(), random.fork("edits"));
+  }
+
   std::optional<oracle::Model> train_rounds() {
     add_findings(pool_.select(parts_.training), pool_.set.select(parts_.validation));
+    data::append(findings_.training, material_.added);
+    data::append(findings_.validation, drawn_.validation);
+    const oracle::TrainingSets real = real_with(drawn_.training);
     std::optional<oracle::Model> model;
     for (int round = 1; round <= rounds_; ++round) {
       if (model && !job_.stop_requested()) add_findings_from_search(*model, round);
       if (job_.stop_requested()) break;
       training_.stage = rounds_ > 1 ? fmt::format("repair, round {}", round) : "repair";
       training_.journal = journal_.part(training_.stage);
-      oracle::Repaired repaired = oracle::repair(graph_, real_, findings_, asked_.share, training_,
+      oracle::Repaired repaired = oracle::repair(graph_, real, findings_, asked_.share, training_,
                                                  random_.fork("fit", round), job_);
       // A finished round is worth more than the start of another.
       if (job_.stop_requested() && (model || repaired.kept_steps == 0)) break;
@@ -274,16 +342,16 @@ class Retraining {
   std::optional<oracle::Model> train_control() {
     if (asked_.no_control || job_.stop_requested()) return {};
     oracle::Graph graph = start_;
+    const oracle::TrainingSets real =
+        real_with(stand_ins(drawn_.training.count(), random_.fork("control", 1)));
     for (int round = 1; round <= rounds_; ++round) {
       training_.stage = rounds_ > 1 ? fmt::format("control, round {}", round) : "control";
       training_.journal = journal_.part(training_.stage);
       training_.budget = {result_.rounds[round - 1].steps, {}};
       // As many real images stand in for the findings, so that they are repeated and posed alike.
-      const oracle::TrainingSets stand_ins{
-          data::sample_of(real_.training, result_.rounds[round - 1].findings,
-                          random_.fork("control")),
-          {}};
-      graph = oracle::repair(graph, real_, stand_ins, asked_.share, training_,
+      const oracle::TrainingSets others{
+          stand_ins(result_.rounds[round - 1].findings, random_.fork("control")), {}};
+      graph = oracle::repair(graph, real, others, asked_.share, training_,
                              random_.fork("fit", round), job_)
                   .graph;
     }
@@ -291,9 +359,22 @@ class Retraining {
     return saved_model(graph, files_.control(), dataset());
   }
 
+  /// Never an unedited real image, which may be private.
+  [[nodiscard]] data::ImageSet shown_images() const {
+    data::ImageSet shown = pool_.set.select(parts_.held_out);
+    for (const KnownWeakness& weakness : material_.weaknesses) {
+      if (!parts_.held_out.empty() || std::ranges::any_of(weakness.edits, &data::Edits::is_empty))
+        continue;
+      const data::ImageSet& own = weakness.images.set;
+      data::append(shown, {data::converted(own.images, dataset().shape()), own.labels});
+    }
+    return shown;
+  }
+
   void write_results(const data::Findings& examples) {
-    result_.findings.training = result_.rounds.at(0).findings;
-    result_.findings.validation = std::ssize(findings_.validation.labels);
+    result_.findings.training = result_.rounds.at(0).findings - result_.findings.added;
+    result_.findings.validation = std::ssize(parts_.validation);
+    result_.outcome = overall_outcome(result_);
     result_.verdict = verdict_of(result_);
     result_.output = files_.model;
     result_.card = files_.card;
@@ -310,17 +391,19 @@ class Retraining {
   Job& job_;
   Random random_;
   SelectionChoice selection_;
-  int rounds_;
   Resuming resuming_;
   RepairFiles files_;
+  OutputOptions output_;
+  Material material_;
+  int rounds_;
   data::Journal journal_;
-  Inputs inputs_;
   oracle::Graph graph_{{1}};  ///< The model as it stands.
   oracle::Graph start_{{1}};
   FindingPool pool_;
   oracle::Partition parts_;
   oracle::TrainingSets real_;
   oracle::TrainingSets findings_;
+  oracle::TrainingSets drawn_;
   data::ImageSet measuring_;
   oracle::FitOptions training_;
   std::unique_ptr<FreshSearch> search_;

@@ -2,11 +2,13 @@
 #include "engine/engine.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
+#include "engine/inputs/photos.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
+#include "engine/repair/material.hpp"
 #include "engine/report/pages.hpp"
-#include "engine/report/sentences.hpp"
+#include "engine/report/repair_words.hpp"
 #include "engine/results/json.hpp"
 #include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
@@ -34,7 +36,8 @@ std::optional<Path> claim_outputs(const SelectOptions& options, const Job& job,
   std::vector<Path> files{Path(path).replace_extension(".html"),
                           Path(path).replace_extension(".json")};
   for (std::size_t model = 0; model < cards.size() && !options.runs.empty(); ++model)
-    files.insert(files.end(), {path, oracle::member_card_path(path, model)});
+    files.insert(files.end(),
+                 {path, oracle::member_card_path(path, model), oracle::backbone_card_path(path)});
   for (const Path& file : files) {
     for (const oracle::Card& card : cards) {
       if (std::error_code absent; std::filesystem::equivalent(file, card.path, absent))
@@ -52,18 +55,30 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
   Job job("select", context);
   const std::vector<oracle::Card> cards = job.cards(options.models, 2);
   const std::optional<Path> output = claim_outputs(options, job, cards);
-  const std::vector<RunFolder> runs = existing_runs(options.runs);
-  Inputs inputs = load_inputs(options.data, job, cards);
-  const auto contest =
-      runs.empty() ? nullptr : std::make_unique<SelectorContest>(options, inputs, job);
+  const Conditions conditions(options);
+  for (const Path& run : options.runs) std::ignore = RunFolder::existing(run);
+  std::unique_ptr<Material> material;
+  std::unique_ptr<SelectorContest> contest;
+  Inputs listed;
+  if (options.runs.empty()) {
+    // A generator's images have the shape of data that is read whole.
+    listed = (options.generator.empty() ? list_inputs : load_inputs)(options.data, job, cards,
+                                                                     oracle::Purpose::testing);
+    decode_sample(listed, {}, job);
+  } else {
+    material = std::make_unique<Material>(options.runs, options.data, cards, false, job);
+    contest = std::make_unique<SelectorContest>(options, *material, job);
+  }
+  Inputs& inputs = material ? material->inputs : listed;
   std::unique_ptr<gan::GeneratorFile> file;
-  if (const auto path = generator_for(options.generator, runs, job)) {
+  if (const auto path = generator_for(options.generator,
+                                      material ? material->runs : std::vector<RunFolder>(), job)) {
     file = std::make_unique<gan::GeneratorFile>(load_generator_for(*path, inputs.dataset, job));
   }
   if (!inputs.dataset.has_unseen_split())
     job.warn("The data has no test split. A model that was trained on it has an advantage.");
 
-  SelectResult result = rank_models(inputs, file.get(), options.samples, Random(options.seed), job);
+  SelectResult result = rank_models(inputs, conditions, file.get(), options, job);
   if (contest) {
     const oracle::Selector selector = contest->hold(result, job);
     if (!output) {

@@ -11,6 +11,7 @@ namespace faultline {
 namespace {
 
 constexpr std::size_t kAttacked = 1000;
+constexpr std::size_t kAttackedPhotos = 50;
 constexpr std::size_t kCompared = 128;
 constexpr std::size_t kExamples = 28;
 
@@ -30,7 +31,8 @@ VersionFigures Examiner::examine(const oracle::Model& model) const {
   const oracle::Flips flips =
       oracle::count_flips(original_answers_, answers, real_.labels, groups_);
   const oracle::Gradients gradients(model.graph(real_.images.shape));
-  const data::ImageSet some = data::sample_of(real_, kAttacked, random_.fork("attacked"));
+  const data::ImageSet some = data::sample_of(
+      real_, real_.images.shape.is_large() ? kAttackedPhotos : kAttacked, random_.fork("attacked"));
   const auto right = [&](data::ImageView images, const std::vector<int>& labels) {
     return accuracy_of(model.log_probabilities(images), labels).value_or(Share());
   };
@@ -39,21 +41,23 @@ VersionFigures Examiner::examine(const oracle::Model& model) const {
           .mended_mistakes = flips.only_first_wrong,
           .p_value = flips.p_value(),
           .is_worse = flips.favours_first(),
-          .held_out = right(held_out_.images, held_out_.labels),
+          .held_out = held_out_.count() > 0 ? right(held_out_.images, held_out_.labels) : Share(),
           .fgsm = right(oracle::Attack::fgsm(epsilon_).on(gradients, some, random_.fork("fgsm")),
                         some.labels),
           .pgd = right(oracle::Attack::pgd(epsilon_).on(gradients, some, random_.fork("pgd")),
                        some.labels)};
 }
 
-data::Findings Examiner::examples(const std::vector<const oracle::Model*>& models,
-                                  const std::vector<std::string>& class_names) const {
-  const data::ImageSet some = data::sample_of(held_out_, kExamples, random_);
+data::Findings examples_of(const data::ImageSet& set,
+                           const std::vector<const oracle::Model*>& models,
+                           const std::vector<std::string>& class_names, const Random& random) {
+  const data::ImageSet some = data::sample_of(set, kExamples, random);
   data::Findings found{.class_names = class_names, .images = some.images};
   for (const int label : some.labels)
     found.records.push_back({.label = label, .origin = {.asked_class = label}});
   for (const oracle::Model* model : models) {
     found.model_names.push_back(model->title);
+    if (some.count() == 0) continue;
     const Matrix answers = model->log_probabilities(some.images);
     for (Index row = 0; row < answers.rows(); ++row)
       search::add_answer(answers, row, found.records[row]);

@@ -30,10 +30,6 @@ class Examiner {
   /// The greatest difference between the probabilities of a graph and of its saved file.
   [[nodiscard]] float difference(const oracle::Graph& graph, const oracle::Model& saved) const;
 
-  /// A few of the held-out findings, with the answers of these models.
-  [[nodiscard]] data::Findings examples(const std::vector<const oracle::Model*>& models,
-                                        const std::vector<std::string>& class_names) const;
-
  private:
   data::ImageSet real_;
   data::ImageSet held_out_;
@@ -42,5 +38,10 @@ class Examiner {
   float epsilon_;
   Random random_;
 };
+
+/// A few of the images, with the answers of these models.
+data::Findings examples_of(const data::ImageSet& set,
+                           const std::vector<const oracle::Model*>& models,
+                           const std::vector<std::string>& class_names, const Random& random);
 
 }  // namespace faultline

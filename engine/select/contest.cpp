@@ -4,6 +4,7 @@
 
 #include "data/duplicates.hpp"
 #include "data/sets.hpp"
+#include "engine/edits/referee.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/figures/scores.hpp"
 #include "oracle/scores/flips.hpp"
@@ -15,9 +16,8 @@ namespace {
 using oracle::Answered;
 using oracle::Selector;
 
-constexpr std::size_t kMostRealImages = 30'000;
-constexpr std::size_t kMostAgreedImages = 8000;
-constexpr std::size_t kMostFindings = 15'000;
+constexpr std::size_t kDrawnImages = 3000;
+constexpr std::size_t kEmbeddedAtOnce = 16;
 
 /// The selector, each model, and the rules that need no training.
 SelectorScores scores_on(const Answered& answered, const Selector& selector) {
@@ -64,8 +64,8 @@ SelectorScores scores_on(const Answered& answered, const Selector& selector) {
 
 }  // namespace
 
-SelectorContest::SelectorContest(const SelectOptions& options, const Inputs& inputs, Job& job)
-    : inputs_(inputs), random_(options.seed) {
+SelectorContest::SelectorContest(const SelectOptions& options, Material& material, Job& job)
+    : inputs_(material.inputs), random_(options.seed) {
   const std::string& features = options.features;
   const std::string& target = options.learn;
   for (std::size_t t = 0; t < Selector::kTargetNames.size(); ++t) {
@@ -75,18 +75,24 @@ SelectorContest::SelectorContest(const SelectOptions& options, const Inputs& inp
         designs_.emplace_back(static_cast<Selector::Features>(f), static_cast<Selector::Target>(t));
     }
   }
-  for (const RunFolder& run : existing_runs(options.runs))
-    pool_.add_run(run, inputs.dataset, false, job);
-  const data::Dataset& dataset = inputs.dataset;
-  training_ = dataset.training();
-  measuring_ = dataset.has_unseen_split()
-                   ? dataset.measuring()
-                   : data::split_off(training_, training_.count() / 5, random_.fork("test"));
-  pool_ = pool_.not_made_from(measuring_.images);
-  pool_ = pool_.select(
-      oracle::disputed_rows(Answered::of(pool_.set, classifiers_of(inputs.models)).answers));
+  measuring_ = material.take_measuring(random_.fork("test"));
+  training_ = material.training;
+  const auto disputed = [&](const FindingPool& pool) {
+    if (pool.set.count() == 0) return pool;
+    return pool.select(
+        oracle::disputed_rows(Answered::of(pool.set, classifiers_of(inputs_.models)).answers));
+  };
+  pool_ = disputed(material.findings.not_made_from(measuring_.images));
+  const bool are_photos = inputs_.dataset.framing || inputs_.dataset.holds_photos();
+  if (are_photos || pool_.set.count() < kFewestFindings) {
+    job.say("Making the runs' edits on training images.");
+    pool_.append(disputed(material.draw(training_, kDrawnImages, random_.fork("drawn"))));
+  }
   parts_ =
-      pool_.split(inputs.dataset, "--train", "findings on which these models disagree", random_);
+      pool_.split(inputs_.dataset, "--train", "findings on which these models disagree", random_);
+  if (are_photos) most_ = {.real = 1500, .agreed = 100, .findings = 600};
+  if (are_photos && features != "outputs")
+    backbone_ = open_backbone({.backbone = options.backbone}, job);
 }
 
 Selector SelectorContest::hold(SelectResult& result, Job& job) const {
@@ -98,17 +104,23 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
                                      data::select(pool_.seeds, parts_.validation)})
     real = real.select(data::rows_absent_from(real.images, unseen));
   // The models know their training images by heart. In a mild pose, those behave as new ones do.
-  real = data::randomly_posed(data::sample_of(real, kMostRealImages, random_), data::kMildPose,
+  real = data::randomly_posed(data::sample_of(real, most_.real, random_), data::kMildPose,
                               random_.fork("poses"));
   const Answered real_checks =
       answered(data::take_from(real, real.count() / 3, random_)).disputed();
   const Answered found_checks = answered(pool_.set.select(parts_.validation));
   Answered examples =
-      answered(data::sample_of(pool_.set.select(parts_.training), kMostFindings, random_));
+      answered(data::sample_of(pool_.set.select(parts_.training), most_.findings, random_));
   const std::size_t findings = examples.set.count();
-  examples.append(answered(data::take_from(real, kMostAgreedImages, random_)));
+  examples.append(answered(data::take_from(real, most_.agreed, random_)));
   examples.append(answered(real).disputed());
 
+  // The backbone remembers its embeddings, so the long wait is here, where it can be shown.
+  for (std::size_t row = 0; backbone_ && row < examples.set.count(); row += kEmbeddedAtOnce) {
+    job.progress("selector", 0, fmt::format("embedding {} of {}", row, examples.set.count()));
+    std::ignore = backbone_->embed(examples.set.images.view().slice(
+        row, std::min(kEmbeddedAtOnce, examples.set.count() - row)));
+  }
   Selector best;
   SelectorInfo info{.training_findings = static_cast<std::int64_t>(findings)};
   std::vector<SelectorTrial>& tried = info.validation;
@@ -117,8 +129,8 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
     job.progress("selector",
                  static_cast<double>(tried.size()) / static_cast<double>(designs_.size()),
                  fmt::format("forest {} of {}", tried.size() + 1, designs_.size()));
-    Selector selector =
-        Selector::learn(examples, features, target, result.ranking, random_.fork("forest"));
+    Selector selector = Selector::learn(examples, features, target, result.ranking,
+                                        random_.fork("forest"), backbone_);
     const auto right = [&](const Answered& checks) {
       return accuracy_of(selector.choose(checks.set.images, checks.answers), checks.set.labels);
     };
@@ -141,6 +153,7 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
   }
 
   const SelectorScores on_findings = scores_on(answered(pool_.set.select(parts_.held_out)), best);
+  if (best.backbone()) info.backbone = best.backbone()->name();
   result.selector = info;
   result.findings = on_findings;
   result.real = scores_on(answered(measuring_), best);

@@ -1,55 +1,76 @@
 #include "engine/select/ranking.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <map>
-#include <numeric>
+#include <set>
 
-#include "data/duplicates.hpp"
+#include "core/text.hpp"
+#include "data/imagenet.hpp"
 #include "data/results/findings.hpp"
 #include "data/transforms.hpp"
 #include "engine/figures/measurement.hpp"
-#include "engine/figures/scores.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/report/sentences.hpp"
+#include "engine/select/recommendation.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/probabilities.hpp"
-#include "oracle/selection/selector.hpp"
 
 namespace faultline {
 namespace {
 
 constexpr std::size_t kWeaknesses = 3;
+/// So many of `--samples` give one image under each edit.
+constexpr int kSamplesPerEdited = 10;
+/// Photographs are dear, so their sets are smaller.
+constexpr int kSamplesPerPhoto = 5;
+constexpr std::size_t kPiece = 256;
+/// A candidate that repeats this share of a searched model's mistakes is that model, or its like.
+constexpr double kRepeatedMistakes = 0.7;
 
-/// The rows whose label the referee accepts.
-std::vector<std::size_t> vetted_rows(const data::ImageSet& set, const gan::GeneratorFile& file) {
-  return file.referee.confirmed_rows({data::converted(set.images, file.shape), set.labels});
-}
+/// Every model's answers to a set.
+struct Answers {
+  void append(const Answers& more) {
+    labels.insert(labels.end(), more.labels.begin(), more.labels.end());
+    pictures.of_row.insert(pictures.of_row.end(), more.pictures.of_row.begin(),
+                           more.pictures.of_row.end());
+    pictures.count = more.pictures.count;
+    answers.resize(more.answers.size());
+    for (std::size_t model = 0; model < answers.size(); ++model)
+      append_rows(answers[model], more.answers[model]);
+  }
+  [[nodiscard]] oracle::Flips flips(std::size_t first, std::size_t second) const {
+    return oracle::count_flips(answers[first], answers[second], labels, pictures);
+  }
+
+  std::vector<int> labels;
+  data::DuplicateGroups pictures;
+  std::vector<Matrix> answers;
+};
 
 /// A model's rank is one more than the number of models that are clearly better.
-RankedSet ranks_on(const std::string& name, const oracle::Answered& answered,
-                   const data::DuplicateGroups& groups) {
-  const std::vector<int>& labels = answered.set.labels;
-  RankedSet ranked{name, std::ssize(labels), groups.count};
-  for (const Matrix& own : answered.answers) {
-    const auto better = std::ranges::count_if(answered.answers, [&](const Matrix& other) {
-      return oracle::count_flips(own, other, labels, groups).favours_second();
-    });
+RankedSet ranks_on(const std::string& name, const Answers& all) {
+  const std::set<int> pictures(all.pictures.of_row.begin(), all.pictures.of_row.end());
+  RankedSet ranked{name, std::ssize(all.labels), static_cast<int>(pictures.size())};
+  for (std::size_t model = 0; model < all.answers.size(); ++model) {
+    int rank = 1;
+    for (std::size_t other = 0; other < all.answers.size(); ++other)
+      rank += all.flips(model, other).favours_second() ? 1 : 0;
     ranked.models.push_back(
-        {accuracy_of(own, labels, groups.count).value_or(Share()), 1 + static_cast<int>(better)});
+        {accuracy_of(all.answers[model], all.labels, ranked.pictures).value_or(Share()), rank});
   }
   return ranked;
 }
 
 /// The mistakes of one model that some other avoids: the classes and the kinds with the most.
-AvoidableMistakes weaknesses_of(std::size_t model, const oracle::Answered& all,
+AvoidableMistakes weaknesses_of(std::size_t model, const Answers& all,
                                 const std::vector<std::string>& names) {
-  const auto& [set, answers] = all;
+  const auto& [labels, pictures, answers] = all;
   std::map<int, int> images;
   std::map<int, int> classes;
   std::map<std::pair<int, int>, int> kinds;
   for (Index row = 0; row < answers[model].rows(); ++row) {
-    const int label = set.labels[row];
+    const int label = labels[row];
     const int answer = oracle::answer_of(answers[model], row);
     ++images[label];
     if (answer == label || std::ranges::none_of(answers, [&](const Matrix& other) {
@@ -74,62 +95,168 @@ AvoidableMistakes weaknesses_of(std::size_t model, const oracle::Answered& all,
   return worst;
 }
 
+std::vector<WeakEdit> weakest_edits(std::size_t model, const std::vector<RankedSet>& edits) {
+  std::vector<WeakEdit> weak;
+  for (const RankedSet& set : edits) {
+    const double best = std::ranges::max(set.models, {}, &Share::accuracy).accuracy;
+    if (set.models[model].rank > 1) weak.push_back({set.name, best - set.models[model].accuracy});
+  }
+  std::ranges::stable_sort(weak, std::greater{}, &WeakEdit::gap);
+  weak.resize(std::min(weak.size(), kWeaknesses));
+  return weak;
+}
+
+/// Its answers tell, so a converted or renamed copy of a searched model is found too.
+bool was_searched(const Matrix& answers, const TestSet& test) {
+  for (std::size_t searched = 0; searched < test.searched_answers.at(0).size(); ++searched) {
+    double mistakes = 0;
+    double repeated = 0;
+    for (Index row = 0; row < answers.rows(); ++row) {
+      const int answer = test.searched_answers[row][searched];
+      mistakes += answer != test.set.labels[row] ? 1 : 0;
+      repeated +=
+          answer != test.set.labels[row] && answer == oracle::answer_of(answers, row) ? 1 : 0;
+    }
+    if (mistakes > 0 && repeated >= kRepeatedMistakes * mistakes) return true;
+  }
+  return false;
+}
+
+class Ranking {
+ public:
+  Ranking(const Inputs& inputs, const Conditions& conditions, Job& job)
+      : inputs_(inputs), conditions_(conditions), job_(job) {}
+
+  void expect_images(std::size_t count) { expected_ += static_cast<double>(count); }
+
+  void add(const TestSet& test) {
+    if (test.set.count() == 0) return;
+    Answers answers = answers_to(test);
+    std::optional<std::string> unfair;
+    if (test.is_of_unknown_search) unfair = "it holds findings, which may be of these models";
+    for (std::size_t model = 0; model < inputs_.models.size(); ++model) {
+      if (!test.searched_answers.empty() && !unfair && was_searched(answers.answers[model], test))
+        unfair = fmt::format("it was searched for the mistakes of {}", inputs_.models[model].title);
+    }
+    add(test.name, std::move(answers), unfair);
+  }
+
+  void add_edits(const TestSet& real, const data::EditRanges& ranges, std::size_t count,
+                 const Random& random) {
+    Answers all;
+    for (const data::EditRange& range : ranges) {
+      const TestSet test = edited_set(real, range, count, random.fork(range.name() + range.side()));
+      const Answers own = answers_to(test);
+      result_.edits.push_back(ranks_on(test.name, own));
+      all.append(own);
+    }
+    if (!ranges.empty()) add(kEditedSet, std::move(all), {});
+  }
+
+  [[nodiscard]] const Answers& real_answers() const { return answers_.at(0); }
+  [[nodiscard]] double best_accuracy() const {
+    return std::ranges::max(result_.sets.at(0).models, {}, &Share::accuracy).accuracy;
+  }
+
+  SelectResult finish(data::ImageView real, std::optional<double> max_latency) {
+    job_.progress("ranking", 1, with_commas(std::llround(done_)) + " images");
+    Answers counted;
+    for (std::size_t set = 0; set < answers_.size(); ++set) {
+      if (!result_.sets[set].left_out_because) counted.append(answers_[set]);
+    }
+    for (std::size_t place = 0; place < inputs_.models.size(); ++place) {
+      const oracle::Model& model = inputs_.models[place];
+      RankedModel& ranked = result_.models.emplace_back(RankedModel{
+          .name = model.title,
+          .accuracy = result_.sets[0].models[place].accuracy,
+          .weaknesses =
+              weaknesses_of(place, counted, data::readable_names(inputs_.dataset.class_names)),
+          .latency_ms = latency_of(model, real),
+          .bytes = size_of(model)});
+      ranked.weaknesses.edits = weakest_edits(place, result_.edits);
+    }
+    recommend([&](std::size_t set, int first,
+                  int second) { return answers_[set].flips(first, second).accuracy_drop(); },
+              max_latency, result_);
+    return result_;
+  }
+
+ private:
+  void add(const std::string& name, Answers answers, const std::optional<std::string>& unfair) {
+    RankedSet& ranked = result_.sets.emplace_back(ranks_on(name, answers));
+    ranked.left_out_because = unfair;
+    if (!unfair && !conditions_.is_expected(name))
+      ranked.left_out_because = "--expect leaves it out";
+    answers_.push_back(std::move(answers));
+  }
+
+  Answers answers_to(const TestSet& test) {
+    Answers all{test.set.labels, test.pictures, std::vector<Matrix>(inputs_.models.size())};
+    for (std::size_t first = 0; first < test.set.count(); first += kPiece) {
+      if (job_.stop_requested())
+        throw InputError("select", "it was interrupted before there was a ranking",
+                         "A smaller --samples or --limit is quicker.");
+      const data::Images piece = data::converted(
+          test.set.images.view().slice(first, std::min(kPiece, test.set.count() - first)),
+          inputs_.dataset.shape());
+      for (std::size_t model = 0; model < all.answers.size(); ++model) {
+        job_.progress("ranking", std::min(0.99, done_ / expected_), test.name);
+        append_rows(all.answers[model], inputs_.models[model].log_probabilities(piece));
+      }
+      done_ += static_cast<double>(piece.count());
+    }
+    return all;
+  }
+
+  const Inputs& inputs_;
+  const Conditions& conditions_;
+  Job& job_;
+  double expected_ = 0;
+  double done_ = 0;
+  std::vector<Answers> answers_;  ///< For each of the result's sets.
+  SelectResult result_;
+};
+
 }  // namespace
 
-SelectResult rank_models(const Inputs& inputs, const gan::GeneratorFile* file, std::size_t samples,
-                         const Random& random, Job& job) {
+SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
+                         const gan::GeneratorFile* file, const SelectOptions& options, Job& job) {
   const auto& [dataset, models] = inputs;
-  std::vector<RankedSet> sets;
-  oracle::Answered all;
-  const auto add = [&, classifiers = classifiers_of(models)](const char* name, data::ImageSet set,
-                                                             const data::DuplicateGroups& groups) {
-    if (set.count() == 0) return;
-    set.images = data::converted(set.images, inputs.dataset.shape());
-    const oracle::Answered answered = oracle::Answered::of(std::move(set), classifiers);
-    sets.push_back(ranks_on(name, answered, groups));
-    all.append(answered);
-  };
-  const data::ImageSet& real = dataset.measuring();
-  const auto pictures = data::DuplicateGroups::of(real);
-  add("real", real, pictures);
+  const Random random(options.seed);
+  const data::EditRanges ranges = conditions.ranges(dataset.shape());
+  const std::vector<TestSet> given = conditions.given_sets(dataset, job);
+  const TestSet real{kRealSet, dataset.measuring(), data::DuplicateGroups::of(dataset.measuring())};
+  const bool generates = file != nullptr && file->generator;
+  const std::size_t samples = std::max(
+      1, options.samples / (dataset.framing || dataset.holds_photos() ? kSamplesPerPhoto : 1));
+  // Fewer edits get more images each.
+  const std::size_t each = std::min<std::size_t>(
+      real.pictures.count, std::max({1UL, samples / kSamplesPerEdited,
+                                     samples / std::max<std::size_t>(1, ranges.size())}));
+
+  Ranking ranking(inputs, conditions, job);
+  ranking.expect_images(real.set.count() + std::min(samples, real.set.count()) +
+                        (generates ? samples : 0) + each * ranges.size());
+  for (const TestSet& test : given) ranking.expect_images(test.set.count());
+  ranking.add(real);
   if (const std::string remark =
-          duplicates_and_ties(static_cast<int>(real.count()), pictures.count, 0);
+          duplicates_and_ties(static_cast<int>(real.set.count()), real.pictures.count, 0);
       !remark.empty())
     job.note(remark.substr(1));
   for (std::size_t model = 0; model < models.size(); ++model)
-    warn_of_missing_answers(models[model], all.answers[model], job);
-  // Only a referee can vouch that an image in a wide pose keeps its label.
-  const data::ImageSet posed = data::randomly_posed(
-      data::sample_of(real.select(pictures.first_rows()), samples, random),
-      file != nullptr ? data::kWidePose : data::kMildPose, random.fork("poses"));
-  const auto add_vetted = [&](const char* name, const data::ImageSet& set) {
-    const data::ImageSet sure = file != nullptr ? set.select(vetted_rows(set, *file)) : set;
-    add(name, sure, data::DuplicateGroups::none(sure.count()));
-  };
-  add_vetted("posed", posed);
-  if (file != nullptr && file->generator) {
-    const gan::Generator& generator = file->plain_generator("");
-    Random stream = random.fork("samples");
-    if (const auto weakness = generator_weakness(
-            generator, models, std::ranges::max(sets[0].models, {}, &Share::accuracy).accuracy)) {
+    warn_of_missing_answers(models[model], ranking.real_answers().answers[model], job);
+  ranking.add(posed_set(real, file, samples, random));
+  if (generates) {
+    if (const auto weakness =
+            generator_weakness(file->plain_generator(""), models, ranking.best_accuracy())) {
       job.note(*weakness + ", so the models are not ranked on them.");
     } else {
-      add_vetted("generated", generator.sample(samples, stream));
+      ranking.add(generated_set(*file, samples, random.fork("samples")));
     }
   }
-
-  std::vector<int> order(models.size());
-  std::iota(order.begin(), order.end(), 0);
-  // Real images decide; the other sets only settle what those leave open.
-  std::ranges::sort(order, {}, [&](int model) {
-    return std::tuple(sets[0].models[model].rank,
-                      -oracle::accuracy(all.answers[model], all.set.labels), model);
-  });
-  SelectResult result{.ranking = order, .sets = sets};
-  for (std::size_t model = 0; model < models.size(); ++model)
-    result.models.push_back({models[model].title, sets[0].models[model].accuracy,
-                             weaknesses_of(model, all, dataset.class_names)});
-  return result;
+  ranking.add_edits(real, ranges, each, random);
+  for (const TestSet& test : given) ranking.add(test);
+  return ranking.finish(real.set.images, options.max_latency);
 }
 
 }  // namespace faultline

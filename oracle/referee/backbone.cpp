@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "data/formats/hdf5.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/importers/identify.hpp"
 #include "oracle/importers/pretrained.hpp"
@@ -17,7 +18,9 @@ constexpr int kDinoSide = 154;
 constexpr std::size_t kMostCachedEmbeddings = 20'000;
 
 Backbone::Backbone(const Card& card, const Path& cache_folder)
-    : name_(card.hub_name.empty() ? last_name(card.source) : card.source.native().substr(3)) {
+    : card_(card),
+      name_(card.source.native().starts_with("hf:") ? card.source.native().substr(3)
+                                                    : last_name(card.source)) {
   if (card.path.empty() || identify_model(card.path) != ModelFormat::pretrained || !card.scaling ||
       !card.resize)
     throw InputError(card.source,
@@ -26,14 +29,15 @@ Backbone::Backbone(const Card& card, const Path& cache_folder)
   data::ImageShape shape{(*card.resize)[0], (*card.resize)[1], 3};
   if (require_known_architecture(card.path.parent_path() / kSettingsFile, card.source) == "dinov2")
     shape.height = shape.width = std::min(shape.height, kDinoSide);
-  const auto session =
-      std::make_shared<Session>(import_pretrained(card.path, shape, Head::features), name_);
+  Graph graph = import_pretrained(card.path, shape, Head::features);
+  const Forward forward = is_on_gpu() ? forward_on_torch(std::move(graph))
+                                      : [session = std::make_shared<Session>(graph, name_)](
+                                            const Matrix& rows) { return session->run(rows); };
   // The whole picture is used, since a crop could hide what an edit did.
-  features_ = [session, form = InputForm::of(Layout::nchw, shape),
-               scaling = *card.scaling](data::ImageView images) {
-    return session->run(preprocess(images, form, scaling))[0];
-  };
+  features_ = [forward, form = InputForm::of(Layout::nchw, shape), scaling = *card.scaling](
+                  data::ImageView images) { return forward(preprocess(images, form, scaling))[0]; };
   sha256_ = sha256_of_file(card.path);
+  if (cache_folder.empty()) return;
   cache_ = cache_folder / fmt::format("{:.24}.h5", sha256_of_text(sha256_ + shape.describe() +
                                                                   card.scaling->describe()));
   load_cache();

@@ -13,7 +13,7 @@ namespace faultline::oracle {
 /// A frozen network's embeddings, each of which is computed once.
 class Backbone {
  public:
-  /// The pretrained network of a card. Its embeddings are kept in `cache_folder` between runs.
+  /// The pretrained network of a card. Its embeddings are kept in `cache_folder`, if there is one.
   Backbone(const Card& card, const Path& cache_folder);
   Backbone(std::string name, std::function<Matrix(data::ImageView)> features)
       : name_(std::move(name)), features_(std::move(features)) {}
@@ -24,12 +24,14 @@ class Backbone {
   void save_cache() const;
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Card& card() const { return card_; }
   /// Of its weights. Empty for a network that we trained.
   [[nodiscard]] const std::string& sha256() const { return sha256_; }
 
  private:
   void load_cache();
 
+  Card card_;
   std::string name_;
   std::function<Matrix(data::ImageView)> features_;
   std::string sha256_;

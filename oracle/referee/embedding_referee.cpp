@@ -79,7 +79,7 @@ EmbeddingReferee::HeldOut EmbeddingReferee::fit_means(const Matrix& targets) {
   std::vector<data::Edits> edits(some.count());
   for (data::Edits& one : edits) {
     for (const std::size_t range : random.choose(2, ranges.size()))
-      one[ranges[range].edit] = random.uniform() * ranges[range].limit;
+      ranges[range].set_share(random.uniform(), one);
   }
   data::Images images = data::edited(some.images, edits);
   const Matrix embeddings = backbone_->embed(images);

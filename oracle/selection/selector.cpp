@@ -58,7 +58,9 @@ void Answered::append(const Answered& more) {
 
 Matrix Selector::features_of(data::ImageView images, const std::vector<Matrix>& answers) const {
   const auto rows = static_cast<Index>(images.count());
-  const Matrix seen = features_ == Features::outputs ? Matrix(rows, 0) : image_features(images);
+  const Matrix seen = features_ == Features::outputs ? Matrix(rows, 0)
+                      : backbone_                    ? backbone_->embed(images)
+                                                     : image_features(images);
   const Matrix said = features_ == Features::image ? Matrix(rows, 0) : output_features(answers);
   Matrix features(rows, seen.cols() + said.cols());
   features.leftCols(seen.cols()) = seen;
@@ -67,8 +69,10 @@ Matrix Selector::features_of(data::ImageView images, const std::vector<Matrix>& 
 }
 
 Selector Selector::learn(const Answered& examples, Features features, Target target,
-                         std::vector<int> preference, const Random& random) {
+                         std::vector<int> preference, const Random& random,
+                         std::shared_ptr<const Backbone> backbone) {
   Selector selector;
+  if (features != Features::outputs) selector.backbone_ = std::move(backbone);
   selector.features_ = features;
   selector.target_ = target;
   selector.preference_ = std::move(preference);
@@ -125,8 +129,9 @@ void Selector::save(data::Hdf5Writer& file) const {
 }
 
 Selector Selector::load(const data::Hdf5Reader& file, data::ImageShape shape, int models,
-                        int classes) {
+                        int classes, std::shared_ptr<const Backbone> backbone) {
   Selector selector;
+  selector.backbone_ = std::move(backbone);
   selector.features_ = read_choice<Features>(file, "features", kFeatureNames);
   selector.target_ = read_choice<Target>(file, "target", kTargetNames);
   selector.preference_ = file.read("preference").integers();

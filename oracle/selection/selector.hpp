@@ -3,7 +3,9 @@
 #include <array>
 #include <string_view>
 
+#include <memory>
 #include "oracle/models/classifier.hpp"
+#include "oracle/referee/backbone.hpp"
 #include "oracle/selection/forest.hpp"
 
 namespace faultline::oracle {
@@ -33,15 +35,19 @@ class Selector {
   enum class Target : std::uint8_t { model, label };
   static constexpr std::array<std::string_view, 2> kTargetNames{"model", "class"};
 
-  /// Of models with equal votes, the earliest in `preference` is trusted.
+  /// Of models with equal votes, the earliest in `preference` is trusted. With a `backbone`, an
+  /// image is seen as its embedding.
   static Selector learn(const Answered& examples, Features features, Target target,
-                        std::vector<int> preference, const Random& random);
+                        std::vector<int> preference, const Random& random,
+                        std::shared_ptr<const Backbone> backbone = {});
   static Selector load(const data::Hdf5Reader& file, data::ImageShape shape, int models,
-                       int classes);
+                       int classes, std::shared_ptr<const Backbone> backbone = {});
   void save(data::Hdf5Writer& file) const;
 
   /// For each image, the log-probabilities of the trusted model.
   [[nodiscard]] Matrix choose(data::ImageView images, const std::vector<Matrix>& answers) const;
+
+  [[nodiscard]] const std::shared_ptr<const Backbone>& backbone() const { return backbone_; }
 
  private:
   [[nodiscard]] Matrix features_of(data::ImageView images,
@@ -51,6 +57,7 @@ class Selector {
   Target target_ = Target::model;
   std::vector<int> preference_;
   Forest forest_;
+  std::shared_ptr<const Backbone> backbone_;
 };
 
 }  // namespace faultline::oracle

@@ -60,6 +60,14 @@ std::vector<Model> open_members(const data::Hdf5Reader& file, const Path& path,
   return models;
 }
 
+std::shared_ptr<const Backbone> open_backbone(const data::Hdf5Reader& file, const Path& path) {
+  if (!file.has("backbone_sha256")) return nullptr;
+  auto backbone = std::make_shared<const Backbone>(card_for(backbone_card_path(path)), Path());
+  if (file.read("backbone_sha256").texts != std::vector{backbone->sha256()})
+    throw InputError(path, "its backbone has changed since it was trained", kSelectAgain);
+  return backbone;
+}
+
 class SelectorNetwork final : public Network {
  public:
   SelectorNetwork(const Path& path, Trust in_members) {
@@ -70,7 +78,8 @@ class SelectorNetwork final : public Network {
               size_in(file, "channels", 1, 3) == 1 ? 1 : 3};
     const int classes = size_in(file, "classes", 2, limits::kClasses);
     models_ = open_members(file, path, shape_, classes, in_members);
-    selector_ = Selector::load(file, shape_, static_cast<int>(models_.size()), classes);
+    selector_ = Selector::load(file, shape_, static_cast<int>(models_.size()), classes,
+                               open_backbone(file, path));
     facts = {.format = "selector",
              .input = InputForm::of(Layout::nchw, shape_).tensor,
              .files = {path},
@@ -102,6 +111,10 @@ Path member_card_path(const Path& selector, std::size_t model) {
   return Path(selector).replace_extension(fmt::format(".model-{}.ini", model + 1));
 }
 
+Path backbone_card_path(const Path& selector) {
+  return Path(selector).replace_extension(".backbone.ini");
+}
+
 void save_selector(const Selector& selector, const std::vector<Model>& models,
                    data::ImageShape shape, const Path& path) {
   data::Hdf5Writer file;
@@ -117,6 +130,10 @@ void save_selector(const Selector& selector, const std::vector<Model>& models,
   }
   file.write("model_sha256", hashes);
   if (const auto more = weight_hashes(models); !more.empty()) file.write("weights_sha256", more);
+  if (const auto& backbone = selector.backbone()) {
+    write_file(backbone_card_path(path), card_text(backbone->card(), backbone_card_path(path)));
+    file.write("backbone_sha256", std::vector{backbone->sha256()});
+  }
   selector.save(file);
   write_file(path, file.bytes());
 }

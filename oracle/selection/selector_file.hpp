@@ -8,6 +8,7 @@ namespace faultline::oracle {
 
 /// Where the card of one of its models is kept.
 Path member_card_path(const Path& selector, std::size_t model);
+Path backbone_card_path(const Path& selector);
 
 /// Writes the selector, and its models' cards beside it. None of them may run a command.
 void save_selector(const Selector& selector, const std::vector<Model>& models,

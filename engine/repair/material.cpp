@@ -1,0 +1,212 @@
+#include "engine/repair/material.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "data/duplicates.hpp"
+#include "data/picture_reader.hpp"
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
+#include "engine/inputs/photos.hpp"
+#include "search/methods.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr std::size_t kFewestDraws = 2000;
+constexpr std::size_t kMostDraws = 30'000;
+constexpr double kOwnClassShare = 0.3;
+/// Of the draws, where there are weaknesses too.
+constexpr double kLooseShare = 0.15;
+
+/// Whether the run read photographs as it needed them, as we then must.
+bool lists_photos(const RunFolder& run) {
+  const RunResult summary = run.summary_if_any();
+  const auto stored = run.read_weakness_images(summary);
+  return is_one_of(summary.method, {search::kEditsMethod, kGateMethod}) &&
+         (stored.empty() || stored[0].framing);
+}
+
+/// Blur is the one edit that is measured in pixels.
+data::Edits at_width(data::Edits edits, int from, int to) {
+  edits[data::Edit::blur] *= static_cast<float>(to) / static_cast<float>(from);
+  return edits;
+}
+
+}  // namespace
+
+RemeasuredWeakness KnownWeakness::measured_on(const oracle::Classifier& model) const {
+  return remeasured(*run, place, images, model, run->weaknesses.size());
+}
+
+Material::Material(const std::vector<Path>& runs_and_sets, const DataOptions& data,
+                   const std::vector<oracle::Card>& cards, bool unvetted, Job& job) {
+  std::vector<Path> sets;
+  for (const Path& path : runs_and_sets) {
+    if (const auto run = RunFolder::at(path)) {
+      runs.push_back(*run);
+    } else {
+      sets.push_back(path);
+    }
+  }
+  inputs = std::ranges::all_of(runs, lists_photos) ? list_inputs(data, job, cards)
+                                                   : load_inputs(data, job, cards);
+  for (const RunFolder& run : runs) add_weaknesses(run, job);
+  decode_for_training(inputs, weaknesses.empty() ? std::nullopt : weaknesses[0].framing, job);
+  for (const RunFolder& run : runs) add_findings(run, unvetted, job);
+  set_confirming_images_aside();
+  findings = findings.not_made_from(set_aside_.images);
+  for (const Path& path : sets) add_set(path, data, job);
+}
+
+void Material::add_weaknesses(const RunFolder& run, Job& job) {
+  const auto summary = std::make_shared<const RunResult>(run.summary_if_any());
+  const std::vector<data::WeaknessImages> stored = run.read_weakness_images(*summary);
+  for (std::size_t place = 0; place < stored.size(); ++place) {
+    const data::WeaknessImages& own = stored[place];
+    for (const std::uint32_t checksum : own.checksums)
+      confirming_.emplace(own.framing.has_value(), checksum);
+    RemadeImages images(own, inputs.dataset);
+    if (images.set.count() == 0) {
+      job.warn(
+          fmt::format("The data has none of the images of weakness {} of {}, so it is left out.",
+                      place + 1, run.name()));
+      continue;
+    }
+    weaknesses.push_back(
+        {summary, place, std::move(images), own.edits, own.shape.width, own.framing});
+  }
+}
+
+void Material::add_findings(const RunFolder& run, bool unvetted, Job& job) {
+  const data::Dataset& dataset = inputs.dataset;
+  // Findings of listed photographs do not say which row they came from, so none could be kept
+  // apart.
+  if (!is_made_from_measuring_split(run.summary_if_any(), dataset) &&
+      (dataset.has_unseen_split() || !dataset.framing)) {
+    findings.add_run(run, dataset, unvetted, job);
+    return;
+  }
+  const data::ReviewedFindings found = run.read_findings();
+  for (const std::size_t row : found.trusted_rows()) {
+    const data::Edits& edits = found.findings.records[row].origin.edits;
+    if (!edits.is_empty())
+      loose_edits_.push_back({found.label(row), at_width(edits, found.findings.images.shape.width,
+                                                         dataset.shape().width)});
+  }
+  job.note(
+      fmt::format("The findings of {} are made from the images that measure the result, so "
+                  "their edits are made again on training images.",
+                  run.name()));
+}
+
+void Material::set_confirming_images_aside() {
+  training = inputs.dataset.training();
+  if (confirming_.empty()) return;
+  std::vector<std::size_t> confirming;
+  for (std::size_t row = 0; row < training.count(); ++row) {
+    const auto confirms = [&](bool by_file) {
+      return confirming_.contains({by_file, data::identity_checksum(training, row, by_file)});
+    };
+    if (confirms(false) || (!training.files.empty() && confirms(true))) confirming.push_back(row);
+  }
+  if (confirming.empty()) return;
+  const auto groups = data::DuplicateGroups::of(training);
+  std::set<int> pictures;
+  for (const std::size_t row : confirming) pictures.insert(groups.of_row[row]);
+  std::array<std::vector<std::size_t>, 2> rows;
+  for (std::size_t row = 0; row < training.count(); ++row)
+    rows.at(pictures.count(groups.of_row[row])).push_back(row);
+  set_aside_ = training.select(rows[1]);
+  training = training.select(rows[0]);
+}
+
+void Material::add_set(const Path& path, const DataOptions& options, Job& job) {
+  data::ImageSet set = load_set_like(path, inputs.dataset, false, options, job);
+  const auto given = std::ssize(set.labels);
+  const auto leave_out = [&](data::ImageView others) {
+    if (others.count() > 0)
+      set =
+          set.select(data::rows_absent_from(set.images, data::converted(others, set.images.shape)));
+  };
+  if (inputs.dataset.has_unseen_split()) leave_out(inputs.dataset.measuring().images);
+  leave_out(set_aside_.images);
+  for (const KnownWeakness& weakness : weaknesses) leave_out(weakness.images.set.images);
+  if (set.count() == 0)
+    throw InputError(path, "all its images are among those that measure the result",
+                     "Add other images, or the run itself.");
+  if (std::ssize(set.labels) < given)
+    job.note(fmt::format("{} images of {} measure the result, so they are not trained on.",
+                         with_commas(given - std::ssize(set.labels)), last_name(path)));
+  data::append(added, set);
+}
+
+void Material::keep_weaknesses_of(const oracle::Classifier& model) {
+  std::erase_if(weaknesses, [&](const KnownWeakness& weakness) {
+    return weakness.measured_on(model).status == "closed";
+  });
+}
+
+data::ImageSet Material::take_measuring(const Random& random) {
+  if (inputs.dataset.has_unseen_split()) return inputs.dataset.measuring();
+  const std::size_t fifth = inputs.dataset.training().count() / 5;
+  if (set_aside_.count() >= fifth) return set_aside_;
+  data::ImageSet measuring = data::split_off(training, fifth - set_aside_.count(), random);
+  if (set_aside_.count() > 0) data::append(measuring, set_aside_);
+  return measuring;
+}
+
+std::size_t Material::usual_draws(std::size_t real) const {
+  if (!can_draw()) return 0;
+  return std::min(std::clamp(real, kFewestDraws, kMostDraws),
+                  most_training_images(inputs.dataset.shape()) / 2);
+}
+
+FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random random) const {
+  if (!can_draw() || count == 0 || real.count() == 0) return {};
+  const auto members = real.rows_by_class(inputs.dataset.class_count());
+  const auto any_of = [&](const auto& list) -> const auto& {
+    return list[random.below(list.size())];
+  };
+  std::vector<std::size_t> rows(count);
+  std::vector<data::Edits> edits(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    int label = 0;
+    if (weaknesses.empty() || (!loose_edits_.empty() && random.uniform() < kLooseShare)) {
+      const LooseEdit& loose = any_of(loose_edits_);
+      std::tie(label, edits[i]) = std::tie(loose.label, loose.edits);
+    } else {
+      const KnownWeakness& weakness = any_of(weaknesses);
+      label = any_of(weakness.images.set.labels);
+      edits[i] = at_width(any_of(weakness.edits), weakness.width, real.images.shape.width);
+    }
+    edits[i].seed = static_cast<std::uint32_t>(random.bits());
+    rows[i] = random.uniform() < kOwnClassShare && !members[label].empty()
+                  ? any_of(members[label])
+                  : random.below(real.count());
+  }
+  const data::ImageSet sources = real.select(rows);
+  FindingPool drawn{{data::edited(sources.images, edits), sources.labels}, sources.images, {}};
+  for (std::size_t i = 0; i < count; ++i)
+    drawn.lineages.push_back({.label = sources.labels[i], .number = static_cast<int>(rows[i])});
+  return drawn;
+}
+
+data::ImageSet picks_of(const data::ImageSet& set, std::size_t count, Random random) {
+  std::vector<std::size_t> rows(count);
+  for (std::size_t& row : rows) row = random.below(set.count());
+  return set.select(rows);
+}
+
+data::ImageSet randomly_edited(const data::ImageSet& set, const data::EditRanges& ranges,
+                               Random random) {
+  std::vector<data::Edits> edits(set.count());
+  for (data::Edits& own : edits) {
+    own.seed = static_cast<std::uint32_t>(random.bits());
+    for (const std::size_t range : random.choose(1 + random.below(2), ranges.size()))
+      ranges[range].set_share(std::sqrt(random.uniform()), own);
+  }
+  return {data::edited(set.images, edits), set.labels};
+}
+
+}  // namespace faultline

@@ -1,0 +1,130 @@
+#include "engine/report/repair_words.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "engine/report/format.hpp"
+#include "engine/select/recommendation.hpp"
+
+namespace faultline {
+namespace {
+
+std::string opening(const RetrainResult& result) {
+  if (result.outcome == "harm") return "The repair did harm. ";
+  if (result.outcome == "no gain") return "The repair did no better than the control. ";
+  return "";
+}
+
+std::string weakness_sentences(const RetrainResult& result) {
+  std::string text;
+  for (const RepairedWeakness& weakness : result.weaknesses) {
+    text += fmt::format(
+        "The weakness on {} is {}: {} right, against {} before", weakness.group,
+        weakness.after.status == "unclear" ? "not clearly closed" : weakness.after.status,
+        percent(weakness.after.accuracy, 0), percent(weakness.before.accuracy, 0));
+    if (weakness.control)
+      text += fmt::format(" and {} for the control", percent(weakness.control->accuracy, 0));
+    text += ". ";
+  }
+  if (!result.new_weaknesses) return text;
+  if (result.new_weaknesses->empty()) return text + "A fresh search finds no new weakness. ";
+  return text + fmt::format("A fresh search finds where it is now worse ({} in all): {} ",
+                            result.new_weaknesses->size(), result.new_weaknesses->front().text);
+}
+
+/// The edit or the set in which the first model leads the second most.
+std::string greatest_lead(const SelectResult& result) {
+  std::vector<RankedSet> all = result.sets;
+  std::erase_if(all, [](const RankedSet& set) { return set.left_out_because.has_value(); });
+  const auto lead = [&](const RankedSet& set) {
+    return set.models[result.ranking[0]].accuracy - set.models[result.ranking[1]].accuracy;
+  };
+  const bool counts_edits = std::ranges::count(all, "edited", &RankedSet::name) > 0;
+  const RankedSet most = std::ranges::max(counts_edits ? result.edits : all, {}, lead);
+  return fmt::format("{} {}: {} against {}", counts_edits ? "on images that are" : "on the set",
+                     counts_edits ? most.name : quote(most.name),
+                     percent(most.models[result.ranking[0]].accuracy, 0),
+                     percent(most.models[result.ranking[1]].accuracy, 0));
+}
+
+std::string recommendation(const SelectResult& result) {
+  const RankedModel& first = result.models.at(result.ranking.at(0));
+  const RankedModel& second = result.models.at(result.ranking.at(1));
+  if (first.is_too_slow) return "No candidate is within --max-latency.";
+  if (!result.lead) return fmt::format("Choose {}: it alone is within --max-latency.", first.name);
+  if (!result.recommended) {
+    std::vector<std::string> names;
+    const RankedModel* fastest = &first;
+    for (const int other : result.tied) {
+      names.push_back(result.models[other].name);
+      if (kTimingNoise * result.models[other].latency_ms < fastest->latency_ms)
+        fastest = &result.models[other];
+    }
+    return fmt::format("{} scores highest, but the data cannot tell it from {}.{}", first.name,
+                       joined_by_and(names),
+                       fastest == &first ? "" : " The fastest of them is " + fastest->name + ".");
+  }
+  const RankedShare& real = result.sets.at(0).models[result.ranking[0]];
+  return fmt::format(
+      "Choose {}. It scores {:.1f} points above {} (95% interval {:.1f} to {:.1f}), and leads most "
+      "{}.{}",
+      first.name, 100 * (first.score - second.score), second.name, 100 * (*result.lead)[0],
+      100 * (*result.lead)[1], greatest_lead(result),
+      real.rank == 1 ? ""
+                     : " On unedited real images another is clearly better: for those alone, give "
+                       "--expect real.");
+}
+
+}  // namespace
+
+std::string verdict_of(const RetrainResult& result) {
+  if (!result.before || !result.after) return "";
+  const VersionFigures& before = *result.before;
+  const VersionFigures& after = *result.after;
+  std::string text = opening(result) + weakness_sentences(result);
+  if (after.held_out.images > 0)
+    text += fmt::format("The new model gets {} of the held-out findings right. ",
+                        percent(after.held_out.accuracy, 1));
+  text += fmt::format("Its accuracy on real images is {}, against {} before{}.",
+                      percent(after.clean.accuracy), percent(before.clean.accuracy),
+                      after.is_worse ? ", which is clearly worse" : "");
+  if (result.control && result.against_control) {
+    const auto& [p_value, outcome] = *result.against_control;
+    text += fmt::format(
+        " The control, trained alike without findings, gets {}, so on real images the findings {} "
+        "(p = {:.2g}).",
+        percent(result.control->clean.accuracy),
+        outcome == "gain"   ? "clearly help"
+        : outcome == "loss" ? "clearly harm"
+                            : "make no clear difference",
+        p_value);
+  } else {
+    text += " Without a control, no change can be credited to the findings.";
+  }
+  if (!after.search || !before.search)
+    return result.new_weaknesses ? text : text + " No fresh search was made.";
+  text += fmt::format(" A fresh search of {} queries makes {} findings, against {} before",
+                      with_commas(after.search->queries), with_commas(after.search->findings),
+                      with_commas(before.search->findings));
+  if (result.control && result.control->search)
+    text += fmt::format(" and {} on the control", with_commas(result.control->search->findings));
+  return text + ".";
+}
+
+std::string verdict_of(const SelectResult& result) {
+  const std::string text = recommendation(result);
+  if (!result.findings || !result.real) return text;
+  const auto clause = [](const SelectorScores& scores) {
+    return fmt::format("{}{} ({} against {})", scores.outcome == "no gain" ? "" : "a ",
+                       scores.outcome, percent(scores.selector.accuracy),
+                       percent(scores.best_single.accuracy));
+  };
+  return text +
+         fmt::format(
+             " Over the best single model, the selector brings {} on held-out findings, and "
+             "{} on real images.{}",
+             clause(*result.findings), clause(*result.real),
+             result.real->outcome == "gain" ? "" : " In use, it is no better than that model.");
+}
+
+}  // namespace faultline

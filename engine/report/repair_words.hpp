@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "engine/results.hpp"
+
+/// The verdicts of `retrain` and `select`.
+namespace faultline {
+
+std::string verdict_of(const RetrainResult& result);
+std::string verdict_of(const SelectResult& result);
+
+}  // namespace faultline

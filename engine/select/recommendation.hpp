@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/results.hpp"
+#include "oracle/models/model.hpp"
+#include "oracle/scores/intervals.hpp"
+
+namespace faultline {
+
+/// Timings that are closer than this are taken as equal.
+inline constexpr double kTimingNoise = 1.15;
+
+/// The median time for one image, in milliseconds.
+double latency_of(const oracle::Model& model, data::ImageView images);
+/// Of all its files. Nothing for a model that has none.
+std::optional<std::int64_t> size_of(const oracle::Model& model);
+
+/// The first model's accuracy less the second's, on the set at this place of the result's.
+using Lead = std::function<oracle::Interval(std::size_t set, int first, int second)>;
+
+/// From the result's sets, latencies and sizes, sets each score and mark, the ranking and the
+/// recommendation.
+void recommend(const Lead& lead, std::optional<double> max_latency, SelectResult& result);
+
+}  // namespace faultline
