@@ -136,6 +136,14 @@ struct TuningInfo {
   Named<std::vector<float>> curves;
 };
 
+/// The GAN that makes learned edits.
+struct EditorInfo {
+  std::int64_t steps = 0;
+  double change = 0;
+  double latent_effect = 0;
+  double saturated = 0;
+};
+
 struct OwnGenerator : FileHash {
   std::string form;
 };
@@ -171,11 +179,14 @@ struct Scores : ScoreFigures {
   std::optional<ScoreFigures> real;  ///< Of as many real images.
   std::optional<std::string> features;
   std::optional<double> fid;
+  std::optional<Share> labels_kept, real_labels_kept;  ///< By the referee's judge.
+  std::optional<std::array<double, 2>> precision_interval, recall_interval;
 };
 
 struct ClassScores : Scores {
   int label = 0;
   std::string name;
+  std::optional<std::string> unfit_because;
 };
 
 struct NeuronCoverage {

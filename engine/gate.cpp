@@ -19,6 +19,7 @@
 #include "engine/results/json.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/examples.hpp"
+#include "engine/weaknesses/learned.hpp"
 
 namespace faultline {
 namespace {
@@ -62,13 +63,19 @@ FoundWeaknesses find_unwaived(const Inputs& inputs, const SearchOptions& options
                               const gan::GeneratorFile* file, const Waivers& waivers,
                               std::map<std::string, int>& waived, Job& job) {
   for (const Waivers::Conditional& waiver : waivers.conditional) waived[waiver.name] = 0;
-  return find_weaknesses(inputs, options, budget, look_alike_features(file), job,
-                         [&](const search::Trial& trial, int answer) {
-                           const std::string* name = waivers.covering(
-                               inputs.dataset.measuring(), trial.row, trial.edits, answer);
-                           if (name != nullptr) ++waived[*name];
-                           return name != nullptr;
-                         });
+  const IsWaived is_waived = [&](const search::Trial& trial, int answer) {
+    const std::string* name =
+        waivers.covering(inputs.dataset.measuring(), trial.row, trial.edits, answer);
+    if (name != nullptr) ++waived[*name];
+    return name != nullptr;
+  };
+  const Stopwatch clock;
+  FoundWeaknesses found =
+      find_weaknesses(inputs, options, budget, look_alike_features(file), job, is_waived);
+  if (budget.seconds) *budget.seconds -= clock.seconds();
+  add_learned_weaknesses(inputs, options, budget.seconds, {options.output.path}, job, found,
+                         is_waived);
+  return found;
 }
 
 /// A pass is worth only what was tried.
@@ -125,7 +132,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   std::filesystem::remove(folder.report());
 
   std::optional<GateSearches> searches;
-  if (GateSearches::are_wanted(shared)) searches.emplace(shared, outputs, job);
+  if (names_a_generator(shared)) searches.emplace(shared, outputs, job);
   const auto share_of_time = [&](double share) {
     return shared.budget.seconds ? std::optional(share * *shared.budget.seconds) : std::nullopt;
   };
@@ -136,6 +143,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   const Inputs& inputs = searches ? searches->testbed().inputs() : loaded;
   const auto& [real, models] = inputs;
   std::ignore = edit_ranges(shared, editing_shape(inputs));
+  std::ignore = given_editor(shared, real);
   const ClassNames names = data::readable_names(real.class_names);
   const Waivers waivers = options.waivers.empty() ? Waivers()
                                                   : read_waivers(data::open_stream(options.waivers),
@@ -162,7 +170,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   const gan::GeneratorFile* file = searches ? searches->testbed().file() : nullptr;
   std::map<std::string, int> waived;
   FoundWeaknesses found = find_unwaived(inputs, shared, budget, file, waivers, waived, job);
-  if (!found.search) return {.interrupted = true};
+  if (!found.search || job.stop_requested()) return {.interrupted = true};
   const WeaknessSearch tried = *found.search;
   const data::Findings examples =
       held_out_examples(inputs, may_show_real_images(real, shared), found);

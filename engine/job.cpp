@@ -4,13 +4,17 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <cmath>
 #include "core/parallel.hpp"
+#include "core/quota.hpp"
 #include "core/ranks.hpp"
+#include "data/own_edits.hpp"
 #include "engine/engine.hpp"
 #include "engine/options/option.hpp"
 #include "engine/report/format.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/models/stated_settings.hpp"
 
 namespace faultline {
 
@@ -20,7 +24,8 @@ constexpr int kMostThreads = 1024;
 
 /// Ranks on one machine share its cores and GPUs.
 void choose_processors(const Context& context) {
-  static const int all_cores = thread_count();
+  static const int all_cores = static_cast<int>(std::ceil(
+      std::min<double>(thread_count(), Quota::of_this_process().cores.value_or(kMostThreads))));
   std::string host(256, '\0');
   gethostname(host.data(), host.size());
   cpu_set_t cores{};
@@ -52,6 +57,7 @@ Job::Job(std::string command, const Context& context)
       throw InputError(subject.name, "this name is empty, or two classifiers have it",
                        "Give each its own name.");
   }
+  data::use_own_edits(context.edits);
   choose_processors(context);
   if (const std::string blas = oracle::slow_blas_in_use(); !blas.empty())
     warn(fmt::format("LibTorch is using the slow BLAS {}. Link LibTorch before it.", blas));
@@ -102,6 +108,7 @@ oracle::Card Job::card(const Path& model) const {
   oracle::Card result = subject_at(model) != nullptr ? oracle::Card{.source = model, .path = model}
                                                      : oracle::card_for(model, context_.monitor);
   result.subject = subject_at(result.path);
+  if (result.subject != nullptr && result.subject->network) oracle::add_stated_settings(result);
   return result;
 }
 

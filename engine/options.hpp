@@ -21,6 +21,7 @@ struct DataOptions {
   std::optional<int> white;
   Path class_names;
   std::string group;
+  bool ignore_exif = false;
 };
 
 struct OutputOptions {
@@ -118,6 +119,8 @@ struct WeaknessOptions {
   std::optional<std::int64_t> queries;  ///< `--edit-queries`.
   int conditions = 3;
   std::optional<double> least_drop;  ///< `--min-drop`; in `gate`, `--max-drop`.
+  Path editor;
+  std::vector<std::string> without;
 };
 
 /// For `diff` and `fuzz`.
@@ -211,6 +214,7 @@ struct ExportOptions {
   DataOptions data;
   SelectionOptions selection;
   std::int64_t seed = 0;
+  std::string purpose;  ///< `--for`.
 };
 
 /// How a classifier is trained.
@@ -250,6 +254,8 @@ struct RetrainOptions {
   std::string pose = "wide";
   RefereeOptions referee;
   std::int64_t seed = 0;
+  std::string control = "real";
+  std::string edits = "all";
 };
 
 struct SelectOptions {
@@ -262,6 +268,10 @@ struct SelectOptions {
   Path generator;
   int samples = 10'000;
   std::int64_t seed = 0;
+  std::vector<std::string> sets;  ///< `--set`.
+  std::string expect;
+  std::optional<double> max_latency;
+  std::string backbone = RefereeOptions().backbone;
 };
 
 struct JudgeOptions {
@@ -306,6 +316,7 @@ struct TrainOptions {
   TrainingOptions training;
   TuningOptions tuning;
   std::int64_t seed = 0;
+  bool editor_only = false;
 };
 
 struct SampleOptions {
@@ -313,6 +324,7 @@ struct SampleOptions {
   OutputOptions output;
   std::optional<int> count;
   std::int64_t seed = 0;
+  DataOptions data;  ///< Images to edit, in place of generating any.
 };
 
 }  // namespace faultline

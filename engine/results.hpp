@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/funnel.hpp"
+#include "engine/decisions.hpp"
 #include "engine/figures.hpp"
 #include "engine/weaknesses.hpp"
 
@@ -25,6 +26,13 @@ struct KindCount {
 struct FaultCounts {
   std::vector<std::int64_t> only;  ///< Findings on which each model alone is wrong.
   std::int64_t both = 0;
+};
+
+/// What a search spent and found in one family of images: "edited", "learned" or "generated".
+struct SpaceYield {
+  std::string name;
+  std::int64_t queries = 0;
+  std::int64_t findings = 0;
 };
 
 struct PoseBounds {
@@ -54,6 +62,7 @@ struct RunSettings {
   std::optional<double> min_drop;
   Named<std::string>
       fuzzer;  ///< The fuzzer's options that were given. JSON has them beside the rest.
+  std::optional<bool> ignore_exif;
 };
 
 /// What a person made of a sample of the findings.
@@ -109,6 +118,7 @@ struct RunResult : Measurement, Machine {
   double tuning_seconds = 0;
   std::int64_t gradient_passes = 0;
   int resumptions = 0;
+  std::vector<SpaceYield> spaces;
 };
 
 /// One finding of a run.
@@ -213,6 +223,8 @@ struct JudgeResult : WrittenImages {
 struct ScoreResult : Scores {
   std::vector<ClassScores> classes;
   std::vector<std::string> notes;
+  std::string verdict;
+  std::optional<bool> is_fit;
 };
 
 struct CoverageResult : CoverageInfo {
@@ -244,6 +256,7 @@ struct TrainResult {
   std::optional<TuningInfo> tuning;
   std::vector<TuningEffect> targets;
   std::vector<std::string> warnings;
+  std::optional<EditorInfo> editor;
 };
 
 struct ComparedRun {
@@ -288,138 +301,6 @@ struct CompareResult {
   bool interrupted = false;
   std::vector<std::string> warnings;
   std::optional<Path> report;
-};
-
-struct FreshSearchResult {
-  std::string method;
-  std::int64_t queries = 0;
-  std::int64_t findings = 0;
-  std::int64_t kinds = 0;
-  Path report;
-};
-
-/// One version of a retrained model, beside the original.
-struct VersionFigures {
-  Share clean;
-  int new_mistakes = 0;
-  int mended_mistakes = 0;
-  double p_value = 1;
-  bool is_worse = false;
-  Share held_out;
-  Share fgsm;
-  Share pgd;
-  std::optional<FreshSearchResult> search;
-};
-
-struct FindingCounts {
-  std::int64_t given = 0, wrong = 0, held_out = 0, training = 0, validation = 0;
-};
-
-struct RepairRound {
-  std::int64_t findings = 0, steps = 0, kept_steps = 0;
-};
-
-struct SelectionInfo {
-  std::string select;
-  std::optional<std::string> measure;
-};
-
-/// The paired test of one model against a simpler one.
-struct PairedOutcome {
-  double p_value = 1;
-  std::string outcome;  ///< "gain", "loss" or "no gain".
-};
-
-struct RetrainResult {
-  int format_version = 1;
-  std::string verdict;
-  std::string model;
-  FindingCounts findings;
-  double learning_rate = 0;
-  std::string recipe;
-  double epsilon = 0;
-  SelectionInfo selection;
-  std::vector<RepairRound> rounds;
-  std::int64_t steps = 0;
-  double onnx_difference = 0;
-  std::optional<VersionFigures> before, after, control;
-  std::optional<PairedOutcome> against_control;
-  std::string labels = "model-labelled";
-  std::optional<Path> output, card, report;
-  bool interrupted = false;
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
-};
-
-struct RankedShare : Share {
-  int rank = 0;
-};
-
-struct RankedSet {
-  std::string name;
-  std::int64_t images = 0;
-  int pictures = 0;
-  std::vector<RankedShare> models;
-};
-
-struct WeakClass {
-  std::string label;
-  int count = 0;
-  double share = 0;
-};
-
-struct WeakKind {
-  std::string label;
-  std::string answer;
-  int count = 0;
-};
-
-/// A model's commonest mistakes that another model avoids.
-struct AvoidableMistakes {
-  std::vector<WeakClass> classes;
-  std::vector<WeakKind> kinds;
-};
-
-struct RankedModel {
-  std::string name;
-  double accuracy = 0;
-  AvoidableMistakes weaknesses;
-};
-
-struct SelectorTrial {
-  std::string features;
-  std::string learns;
-  std::optional<Share> findings;
-  std::optional<Share> real;
-};
-
-struct SelectorInfo {
-  std::string features;
-  std::string learns;
-  std::int64_t training_findings = 0;
-  std::vector<SelectorTrial> validation;
-};
-
-/// The selector against the best single model, and the rules that need no training.
-struct SelectorScores : PairedOutcome {
-  std::int64_t images = 0;
-  Share selector, best_single, average, most_confident, perfect;
-  int best_single_model = 0;
-  std::optional<Share> right_choices;
-};
-
-struct SelectResult {
-  int format_version = 1;
-  std::string verdict;
-  std::vector<RankedModel> models;
-  std::vector<int> ranking;  ///< The models' positions as given, the most recommended first.
-  std::vector<RankedSet> sets;
-  std::optional<SelectorInfo> selector;
-  std::optional<SelectorScores> findings, real;
-  std::optional<double> selector_accuracy, best_single_accuracy;
-  std::optional<Path> output, report;
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
 };
 
 }  // namespace faultline

@@ -4,8 +4,10 @@
 #include "core/text.hpp"
 #include "data/dataset.hpp"
 #include "data/results/findings.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
+#include "engine/figures/fitness.hpp"
 #include "engine/figures/scores.hpp"
 #include "engine/inputs/classes.hpp"
 #include "engine/inputs/generator_checks.hpp"
@@ -13,6 +15,7 @@
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
+#include "engine/runs/editor_run.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/coverage/neurons.hpp"
@@ -27,6 +30,8 @@ constexpr Index kMostFeatures = 4096;
 constexpr std::size_t kFewImages = 1000;
 constexpr Index kInceptionFeatures = 2048;
 constexpr int kInceptionSide = 299;
+constexpr std::size_t kMostSamples = 10'000;
+constexpr int kThumbnailSide = 32;
 
 struct Extractor {
   std::string name;
@@ -80,31 +85,55 @@ data::ImageSet matched_set(data::Dataset set, const data::Dataset& real, Job& jo
   return images;
 }
 
+/// About as many as there are real images to compare with, and of their classes.
+data::ImageSet samples_of(const Path& path, const gan::GeneratorFile* file,
+                          const data::Dataset& real, Random random) {
+  const std::size_t count = std::min(kMostSamples, real.measuring().count());
+  if (file == nullptr || !file->generator)
+    return require_editor(path, real)
+        .editor.sample(data::sample_of(real.training(), count, random), random);
+  return file->require_generator(path).sample(std::max(kFewImages, count), random);
+}
+
 }  // namespace
 
 ScoreResult score(const ScoreOptions& options, const Context& context) {
   validate(options, score_table);
   Job job("score", context);
   std::ignore = job.required(options.real.path, "real");
-  const std::string source = !options.features.empty()   ? options.features
-                             : options.generator.empty() ? "pixels"
-                                                         : "referee";
+  const Path& path = options.set;
+  const bool generates = gan::is_generator_file(path);
+  const bool only_edits = generates && gan::holds_only_editor(path);
+  const Path referee =
+      options.generator.empty() && generates && !only_edits ? path : options.generator;
+  const std::string source = !options.features.empty() ? options.features
+                             : referee.empty()         ? "pixels"
+                                                       : "referee";
   std::vector<oracle::Card> cards;
   if (source != "referee" && source != "pixels") cards.push_back(job.card(source));
   if (cards.empty() && !options.layer.empty())
     throw InputError("--layer", "there is no model to read it from", "Add --features MODEL.");
   auto [real, models] = load_inputs(options.real, job, cards, oracle::Purpose::predicting);
   std::optional<gan::GeneratorFile> file;
-  if (source == "referee" || !options.generator.empty()) {
-    file = load_generator_for(job.required(options.generator, "generator"), real, job);
+  if (source == "referee" || !referee.empty()) {
+    file = load_generator_for(job.required(referee, "generator"), real, job);
     for (auto& [split, images] : real.splits)
       images.images = data::converted(images.images, file->shape);
   }
-  const Path& path = options.set;
-  data::ImageSet set = matched_set(load_set(path, options.real, job, false), real, job);
+  std::optional<gan::GeneratorFile> own;
+  if (generates && !only_edits) own = referee == path ? file : load_generator_for(path, real, job);
+  data::ImageSet set = generates ? samples_of(path, own ? &*own : nullptr, real,
+                                              Random(options.seed).fork("samples"))
+                                 : matched_set(load_set(path, options.real, job, false), real, job);
+  set.images = data::converted(set.images, real.shape());
   if (const auto limit = options.real.limit) set.truncate(*limit);
 
   Extractor extractor{"pixels", data::to_planar};
+  if (only_edits && options.features.empty())
+    extractor = {"thumbnails", [](data::ImageView images) {
+                   return data::to_planar(
+                       data::converted(images, data::fitted(images.shape, kThumbnailSide)));
+                 }};
   if (file && source == "referee")
     extractor = {"the referee's judge", [&judge = file->referee.judge](data::ImageView images) {
                    return judge.look(images).features;
@@ -145,6 +174,12 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
         "The set has only {} of the {} classes, and is compared with real images of those.",
         set.present_classes().size(), real.measuring().present_classes().size()));
   }
+  if (file && !set.labels.empty()) add_labels_kept(file->referee, set, real.measuring(), result);
+  const bool are_edits = generates ? !own || !own->generator : RunFolder::at(path).has_value();
+  add_fitness(!generates  ? "The set"
+              : are_edits ? "The editor"
+                          : "The generator",
+              are_edits, result);
   result.features = extractor.name;
   if (options.inception) result.fid = result.frechet;
   if (std::min(set.count(), real.measuring().count()) < kFewImages)

@@ -4,18 +4,22 @@
 
 #include "core/lock.hpp"
 #include "core/random.hpp"
+#include "core/ranks.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
 #include "engine/figures/generator.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
+#include "engine/inputs/photos.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/options/training.hpp"
+#include "engine/runs/editor_run.hpp"
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/training_run.hpp"
+#include "engine/weaknesses/find.hpp"
 #include "gan/generator.hpp"
 #include "gan/generator_file.hpp"
 #include "gan/training.hpp"
@@ -28,6 +32,9 @@ namespace faultline {
 namespace {
 
 constexpr double kTuningShare = 0.3;
+/// Of the budget, for the editor that goes beside a generator.
+constexpr double kEditorShare = 0.03;
+constexpr std::size_t kEditorImages = 3000;
 
 /// How many plain samples each target gets wrong, before and after tuning.
 std::vector<TuningEffect> tuning_effects(const gan::GeneratorFile& file,
@@ -92,6 +99,71 @@ gan::GeneratorFile trained(const TrainOptions& asked, const Path& path, Inputs& 
   return file;
 }
 
+/// Its images are those of the training split.
+EditorRun editor_run(const TrainOptions& options, const data::Dataset& dataset,
+                     data::ImageShape shape, Budget budget, Job& job) {
+  EditorRun run{
+      .real = framed_sample(dataset.training(), dataset,
+                            dataset.framing.value_or(data::Framing{shape}), kEditorImages, {}, job),
+      .class_names = dataset.class_names,
+      .options = gan_editing(options.training, options.seed)};
+  run.options.budget = budget;
+  return run;
+}
+
+TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job& job) {
+  const Stopwatch clock;
+  Inputs inputs = list_inputs(options.data, job, job.cards(options.targets));
+  const data::Dataset& dataset = inputs.dataset;
+  gan::require_trainable(dataset);
+  if (dataset.class_count() > gan::kMostEditorClasses)
+    throw InputError(dataset.path,
+                     fmt::format("an editor takes at most {} classes", gan::kMostEditorClasses),
+                     "Give fewer.");
+  if (!inputs.models.empty()) decode_sample(inputs, {}, job);
+  const data::ImageShape shape = inputs.models.empty()
+                                     ? data::fitted(dataset.shape(), data::kLargestSmallSide)
+                                     : editing_shape(inputs);
+  Budget budget = options.training.budget;
+  if (!budget.count && !budget.seconds) budget.count = gan::kUsualEditorSteps;
+  EditorRun run = editor_run(options, dataset, shape, budget, job);
+  if (budget.seconds)
+    run.options.budget.seconds = std::max(*budget.seconds / 2, *budget.seconds - clock.seconds());
+  if (!options.from.empty()) run.start = require_editor(options.from, dataset);
+  for (const oracle::Model& model : inputs.models) {
+    run.targets.graphs.push_back(require_graph(model, shape, "no editor can be aimed at it"));
+    run.targets.names.push_back(model.title);
+  }
+  const auto trained = run.perform(path, Resuming(options.output), job, [&](const auto& editor) {
+    gan::save_editor_file(editor, path);
+  });
+  return {.output = path,
+          .steps = trained ? trained->steps : 0,
+          .seconds = clock.seconds(),
+          .interrupted = job.stop_requested(),
+          .warnings = job.warnings(),
+          .editor = trained ? std::optional(editor_info(*trained)) : std::nullopt};
+}
+
+/// Gives a new generator file a plain editor.
+void add_editor(const TrainOptions& options, const data::Dataset& dataset, const Path& path,
+                gan::GeneratorFile& file, Job& job) {
+  if (file.editor || !options.from.empty() || job.stop_requested() ||
+      dataset.class_count() > gan::kMostEditorClasses)
+    return;
+  const auto& [count, seconds] = options.training.budget;
+  Budget budget{gan::kUsualEditorSteps};
+  if (count)
+    budget.count = std::min(gan::kUsualEditorSteps,
+                            std::int64_t{std::lround(kEditorShare * static_cast<double>(*count))});
+  if (seconds) budget.seconds = kEditorShare * *seconds;
+  file.editor = editor_run(options, dataset, file.shape, budget, job)
+                    .perform(path, Resuming(options.output), job, [&](const auto& editor) {
+                      file.editor = editor;
+                      gan::save_generator_file(file, path);
+                    });
+}
+
 }  // namespace
 
 TrainResult train(const TrainOptions& options, const Context& context) {
@@ -104,12 +176,14 @@ TrainResult train(const TrainOptions& options, const Context& context) {
   const Outputs outputs(job, options.output, options.data);
   const Path path = outputs.file({".h5", ".hdf5"});
   claim_generator(path, outputs);
+  if (options.editor_only) return train_only_editor(options, path, job);
   Inputs inputs = load_inputs(options.data, job, job.cards(options.targets));
 
   gan::TrainOptions training = gan_training(options.training, options.output, options.seed);
   if (auto& seconds = training.budget.seconds)
-    seconds = std::max(*seconds / 2, 0.995 * *seconds - clock.seconds());
-  const gan::GeneratorFile file = trained(options, path, inputs, training, job);
+    seconds = std::max(*seconds / 2, (0.995 - kEditorShare) * *seconds - clock.seconds());
+  gan::GeneratorFile file = trained(options, path, inputs, training, job);
+  add_editor(options, inputs.dataset, path, file, job);
   if (file.shape != inputs.dataset.shape()) {
     job.note(fmt::format("The images were scaled from {} to {}.", inputs.dataset.shape().describe(),
                          file.shape.describe()));
@@ -126,7 +200,8 @@ TrainResult train(const TrainOptions& options, const Context& context) {
           .quality = quality_of(file),
           .tuning = tuning_info(file),
           .targets = tuning_effects(file, inputs.models),
-          .warnings = job.warnings()};
+          .warnings = job.warnings(),
+          .editor = file.editor ? std::optional(editor_info(*file.editor)) : std::nullopt};
 }
 
 }  // namespace faultline

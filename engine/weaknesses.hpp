@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "engine/figures.hpp"
 
 namespace faultline {
 
@@ -19,13 +20,15 @@ struct StrengthStep {
   int images = 0;
 };
 
-/// A side of an edit within a range, or else a value of one of the data's columns.
+/// A side of an edit within a range, the edit "learned" with its `words`, or else a value of one of
+/// the data's columns.
 struct Condition {
   std::optional<std::string> edit, side;
   std::optional<double> low, high;
   std::optional<std::string> unit;
   std::optional<std::string> column, value;
   std::optional<std::vector<StrengthStep>> curve;
+  std::optional<std::string> words;
 };
 
 /// A group of inputs on which one model is less accurate, as held-out real images confirm.
@@ -55,6 +58,25 @@ struct EditDrops {
   std::vector<bool> clear;  ///< Whether each one's 95% interval leaves out zero.
 };
 
+/// The best learned edit against one model, as held-out images show it.
+struct LearnedClaim {
+  int model = 0;
+  std::vector<int> classes;
+  std::string words;
+  double drop = 0;
+  std::array<double, 2> interval{};
+  double least_drop = 0;
+};
+
+struct LearnedSearch {
+  std::optional<std::string> unused_because;
+  bool is_aimed = false;  ///< By the models' gradients.
+  std::optional<EditorInfo> editor;
+  std::int64_t gradient_passes = 0;
+  std::int64_t queries = 0;
+  std::vector<LearnedClaim> claims;
+};
+
 /// What was tried.
 struct WeaknessSearch {
   std::int64_t queries = 0;
@@ -67,6 +89,7 @@ struct WeaknessSearch {
   /// The last model's greatest drop under one edit that the table leaves possible: over all
   /// classes, and within one.
   std::optional<double> drop_ruled_out, class_drop_ruled_out;
+  std::optional<LearnedSearch> learned;  ///< Absent where the options leave learned edits out.
 };
 
 /// A run's weakness, on the same images and another model.

@@ -17,8 +17,10 @@
 #include "engine/runs/run_writer.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/weaknesses/examples.hpp"
+#include "engine/weaknesses/learned.hpp"
 #include "gan/quality.hpp"
 #include "search/edits.hpp"
+#include "search/learned_edits.hpp"
 
 namespace faultline {
 namespace {
@@ -31,11 +33,9 @@ constexpr double kFirstLookShare = 0.06;
 constexpr double kMeasuringShare = 0.15;
 constexpr double kLookAlikeShare = 0.12;
 constexpr double kEditWeaknessShare = 0.7;
-
-bool names_a_generator(const SearchOptions& options) {
-  return !options.generator.path.empty() || !options.generator.draw_with.empty() ||
-         options.training.budget.count || options.training.budget.seconds;
-}
+constexpr double kLearnedShare = 0.7;
+/// Of the queries, where learned edits are still to come.
+constexpr std::int64_t kQueriesPerFirstLook = 5;
 
 class EditRun {
  public:
@@ -47,10 +47,10 @@ class EditRun {
         plan_(options_, search::kEditsMethod),
         folder_{options_.output.path},
         resuming_(options_.output) {
-    // A finding all but shows its source, so only a split that is named for training is kept back.
-    options_.show_sources |= inputs_.dataset.measuring_split() != data::Split::train;
+    options_.show_sources = may_show_real_images(inputs_.dataset, options_);
     folder_.claim(Outputs(job, options_.output, options_.data), inputs_.models.size(), false);
     std::ignore = edit_ranges(options_, editing_shape(inputs_));
+    std::ignore = given_editor(options_, inputs_.dataset);
   }
 
   RunResult perform() {
@@ -117,6 +117,12 @@ class EditRun {
     return *scaled_;
   }
 
+  std::vector<std::size_t> source_rows() {
+    std::vector<std::size_t> rows(sources().count());
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+  }
+
   void search_for(std::optional<double> seconds, search::Method& method,
                   search::Evaluator& evaluator, RunWriter& writer) {
     evaluator.go_on(searched_seconds_, seconds);
@@ -149,12 +155,11 @@ class EditRun {
     };
     FoundWeaknesses found = find_weaknesses(inputs_, options_, *budget, embed, job_);
     if (!found.search) return;
+    add_learned_weaknesses(inputs_, options_, share_of_time(kLearnedShare), folder_, job_, found);
     data::save_weakness_images(found.images, folder_.weaknesses());
     weaknesses_ = std::move(found);
-    std::vector<std::size_t> rows(sources().count());
-    std::iota(rows.begin(), rows.end(), 0);
     evaluator.go_on(searched_seconds_, {});
-    add_examples(sources(), rows, Random(options_.seed), evaluator, weaknesses_,
+    add_examples(sources(), source_rows(), Random(options_.seed), evaluator, weaknesses_,
                  [&] { return job_.stop_requested() || share_of_time(1) == 0.0; });
     searched_seconds_ = evaluator.seconds();
   }
@@ -165,9 +170,9 @@ class EditRun {
     std::ranges::transform(sources().files, names.begin(), data::short_name);
     evaluator.name_sources(std::move(names));
     const std::optional<int> wrong = options_.method.wrong;
-    const std::unique_ptr<search::Method> method = search::make_edit_search(
-        {sources(), edit_ranges(options_, sources().images.shape),
-         Random(options_.seed).fork("search", evaluator.funnel().queries),
+    const Random random = Random(options_.seed).fork("search", evaluator.funnel().queries);
+    std::unique_ptr<search::Method> method = search::make_edit_search(
+        {sources(), edit_ranges(options_, sources().images.shape), random,
          options_.method.population, wrong ? std::optional<Index>(*wrong - 1) : std::nullopt,
          options_.show_sources});
     Measurement measured = start;
@@ -191,13 +196,21 @@ class EditRun {
 
     job_.work_begins();
     writer.begin();
+    const std::optional<Budget> weaknesses =
+        plan_.weakness_budget(0, usual_weakness_queries(inputs_));
+    if (plan_.budget.count && weaknesses &&
+        wants_learned_edits(options_, weaknesses->count.value_or(0)))
+      evaluator.allow_queries(*plan_.budget.count / kQueriesPerFirstLook);
     search_for(share_of_time(kFirstLookShare), *method, evaluator, writer);
+    evaluator.allow_queries(plan_.budget.count);
     const data::Dataset& dataset = inputs_.dataset;
     measured = measurement_of(start, answers_on(inputs_.models, dataset.whole_measuring(), dataset,
                                                 job_, share_of_time(kMeasuringShare)));
     warn_of_stronger_models(referee.calibration(), measured, job_);
     try {
       find_weaknesses_with(referee.backbone(), evaluator);
+      method = search::with_learned_edits(std::move(method), weaknesses_.learned, sources(),
+                                          source_rows(), random);
       search_for(share_of_time(1), *method, evaluator, writer);
     } catch (const std::exception&) {
       job_.warn("The search stopped early on an error. The findings up to then are kept.");

@@ -23,6 +23,11 @@ std::optional<TuningInfo> tuning_info(const gan::GeneratorFile& file) {
   return info;
 }
 
+EditorInfo editor_info(const gan::TrainedEditor& trained) {
+  const auto [change, latent_effect, saturated] = trained.health;
+  return {trained.steps, change, latent_effect, saturated};
+}
+
 RefereeInfo referee_info(const oracle::Referee& referee) {
   const oracle::Calibration& calibration = referee.calibration;
   return {.strictness = referee.strictness,

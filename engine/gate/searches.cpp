@@ -47,11 +47,6 @@ std::vector<std::string> cautions_about(const RunResult& search, const RunResult
 
 }  // namespace
 
-bool GateSearches::are_wanted(const SearchOptions& options) {
-  return !options.generator.path.empty() || !options.generator.draw_with.empty() ||
-         options.training.budget.count || options.training.budget.seconds;
-}
-
 GateSearches::GateSearches(const SearchOptions& options, const Outputs& outputs, Job& job)
     : job_(job),
       forwards_(directed(options, "regressions")),

@@ -16,9 +16,6 @@ namespace faultline {
 /// A gate's two searches with a generator: one for regressions, and one as hard for fixes.
 class GateSearches {
  public:
-  /// Whether the options give a generator, or ask for one to be trained.
-  static bool are_wanted(const SearchOptions& options);
-
   /// Loads the inputs, claims the folders, and does no long work. Keeps a reference to the job.
   GateSearches(const SearchOptions& options, const Outputs& outputs, Job& job);
 

@@ -46,7 +46,8 @@ void add_conditions(const std::string& text, const std::vector<data::Column>& co
       continue;
     }
     for (const std::string& word : split(part, " ")) {
-      if (waiver.edits.emplace_back(data::sides_named(word)).empty())
+      if (waiver.edits.emplace_back(data::sides_named(word)).empty() &&
+          lower(word) != data::kLearnedEdit)
         throw InputError(place, "there is no edit " + quote(word),
                          "Give conditions such as: rotate- & haze & camera=B.");
     }
@@ -70,8 +71,10 @@ const std::string* Waivers::covering(const data::ImageSet& real, std::size_t row
   const int label = real.labels[row];
   if (const auto confusion = covering(label, answer)) return &names.at(*confusion);
   const auto is_done = [&](const data::EditRanges& sides) {
-    return std::ranges::any_of(
-        sides, [&](const data::EditRange& side) { return side.share_in(edits) > 0; });
+    // A learned edit may imitate any named one, and so bring a waived mistake back.
+    return !edits.learned.is_empty() ||
+           std::ranges::any_of(
+               sides, [&](const data::EditRange& side) { return side.share_in(edits) > 0; });
   };
   const auto holds = [&](const search::ColumnCondition& condition) {
     return real.columns[condition.column][row] == condition.value;

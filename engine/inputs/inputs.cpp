@@ -10,6 +10,7 @@
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/options/option.hpp"
+#include "engine/report/format.hpp"
 
 namespace faultline {
 namespace {
@@ -28,13 +29,25 @@ std::optional<data::ImageShape> flat_shape(std::vector<int> sides) {
 }
 
 data::LoadOptions load_options(const DataOptions& options) {
-  return {.flat_shape = flat_shape(options.shape), .white = options.white};
+  return {.flat_shape = flat_shape(options.shape),
+          .white = options.white,
+          .ignores_exif = options.ignore_exif};
 }
 
 void drop_unlabelled(data::Dataset& dataset, Job& job) {
   for (const auto& [name, images] : std::exchange(dataset.unlabelled, {}))
     job.note(
         fmt::format("The split {} has no labels, so it was left out.", quote(data::name_of(name))));
+}
+
+std::string contents_of(const data::Dataset& dataset) {
+  std::vector<std::string> parts;
+  parts.reserve(dataset.splits.size());
+  for (const auto& [split, set] : dataset.splits)
+    parts.push_back(with_commas(static_cast<std::int64_t>(set.count())) +
+                    (split == data::Split::whole ? "" : " " + data::name_of(split)));
+  return fmt::format("Found {} {} in {} classes.", fmt::join(parts, " and "),
+                     dataset.holds_photos() ? "photographs" : "images", dataset.class_count());
 }
 
 Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
@@ -51,9 +64,8 @@ Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card
   if (limit) loading.limit = std::max<std::size_t>(*limit, kLeastLoaded);
   data::Dataset dataset = data::load_dataset(job.required(options.path, "data"), loading);
   for (const std::string& note : dataset.notes) job.note(note);
-  if (dataset.holds_photos() && !cards.empty())
-    job.say(fmt::format("Found {} photographs to measure on. Trying the models on some.",
-                        with_commas(static_cast<std::int64_t>(dataset.measuring().count()))));
+  job.say(contents_of(dataset) +
+          (dataset.holds_photos() && !cards.empty() ? " Trying the models on some." : ""));
   std::vector<oracle::Model> models = open_models(cards, dataset, job, purpose);
   if (!needs_labels) dataset.include_unlabelled();
   if (split) dataset.keep_only(*split);
@@ -100,6 +112,15 @@ data::Dataset load_set(const Path& path, const DataOptions& options, Job& job, b
   data::Dataset set = data::load_dataset(path, load_options(options));
   for (const std::string& note : set.notes) job.note(note);
   if (!needs_labels) set.include_unlabelled();
+  drop_unlabelled(set, job);
+  return set;
+}
+
+data::Dataset list_set(const Path& path, const DataOptions& options, Job& job) {
+  data::LoadOptions loading = load_options(options);
+  loading.lists_photos = true;
+  data::Dataset set = data::load_dataset(path, loading);
+  for (const std::string& note : set.notes) job.note(note);
   drop_unlabelled(set, job);
   return set;
 }

@@ -44,6 +44,9 @@ std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
 data::Dataset load_set(const Path& path, const DataOptions& options, Job& job,
                        bool needs_labels = true);
 
+/// Likewise, but photographs in files are only listed.
+data::Dataset list_set(const Path& path, const DataOptions& options, Job& job);
+
 /// A few thousand images of the measuring split, in the given shape.
 data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape);
 

@@ -4,11 +4,13 @@
 
 #include <cmath>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
+#include "engine/inputs/classes.hpp"
 
 namespace faultline {
 namespace {
@@ -16,6 +18,18 @@ namespace {
 constexpr std::size_t kMostSearchedPhotos = 3000;
 constexpr std::size_t kFewestFramed = 100;
 constexpr std::size_t kPhotosPerThread = 4;
+constexpr int kSideWithoutModels = 256;
+constexpr std::size_t kMostTrainingBytes = 512UL << 20U;
+
+/// The side that a picture needs so that no model has to enlarge it.
+int needed_side(const std::vector<oracle::Model>& models) {
+  int side = models.empty() ? kSideWithoutModels : 1;
+  for (const oracle::Model& model : models) {
+    const auto [height, width] = model.form.resizing.value_or(data::Resizing()).size;
+    side = std::max({side, height, width, model.form.image.height, model.form.image.width});
+  }
+  return side;
+}
 
 /// The pictures' own aspect where they all have one, and otherwise a square. They are cropped to
 /// it, unless all the models stretch them anyway.
@@ -76,7 +90,7 @@ data::ImageSet framed_sample(const data::ImageSet& set, const data::Dataset& dat
     some.images = data::converted(some.images, framing.shape);
     return some;
   }
-  data::PictureReader reader(dataset.skippable_among);
+  data::PictureReader reader(dataset);
   std::vector<std::size_t> kept;
   images.pixels.reserve(rows.size() * framing.shape.size());
   in_pieces(rows, kFewestFramed, seconds, "reading", job, [&](std::span<const std::size_t> piece) {
@@ -104,10 +118,45 @@ void decode_sample(Inputs& inputs, std::optional<double> seconds, Job& job) {
   dataset.listing = std::exchange(dataset.splits.at(dataset.measuring_split()), std::move(sample));
 }
 
+std::size_t most_training_images(data::ImageShape shape) {
+  return std::max(kFewestFramed, kMostTrainingBytes / shape.size());
+}
+
+void decode_for_training(Inputs& inputs, std::optional<data::Framing> given, Job& job) {
+  data::Dataset& dataset = inputs.dataset;
+  if (!dataset.measuring().is_listed()) return;
+  const data::Framing framing = given ? *given : framing_for(dataset, inputs.models);
+  for (auto& [split, set] : dataset.splits) {
+    const std::size_t most = split == dataset.training_split() ? most_training_images(framing.shape)
+                                                               : kMostSearchedPhotos;
+    if (set.count() > most)
+      job.note(fmt::format("A sample of {} of the {} images of the split {} is used.",
+                           with_commas(static_cast<std::int64_t>(most)),
+                           with_commas(std::ssize(set.labels)), quote(data::name_of(split))));
+    set = framed_sample(set, dataset, framing, most, {}, job);
+  }
+  dataset.framing = framing;
+}
+
+data::ImageSet load_set_like(const Path& path, const data::Dataset& dataset, bool to_measure,
+                             const DataOptions& options, Job& job, bool* holds_findings) {
+  const data::Dataset other = list_set(path, options, job);
+  if (holds_findings != nullptr)
+    *holds_findings = other.holds_findings || exists(path / "findings.csv");
+  const data::ImageSet set = as_classes_of(to_measure ? other.measuring() : other.training(),
+                                           other.class_names, dataset, path);
+  const data::Framing framing = dataset.framing.value_or(data::Framing{dataset.shape()});
+  const std::size_t most = most_training_images(framing.shape);
+  if (set.count() > most)
+    job.note(fmt::format("A sample of {} images of {} is used.",
+                         with_commas(static_cast<std::int64_t>(most)), last_name(path)));
+  return framed_sample(set, other, framing, most, {}, job);
+}
+
 std::vector<std::size_t> for_each_original(
     const data::ImageSet& set, const data::Dataset& dataset, std::optional<double> seconds,
     Job& job, const std::function<void(std::size_t, data::ImageView)>& use) {
-  data::PictureReader reader(dataset.skippable_among);
+  data::PictureReader reader(dataset);
   std::vector<std::size_t> used;
   in_pieces(Random(0).choose(set.count(), set.count()), 1, seconds, "measuring", job,
             [&](std::span<const std::size_t> piece) {
@@ -128,13 +177,11 @@ std::vector<std::size_t> for_each_original(
   return used;
 }
 
-int needed_side(const std::vector<oracle::Model>& models) {
-  int side = 1;
-  for (const oracle::Model& model : models) {
-    const auto [height, width] = model.form.resizing.value_or(data::Resizing()).size;
-    side = std::max({side, height, width, model.form.image.height, model.form.image.width});
-  }
-  return side;
+data::ImageSet sources_to_edit(const data::Dataset& dataset, std::size_t count, Job& job) {
+  const data::ImageShape shape = data::fitted(dataset.shape(), kSideWithoutModels);
+  limits::checked_bytes(std::array{std::min(count, dataset.measuring().count()), shape.size()}, 2,
+                        "--count");
+  return framed_sample(dataset.measuring(), dataset, {shape}, count, {}, job);
 }
 
 }  // namespace faultline

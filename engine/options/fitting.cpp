@@ -55,7 +55,9 @@ oracle::Graph graph_to_train(const oracle::Model& model, data::ImageShape shape,
 oracle::Model saved_model(const oracle::Graph& graph, const Path& path,
                           const data::Dataset& dataset) {
   write_file(path, oracle::to_onnx(graph, {oracle::kUnitPixelsMark}));
-  return oracle::load_models({oracle::card_for(path)}, dataset, oracle::Purpose::predicting)[0];
+  oracle::Card card = oracle::card_for(path);
+  if (dataset.framing) card.resizing = dataset.framing->resizing;
+  return oracle::load_models({card}, dataset, oracle::Purpose::predicting)[0];
 }
 
 }  // namespace faultline

@@ -36,7 +36,9 @@ Options data_options(DataOptions& data) {
         {1, INT32_MAX}},
        {"class-names", &data.class_names, "FILE", "Class names, one per line."},
        {"group", &data.group, "COLUMN",
-        "The column whose images count once, such as a video, or none (by its heading)."}});
+        "The column whose images count once, such as a video, or none (by its heading)."},
+       {"ignore-exif", &data.ignore_exif, "",
+        "Take pictures as they are stored, and do not turn them upright."}});
 }
 
 Options output_options(OutputOptions& output, const std::string& value, const std::string& help) {
@@ -101,7 +103,15 @@ Options edit_options(WeaknessOptions& weaknesses) {
   return grouped(
       "Weaknesses",
       {{"edits", &weaknesses.edits, "LIST",
-        "The edits to try, with any limits: all,rotate=0 or blur=2,haze,contrast- or none."},
+        "The edits to try, with any limits: all,rotate=0 or blur=2,haze,learned or none."},
+       {"editor", &weaknesses.editor, "FILE",
+        "Start the learned edits from this editor, of `train` or a run (that of --generator)."},
+       {"without",
+        &weaknesses.without,
+        "PART",
+        "Leave a part of the learned edits out, to measure its worth.",
+        {},
+        {"discriminator", "coverage", "evolution", "gradients", "training"}},
        {"conditions",
         &weaknesses.conditions,
         "N",
@@ -240,7 +250,7 @@ Options method_options(MethodOptions& method) {
                      &method.population,
                      "N",
                      "Size of each population of an evolving method.",
-                     {1, 100'000}},
+                     {1, 5000}},
                     pose_option(method.pose),
                     {"black-box", &method.black_box, "",
                      "Use no gradients: do not tune the generator for the models."}};

@@ -55,6 +55,8 @@ std::string Option::text() const {
           return *held ? "true" : "";
         } else if constexpr (std::is_convertible_v<Type, std::string>) {
           return *held;
+        } else if constexpr (std::is_same_v<Type, std::vector<std::string>>) {
+          return fmt::format("{}", fmt::join(*held, ","));
         } else if constexpr (std::is_same_v<Type, std::optional<Amount>>) {
           return *held ? fmt::format("{}{}", (*held)->value, (*held)->is_percent ? "%" : "") : "";
         } else {
@@ -76,6 +78,10 @@ std::string Option::expected() const {
 }
 
 bool Option::is_valid() const {
+  if (const auto* const* texts = std::get_if<std::vector<std::string>*>(&field))
+    return choices.empty() || std::ranges::all_of(**texts, [&](const std::string& one) {
+             return std::ranges::count(choices, one) > 0;
+           });
   if (!choices.empty())
     return (is_optional && text().empty()) || std::ranges::count(choices, text()) > 0;
   if (const auto* const* amount = std::get_if<std::optional<Amount>*>(&field)) {

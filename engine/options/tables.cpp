@@ -186,6 +186,12 @@ Options export_table(ExportOptions& options) {
        "N",
        "Write the held-out images of this weakness, counted from 1, in place of the findings.",
        {1, 1000}},
+      {.name = "for",
+       .field = &options.purpose,
+       .value = "USE",
+       .help = "Write fresh images of the run's weaknesses, made from training images.",
+       .choices = {"training", "calibration"},
+       .is_optional = true},
       {"model", &options.model, "MODEL",
        "With --data: add this model's measures, which --select goes by."}};
   return joined({output_options(options.output, "PATH", "An .npz file, or else a folder."),
@@ -206,7 +212,8 @@ Options review_table(ReviewOptions& options) {
 
 Options retrain_table(RetrainOptions& options) {
   const Options own{
-      {"add", &options.runs, "RUN", "A run whose findings to learn from."},
+      {"add", &options.runs, "RUN|SET",
+       "A run whose findings and weaknesses to learn from, or any labelled set."},
       {"vetted-only", &options.vetted_only, "", "Leave out the unvetted failures that a run kept."},
       {"share",
        &options.share,
@@ -226,6 +233,14 @@ Options retrain_table(RetrainOptions& options) {
       {"steps", &options.fitting.budget.count, "N", "A round's budget in steps.", {1}},
       {"time", &options.fitting.budget.seconds, "TIME",
        "Budget for all the training, the control's too."},
+      {"control",
+       &options.control,
+       "WHAT",
+       "What the control gets instead: real images, or random edits.",
+       {},
+       {"real", "edits"}},
+      {"edits", &options.edits, "LIST",
+       "The named edits that keep a label true, for training and for the fresh search."},
       {"no-control", &options.no_control, "", "Train no control."}};
   const Options searches{
       {"queries", &options.queries, "N",
@@ -246,6 +261,15 @@ Options retrain_table(RetrainOptions& options) {
 
 Options select_table(SelectOptions& options) {
   const Options own{
+      {"set", &options.sets, "NAME=PATH",
+       "A further column: a labelled set, a run or a generator file."},
+      {"expect", &options.expect, "LIST",
+       "The edits and sets that count beside real images, such as blur,exposure-,night (all)."},
+      {"max-latency",
+       &options.max_latency,
+       "MS",
+       "Recommend none that takes longer for one image on this machine.",
+       {0, 1e9}},
       {"train", &options.runs, "RUN", "A run whose findings train a selector."},
       {"features",
        &options.features,
@@ -253,6 +277,8 @@ Options select_table(SelectOptions& options) {
        "What the selector sees; auto takes the best in validation.",
        {},
        {"auto", "image", "outputs", "both"}},
+      {"backbone", &options.backbone, "NAME",
+       "The network in whose embedding the selector sees photographs, or none."},
       {"learn", &options.learn, "WHAT", "What its forest learns.", {}, {"auto", "model", "class"}},
       {"generator", &options.generator, "gen.h5",
        "For the generated set, and its referee (the run's)."},
@@ -344,7 +370,9 @@ Options train_table(TrainOptions& options) {
        "Tune for this model's faults, or for two models' disagreement."},
       {"from", &options.from, "gen.h5",
        "Only tune this generator, with the whole budget (900 steps). Without --target, take the "
-       "training images out of an early one."}};
+       "training images out of an early one."},
+      {"editor-only", &options.editor_only, "",
+       "Train only the GAN of learned edits, which suits photographs of any size (300 steps)."}};
   return joined({data_options(options.data),
                  output_options(options.output, "gen.h5", "The generator file."),
                  resume_options(options.output),
@@ -361,6 +389,7 @@ Options sample_table(SampleOptions& options) {
                                      "N",
                                      "How many, of each class in turn (1,000; 100 for a grid).",
                                      {1, 1e8}}}),
+                 data_options(options.data),
                  {seed_option(options.seed)}});
 }
 

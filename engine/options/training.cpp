@@ -50,6 +50,12 @@ gan::TuneOptions gan_tuning(const TuningOptions& tuning, const TrainingOptions& 
   return options;
 }
 
+gan::EditorOptions gan_editing(const TrainingOptions& training, std::int64_t seed) {
+  return {.rate_factor = training.learning_rate / TrainingOptions().learning_rate,
+          .reduced_precision = reduced_precision(training.precision),
+          .seed = static_cast<std::uint64_t>(seed)};
+}
+
 bool reduced_precision(const std::string& precision) {
   return precision == "auto" ? oracle::has_fast_bfloat16() : precision == "bfloat16";
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <fmt/ranges.h>
 #include "core/text.hpp"
 
 namespace faultline {
@@ -36,6 +37,13 @@ std::string figure_text(std::optional<double> value) {
 
 std::string counted(std::int64_t count, const std::string& noun) {
   return with_commas(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string joined_by_and(std::vector<std::string> parts) {
+  if (parts.size() < 2) return parts.empty() ? "" : parts[0];
+  const std::string last = parts.back();
+  parts.pop_back();
+  return fmt::format("{} and {}", fmt::join(parts, ", "), last);
 }
 
 std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t size) {

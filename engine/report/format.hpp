@@ -19,6 +19,8 @@ std::string duration(double seconds);
 std::string figure_text(std::optional<double> value);
 /// Such as "1 image" or "2,000 images".
 std::string counted(std::int64_t count, const std::string& noun);
+/// Such as "a, b and c".
+std::string joined_by_and(std::vector<std::string> parts);
 
 /// Up to `count` numbers below `size`, at even distances.
 std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t size);

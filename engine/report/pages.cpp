@@ -69,11 +69,17 @@ std::string retrain_page(const RetrainResult& result, const data::Findings& exam
             {"has_control", result.control.has_value()},
             {"steps", with_commas(result.steps)},
             {"epsilon", figure_text(result.epsilon)},
+            {"drawn", with_commas(found.drawn)},
+            {"added", with_commas(found.added)},
+            {"has_findings", found.held_out > 0},
+            {"new_weaknesses", View::array()},
             {"searches", View::array()},
             {"examples", View::array()}};
   for (const auto& [name, version] : measured_versions(result)) {
     if (version.search) view["searches"].push_back(name);
   }
+  for (const Weakness& weakness : result.new_weaknesses.value_or(std::vector<Weakness>()))
+    view["new_weaknesses"].push_back(weakness.text);
   Table rounds{{"round", "findings trained on", "steps", "checkpoint kept at"}};
   for (const auto& [findings, steps, kept_steps] : result.rounds)
     rounds.push_back({std::to_string(rounds.size()), with_commas(findings), with_commas(steps),
@@ -94,6 +100,7 @@ std::string retrain_page(const RetrainResult& result, const data::Findings& exam
 
 std::string select_page(const SelectResult& result) {
   std::vector<Section> sections = select_sections(result);
+  sections.insert(sections.begin() + 2, edit_section(result));
   if (result.selector) sections.push_back(validation_section(*result.selector));
   View view{{"title", "Choosing between models"},
             {"verdict", result.verdict},

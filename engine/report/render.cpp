@@ -55,7 +55,7 @@ View image_view(data::ImageView image, const std::string& text) {
   namespace iterators = boost::archive::iterators;
   using Base64 =
       iterators::base64_from_binary<iterators::transform_width<std::string::const_iterator, 6, 8>>;
-  const bool is_photo = std::max(image.shape.height, image.shape.width) > data::kLargestSmallSide;
+  const bool is_photo = image.shape.is_large();
   const std::string file = is_photo ? data::encode_jpeg(image, 92) : data::encode_png(image);
   return {{"text", text},
           {"format", is_photo ? "jpeg" : "png"},

@@ -30,13 +30,9 @@ constexpr std::size_t kOpenKinds = 12;
 constexpr std::size_t kMostKinds = 150;
 constexpr std::size_t kPhotosPerGroup = 30;
 
-bool are_photos(data::ImageShape shape) {
-  return std::max(shape.height, shape.width) > data::kLargestSmallSide;
-}
-
 /// Photographs scatter over many kinds, so they are grouped by which models are wrong.
 std::vector<data::Kind> groups_of(const data::Findings& findings) {
-  if (!are_photos(findings.images.shape)) return data::kinds_of(findings);
+  if (!findings.images.shape.is_large()) return data::kinds_of(findings);
   std::map<std::vector<bool>, data::Kind> by_fault;
   for (std::size_t row = 0; const data::Finding& found : findings.records) {
     std::vector<bool> is_right;
@@ -59,7 +55,7 @@ std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown_kinds(
   for (data::Kind& kind : groups_of(findings)) {
     if (shown.size() == kMostKinds) break;
     std::vector<std::size_t> rows = evenly_spaced(
-        are_photos(findings.images.shape) ? kPhotosPerGroup : kPerKind, kind.rows.size());
+        findings.images.shape.is_large() ? kPhotosPerGroup : kPerKind, kind.rows.size());
     for (std::size_t& row : rows) row = kind.rows[row];
     shown.emplace_back(std::move(kind), std::move(rows));
   }
@@ -185,23 +181,25 @@ std::string run_page(const RunResult& summary, const data::Findings& findings,
   std::vector<std::string> opening = opening_sentences(summary);
   if (gate) opening.insert(opening.begin(), gate_headline(*gate));
   const RefereeInfo& referee = summary.referee;
-  View page{{"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
-            {"opening", opening},
-            {"gate", gate ? gate_view(*gate) : View()},
-            {"weaknesses", weaknesses_view(summary, weaknesses)},
-            {"has_photos", are_photos({summary.data.shape[0], summary.data.shape[1]})},
-            {"has_photo_findings", are_photos(findings.images.shape)},
-            {"real_images", real_images_sentence(summary)},
-            {"warnings", summary.warnings},
-            {"notes", summary.notes},
-            {"funnel", funnel_chart(summary.funnel, summary.models.size())},
-            {"timeline", timeline_chart(findings, summary.seconds)},
-            {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
-            {"referee",
-             {{"images", with_commas(referee.held_out_images)},
-              {"accepted", percent(referee.accepted, 1)},
-              {"right", percent(referee.accepted_accuracy)}}},
-            {"facts", run_facts(summary)}};
+  View page{
+      {"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
+      {"opening", opening},
+      {"gate", gate ? gate_view(*gate) : View()},
+      {"weaknesses", weaknesses_view(summary, weaknesses)},
+      {"has_photos", data::ImageShape{summary.data.shape[0], summary.data.shape[1]}.is_large()},
+      {"spaces", spaces_sentence(summary)},
+      {"has_photo_findings", findings.images.shape.is_large()},
+      {"real_images", real_images_sentence(summary)},
+      {"warnings", summary.warnings},
+      {"notes", summary.notes},
+      {"funnel", funnel_chart(summary.funnel, summary.models.size())},
+      {"timeline", timeline_chart(findings, summary.seconds)},
+      {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
+      {"referee",
+       {{"images", with_commas(referee.held_out_images)},
+        {"accepted", percent(referee.accepted, 1)},
+        {"right", percent(referee.accepted_accuracy)}}},
+      {"facts", run_facts(summary)}};
   for (std::size_t model = 0; model < summary.models.size(); ++model)
     page["models"].push_back(model_view(summary, findings, model));
   if (!gate) add_galleries(summary, findings, gallery, page);

@@ -100,6 +100,21 @@ std::string explanation(const RunResult& run) {
   return text + fmt::format("and several are wrong on {}.", with_commas(run.faults.both));
 }
 
+std::string spaces_sentence(const RunResult& run) {
+  std::vector<std::string> parts;
+  for (const auto& [name, queries, findings] : run.spaces) {
+    if (queries + findings == 0) continue;
+    parts.push_back(fmt::format("{} from {} in {} queries", with_commas(findings),
+                                name == "edited"    ? "real images with named edits or poses"
+                                : name == "learned" ? "learned edits"
+                                                    : "generated images",
+                                with_commas(queries)));
+  }
+  if (parts.empty()) return "";
+  return fmt::format("Findings: {}.{}", fmt::join(parts, "; "),
+                     parts.size() > 1 ? " Each space got queries by what it yielded." : "");
+}
+
 std::string paper_sentence(const Named<std::int64_t>& paper, std::optional<std::int64_t> unvetted) {
   const auto count = [&](const char* name) {
     return with_commas(value_named(paper, name).value_or(0));
@@ -155,54 +170,6 @@ std::vector<std::string> opening_sentences(const RunResult& run) {
 
 std::string verdict_of(const RunResult& run) {
   return fmt::format("{}", fmt::join(opening_sentences(run), " "));
-}
-
-std::string verdict_of(const RetrainResult& result) {
-  if (!result.before || !result.after) return "";
-  const VersionFigures& before = *result.before;
-  const VersionFigures& after = *result.after;
-  std::string text = fmt::format(
-      "The new model gets {} of the held-out findings right. Its accuracy on real images is {}, "
-      "against {} before{}.",
-      percent(after.held_out.accuracy, 1), percent(after.clean.accuracy),
-      percent(before.clean.accuracy), after.is_worse ? ", which is clearly worse" : "");
-  if (result.control && result.against_control) {
-    const auto& [p_value, outcome] = *result.against_control;
-    text += fmt::format(
-        " The control, trained alike without findings, gets {}, so on real images the findings {} "
-        "(p = {:.2g}).",
-        percent(result.control->clean.accuracy),
-        outcome == "gain"   ? "clearly help"
-        : outcome == "loss" ? "clearly harm"
-                            : "make no clear difference",
-        p_value);
-  } else {
-    text += " Without a control, no change can be credited to the findings.";
-  }
-  if (!after.search || !before.search) return text + " No fresh search was made.";
-  text += fmt::format(" A fresh search of {} queries makes {} findings, against {} before",
-                      with_commas(after.search->queries), with_commas(after.search->findings),
-                      with_commas(before.search->findings));
-  if (result.control && result.control->search)
-    text += fmt::format(" and {} on the control", with_commas(result.control->search->findings));
-  return text + ".";
-}
-
-std::string verdict_of(const SelectResult& result) {
-  const bool leads_alone = std::ranges::count(result.sets.at(0).models, 1, &RankedShare::rank) == 1;
-  std::string text = result.models.at(result.ranking.at(0)).name +
-                     (leads_alone ? " is the most accurate on real images."
-                                  : " comes first, but is not clearly the best on real images.");
-  if (!result.findings || !result.real) return text;
-  const auto clause = [](const SelectorScores& scores) {
-    return fmt::format("{}{} ({} against {})", scores.outcome == "no gain" ? "" : "a ",
-                       scores.outcome, percent(scores.selector.accuracy),
-                       percent(scores.best_single.accuracy));
-  };
-  return text + fmt::format(
-                    " Over the best single model, the selector brings {} on held-out findings, and "
-                    "{} on real images.",
-                    clause(*result.findings), clause(*result.real));
 }
 
 std::string verdict_of(const CompareResult& result, const Budget& budget) {

@@ -31,9 +31,10 @@ std::string paper_sentence(const Named<std::int64_t>& paper, std::optional<std::
 std::string review_sentence(const ReviewCounts& review);
 
 std::string verdict_of(const RunResult& run);
-std::string verdict_of(const RetrainResult& result);
-std::string verdict_of(const SelectResult& result);
 /// `budget` is that of each run.
 std::string verdict_of(const CompareResult& result, const Budget& budget);
+
+/// Where the queries went and the findings came from. Empty for a run that does not say.
+std::string spaces_sentence(const RunResult& run);
 
 }  // namespace faultline

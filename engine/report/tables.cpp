@@ -30,21 +30,35 @@ Table by_columns(const std::vector<std::string>& titles,
 }
 
 Section ranking_section(const SelectResult& result) {
-  Table rows{{"model"}};
-  for (const RankedSet& set : result.sets)
-    rows[0].push_back(fmt::format("{} ({})", set.name, with_commas(set.images)));
-  for (const int model : result.ranking) {
-    std::vector<std::string>& row = rows.emplace_back(1, result.models[model].name);
+  Table rows{{"model", "score"}};
+  std::string remarks;
+  for (const RankedSet& set : result.sets) {
+    const std::string name = fmt::format("{} ({})", set.name, with_commas(set.images));
+    rows[0].push_back(set.left_out_because ? "[" + name + "]" : name);
+    if (set.left_out_because)
+      remarks += fmt::format(" [{}] does not count: {}.", set.name, *set.left_out_because);
+  }
+  rows[0].insert(rows[0].end(), {"latency", "size"});
+  for (const int place : result.ranking) {
+    const RankedModel& model = result.models[place];
+    std::vector<std::string> row{model.name + (model.is_unbeaten ? " *" : ""),
+                                 percent(model.score, 1)};
     for (const RankedSet& set : result.sets)
-      row.push_back(fmt::format("#{} {}", set.models[model].rank, share_text(set.models[model])));
+      row.push_back(fmt::format("#{} {}", set.models[place].rank, share_text(set.models[place])));
+    row.push_back(
+        fmt::format("{:.3g} ms{}", model.latency_ms, model.is_too_slow ? ", too slow" : ""));
+    row.push_back(model.bytes ? fmt::format("{:.3g} MB", 1e-6 * static_cast<double>(*model.bytes))
+                              : "-");
+    rows.push_back(row);
   }
   return {"Ranking", rows,
-          "Rank, accuracy and its 95% interval. Models share a rank unless McNemar's test parts "
-          "them. No model had a say in any set. Generated images are model-labelled."};
+          "The score is the mean accuracy over the sets. Each has a rank, an accuracy and its 95% "
+          "interval. * No other is as good on every count. Generated images are model-labelled." +
+              remarks};
 }
 
 Section weakness_section(const SelectResult& result) {
-  Table rows{{"model", "classes", "kinds"}};
+  Table rows{{"model", "classes", "kinds", "edits, and points behind the best"}};
   for (const int place : result.ranking) {
     const RankedModel& model = result.models[place];
     std::vector<std::string> classes;
@@ -56,11 +70,16 @@ Section weakness_section(const SelectResult& result) {
     for (const WeakKind& weak : model.weaknesses.kinds)
       kinds.push_back(
           fmt::format("{} as {} ({})", weak.label, weak.answer, with_commas(weak.count)));
-    rows.push_back({model.name,
-                    classes.empty() ? "none" : fmt::format("{}", fmt::join(classes, ", ")),
-                    fmt::format("{}", fmt::join(kinds, ", "))});
+    std::vector<std::string> edits;
+    edits.reserve(model.weaknesses.edits.size());
+    for (const WeakEdit& weak : model.weaknesses.edits)
+      edits.push_back(fmt::format("{} ({:.0f})", weak.edit, 100 * weak.gap));
+    rows.push_back(
+        {model.name, classes.empty() ? "none" : fmt::format("{}", fmt::join(classes, ", ")),
+         fmt::format("{}", fmt::join(kinds, ", ")), fmt::format("{}", fmt::join(edits, ", "))});
   }
-  return {"Where each is weak", rows, "Mistakes that another candidate avoids, in all those sets."};
+  return {"Where each is weak", rows,
+          "Mistakes that another candidate avoids, in the sets that count."};
 }
 
 Section selector_section(const SelectorInfo& selector, const SelectorScores& found,
@@ -137,25 +156,34 @@ Named<VersionFigures> measured_versions(const RetrainResult& result) {
 }
 
 Table version_rows(const RetrainResult& result) {
-  std::vector<std::string> titles{"accuracy on real images", "new mistakes on them",
-                                  "mended mistakes",         "held-out findings right",
-                                  "accuracy under FGSM",     "accuracy under PGD"};
-  if (result.after && result.after->search)
-    titles.insert(titles.end(), {"findings of a fresh search", "their kinds"});
-  Named<std::vector<std::string>> columns;
-  for (const auto& [name, version] : measured_versions(result)) {
-    std::vector cells{share_text(version.clean),
-                      with_commas(version.new_mistakes),
-                      with_commas(version.mended_mistakes),
-                      share_text(version.held_out),
-                      share_text(version.fgsm),
-                      share_text(version.pgd)};
-    if (version.search)
-      cells.insert(cells.end(),
-                   {with_commas(version.search->findings), with_commas(version.search->kinds)});
-    columns.emplace_back(name, cells);
+  Table rows{{""}};
+  const Named<VersionFigures> versions = measured_versions(result);
+  for (const auto& [name, version] : versions) rows[0].push_back(name);
+  for (const RepairedWeakness& weakness : result.weaknesses) {
+    std::vector<std::string>& row = rows.emplace_back(1, weakness.group);
+    for (const auto& figures :
+         {std::optional(weakness.before), weakness.control, {weakness.after}}) {
+      if (figures) row.push_back(percent(figures->accuracy, 1) + ", " + figures->status);
+    }
   }
-  return by_columns(titles, columns);
+  const auto add = [&](const char* title, const auto& cell_of) {
+    std::vector<std::string>& row = rows.emplace_back(1, title);
+    for (const auto& [name, version] : versions) row.push_back(cell_of(version));
+  };
+  using Of = const VersionFigures&;
+  add("accuracy on real images", [](Of of) { return share_text(of.clean); });
+  add("new mistakes on them", [](Of of) { return with_commas(of.new_mistakes); });
+  add("mended mistakes", [](Of of) { return with_commas(of.mended_mistakes); });
+  if (result.findings.held_out > 0)
+    add("held-out findings right", [](Of of) { return share_text(of.held_out); });
+  add("accuracy under FGSM", [](Of of) { return share_text(of.fgsm); });
+  add("accuracy under PGD", [](Of of) { return share_text(of.pgd); });
+  if (result.after && result.after->search) {
+    add("findings of a fresh search",
+        [](Of of) { return of.search ? with_commas(of.search->findings) : "-"; });
+    add("their kinds", [](Of of) { return of.search ? with_commas(of.search->kinds) : "-"; });
+  }
+  return rows;
 }
 
 Table method_rows(const CompareResult& result) {
@@ -185,6 +213,19 @@ std::vector<Section> select_sections(const SelectResult& result) {
   if (result.selector && result.findings && result.real)
     sections.push_back(selector_section(*result.selector, *result.findings, *result.real));
   return sections;
+}
+
+Section edit_section(const SelectResult& result) {
+  Table rows{{"images that are"}};
+  for (const int place : result.ranking) rows[0].push_back(result.models[place].name);
+  for (const RankedSet& set : result.edits) {
+    std::vector<std::string>& row = rows.emplace_back(1, set.name);
+    for (const int place : result.ranking)
+      row.push_back(fmt::format("#{} {}", set.models[place].rank, share_text(set.models[place])));
+  }
+  return {"Under each edit", rows,
+          "Models share a rank unless McNemar's test parts them. Edits say little about new "
+          "photographs of the usual kind: for those, go by the real images."};
 }
 
 Section validation_section(const SelectorInfo& selector) {

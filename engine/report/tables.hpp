@@ -52,6 +52,7 @@ struct Section {
 };
 
 std::vector<Section> select_sections(const SelectResult& result);
+Section edit_section(const SelectResult& result);
 Section validation_section(const SelectorInfo& selector);
 
 }  // namespace faultline

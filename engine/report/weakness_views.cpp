@@ -49,13 +49,18 @@ View weakness_view(const Weakness& weakness, const data::WeaknessImages& images,
             {"colour", colour_of(weakness.model)},
             {"letter", letter_of(weakness.model)},
             {"pairs", View::array()},
-            {"curves", View::array()}};
+            {"curves", View::array()},
+            {"maps", View::array()}};
+  constexpr std::array kMapCaptions{"The mean change; grey is none", "Where it changes most"};
+  for (std::size_t i = 0; i < std::min(kMapCaptions.size(), images.change_maps.count()); ++i)
+    view["maps"].push_back(image_view(images.change_maps[i], kMapCaptions.at(i)));
   for (std::size_t i = 0; i < images.shown_rows.size(); ++i) {
     const int row = images.shown_rows[i];
-    const std::string edits = edits_text(images.edits[row]);
+    const std::string edits =
+        is_learned(weakness) ? "The learned edit" : edits_text(images.edits[row]);
     View pair{{"label", classes[images.labels[row]]},
               {"answer", data::answer_name(classes, images.answers[row])},
-              {"edits", edits}};
+              {"edits", is_learned(weakness) ? "" : edits}};
     if (i < images.shown_sources.count())
       pair["images"].push_back(image_view(images.shown_sources[i], "The real image"));
     pair["images"].push_back(image_view(images.shown[i], edits.empty() ? "A real image" : edits));

@@ -15,13 +15,6 @@ namespace {
 
 constexpr std::size_t kMostNamedClasses = 8;
 
-std::string joined_by_and(std::vector<std::string> parts) {
-  if (parts.size() < 2) return parts.empty() ? "" : parts[0];
-  const std::string last = parts.back();
-  parts.pop_back();
-  return fmt::format("{} and {}", fmt::join(parts, ", "), last);
-}
-
 std::string strength_text(double strength) {
   return fmt::format("{:g}",
                      strength < 3 ? std::round(100 * strength) / 100 : std::round(strength));
@@ -34,6 +27,9 @@ std::string unit_text(std::string_view unit) {
 std::string condition_text(const Condition& condition, bool with_range) {
   if (!condition.edit)
     return fmt::format("{} is \"{}\"", condition.column.value_or(""), condition.value.value_or(""));
+  if (condition.edit == data::kLearnedEdit)
+    return "changed by a learned edit" +
+           (condition.words.value_or("").empty() ? "" : " that " + condition.words.value_or(""));
   if (!with_range) return edit_words(condition);
   return fmt::format(
       "{} ({} to {}{})", edit_words(condition), strength_text(condition.low.value_or(0)),
@@ -71,6 +67,15 @@ std::string baseline_text(const Weakness& weakness) {
 
 std::string points_text(double share) { return std::to_string(std::lround(100 * share)); }
 
+std::string learned_sentence(const LearnedSearch& search) {
+  if (search.unused_because)
+    return fmt::format(" Learned edits were not searched, since {}.", *search.unused_because);
+  return fmt::format(
+      " It then tried learned edits, of a GAN that was {}, in {} more queries and {}.",
+      search.is_aimed ? "aimed at the models" : "searched without gradients",
+      with_commas(search.queries), counted(std::ssize(search.claims), "claim"));
+}
+
 }  // namespace
 
 Names names_in(const Measurement& measurement) {
@@ -79,14 +84,22 @@ Names names_in(const Measurement& measurement) {
   return names;
 }
 
+bool is_learned(const Weakness& weakness) {
+  return !weakness.conditions.empty() && weakness.conditions[0].edit == data::kLearnedEdit;
+}
+
 std::string edit_words(const Condition& condition) {
   const std::string word = condition.edit.value_or("") + condition.side.value_or("");
   const data::EditRanges sides = data::sides_named(word);
-  return sides.empty() ? word : std::string(sides[0].words());
+  return (sides.empty() ? data::EditRange{.own = condition.edit.value_or("")} : sides[0]).words();
 }
 
 std::string edits_text(const data::Edits& edits) {
   std::vector<std::string> parts;
+  if (!edits.learned.is_empty())
+    parts.push_back("a learned edit that " + data::describe(std::array{edits.learned}));
+  for (const auto& [name, strength] : edits.own)
+    parts.push_back(fmt::format("{} {}%", name, strength_text(strength)));
   for (std::size_t number = 0; number < data::kEditCount; ++number) {
     const data::EditRange done{static_cast<data::Edit>(number), edits.strengths.at(number)};
     if (done.limit != 0)
@@ -144,6 +157,10 @@ std::string weakness_headline(const std::vector<Weakness>& weaknesses, const Nam
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 
+std::string weakness_group(const Weakness& weakness, const Names& names) {
+  return group_text(weakness, names, false);
+}
+
 std::string remeasured_sentence(const RemeasuredWeakness& now, const Weakness& then,
                                 const Names& names) {
   return fmt::format(
@@ -165,9 +182,10 @@ std::string coverage_sentence(const WeaknessSearch& search) {
   for (const std::string& column : search.columns) tried.push_back("the column " + quote(column));
   return fmt::format(
       "The search for weaknesses made {} queries on {} real images, and tested {} on {} held-out "
-      "ones. It tried {}.",
+      "ones. It tried {}.{}",
       with_commas(search.queries), with_commas(search.searched_images),
-      counted(search.claims, "claim"), with_commas(search.held_out_images), joined_by_and(tried));
+      counted(search.claims, "claim"), with_commas(search.held_out_images), joined_by_and(tried),
+      search.learned ? learned_sentence(*search.learned) : "");
 }
 
 std::string ruled_out_sentence(const WeaknessSearch& search) {

@@ -20,6 +20,8 @@ std::string edit_words(const Condition& condition);
 /// Such as "rotated clockwise 12°, hazy 30%".
 std::string edits_text(const data::Edits& edits);
 
+/// Such as `"golf ball" when hazy (20 to 40%)`.
+std::string weakness_group(const Weakness& weakness, const Names& names);
 std::string weakness_sentence(const Weakness& weakness, const Names& names);
 /// Empty without related conditions.
 std::string related_sentence(const Weakness& weakness);
@@ -31,5 +33,7 @@ std::string remeasured_sentence(const RemeasuredWeakness& now, const Weakness& t
 std::string coverage_sentence(const WeaknessSearch& search);
 /// Empty when too little was tried.
 std::string ruled_out_sentence(const WeaknessSearch& search);
+
+bool is_learned(const Weakness& weakness);
 
 }  // namespace faultline

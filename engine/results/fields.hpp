@@ -97,12 +97,14 @@ FAULTLINE_FIELDS(SampleQuality, "", FAULTLINE_QUALITY)
 FAULTLINE_FIELDS(ClassSampleQuality, "", name, training_images, variety, FAULTLINE_QUALITY)
 FAULTLINE_FIELDS(GeneratorQuality, "", label_kept, precision, recall, real, frechet, classes)
 FAULTLINE_FIELDS(TuningInfo, "", goal, targets, steps, back_offs, curves)
+FAULTLINE_FIELDS(EditorInfo, "", steps, change, latent_effect, saturated)
 FAULTLINE_FIELDS(OwnGenerator, "", path, sha256, form)
 FAULTLINE_FIELDS(GeneratorInfo, "quality tuning", path, sha256, given_sha256, own, shape, steps,
                  quality, collapsed, tuning)
 FAULTLINE_FIELDS(ScoreFigures, "*", FAULTLINE_SCORE_FIGURES)
 FAULTLINE_FIELDS(Scores, "shannon real", FAULTLINE_SCORES)
-FAULTLINE_FIELDS(ClassScores, "shannon real", label, name, FAULTLINE_SCORES)
+FAULTLINE_FIELDS(ClassScores, "shannon real", label, name, FAULTLINE_SCORES, labels_kept,
+                 real_labels_kept, precision_interval, recall_interval, unfit_because)
 FAULTLINE_FIELDS(LayerCoverage, "", name, neurons, FAULTLINE_NEURONS)
 FAULTLINE_FIELDS(CoverageMoment, "", findings, queries, seconds, FAULTLINE_NEURONS, lsc, dsc)
 FAULTLINE_FIELDS(CoverageFigures, "lsa dsa", FAULTLINE_COVERAGE_FIGURES)
@@ -110,19 +112,23 @@ FAULTLINE_FIELDS(CoverageInfo, "lsa dsa", FAULTLINE_COVERAGE)
 FAULTLINE_FIELDS(Versions, "", faultline, libtorch, onnxruntime)
 
 FAULTLINE_FIELDS(StrengthStep, "", low, high, accuracy, other_accuracy, images)
-FAULTLINE_FIELDS(Condition, "", edit, side, low, high, unit, column, value, curve)
+FAULTLINE_FIELDS(Condition, "", edit, side, low, high, unit, column, value, curve, words)
 FAULTLINE_FIELDS(Weakness, "other_model answer", model, other_model, classes, conditions,
                  look_alikes, accuracy, other_accuracy, interval, least_drop, images, answer,
                  related, text, examples)
 FAULTLINE_FIELDS(EditDrops, "label", model, label, drops, clear)
+FAULTLINE_FIELDS(LearnedClaim, "", model, classes, words, drop, interval, least_drop)
+FAULTLINE_FIELDS(LearnedSearch, "*", unused_because, is_aimed, editor, gradient_passes, queries,
+                 claims)
 FAULTLINE_FIELDS(WeaknessSearch, "*", queries, searched_images, held_out_images, claims, edits,
-                 columns, table, drop_ruled_out, class_drop_ruled_out)
+                 columns, table, drop_ruled_out, class_drop_ruled_out, learned)
 FAULTLINE_FIELDS(RemeasuredWeakness, "", weakness, status, accuracy, other_accuracy, interval,
                  images, text)
 
 FAULTLINE_FIELDS(Funnel, "", queries, failing, realistic, labelled, distinct)
 FAULTLINE_FIELDS(KindCount, "", label, predictions, count)
 FAULTLINE_FIELDS(FaultCounts, "", only, both)
+FAULTLINE_FIELDS(SpaceYield, "", name, queries, findings)
 FAULTLINE_FIELDS(PoseBounds, "", rotation, zoom, shift)
 FAULTLINE_FIELDS(ReviewCounts, "", FAULTLINE_REVIEW)
 
@@ -131,7 +137,7 @@ struct FixedSettings : RunSettings {};
 FAULTLINE_FIELDS(FixedSettings, "queries seconds population wrong split limit shape", method,
                  queries, seconds, population, black_box, wrong, split, limit, shape, pose, white,
                  coverage_goal, max_findings, variant, group, edits, edit_queries, conditions,
-                 min_drop)
+                 min_drop, ignore_exif)
 
 inline void to_json(Json& json, const RunSettings& settings) {
   to_json(json, FixedSettings{settings});
@@ -152,11 +158,11 @@ inline void from_json(const Json& json, RunSettings& settings) {
 
 FAULTLINE_FIELDS(RunResult, "scores", format_version, verdict, weaknesses, reliable, interrupted,
                  notes, warnings, report, queries, seconds, findings, labels, funnel, class_queries,
-                 faults, kinds, weakness_search, paper, unvetted, review, reliable_before_review,
-                 data, models, flips, scores, coverage, command, method, uses_generator, seed,
-                 settings, generator, referee, training_seconds, tuning_seconds, gradient_passes,
-                 resumptions, versions, onnxruntime_optimisation, cpu, cpu_features, threads, ranks,
-                 device, peak_memory_mb)
+                 spaces, faults, kinds, weakness_search, paper, unvetted, review,
+                 reliable_before_review, data, models, flips, scores, coverage, command, method,
+                 uses_generator, seed, settings, generator, referee, training_seconds,
+                 tuning_seconds, gradient_passes, resumptions, versions, onnxruntime_optimisation,
+                 cpu, cpu_features, threads, ranks, device, peak_memory_mb)
 
 inline void to_json(Json& json, GateVerdict verdict) { json = name_of(verdict); }
 inline void from_json(const Json& json, GateVerdict& verdict) {
@@ -181,12 +187,13 @@ FAULTLINE_FIELDS(SampleResult, "", output, samples)
 FAULTLINE_FIELDS(FitResult, "", output, steps, seconds, accuracy, split, split_is_unseen,
                  interrupted)
 FAULTLINE_FIELDS(JudgeResult, "", output, images, split, realistic, accepted)
-FAULTLINE_FIELDS(ScoreResult, "shannon real", FAULTLINE_SCORES, classes, notes)
+FAULTLINE_FIELDS(ScoreResult, "shannon real", FAULTLINE_SCORES, labels_kept, real_labels_kept,
+                 precision_interval, recall_interval, classes, verdict, is_fit, notes)
 FAULTLINE_FIELDS(CoverageResult, "lsa dsa", FAULTLINE_COVERAGE, notes)
 FAULTLINE_FIELDS(SeedsResult, "", output, strategy, seeds, rows)
 FAULTLINE_FIELDS(TuningEffect, "", name, wrong_before, wrong_after)
 FAULTLINE_FIELDS(TrainResult, "quality tuning", output, grid, steps, seconds, interrupted, referee,
-                 quality, tuning, targets, warnings)
+                 quality, tuning, targets, editor, warnings)
 
 FAULTLINE_FIELDS(ComparedRun, "*", method, seed, run, reliable, findings, kinds, seconds,
                  gradient_passes, queries, failing, realistic, labelled, paper_failures,
@@ -201,27 +208,30 @@ FAULTLINE_FIELDS(CompareResult, "", format_version, models, methods, verdict, la
 FAULTLINE_FIELDS(FreshSearchResult, "", method, queries, findings, kinds, report)
 FAULTLINE_FIELDS(VersionFigures, "", clean, new_mistakes, mended_mistakes, p_value, is_worse,
                  held_out, fgsm, pgd, search)
-FAULTLINE_FIELDS(FindingCounts, "", given, wrong, held_out, training, validation)
+FAULTLINE_FIELDS(FindingCounts, "", given, wrong, held_out, training, validation, drawn, added)
 FAULTLINE_FIELDS(RepairRound, "", findings, steps, kept_steps)
 FAULTLINE_FIELDS(SelectionInfo, "*", select, measure)
 FAULTLINE_FIELDS(PairedOutcome, "", p_value, outcome)
+FAULTLINE_FIELDS(RepairedWeakness, "", group, before, after, control, gap_closed, against_control)
 FAULTLINE_FIELDS(RetrainResult, "control output", format_version, verdict, model, findings,
                  learning_rate, recipe, epsilon, selection, before, rounds, steps, onnx_difference,
-                 after, control, against_control, labels, output, card, report, interrupted, notes,
-                 warnings)
+                 after, control, against_control, weaknesses, new_weaknesses, outcome, labels,
+                 output, card, report, interrupted, notes, warnings)
 
 FAULTLINE_FIELDS(RankedShare, "", accuracy, low, high, right, images, rank)
-FAULTLINE_FIELDS(RankedSet, "", name, images, pictures, models)
+FAULTLINE_FIELDS(RankedSet, "", name, images, pictures, models, left_out_because)
 FAULTLINE_FIELDS(WeakClass, "", label, count, share)
 FAULTLINE_FIELDS(WeakKind, "", label, answer, count)
-FAULTLINE_FIELDS(AvoidableMistakes, "", classes, kinds)
-FAULTLINE_FIELDS(RankedModel, "", name, accuracy, weaknesses)
+FAULTLINE_FIELDS(WeakEdit, "", edit, gap)
+FAULTLINE_FIELDS(AvoidableMistakes, "", classes, kinds, edits)
+FAULTLINE_FIELDS(RankedModel, "", name, accuracy, weaknesses, score, latency_ms, bytes, is_unbeaten,
+                 is_too_slow)
 FAULTLINE_FIELDS(SelectorTrial, "*", features, learns, findings, real)
-FAULTLINE_FIELDS(SelectorInfo, "", features, learns, training_findings, validation)
+FAULTLINE_FIELDS(SelectorInfo, "", features, learns, training_findings, validation, backbone)
 FAULTLINE_FIELDS(SelectorScores, "*", images, selector, best_single, best_single_model, average,
                  most_confident, perfect, right_choices, p_value, outcome)
-FAULTLINE_FIELDS(SelectResult, "", format_version, verdict, models, ranking, sets, selector,
-                 findings, real, selector_accuracy, best_single_accuracy, output, report, notes,
-                 warnings)
+FAULTLINE_FIELDS(SelectResult, "recommended", format_version, verdict, models, ranking, recommended,
+                 tied, lead, sets, edits, selector, findings, real, selector_accuracy,
+                 best_single_accuracy, output, report, notes, warnings)
 
 }  // namespace faultline

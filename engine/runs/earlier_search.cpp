@@ -96,6 +96,8 @@ search::SearchState EarlierSearch::state() const {
   search::SearchState state{summary_.funnel, data::load_findings(folder_.findings()),
                             folder_.read_unvetted().value_or(data::Findings()),
                             summary_.class_queries};
+  for (std::size_t i = 0; i < std::min(summary_.spaces.size(), state.space_queries.size()); ++i)
+    state.space_queries.at(i) = summary_.spaces[i].queries;
   for (data::Findings* part : {&state.findings, &state.unvetted}) {
     while (!part->records.empty() && part->records.back().query > state.funnel.queries)
       part->records.pop_back();

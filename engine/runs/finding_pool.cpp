@@ -13,7 +13,6 @@
 namespace faultline {
 namespace {
 
-constexpr std::size_t kFewestFindings = 20;
 constexpr std::size_t kProbes = 400;
 constexpr std::size_t kNeighbours = 5000;
 
@@ -53,17 +52,6 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
                       "Give the --data that the run was made with.");
   };
   const RunResult summary = run.summary_if_any();
-  const auto would_leak = [&] {
-    return InputError(run.path, "it was made from the very images that are to measure the result",
-                      summary.method == search::kEditsMethod
-                          ? "Search again with --split train."
-                          : "Search again on the training split, without --split.");
-  };
-  if (std::error_code absent; is_one_of(summary.method, {search::kEditsMethod, kGateMethod}) &&
-                              summary.data.split == data::name_of(dataset.measuring_split()) &&
-                              dataset.has_unseen_split() &&
-                              equivalent(summary.data.path, dataset.path, absent))
-    throw would_leak();
   if (data::fitted(dataset.shape(), std::max(shape.height, shape.width)) != shape) {
     throw mismatch(
         fmt::format("they are {}, and it is {}", shape.describe(), dataset.shape().describe()));
@@ -77,7 +65,9 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
   const data::ImageSet& real = dataset.training();
   const std::optional<std::string> source = summary.data.training_sha256;
   const bool same_rows = source == sha256(real.images.pixels);
-  if (!same_rows && source == sha256(dataset.measuring().images.pixels)) throw would_leak();
+  if (is_made_from_measuring_split(summary, dataset))
+    throw InputError(run.path, "it was made from the very images that are to measure the result",
+                     "Search again with --split train.");
   if (!same_rows && !resembles(more, dataset))
     throw mismatch("they do not resemble its images of the same class");
   more.images = data::converted(more.images, dataset.shape());
@@ -114,6 +104,13 @@ void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset, bo
   }
 }
 
+void FindingPool::append(const FindingPool& more) {
+  if (more.set.count() == 0) return;
+  data::append(set, more.set);
+  seeds.append(more.seeds);
+  lineages.insert(lineages.end(), more.lineages.begin(), more.lineages.end());
+}
+
 FindingPool FindingPool::select(std::span<const std::size_t> rows) const {
   FindingPool some{set.select(rows), data::select(seeds, rows), {}};
   for (const std::size_t row : rows) some.lineages.push_back(lineages[row]);
@@ -121,7 +118,8 @@ FindingPool FindingPool::select(std::span<const std::size_t> rows) const {
 }
 
 FindingPool FindingPool::not_made_from(data::ImageView real) const {
-  return select(data::rows_absent_from(seeds, real));
+  return real.count() == 0 || set.count() == 0 ? *this
+                                               : select(data::rows_absent_from(seeds, real));
 }
 
 FindingPool FindingPool::unrelated_to(const FindingPool& others,
@@ -152,10 +150,16 @@ oracle::Partition FindingPool::split(const data::Dataset& dataset, const std::st
   return parts;
 }
 
-std::vector<RunFolder> existing_runs(const std::vector<Path>& paths) {
-  std::vector<RunFolder> runs(paths.size());
-  std::ranges::transform(paths, runs.begin(), RunFolder::existing);
-  return runs;
+bool is_made_from_measuring_split(const RunResult& summary, const data::Dataset& dataset) {
+  if (!dataset.has_unseen_split()) return false;
+  std::error_code absent;
+  if (is_one_of(summary.method, {search::kEditsMethod, kGateMethod}) &&
+      summary.data.split == data::name_of(dataset.measuring_split()) &&
+      (equivalent(summary.data.path, dataset.path, absent) || !exists(summary.data.path)))
+    return true;
+  const std::optional<std::string>& source = summary.data.training_sha256;
+  return source == sha256(dataset.measuring().images.pixels) &&
+         source != sha256(dataset.training().images.pixels);
 }
 
 std::optional<Path> generator_for(const Path& given, const std::vector<RunFolder>& runs, Job& job) {

@@ -15,6 +15,9 @@
 
 namespace faultline {
 
+/// With fewer, none can be held out.
+inline constexpr std::size_t kFewestFindings = 20;
+
 /// The findings of any number of runs, to learn from, in the data's shape and classes.
 struct FindingPool {
   /// Adds the trusted findings, and with `unvetted` the failures that the run kept unvetted.
@@ -24,6 +27,7 @@ struct FindingPool {
   void add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
            const RunFolder& run, const data::Dataset& dataset);
 
+  void append(const FindingPool& more);
   [[nodiscard]] FindingPool select(std::span<const std::size_t> rows) const;
   /// Those that were made from none of these real images.
   [[nodiscard]] FindingPool not_made_from(data::ImageView real) const;
@@ -39,7 +43,8 @@ struct FindingPool {
   std::vector<oracle::Lineage> lineages;
 };
 
-std::vector<RunFolder> existing_runs(const std::vector<Path>& paths);
+/// Whether a run's findings are edits of the images on which a repair is measured.
+bool is_made_from_measuring_split(const RunResult& summary, const data::Dataset& dataset);
 
 /// The `given` generator file, or else the one that a run used, if it is still there unchanged.
 std::optional<Path> generator_for(const Path& given, const std::vector<RunFolder>& runs, Job& job);

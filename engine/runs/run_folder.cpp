@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/results/json.hpp"
+#include "engine/runs/editor_run.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/training_run.hpp"
 #include "oracle/models/model.hpp"
@@ -99,7 +100,7 @@ void RunFolder::set_review_aside(Job& job) const {
 void RunFolder::claim(const Outputs& outputs, std::size_t models, bool with_generator) const {
   outputs.claim_folder(path);
   for (const Path& file : {findings(), summary(), report(), gallery(), weaknesses(), unvetted(),
-                           journals()[0], journals()[1]})
+                           editor(), editor_journal(editor()), journals()[0], journals()[1]})
     outputs.claim(file);
   outputs.claim(foreign_samples(), findings());
   for (std::size_t model = 0; model < models; ++model) {

@@ -30,6 +30,7 @@ struct RunFolder {
   [[nodiscard]] Path review() const { return path / "review.csv"; }
   [[nodiscard]] Path review_page() const { return path / "review.html"; }
   [[nodiscard]] Path generator() const { return path / "generator.h5"; }
+  [[nodiscard]] Path editor() const { return path / "editor.h5"; }
   [[nodiscard]] Path foreign_samples() const { return path / "own-generator.png"; }
   [[nodiscard]] Path card(std::size_t model) const {
     return path / ("model-" + std::to_string(model + 1) + ".ini");

@@ -15,6 +15,13 @@ void count_findings(const search::Evaluator& evaluator, RunResult& summary) {
   summary.findings = summary.funnel.distinct;
   summary.seconds = evaluator.seconds();
   summary.class_queries = evaluator.class_queries();
+  for (std::size_t space = 0; space < data::kSpaceNames.size(); ++space) {
+    const auto found =
+        std::ranges::count(evaluator.findings().records, static_cast<data::Space>(space),
+                           [](const data::Finding& finding) { return finding.origin.space(); });
+    summary.spaces.push_back(
+        {std::string(data::kSpaceNames.at(space)), evaluator.space_queries().at(space), found});
+  }
   count_kinds(evaluator.findings(), summary);
 }
 

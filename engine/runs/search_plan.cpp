@@ -120,6 +120,7 @@ RunSettings data_settings(const DataOptions& data) {
   if (!data.split.empty()) settings.split = data.split;
   if (!data.shape.empty()) settings.shape = fmt::format("{}", fmt::join(data.shape, "x"));
   if (!data.group.empty()) settings.group = data.group;
+  if (data.ignore_exif) settings.ignore_exif = true;
   return settings;
 }
 
@@ -158,6 +159,11 @@ Budget SearchPlan::training_budget(double elapsed) const {
 bool SearchPlan::must_tune() const {
   return !settings.black_box && method->needs_generator() &&
          (method->name == "fuzzgan" || tuning.budget.count || tuning.budget.seconds);
+}
+
+bool names_a_generator(const SearchOptions& options) {
+  return !options.generator.path.empty() || !options.generator.draw_with.empty() ||
+         options.training.budget.count || options.training.budget.seconds;
 }
 
 bool insists_on_method(const MethodOptions& method) {

@@ -47,6 +47,8 @@ struct SearchPlan {
 /// The settings that say how the data was read.
 RunSettings data_settings(const DataOptions& data);
 std::string default_method(const SearchOptions& options);
+/// Whether the options give a generator, or ask for one to be trained.
+bool names_a_generator(const SearchOptions& options);
 /// True when the user named a method, or gave an option that only a generator's method takes.
 bool insists_on_method(const MethodOptions& method);
 

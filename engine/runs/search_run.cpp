@@ -10,8 +10,10 @@
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/options/option.hpp"
+#include "engine/report/weakness_words.hpp"
 #include "engine/runs/training_run.hpp"
 #include "engine/weaknesses/examples.hpp"
+#include "engine/weaknesses/learned.hpp"
 #include "search/sharing.hpp"
 
 namespace faultline {
@@ -20,6 +22,7 @@ namespace {
 /// Coverage runs the findings through the model once more, after the search.
 constexpr double kSearchShareWithCoverage = 0.85;
 constexpr double kMostMeasuringShare = 0.25;
+constexpr double kLearnedEditsShare = 0.3;
 
 search::FuzzOptions fuzzer_settings(const FuzzerOptions& fuzzer) {
   search::FuzzOptions options{.epsilon = fuzzer.epsilon,
@@ -71,6 +74,7 @@ SearchRun::SearchRun(std::string command, Testbed& testbed, SearchOptions option
                      "Give a --generator from `train`, or use --variant likeness.");
 
   std::ignore = edit_ranges(options_, editing_shape(testbed.inputs()));
+  std::ignore = given_editor(options_, testbed.inputs().dataset);
   plan_.seeds.find_in(testbed.real(), options_.data, job);
   if (!earlier_) choose_targets();
   if (targets_) {
@@ -176,16 +180,17 @@ void SearchRun::find_weaknesses(double elapsed) {
   const Inputs& inputs = testbed_.inputs();
   const auto budget = plan_.weakness_budget(elapsed, usual_weakness_queries(inputs));
   if (!budget || !is_one_of(command_, {"diff", "fuzz"})) return;
-  if (ranks::is_first()) {
-    const gan::GeneratorFile* file = testbed_.file();
-    weaknesses_ =
-        faultline::find_weaknesses(inputs, options_, *budget, look_alike_features(file), job_);
-    // Training takes minutes, and the user need not wait for that.
-    if (file == nullptr) {
-      for (const Weakness& weakness : weaknesses_.list) job_.say(weakness.text);
-    }
+  const Stopwatch clock(elapsed);
+  const gan::GeneratorFile* file = testbed_.file();
+  weaknesses_ =
+      faultline::find_weaknesses(inputs, options_, *budget, look_alike_features(file), job_);
+  std::optional<double> seconds = plan_.time_left(clock.seconds());
+  if (seconds) *seconds *= kLearnedEditsShare;
+  add_learned_weaknesses(inputs, options_, seconds, folder_, job_, weaknesses_);
+  // Training takes minutes, and the user need not wait for that.
+  for (const Weakness& weakness : weaknesses_.list) {
+    if (file == nullptr && (!weaknesses_.is_told || is_learned(weakness))) job_.say(weakness.text);
   }
-  ranks::wait_for_all();
 }
 
 void SearchRun::add_examples(search::Evaluator& evaluator) {
@@ -285,6 +290,8 @@ std::unique_ptr<search::Method> SearchRun::make_method(const search::Evaluator& 
       .referee = &testbed_.referee(),
       .discriminator = file_->discriminator,
       .fuzzing = fuzzer_settings(asked.fuzzer)};
+  // A paper's method is measured as its paper has it.
+  if (!insists_on_method(asked)) setup.learned = weaknesses_.learned;
   if (asked.wrong) setup.wrong_model = *asked.wrong - 1;
   if (const CoverageMeter* meter = testbed_.meter()) {
     setup.neurons.probe = &meter->probe();

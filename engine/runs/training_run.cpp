@@ -5,6 +5,7 @@
 #include "core/ranks.hpp"
 #include "data/formats/picture.hpp"
 #include "engine/inputs/inputs.hpp"
+#include "engine/runs/editor_run.hpp"
 
 namespace faultline {
 namespace {
@@ -51,7 +52,8 @@ void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint6
 }
 
 void claim_generator(const Path& path, const Outputs& outputs) {
-  for (const Path& file : {path, journal_path(path, "training"), journal_path(path, "tuning")})
+  for (const Path& file :
+       {path, journal_path(path, "training"), journal_path(path, "tuning"), editor_journal(path)})
     outputs.claim(file);
   outputs.claim(grid_path(path), path);
 }

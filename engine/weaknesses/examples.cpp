@@ -1,4 +1,5 @@
 #include "engine/weaknesses/examples.hpp"
+#include "search/candidates.hpp"
 
 namespace faultline {
 namespace {
@@ -36,10 +37,13 @@ void add_examples(const data::ImageSet& training, std::span<const std::size_t> r
     search::Rule rule = claim.rule;
     rule.look_alikes.clear();  // They are rows of another split.
     std::vector<std::int64_t>& examples = found.list[number].examples;
+    // The search's own learned edits may be of another family.
+    const std::size_t first = rule.learned ? evaluator.findings().records.size() : 0;
     const auto collect = [&] {
       examples.clear();
       const std::vector<data::Finding>& records = evaluator.findings().records;
-      for (std::size_t row = 0; row < records.size() && examples.size() < kSearchExamples; ++row) {
+      for (std::size_t row = first; row < records.size() && examples.size() < kSearchExamples;
+           ++row) {
         if (shows(records[row], claim, rule, training, ranges))
           examples.push_back(static_cast<std::int64_t>(row));
       }
@@ -49,23 +53,17 @@ void add_examples(const data::ImageSet& training, std::span<const std::size_t> r
     std::ranges::copy_if(rows, std::back_inserter(sources),
                          [&](std::size_t row) { return rule.takes(training, row); });
     // An unedited training image must not be stored, so there the search's own findings must do.
-    if (!examples.empty() || rule.edits.empty() || sources.empty() || (must_stop && must_stop()))
+    if (!examples.empty() || !rule.has_edits() || sources.empty() || (must_stop && must_stop()))
       continue;
 
     Random own = random.fork("examples", number);
-    search::Candidates candidates;
-    std::vector<data::Edits> edits;
     const auto count = static_cast<std::size_t>(kSearchExamples * kCandidatesPerExample /
                                                 std::max(0.1, claim.counts.drop()));
-    for (const std::size_t pick : own.choose(count, sources.size())) {
-      candidates.images.append(training.images[sources[pick]]);
-      candidates.origins.push_back({.asked_class = training.labels[sources[pick]],
-                                    .seed_index = static_cast<int>(sources[pick]),
-                                    .edits = edits.emplace_back(rule.draw_edits(ranges, own))});
-    }
-    candidates.images = data::edited(candidates.images, edits);
-    evaluator.add_examples(std::move(candidates), claim.comparison.weaker, claim.comparison.other,
-                           kSearchExamples);
+    std::vector<std::size_t> chosen = own.choose(count, sources.size());
+    for (std::size_t& row : chosen) row = sources[row];
+    evaluator.add_examples(
+        search::edited_candidates(training, chosen, rule.draw_edits(ranges, training, chosen, own)),
+        claim.comparison.weaker, claim.comparison.other, kSearchExamples);
     collect();
   }
 }

@@ -8,6 +8,8 @@
 #include "data/transforms.hpp"
 #include "engine/report/weakness_words.hpp"
 #include "engine/weaknesses/edit_table.hpp"
+#include "engine/weaknesses/learned.hpp"
+#include "search/weaknesses/learned.hpp"
 
 namespace faultline {
 namespace {
@@ -19,6 +21,7 @@ constexpr std::size_t kShownImages = 6;
 /// No weakness of a class with fewer images could be confirmed.
 constexpr std::size_t kFewestToSearchAlone = 10;
 constexpr int kThumbnailSide = 14;
+constexpr std::size_t kMappedImages = 200;
 
 /// Without the digits that only come from multiplying floats.
 double strength_at(const data::EditRange& range, double share) {
@@ -26,9 +29,8 @@ double strength_at(const data::EditRange& range, double share) {
 }
 
 Condition condition_of(const data::EditRange& range, double low, double high) {
-  const data::EditNames& names = data::names_of(range.edit);
-  return {std::string(names.name), range.side(), strength_at(range, low), strength_at(range, high),
-          std::string(names.unit)};
+  return {range.name(), range.side(), strength_at(range, low), strength_at(range, high),
+          range.unit()};
 }
 
 std::vector<Condition> conditions_of(const search::Rule& rule, const data::EditRanges& ranges,
@@ -37,6 +39,7 @@ std::vector<Condition> conditions_of(const search::Rule& rule, const data::EditR
   conditions.reserve(rule.condition_count());
   for (const auto& [range, low, high] : rule.edits)
     conditions.push_back(condition_of(ranges[range], low, high));
+  if (rule.learned) conditions.push_back({.edit = data::kLearnedEdit});
   if (rule.column) {
     const data::Column& column = dataset.columns[rule.column->column];
     conditions.push_back({.column = column.name, .value = column.values[rule.column->value]});
@@ -54,10 +57,11 @@ Weakness weakness_of(const search::ConfirmedClaim& claim, const search::Weakness
                     .accuracy = claim.counts.accuracy(),
                     .other_accuracy = claim.counts.other_accuracy(),
                     .interval = {claim.interval.low, claim.interval.high},
-                    .least_drop = search::least_drop(setup, rule, claim.counts.other_accuracy()),
+                    .least_drop = claim.least_drop,
                     .images = claim.counts.total,
                     .answer = claim.answer};
   if (setup.models.size() > 1) weakness.other_model = claim.comparison.other;
+  if (rule.learned) weakness.conditions[0].words = learned_words(claim, setup);
   for (std::size_t i = 0; i < rule.edits.size(); ++i) {
     const data::EditRange& range = setup.ranges[rule.edits[i].range];
     std::vector<StrengthStep>& curve = weakness.conditions[i].curve.emplace();
@@ -68,6 +72,21 @@ Weakness weakness_of(const search::ConfirmedClaim& claim, const search::Weakness
   for (const search::Rule& other : claim.related)
     weakness.related.push_back(conditions_of(other, setup.ranges, dataset));
   return weakness;
+}
+
+/// The mean change about mid grey, and the mean size of the change. Each is stretched to be seen.
+data::Images change_maps(std::span<const search::Trial> trials, data::ImageView real,
+                         data::ImageShape shape) {
+  Matrix maps = Matrix::Zero(2, static_cast<Index>(shape.size()));
+  for (const search::Trial& trial : trials.first(std::min(kMappedImages, trials.size()))) {
+    const Matrix pair = data::to_planar(
+        search::images_of(std::array{trial, search::Trial{trial.row}}, real, shape));
+    maps.row(0) += pair.row(0) - pair.row(1);
+    maps.row(1) += (pair.row(0) - pair.row(1)).cwiseAbs();
+  }
+  maps /= std::max(1e-6F, maps.maxCoeff());
+  maps.row(0) = maps.row(0).array() / 2 + 0.5F;
+  return data::from_planar(maps, shape);
 }
 
 data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
@@ -92,7 +111,8 @@ data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
   }
   images.shown = search::images_of(shown, real, setup.shape);
   for (search::Trial& trial : shown) trial.edits = {};
-  if (shows_real && !claim.rule.edits.empty())
+  if (claim.rule.learned) images.change_maps = change_maps(claim.held_out, real, setup.shape);
+  if (shows_real && claim.rule.has_edits())
     images.shown_sources = search::images_of(shown, real, setup.shape);
   return images;
 }
@@ -129,7 +149,7 @@ data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shap
   data::EditRanges usual = data::usual_ranges(shape);
   const std::string& pose = options.method.pose;
   for (data::EditRange& range : usual) {
-    if (range.edit > data::Edit::shear || pose == "wide") continue;
+    if (range.edit > data::Edit::shear || !range.own.empty() || pose == "wide") continue;
     const data::PoseRange mild = pose == "mild" ? data::kMildPose : data::PoseRange();
     const float most = range.edit == data::Edit::rotate ? mild.rotation
                        : range.edit == data::Edit::zoom || range.edit == data::Edit::shear
@@ -150,24 +170,58 @@ std::int64_t usual_weakness_queries(const Inputs& inputs) {
 }
 
 bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options) {
-  return options.show_sources || dataset.has_unseen_split();
+  const data::Split split = dataset.measuring_split();
+  return options.show_sources || dataset.has_unseen_split() || split == data::Split::test ||
+         split == data::Split::validation;
+}
+
+search::WeaknessSetup weakness_setup(const Inputs& inputs, const SearchOptions& options,
+                                     Budget budget, const IsWaived& is_waived) {
+  const data::ImageShape shape = editing_shape(inputs);
+  return {.models = classifiers_of(inputs.models),
+          .images = inputs.dataset.measuring(),
+          .shape = shape,
+          .ranges = edit_ranges(options, shape),
+          .budget = budget,
+          .seed = static_cast<std::uint64_t>(options.seed),
+          .most_conditions = options.weaknesses.conditions,
+          .least_drop = options.weaknesses.least_drop,
+          .is_waived = is_waived};
+}
+
+std::string learned_words(const search::ConfirmedClaim& claim, const search::WeaknessSetup& setup) {
+  std::vector<data::LearnedEdit> edits;
+  edits.reserve(claim.held_out.size());
+  for (const search::Trial& trial : claim.held_out) edits.push_back(trial.edits.learned);
+  const data::Images maps = change_maps(claim.held_out, setup.images.images, setup.shape);
+  const Matrix change =
+      data::to_planar(data::converted(maps[0], {data::kFieldSide, data::kFieldSide, 1}));
+  return data::describe(edits, change.row(0).array() - 0.5F);
+}
+
+void describe_claims(const Inputs& inputs, const SearchOptions& options,
+                     const search::WeaknessSetup& setup, FoundWeaknesses& found) {
+  const data::Dataset& dataset = inputs.dataset;
+  Names names{.classes = data::readable_names(dataset.class_names)};
+  for (const oracle::Model& model : inputs.models) names.models.push_back(model.title);
+  found.list.clear();
+  found.images.clear();
+  for (const search::ConfirmedClaim& claim : found.claims) {
+    Weakness& weakness = found.list.emplace_back(weakness_of(claim, setup, dataset));
+    weakness.text = weakness_sentence(weakness, names);
+    found.images.push_back(
+        images_of(claim, setup, dataset, may_show_real_images(dataset, options)));
+  }
 }
 
 FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
-                                const Features& embed, Job& job,
-                                const std::function<bool(const search::Trial&, int)>& is_waived) {
+                                const Features& embed, Job& job, const IsWaived& is_waived) {
   const data::Dataset& dataset = inputs.dataset;
-  const data::ImageShape shape = editing_shape(inputs);
-  const search::WeaknessSetup setup{.models = classifiers_of(inputs.models),
-                                    .images = dataset.measuring(),
-                                    .shape = shape,
-                                    .ranges = edit_ranges(options, shape),
-                                    .budget = budget,
-                                    .seed = static_cast<std::uint64_t>(options.seed),
-                                    .most_conditions = options.weaknesses.conditions,
-                                    .least_drop = options.weaknesses.least_drop,
-                                    .embed = embed,
-                                    .is_waived = is_waived};
+  const std::int64_t asked = budget.count.value_or(0);
+  search::WeaknessSetup setup = weakness_setup(inputs, options, budget, is_waived);
+  setup.embed = embed;
+  if (wants_learned_edits(options, asked)) setup.significance -= search::kLearnedSignificance;
+  const Stopwatch clock;
   search::Weaknesses searched = search::find_weaknesses(setup, job);
   if (job.stop_requested()) return {};
 
@@ -178,19 +232,15 @@ FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& optio
   for (const data::Column& column : dataset.columns) tried.columns.push_back(column.name);
   add_edit_table(searched, setup, tried);
 
-  FoundWeaknesses found{.claims = std::move(searched.confirmed),
-                        .search = std::move(tried),
-                        .ranges = setup.ranges,
-                        .shape = shape,
-                        .budget = searched.budget};
-  Names names{.classes = data::readable_names(dataset.class_names)};
-  for (const oracle::Model& model : inputs.models) names.models.push_back(model.title);
-  for (const search::ConfirmedClaim& claim : found.claims) {
-    Weakness& weakness = found.list.emplace_back(weakness_of(claim, setup, dataset));
-    weakness.text = weakness_sentence(weakness, names);
-    found.images.push_back(
-        images_of(claim, setup, dataset, may_show_real_images(dataset, options)));
-  }
+  FoundWeaknesses found{
+      .claims = std::move(searched.confirmed),
+      .search = std::move(tried),
+      .ranges = setup.ranges,
+      .shape = setup.shape,
+      .budget = searched.budget,
+      .asked_queries = asked,
+      .queries_per_second = static_cast<double>(searched.queries) / clock.seconds()};
+  describe_claims(inputs, options, setup, found);
   return found;
 }
 

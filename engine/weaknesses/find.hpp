@@ -23,8 +23,12 @@ struct FoundWeaknesses {
   std::vector<search::ConfirmedClaim> claims;
   std::optional<WeaknessSearch> search;  ///< Absent when none was made, or it was stopped.
   data::EditRanges ranges;
-  data::ImageShape shape;   ///< Of the images that were edited.
-  std::int64_t budget = 0;  ///< The queries that it could have made.
+  data::ImageShape shape;          ///< Of the images that were edited.
+  std::int64_t budget = 0;         ///< The queries that it could have made.
+  std::int64_t asked_queries = 0;  ///< Before a limit on time lowered that.
+  double queries_per_second = 0;
+  bool is_told = false;               ///< The user has been given a first answer.
+  std::vector<search::Rule> learned;  ///< Families of learned edits that may give findings.
 };
 
 /// Edits are made at the size that the models take, where the data is larger than that.
@@ -39,10 +43,18 @@ Matrix thumbnail_features(data::ImageView images);
 /// Those of the file's referee, or of thumbnails where there is no file.
 Features look_alike_features(const gan::GeneratorFile* file);
 
+using IsWaived = std::function<bool(const search::Trial&, int answer)>;
+search::WeaknessSetup weakness_setup(const Inputs& inputs, const SearchOptions& options,
+                                     Budget budget, const IsWaived& is_waived);
+/// Makes the list and the images from the claims.
+void describe_claims(const Inputs& inputs, const SearchOptions& options,
+                     const search::WeaknessSetup& setup, FoundWeaknesses& found);
+/// What a learned claim's edits do, such as "darkens the top".
+std::string learned_words(const search::ConfirmedClaim& claim, const search::WeaknessSetup& setup);
+
 /// Searches the measuring split. Images look alike when they are near each other in `embed`.
-FoundWeaknesses find_weaknesses(
-    const Inputs& inputs, const SearchOptions& options, Budget budget, const Features& embed,
-    Job& job, const std::function<bool(const search::Trial&, int)>& is_waived = {});
+FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
+                                const Features& embed, Job& job, const IsWaived& is_waived = {});
 
 /// Whether files may hold the measuring split's images, which may be the training images too.
 bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options);

@@ -16,6 +16,7 @@ DataOptions data_of_run(DataOptions given, const RunResult& summary) {
   given.path = summary.data.path;
   if (summary.settings.shape) given.shape = {summary.data.shape.begin(), summary.data.shape.end()};
   if (summary.settings.white) given.white = summary.settings.white;
+  given.ignore_exif = summary.settings.ignore_exif.value_or(given.ignore_exif);
   return given;
 }
 
@@ -33,7 +34,7 @@ RemadeImages::RemadeImages(const data::WeaknessImages& stored, const data::Datas
     for (std::size_t row = 0; row < part.labels.size() && part.is_listed() == by_file; ++row)
       sources[{data::identity_checksum(part, row, by_file), part.labels[row]}] = {&part, row};
   }
-  data::PictureReader reader(0);
+  data::PictureReader reader(0, dataset.ignores_exif);
   std::vector<data::Edits> edits;
   for (std::size_t row = 0; row < stored.labels.size(); ++row) {
     const auto source = sources.find({stored.checksums[row], stored.labels[row]});

@@ -50,6 +50,7 @@ TEST_CASE("the gate names a planted fault with no training, in the same words ev
     CHECK(example.origin.edits[data::Edit::haze] >= 10);
   }
   CHECK(faultline({"replay", folder}).status == 0);
+  CHECK(RunFolder{folder}.read_findings().trusted_rows().size() == findings.records.size());
 }
 
 TEST_CASE("a weakness is exported, and measured again on a later model") {

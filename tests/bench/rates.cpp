@@ -92,7 +92,8 @@ struct Bench {
         {"variety", 5, std::make_shared<gan::VarietyLoss>(proxy, real, sizes.class_count, random)}};
     gan::Adversaries networks(
         {gan::make_generator(sizes, random), gan::make_discriminator(sizes, random)}, real,
-        sizes.class_count, {}, {.reduced_precision = reduced}, random);
+        sizes.class_count, gan::noise_to_image(sizes.class_count), {.reduced_precision = reduced},
+        random);
     const int steps = std::stoi(words.at(5));
     Stopwatch clock;
     for (int step = -10; step < steps; ++step) {

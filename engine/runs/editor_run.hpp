@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "data/dataset.hpp"
+#include "engine/job.hpp"
+#include "engine/options.hpp"
+#include "engine/runs/resume.hpp"
+#include "gan/editor_training.hpp"
+
+/// What `train` shares with the searches that train an editor.
+namespace faultline {
+
+/// The file's editor, if it has one. Throws when that was made for other data.
+std::optional<gan::TrainedEditor> load_editor_for(const Path& path, const data::Dataset& dataset);
+/// Likewise, but throws when it has none.
+gan::TrainedEditor require_editor(const Path& path, const data::Dataset& dataset);
+
+/// The journal of the editor that is to be kept in this generator file.
+Path editor_journal(const Path& file);
+
+/// One editor's training, which outlasts a kill.
+struct EditorRun {
+  /// The editor. `save` is given it unless it was stopped, or when resuming finds it finished in
+  /// the file. Nothing, with a warning, when it has collapsed or saturated.
+  std::optional<gan::TrainedEditor> perform(
+      const Path& file, const Resuming& resuming, Job& job,
+      const std::function<void(const gan::TrainedEditor&)>& save);
+
+  data::ImageSet real;
+  std::vector<std::string> class_names;
+  gan::TargetModels targets;
+  std::optional<gan::TrainedEditor> start;
+  gan::EditorOptions options;
+  std::string trouble;  ///< Why `perform` gave nothing, as a clause.
+};
+
+}  // namespace faultline
