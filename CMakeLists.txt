@@ -31,7 +31,7 @@ faultline_library(core PUBLIC Eigen3::Eigen fmt::fmt PRIVATE Boost::locale OpenM
 faultline_library(data
   PUBLIC faultline_core
   PRIVATE Boost::locale hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::exif
-          PkgConfig::zip PNG::PNG ZLIB::ZLIB opencv::imgproc opencv::core)
+          PkgConfig::codecs PkgConfig::zip PNG::PNG ZLIB::ZLIB opencv::imgproc opencv::core)
 faultline_embed(faultline_data data/tables data/imagenet.hpp faultline::data::embedded_tables)
 faultline_library(oracle
   PUBLIC faultline_data torch nlohmann_json::nlohmann_json

@@ -54,7 +54,7 @@ std::string help_of(const Command& command, bool is_complete) {
   return help;
 }
 
-Outcome dispatch(const Words& words, Console& console, const std::vector<Subject>& subjects) {
+Outcome dispatch(const Words& words, Console& console, const Context& own) {
   if (words[0] == "--version") {
     const auto [own, libtorch, onnxruntime] = versions();
     return {fmt::format("faultline {}\nLibTorch {}, ONNX Runtime {}\n", own, libtorch, onnxruntime),
@@ -83,8 +83,8 @@ Outcome dispatch(const Words& words, Console& console, const std::vector<Subject
     join_ranks(words, console);
   if (!ranks::is_first()) console.mute();
   Outcome outcome = command.run(
-      arguments,
-      {&console, program.threads, program.device == "cuda" ? Device::cuda : Device::cpu, subjects});
+      arguments, {&console, program.threads, program.device == "cuda" ? Device::cuda : Device::cpu,
+                  own.subjects, own.edits});
   ranks::wait_for_all();
   // A rank that writes no run has no result to go by.
   if (!ranks::is_first()) outcome.status = console.stop_requested() ? kInterrupted : kDone;
@@ -114,7 +114,7 @@ ranks::Failure current_failure() {
 
 }  // namespace
 
-int run_command_line(const Words& words, Console& console, const std::vector<Subject>& subjects) {
+int run_command_line(const Words& words, Console& console, const Context& own) {
   if (words.empty()) {
     console.message(Monitor::Level::status, overview());
     return kBadInput;
@@ -122,7 +122,7 @@ int run_command_line(const Words& words, Console& console, const std::vector<Sub
   if (std::ranges::count(words, "--json") > 0) console.use_json();
   int status = kDone;
   try {
-    const Outcome outcome = dispatch(words, console, subjects);
+    const Outcome outcome = dispatch(words, console, own);
     console.result(outcome.text, outcome.json);
     status = outcome.status;
   } catch (const std::exception&) {

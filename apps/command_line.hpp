@@ -10,6 +10,6 @@ namespace faultline::apps {
 
 /// Runs `faultline WORDS...`, and returns the exit status.
 int run_command_line(const std::vector<std::string>& words, Console& console,
-                     const std::vector<Subject>& subjects = {});
+                     const Context& own = {});
 
 }  // namespace faultline::apps

@@ -12,7 +12,7 @@ Reply run(const std::vector<std::string>& words, const std::vector<Subject>& sub
   std::ostream nowhere(nullptr);
   apps::Console console(out, log != nullptr ? *log : nowhere, false);
   console.use_json();
-  const int status = apps::run_command_line(words, console, subjects);
+  const int status = apps::run_command_line(words, console, {.subjects = subjects});
   return {status, out.str()};
 }
 

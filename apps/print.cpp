@@ -93,6 +93,7 @@ std::string text_of(const RunResult& run) {
       "{}. Labels are model-labelled.\n",
       with_commas(queries), with_commas(failing), with_commas(realistic), with_commas(labelled),
       with_commas(distinct), duration(run.seconds));
+  if (const std::string spaces = spaces_sentence(run); !spaces.empty()) text += spaces + "\n";
   if (run.paper) text += paper_sentence(*run.paper, run.unvetted) + "\n";
   for (std::size_t i = 0; run.models.size() > 1 && i < run.models.size(); ++i)
     text += fmt::format("{}{} {}{}", i == 0 ? "Accuracy: " : "", run.models[i].name,
@@ -140,6 +141,11 @@ std::string text_of(const ReplayResult& result) {
 }
 
 std::string text_of(const WrittenImages& result, const ExportOptions& options) {
+  if (!options.purpose.empty())
+    return fmt::format(
+        "Wrote {} images for {} to {}. None is made from an image that measures the "
+        "result.\n",
+        with_commas(result.images), options.purpose, result.output.native());
   if (options.weakness)
     return fmt::format(
         "Wrote the {} held-out images of weakness {} to {}. They are made from test images, so do "
@@ -177,7 +183,7 @@ std::string text_of(const RetrainResult& result) {
 std::string text_of(const SelectResult& result) {
   std::string text;
   for (const Section& section : select_sections(result))
-    text += fmt::format("{}\n{}\n", section.title, table(section.rows));
+    text += fmt::format("{}\n{}{}\n\n", section.title, table(section.rows), section.note);
   return text + result.verdict + "\n" + path_line("Selector", result.output) +
          path_line("Report", result.report);
 }
@@ -220,11 +226,12 @@ std::string text_of(const ScoreResult& result) {
       row.push_back(figure_text(entry.*figure) +
                     (entry.real ? " (" + figure_text(real.*figure) + ")" : ""));
   }
-  return fmt::format("Features: {} ({}).\n{}{}", result.features.value_or(""),
+  return fmt::format("Features: {} ({}).\n{}{}\n{}\n", result.features.value_or(""),
                      with_commas(result.dimensions), table(score_rows(result, "the set")),
                      result.classes.empty()
                          ? ""
-                         : "\nBy class, with real images' scores in brackets:\n" + table(rows));
+                         : "\nBy class, with real images' scores in brackets:\n" + table(rows),
+                     result.verdict);
 }
 
 std::string text_of(const CoverageResult& result, const MeasureCoverageOptions& options) {
@@ -258,15 +265,22 @@ std::string text_of(const TrainResult& result) {
   for (const auto& [name, before, after] : result.targets)
     text += fmt::format("{} misses the asked class on {} of samples, against {} before tuning.\n",
                         name, percent(after, 1), percent(before, 1));
+  if (result.editor)
+    text += fmt::format(
+        "The editor changes a pixel by {} on average. Two edits of one image differ by {:.1f} "
+        "times that.\n",
+        percent(result.editor->change, 1), result.editor->latent_effect);
   const RefereeInfo& referee = result.referee;
-  text += fmt::format(
-      "The referee labels {} of {} held-out images rightly. It accepts {}, and is right on {} of "
-      "those.\n",
-      percent(referee.accuracy), with_commas(referee.held_out_images), percent(referee.accepted, 1),
-      percent(referee.accepted_accuracy));
-  return result.grid ? text + fmt::format("Wrote {} and {} in {}.\n", result.output.native(),
-                                          result.grid->native(), duration(result.seconds))
-                     : text;
+  if (referee.held_out_images > 0)
+    text += fmt::format(
+        "The referee labels {} of {} held-out images rightly. It accepts {}, and is right on {} of "
+        "those.\n",
+        percent(referee.accuracy), with_commas(referee.held_out_images),
+        percent(referee.accepted, 1), percent(referee.accepted_accuracy));
+  if (!result.grid && !result.editor) return text;
+  return text + fmt::format("Wrote {}{} in {}.\n", result.output.native(),
+                            result.grid ? " and " + result.grid->native() : "",
+                            duration(result.seconds));
 }
 
 std::string text_of(const SampleResult& result) {

@@ -20,5 +20,11 @@ foreach(line IN LISTS lines)
     list(APPEND libraries ${more})
   endif()
 endforeach()
-file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/faultline" FOLLOW_SYMLINK_CHAIN
-  MESSAGE_NEVER)
+# Each is copied under the one name that it is loaded by, since a wheel holds no links.
+set(bundle "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/faultline")
+file(MAKE_DIRECTORY "${bundle}")
+foreach(library IN LISTS libraries)
+  get_filename_component(name "${library}" NAME)
+  file(REMOVE "${bundle}/${name}")
+  file(COPY_FILE "${library}" "${bundle}/${name}")
+endforeach()

@@ -8,7 +8,7 @@ endforeach()
 
 # The public headers need only the standard library. They are installed side by side in faultline/.
 foreach(header core/budget core/context core/error core/funnel core/monitor core/path engine/engine
-    engine/figures engine/options engine/results engine/weaknesses apps/faultline)
+    engine/decisions engine/figures engine/options engine/results engine/weaknesses apps/faultline)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header}.hpp)
   cmake_path(GET header FILENAME name)
   file(READ ${header}.hpp text)
@@ -25,6 +25,8 @@ install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/faultline)
 install(DIRECTORY docs DESTINATION share/doc/faultline)
 install(CODE "set(program \"$<TARGET_FILE:faultline>\")")
 install(SCRIPT cmake/bundle.cmake)
+install(CODE "set(headers \"${EIGEN3_INCLUDE_DIR}/Eigen/Core;${Boost_INCLUDE_DIRS}/boost/version.hpp\")")
+install(SCRIPT cmake/licences.cmake)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(faultline-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -12,6 +12,7 @@ namespace {
 
 /// Past these, an edit has no meaning or no bound on its cost.
 float greatest_limit(const EditRange& side) {
+  if (!side.own.empty()) return 100;
   switch (side.edit) {
     case Edit::rotate: return 180;
     case Edit::exposure: return 8;
@@ -28,13 +29,27 @@ InputError unknown_edit(const std::string& word) {
   for (std::size_t edit = 0; edit < kEditCount; ++edit)
     names[edit] = names_of(static_cast<Edit>(edit)).name;
   return {"--edits", "there is no edit " + quote(word),
-          fmt::format("Give all, none, or some of: {}.", fmt::join(names, ", "))};
+          fmt::format("Give all, none, or some of: {}, learned.", fmt::join(names, ", "))};
 }
 
 }  // namespace
 
-std::string_view EditRange::words() const {
-  return limit < 0 ? names_of(edit).less : names_of(edit).more;
+std::string EditRange::words() const {
+  if (!own.empty()) return "changed by " + own;
+  return std::string(limit < 0 ? names_of(edit).less : names_of(edit).more);
+}
+
+float EditRange::share_in(const Edits& edits) const {
+  if (own.empty()) return std::max(0.0F, edits[edit] / limit);
+  return edits.own.contains(own) ? edits.own.at(own) / limit : 0;
+}
+
+void EditRange::set_share(float share, Edits& edits) const {
+  if (own.empty()) {
+    edits[edit] = share * limit;
+  } else if (share > 0) {
+    edits.own[own] = share * limit;
+  }
 }
 
 EditRanges usual_ranges(ImageShape shape) {
@@ -69,6 +84,7 @@ EditRanges usual_ranges(ImageShape shape) {
   std::erase_if(ranges, [&](const EditRange& range) {
     return is_grey && (range.edit == saturation || range.edit == warmth);
   });
+  for (const OwnEdit& edit : own_edits()) ranges.push_back({.limit = 100, .own = edit.name});
   return ranges;
 }
 
@@ -92,7 +108,16 @@ EditRanges sides_named(std::string_view word) {
         sides.push_back(side);
     }
   }
+  for (const OwnEdit& edit : own_edits()) {
+    if (is_one_of(lower(word), {edit.name, edit.name + "+"}))
+      sides.push_back({.limit = 1, .own = edit.name});
+  }
   return sides;
+}
+
+bool allows_learned_edits(const std::string& list) {
+  const std::vector<std::string> items = split(lower(list), ",");
+  return std::ranges::count(items, kLearnedEdit) > 0 || items == std::vector<std::string>{"all"};
 }
 
 EditRanges chosen_ranges(const EditRanges& usual, const std::string& list) {
@@ -100,7 +125,7 @@ EditRanges chosen_ranges(const EditRanges& usual, const std::string& list) {
   for (EditRange& range : chosen) range.limit = 0;
   for (const std::string& item : split(list, ",")) {
     if (lower(item) == "all") chosen = usual;
-    if (is_one_of(lower(item), {"all", "none"})) continue;
+    if (is_one_of(lower(item), {"all", "none", kLearnedEdit, "learned=0"})) continue;
     const std::size_t equals = item.find('=');
     const std::string word(trim(item.substr(0, equals)));
     if (sides_named(word).empty()) throw unknown_edit(word);
@@ -111,16 +136,17 @@ EditRanges chosen_ranges(const EditRanges& usual, const std::string& list) {
         if (*limit < 0 || *limit > greatest_limit(side))
           throw InputError("--edits", quote(item) + " gives no limit that it can have",
                            fmt::format("Give a number from 0 to {}, without its unit ({}).",
-                                       greatest_limit(side), names_of(side.edit).unit));
+                                       greatest_limit(side), side.unit()));
       }
       for (std::size_t i = 0; i < usual.size(); ++i) {
-        if (usual[i].edit == side.edit && std::signbit(usual[i].limit) == std::signbit(side.limit))
+        if (usual[i].name() == side.name() &&
+            std::signbit(usual[i].limit) == std::signbit(side.limit))
           chosen[i].limit = limit ? static_cast<float>(*limit) * side.limit : usual[i].limit;
       }
     }
   }
   std::erase_if(chosen, [](const EditRange& range) { return range.limit == 0; });
-  if (chosen.empty() && lower(trim(list)) != "none")
+  if (chosen.empty() && lower(trim(list)) != "none" && !allows_learned_edits(list))
     throw InputError("--edits", "it leaves no edit that suits these images",
                      "To start from every edit, begin with all, as in all,rotate=0. For no edits, "
                      "give none.");

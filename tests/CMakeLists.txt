@@ -59,4 +59,8 @@ if(FAULTLINE_PYTHON)
       COMMAND ${FAULTLINE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference/cached.py ${kind} ${references})
     set_tests_properties(make_${kind} PROPERTIES FIXTURES_SETUP references)
   endforeach()
+  add_test(NAME "python: the package" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${FAULTLINE_PYTHON} -m pytest -q -p no:cacheprovider tests/python)
+  set_tests_properties("python: the package" PROPERTIES ENVIRONMENT
+    "FAULTLINE_PROGRAM=$<TARGET_FILE:faultline>;FAULTLINE_SHARED=${FAULTLINE_SHARED};PYTHONPATH=${PROJECT_SOURCE_DIR}/python")
 endif()

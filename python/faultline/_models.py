@@ -1,0 +1,135 @@
+"""Turns a model in memory into a file that the engine reads, or a function that it calls."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from faultline import _tflite
+from faultline._engine import InputError, Subject
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model, with what cannot be told from it.
+
+    `size` is the height and width that it takes. `card` has further keys of a model card, such as
+    `{"mean": [0.5, 0.5, 0.5], "shorter_side": 256}`. `processor` is a transformers image processor.
+    """
+
+    model: "ModelLike"
+    name: str | None = None
+    size: int | tuple[int, int] | None = None
+    card: dict[str, object] = field(default_factory=dict)
+    processor: Any = None
+
+    @property
+    def sides(self) -> tuple[int, int] | None:
+        return (self.size, self.size) if isinstance(self.size, int) else self.size
+
+
+# Torch modules and Keras models are callables.
+ModelLike: TypeAlias = str | os.PathLike[str] | Model | Callable[..., Any]
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing a library that the user has not."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+class Models:
+    """The models of one call. Their files go into `folder`, so that a run replays later."""
+
+    def __init__(self, folder: Path, image_shape: tuple[int, ...] | None) -> None:
+        self.folder = folder
+        self.image_shape = image_shape  # The data's height, width and channels, if known.
+        self.subjects: list[Subject] = []
+
+    def words(self, models: Sequence[ModelLike]) -> list[str]:
+        stated = [one if isinstance(one, Model) else Model(one) for one in models]
+        names = [re.sub(r"[^\w.+-]", "_", one.name or self.name_of(one.model)) for one in stated]
+        return [
+            self.word(one, f"{name}-{place + 1}" if names.count(name) > 1 else name)
+            for place, (one, name) in enumerate(zip(stated, names, strict=True))
+        ]
+
+    @staticmethod
+    def name_of(model: Any) -> str:
+        if isinstance(model, str | os.PathLike):
+            return Path(model).stem
+        timm_name = getattr(model, "pretrained_cfg", {}).get("architecture")
+        return str(timm_name or getattr(model, "__name__", type(model).__name__)).strip("<>")
+
+    def word(self, stated: Model, name: str) -> str:
+        path = self.path_of(stated, name)
+        keys = {"resize": "{}x{}".format(*stated.sides)} if stated.sides else {}
+        for key, value in stated.card.items():
+            keys[key] = (
+                ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            )
+        if not keys and not (stated.name and isinstance(stated.model, str | os.PathLike)):
+            return path
+        keys["path"] = path if path.startswith("hf:") else os.path.abspath(path)
+        text = "".join(f"{key} = {value}\n" for key, value in keys.items())
+        return str(self.store({f"{name}.ini": text.encode()}) / f"{name}.ini")
+
+    def path_of(self, stated: Model, name: str) -> str:
+        model = stated.model
+        if isinstance(model, str | os.PathLike):
+            path = os.fspath(model)
+            is_new = all(one.name != path for one in self.subjects)
+            if path.lower().endswith(".tflite") and os.path.isfile(path) and is_new:
+                self.subjects.append(_tflite.subject(Path(path)))
+            return os.path.join(".", path) if path.startswith("-") else path
+        # With PyTorch as its backend, a Keras model is a torch module too.
+        if is_instance(model, "keras", "Model"):
+            return self.save_keras(model, name)
+        if is_instance(model, "torch.nn", "Module"):
+            return self.save_torch(stated, name)
+        if not callable(model):
+            raise InputError(
+                f"{name}: a {type(model).__name__} is no model.\n"
+                "Give a path, a torch module, a Keras model, or a function from images to scores."
+            )
+        self.subjects.append(Subject(str(self.folder / name), model))
+        return self.subjects[-1].name
+
+    def store(self, files: dict[str, bytes], identity: bytes | None = None) -> Path:
+        """A folder that is named by its contents, so no call replaces another's model."""
+        digest = hashlib.sha256(repr(list(files)).encode() + (identity or b"".join(files.values())))
+        folder = self.folder / digest.hexdigest()[:16]
+        if not folder.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            staging = Path(tempfile.mkdtemp(dir=self.folder))
+            for name, contents in files.items():
+                (staging / name).write_bytes(contents)
+            shutil.move(staging, folder)
+        return folder
+
+    def save_keras(self, model: Any, name: str) -> str:
+        file = f"{name}.keras"
+        with tempfile.TemporaryDirectory() as scratch:
+            model.save(Path(scratch, file))
+            contents = Path(scratch, file).read_bytes()
+        # The file holds the time, but a resumed run must find the same one.
+        identity = model.to_json().encode() + b"".join(w.tobytes() for w in model.get_weights())
+        return str(self.store({file: contents}, identity) / file)
+
+    def save_torch(self, stated: Model, name: str) -> str:
+        from faultline import _torch
+
+        network = _torch.Network(stated, name, self.image_shape)
+        files = {file: json.dumps(keys).encode() for file, keys in network.settings.items()}
+        identity = b"".join(files.values()) + network.identity()
+        if (script := network.traced()) is not None:
+            return str(self.store({**files, f"{name}.pt": script}, identity) / f"{name}.pt")
+        path = str(self.store(files, identity) / name)
+        self.subjects.append(Subject(path, network.scores, network.sample))
+        return path
