@@ -8,6 +8,8 @@ namespace {
 constexpr double kRacingShare = 0.8;
 /// Between two trainings of one recipe, one way's drop is often so many times the other's.
 constexpr double kTimesOpposite = 2;
+/// Like a named condition, an edit is needless when this share of the drop is there without it.
+constexpr double kDropWithoutEdit = 0.5;
 /// A named weakness explains a learned one when it has this share of its drop.
 constexpr double kExplainingDrop = 0.8;
 /// A weakness of one class stands beside one of all when its drop is so many times as large.
@@ -65,11 +67,10 @@ LearnedWeaknesses find_learned_weaknesses(Trials& trials, const gan::Editor& edi
   std::vector<ConfirmedClaim> passed;
   for (ConfirmedClaim& claim : found.measured) {
     // An aimed GAN finds some gap between any two models, so only the surplus is a weakness.
-    const double usual = claim.least_drop;
-    claim.least_drop = usual + kTimesOpposite * opposite_drop(claim, found.measured);
-    if (claim.interval.low <= claim.least_drop) continue;
-    claim.least_drop = std::max(claim.least_drop, usual + unedited_drop(trials, claim));
-    if (claim.interval.low > claim.least_drop) passed.push_back(claim);
+    claim.least_drop += kTimesOpposite * opposite_drop(claim, found.measured);
+    if (claim.interval.low > claim.least_drop &&
+        unedited_drop(trials, claim) < kDropWithoutEdit * claim.counts.drop())
+      passed.push_back(claim);
   }
   std::ranges::stable_sort(passed, std::greater{}, [](const ConfirmedClaim& claim) {
     return std::pair(claim.rule.classes.empty(), claim.counts.drop());
