@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+
 #include "core/limits.hpp"
 
 namespace faultline::data {

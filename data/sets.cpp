@@ -2,11 +2,11 @@
 
 #include <zlib.h>
 
-#include <unordered_set>
-
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <unordered_set>
+
 #include "data/duplicates.hpp"
 #include "data/transforms.hpp"
 

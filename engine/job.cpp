@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cmath>
+
 #include "core/parallel.hpp"
 #include "core/quota.hpp"
 #include "core/ranks.hpp"

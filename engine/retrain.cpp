@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+
 #include "core/lock.hpp"
 #include "core/random.hpp"
 #include "data/dataset.hpp"
@@ -203,8 +204,7 @@ class Retraining {
     if (!dataset().has_unseen_split())
       job_.warn(
           "The data has no test split, so at least a fifth of it is set aside. The original may "
-          "have been "
-          "trained on those images, which flatters it.");
+          "have been trained on those images, which flatters it.");
     measuring_ = material_.take_measuring(random_.fork("test"));
     real_.training = std::exchange(material_.training, {});
     const auto given = dataset().splits.find(data::Split::validation);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "engine/figures.hpp"
 
 namespace faultline {

@@ -3,9 +3,9 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
-#include <ATen/ops/stack.h>
 #include "gan/generator.hpp"
 #include "oracle/training/layers.hpp"
 

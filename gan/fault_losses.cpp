@@ -5,6 +5,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <functional>
+
 #include "data/transforms.hpp"
 #include "oracle/scores/probabilities.hpp"
 

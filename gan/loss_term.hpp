@@ -1,11 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "gan/targets.hpp"
 #include "oracle/graph/torch_graph.hpp"
 

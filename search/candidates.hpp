@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "gan/generator.hpp"
 #include "search/evaluator.hpp"
 

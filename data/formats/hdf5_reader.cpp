@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
-#include <bit>
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"

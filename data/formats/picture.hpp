@@ -1,10 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 #include <string_view>
 
-#include <atomic>
 #include "data/images.hpp"
 
 namespace faultline::data {

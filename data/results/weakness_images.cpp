@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
-
 #include <utility>
+
 #include "core/error.hpp"
 #include "data/edit_ranges.hpp"
 #include "data/formats/hdf5.hpp"

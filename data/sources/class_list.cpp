@@ -1,6 +1,7 @@
 #include "data/sources/class_list.hpp"
 
 #include <map>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"

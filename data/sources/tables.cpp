@@ -2,10 +2,10 @@
 
 #include <cmath>
 #include <cstring>
-#include <set>
-
 #include <numeric>
 #include <ranges>
+#include <set>
+
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"

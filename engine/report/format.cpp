@@ -1,10 +1,10 @@
 #include "engine/report/format.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
-#include <fmt/ranges.h>
 #include "core/text.hpp"
 
 namespace faultline {

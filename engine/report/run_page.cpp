@@ -1,8 +1,8 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-
 #include <map>
+
 #include "core/files.hpp"
 #include "core/matrix.hpp"
 #include "core/text.hpp"

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <numeric>
-
 #include <ranges>
+
 #include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "data/sets.hpp"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
-#include <map>
 #include "core/limits.hpp"
 #include "data/imagenet.hpp"
 #include "data/transforms.hpp"

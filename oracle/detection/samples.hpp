@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include <functional>
 #include "data/dataset.hpp"
 #include "oracle/models/network.hpp"
 #include "oracle/models/preprocessing.hpp"

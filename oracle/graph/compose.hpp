@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include <functional>
 #include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <ATen/ops/from_blob.h>
 #include <dlfcn.h>
 #include <torch/version.h>
 
 #include <filesystem>
 
-#include <ATen/ops/from_blob.h>
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "oracle/graph/batch_queue.hpp"

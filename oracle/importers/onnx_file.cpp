@@ -1,14 +1,14 @@
 #include "oracle/importers/onnx_file.hpp"
 
 #include <onnx/onnx_pb.h>
+#include <onnx/shape_inference/implementation.h>
 
 #include <cstring>
 #include <fstream>
 #include <functional>
 #include <map>
-
-#include <onnx/shape_inference/implementation.h>
 #include <numeric>
+
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"

@@ -8,8 +8,8 @@
 #include <limits>
 #include <map>
 #include <numeric>
-
 #include <utility>
+
 #include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
 

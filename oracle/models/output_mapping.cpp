@@ -1,6 +1,7 @@
 #include "oracle/models/output_mapping.hpp"
 
 #include <algorithm>
+
 #include "oracle/graph/compose.hpp"
 #include "oracle/scores/probabilities.hpp"
 

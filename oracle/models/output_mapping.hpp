@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 #include <vector>
+
 #include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "data/formats/hdf5.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/models/classifier.hpp"

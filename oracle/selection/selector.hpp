@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string_view>
 
-#include <memory>
 #include "oracle/models/classifier.hpp"
 #include "oracle/referee/backbone.hpp"
 #include "oracle/selection/forest.hpp"

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/from_blob.h>
 #include <c10/core/GradMode.h>
+
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+
 #include <string>
 #include <vector>
+
 #include "data/journal.hpp"
 #include "oracle/graph/graph.hpp"
 

@@ -1,6 +1,7 @@
 #include "search/fuzzers/fuzzer.hpp"
 
 #include <numeric>
+
 #include "search/candidates.hpp"
 
 namespace faultline::search {

@@ -1,9 +1,9 @@
 #include "search/weaknesses/mining.hpp"
 
-#include <opencv2/core.hpp>
-
 #include <cmath>
 #include <map>
+#include <opencv2/core.hpp>
+
 #include "core/rank_rows.hpp"
 
 namespace faultline::search {

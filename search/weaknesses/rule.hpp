@@ -1,11 +1,11 @@
 #pragma once
 
 #include <compare>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <memory>
 #include "core/random.hpp"
 #include "data/edit_ranges.hpp"
 #include "data/images.hpp"

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <deque>
 #include <map>
-
 #include <utility>
+
 #include "core/text.hpp"
 #include "oracle/scores/flips.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include <span>
 #include "oracle/scores/intervals.hpp"
 #include "search/weaknesses/proposer.hpp"
 #include "search/weaknesses/trials.hpp"

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+
 #include "data/dataset.hpp"
 #include "data/formats/picture.hpp"
 #include "tests/support.hpp"
