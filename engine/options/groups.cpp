@@ -250,7 +250,7 @@ Options method_options(MethodOptions& method) {
                      &method.population,
                      "N",
                      "Size of each population of an evolving method.",
-                     {1, 5000}},
+                     {1, 10000}},
                     pose_option(method.pose),
                     {"black-box", &method.black_box, "",
                      "Use no gradients: do not tune the generator for the models."}};

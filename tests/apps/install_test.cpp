@@ -103,7 +103,7 @@ TEST_CASE("--device cuda gives the CPU's answers") {
     CHECK(faultline({"replay", run}).status == 0);
   } else {
     CHECK(reply.status == 2);
-    CHECK_HAS(reply.err, "./run --cuda build");
+    CHECK_HAS(reply.err, "./run --torch PYTHON build");
     skip("there is no GPU, or this build cannot use one");
   }
 }

@@ -94,7 +94,8 @@ def activations():
     names = """celu exponential glu hard_shrink hard_tanh log_sigmoid soft_shrink sparse_plus
         sparse_sigmoid sparsemax squareplus tanh_shrink""".split()
     parts = [layers.Dense(4, activation=name)(image * 4 - 2) for name in names]
-    return keras.Model(image, layers.Dense(3)(layers.Concatenate()(parts)))
+    # Keras misjudges the width of glu, so no Dense can follow. This mixes all into the first.
+    return keras.Model(image, layers.Softmax()(layers.Concatenate()(parts)))
 
 
 def application(build, **options):
