@@ -21,6 +21,7 @@ namespace {
 
 /// The fewest numbers in a cell that holds a whole image.
 constexpr std::size_t kFewestPackedPixels = 16;
+constexpr std::size_t kWideTable = 50;
 
 /// Stays one byte a value for as long as the values allow.
 void append_value(Array& array, double value) {
@@ -198,18 +199,25 @@ bool is_header(const CsvRow& row) {
          (row.size() > 8 && counting + 3 >= row.size());
 }
 
-/// A table of pictures is narrow, unless it names their files.
-std::size_t picture_column(const CsvRow& header, const CsvRow& row) {
+/// A table of pictures names their files, or is narrow and has no image among its numbers.
+std::size_t picture_column(const CsvRow& header, const CsvRow& row, const LoadOptions& options) {
   const auto named =
       std::ranges::find_if(row, [](const std::string& cell) { return is_picture(cell); });
   if (named != row.end()) return named - row.begin();
-  const auto is_mark = [](const std::string& cell) { return parse_cell(cell).value_or(0) <= 1; };
-  const bool is_narrow =
-      row.size() <= 4 ||
-      (row.size() < 50 && std::ranges::all_of(row | std::views::drop(1), is_mark) &&
-       std::ranges::count_if(
-           header, [](const auto& name) { return lower(name).starts_with("pixel"); }) == 0);
-  return is_narrow && packed_column(row) == kNoColumn ? path_column(header) : kNoColumn;
+  const std::size_t path = path_column(header);
+  const std::size_t label = label_column(header);
+  const auto heads_pixel = [](const std::string& name) { return lower(name).starts_with("pixel"); };
+  if (row.size() >= kWideTable || packed_column(row) != kNoColumn ||
+      std::ranges::any_of(header, heads_pixel))
+    return kNoColumn;
+  std::vector<double> numbers;
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    if (const auto number = parse_cell(row[column]); number && column != path && column != label)
+      numbers.push_back(*number);
+  }
+  const bool marks_classes =
+      label == kNoColumn && std::ranges::all_of(numbers, [](double value) { return value <= 1; });
+  return is_image_size(numbers.size(), options) && !marks_classes ? kNoColumn : path;
 }
 
 void read_json_table(std::unique_ptr<Stream> stream, const Path& path, Split split,
@@ -241,7 +249,7 @@ void read_table(std::unique_ptr<Stream> stream, const Path& path, const LoadOpti
       header = row;
       continue;
     }
-    const std::size_t path_at = picture_column(header, row);
+    const std::size_t path_at = picture_column(header, row, options);
     if (path_at == kNoColumn)
       return read_pixel_rows(csv, header, row, split, options, tables.pixels);
     std::vector<PlacedRow> rows{{row, csv.place()}};

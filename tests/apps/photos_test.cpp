@@ -135,9 +135,10 @@ TEST_CASE("photographs get findings that are named edits of their files, with no
   succeeded({"replay", run});
   succeeded({"review", run});
   succeeded({"export", run, "-o", scratch() / "set.npz"});
-  CHECK_HAS(refusal({"retrain", photo_model(2), "--data", data, "--add", run, "-o",
-                     scratch() / "m.onnx"}),
-            "--split train");
+  const Json repair = succeeded({"retrain", photo_model(2), "--data", data, "--add", run, "--steps",
+                                 "10", "--queries", "0", "-o", scratch() / "m.onnx"});
+  // The findings come from the images that measure the repair, so only their edits are used.
+  CHECK((repair["findings"]["given"] == 0 && repair["findings"]["drawn"] > 0));
 
   const Json longer =
       isolated(photo_diff(data, run, {"--queries", "900", "--resume", "--json"}), home).json();

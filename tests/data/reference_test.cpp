@@ -42,7 +42,9 @@ TEST_CASE("JPEG photos of mixed sizes and turns come out as Pillow has them") {
   REQUIRE(dataset.shape() == data::ImageShape{40, 24, 3});
   CHECK(std::ranges::equal(dataset.training().images.pixels, expected,
                            [](int a, int b) { return std::abs(a - b) <= 2; }));
-  CHECK(dataset.notes == std::vector<std::string>{"3 of 12 pictures were scaled to 40x24."});
+  REQUIRE(dataset.notes.size() == 2);
+  CHECK_HAS(dataset.notes[0], "turned as their EXIF tags say");
+  CHECK(dataset.notes[1] == "3 of 12 pictures were scaled to 40x24.");
 }
 
 TEST_CASE("CIFAR's binary batches load with their splits and names") {

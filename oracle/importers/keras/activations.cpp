@@ -23,17 +23,22 @@ Value glu(Graph& g, Value x) {
   return g.combine(Op::multiply, sliced(g, x, last_axis(g, x), 0, half, 1), gate);
 }
 
-/// The graph cannot sort, so the threshold is found by Newton's method, which reaches it in a few
-/// steps.
+/// As Keras has it: its threshold adds up the running sums of the sorted values that count, where
+/// the paper's adds up the values. The graph cannot sort, so each pair is compared.
 Value sparsemax(Graph& g, Value x) {
   const Shape axis{last_axis(g, x)};
-  Value above = g.affine(g.combine(Op::subtract, x, reduced(g, Op::max, x, axis, true)), 1, 1);
-  for (int step = 0; step < 16; ++step) {
-    const Value excess = g.affine(summed(g, g.apply(Op::relu, above), axis, true), 1, -1);
-    above = g.combine(Op::subtract, above,
-                      g.combine(Op::divide, excess, summed(g, is_positive(g, above), axis, true)));
-  }
-  return g.apply(Op::relu, above);
+  const auto sum = [&](Value value) { return summed(g, value, axis, true); };
+  Shape column = g.shape(x);
+  Shape row = column;
+  column.push_back(1);
+  row.insert(row.end() - 1, 1);
+  const Value gaps = g.combine(Op::subtract, g.reshape(x, row), g.reshape(x, column));
+  const Value behind = summed(g, g.apply(Op::relu, gaps), {axis[0] + 1}, false);
+  const Value counts = is_positive(g, g.affine(behind, -1, 1));
+  const Value count = sum(counts);
+  const Value terms = g.combine(Op::add, g.combine(Op::multiply, x, g.affine(count, 1, 1)), behind);
+  const Value excess = g.affine(sum(g.combine(Op::multiply, counts, terms)), 0.5F, -1);
+  return g.apply(Op::relu, g.combine(Op::subtract, x, g.combine(Op::divide, excess, count)));
 }
 
 const std::map<std::string, Activation>& along_last_axis() {
