@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -42,6 +41,11 @@ def faulty(original):
 def engines():
     """This process's children."""
     return Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+
+
+def is_running(process):
+    """One that has ended has no program, even before it is reaped."""
+    return Path(f"/proc/{process}/exe").exists()
 
 
 def test_an_own_edit_is_searched_named_and_measured_again(garments, original, faulty):
@@ -132,13 +136,19 @@ def test_the_engine_ends_when_python_is_killed():
     search.update(queries=10**8, edit_queries=0, checkpoint="0.2s", output="run")
     script = f"import faultline; faultline.diff({str(ORIGINAL)!r}, {str(PRUNED)!r}, **{search})"
     with subprocess.Popen([sys.executable, "-c", script]) as python:
-        while not Path("run/summary.json").exists():
-            assert python.poll() is None
-            time.sleep(0.1)
-        (engine,) = Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text().split()
-        handle = os.pidfd_open(int(engine))
-        python.kill()
-    assert select.select([handle], [], [], 120)[0]
+        try:
+            while not Path("run/summary.json").exists():
+                assert python.poll() is None
+                time.sleep(0.1)
+            (engine,) = Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text().split()
+            assert is_running(engine)
+        finally:
+            python.kill()
+    deadline = time.monotonic() + 120
+    while is_running(engine):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert faultline.open_run("run").json["interrupted"]
 
 
 def test_the_example():
