@@ -14,6 +14,8 @@ namespace faultline::apps {
 
 namespace {
 
+constexpr std::size_t kMostModelsInPairs = 6;
+
 std::string path_line(const char* title, const std::optional<Path>& path) {
   return path ? fmt::format("{}: {}\n", title, path->native()) : "";
 }
@@ -195,7 +197,11 @@ std::string text_of(const CheckResult& result, const CheckOptions& options) {
                                  data::ImageShape{height, width, channels}.describe(),
                                  result.data.class_names.size(), result.data.split);
   for (const ModelInfo& model : result.models) text += "\n" + model_text(model);
-  for (const FlipCounts& flips : result.flips) text += "\n" + flips_sentence(result, flips) + "\n";
+  const bool has_few = result.models.size() <= kMostModelsInPairs;
+  for (const FlipCounts& flips : result.flips) {
+    if (has_few || flips.first == 0) text += "\n" + flips_sentence(result, flips) + "\n";
+  }
+  if (!has_few) text += "\nThose are the pairs with the first model. --json has the others.\n";
   return text;
 }
 

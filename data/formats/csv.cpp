@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::size_t kPreviewRows = 40;
 
-/// Splits a record, without the empty cells at its end.
-void split_cells(std::string_view text, char delimiter, CsvRow& cells) {
+/// Splits a record, without the empty cells at its end. Returns the number of cells with them.
+std::size_t split_cells(std::string_view text, char delimiter, CsvRow& cells) {
   cells.clear();
   for (std::size_t at = 0; at <= text.size(); ++at) {
     std::string cell;
@@ -33,7 +33,9 @@ void split_cells(std::string_view text, char delimiter, CsvRow& cells) {
     cell += text.substr(start, at - start);
     cells.emplace_back(trim(cell));
   }
+  const std::size_t written = cells.size();
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return written;
 }
 
 /// True when the text ends inside a cell that began with a quote.
@@ -119,6 +121,11 @@ void CsvReader::find_table() {
                      cells.size() <= std::max<std::size_t>(2, end_column_ / 4);
   };
   while (is_title(preview_.front())) preview_.pop_front();
+  // Under a header, the last columns may be empty.
+  split_cells(preview_.front().text, delimiter_, cells);
+  if (const std::size_t headed = cells.size();
+      headed > end_column_ && split_cells(preview_.back().text, delimiter_, cells) >= headed)
+    end_column_ = headed;
   first_column_ = end_column_;
   for (const Record& record : preview_) {
     split_cells(record.text, delimiter_, cells);
@@ -131,6 +138,7 @@ void CsvReader::find_table() {
 
 bool CsvReader::next(CsvRow& row) {
   Record record;
+  std::size_t written = 0;
   do {
     if (!preview_.empty()) {
       record = std::move(preview_.front());
@@ -138,10 +146,10 @@ bool CsvReader::next(CsvRow& row) {
     } else if (!next_record(record)) {
       return false;
     }
-    split_cells(record.text, delimiter_, row);
+    written = split_cells(record.text, delimiter_, row);
   } while (row.empty());
   place_ = record.place;
-  if (pads_rows_ && row.size() < end_column_) row.resize(end_column_);
+  if ((pads_rows_ || written >= end_column_) && row.size() < end_column_) row.resize(end_column_);
   if (row.size() != end_column_) {
     throw InputError(
         place_,

@@ -9,6 +9,12 @@
 #include "core/text.hpp"
 
 namespace faultline::data {
+namespace {
+
+/// A line of short cells takes 64 times its size in memory.
+constexpr std::size_t kLongestLine = std::size_t{16} << 20;
+
+}  // namespace
 
 LineReader::LineReader(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {
   refill();
@@ -44,8 +50,8 @@ bool LineReader::next(std::string& line) {
     position_ += size + (ended ? 1 : 0);
     if (rest.substr(0, size).find('\0') != std::string::npos)
       throw InputError(place(), "this is not text", "Check that it is the file you meant.");
-    if (line.size() > limits::kTextBytes)
-      throw InputError(place(), "it is past the limit of 64 MiB for a line",
+    if (line.size() > kLongestLine)
+      throw InputError(place(), "it is past the limit of 16 MiB for a line",
                        "Give each image a line of its own.");
   }
   line = as_utf8(line);

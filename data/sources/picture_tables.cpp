@@ -1,5 +1,7 @@
 #include "data/sources/picture_tables.hpp"
 
+#include <utility>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/picture_reader.hpp"

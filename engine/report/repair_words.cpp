@@ -112,7 +112,7 @@ std::string verdict_of(const RetrainResult& result) {
 }
 
 std::string verdict_of(const SelectResult& result) {
-  const std::string text = recommendation(result);
+  std::string text = recommendation(result);
   if (!result.findings || !result.real) return text;
   const auto clause = [](const SelectorScores& scores) {
     return fmt::format("{}{} ({} against {})", scores.outcome == "no gain" ? "" : "a ",

@@ -89,7 +89,7 @@ std::vector<TestSet> Conditions::given_sets(const data::Dataset& dataset, Job& j
 }
 
 data::EditRanges Conditions::ranges(data::ImageShape shape) const {
-  const data::EditRanges usual = data::usual_ranges(shape);
+  data::EditRanges usual = data::usual_ranges(shape);
   if (expected_edits_.empty()) return usual;
   return data::chosen_ranges(usual, fmt::format("{}", fmt::join(expected_edits_, ",")));
 }

@@ -143,7 +143,7 @@ class LatentRace {
     std::vector<data::Edits> edits;
     for (const Racer& racer : racers) {
       const std::vector<std::size_t> own = source_rows(racer, size);
-      children.push_back(
+      children.emplace_back(
           children_of(racer.condition, size).cwiseMax(-kLatentBound).cwiseMin(kLatentBound));
       rows.insert(rows.end(), own.begin(), own.end());
       std::ranges::move(

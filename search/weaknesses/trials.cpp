@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
 #include "core/parallel.hpp"
 #include "core/rank_rows.hpp"

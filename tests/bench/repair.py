@@ -3,9 +3,21 @@
 usage: repair.py SHARED WORK [PART...], as for targets.py
 """
 
+import subprocess
 import time
 
-from common import AUDITED, GENERATORS, PAIRS, WORK, faultline, inputs_for, report, run_parts
+from common import (
+    AUDITED,
+    GENERATORS,
+    PAIRS,
+    PROGRAMS,
+    SHARED,
+    WORK,
+    faultline,
+    inputs_for,
+    report,
+    run_parts,
+)
 
 SELECTIONS = ("random", "be-st", "km-st", "deepgini")
 
@@ -25,6 +37,38 @@ def repair(rounds=2):
     report(f"repair {rounds}", seconds=round(time.perf_counter() - start), **result["findings"])
     for version in ("before", "control", "after"):
         report(version, **figures_of(result[version]))
+
+
+def planted(
+    data: str = "mnist", fault: str = "fault-4", seconds: str = "30", *controls: str
+) -> None:
+    """Repairs what a gate finds, and reports on the first weakness."""
+    folder, run = SHARED / "planted" / data, WORK / f"gate-{data}-{fault}"
+    model, common = folder / f"{fault}.onnx", ("--data", SHARED / "data" / data, "--force")
+    if not run.exists():
+        words = (
+            PROGRAMS / "faultline",
+            "gate",
+            folder / "reference.onnx",
+            model,
+            *common,
+            "-o",
+            run,
+        )
+        subprocess.run([*words, "--edits", "all,learned=0"], capture_output=True)
+    for control in controls or ("real", "edits"):
+        options = ("--add", run, "--time", f"{seconds}s", "--control", control)
+        result = faultline("retrain", model, *common, *options, "-o", f"{run}-{control}.onnx")
+        first, versions = result["weaknesses"][0], ("before", "control", "after")
+        report(
+            f"{data} {fault}, control {control}",
+            group=first["group"],
+            gap_closed=round(first["gap_closed"], 2),
+            weak=[round(first[version]["accuracy"], 3) for version in versions],
+            clean=[round(result[version]["clean"]["accuracy"], 4) for version in versions],
+            outcome=result["outcome"],
+            new_weaknesses=[one["text"] for one in result["new_weaknesses"]],
+        )
 
 
 def robot():
@@ -65,4 +109,4 @@ def selectors():
                 report(name, **{k: v["accuracy"] if isinstance(v, dict) else v for k, v in scores})
 
 
-run_parts(repair, robot, selectors)
+run_parts(repair, planted, robot, selectors)

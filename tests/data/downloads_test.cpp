@@ -66,6 +66,15 @@ TEST_CASE("the layouts of Kaggle, Roboflow and Hugging Face give their pictures 
   }
 }
 
+TEST_CASE("a table's last column may be empty, in all rows or in some") {
+  for (const char* table : {"file,label,note\n1.png,cat,\n2.png,dog,\n3.png,dog,",
+                            "file,label,note\n1.png,cat,\n2.png,dog,\n3.png,dog,dark",
+                            "file,label,note\n1.png,cat,\n2.png,dog,wet\n3.png,dog,dark"})
+    CHECK(listing_of(
+              downloaded({{"train.csv", table}, {"1.png", ""}, {"2.png", ""}, {"3.png", ""}})) ==
+          "train: 1 cat, 2 dog, 3 dog");
+}
+
 TEST_CASE("a table that can be read in two ways is refused with both") {
   const std::string twice = error_of([] {
     downloaded(
