@@ -18,8 +18,8 @@ namespace faultline::gan {
 namespace {
 
 constexpr int kThumbnailSide = 8;
-/// Each field's lowest frequencies begin with a latent value of their own, and this deviation.
-constexpr Index kLatentsPerField = 6;
+/// Each field's coarse waves begin with a latent value of their own, and this deviation.
+constexpr Index kLatentsPerField = kCoarseWaves;
 constexpr float kLatentDeviation = 0.35F;
 /// Adam moves all weights alike, so these scales make the parts with dense inputs learn slowly.
 constexpr float kLatentScale = 0.05F;
@@ -139,15 +139,15 @@ Editor::Editor(std::string onnx, EditorLayout layout, const std::string& name)
 }
 
 std::vector<data::LearnedEdit> Editor::edits(const data::ImageSet& sources, const Matrix& latents,
-                                             std::span<const int> aims,
-                                             const data::Fields& kept) const {
+                                             std::span<const int> aims, const data::Fields& kept,
+                                             Index waves) const {
   if (latents.rows() == 0) return {};
   const Matrix outputs = session_->run(layout_.input(sources, latents, aims))[0];
   std::vector<data::LearnedEdit> all;
   for (const auto output : outputs.rowwise()) {
     RowVector values = RowVector::Zero(data::kFieldValues);
     for (const Index field : kept) {
-      const RowVector heights = output.segment(field * data::kFieldArea, data::kFieldArea);
+      const RowVector heights = output.segment(field * data::kFieldArea, waves);
       const std::vector<std::size_t> highest =
           oracle::least_rows(-heights.cwiseAbs(), kWavesPerField);
       values.segment(field * data::kFieldArea, data::kFieldArea) =

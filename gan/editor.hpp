@@ -20,6 +20,8 @@ inline constexpr int kMostEditorClasses = 2000;
 /// A field is the tanh of a sum of cosine waves, of which only the highest few count. Edits of many
 /// waves are adversarial noise, on which any two models differ.
 inline constexpr int kWavesPerField = 5;
+/// A coarse edit has only the lowest waves: a level, slopes and bends.
+inline constexpr Index kCoarseWaves = 6;
 /// A row for each wave, the lowest frequency first.
 const Matrix& wave_basis();
 
@@ -45,11 +47,12 @@ class Editor {
   /// `name` is for messages.
   Editor(std::string onnx, EditorLayout layout, const std::string& name);
 
-  /// An edit for each source, in only the `kept` fields.
+  /// An edit for each source, in only the `kept` fields and the lowest `waves`.
   [[nodiscard]] std::vector<data::LearnedEdit> edits(const data::ImageSet& sources,
                                                      const Matrix& latents,
                                                      std::span<const int> aims,
-                                                     const data::Fields& kept) const;
+                                                     const data::Fields& kept,
+                                                     Index waves = data::kFieldArea) const;
   /// The sources after an edit from the prior, of each kind and aim in turn.
   [[nodiscard]] data::ImageSet sample(data::ImageSet sources, Random& random) const;
 

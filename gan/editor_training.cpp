@@ -24,7 +24,7 @@ constexpr float kFurtherKindChance = 0.25F;
 constexpr float kLinearRange = 1.5F;
 
 /// Edits a batch of real images. Each batch gets a few kinds of field, so that every kind learns to
-/// work alone, as a weakness needs it to.
+/// work alone, as a weakness needs it to. For the same reason, half of the edits are coarse.
 class ImageToEdit final : public GeneratorTask {
  public:
   /// The greatest value of a latent vector picks one of the `neurons`.
@@ -43,9 +43,13 @@ class ImageToEdit final : public GeneratorTask {
       targets.push_back({.model = aims[row] % std::max(1, models_),
                          .neuron = neurons_.empty() ? 0 : neurons_[pick % neurons_.size()]});
     }
+    Matrix kept = Matrix::Ones(count, data::kFieldArea);
+    kept.topRightCorner(count / 2, data::kFieldArea - kCoarseWaves).setZero();
+    const at::Tensor kept_waves = oracle::to_tensor(kept, {1, data::kFieldArea});
     const auto fields_for = [&](const Matrix& these) {
       const Matrix input = layout_.input(real.set, these, aims);
-      return fields_of(generator.forward(oracle::to_tensor(input, {input.cols()}))[0]);
+      return fields_of(
+          generator.forward(oracle::to_tensor(input, {input.cols()}))[0].mul(kept_waves));
     };
     const at::Tensor fields = fields_for(latents);
     GeneratedBatch batch(edited_by_fields(real.pixels, fields.tanh(), some_kinds(random)),

@@ -24,6 +24,8 @@ constexpr double kLatentBound = 4;
 constexpr Breeding kLatentBreeding{.crossover_index = 3, .mutation = 0.15, .mutation_index = 8};
 /// A field is left out when this share of the effect is there without it.
 constexpr double kEffectWithoutField = 0.9;
+/// Likewise the finer waves. They add a little against any model, and hide what the fault is.
+constexpr double kEffectWhenCoarse = 0.7;
 
 struct Racer {
   std::vector<int> classes;
@@ -76,7 +78,7 @@ class LatentRace {
     return racers;
   }
 
-  /// Without the fields that add little, so that its pictures show only what matters.
+  /// Without the waves and fields that add little, so that its pictures show only what matters.
   Claim claim_of(Racer racer, std::size_t queries) {
     LearnedCondition& condition = racer.condition;
     // One noisy trial chose each survivor, so what they have in common is the surer part.
@@ -84,12 +86,16 @@ class LatentRace {
       condition.latents =
           (condition.latents.rowwise() + condition.latents.colwise().mean()).eval() / 2;
     const std::vector<std::size_t> rows =
-        source_rows(racer, std::max(kSmallestGeneration, queries / (1 + condition.fields.size())));
+        source_rows(racer, std::max(kSmallestGeneration, queries / (2 + condition.fields.size())));
     const auto effect_of = [&](const LearnedCondition& tried) {
       Random same = random_.fork("trimming");
       return effects(rows, tried.draw(trials_.setup.images.select(rows), same)).mean();
     };
-    const double whole = condition.fields.size() > 1 ? effect_of(condition) : 0;
+    double whole = effect_of(condition);
+    LearnedCondition coarse = condition;
+    coarse.waves = gan::kCoarseWaves;
+    if (const double effect = effect_of(coarse); effect >= kEffectWhenCoarse * whole)
+      std::tie(condition, whole) = std::tie(coarse, effect);
     for (const int field : data::Fields(condition.fields.rbegin(), condition.fields.rend())) {
       LearnedCondition fewer = condition;
       std::erase(fewer.fields, field);

@@ -18,7 +18,7 @@ std::vector<data::Edits> LearnedCondition::paired(const data::ImageSet& sources,
   std::vector<int> aims(sources.count());
   for (int& one : aims) one = aim.value_or(static_cast<int>(random.below(gan::kAims)));
   std::vector<data::Edits> edits;
-  for (data::LearnedEdit& edit : editor.edits(sources, own, aims, fields))
+  for (data::LearnedEdit& edit : editor.edits(sources, own, aims, fields, waves))
     edits.push_back({.learned = std::move(edit)});
   return edits;
 }

@@ -20,6 +20,7 @@ struct LearnedCondition {
   std::optional<int> aim;  ///< Without it, either.
   data::Fields fields;
   Matrix latents;  ///< Without rows, those of the prior.
+  Index waves = data::kFieldArea;
 };
 
 }  // namespace faultline::search

@@ -21,7 +21,7 @@ Path hazy_gate(const Path& candidate, const Path& data) {
   return folder;
 }
 
-data::ImageSet in_haze(data::ImageSet set, float strength) {
+data::ImageSet in_haze(const data::ImageSet& set, float strength) {
   data::Edits haze;
   haze[data::Edit::haze] = strength;
   return {data::edited(set.images, std::vector(set.count(), haze)), set.labels};
