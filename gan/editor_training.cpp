@@ -137,7 +137,8 @@ TrainedEditor train_editor(const data::ImageSet& real, const std::vector<std::st
   data::TrainingProgress progress(options.budget, options.journal, monitor);
 
   const TargetNetworks networks = target_networks(targets.graphs, some, options.reduced_precision);
-  std::vector<WeightedTerm> terms{{"size", 0.2, term_of(size_loss)},
+  // With no error to pull against it, the full weight would leave edits too mild to matter.
+  std::vector<WeightedTerm> terms{{"size", networks.empty() ? 0.07 : 0.2, term_of(size_loss)},
                                   {"mode seeking", 0.2, term_of(mode_seeking_loss)}};
   std::vector<Index> neurons;
   if (!networks.empty()) terms.push_back({"error", 1, misclassification_loss(networks, 0)});

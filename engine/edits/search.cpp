@@ -30,9 +30,9 @@ namespace {
 constexpr double kReadingShare = 0.1;
 constexpr double kRefereeShare = 0.2;
 constexpr double kFirstLookShare = 0.06;
-constexpr double kMeasuringShare = 0.15;
+constexpr double kMeasuringShare = 0.1;
 constexpr double kLookAlikeShare = 0.12;
-constexpr double kEditWeaknessShare = 0.7;
+constexpr double kEditWeaknessShare = 0.9;
 constexpr double kLearnedShare = 0.7;
 /// Of the queries, where learned edits are still to come.
 constexpr std::int64_t kQueriesPerFirstLook = 5;

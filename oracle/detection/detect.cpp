@@ -113,7 +113,8 @@ std::vector<Attempt> attempts_in_place_of(Model& reference, std::vector<Attempt>
 /// A large model takes long to work out, so it is first tried as the twin of an earlier one.
 std::optional<std::vector<Attempt>> attempts_as_twin(const Model& earlier, const Attempt& fit,
                                                      Model& model, const data::Dataset& dataset) {
-  if (!is_large(fit.form) || model.network->facts.input != earlier.network->facts.input) return {};
+  const Shape& input = earlier.network->facts.input;  // TorchScript states none.
+  if (!is_large(fit.form) || (!input.empty() && model.network->facts.input != input)) return {};
   const std::optional<Scaling> scaling = scaling_in_place_of(earlier, fit.scaling, model);
   if (!scaling || model.card.scaling) return {};
   std::vector<Attempt> fits =

@@ -18,7 +18,7 @@ VARIANTS = {
     "named edits": ("--edits", "all,learned=0"),
     "random fields": (*LEARNED, "--without", "training", "--without", "evolution"),
     "untrained": (*LEARNED, "--without", "training"),
-    "black box": (*LEARNED, "--black-box"),
+    "black box": (*LEARNED, "--without", "gradients"),
     "no discriminator": (*LEARNED, "--without", "discriminator"),
     "no coverage": (*LEARNED, "--without", "coverage"),
     "no evolution": (*LEARNED, "--without", "evolution"),
