@@ -247,16 +247,17 @@ Options retrain_table(RetrainOptions& options) {
        "Budget of each fresh search; 0 for none (the run's, up to 50,000)."},
       {"generator", &options.generator, "gen.h5", "For the fresh searches (the run's)."},
       pose_option(options.pose)};
-  return joined({data_options(options.data),
-                 output_options(options.output, "new.onnx",
-                                "The new model. Its card and its report are put beside it."),
-                 resume_options(options.output),
-                 grouped("Repair", own),
-                 selection_options(options.selection),
-                 fitting_options(options.fitting, "3% of the mean size of the weights"),
-                 grouped("Search", searches),
-                 referee_options(options.referee),
-                 {seed_option(options.seed)}});
+  return joined(
+      {data_options(options.data),
+       output_options(options.output, "new.onnx",
+                      "The new model. Its card and its report are put beside it."),
+       resume_options(options.output),
+       grouped("Repair", own),
+       selection_options(options.selection),
+       fitting_options(options.fitting, "3% of the mean size of the weights, or less if deep"),
+       grouped("Search", searches),
+       referee_options(options.referee),
+       {seed_option(options.seed)}});
 }
 
 Options select_table(SelectOptions& options) {

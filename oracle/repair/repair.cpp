@@ -16,6 +16,7 @@ constexpr std::int64_t kMostRepeats = 20;
 /// As a share of the usual first weights, so that the answers hardly change.
 constexpr float kRevivedSize = 0.1F;
 constexpr std::size_t kProbeImages = 1000;
+constexpr double kShallowLayers = 5;
 
 double accuracy_on(const Session& session, const data::ImageSet& set) {
   if (set.count() == 0) return 0;
@@ -70,14 +71,18 @@ Graph with_dead_units_revived(Graph graph, data::ImageView images, Random random
 double usual_learning_rate(const Graph& graph) {
   double total = 0;
   double count = 0;
+  double layers = 0;
   for (const Node& node : graph.nodes()) {
     if (node.fixed || node.frozen || (node.op != Op::conv && node.op != Op::dense)) continue;
+    ++layers;
     for (const float weight : node.weights[0].values) {
       total += std::abs(weight);
       count += weight == 0 ? 0 : 1;
     }
   }
-  return std::clamp(0.03 * total / std::max(1.0, count), 1e-4, 5e-3);
+  // The layers' changes add up, so at a shallow network's rate a deep one forgets what it knew.
+  const double slowing = std::pow(kShallowLayers / std::max(kShallowLayers, layers), 1.5);
+  return std::clamp(0.03 * slowing * total / std::max(1.0, count), 1e-4, 5e-3);
 }
 
 Repaired repair(Graph graph, const TrainingSets& real, const TrainingSets& findings, double share,

@@ -1,6 +1,6 @@
 """Rank candidates of many recipes, and test the ranking under corruptions that Faultline lacks.
 
-usage: selection.py SHARED WORK
+usage: selection.py DATA WORK, where DATA is MNIST or Fashion-MNIST
 """
 
 import gzip
@@ -86,8 +86,8 @@ def agreement(scores: Sequence[float], truth: Sequence[float]) -> str:
     return f"{right:.0%} of pairs, Spearman {stats.spearmanr(scores, truth).statistic:.2f}"
 
 
-def main(shared: str, work: str) -> None:
-    data = Path(shared, "data/mnist")
+def main(folder: str, work: str) -> None:
+    data = Path(folder)
     Path(work).mkdir(parents=True, exist_ok=True)
     models = candidates(data, Path(work))
     images, labels = (

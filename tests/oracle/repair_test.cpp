@@ -3,6 +3,7 @@
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "oracle/gradients/attacks.hpp"
+#include "oracle/graph/compose.hpp"
 #include "oracle/repair/lineage.hpp"
 #include "oracle/repair/measures.hpp"
 #include "oracle/repair/repair.hpp"
@@ -164,6 +165,19 @@ TEST_CASE("a selector learns from the image which of two equally sure models to 
       right += top_class(chosen, row) == unseen.set.labels[row] ? 1 : 0;
     CHECK(right >= 87);
   }
+}
+
+TEST_CASE("the learning rate follows the size of the weights, and falls with depth") {
+  const auto rate_for = [](int layers) {
+    oracle::Graph graph({2});
+    oracle::Value top = oracle::Graph::kInput;
+    for (int layer = 0; layer < layers; ++layer)
+      top = oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {top}},
+                             oracle::Weight::filled({2, 2}, -0.1F), {});
+    return 1000 * oracle::usual_learning_rate(graph);
+  };
+  CHECK(rate_for(2) == Approx(3));
+  CHECK(rate_for(20) == Approx(3.0 / 8));
 }
 
 TEST_SUITE_END();
