@@ -45,8 +45,9 @@ std::optional<Split> SplitColumn::split_of(const std::string& value,
   }
   if (const auto number = parse_whole(value); number && numbers_are_splits)
     return kNumberedSplits.at(*number);
-  return is_one_of(value, {"holdout", "heldout", "eval", "evaluation"}) ? Split::test
-                                                                        : split_named(value);
+  return is_one_of(value, {"holdout", "heldout", "eval", "evaluation", "publictest", "privatetest"})
+             ? Split::test
+             : split_named(value);
 }
 
 std::map<std::string, Split> SplitColumn::splits(std::vector<std::string>& notes) const {

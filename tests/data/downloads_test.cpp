@@ -94,7 +94,7 @@ TEST_CASE("pixels may stand in one cell, or beside a column of text") {
   const std::string pixels = fmt::format("{}", fmt::join(std::vector(15, 200), " "));
   const data::Dataset packed =
       downloaded({{"faces.csv", "emotion,pixels,Usage\n0,7 " + pixels + ",Training\n1,8 " + pixels +
-                                    ",Training\n1,9 " + pixels + ",PrivateTest"}});
+                                    ",Training\n1,9 " + pixels + ",PRIVATETEST"}});
   CHECK(listing_of(packed) == "train: 7 0, 8 1; test: 9 1");
   CHECK(packed.shape() == data::ImageShape{4, 4, 1});
   const data::Dataset worded =
