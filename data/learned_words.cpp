@@ -2,6 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "data/learned_edit.hpp"
 
@@ -12,10 +14,11 @@ namespace {
 constexpr float kNamedStrength = 0.6F;
 /// A region is named when it holds this share of a field's energy.
 constexpr float kRegionEnergy = 0.45F;
-/// Otherwise the stronger of its two directions is described, when that holds this share.
+/// Otherwise the stronger of its two directions is described alone, when that holds this share.
 constexpr float kOneWayEnergy = 0.75F;
 /// The whole picture is named unless a part fits so much better.
 constexpr float kBetterThanWhole = 1.1F;
+constexpr const char* kWhole = "the picture";
 
 struct FieldWords {
   const char* more;
@@ -45,7 +48,7 @@ std::vector<std::pair<const char*, RowVector>> regions() {
     all.emplace_back(
         name, Eigen::Map<const RowVector>(weights.data(), kFieldArea).cwiseMax(0).normalized());
   };
-  add("the picture", Grid::Ones());
+  add(kWhole, Grid::Ones());
   add("the edges and corners", out - 0.3F);
   add("the middle", 1 - out);
   add("the left side", 0.3F - x);
@@ -59,23 +62,32 @@ std::vector<std::pair<const char*, RowVector>> regions() {
   return all;
 }
 
-std::string words_for(const RowVector& field, const FieldWords& words) {
+/// Such as "darkens the top", where one region holds enough of the field.
+std::optional<std::string> words_by_region(const RowVector& field, const FieldWords& words) {
   const char* region = "";
   float best = 0;
   for (float handicap = kBetterThanWhole; const auto& [name, weights] : regions()) {
     const float fit = std::exchange(handicap, 1) * weights.dot(field);
     if (std::abs(fit) > std::abs(best)) std::tie(region, best) = std::pair(name, fit);
   }
-  if (best * best < kRegionEnergy * field.squaredNorm()) {
-    const RowVector more = field.cwiseMax(0);
-    const RowVector less = field.cwiseMin(0);
-    const RowVector& most = more.norm() > less.norm() ? more : less;
-    if (most.squaredNorm() < kOneWayEnergy * field.squaredNorm()) return words.mixed;
-    if (most != field) return words_for(most, words);
-    return fmt::format(fmt::runtime(most.sum() > 0 ? words.more : words.less),
-                       "parts of the picture");
-  }
+  if (best * best < kRegionEnergy * field.squaredNorm()) return {};
   return fmt::format(fmt::runtime(best > 0 ? words.more : words.less), region);
+}
+
+std::string words_for(const RowVector& field, const FieldWords& words) {
+  if (const auto whole = words_by_region(field, words)) return *whole;
+  RowVector most = field.cwiseMax(0);
+  RowVector rest = field.cwiseMin(0);
+  if (rest.norm() > most.norm()) most.swap(rest);
+  const auto first = words_by_region(most, words);
+  if (most.squaredNorm() >= kOneWayEnergy * field.squaredNorm())
+    return first.value_or(fmt::format(fmt::runtime(most.sum() > 0 ? words.more : words.less),
+                                      "parts of the picture"));
+  const auto second = words_by_region(rest, words);
+  const auto is_in_part = [](const auto& text) {
+    return text && text->find(kWhole) == std::string::npos;
+  };
+  return is_in_part(first) && is_in_part(second) ? *first + " but " + *second : words.mixed;
 }
 
 }  // namespace

@@ -117,7 +117,8 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
 
   // The backbone remembers its embeddings, so the long wait is here, where it can be shown.
   for (std::size_t row = 0; backbone_ && row < examples.set.count(); row += kEmbeddedAtOnce) {
-    job.progress("selector", 0, fmt::format("embedding {} of {}", row, examples.set.count()));
+    job.progress("embedding", static_cast<double>(row) / static_cast<double>(examples.set.count()),
+                 fmt::format("{} of {} images", row, examples.set.count()));
     std::ignore = backbone_->embed(examples.set.images.view().slice(
         row, std::min(kEmbeddedAtOnce, examples.set.count() - row)));
   }

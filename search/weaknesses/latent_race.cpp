@@ -16,6 +16,7 @@ constexpr std::size_t kClassClaims = 2;
 /// Populations of all classes are few, but their differences are small and need more trials.
 constexpr double kAllClassesShare = 0.3;
 constexpr double kTrimmingShare = 0.1;
+constexpr double kCoarseShare = 0.2;
 constexpr std::size_t kLargestGeneration = 32;
 constexpr std::size_t kSmallestGeneration = 8;
 /// Each image costs a query unedited too, so a small budget uses few of them often.
@@ -25,7 +26,7 @@ constexpr Breeding kLatentBreeding{.crossover_index = 3, .mutation = 0.15, .muta
 /// A field is left out when this share of the effect is there without it.
 constexpr double kEffectWithoutField = 0.9;
 /// Likewise the finer waves. They add a little against any model, and hide what the fault is.
-constexpr double kEffectWhenCoarse = 0.7;
+constexpr double kEffectWhenCoarse = 0.8;
 
 struct Racer {
   std::vector<int> classes;
@@ -55,6 +56,12 @@ class LatentRace {
           rows.begin(), rows.begin() + std::min<Index>(std::ssize(rows), static_cast<Index>(each)));
   }
 
+  [[nodiscard]] std::size_t source_count() const {
+    std::size_t count = 0;
+    for (const auto& [label, rows] : sources_) count += rows.size();
+    return count;
+  }
+
   std::vector<Racer> winners(std::vector<Racer> racers, std::size_t count, double queries) {
     const auto per_round = static_cast<std::size_t>(queries / kRaceRounds);
     if (const std::size_t most = std::max(count, per_round / kSmallestGeneration);
@@ -78,13 +85,18 @@ class LatentRace {
     return racers;
   }
 
+  /// The winner without its finer waves, bred further so that the others make up for them.
+  Racer coarse_form_of(Racer winner, std::size_t queries) {
+    winner.condition.waves = gan::kCoarseWaves;
+    std::vector alone{std::move(winner)};
+    for (std::size_t left = evolves_ ? queries / kLargestGeneration : 0; left > 0; --left)
+      advance(alone, kLargestGeneration, false);
+    return alone[0];
+  }
+
   /// Without the waves and fields that add little, so that its pictures show only what matters.
-  Claim claim_of(Racer racer, std::size_t queries) {
-    LearnedCondition& condition = racer.condition;
-    // One noisy trial chose each survivor, so what they have in common is the surer part.
-    if (evolves_)
-      condition.latents =
-          (condition.latents.rowwise() + condition.latents.colwise().mean()).eval() / 2;
+  Claim claim_of(const Racer& racer, const Racer& coarse_form, std::size_t queries) {
+    LearnedCondition condition = settled(racer.condition);
     const std::vector<std::size_t> rows =
         source_rows(racer, std::max(kSmallestGeneration, queries / (2 + condition.fields.size())));
     const auto effect_of = [&](const LearnedCondition& tried) {
@@ -92,8 +104,7 @@ class LatentRace {
       return effects(rows, tried.draw(trials_.setup.images.select(rows), same)).mean();
     };
     double whole = effect_of(condition);
-    LearnedCondition coarse = condition;
-    coarse.waves = gan::kCoarseWaves;
+    const LearnedCondition coarse = settled(coarse_form.condition);
     if (const double effect = effect_of(coarse); effect >= kEffectWhenCoarse * whole)
       std::tie(condition, whole) = std::tie(coarse, effect);
     for (const int field : data::Fields(condition.fields.rbegin(), condition.fields.rend())) {
@@ -107,6 +118,14 @@ class LatentRace {
   }
 
  private:
+  /// One noisy trial chose each survivor, so what they have in common is the surer part.
+  [[nodiscard]] LearnedCondition settled(LearnedCondition condition) const {
+    if (evolves_)
+      condition.latents =
+          (condition.latents.rowwise() + condition.latents.colwise().mean()).eval() / 2;
+    return condition;
+  }
+
   std::vector<std::size_t> source_rows(const Racer& racer, std::size_t count) {
     std::vector<std::size_t> rows(count);
     for (std::size_t& row : rows) {
@@ -197,16 +216,21 @@ std::vector<Claim> race_latents(Trials& trials, const gan::Editor& editor, Compa
   }
   LatentRace race(trials, comparison, queries, evolves, random);
   const double racing =
-      (1 - kTrimmingShare - 1.0 / kQueriesPerSource) * static_cast<double>(queries);
+      std::max(0.0, (1 - kTrimmingShare - kCoarseShare) * static_cast<double>(queries) -
+                        static_cast<double>(race.source_count()));
   const double all_share = of_one.empty() ? 1 : kAllClassesShare;
   std::vector<Racer> winners = race.winners(of_all, 1, all_share * racing);
   std::ranges::move(race.winners(of_one, kClassClaims, (1 - all_share) * racing),
                     std::back_inserter(winners));
-  const auto trimming =
-      static_cast<std::size_t>(kTrimmingShare * static_cast<double>(queries)) / winners.size();
+  const auto for_each = [&](double share) {
+    return static_cast<std::size_t>(share * static_cast<double>(queries)) / winners.size();
+  };
   std::vector<Claim> claims;
   claims.reserve(winners.size());
-  for (const Racer& winner : winners) claims.push_back(race.claim_of(winner, trimming));
+  for (const Racer& winner : winners) {
+    const Racer coarse = race.coarse_form_of(winner, for_each(kCoarseShare));
+    claims.push_back(race.claim_of(winner, coarse, for_each(kTrimmingShare)));
+  }
   return claims;
 }
 

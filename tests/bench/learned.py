@@ -53,12 +53,8 @@ def ablation(data: str = "mnist", fault: str = "fault-8", seconds: str = "30", *
 
 def against_edits(pair: str = "L") -> None:
     data, *models = PAIRS[pair]
-    no_gan = ("--edits", "all,learned=0", "--method")
-    for name, more in (
-        ("default", ()),
-        ("anchored", (*no_gan, "anchored")),
-        ("edits", (*no_gan, "edits")),
-    ):
+    no_gan = ("--edits", "all,learned=0", "--method", "anchored")
+    for name, more in (("default", ()), ("anchored", no_gan)):
         run = WORK / f"{pair}-{name}"
         words = (*inputs_for(data), "--queries", 50_000, *more, "--force", "-o", run)
         result = faultline("diff", *models, *words)

@@ -82,6 +82,8 @@ TEST_CASE("a learned edit is put into words by what it does, and where") {
         "darkens the edges and corners");
   CHECK(words(lift, [](float x, float) { return std::max(0.0F, -x); }) ==
         "brightens the left side");
+  CHECK(words(exposure, [](float x, float y) { return y > 0 ? 0 : x * y * (x < 0 ? 0.9F : 1); }) ==
+        "darkens the top right but brightens the top left");
   CHECK(words(sharpness, [](float, float) { return -0.7F; }) == "blurs the picture");
   CHECK(words(across, [](float, float y) { return std::sin(7 * y); }) ==
         "warps the picture sideways");
