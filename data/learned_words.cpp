@@ -84,10 +84,10 @@ std::string words_for(const RowVector& field, const FieldWords& words) {
     return first.value_or(fmt::format(fmt::runtime(most.sum() > 0 ? words.more : words.less),
                                       "parts of the picture"));
   const auto second = words_by_region(rest, words);
-  const auto is_in_part = [](const auto& text) {
-    return text && text->find(kWhole) == std::string::npos;
-  };
-  return is_in_part(first) && is_in_part(second) ? *first + " but " + *second : words.mixed;
+  if (!first || !second) return words.mixed;
+  std::string both = *first + " but " + *second;
+  if (both.find(kWhole) != std::string::npos) return words.mixed;
+  return both;
 }
 
 }  // namespace
