@@ -169,8 +169,14 @@ Path stored_path(const Path& path, const Path& folder) {
 }
 
 Path resolve_stored(const Path& stored, const Path& folder) {
-  return stored.native().starts_with("~/") ? home_folder() / stored.native().substr(2)
-                                           : folder / stored;
+  Path path = stored.native().starts_with("~/") ? home_folder() / stored.native().substr(2)
+                                                : folder / stored;
+  std::error_code error;
+  std::ignore = fs::status(path, error);
+  if (error == std::errc::filename_too_long)
+    throw InputError(folder, "a file in it names a path that is too long to exist",
+                     "Correct that path.");
+  return path;
 }
 
 Path resolve_beside(const Path& owner, const Path& name) {

@@ -214,7 +214,8 @@ std::string card_text(const Card& card, const Path& destination) {
     text += fmt::format("{} = {}\n", key, value);
   };
   if (card.command.empty()) {
-    line("path", card.hub_name.empty() ? seen_from(destination, card.path) : card.hub_name);
+    const std::string hub_name = is_hub_name(card.path) ? card.path.native() : card.hub_name;
+    line("path", hub_name.empty() ? seen_from(destination, card.path) : hub_name);
   } else {
     const bool moved = folder_of(card.source) != folder_of(destination);
     line("command",

@@ -1,5 +1,10 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
+
 #include "core/error.hpp"
 #include "data/formats/idx.hpp"
 #include "data/formats/json_lines.hpp"
@@ -7,8 +12,11 @@
 #include "data/formats/picture.hpp"
 #include "data/sources/arrays.hpp"
 #include "data/sources/cifar.hpp"
+#include "data/sources/class_list.hpp"
+#include "data/sources/label_files.hpp"
 #include "data/sources/tables.hpp"
 #include "oracle/importers/keras/model.hpp"
+#include "oracle/importers/safetensors.hpp"
 #include "oracle/models/card.hpp"
 
 namespace faultline::tests {
@@ -36,6 +44,25 @@ void read_table(const std::string& bytes) {
 void read_card(const std::string& bytes) {
   const Path place = "/nonexistent/card.ini";
   oracle::card_text(oracle::read_card(stream_of(bytes), place), place);
+}
+
+/// For the readers that take a path. Each process has a folder of its own.
+Path file_of(const std::string& bytes, const std::string& name) {
+  static const Path folder =
+      std::filesystem::temp_directory_path() / fmt::format("faultline-fuzz-{}", getpid());
+  static const std::shared_ptr<void> removal(nullptr,
+                                             [](void*) { std::filesystem::remove_all(folder); });
+  std::filesystem::create_directories((folder / name).parent_path());
+  std::ofstream(folder / name, std::ios::binary) << bytes;
+  return folder / name;
+}
+
+/// As a table of labels for pictures, and as a list of classes.
+void read_list(const std::string& bytes) {
+  const Path path = file_of(bytes, "val/labels.txt");
+  data::read_class_list(path, [](const std::string& line) { return line == "cat"; }, 2);
+  data::PictureFile picture{.path = "a.png"};
+  data::label_from_files(path.parent_path(), {"cat", "dog"}, {&picture});
 }
 
 /// The seeds' layers take two channels to two.
@@ -80,10 +107,13 @@ const std::map<std::string, std::function<bool(const std::string&)>>& fuzz_targe
       {"jsonl",
        refusing([](const std::string& bytes) { data::read_json_lines(stream_of(bytes)); })},
       {"keras", refusing(read_keras)},
+      {"list", refusing(read_list)},
       {"npy",
        refusing([](const std::string& bytes) { use_array(data::read_npy(*stream_of(bytes))); })},
-      {"picture",
-       refusing([](const std::string& bytes) { data::decode_picture(bytes, "input"); })}};
+      {"picture", refusing([](const std::string& bytes) { data::decode_picture(bytes, "input"); })},
+      {"safetensors", refusing([](const std::string& bytes) {
+         oracle::read_safetensors(file_of(bytes, "model.safetensors"));
+       })}};
   return targets;
 }
 
