@@ -86,10 +86,11 @@ std::string text_of(const RunResult& run) {
     return "Interrupted before the search. The same command with --resume goes on.\n";
   const auto [queries, failing, realistic, labelled, distinct] = run.funnel;
   std::string text;
-  if (run.weakness_search)
-    text =
-        weakness_headline(run.weaknesses, names_in(run)) + "\n\n" + weaknesses_text(run.weaknesses);
-  text.insert(run.reliable ? text.size() : 0, headline(run) + "\n" + explanation(run) + "\n\n");
+  if (run.weakness_search) text = weakness_verdict(run) + "\n\n" + weaknesses_text(run.weaknesses);
+  const std::string blind_spots = blind_spots_sentence(run);
+  text.insert(run.reliable ? text.size() : 0, headline(run) + "\n" + explanation(run) + "\n" +
+                                                  blind_spots +
+                                                  (blind_spots.empty() ? "\n" : "\n\n"));
   text += fmt::format(
       "Funnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
       "{}. Labels are model-labelled.\n",
@@ -283,6 +284,7 @@ std::string text_of(const TrainResult& result) {
         "those.\n",
         percent(referee.accuracy), with_commas(referee.held_out_images),
         percent(referee.accepted, 1), percent(referee.accepted_accuracy));
+  if (result.verdict) text += *result.verdict + "\n";
   if (!result.grid && !result.editor) return text;
   return text + fmt::format("Wrote {}{} in {}.\n", result.output.native(),
                             result.grid ? " and " + result.grid->native() : "",

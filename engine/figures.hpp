@@ -33,6 +33,15 @@ struct DataInfo {
   std::optional<std::string> measuring_sha256;
 };
 
+/// An accuracy with its 95% interval.
+struct Share {
+  double accuracy = 0;
+  double low = 0;
+  double high = 0;
+  std::int64_t right = 0;
+  std::int64_t images = 0;
+};
+
 struct ModelSupport {
   bool answers = true;
   bool gradients = false;
@@ -66,6 +75,9 @@ struct ModelInfo {
   std::optional<ModelSupport> supports;  ///< This and the next two come from `check`.
   std::optional<std::string> black_box_because;
   std::optional<Path> card;
+
+  /// Of its mistakes on real images, those that a search's referee accepts with the true label.
+  std::optional<Share> mistakes_seen;
 };
 
 /// How two models differ on the real images.
@@ -86,15 +98,6 @@ struct Measurement {
   DataInfo data;
   std::vector<ModelInfo> models;
   std::vector<FlipCounts> flips;  ///< For each pair of models.
-};
-
-/// An accuracy with its 95% interval.
-struct Share {
-  double accuracy = 0;
-  double low = 0;
-  double high = 0;
-  std::int64_t right = 0;
-  std::int64_t images = 0;
 };
 
 struct RefereeInfo {
@@ -156,6 +159,7 @@ struct GeneratorInfo : FileHash {
   std::optional<GeneratorQuality> quality;
   bool collapsed = false;
   std::optional<TuningInfo> tuning;
+  std::optional<std::vector<int>> unfit_classes;  ///< Absent where it was not to be used.
 };
 
 struct ScoreFigures {

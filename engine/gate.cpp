@@ -28,7 +28,7 @@ namespace {
 constexpr std::array kVerdictFiles{"gate.json", "junit.xml", "summary.md"};
 
 Tally tally_of(const Answers& answers, const Waivers& waivers) {
-  const auto& [scores, labels, groups] = answers;
+  const auto& [scores, labels, groups, rows] = answers;
   return {oracle::answer_pairs(scores[0], scores[1], labels, groups), waivers};
 }
 

@@ -49,14 +49,15 @@ struct TrainingOptions {
   Budget budget;  ///< `--train-steps` and `--train-time`; in `train`, `--steps` and `--time`.
   bool augment = false;
   bool mirror = false;
-  int latent = 32;
-  int width = 64;
+  std::optional<int> latent;
+  std::optional<int> width;
   int judge_width = 32;
   int size = 64;
-  int batch = 64;
+  std::optional<int> batch;
   double learning_rate = 1e-3;
   double class_weight = 0.05;
-  double variety_weight = 5;
+  double variety_weight = 10;
+  double feature_weight = 0.5;
   double warm_up = 0.15;
   std::string precision = "auto";
 };
@@ -290,6 +291,7 @@ struct ScoreOptions {
   std::string layer;
   bool inception = false;
   std::int64_t seed = 0;
+  std::string backbone = RefereeOptions().backbone;
 };
 
 struct MeasureCoverageOptions {

@@ -257,6 +257,8 @@ struct TrainResult {
   std::vector<TuningEffect> targets;
   std::vector<std::string> warnings;
   std::optional<EditorInfo> editor;
+  std::optional<Named<std::vector<float>>> history;  ///< Figures at each check of the training.
+  std::optional<std::string> verdict;
 };
 
 struct ComparedRun {

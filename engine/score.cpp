@@ -6,6 +6,7 @@
 #include "data/results/findings.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
+#include "engine/edits/referee.hpp"
 #include "engine/engine.hpp"
 #include "engine/figures/fitness.hpp"
 #include "engine/figures/scores.hpp"
@@ -32,6 +33,7 @@ constexpr Index kInceptionFeatures = 2048;
 constexpr int kInceptionSide = 299;
 constexpr std::size_t kMostSamples = 10'000;
 constexpr int kThumbnailSide = 32;
+constexpr std::size_t kMostReferences = 2000;
 
 struct Extractor {
   std::string name;
@@ -95,6 +97,36 @@ data::ImageSet samples_of(const Path& path, const gan::GeneratorFile* file,
   return file->require_generator(path).sample(std::max(kFewImages, count), random);
 }
 
+/// With progress, since it takes minutes. The backbone remembers them from then on.
+void embed_all(const oracle::Backbone& backbone, const std::vector<const data::ImageSet*>& sets,
+               Job& job) {
+  constexpr std::size_t kPiece = 64;
+  double all = 0;
+  for (const data::ImageSet* set : sets) all += static_cast<double>(set->count());
+  std::int64_t done = 0;
+  for (const data::ImageSet* set : sets) {
+    for (std::size_t row = 0; row < set->count(); row += kPiece) {
+      done += backbone.embed(set->images.view().slice(row, std::min(kPiece, set->count() - row)))
+                  .rows();
+      job.progress("embedding", static_cast<double>(done) / all, with_commas(done) + " images");
+    }
+  }
+  backbone.save_cache();
+}
+
+Labeller backbone_labeller(const std::shared_ptr<const oracle::Backbone>& backbone,
+                           const data::Dataset& real) {
+  const data::ImageSet some = data::sample_of(real.training(), kMostReferences, Random(0));
+  const int classes = real.class_count();
+  const oracle::EmbeddingReferee referee(backbone, some, backbone->embed(some.images), classes, 0);
+  return [referee, classes](data::ImageView images) {
+    Matrix scores = Matrix::Zero(static_cast<Index>(images.count()), classes);
+    for (Index row = 0; const oracle::Verdict& verdict : referee.assess(images))
+      scores(row++, verdict.label) = 1;
+    return scores;
+  };
+}
+
 }  // namespace
 
 ScoreResult score(const ScoreOptions& options, const Context& context) {
@@ -106,14 +138,20 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   const bool only_edits = generates && gan::holds_only_editor(path);
   const Path referee =
       options.generator.empty() && generates && !only_edits ? path : options.generator;
-  const std::string source = !options.features.empty() ? options.features
-                             : referee.empty()         ? "pixels"
-                                                       : "referee";
+  std::string source = !options.features.empty() ? options.features
+                       : referee.empty()         ? ""
+                                                 : "referee";
   std::vector<oracle::Card> cards;
-  if (source != "referee" && source != "pixels") cards.push_back(job.card(source));
+  if (!is_one_of(source, {"", "referee", "backbone", "pixels"})) cards.push_back(job.card(source));
   if (cards.empty() && !options.layer.empty())
     throw InputError("--layer", "there is no model to read it from", "Add --features MODEL.");
   auto [real, models] = load_inputs(options.real, job, cards, oracle::Purpose::predicting);
+  if (source.empty() && !only_edits && real.holds_photos()) source = "backbone";
+  std::shared_ptr<const oracle::Backbone> backbone;
+  if (source == "backbone") backbone = open_backbone({.backbone = options.backbone}, job);
+  if (source == "backbone" && !backbone)
+    throw InputError("--backbone", "there is none to give the features",
+                     "Give a folder of a model's files, or another --features.");
   std::optional<gan::GeneratorFile> file;
   if (source == "referee" || !referee.empty()) {
     file = load_generator_for(job.required(referee, "generator"), real, job);
@@ -138,6 +176,9 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
     extractor = {"the referee's judge", [&judge = file->referee.judge](data::ImageView images) {
                    return judge.look(images).features;
                  }};
+  if (backbone)
+    extractor = {backbone->name(), [&](data::ImageView images) { return backbone->embed(images); }};
+  if (backbone) embed_all(*backbone, {&set, &real.measuring(), &real.training()}, job);
   if (!models.empty()) extractor = model_extractor(models[0], real.shape(), options.layer);
   const Index dimensions = extractor.features(set.images[0]).cols();
   if (dimensions > kMostFeatures) {
@@ -156,7 +197,8 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   const oracle::PixelDistance pixel_distance =
       file ? file->referee.pixel_distance
            : oracle::PixelDistance::learn(real.training().images, random);
-  const Scorer scorer{extractor.features, pixel_distance, random};
+  const Scorer scorer{extractor.features, pixel_distance, random,
+                      backbone ? std::optional(oracle::EmbeddingReferee::kRadius) : std::nullopt};
   const std::optional<Scores> scores = scorer.score(set, {real.measuring(), real.training()});
   if (!scores)
     throw InputError(set.count() < 2 ? path : real.path, "one image has no spread to score",
@@ -174,7 +216,11 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
         "The set has only {} of the {} classes, and is compared with real images of those.",
         set.present_classes().size(), real.measuring().present_classes().size()));
   }
-  if (file && !set.labels.empty()) add_labels_kept(file->referee, set, real.measuring(), result);
+  if (backbone && !set.labels.empty()) {
+    add_labels_kept(backbone_labeller(backbone, real), set, real.measuring(), result);
+  } else if (file && !set.labels.empty()) {
+    add_labels_kept(judge_of(file->referee), set, real.measuring(), result);
+  }
   const bool are_edits = generates ? !own || !own->generator : RunFolder::at(path).has_value();
   add_fitness(!generates  ? "The set"
               : are_edits ? "The editor"

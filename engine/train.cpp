@@ -7,6 +7,7 @@
 #include "core/ranks.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
+#include "engine/figures/fitness.hpp"
 #include "engine/figures/generator.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
@@ -35,6 +36,7 @@ constexpr double kTuningShare = 0.3;
 /// Of the budget, for the editor that goes beside a generator.
 constexpr double kEditorShare = 0.03;
 constexpr std::size_t kEditorImages = 3000;
+constexpr double kVerdictSeconds = 1.5;
 
 /// How many plain samples each target gets wrong, before and after tuning.
 std::vector<TuningEffect> tuning_effects(const gan::GeneratorFile& file,
@@ -68,16 +70,17 @@ gan::GeneratorFile trained(const TrainOptions& asked, const Path& path, Inputs& 
   auto& [dataset, models] = inputs;
   const Resuming resuming(asked.output);
   std::optional<gan::GeneratorFile> given;
+  bool only_upgrades = false;
   if (!asked.from.empty()) {
     given = gan::load_generator_file(asked.from);
     if (!models.empty()) std::ignore = given->plain_generator(asked.from);
-    if (models.empty() && !given->referee.holds_images)
-      throw InputError("--from", "it is up to date, and there is no model to tune it for",
-                       "Add --target MODEL.");
+    const Budget& budget = options.budget;
+    only_upgrades = given->referee.holds_images && !budget.count && !budget.seconds;
     match_to_data(*given, asked.from, dataset, job);
     gan::forget_images(*given, dataset);
   }
-  if (models.empty() && !given) return train_and_save(dataset, options, path, resuming, job);
+  if (models.empty() && !only_upgrades)
+    return train_and_save(dataset, options, path, resuming, job, std::move(given));
   if (models.empty() && given) {
     save_with_grid(*given, path, options.seed);
     return std::move(*given);
@@ -181,7 +184,8 @@ TrainResult train(const TrainOptions& options, const Context& context) {
 
   gan::TrainOptions training = gan_training(options.training, options.output, options.seed);
   if (auto& seconds = training.budget.seconds)
-    seconds = std::max(*seconds / 2, (0.995 - kEditorShare) * *seconds - clock.seconds());
+    seconds = std::max(*seconds / 2,
+                       (0.995 - kEditorShare) * *seconds - clock.seconds() - kVerdictSeconds);
   gan::GeneratorFile file = trained(options, path, inputs, training, job);
   add_editor(options, inputs.dataset, path, file, job);
   if (file.shape != inputs.dataset.shape()) {
@@ -191,6 +195,9 @@ TrainResult train(const TrainOptions& options, const Context& context) {
   if (job.stop_requested() && file.generator)
     job.warn("Training was interrupted; the generator is as it stood. --resume goes on.");
   for (const std::string& warning : file.warnings()) job.warn(warning);
+  std::optional<std::string> verdict;
+  if (file.generator && !job.stop_requested())
+    verdict = fitness_of(*file.generator, file.referee, inputs.dataset).verdict;
   return {.output = path,
           .grid = file.generator ? std::optional(grid_path(path)) : std::nullopt,
           .steps = file.steps,
@@ -201,7 +208,9 @@ TrainResult train(const TrainOptions& options, const Context& context) {
           .tuning = tuning_info(file),
           .targets = tuning_effects(file, inputs.models),
           .warnings = job.warnings(),
-          .editor = file.editor ? std::optional(editor_info(*file.editor)) : std::nullopt};
+          .editor = file.editor ? std::optional(editor_info(*file.editor)) : std::nullopt,
+          .history = history_of(file),
+          .verdict = verdict};
 }
 
 }  // namespace faultline

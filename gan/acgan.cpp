@@ -5,6 +5,7 @@
 #include <c10/core/GradMode.h>
 #include <fmt/format.h>
 
+#include "core/ranks.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/generator.hpp"
 #include "oracle/training/checkpoint.hpp"
@@ -14,7 +15,9 @@ namespace {
 
 using oracle::TorchGraph;
 
-constexpr std::array kMilestones{0.5, 0.75};
+constexpr double kMilestones = 8;
+/// Full steps with a new optimiser would wreck a trained generator.
+constexpr double kGentleSteps = 40;
 
 std::vector<at::Tensor> joined(std::vector<at::Tensor> a, const std::vector<at::Tensor>& b) {
   a.insert(a.end(), b.begin(), b.end());
@@ -100,23 +103,21 @@ AcganState restored(const AcganState& like, const data::Journal& journal) {
           static_cast<std::int64_t>(journal.number("steps").value_or(0))};
 }
 
-AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
-                       const AcganOptions& options, const std::vector<WeightedTerm>& terms,
-                       const Random& random, Monitor& monitor,
-                       const std::function<void(const AcganState&)>& checkpoint,
+AcganState train_acgan(const AcganState& start, const data::ImageSet& real,
+                       const NetworkSizes& sizes, const AcganOptions& options,
+                       const std::vector<WeightedTerm>& terms, const Random& random,
+                       Monitor& monitor, const std::function<void(const AcganState&)>& checkpoint,
                        const std::function<void(const AcganState&)>& milestone) {
   const data::Journal& journal = options.journal;
   data::TrainingProgress progress(options.budget, journal, monitor);
   Stopwatch since_checkpoint;
-  Adversaries networks({make_generator(sizes, random.fork("generator")),
-                        make_discriminator(sizes, random.fork("discriminator"))},
-                       real, sizes.class_count, noise_to_image(sizes.class_count), options,
+  Adversaries networks(start, real, sizes.class_count, noise_to_image(sizes.class_count), options,
                        progress.own(random));
   WarmUp warm_up(networks.generator(), sizes, options, random, progress.own(random));
   oracle::restore(networks.training_state(), journal);
   oracle::restore(warm_up.training_state(), journal);
   double adversarial_steps = journal.number("adversarial steps").value_or(0);
-  auto passed = static_cast<std::size_t>(journal.number("milestones").value_or(0));
+  double passed = std::floor(kMilestones * progress.done());
   const auto keep_state = [&] {
     oracle::keep(networks.training_state(), journal);
     if (adversarial_steps == 0) {
@@ -125,11 +126,10 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
       for (const auto& [name, tensors] : warm_up.training_state()) journal.put(name, "");
     }
     journal.put("adversarial steps", adversarial_steps);
-    journal.put("milestones", static_cast<double>(passed));
   };
   std::string losses;
   for (;; progress.count_step()) {
-    const std::int64_t step = progress.steps();
+    const std::int64_t step = start.steps + progress.steps();
     const double done = progress.done();
     const auto state = [&] {
       return settled(networks.state(step), real, sizes, random.fork("statistics"));
@@ -140,17 +140,22 @@ AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
       checkpoint(state());
       since_checkpoint = {};
     }
-    if (passed < kMilestones.size() && done >= kMilestones[passed]) {
+    if (kMilestones * done >= passed + 1) {
       milestone(state());
-      ++passed;
+      passed = std::floor(kMilestones * done);
     }
-    if (done < options.warm_up && adversarial_steps == 0) {
+    if (static_cast<double>(step * options.batch * ranks::count()) >=
+        options.plain_passes * static_cast<double>(real.count()))
+      networks.begin_jitter();
+    if (start.steps == 0 && done < options.warm_up && adversarial_steps == 0) {
       losses = fmt::format("warming up, loss {:.1f}", warm_up.step(networks.next_batch()));
       networks.update_average(0.1);
     } else {
-      losses = fmt::format("discriminator loss {:.2f}",
-                           networks.step(terms, std::min(1.0, 2 * (1.03 - done)))[0]);
-      networks.update_average(std::max(0.002, 10 / ++adversarial_steps));
+      ++adversarial_steps;
+      const double pace = std::min(
+          {1.0, 2 * (1.03 - done), start.steps > 0 ? adversarial_steps / kGentleSteps : 1});
+      losses = fmt::format("discriminator loss {:.2f}", networks.step(terms, pace)[0]);
+      networks.update_average(std::max(0.002, 10 / adversarial_steps));
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "core/monitor.hpp"
@@ -21,6 +22,9 @@ struct AcganOptions {
   double warm_up = 0.15;          ///< The share of the budget spent as a conditional VAE's decoder.
   bool augment = false;           ///< Show the real images as DiffGAN augments them.
   bool reduced_precision = false;
+  /// The passes over the data after which the discriminator sees all images shifted and in other
+  /// tones, since it then begins to know the real ones by heart.
+  double plain_passes = INFINITY;
   double checkpoint_seconds = 60;
   data::Journal journal;  ///< The training goes on from what it holds.
 };
@@ -41,11 +45,13 @@ AcganState restored(const AcganState& like, const data::Journal& journal);
 /// real images only, the real-or-fake logit has a projection on the class, and the generator
 /// starts as a VAE's decoder.
 ///
-/// `checkpoint` is called by the clock, and `milestone` at fixed shares of the budget.
-AcganState train_acgan(const data::ImageSet& real, const NetworkSizes& sizes,
-                       const AcganOptions& options, const std::vector<WeightedTerm>& terms,
-                       const Random& random, Monitor& monitor,
-                       const std::function<void(const AcganState&)>& checkpoint,
+/// It goes on from `start`, whose steps say how far it is. Of `sizes`, it reads only those of the
+/// data and the latent vector. `checkpoint` is called by the clock, and `milestone` at each eighth
+/// of the budget but the last.
+AcganState train_acgan(const AcganState& start, const data::ImageSet& real,
+                       const NetworkSizes& sizes, const AcganOptions& options,
+                       const std::vector<WeightedTerm>& terms, const Random& random,
+                       Monitor& monitor, const std::function<void(const AcganState&)>& checkpoint,
                        const std::function<void(const AcganState&)>& milestone);
 
 }  // namespace faultline::gan

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/linspace.h>
 #include <ATen/ops/softplus.h>
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
@@ -36,6 +37,28 @@ class NoiseToImage final : public GeneratorTask {
   int class_count_;
   TargetEncoding encoding_;
 };
+
+/// One shift of up to a tenth of the side for all; and for each a brightness, a contrast, and a
+/// hidden patch of up to half the side.
+at::Tensor jittered(const at::Tensor& pixels, Random& random) {
+  const auto shift = [&](std::int64_t side) {
+    return static_cast<std::int64_t>(random.below(2 * (side / 10) + 1)) - side / 10;
+  };
+  const auto amounts = [&](float low, float high) {
+    Matrix values(pixels.size(0), 1);
+    for (float& value : values.reshaped()) value = random.uniform(low, high);
+    return oracle::to_tensor(values, {1, 1, 1});
+  };
+  const at::Tensor moved = pixels.roll({shift(pixels.size(2)), shift(pixels.size(3))}, {2, 3});
+  const at::Tensor middles = amounts(0.4F, 0.6F);
+  const at::Tensor toned = middles.addcmul(moved.sub(0.5), amounts(0.8F, 1.2F));
+  const auto band = [&](std::int64_t side) {
+    const at::Tensor places = at::linspace(0, 1, side, pixels.options());
+    return places.sub(amounts(0, 1)).abs().lt(0.25);
+  };
+  const at::Tensor rows = band(pixels.size(2)).transpose(2, 3);
+  return toned.masked_fill(rows.logical_and(band(pixels.size(3))), 0.5);
+}
 
 }  // namespace
 
@@ -77,11 +100,16 @@ std::array<at::Tensor, 2> Adversaries::contest(const RealBatch& real, const at::
   const auto class_error = [&](const at::Tensor& logits) {
     return at::cross_entropy_loss(logits.slice(1, 1 + class_count_), labels);
   };
-  const at::Tensor fake = task_->shown(generated, random_);
+  at::Tensor fake = task_->shown(generated, random_);
+  at::Tensor genuine = task_->shown(real.pixels, random_);
+  if (jitters_) {
+    // With the same draws for both, the jitter itself tells the discriminator nothing.
+    Random draws = random_;
+    genuine = jittered(genuine, draws);
+    fake = jittered(fake, random_);
+  }
   discriminator_.set_trainable(true);
-  const auto seen =
-      discriminator_.forward(at::cat({task_->shown(real.pixels, random_), fake.detach()}))[0].chunk(
-          2);
+  const auto seen = discriminator_.forward(at::cat({genuine, fake.detach()}))[0].chunk(2);
   const at::Tensor own_loss = at::softplus(realness(seen[0]).neg())
                                   .add(at::softplus(realness(seen[1])))
                                   .mean()

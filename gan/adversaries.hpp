@@ -42,6 +42,9 @@ class Adversaries {
   std::vector<float> step(const std::vector<WeightedTerm>& terms, double pace);
   /// Moves the average this share of the way to the generator.
   void update_average(double share);
+  /// From now on the discriminator sees real and generated images shifted, and in other tones
+  /// (differentiable augmentation: Zhao et al., 2020).
+  void begin_jitter() { jitters_ = true; }
 
   [[nodiscard]] const oracle::TorchGraph& generator() const { return generator_; }
   [[nodiscard]] oracle::TrainingState training_state() const;
@@ -64,6 +67,7 @@ class Adversaries {
   oracle::TorchGraph discriminator_;
   oracle::Adam generator_adam_;
   oracle::Adam discriminator_adam_;
+  bool jitters_ = false;
 };
 
 }  // namespace faultline::gan

@@ -5,7 +5,7 @@
 
 namespace faultline::gan {
 
-/// What tuning must not lose. The judge has no part in it, so that it stays a fair check.
+/// What tuning must not lose, beside the Fréchet distance.
 struct Health {
   double label_kept = 0;  ///< The share of samples that the proxy classifier gives the asked class.
   double realistic =

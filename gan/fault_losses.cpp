@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "data/transforms.hpp"
+#include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::gan {
@@ -142,6 +143,23 @@ std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& networks) {
         .add(kStandsOut)
         .relu();
   });
+}
+
+Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet& real,
+                      int class_count) {
+  constexpr double kClearerThan = 0.15;
+  Vector wanted = Vector::Zero(class_count);
+  const auto members = real.rows_by_class(class_count);
+  for (int label = 0; label < class_count; ++label) {
+    const std::span rows(members[label].data(), std::min<std::size_t>(300, members[label].size()));
+    if (rows.empty()) continue;
+    wanted[label] = std::max(
+        oracle::kSureMargin,
+        oracle::quantile(
+            oracle::margins(proxy.look(data::select(real.images, rows)).log_probabilities, label),
+            kClearerThan));
+  }
+  return wanted;
 }
 
 std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& proxy, const Vector& margins) {

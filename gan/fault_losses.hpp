@@ -5,6 +5,7 @@
 
 #include "gan/loss_term.hpp"
 #include "oracle/coverage/neurons.hpp"
+#include "oracle/referee/referee.hpp"
 
 /// The terms that aim a generator at classifiers, after "FuzzGAN: A Generation-Based
 /// Fuzzing Framework for Testing Deep Neural Networks", 2022. docs/tuning.md gives the formulas.
@@ -34,6 +35,9 @@ std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& networks);
 std::shared_ptr<LossTerm> border_loss(const TargetNetworks& networks);
 /// The target's neuron is to stand out in its layer. It stops paying once it does.
 std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& networks);
+/// For each class, the margin that all but the least clear 15% of its real images have.
+Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet& real,
+                      int class_count);
 /// `proxy` is to see the asked class by at least its `margins`, one per class.
 std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& proxy, const Vector& margins);
 

@@ -86,6 +86,12 @@ data::ImageSet Generator::sample(std::size_t count, Random& random) const {
   return generate_set(sample_latents(std::ssize(labels), latent_size(), random), labels);
 }
 
+Generator Generator::only(std::vector<int> classes) const {
+  Generator narrowed = *this;
+  narrowed.classes_ = std::move(classes);
+  return narrowed;
+}
+
 data::Images sample_grid(const Generator& generator, std::size_t count, Random random) {
   const data::ImageSet samples = generator.sample(count, random);
   std::vector<std::size_t> order(count);

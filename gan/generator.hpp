@@ -39,6 +39,8 @@ class Generator {
                                             std::span<const int> classes) const;
   /// Plain samples, of each class in turn.
   [[nodiscard]] data::ImageSet sample(std::size_t count, Random& random) const;
+  /// The same network, which is asked only for these of its classes.
+  [[nodiscard]] Generator only(std::vector<int> classes) const;
 
   /// With the values that choose the target.
   [[nodiscard]] Index latent_size() const { return latent_size_; }

@@ -153,6 +153,11 @@ std::vector<std::string> GeneratorFile::warnings(bool generates) const {
         "--label-weight.",
         tuning->back_offs, tuning->steps));
   }
+  if (tuning && tuning->steps == 0 && tuning->back_offs == 0 && tuning->curves.rows() > 0) {
+    lines.emplace_back(
+        "Tuning more than doubled the Fréchet distance at every check, so the generator is as it "
+        "was. Tune for longer.");
+  }
   if (generator && active_quality().classes.empty()) {
     lines.emplace_back(
         "The generator is a checkpoint of a training that did not end, and its quality is "

@@ -30,6 +30,12 @@ struct Tuning {
   std::string recipe;  ///< A hash of all that it was made from; it may be empty.
 };
 
+/// How a training went, with a row for each check. No file stores it.
+struct History {
+  Matrix figures = Matrix(0, 3);  ///< The step, the share of labels kept, and the Fréchet distance.
+  Matrix samples;                 ///< Planar pixels of the same few latent vectors at each check.
+};
+
 /// All that `train` learns from a data set. The format is in docs/files.md.
 struct GeneratorFile {
   data::ImageShape shape;
@@ -42,6 +48,7 @@ struct GeneratorFile {
   std::optional<Tuning> tuning;
   std::string recipe;  ///< As a tuning's.
   std::optional<TrainedEditor> editor;
+  History history;
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   /// Throws when there is none. `path` is for the message.

@@ -14,8 +14,6 @@ namespace {
 using oracle::Layers;
 using oracle::Op;
 
-constexpr oracle::Value kInputGains = 1;
-
 /// How often the image is halved to reach 8 pixels a side.
 int halvings(data::ImageShape shape) {
   int count = 1;
@@ -26,9 +24,10 @@ int halvings(data::ImageShape shape) {
 }  // namespace
 
 oracle::Graph make_generator(const NetworkSizes& sizes, const Random& random) {
-  const int steps = halvings(sizes.image);
+  const int steps = halvings(sizes.image) + (sizes.is_deep ? 1 : 0);
+  const int channels = (sizes.is_deep ? 2 : 1) * sizes.width;
   const auto coarse = [&](int side) -> std::int64_t { return (side + (1 << steps) - 1) >> steps; };
-  const oracle::Shape seed{sizes.width, coarse(sizes.image.height), coarse(sizes.image.width)};
+  const oracle::Shape seed{channels, coarse(sizes.image.height), coarse(sizes.image.width)};
   Layers net({sizes.latent + sizes.class_count}, random);
   // A lone 1 would be drowned by the latent vector.
   oracle::Weight gains = oracle::Weight::filled(net.shape(), 3);
@@ -40,7 +39,7 @@ oracle::Graph make_generator(const NetworkSizes& sizes, const Random& random) {
       .dense(oracle::size_of(seed))
       .add({.op = Op::reshape, .shape = seed});
   for (int step = 1; step <= steps; ++step) {
-    net.batch_norm().relu().upsample(step < steps ? std::max(8, sizes.width >> step)
+    net.batch_norm().relu().upsample(step < steps ? std::max(8, channels >> step)
                                                   : sizes.image.channels);
   }
   if (const oracle::Shape generated = net.shape(); generated != oracle::planar_shape(sizes.image)) {
@@ -52,7 +51,10 @@ oracle::Graph make_generator(const NetworkSizes& sizes, const Random& random) {
 }
 
 oracle::Graph with_spread(oracle::Graph generator, int latent, float spread) {
-  std::fill_n(generator.weight_values(kInputGains, 0).begin(), latent, spread);
+  const auto gains = std::ranges::find(generator.nodes(), Op::constant, &oracle::Node::op) -
+                     generator.nodes().begin();
+  std::vector<float>& values = generator.weight_values(static_cast<oracle::Value>(gains), 0);
+  std::fill_n(values.begin(), std::min<std::size_t>(latent, values.size()), spread);
   return generator;
 }
 
@@ -60,6 +62,13 @@ oracle::Graph ending_in_pixels(oracle::Graph generator) {
   generator.replace_output(0, "pixels",
                            generator.apply(Op::sigmoid, generator.outputs()[0].second));
   return generator;
+}
+
+oracle::Graph ending_in_logits(const oracle::Graph& stored) {
+  oracle::Graph graph(stored.shape(oracle::Graph::kInput));
+  const oracle::Node& last = stored.nodes()[stored.outputs().at(0).second];
+  graph.add_output("logits", graph.append(stored, oracle::Graph::kInput, last.inputs.at(0)));
+  return graph;
 }
 
 oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncoding& encoding) {
@@ -113,7 +122,7 @@ oracle::Graph with_weights_of(const std::string& onnx, oracle::Graph graph) {
 oracle::Graph make_discriminator(const NetworkSizes& sizes, const Random& random) {
   Layers net(oracle::planar_shape(sizes.image), random);
   net.top = net.graph.affine(net.top, 2, -1);
-  for (int left = halvings(sizes.image); left > 0; --left) {
+  for (int left = halvings(sizes.image); left > (sizes.is_deep ? -1 : 0); --left) {
     net.conv(std::max(16, std::max(128, 2 * sizes.width) >> left), 4, 2)
         .apply(Op::leaky_relu, 0.2F);
   }

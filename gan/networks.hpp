@@ -11,17 +11,19 @@ struct NetworkSizes {
   data::ImageShape image;
   int class_count = 0;
   int latent = 0;
-  int width = 0;  ///< Channels of the generator's coarsest image.
+  int width = 0;         ///< Channels of the generator's image of 8 pixels a side.
+  bool is_deep = false;  ///< Both networks have one more layer, at 4 pixels a side.
 };
 
 /// From a conditioned latent vector to the logits of pixels, [C, H, W].
 oracle::Graph make_generator(const NetworkSizes& sizes, const Random& random);
 
-/// The generator, made to stretch its latent vector by `spread` first.
+/// The generator, made to stretch its latent vector by `spread` first, in place of any earlier one.
 oracle::Graph with_spread(oracle::Graph generator, int latent, float spread);
 
 /// The generator as it is stored, which ends in pixels in [0, 1].
 oracle::Graph ending_in_pixels(oracle::Graph generator);
+oracle::Graph ending_in_logits(const oracle::Graph& stored);
 
 /// A stored generator, ending in logits again, with further inputs for the marks of a target. They
 /// have no effect until it is trained.

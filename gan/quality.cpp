@@ -47,9 +47,11 @@ data::ImageSet QualityMeter::samples_of(const Generator& generator) const {
                                 labels);
 }
 
-double QualityMeter::frechet(const Generator& generator) const {
-  return oracle::frechet_distance(referee_.judge.look(samples_of(generator).images).features,
-                                  held_out_features_);
+QualityMeter::Check QualityMeter::check(const Generator& generator) const {
+  const data::ImageSet samples = samples_of(generator);
+  const oracle::RefereeNetwork::View seen = referee_.judge.look(samples.images);
+  return {oracle::accuracy(seen.log_probabilities, samples.labels),
+          oracle::frechet_distance(seen.features, held_out_features_)};
 }
 
 Quality QualityMeter::quality(const Generator& generator) const {

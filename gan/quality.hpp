@@ -38,8 +38,13 @@ class QualityMeter {
   QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images, Random random);
 
   [[nodiscard]] Quality quality(const Generator& generator) const;
-  /// A quicker measure, for choosing between checkpoints. Lower is better.
-  [[nodiscard]] double frechet(const Generator& generator) const;
+  /// The quicker measures, for following a training.
+  struct Check {
+    double label_kept = 0;
+    double frechet = 0;
+  };
+  [[nodiscard]] Check check(const Generator& generator) const;
+  [[nodiscard]] double real_frechet() const { return real_frechet_; }
 
  private:
   [[nodiscard]] data::ImageSet samples_of(const Generator& generator) const;

@@ -4,17 +4,17 @@
 
 #include "core/error.hpp"
 #include "core/ranks.hpp"
+#include "core/text.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/collapse_monitor.hpp"
 #include "gan/fault_losses.hpp"
+#include "gan/feature_discriminator.hpp"
 #include "gan/novelty_loss.hpp"
 #include "gan/variety_loss.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/models/own_network.hpp"
-#include "oracle/scores/neighbours.hpp"
-#include "oracle/scores/probabilities.hpp"
 #include "oracle/training/checkpoint.hpp"
 
 namespace faultline::gan {
@@ -26,25 +26,15 @@ constexpr double kWarmUpSteps = 40;
 constexpr double kNeuronWeight = 5;
 constexpr int kChecks = 12;
 constexpr int kMostBackOffs = 3;
+/// The Fréchet distance of a tuned generator, over the plain one's: the most that is kept, and what
+/// the aim is steered to.
+constexpr double kMostFrechetGrowth = 2;
+constexpr double kWantedFrechetGrowth = 1.75;
+/// The terms that aim it begin at this share of their weights.
+constexpr double kFirstAim = 0.06;
+/// The terms that hold it to the real images weigh so many times more than in plain training.
+constexpr double kHoldFactor = 2;
 constexpr std::size_t kVarietyImages = 20'000;
-/// Samples are to be as clear to the proxy classifier as this share of real images, at least.
-constexpr double kClearerThan = 0.15;
-
-Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet& real,
-                      int class_count) {
-  Vector wanted = Vector::Zero(class_count);
-  const auto members = real.rows_by_class(class_count);
-  for (int label = 0; label < class_count; ++label) {
-    const std::span rows(members[label].data(), std::min<std::size_t>(300, members[label].size()));
-    if (rows.empty()) continue;
-    wanted[label] = std::max(
-        oracle::kSureMargin,
-        oracle::quantile(
-            oracle::margins(proxy.look(data::select(real.images, rows)).log_probabilities, label),
-            kClearerThan));
-  }
-  return wanted;
-}
 
 /// It has every class that `real` has.
 data::ImageSet sample_by_class(const data::ImageSet& real, int class_count, Random& random) {
@@ -96,18 +86,24 @@ class Losses {
     if (targets.goal == Goal::disagreement)
       add("disagreement", options.disagreement_weight, disagreement_loss(targets_));
     add("neuron", neuron_weight, (options.paper_loss ? paper_neuron_loss : neuron_loss)(targets_));
-    target_terms_ = terms.size();
     const data::ImageSet some = sample_by_class(real, file.class_count(), random);
     add("label", options.label_weight,
         label_loss(proxy_, wanted_margins(file.referee.proxy, some, file.class_count())));
     add("room", options.novelty_weight, std::make_shared<NoveltyLoss>(file.referee, file.shape));
     add("shade", options.shade_weight, shade_loss());
-    add("variety", options.variety_weight,
+    add("variety", kHoldFactor * options.variety_weight,
         std::make_shared<VarietyLoss>(proxy_, some, file.class_count(), random.fork("variety")));
+    add("features", kHoldFactor * options.feature_weight,
+        feature_discriminator(proxy_, file.class_count(), 2 * options.acgan.generator_rate,
+                              options.acgan.reduced_precision, random.fork("features")));
   }
 
-  void back_off() {
-    for (std::size_t i = 0; i < target_terms_; ++i) terms[i].weight /= 2;
+  /// The terms at this share of their weights, but for those that hold it to the real images.
+  [[nodiscard]] std::vector<WeightedTerm> aimed(double aim) const {
+    std::vector<WeightedTerm> scaled = terms;
+    for (WeightedTerm& term : scaled)
+      term.weight *= is_one_of(term.name, {"shade", "variety", "features"}) ? 1 : aim;
+    return scaled;
   }
 
   TargetEncoding encoding;
@@ -120,7 +116,6 @@ class Losses {
 
   oracle::TorchGraph proxy_;
   TargetNetworks targets_;
-  std::size_t target_terms_ = 0;
 };
 
 }  // namespace
@@ -155,22 +150,23 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
   AcganState healthy{with_target_inputs(oracle::graph_of_own_network(plain.onnx(), "the generator"),
                                         losses.encoding),
                      oracle::graph_of_own_network(file.discriminator, "the discriminator")};
-  Tuning tuning{
-      .generator = generator_of(healthy),
-      .goal = targets.goal,
-      .target_names = targets.names,
-      .fingerprint = "unfinished",
-      .curve_names = {"step", "label kept", "realistic", "spread", "discriminator", "adversarial"}};
+  Tuning tuning{.generator = generator_of(healthy),
+                .goal = targets.goal,
+                .target_names = targets.names,
+                .fingerprint = "unfinished",
+                .curve_names = {"step", "label kept", "realistic", "spread", "frechet", "aim",
+                                "discriminator", "adversarial"}};
   for (const WeightedTerm& term : losses.terms) tuning.curve_names.push_back(term.name);
   const Health start = health_of(tuning.generator, file.referee, random.fork("health"));
+  const double plain_frechet = std::max(1e-6, meter.check(plain).frechet);
 
   const data::Journal& journal = options.acgan.journal;
+  double aim = journal.number("aim").value_or(options.monitors_collapse ? kFirstAim : 1);
   if (journal.number("steps")) {
     healthy = restored(healthy, journal.part("healthy"));
     tuning.generator = generator_of(healthy);
     tuning.steps = healthy.steps;
     tuning.back_offs = static_cast<int>(journal.number("back-offs").value_or(0));
-    for (int i = 0; i < tuning.back_offs; ++i) losses.back_off();
     const std::vector<float> curves = journal.floats("curves");
     const Index columns = std::ssize(tuning.curve_names);
     tuning.curves = Eigen::Map<const Matrix>(curves.data(), std::ssize(curves) / columns, columns);
@@ -190,6 +186,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
     oracle::keep(networks->training_state(), journal);
     keep(healthy, journal.part("healthy"));
     journal.put("back-offs", tuning.back_offs);
+    journal.put("aim", aim);
     journal.put("curves", values_of(tuning.curves));
   };
 
@@ -204,7 +201,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
       monitor.progress("tuning", progress.done(),
                        fmt::format("step {}, {}", progress.steps(), detail));
       std::vector<float> values = networks->step(
-          losses.terms, std::min({1.0, taken / kWarmUpSteps, 2 * (1.03 - progress.done())}));
+          losses.aimed(aim), std::min({1.0, taken / kWarmUpSteps, 2 * (1.03 - progress.done())}));
       networks->update_average(std::max(0.02, 5 / taken));
       sums += Eigen::Map<RowVector>(values.data(), sums.size());
       progress.count_step();
@@ -212,18 +209,25 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
     AcganState state = networks->state(progress.steps());
     Generator generator = generator_of(state);
     const Health health = health_of(generator, file.referee, random.fork("health"));
+    const double growth = ranks::greatest(meter.check(generator).frechet / plain_frechet);
     RowVector row(tuning.curve_names.size());
-    row << Eigen::RowVector4d(static_cast<double>(state.steps), health.label_kept, health.realistic,
-                              health.variety / std::max(start.variety, 1e-6))
+    row << Eigen::RowVectorXd{{static_cast<double>(state.steps), health.label_kept,
+                               health.realistic, health.variety / std::max(start.variety, 1e-6),
+                               growth, aim}}
                .cast<float>(),
         sums / static_cast<float>(state.steps - first);
     append_rows(tuning.curves, row);
     detail = fmt::format("label kept {:.2f}", health.label_kept);
     if (ranks::as_on_first(options.monitors_collapse && !health.is_near(start))) {
       ++tuning.back_offs;
-      losses.back_off();
+      aim /= 2;
       networks = starting_from(healthy);
       continue;
+    }
+    if (options.monitors_collapse) {
+      aim = std::min(1.0, aim * std::clamp(std::pow(kWantedFrechetGrowth / growth, 2), 0.4, 1.6));
+      // Less aim mends this by itself, so the training goes on, but no such generator is kept.
+      if (growth > kMostFrechetGrowth) continue;
     }
     healthy = std::move(state);
     tuning.generator = std::move(generator);

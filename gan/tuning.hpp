@@ -30,9 +30,10 @@ struct TuneOptions {
   double label_weight = 1.5;
   double novelty_weight = 25;
   double shade_weight = 2;
-  double variety_weight = 5;
+  double variety_weight = 10;
+  double feature_weight = 0.5;
   bool paper_loss = false;        ///< The error and neuron terms as FuzzGAN prints them.
-  bool monitors_collapse = true;  ///< Back off, and at last stop, when health is being lost.
+  bool monitors_collapse = true;  ///< Steer the terms' weights to hold the quality.
   std::uint64_t seed = 0;
 };
 

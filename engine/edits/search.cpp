@@ -10,6 +10,7 @@
 #include "data/picture_reader.hpp"
 #include "data/transforms.hpp"
 #include "engine/edits/referee.hpp"
+#include "engine/figures/blind_spots.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/photos.hpp"
 #include "engine/runs/earlier_search.hpp"
@@ -36,6 +37,7 @@ constexpr double kEditWeaknessShare = 0.9;
 constexpr double kLearnedShare = 0.7;
 /// Of the queries, where learned edits are still to come.
 constexpr std::int64_t kQueriesPerFirstLook = 5;
+constexpr std::size_t kJudgedMistakes = 30;
 
 class EditRun {
  public:
@@ -123,6 +125,24 @@ class EditRun {
     return rows;
   }
 
+  Measurement measure(const RunResult& start, const oracle::EmbeddingReferee& referee) {
+    const data::Dataset& dataset = inputs_.dataset;
+    const data::ImageSet& real = dataset.whole_measuring();
+    const Answers answers =
+        answers_on(inputs_.models, real, dataset, job_, share_of_time(kMeasuringShare));
+    Measurement measured = measurement_of(start, answers);
+    warn_of_stronger_models(referee.calibration(), measured, job_);
+    const data::Framing framing = dataset.framing.value_or(data::Framing{editing_shape(inputs_)});
+    for (std::size_t model = 0; const auto& rows : mistakes_of(answers, kJudgedMistakes)) {
+      if (!rows.empty() && !job_.stop_requested())
+        measured.models[model].mistakes_seen =
+            share_seen(framed_sample(real.select(rows), dataset, framing, rows.size(), {}, job_),
+                       referee.tests());
+      ++model;
+    }
+    return measured;
+  }
+
   void search_for(std::optional<double> seconds, search::Method& method,
                   search::Evaluator& evaluator, RunWriter& writer) {
     evaluator.go_on(searched_seconds_, seconds);
@@ -203,10 +223,7 @@ class EditRun {
       evaluator.allow_queries(*plan_.budget.count / kQueriesPerFirstLook);
     search_for(share_of_time(kFirstLookShare), *method, evaluator, writer);
     evaluator.allow_queries(plan_.budget.count);
-    const data::Dataset& dataset = inputs_.dataset;
-    measured = measurement_of(start, answers_on(inputs_.models, dataset.whole_measuring(), dataset,
-                                                job_, share_of_time(kMeasuringShare)));
-    warn_of_stronger_models(referee.calibration(), measured, job_);
+    measured = measure(start, referee);
     try {
       find_weaknesses_with(referee.backbone(), evaluator);
       method = search::with_learned_edits(std::move(method), weaknesses_.learned, sources(),

@@ -5,7 +5,10 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
 #include "engine/figures/measurement.hpp"
+#include "engine/figures/scores.hpp"
 #include "engine/report/format.hpp"
 #include "oracle/scores/intervals.hpp"
 
@@ -18,6 +21,11 @@ constexpr double kLeastPrecision = 0.6;
 constexpr double kLeastRecall = 0.5;
 /// Above the share of real images that are near copies too.
 constexpr double kMostCopies = 0.1;
+/// A referee that gets fewer real images right takes smudges for them.
+constexpr double kLeastRefereeAccuracy = 0.8;
+constexpr std::size_t kSamplesPerClass = 200;
+constexpr std::size_t kFewestSamples = 1000;
+constexpr std::size_t kMostSampled = 10'000;
 
 std::array<double, 2> interval_of(double share, std::int64_t images) {
   const Share own =
@@ -47,11 +55,16 @@ std::optional<std::string> fault_of(const Scores& scores, bool may_copy) {
 
 }  // namespace
 
-void add_labels_kept(const oracle::Referee& referee, const data::ImageSet& set,
-                     const data::ImageSet& real, ScoreResult& result) {
+Labeller judge_of(const oracle::Referee& referee) {
+  return
+      [&referee](data::ImageView images) { return referee.judge.look(images).log_probabilities; };
+}
+
+void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const data::ImageSet& real,
+                     ScoreResult& result) {
   for (const auto& [images, share] :
        {std::pair(&set, &Scores::labels_kept), std::pair(&real, &Scores::real_labels_kept)}) {
-    const Matrix answers = referee.judge.look(images->images).log_probabilities;
+    const Matrix answers = referee(images->images);
     result.*share = accuracy_of(answers, images->labels);
     const auto members = images->rows_by_class(static_cast<int>(answers.cols()));
     for (ClassScores& entry : result.classes) {
@@ -84,9 +97,16 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result)
           ? fmt::format("{} is not fit for use {}.", subject, fmt::join(clauses, "; nor "))
       : whole ? fmt::format("{} is not fit for use: of its images, {}.", subject, *whole)
               : subject + " is fit for use.";
+  if (*result.is_fit && result.real_labels_kept &&
+      result.real_labels_kept->high < kLeastRefereeAccuracy) {
+    result.is_fit.reset();
+    result.verdict =
+        subject + " passes, but the referee is too weak to vouch for it: look at its images.";
+  }
   if (!result.labels_kept) {
     result.verdict +=
-        " Labels were not checked: that needs labelled images and a generator file's referee.";
+        " Labels were not checked: that needs labelled images, and a generator file's referee or a "
+        "backbone.";
     return;
   }
   result.verdict +=
@@ -94,6 +114,30 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result)
                   percent(result.labels_kept->accuracy, 0), percent(result.labels_kept->low, 0),
                   percent(result.labels_kept->high, 0),
                   percent(result.real_labels_kept.value_or(Share()).accuracy, 0));
+}
+
+ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& referee,
+                       const data::Dataset& dataset) {
+  const Random random(0);
+  const auto some = [&](const data::ImageSet& set, std::size_t count) {
+    data::ImageSet sample = count < set.count() ? data::sample_of(set, count, random) : set;
+    sample.images = data::converted(sample.images, referee.shape());
+    return sample;
+  };
+  const std::size_t count = std::min(
+      {kMostSampled, kSamplesPerClass * generator.classes().size(), dataset.measuring().count()});
+  const data::ImageSet training = some(dataset.training(), kMostSampled);
+  const data::ImageSet unseen = some(dataset.measuring(), count);
+  const data::ImageSet& reference = &dataset.measuring() == &dataset.training() ? training : unseen;
+  Random latents = random.fork("samples");
+  const data::ImageSet samples = generator.sample(std::max(kFewestSamples, count), latents);
+  const Scorer scorer{[&](data::ImageView images) { return referee.features(images); },
+                      referee.pixel_distance, random};
+  ScoreResult result{scorer.score(samples, {reference, training}).value_or(Scores()),
+                     scorer.score_classes(samples, {reference, training}, dataset.class_names)};
+  add_labels_kept(judge_of(referee), samples, reference, result);
+  add_fitness("The generator", false, result);
+  return result;
 }
 
 }  // namespace faultline

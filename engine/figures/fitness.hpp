@@ -1,19 +1,31 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "data/dataset.hpp"
 #include "engine/results.hpp"
+#include "gan/generator.hpp"
 #include "oracle/referee/referee.hpp"
 
 /// Whether images are fit to test with.
 namespace faultline {
 
-/// Sets the shares of the set's labels, and of the `real` ones, that the referee's judge gives too.
-void add_labels_kept(const oracle::Referee& referee, const data::ImageSet& set,
-                     const data::ImageSet& real, ScoreResult& result);
+/// A score for each image and class.
+using Labeller = std::function<Matrix(data::ImageView)>;
+/// Keeps a reference to the referee.
+Labeller judge_of(const oracle::Referee& referee);
+
+/// Sets the shares of the set's labels, and of the `real` ones, that a referee gives too.
+void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const data::ImageSet& real,
+                     ScoreResult& result);
 
 /// Sets why each class is unfit, and the verdict. Edits of real images may be near copies of them.
 void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result);
+
+/// What `score` would say of the generator, from at most a few hundred images of each class.
+ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& referee,
+                       const data::Dataset& dataset);
 
 }  // namespace faultline

@@ -23,6 +23,16 @@ std::optional<TuningInfo> tuning_info(const gan::GeneratorFile& file) {
   return info;
 }
 
+std::optional<Named<std::vector<float>>> history_of(const gan::GeneratorFile& file) {
+  if (file.history.figures.rows() == 0) return {};
+  Named<std::vector<float>> history;
+  for (const char* name : {"step", "label_kept", "frechet"}) {
+    const auto values = file.history.figures.col(std::ssize(history));
+    history.emplace_back(name, std::vector<float>(values.begin(), values.end()));
+  }
+  return history;
+}
+
 EditorInfo editor_info(const gan::TrainedEditor& trained) {
   const auto [change, latent_effect, saturated] = trained.health;
   return {trained.steps, change, latent_effect, saturated};

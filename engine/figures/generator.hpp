@@ -14,6 +14,7 @@ RefereeInfo referee_info(const oracle::Referee& referee);
 /// Nothing when only the referee was trained, or the training is unfinished.
 std::optional<GeneratorQuality> quality_of(const gan::GeneratorFile& file);
 
+std::optional<Named<std::vector<float>>> history_of(const gan::GeneratorFile& file);
 EditorInfo editor_info(const gan::TrainedEditor& trained);
 
 }  // namespace faultline

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "core/text.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/photos.hpp"
@@ -91,7 +93,9 @@ Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSe
                    const data::Dataset& dataset, Job& job, std::optional<double> seconds) {
   Answers answers;
   if (set.files.empty() && !dataset.holds_photos()) {
-    answers = {{}, set.labels, data::DuplicateGroups::of(set)};
+    answers = {
+        {}, set.labels, data::DuplicateGroups::of(set), std::vector<std::size_t>(set.count())};
+    std::iota(answers.rows.begin(), answers.rows.end(), 0);
     for (const oracle::Model& model : models)
       answers.log_probabilities.push_back(model.log_probabilities(set.images));
   } else {
@@ -111,7 +115,7 @@ Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSe
       job.note(fmt::format("The models were measured on {} of the {} real images.",
                            with_commas(std::ssize(rows)), with_commas(std::ssize(set.labels))));
     thumbnails = thumbnails.select(rows);
-    answers = {{}, thumbnails.labels, data::DuplicateGroups::of(thumbnails)};
+    answers = {{}, thumbnails.labels, data::DuplicateGroups::of(thumbnails), rows};
     for (Matrix& all : scores)
       answers.log_probabilities.emplace_back(std::exchange(all, {})(rows, Eigen::all));
   }
@@ -121,7 +125,7 @@ Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSe
 }
 
 Measurement measurement_of(Measurement description, const Answers& measured) {
-  const auto& [answers, labels, groups] = measured;
+  const auto& [answers, labels, groups, rows] = measured;
   description.data.images = std::ssize(labels);
   description.data.pictures = groups.count;
   for (int second = 0; second < std::ssize(answers); ++second) {

@@ -28,6 +28,7 @@ struct Answers {
   std::vector<Matrix> log_probabilities;  ///< For each model.
   std::vector<int> labels;
   data::DuplicateGroups groups;
+  std::vector<std::size_t> rows;  ///< Of the set, for each answer.
 };
 /// With those warnings. Each model gets each picture of the `dataset`'s set as its file has it.
 /// Where photographs take longer than `seconds`, a random part of them is used.

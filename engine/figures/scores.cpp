@@ -42,8 +42,9 @@ ScoreFigures cloud_scores(const data::ImageSet& set, const Features& features,
 }
 
 /// Each image against its nearest training image.
-void add_pixel_scores(ScoreFigures& figures, data::ImageView images, data::ImageView training,
-                      const oracle::PixelDistance& pixel_distance) {
+void add_copy_scores(ScoreFigures& figures, data::ImageView images, data::ImageView training,
+                     const Scorer& scorer) {
+  const oracle::PixelDistance& pixel_distance = scorer.pixel_distance;
   const std::vector<std::size_t> nearest = pixel_distance.nearest(images, training);
   Eigen::ArrayX2d scores(images.count(), 2);
   parallel_for(images.count(), [&](std::size_t i) {
@@ -54,6 +55,10 @@ void add_pixel_scores(ScoreFigures& figures, data::ImageView images, data::Image
   });
   figures.ssim = scores.col(0).mean();
   figures.copies = scores.col(1).mean();
+  if (!scorer.copy_radius) return;
+  const Vector distances =
+      oracle::kth_distances(scorer.features(images), scorer.features(training), 1);
+  figures.copies = (distances.array() <= *scorer.copy_radius).cast<double>().mean();
 }
 
 }  // namespace
@@ -67,16 +72,16 @@ std::optional<Scores> Scorer::score(const data::ImageSet& set, RealImages real) 
     return {};
   std::optional<oracle::Cloud> cloud(features(reference.images));
   Scores scores{cloud_scores(set, features, *cloud)};
-  add_pixel_scores(scores, set.images, training.images, pixel_distance);
+  add_copy_scores(scores, set.images, training.images, *this);
 
   if (&real.reference != &training) {
     const data::ImageSet peers = with_class_shares(training, set.labels, random.fork("shares"));
     scores.real = cloud_scores(sample_of(peers.count() < kFewestImages ? training : peers,
                                          set.count(), random.fork("training")),
                                features, *cloud);
-    add_pixel_scores(*scores.real,
-                     sample_of(reference, set.count(), random.fork("reference")).images,
-                     training.images, pixel_distance);
+    add_copy_scores(*scores.real,
+                    sample_of(reference, set.count(), random.fork("reference")).images,
+                    training.images, *this);
   } else if (const std::size_t size = std::min(set.count(), reference.count() / 2);
              size >= kFewestImages) {
     const std::vector<std::size_t> order =
@@ -85,7 +90,7 @@ std::optional<Scores> Scorer::score(const data::ImageSet& set, RealImages real) 
     const data::Images rest = data::select(reference.images, std::span(order).subspan(size));
     cloud.reset();
     scores.real = cloud_scores(part, features, oracle::Cloud(features(rest)));
-    add_pixel_scores(*scores.real, part.images, rest, pixel_distance);
+    add_copy_scores(*scores.real, part.images, rest, *this);
   }
   scores.dimensions = features(set.images[0]).cols();
 

@@ -36,6 +36,8 @@ struct Scorer {
   Features features;
   const oracle::PixelDistance& pixel_distance;
   Random random;
+  /// With it, a copy is an image whose features are so near to a training image's.
+  std::optional<float> copy_radius;
 };
 
 /// Puts the entropy of the findings' kinds, of one label or of all, in place of that of their

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "data/transforms.hpp"
 #include "engine/report/format.hpp"
+#include "engine/report/sentences.hpp"
 
 namespace faultline {
 namespace {
@@ -79,8 +80,11 @@ GateCheck GateSearches::check(const Waivers& waivers, double most_ratio) const {
       pairs.insert(pairs.end(), kind.count, pair);
     }
   }
-  return search_check({std::move(pairs), waivers}, testbed_.inputs().dataset.class_names,
-                      most_ratio, cautions_about(regressions_, fixes_));
+  GateCheck check = search_check({std::move(pairs), waivers}, testbed_.inputs().dataset.class_names,
+                                 most_ratio, cautions_about(regressions_, fixes_));
+  if (const std::string blind = blind_spots_sentence(regressions_); !blind.empty())
+    check.reason += " " + blind;
+  return check;
 }
 
 void GateSearches::add_evidence(std::vector<ClassEvidence>& classes) const {

@@ -125,24 +125,34 @@ Options training_options(TrainingOptions& training) {
       {{"augment", &training.augment, "",
         "Show the discriminator real images augmented as in DiffGAN."},
        {"mirror", &training.mirror, "", "Train on mirror images too. Not for digits or letters."},
-       {"latent", &training.latent, "N", "Size of the latent vector.", {2, 1024}},
-       {"width", &training.width, "N", "Channels of the generator's coarsest image.", {8, 1024}},
+       {"latent",
+        &training.latent,
+        "N",
+        "Size of the latent vector (32; 64 in colour).",
+        {2, 1024}},
+       {"width",
+        &training.width,
+        "N",
+        "The generator's channels (64; 128 for an hour of cores or more; 256 on a GPU).",
+        {8, 1024}},
        {"judge-width",
         &training.judge_width,
         "N",
         "Channels of the first layers of the referee's judge.",
         {8, 512}},
        {"size", &training.size, "N", "Scale larger images down to this longest side.", {4, 256}},
-       {"batch", &training.batch, "N", "Images per step.", {2, 4096}},
+       {"batch", &training.batch, "N", "Images per step (64; 256 on a GPU).", {2, 4096}},
        {"learning-rate",
         &training.learning_rate,
         "R",
         "The generator's; the discriminator's follows it.",
         {1e-7, 0.1}},
        {"class-weight", &training.class_weight, "W",
-        "Weight of the class head in the generator's loss.", kWeight},
+        "Weight of keeping the class, in the generator's loss.", kWeight},
        {"variety-weight", &training.variety_weight, "W",
         "Weight of the term that keeps rare styles.", kWeight},
+       {"feature-weight", &training.feature_weight, "W",
+        "Weight of the discriminator on the proxy's features.", kWeight},
        {"warm-up",
         &training.warm_up,
         "SHARE",
@@ -172,7 +182,7 @@ Options tuning_options(TuningOptions& tuning) {
        {"shade-weight", &tuning.shade_weight, "W", "Of generating no haze.", kWeight},
        {"loss", &tuning.loss, "NAME", "Our terms, or FuzzGAN's own.", {}, {"bounded", "paper"}},
        {"no-watch", &tuning.no_watch, "",
-        "Go on even when labels, realism or variety are being lost."}});
+        "Use the weights in full, and go on even when the quality is being lost."}});
 }
 
 Options coverage_options(CoverageOptions& coverage) {
@@ -245,7 +255,8 @@ Options fuzzer_options(FuzzerOptions& fuzzer) {
 
 Options method_options(MethodOptions& method) {
   const Options own{{"variant", &method.variant, "NAME",
-                     "A method's constraint, strategy or selection (docs/fuzzers.md)."},
+                     "With nsga2, latent searches the generator's images alone. Else a method's "
+                     "constraint, strategy or selection (docs/fuzzers.md)."},
                     {"population",
                      &method.population,
                      "N",

@@ -38,7 +38,8 @@ Options search_table(SearchOptions& options, const std::string& value, const std
 Options run_table(SearchOptions& options, std::size_t models, const std::string& usual_method) {
   const Options own{
       {"method", &options.method.name, "NAME",
-       fmt::format("One of: edits, {} (edits for photographs; else {}).",
+       fmt::format("One of: edits, {} (edits for photographs; else {}). diffgan and fuzzgan are "
+                   "the papers' searches of the GAN alone.",
                    fmt::join(search::method_names(models), ", "), usual_method)},
       {"queries",
        &options.budget.count,
@@ -324,7 +325,9 @@ Options score_table(ScoreOptions& options) {
       {"generator", &options.generator, "gen.h5",
        "Its referee gives the features, and its size the images'."},
       {"features", &options.features, "X",
-       "referee, pixels or a model (referee with --generator, or else pixels)."},
+       "referee, backbone, pixels or a model (referee with --generator; else backbone for "
+       "photographs, or pixels)."},
+      {"backbone", &options.backbone, "MODEL", "The network of --features backbone."},
       {"layer", &options.layer, "N",
        "The model's layer, by number, or \"output\" (the last before the logits)."},
       {"inception", &options.inception, "",
@@ -370,8 +373,8 @@ Options train_table(TrainOptions& options) {
       {"target", &options.targets, "MODEL",
        "Tune for this model's faults, or for two models' disagreement."},
       {"from", &options.from, "gen.h5",
-       "Only tune this generator, with the whole budget (900 steps). Without --target, take the "
-       "training images out of an early one."},
+       "Train this generator further; with --target, only tune it (900 steps). An early one "
+       "also loses the training images that it holds."},
       {"editor-only", &options.editor_only, "",
        "Train only the GAN of learned edits, which suits photographs of any size (300 steps)."}};
   return joined({data_options(options.data),

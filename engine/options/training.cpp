@@ -8,7 +8,7 @@ namespace {
 
 void apply(const TrainingOptions& training, const OutputOptions& output, gan::AcganOptions& acgan) {
   acgan.augment = training.augment;
-  acgan.batch = training.batch;
+  acgan.batch = training.batch.value_or((oracle::is_on_gpu() ? 4 : 1) * acgan.batch);
   acgan.discriminator_rate *= training.learning_rate / acgan.generator_rate;
   acgan.generator_rate = training.learning_rate;
   acgan.class_weight = training.class_weight;
@@ -28,6 +28,7 @@ gan::TrainOptions gan_training(const TrainingOptions& training, const OutputOpti
                             .mirror = training.mirror,
                             .longest_side = training.size,
                             .variety_weight = static_cast<float>(training.variety_weight),
+                            .feature_weight = training.feature_weight,
                             .seed = static_cast<std::uint64_t>(seed)};
   apply(training, output, options.acgan);
   return options;
@@ -43,6 +44,7 @@ gan::TuneOptions gan_tuning(const TuningOptions& tuning, const TrainingOptions& 
                            .novelty_weight = tuning.room_weight,
                            .shade_weight = tuning.shade_weight,
                            .variety_weight = training.variety_weight,
+                           .feature_weight = training.feature_weight,
                            .paper_loss = tuning.loss == "paper",
                            .monitors_collapse = !tuning.no_watch,
                            .seed = static_cast<std::uint64_t>(seed)};

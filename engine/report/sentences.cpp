@@ -100,6 +100,40 @@ std::string explanation(const RunResult& run) {
   return text + fmt::format("and several are wrong on {}.", with_commas(run.faults.both));
 }
 
+std::string blind_spots_sentence(const Measurement& measured) {
+  std::vector<std::string> parts;
+  for (const ModelInfo& model : measured.models) {
+    if (const auto& seen = model.mistakes_seen)
+      parts.push_back(fmt::format("{} of {} by {} ({})", with_commas(seen->right),
+                                  with_commas(seen->images), model.name,
+                                  percent(seen->accuracy, 0)));
+  }
+  if (parts.empty()) return "";
+  return fmt::format(
+      "Of mistakes on real images, the referee sees {}. {}", fmt::join(parts, ", and "),
+      measured.models.size() > 1 ? "Counts of findings flatter a model whose mistakes it misses."
+                                 : "Findings leave out mistakes like the rest.");
+}
+
+std::string weakness_verdict(const RunResult& run) {
+  std::string text = weakness_headline(run.weaknesses, names_in(run));
+  for (const FlipCounts& flips : run.flips) {
+    const auto [fewer, more] = std::minmax(flips.only_first_wrong, flips.only_second_wrong);
+    const bool is_first = flips.pictures_for_second.value_or(flips.only_first_wrong) >
+                          flips.pictures_for_first.value_or(flips.only_second_wrong);
+    const int worse = is_first ? flips.first : flips.second;
+    if (flips.first > 0 || flips.p_value >= oracle::kSignificance ||
+        is_first != (flips.only_first_wrong == more) ||
+        std::ranges::count(run.weaknesses, worse, &Weakness::model) > 0)
+      continue;
+    text += fmt::format(
+        " But {} is less accurate on real images: it alone is wrong on {} of {}, and {} on {}.",
+        run.models.at(worse).name, with_commas(more), with_commas(run.data.images),
+        run.models.at(is_first ? flips.second : flips.first).name, with_commas(fewer));
+  }
+  return text;
+}
+
 std::string spaces_sentence(const RunResult& run) {
   std::vector<std::string> parts;
   for (const auto& [name, queries, findings] : run.spaces) {
@@ -161,7 +195,7 @@ std::string brief_reason(const GateCheck& check) {
 
 std::vector<std::string> opening_sentences(const RunResult& run) {
   std::vector<std::string> sentences;
-  if (run.weakness_search) sentences = {weakness_headline(run.weaknesses, names_in(run))};
+  if (run.weakness_search) sentences = {weakness_verdict(run)};
   if (run.method != kGateMethod)
     sentences.insert(run.reliable ? sentences.end() : sentences.begin(),
                      {headline(run), explanation(run)});

@@ -85,12 +85,12 @@ void get(const Json& json, const char* key, Value& value) {
 FAULTLINE_FIELDS(FileHash, "", path, sha256)
 FAULTLINE_FIELDS(DataInfo, "", path, split, images, pictures, shape, class_names, training_sha256,
                  training_labels_sha256, measuring_sha256)
+FAULTLINE_FIELDS(Share, "", accuracy, low, high, right, images)
 FAULTLINE_FIELDS(ModelSupport, "", answers, gradients, neurons, retraining)
 FAULTLINE_FIELDS(ModelInfo, "", FAULTLINE_MODEL, accuracy, not_a_number, other_output, supports,
-                 black_box_because, card)
+                 black_box_because, card, mistakes_seen)
 FAULTLINE_FIELDS(FlipCounts, "", first, second, total, only_first_wrong, only_second_wrong,
                  both_wrong, ties, pictures_for_first, pictures_for_second, p_value)
-FAULTLINE_FIELDS(Share, "", accuracy, low, high, right, images)
 FAULTLINE_FIELDS(RefereeInfo, "model", strictness, model, files, held_out_images, accuracy,
                  accepted, accepted_accuracy, least_confidence, copy_radius, backbone)
 FAULTLINE_FIELDS(SampleQuality, "", FAULTLINE_QUALITY)
@@ -100,7 +100,7 @@ FAULTLINE_FIELDS(TuningInfo, "", goal, targets, steps, back_offs, curves)
 FAULTLINE_FIELDS(EditorInfo, "", steps, change, latent_effect, saturated)
 FAULTLINE_FIELDS(OwnGenerator, "", path, sha256, form)
 FAULTLINE_FIELDS(GeneratorInfo, "quality tuning", path, sha256, given_sha256, own, shape, steps,
-                 quality, collapsed, tuning)
+                 quality, collapsed, tuning, unfit_classes)
 FAULTLINE_FIELDS(ScoreFigures, "*", FAULTLINE_SCORE_FIGURES)
 FAULTLINE_FIELDS(Scores, "shannon real", FAULTLINE_SCORES)
 FAULTLINE_FIELDS(ClassScores, "shannon real", label, name, FAULTLINE_SCORES, labels_kept,
@@ -193,7 +193,7 @@ FAULTLINE_FIELDS(CoverageResult, "lsa dsa", FAULTLINE_COVERAGE, notes)
 FAULTLINE_FIELDS(SeedsResult, "", output, strategy, seeds, rows)
 FAULTLINE_FIELDS(TuningEffect, "", name, wrong_before, wrong_after)
 FAULTLINE_FIELDS(TrainResult, "quality tuning", output, grid, steps, seconds, interrupted, referee,
-                 quality, tuning, targets, editor, warnings)
+                 quality, tuning, targets, editor, history, verdict, warnings)
 
 FAULTLINE_FIELDS(ComparedRun, "*", method, seed, run, reliable, findings, kinds, seconds,
                  gradient_passes, queries, failing, realistic, labelled, paper_failures,

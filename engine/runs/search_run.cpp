@@ -6,6 +6,7 @@
 
 #include "core/ranks.hpp"
 #include "core/text.hpp"
+#include "engine/figures/fitness.hpp"
 #include "engine/figures/generator.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/generator_checks.hpp"
@@ -211,12 +212,39 @@ void SearchRun::train_generator(double elapsed) {
   file_ = std::make_unique<gan::GeneratorFile>(*testbed_.file());
 }
 
+std::optional<std::string> SearchRun::find_unfit_classes() {
+  const gan::Generator& plain = file_->plain_generator(generator_path_);
+  const ScoreResult fitness = fitness_of(plain, file_->referee, testbed_.inputs().dataset);
+  std::vector<int>& unfit = unfit_classes_.emplace();
+  std::vector<std::string> names;
+  for (const ClassScores& entry : fitness.classes) {
+    if (ranks::greatest(entry.unfit_because ? 1 : 0) == 0) continue;
+    unfit.push_back(entry.label);
+    names.push_back(entry.name);
+  }
+  if (unfit.size() >= plain.classes().size())
+    return "The generator is fit for use for no class (`faultline score` says why)";
+  if (!unfit.empty())
+    job_.note(
+        fmt::format("The generator is not fit for use for {}, so it draws only the others. "
+                    "`faultline score` says why.",
+                    listed_classes(names)));
+  return {};
+}
+
+gan::Generator SearchRun::for_fit_classes(const gan::Generator& generator) const {
+  std::vector<int> classes = generator.classes();
+  for (const int label : unfit_classes_.value_or(std::vector<int>())) std::erase(classes, label);
+  return classes.empty() ? generator : generator.only(std::move(classes));
+}
+
 void SearchRun::tune_generator(double elapsed) {
   const Stopwatch clock(elapsed);
   if (plan_.method->needs_generator() && !job_.stop_requested()) {
-    const std::optional<std::string> found =
-        generator_weakness(file_->plain_generator(generator_path_), testbed_.inputs().models,
-                           testbed_.estimate().best_accuracy);
+    std::optional<std::string> found = find_unfit_classes();
+    if (!found)
+      found = generator_weakness(for_fit_classes(file_->plain_generator(generator_path_)),
+                                 testbed_.inputs().models, testbed_.estimate().best_accuracy);
     const std::string weakness = ranks::gather(found.value_or(""))[0];
     if (!weakness.empty() && !earlier_ && !insists_on_method(options_.method)) {
       fall_back_to("anchored", weakness);
@@ -226,6 +254,7 @@ void SearchRun::tune_generator(double elapsed) {
       if (is_generator_weak_)
         job_.warn(weakness +
                   ". Use --method anchored, which starts from real images, or train for longer.");
+      generator_ = for_fit_classes(file_->require_generator(generator_path_));
       if (file_->tuning && tuning_seconds_ == 0)
         job_.note(fmt::format("The generator's tuning was for {}.",
                               fmt::join(file_->tuning->target_names, " and ")));
@@ -245,6 +274,7 @@ RunResult SearchRun::description() const {
   result.settings = plan_.settings;
   result.reliable = !is_generator_weak_ && !gan::is_weak(testbed_.referee().calibration);
   describe_generator(*file_, generator_path_, result.generator);
+  result.generator.unfit_classes = unfit_classes_;
   result.referee = referee_info(testbed_.referee());
   result.referee.files = testbed_.description().referee.files;
 
@@ -280,7 +310,7 @@ search::Evaluator SearchRun::make_evaluator(double elapsed) const {
 std::unique_ptr<search::Method> SearchRun::make_method(const search::Evaluator& evaluator) const {
   const MethodOptions& asked = options_.method;
   search::MethodSetup setup{
-      .generator = file_->generator ? &file_->require_generator(generator_path_) : nullptr,
+      .generator = generator_ ? &*generator_ : nullptr,
       .real = testbed_.real(),
       .random = Random(options_.seed).fork("search"),
       .population = asked.population,

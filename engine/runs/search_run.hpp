@@ -65,6 +65,10 @@ class SearchRun {
   void claim_folder() const;
   void choose_targets();
   void tune_if_it_pays(double elapsed);
+  /// Notes the classes that the generator cannot draw. When that is all, a clause that says so.
+  std::optional<std::string> find_unfit_classes();
+  /// With all its classes where none is fit, since a user may insist on it.
+  [[nodiscard]] gan::Generator for_fit_classes(const gan::Generator& generator) const;
 
   std::string command_;
   Testbed& testbed_;
@@ -79,6 +83,8 @@ class SearchRun {
   std::unique_ptr<gan::GeneratorFile> file_;  ///< The testbed's, which this search may tune.
   std::optional<gan::TargetModels> targets_;  ///< Present when the generator may be tuned.
   bool is_generator_weak_ = false;
+  std::optional<std::vector<int>> unfit_classes_;
+  std::optional<gan::Generator> generator_;  ///< The file's, for the classes that it can draw.
   double tuning_seconds_ = 0;
   std::int64_t gradient_passes_ = 0;
 };

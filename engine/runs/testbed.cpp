@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "engine/figures/blind_spots.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/options/option.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::size_t kEstimateImages = 300;
 constexpr std::size_t kQualityImages = 1000;
+constexpr std::size_t kJudgedMistakes = 500;
 
 bool is_foreign(const Path& generator) {
   return is_one_of(extension_of(generator), {".onnx", ".pt", ".pth", ".ts", ".torchscript"});
@@ -90,7 +92,11 @@ void Testbed::use_foreign() {
 const Measurement& Testbed::measurement() {
   const data::ImageSet& all = inputs_.dataset.measuring();
   const auto measure = [&](const data::ImageSet& set) {
-    return measurement_of(description_, answers_on(inputs_.models, set, inputs_.dataset, job_));
+    const Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
+    mistakes_.clear();
+    for (const auto& rows : mistakes_of(answers, kJudgedMistakes))
+      mistakes_.push_back(set.select(rows));
+    return measurement_of(description_, answers);
   };
   if (!measurement_ && most_measured_ < all.count()) {
     job_.note(
@@ -101,9 +107,19 @@ const Measurement& Testbed::measurement() {
   }
   Measurement& measured = measurement_ ? *measurement_ : measurement_.emplace(measure(all));
   measured.data.class_names = inputs_.dataset.class_names;
-  if (referee_ && !job_.stop_requested())
+  if (referee_ && !job_.stop_requested()) {
     warn_of_stronger_models(referee_->calibration, measured, job_);
+    judge_mistakes(measured);
+  }
   return measured;
+}
+
+void Testbed::judge_mistakes(Measurement& measured) {
+  for (std::size_t model = 0; data::ImageSet& set : std::exchange(mistakes_, {})) {
+    set.images = data::converted(set.images, shape_);
+    measured.models.at(model++).mistakes_seen = share_seen(
+        set.select(referee_->unseen_rows(set.images)), oracle::FindingTests::of(*referee_));
+  }
 }
 
 Testbed::Estimate Testbed::estimate() {
@@ -165,6 +181,7 @@ void Testbed::reverse_models() {
   std::ranges::reverse(description_.models);
   if (!measurement_) return;
   std::ranges::reverse(measurement_->models);
+  std::ranges::reverse(mistakes_);
   FlipCounts& flips = measurement_->flips.at(0);
   std::swap(flips.only_first_wrong, flips.only_second_wrong);
   std::swap(flips.pictures_for_first, flips.pictures_for_second);

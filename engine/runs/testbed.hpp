@@ -84,6 +84,7 @@ class Testbed {
  private:
   void open_foreign(const Path& path);
   void use_foreign();
+  void judge_mistakes(Measurement& measured);
 
   SearchOptions options_;
   Job& job_;
@@ -96,6 +97,7 @@ class Testbed {
   std::unique_ptr<oracle::Referee> referee_;
   RunResult description_;
   std::optional<Measurement> measurement_;
+  std::vector<data::ImageSet> mistakes_;  ///< Of each model, until the referee has judged them.
   std::optional<Estimate> estimate_;
   double training_seconds_ = 0;
   std::size_t most_measured_ = SIZE_MAX;

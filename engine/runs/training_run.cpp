@@ -4,6 +4,7 @@
 
 #include "core/ranks.hpp"
 #include "data/formats/picture.hpp"
+#include "data/transforms.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/runs/editor_run.hpp"
 
@@ -18,6 +19,10 @@ std::string recipe_of(const data::ImageSet& real, const gan::AcganOptions& optio
   return sha256_of_text(fmt::format(
       "{}", std::tuple(identity_of(real), options.batch, options.generator_rate,
                        options.class_weight, options.warm_up, options.augment, more...)));
+}
+
+Path progress_path(const Path& generator) {
+  return Path(generator).replace_extension(".progress.png");
 }
 
 /// The file at `path`, when resuming finds it there without a journal.
@@ -49,26 +54,41 @@ void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint6
   if (!ranks::is_first()) return;
   gan::save_generator_file(file, path);
   if (file.generator) save_grid(file.require_generator(path), grid_path(path), seed);
+  const auto& [figures, samples] = file.history;
+  if (figures.rows() > 0)
+    write_file(progress_path(path),
+               data::encode_png(data::grid_of(data::from_planar(samples, file.shape),
+                                              static_cast<int>(samples.rows() / figures.rows()))));
 }
 
 void claim_generator(const Path& path, const Outputs& outputs) {
   for (const Path& file :
        {path, journal_path(path, "training"), journal_path(path, "tuning"), editor_journal(path)})
     outputs.claim(file);
-  outputs.claim(grid_path(path), path);
+  for (const Path& picture : {grid_path(path), progress_path(path)}) outputs.claim(picture, path);
 }
 
 gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOptions options,
-                                  const Path& path, const Resuming& resuming, Job& job) {
+                                  const Path& path, const Resuming& resuming, Job& job,
+                                  std::optional<gan::GeneratorFile> start) {
   const Path journal = journal_path(path, "training");
-  const std::string recipe =
-      recipe_of(dataset.training(), options.acgan, options.seed, options.latent, options.width,
-                options.judge_width, options.mirror, options.longest_side, options.variety_weight);
+  std::string recipe =
+      recipe_of(dataset.training(), options.acgan, options.seed,
+                options.latent.value_or(gan::usual_latent(dataset.shape())),
+                options.width.value_or(gan::kUsualWidth), options.judge_width, options.mirror,
+                options.longest_side, options.variety_weight, options.feature_weight);
+  if (start) recipe = sha256_of_text(recipe + start->referee.judge.onnx());
+  const std::int64_t first_step = start ? start->steps : 0;
+  Budget& budget = options.budget;
   if (auto earlier = left_at(path, journal, resuming)) {
     if (earlier->recipe != recipe) {
       resuming.give_up(path, "the data or the options have changed");
+    } else if (job.command() == "train" && !earlier->quality.classes.empty() && !budget.seconds &&
+               budget.count > earlier->steps - first_step) {
+      start = std::move(earlier);
     } else if (options.referee_only || !earlier->quality.classes.empty()) {
-      job.say(fmt::format("{} is trained already.", path.native()));
+      job.say(fmt::format("{0} is trained already. `train --from {0}` trains it further.",
+                          path.native()));
       return std::move(*earlier);
     } else {
       resuming.give_up(path,
@@ -76,6 +96,15 @@ gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOption
     }
   }
   options.acgan.journal = resuming.open(journal, recipe, job);
+  if (const auto steps = options.acgan.journal.number("earlier steps")) {
+    if (!start) start = gan::load_generator_file(path);
+    start->steps = std::llround(*steps);
+  }
+  if (start && start->generator) {
+    options.acgan.journal.put("earlier steps", static_cast<double>(start->steps));
+    if (budget.count) *budget.count -= start->steps - first_step;
+    if (start->tuning) job.note("The tuning is left out, since the generator under it changes.");
+  }
   if (ranks::is_first()) std::filesystem::remove(journal_path(path, "tuning"));
   const bool replaces = std::filesystem::exists(path);
   const auto save = [&](gan::GeneratorFile file) {
@@ -85,7 +114,7 @@ gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOption
     if (!incomplete || !replaces) save_with_grid(file, path, options.seed);
   };
   job.work_begins();
-  gan::GeneratorFile file = gan::train(dataset, options, job, save);
+  gan::GeneratorFile file = gan::train(dataset, options, job, save, start ? &*start : nullptr);
   file.recipe = recipe;
   save(file);
   if (!file.generator && job.stop_requested()) {
@@ -143,7 +172,8 @@ void tune_and_save(gan::GeneratorFile& file, const data::ImageSet& real,
   const std::string recipe = recipe_of(
       real, options.acgan, options.seed, plain, targets.fingerprint(), options.error_weight,
       options.disagreement_weight, options.neuron_weight.value_or(-1), options.label_weight,
-      options.novelty_weight, options.shade_weight, options.variety_weight, options.paper_loss);
+      options.novelty_weight, options.shade_weight, options.variety_weight, options.feature_weight,
+      options.paper_loss);
   if (auto earlier = left_at(path, journal, resuming)) {
     if (!earlier->generator || sha256_of_text(earlier->generator->onnx()) != plain) {
       resuming.give_up(path, "it holds another generator");

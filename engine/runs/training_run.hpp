@@ -27,9 +27,11 @@ void save_with_grid(const gan::GeneratorFile& file, const Path& path, std::uint6
 void claim_generator(const Path& path, const Outputs& outputs);
 
 /// Trains, and keeps `path` and its grid up to date from the first checkpoint on. When resuming, a
-/// finished file is only loaded.
+/// finished file is only loaded, unless `train` asks for more steps than it has. A `start` is
+/// trained further.
 gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOptions options,
-                                  const Path& path, const Resuming& resuming, Job& job);
+                                  const Path& path, const Resuming& resuming, Job& job,
+                                  std::optional<gan::GeneratorFile> start = {});
 
 /// What to tune for with these models, from those that give gradients; nothing when none does.
 std::optional<gan::TargetModels> targets_of(const std::vector<oracle::Model>& models,

@@ -18,6 +18,8 @@ constexpr std::size_t kReferenceImages = 25'000;
 /// Each stored reference is the average of at least so many different pictures.
 constexpr std::size_t kAveraged = 10;
 constexpr double kProxyShare = 0.35;
+/// Of each batch, so that the judge learns to be unsure of blends and fragments.
+constexpr double kBlendShare = 1.0 / 3;
 /// The shares of held-out images that each threshold turns away.
 constexpr double kLeastConfident = 0.05;
 constexpr double kMostKnnDistance = 0.02;
@@ -200,20 +202,20 @@ void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller
   referee.labeller = std::move(labeller);
 }
 
-TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
-                             const RefereeOptions& options, const Random& random,
-                             Monitor& monitor) {
+Referee train_referee(const data::HeldOutSplit& images, int class_count,
+                      const RefereeOptions& options, const Random& random, Monitor& monitor) {
   const data::ImageShape shape = images.train.images.shape;
-  const auto train = [&](Graph graph, const std::string& name, double time_share) {
+  const auto train = [&](Graph graph, const std::string& name, double time_share, double blends) {
     FitOptions fit_options = referee_fitting(options, name);
+    fit_options.blends = blends;
     if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;
     return fit(std::move(graph), images.train, fit_options, random.fork(name), monitor);
   };
   const Fitted proxy =
-      train(make_proxy(shape, class_count, random.fork("guide weights")), "guide", kProxyShare);
+      train(make_proxy(shape, class_count, random.fork("guide weights")), "guide", kProxyShare, 0);
   const Fitted judge =
       train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")),
-            "judge", 1 - kProxyShare);
+            "judge", 1 - kProxyShare, kBlendShare);
   Referee referee{
       .judge = calibrated(judge.steps > 0 ? judge.graph : proxy.graph, images.held_out,
                           "the referee's judge"),
@@ -225,7 +227,7 @@ TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
       least_confidence(set_distance_thresholds(referee, images.held_out));
   set_missing_thresholds(referee, images.held_out);
   measure_acceptance(referee, images.held_out);
-  return {std::move(referee), proxy.graph};
+  return referee;
 }
 
 }  // namespace faultline::oracle

@@ -14,13 +14,8 @@ struct RefereeOptions {
   data::Journal journal;
 };
 
-struct TrainedReferee {
-  Referee referee;
-  Graph proxy;  ///< For losses that need its gradients.
-};
-
-TrainedReferee train_referee(const data::HeldOutSplit& images, int class_count,
-                             const RefereeOptions& options, const Random& random, Monitor& monitor);
+Referee train_referee(const data::HeldOutSplit& images, int class_count,
+                      const RefereeOptions& options, const Random& random, Monitor& monitor);
 
 /// The judge alone, whose features can stand in for a pretrained backbone's.
 RefereeNetwork train_judge(const data::ImageSet& images, int class_count,

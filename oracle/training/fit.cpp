@@ -8,6 +8,7 @@
 #include "oracle/graph/runtime.hpp"
 #include "oracle/graph/torch_graph.hpp"
 #include "oracle/training/adam.hpp"
+#include "oracle/training/blends.hpp"
 #include "oracle/training/checkpoint.hpp"
 #include "oracle/training/layers.hpp"
 
@@ -82,9 +83,16 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
     }
     at::Tensor input = to_tensor(data::to_planar(data::posed(batch.images, poses)),
                                  planar_shape(batch.images.shape));
+    at::Tensor targets = to_tensor(batch.labels);
+    if (options.blends > 0) {
+      const Shape classes = network.graph().shape(network.graph().outputs()[0].second);
+      const SoftBatch soft =
+          with_blends(input, batch.labels, static_cast<int>(classes[0]), options.blends, random);
+      input = soft.pixels;
+      targets = soft.targets;
+    }
     if (options.tones) input = retoned(input, random);
-    const at::Tensor loss =
-        at::cross_entropy_loss(network.forward(input, true)[0], to_tensor(batch.labels));
+    const at::Tensor loss = at::cross_entropy_loss(network.forward(input, true)[0], targets);
     adam.minimise(loss, options.learning_rate * std::min(0.05 + 10 * done, 1 - done));
     average_loss += (loss.item().toDouble() - average_loss) *
                     std::max(0.02, 1 / static_cast<double>(step - first_step + 1));

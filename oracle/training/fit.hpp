@@ -16,6 +16,7 @@ struct FitOptions {
   double learning_rate = 3e-3;
   data::PoseRange poses;  ///< Each image is shown in a random pose within this range.
   bool tones = false;     ///< And blurred, darkened, brightened or noisy.
+  double blends = 0;      ///< The share of each batch that `with_blends` makes ambiguous.
   float prune = 0;        ///< The share of each kernel's smallest weights that is held at zero.
   bool keeps_pruning = false;  ///< Or else the zeros of each kernel that has many are held.
   bool reduced_precision = false;

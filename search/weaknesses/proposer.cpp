@@ -184,6 +184,8 @@ Rule Proposer::with_all_its_classes(Rule rule) {
 void Proposer::add_claim(const Rule& rule) {
   const TrialCounts counts(measured(rule, kRuleUnits), comparison_);
   Claim claim{comparison_, rule, counts.drop()};
+  claim.promise = (counts.drop() - least_drop(trials_.setup, rule, counts.other_accuracy())) *
+                  counts.total / std::sqrt(1.0 + counts.lost + counts.gained);
   for (std::size_t i = 0; i < rule.edits.size(); ++i) {
     std::vector<CurvePoint>& curve = claim.curves.emplace_back();
     for (int step = 0; step <= kCurveSteps; ++step) {

@@ -23,6 +23,7 @@ struct Claim {
   Rule rule;
   double drop = 0;
   std::vector<std::vector<CurvePoint>> curves;  ///< For each of the rule's edits.
+  double promise = 0;  ///< Its standard errors above the least drop, on the searched images.
 };
 
 /// The drop that a weakness must surely exceed, where the other model is so accurate.

@@ -55,7 +55,6 @@ data::Images images_of(std::span<const Trial> trials, data::ImageView real,
 
 Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
     : setup(setup), monitor_(monitor), budget_(setup.budget.count.value_or(0)) {
-  const Stopwatch clock;
   const std::vector<int>& labels = setup.images.labels;
   const data::DuplicateGroups groups = data::DuplicateGroups::of(setup.images);
   const auto members = groups.members();
@@ -69,7 +68,7 @@ Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
     for (const std::size_t row : members[order[turn]])
       (is_searched ? searched_ : held_out_)[labels[row]].push_back(row);
   }
-  if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - clock.seconds());
+  if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - clock_.seconds());
   if (!has_lone_model()) return;
   // Each image costs a query for its baseline, so a small budget must use few of them often.
   const std::size_t each =
@@ -94,6 +93,14 @@ void Trials::fit_budget_to_time(double seconds) {
   }
   budget_ = std::clamp<std::int64_t>(
       std::llround(-ranks::greatest(-std::min(1e15, rate * seconds))), 0, budget_);
+}
+
+void Trials::refit_budget() {
+  if (!setup.budget.seconds || spent_ == 0) return;
+  const double rate = static_cast<double>(spent_) / std::max(1e-6, query_seconds_);
+  const double more = std::clamp(rate * (*setup.budget.seconds - clock_.seconds()), 0.0, 1e15);
+  budget_ = std::min<std::int64_t>(setup.budget.count.value_or(0),
+                                   spent_ + std::llround(-ranks::greatest(-more)));
 }
 
 Matrix Trials::answers_to(std::span<Trial* const> trials) const {
@@ -121,6 +128,7 @@ void Trials::ask(std::span<Trial* const> trials) {
   const std::size_t models = setup.models.size();
   const std::size_t step = kBatchesPerReport * batch_size(setup.shape) * ranks::count() *
                            static_cast<std::size_t>(ranks::greatest(thread_count()));
+  const Stopwatch clock;
   for (Trial* trial : trials) {
     trial->answers.assign(models, kNoAnswer);
     trial->margins.assign(models, 0);
@@ -141,6 +149,7 @@ void Trials::ask(std::span<Trial* const> trials) {
     monitor_.progress(setup.stage, std::min(0.99, Budget{budget_}.spent(spent_, 0)),
                       fmt::format("{} queries", with_commas(spent_)));
   }
+  query_seconds_ += clock.seconds();
 }
 
 void Trials::run(std::span<Trial> trials) {

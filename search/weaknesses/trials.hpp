@@ -101,6 +101,8 @@ class Trials {
 
   /// Lowers the budget to what so many more seconds allow.
   void fit_budget_to_time(double seconds);
+  /// Sets it again from the rate so far, for the rest of the setup's time.
+  void refit_budget();
 
   const WeaknessSetup& setup;
 
@@ -122,6 +124,8 @@ class Trials {
   std::map<std::size_t, Trial> unedited_;  ///< By row, so that each is run only once.
   std::int64_t spent_ = 0;
   std::int64_t budget_;
+  Stopwatch clock_;
+  double query_seconds_ = 0;
 };
 
 /// The pixels of these trials.

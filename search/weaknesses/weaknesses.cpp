@@ -13,6 +13,8 @@ namespace {
 
 constexpr double kConfirmingShare = 0.15;
 constexpr std::int64_t kMostHeldOut = 2000;
+constexpr std::int64_t kQueriesPerClaim = 150;
+constexpr std::int64_t kFewestClaims = 3;
 /// The budget for one comparison holds about so many of the smallest measurements.
 constexpr std::int64_t kUnitsInBudget = 2000;
 
@@ -39,10 +41,22 @@ std::vector<Claim> propose(Trials& trials, const Exploration& seen, const Random
       const Rule whole{claim.rule.classes};
       if (!claim.rule.look_alikes.empty() &&
           std::ranges::count(proposer.claims(), whole, &Claim::rule) == 0)
-        claims.push_back({claim.comparison, whole});
+        claims.push_back({.comparison = claim.comparison, .rule = whole, .promise = claim.promise});
     }
   }
   return claims;
+}
+
+/// Too few images confirm nothing, so a small budget goes to the likeliest claims alone. Those of
+/// a class come first, and leave what they cannot use to the wider ones.
+void keep_confirmable(std::vector<Claim>& claims, const Trials& trials) {
+  const auto most = static_cast<std::size_t>(
+      std::max(kFewestClaims, (trials.budget() - trials.spent()) / kQueriesPerClaim));
+  if (claims.size() <= most) return;
+  std::ranges::stable_sort(claims, std::greater{}, &Claim::promise);
+  claims.resize(most);
+  std::ranges::stable_partition(claims,
+                                [](const Claim& claim) { return !claim.rule.classes.empty(); });
 }
 
 /// What shows in the data as it is comes first, and then large drops under few conditions.
@@ -150,7 +164,10 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
   Random random = Random(setup.seed).fork("weaknesses");
   Trials trials(setup, monitor);
   Exploration seen = explore(trials, random.fork("exploration"));
-  const std::vector<Claim> claims = propose(trials, seen, random.fork("proposals"));
+  trials.refit_budget();
+  std::vector<Claim> claims = propose(trials, seen, random.fork("proposals"));
+  trials.refit_budget();
+  keep_confirmable(claims, trials);
 
   std::vector<ConfirmedClaim> confirmed =
       measure_held_out(trials, claims, setup.significance, random);

@@ -56,7 +56,7 @@ TEST_CASE("help opens with an example and a few options, and --help-all has ever
     for (const Option& option : command.options)
       CHECK((!option.group.empty() && all.find("--" + option.name) != std::string::npos));
   }
-  CHECK_HAS(faultline({"diff", "--help-all"}).out, "latent vector (32).");
+  CHECK_HAS(faultline({"diff", "--help-all"}).out, "judge (32).");
 }
 
 TEST_CASE("bash completes commands, options and methods") {

@@ -146,6 +146,20 @@ TEST_CASE("photographs get findings that are named edits of their files, with no
   CHECK(data::load_findings(run / "findings.h5").slice(0, findings.records.size()) == findings);
 }
 
+TEST_CASE("photographs are scored in the backbone, where a copy of a training image shows") {
+  const auto score = [](const char* split) {
+    return succeeded({"score", photo_folder() / split, "--real", photo_folder(), "--backbone",
+                      source_file("tests/stored/pretrained/vit")});
+  };
+  const Json copied = score("train");
+  CHECK(copied["features"] == "vit");
+  CHECK(copied["copies"] == 1);
+  const Json fresh = score("val");
+  CHECK(fresh["copies"] == fresh["real"]["copies"]);
+  CHECK(fresh["labels_kept"] == fresh["real_labels_kept"]);
+  CHECK_HAS(fresh["verdict"], "passes, but the referee is too weak");  // Its weights are random.
+}
+
 TEST_CASE("without the backbone, a search says so and goes on") {
   const Reply reply = isolated({"fuzz", photo_model(1), "--data", photo_folder(), "--queries",
                                 "100", "--time", "20s", "-o", scratch(), "--json"},

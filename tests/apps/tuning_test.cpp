@@ -99,8 +99,6 @@ TEST_CASE("a black box is fuzzed without gradients, and what needs them is refus
   CHECK_HAS(refusal(with(words, {"--method", "diffgan"})), "tests two models");
   CHECK_HAS(refusal(with(words, {"--coverage-goal", "0.5"})), "--method fuzzgan");
   CHECK_HAS(refusal({"coverage", words[1], "--data", words[3]}), "neurons cannot be read");
-  CHECK_HAS(refusal({"train", "--data", words[3], "--from", words[5], "-o", scratch() / "g.h5"}),
-            "Add --target");
 }
 
 TEST_CASE("train aims a generator from scratch, or from a file, with a curve for each term") {

@@ -15,6 +15,7 @@ MNIST = SHARED / "data" / "mnist"
 GENERATORS = {
     "mnist": (MNIST, "5m"),
     "fashion-mnist": (Path("/usr/share/datasets/fashion-mnist"), "10m"),
+    "svhn": (SHARED / "data" / "svhn", "20m"),
     "cifar10": (SHARED / "data" / "cifar10", "10m"),
 }
 AUDITED = ("mnist", "fashion-mnist")

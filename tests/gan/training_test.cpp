@@ -1,9 +1,12 @@
 #include "gan/training.hpp"
 
 #include "data/results/findings.hpp"
+#include "data/transforms.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/graph/torch_graph.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/training/blends.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
 
@@ -60,6 +63,51 @@ TEST_CASE("the referee accepts fresh real images, and not noise, blanks or blend
   CHECK(accepted_share(noise) == 0);
   CHECK(accepted_share(data::Images::blank(noise.shape, 1)) == 0);
   CHECK(accepted_share(blends) < 0.25);
+}
+
+TEST_CASE("blends of two classes and fragments have even targets, and the rest keep theirs") {
+  const std::vector<int> labels{0, 0, 1, 2, 0, 1, 2, 1, 0, 2, 1, 0};
+  Matrix pixels(12, 16);
+  for (Index row = 0; row < 12; ++row) pixels.row(row).fill(static_cast<float>(row) / 12);
+  Random random(0);
+  const oracle::SoftBatch batch =
+      oracle::with_blends(oracle::to_tensor(pixels, {1, 4, 4}), labels, 3, 0.5, random);
+  const Matrix targets = oracle::to_matrix(batch.targets);
+  // Each of the first six meets the image before it, and the first two meet their own class.
+  for (Index row = 0; row < 12; ++row)
+    CHECK(targets(row, labels[row]) == doctest::Approx(row >= 2 && row < 6 ? 1.0 / 3 : 1));
+  CHECK(targets.rowwise().sum().isOnes());
+  const Matrix shown = oracle::to_matrix(batch.pixels);
+  CHECK(shown.row(3).isConstant(2.5F / 12));
+  CHECK(shown.row(2).maxCoeff() - shown.row(2).minCoeff() > 0.9F / 12);
+  CHECK(shown.bottomRows(6) == pixels.bottomRows(6));
+}
+
+TEST_CASE("the judge is unsure of images that are half of one class and half of another") {
+  const data::ImageSet fresh = bars(300, {12, 16, 1}, 3, 9);
+  data::Images halves = fresh.images;
+  for (std::size_t row = 1; row < fresh.count(); ++row)
+    std::ranges::copy(fresh.images[row - 1].pixels.first(96), halves.writable(row).begin());
+  const auto sure = [](const data::Images& images) {
+    const Matrix answers = bars_generator().referee.judge.look(images).log_probabilities;
+    return (answers.rowwise().maxCoeff().array() > std::log(0.9F)).count();
+  };
+  CHECK(sure(fresh.images) > 240);
+  CHECK(sure(halves) < 60);
+}
+
+TEST_CASE("a finished generator is trained further, under the same referee") {
+  Monitor silent;
+  const gan::GeneratorFile& start = bars_generator();
+  const gan::GeneratorFile further = gan::train(
+      dataset_of(bars(900)), {.budget = {16}, .seed = 5}, silent, [](const auto&) {}, &start);
+  CHECK(further.steps == start.steps + 16);
+  CHECK(further.referee.judge.onnx() == start.referee.judge.onnx());
+  CHECK(further.quality.samples.label_kept > 0.9);
+  CHECK(further.history.figures.col(0) ==
+        Vector::LinSpaced(9, static_cast<float>(start.steps), static_cast<float>(further.steps)));
+  const Matrix change = data::to_planar(samples_of(further)) - data::to_planar(samples_of(start));
+  CHECK((change.cwiseAbs().mean() > 0 && change.cwiseAbs().mean() < 0.05));
 }
 
 TEST_CASE("held-out images are of every class, and none is trained on") {

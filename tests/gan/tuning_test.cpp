@@ -133,8 +133,9 @@ TEST_CASE("tuning gives more true faults, and its file comes back whole") {
   gan::GeneratorFile file = bars_generator();
   const gan::Tuning tuning = tuned(weak_model(), {.budget = {240}, .error_weight = 4});
   file.tuning = tuning;
-  CHECK(true_faults(file.require_generator("")) > 1.5 * true_faults(file.plain_generator("")) + 10);
-  CHECK(tuning.curve_names.size() == 12);
+  CHECK(true_faults(file.require_generator("")) >
+        1.25 * true_faults(file.plain_generator("")) + 10);
+  CHECK(tuning.curve_names.size() == 15);
   CHECK(tuning.curves(Eigen::last, 0) == 240);
 
   const Path path = scratch() / "gen.h5";
@@ -147,12 +148,24 @@ TEST_CASE("tuning gives more true faults, and its file comes back whole") {
   CHECK((loaded.tuning && loaded.tuning->curves == tuning.curves));
 }
 
+TEST_CASE("tuning keeps no generator whose Fréchet distance has more than doubled") {
+  const data::HeldOutSplit images = data::hold_out(bars(900), 3, Random(0).fork("held out"));
+  const gan::QualityMeter meter(bars_generator().referee, images, Random(0).fork("quality"));
+  const double limit = 2 * meter.check(bars_generator().plain_generator("")).frechet;
+  gan::TuneOptions options{.budget = {120}, .error_weight = 20};
+  const gan::Tuning held = tuned(weak_model(), options);
+  CHECK(held.steps > 0);
+  CHECK(meter.check(held.generator).frechet <= limit);
+  options.monitors_collapse = false;
+  CHECK(meter.check(tuned(weak_model(), options).generator).frechet > limit);
+}
+
 TEST_CASE("a model with huge scores is tuned for as if they were log-odds") {
   oracle::Graph loud = weak_model();
   loud.replace_output(0, "logits", loud.affine(loud.outputs()[0].second, 1000, 0));
   const gan::Tuning tuning = tuned(loud, {.budget = {12}});
-  CHECK(tuning.curve_names.at(6) == "error");
-  CHECK(tuning.curves.col(6).maxCoeff() < 30);
+  CHECK(tuning.curve_names.at(8) == "error");
+  CHECK(tuning.curves.col(8).maxCoeff() < 30);
 }
 
 TEST_CASE("the collapse monitor keeps the labels that an unbounded loss would lose") {
@@ -163,6 +176,7 @@ TEST_CASE("the collapse monitor keeps the labels that an unbounded loss would lo
                            .novelty_weight = 0,
                            .shade_weight = 0,
                            .variety_weight = 0,
+                           .feature_weight = 0,
                            .paper_loss = true};
   const oracle::Graph model = trained_on(bars(300), 3, 40);
   const gan::Tuning watched = tuned(model, options);

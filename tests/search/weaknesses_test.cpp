@@ -208,6 +208,20 @@ TEST_CASE("after the whole search, intervals hold the true drop and equal models
   CHECK(alarms <= 0.1 * kSearches);
 }
 
+TEST_CASE("a small budget confirms a few claims on enough images each") {
+  const data::ImageSet images = speckles(900);
+  const Faulty noisy([](const Speckle& x) { return x.is_among(0.2, "first"); });
+  const Faulty faulty(
+      [](const Speckle& x) { return x.is_among(0.2, "second") || (x.label == 1 && x.haze > 0.2); });
+  search::WeaknessSetup setup = setup_for({&noisy, &faulty}, images, 1500);
+  setup.least_drop = 0.02;
+  const search::Weaknesses found = found_by(setup);
+  CHECK(found.claims <= 3);
+  REQUIRE_FALSE(found.confirmed.empty());
+  CHECK(found.confirmed[0].comparison.weaker == 1);
+  CHECK(found.confirmed[0].counts.total >= 75);
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/figures/measurement.hpp"
+#include "oracle/referee/referee.hpp"
+
+/// A referee errs where the models do, so it sees only some of their mistakes, and fewer of the
+/// better model's.
+namespace faultline {
+
+/// For each model, the rows of up to `most` real images that it gets wrong. Those that several get
+/// wrong are chosen alike for each.
+std::vector<std::vector<std::size_t>> mistakes_of(const Answers& answers, std::size_t most);
+
+/// The share of the `mistakes` that the referee accepts with their true label. Nothing for none.
+std::optional<Share> share_seen(const data::ImageSet& mistakes,
+                                const oracle::FindingTests& referee);
+
+}  // namespace faultline

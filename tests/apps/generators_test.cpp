@@ -1,0 +1,123 @@
+#include "data/results/findings.hpp"
+#include "data/transforms.hpp"
+#include "engine/figures/blind_spots.hpp"
+#include "engine/figures/fitness.hpp"
+#include "engine/report/sentences.hpp"
+#include "gan/generator_file.hpp"
+#include "oracle/graph/compose.hpp"
+#include "oracle/graph/onnx_writer.hpp"
+#include "oracle/models/own_network.hpp"
+#include "tests/apps/cli.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+/// The generator of `bars`, which draws only black for the classes from `first` on.
+Path generator_blind_from(std::int64_t first) {
+  gan::GeneratorFile file = bars_generator();
+  oracle::Graph graph = oracle::graph_of_own_network(file.plain_generator("").onnx(), "");
+  const std::int64_t inputs = graph.shape(oracle::Graph::kInput)[0];
+  oracle::Weight marks = oracle::Weight::filled({1, inputs}, 0);
+  std::fill_n(marks.values.end() - 3, first, 1);
+  const oracle::Value is_drawn =
+      oracle::weighted(graph, {.op = oracle::Op::dense, .inputs = {0}}, marks, {});
+  graph.replace_output(
+      0, "pixels",
+      graph.combine(oracle::Op::multiply, graph.flatten(graph.outputs()[0].second), is_drawn));
+  file.generator.emplace(oracle::to_onnx(graph), file.shape, 3, std::vector{0, 1, 2}, "");
+  Path path = scratch() / "gen.h5";
+  gan::save_generator_file(file, path);
+  return path;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("apps");
+
+TEST_CASE("a search draws from noise only the classes that score passes") {
+  const Path data = saved(bars(900), scratch() / "bars.npz");
+  const Path good = saved(trained_on(bars(600)), "good.onnx");
+  const auto diff = [&](const Path& generator, const Words& more) {
+    return succeeded(with({"diff", good, saved(weak_model()), "--data", data, "--generator",
+                           generator, "--queries", "600", "--edit-queries", "0", "-o", scratch()},
+                          more));
+  };
+  const Path partly = generator_blind_from(2);
+  const Json scores = succeeded({"score", partly, "--real", data});
+  CHECK_HAS(scores["verdict"], "not fit for use for class 2,");
+  const Json run = diff(partly, {"--method", "random"});
+  CHECK(run["generator"]["unfit_classes"] == Json{2});
+  CHECK(run["class_queries"] == Json{300, 300, 0});
+  CHECK(run["reliable"] == true);
+  CHECK(diff(generator_blind_from(0), {})["method"] == "anchored");
+}
+
+TEST_CASE("a weak referee vouches for no generator") {
+  for (const auto& [right, is_fit] : {std::pair(710, std::optional<bool>()), {950, true}}) {
+    ScoreResult result;
+    result.real.emplace();
+    result.labels_kept = result.real_labels_kept = share_of(right, 1000);
+    add_fitness("The generator", false, result);
+    CHECK(result.is_fit == is_fit);
+  }
+}
+
+TEST_CASE("train goes on from a finished generator, and shows how it goes") {
+  const Path data = saved(bars(300), scratch() / "bars.npz");
+  const Path file = scratch() / "gen.h5";
+  const Words train{"train", "--data", data, "--batch", "16", "--width", "8", "--steps"};
+  const Reply first = faultline(with(train, {"16", "-o", file, "--json"}));
+  CHECK_HAS(first.err, "Step 8: ");
+  CHECK(first.json()["history"]["step"] == Json{2, 4, 6, 8, 10, 12, 14, 16});
+  CHECK_HAS(first.json()["verdict"], "fit for use");
+  CHECK(exists(Path(file).replace_extension(".progress.png")));
+
+  const Json resumed = succeeded(with(train, {"24", "-o", file, "--resume"}));
+  CHECK((resumed["steps"] == 24 && resumed["history"]["step"].front() == 16));
+  CHECK_HAS(faultline(with(train, {"24", "-o", file, "--resume"})).err, "trained already");
+  const Words further = with(train, {"8", "--from", file, "-o", scratch() / "more.h5"});
+  const Json more = succeeded(further);
+  CHECK((more["steps"] == 32 && more["referee"] == first.json()["referee"]));
+  CHECK_HAS(faultline(with(further, {"--resume"})).err, "trained already");
+}
+
+TEST_CASE("the referee sees a mistake only where it accepts the true label") {
+  const Answers answers{{Matrix{{1, 0}, {1, 0}, {0, 1}}, Matrix{{1, 0}, {0, 1}, {1, 0}}},
+                        {0, 1, 1},
+                        {},
+                        {10, 11, 12}};
+  CHECK(mistakes_of(answers, 5) == std::vector<std::vector<std::size_t>>{{11}, {12}});
+
+  const oracle::FindingTests referee{[](data::ImageView, oracle::Referee::Depth) {
+    return std::vector<oracle::Verdict>{{.label = 0, .realistic = true, .sure = true},
+                                        {.label = 0, .realistic = true, .sure = true},
+                                        {.label = 2, .realistic = true},
+                                        {.label = 0, .sure = true}};
+  }};
+  const Share seen = share_seen(bars(4), referee).value_or(Share());
+  CHECK((seen.right == 1 && seen.images == 4));
+
+  const Json run = succeeded(example_diff(scratch(), {"--queries", "50", "--edit-queries", "0"}));
+  for (const Json& model : run["models"]) {
+    CHECK(model["mistakes_seen"]["images"] == 500);
+    CHECK((model["mistakes_seen"]["right"] > 0 && model["mistakes_seen"]["right"] < 250));
+  }
+}
+
+TEST_CASE("a model without a weakness is still called worse when real images show that") {
+  RunResult run;
+  run.data.images = 464;
+  run.models = {{.name = "old"}, {.name = "new"}};
+  run.flips = {{.second = 1, .only_first_wrong = 13, .only_second_wrong = 37, .p_value = 0.001}};
+  CHECK(weakness_verdict(run) ==
+        "No weakness was confirmed. But new is less accurate on real images: it alone is wrong on "
+        "37 of 464, and old on 13.");
+  run.flips[0].p_value = 0.2;
+  CHECK(weakness_verdict(run) == "No weakness was confirmed.");
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests
