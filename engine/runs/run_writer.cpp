@@ -135,6 +135,7 @@ RunResult RunWriter::finish(bool interrupted, const Measurement& measurement,
                             data::Gallery gallery) const {
   RunResult summary = summary_of(*this, interrupted);
   static_cast<Measurement&>(summary) = measurement;
+  summary.verdict = verdict_of(summary);
   summary.seconds = search_seconds;
   summary.scores = scores;
   summary.coverage = coverage;

@@ -59,14 +59,15 @@ def samples_of(data: str, count: int) -> Path:
     return path
 
 
-def confirmed(run: Path, auditor: Path) -> tuple[int, int]:
-    """How many findings the auditor is sure of, with the run's label; and how many there are."""
+def confirmed(run: Path, auditor: Path) -> dict[str, int]:
+    """How many findings the auditor gives the run's label, and how many with confidence."""
     with h5py.File(run / "findings.h5") as file:
         images, labels = file["images"][:], torch.from_numpy(file["labels"][:]).long()
     if len(labels) == 0:
-        return 0, 0
-    chances = look(auditor, images)[0].softmax(1).gather(1, labels[:, None])
-    return int((chances >= SURE).sum()), len(labels)
+        return {"agreed": 0, "confirmed": 0}
+    chances, answers = look(auditor, images)[0].softmax(1).max(1)
+    agreed = answers == labels
+    return {"agreed": int(agreed.sum()), "confirmed": int((agreed & (chances >= SURE)).sum())}
 
 
 def svhn_auditor() -> Path:
@@ -117,7 +118,8 @@ def fuzzgan() -> None:
         result = search(run, "fuzz", "mnist", [PAIRS["L"][1]], 10_000, "--method", method)
         report(
             f"mnist {method}",
-            confirmed=confirmed(run, auditor),
+            **confirmed(run, auditor),
+            findings=result["findings"],
             failing=result["funnel"]["failing"],
             frechet=result["generator"]["quality"]["frechet"],
         )
@@ -148,7 +150,7 @@ def latent() -> None:
     for name, options in methods.items():
         run = WORK / f"svhn-{name}"
         funnel = search(run, "diff", "svhn", models, 50_000, *options)["funnel"]
-        report(f"svhn {name}", confirmed=confirmed(run, svhn_auditor()), **funnel)
+        report(f"svhn {name}", **confirmed(run, svhn_auditor()), **funnel)
 
 
 def people(data: str) -> None:
