@@ -11,6 +11,9 @@ constexpr double kEqualAccuracy = 0.005;
 constexpr double kEqualInSmallSample = 0.03;
 /// A resizing that nobody stated must get so many more images right than the plain one.
 constexpr double kResizingHandicap = 10;
+/// BGR must lead by so much more to rule RGB out, since a model that ignores colour differs by
+/// chance.
+constexpr double kBgrHandicap = 0.01;
 
 /// NaN is a fault of the model, and must not count for or against a scaling. So where an attempt
 /// has no answer, it is scored by that of the best one.
@@ -65,7 +68,10 @@ void keep_best(std::vector<Attempt>& attempts, bool is_small_sample) {
     return made.accuracy - (made.form.resizing ? kResizingHandicap : 0) /
                                static_cast<double>(made.log_probabilities.rows());
   };
-  const double least = merit(*std::ranges::max_element(attempts, {}, merit)) -
+  const auto sure_merit = [&](const Attempt& made) {
+    return merit(made) - (made.scaling.bgr ? kBgrHandicap : 0);
+  };
+  const double least = sure_merit(*std::ranges::max_element(attempts, {}, sure_merit)) -
                        (is_small_sample ? kEqualInSmallSample : kEqualAccuracy);
   std::erase_if(attempts, [&](const Attempt& made) { return merit(made) < least; });
   const auto plainest = std::ranges::find_if(attempts, [&](const Attempt& made) {

@@ -2,6 +2,7 @@
 #include "data/transforms.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/detection/label_map.hpp"
+#include "oracle/detection/scoring.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/models/output_mapping.hpp"
@@ -257,6 +258,24 @@ TEST_CASE("a command that dies, hangs or talks nonsense gives a clear error") {
         written(scratch() / "child.ini", "timeout = 0.3\ncommand = " + std::string(command));
     CHECK_HAS(error_of([&] { detected(card); }), cause);
   }
+}
+
+TEST_CASE("BGR is chosen for a clear lead, and not for a chance one") {
+  const auto chooses_bgr = [](double accuracy, double loss) {
+    const Matrix answers = Matrix::Zero(1000, 2);
+    std::vector<oracle::Attempt> attempts{
+        {.log_probabilities = answers, .accuracy = 0.917, .loss = 0.3, .brier = 0.3},
+        {.scaling = {.bgr = true},
+         .log_probabilities = answers,
+         .accuracy = accuracy,
+         .loss = loss,
+         .brier = loss}};
+    oracle::keep_best(attempts, false);
+    return attempts[0].scaling.bgr;
+  };
+  CHECK_FALSE(chooses_bgr(0.923, 0.29));
+  CHECK(chooses_bgr(0.94, 0.29));
+  CHECK(chooses_bgr(0.923, 0.2));
 }
 
 TEST_SUITE_END();
