@@ -84,12 +84,12 @@ TEST_CASE("a generator that generates smudges is set aside, or else gives an unr
   words.insert(words.end(), {"--force", "--limit", "1000"});
   const Json chosen = succeeded(words);
   CHECK(chosen["method"] == "anchored");
-  CHECK_HAS(chosen["notes"].back(), "hard to recognise");
+  CHECK_HAS(chosen["notes"].back(), "fit for use for no class");
   CHECK_MESSAGE(chosen["reliable"] == false, "its referee is as weak as its generator");
   const Json summary = succeeded(with(words, {"--method", "nsga2"}));
   CHECK(summary["reliable"] == false);
   CHECK_HAS(summary["verdict"], "Unreliable");
-  CHECK_HAS(summary["warnings"].dump(), "hard to recognise");
+  CHECK_HAS(summary["warnings"].dump(), "fit for use for no class");
 }
 
 TEST_CASE("the same weights in two layouts give no findings") {
