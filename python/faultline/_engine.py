@@ -171,9 +171,12 @@ def run(
 ) -> tuple[int, str]:
     """Runs one command. Returns its exit status, and what it printed as its result."""
     channel, far_end = socket.socketpair()
+    # Threads that spin while they wait for the user's function would take its cores.
+    waiting = {"OMP_WAIT_POLICY": "passive"} if subjects or edits else {}
     with channel, far_end, tempfile.TemporaryFile() as output:
         child = subprocess.Popen(
             [program(), "--client", str(far_end.fileno()), *words],
+            env=waiting | dict(os.environ),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.PIPE,

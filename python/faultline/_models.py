@@ -128,8 +128,9 @@ class Models:
         network = _torch.Network(stated, name, self.image_shape)
         files = {file: json.dumps(keys).encode() for file, keys in network.settings.items()}
         identity = b"".join(files.values()) + network.identity()
-        if (script := network.traced()) is not None:
-            return str(self.store({**files, f"{name}.pt": script}, identity) / f"{name}.pt")
+        if exported := network.exported():
+            file = name + exported[0]
+            return str(self.store({**files, file: exported[1]}, identity) / file)
         path = str(self.store(files, identity) / name)
         self.subjects.append(Subject(path, network.scores, network.sample))
         return path

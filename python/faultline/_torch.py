@@ -1,7 +1,8 @@
-"""A torch module as TorchScript, with the preprocessing that timm or transformers states for it."""
+"""A torch module as a file, with the preprocessing that timm or transformers states for it."""
 
 import copy
 import hashlib
+import importlib.util
 import io
 import json
 import warnings
@@ -107,18 +108,37 @@ class Network:
     def scores(self, batch: npt.NDArray[np.float32]) -> npt.NDArray[np.float32]:
         return np.asarray(self.module(torch.from_numpy(batch)), np.float32)
 
-    def traced(self) -> bytes | None:
-        """None where tracing fails, or would freeze a branch that depends on the image."""
+    def exported(self) -> tuple[str, bytes] | None:
+        """A suffix and a file. None where that fails, or would freeze a branch on the image."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                script = torch.jit.trace(self.module, self.probe(2, 1), check_trace=False)
-                file = io.BytesIO()
-                torch.jit.save(script, file)
-            for other in (self.probe(1, 0.1), self.probe(3, -2), self.probe(1, 255)):
-                torch.testing.assert_close(script(other), self.module(other), equal_nan=True)
+                # Recent releases of torch have no TorchScript.
+                return (".pt", self.traced()) if hasattr(torch.jit, "trace") else (".onnx", self.onnx())
         except Exception as error:
             reason = str(error).partition("\n")[0]
             warnings.warn(f"{self.name} is tested as a black box: {reason}", stacklevel=2)
             return None
+
+    def traced(self) -> bytes:
+        script = torch.jit.trace(self.module, self.probe(2, 1), check_trace=False)
+        for other in (self.probe(1, 0.1), self.probe(3, -2), self.probe(1, 255)):
+            torch.testing.assert_close(script(other), self.module(other), equal_nan=True)
+        file = io.BytesIO()
+        torch.jit.save(script, file)
         return file.getvalue()
+
+    def onnx(self) -> bytes:
+        if importlib.util.find_spec("onnx") is None:
+            raise ValueError("for gradients and more speed, run `pip install onnx`.")
+        if any(".quantized" in type(part).__module__ for part in self.module.modules()):
+            raise ValueError("its quantised layers would round otherwise in ONNX.")
+        files = set()
+        for scale in (1, -2, 255):
+            file = io.BytesIO()
+            names = {"input_names": ["images"], "dynamic_axes": {"images": {0: "batch"}}}
+            torch.onnx.export(self.module, (self.probe(1, scale),), file, dynamo=False, **names)
+            files.add(file.getvalue())
+        if len(files) > 1:
+            raise ValueError("what it computes depends on the image.")
+        return files.pop()

@@ -35,7 +35,13 @@ def torch_model(weights, offsets):
     return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(0.9), dense)
 
 
-def test_a_torch_module_has_gradients_and_stays_as_it_was(garments, linear):
+@pytest.fixture(params=["with TorchScript", "without"])
+def any_torch(request, monkeypatch):
+    if request.param == "without":
+        monkeypatch.delattr(torch.jit, "trace")
+
+
+def test_a_torch_module_has_gradients_and_stays_as_it_was(garments, linear, any_torch):
     module = torch_model(*linear[:2]).train()
     result = faultline.check(module, data=garments)
     assert result.accuracies == pytest.approx([linear[2]], abs=0.001)
@@ -43,7 +49,7 @@ def test_a_torch_module_has_gradients_and_stays_as_it_was(garments, linear):
     assert module.training and module[2].weight.requires_grad
 
 
-def test_a_module_that_branches_on_the_image_is_called_as_it_is(garments, linear):
+def test_a_module_that_branches_on_the_image_is_called_as_it_is(garments, linear, any_torch):
     class Branching(torch.nn.Module):
         def __init__(self):
             super().__init__()
