@@ -9,8 +9,8 @@ namespace faultline {
 void set_thread_count(int count);
 int thread_count();
 
-/// Calls `work(i)` for each i below `count`, on all cores; serially inside another such loop.
-/// The first exception is rethrown, and work that has not begun by then is dropped.
+/// Calls `work(i)` for each i below `count`, on all cores; inside another such loop, on those that
+/// it leaves idle. The first exception is rethrown, and work that has not begun by then is dropped.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work);
 
 /// Calls `work(first, size)` on consecutive pieces. The pieces do not depend on the core count,
