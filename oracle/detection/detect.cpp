@@ -168,7 +168,9 @@ void move_to_gpu(Model& model) {
   try {
     model.on_gpu = forward_on_torch(model.network->graph(model.form.tensor));
   } catch (const GraphError& reason) {
-    model.notes.push_back(fmt::format("{} stays on the CPU: {}.", model.title, reason.what()));
+    model.on_gpu = model.network->on_gpu(model.form.tensor, gpu_number());
+    if (!model.on_gpu)
+      model.notes.push_back(fmt::format("{} stays on the CPU: {}.", model.title, reason.what()));
   }
 }
 

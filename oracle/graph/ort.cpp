@@ -23,11 +23,17 @@ void fill(Ort::Value& tensor, std::span<const float> values, Convert convert) {
 
 }  // namespace
 
-Ort::Session open(const std::string& onnx_bytes, const std::string& name) {
+Ort::Session open(const std::string& onnx_bytes, const std::string& name, std::optional<int> gpu) {
   try {
     Ort::Env& env = environment();
     Ort::SessionOptions options;
     options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1);
+    if (gpu) {
+      // TF32 keeps ten bits, which would change the answers near class borders.
+      Ort::CUDAProviderOptions cuda;
+      cuda.Update({{"device_id", std::to_string(*gpu)}, {"use_tf32", "0"}});
+      options.AppendExecutionProvider_CUDA_V2(*cuda);
+    }
     return {env, onnx_bytes.data(), onnx_bytes.size(), options};
   } catch (const Ort::Exception& error) {
     throw InputError(

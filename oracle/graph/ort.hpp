@@ -2,14 +2,17 @@
 
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
+#include <optional>
+
 #include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
 
 /// Opening models on ONNX Runtime, and converting its tensors.
 namespace faultline::oracle::ort {
 
-/// It computes on the thread that calls it. `name` is for messages.
-Ort::Session open(const std::string& onnx_bytes, const std::string& name);
+/// It computes on the thread that calls it, or on the GPU of that number. `name` is for messages.
+Ort::Session open(const std::string& onnx_bytes, const std::string& name,
+                  std::optional<int> gpu = {});
 
 bool is_real(ONNXTensorElementDataType type);
 bool is_byte(ONNXTensorElementDataType type);

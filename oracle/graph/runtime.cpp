@@ -38,6 +38,8 @@ void use_cpu() { compute_device() = at::kCPU; }
 
 bool is_on_gpu() { return !compute_device().is_cpu(); }
 
+int gpu_number() { return static_cast<unsigned char>(compute_device().index()); }
+
 Forward forward_on_torch(Graph graph) {
   constexpr std::int64_t kValuesPerBatch = 20'000'000;
   const Shape sample = graph.shape(Graph::kInput);

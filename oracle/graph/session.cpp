@@ -16,6 +16,7 @@ struct Session::State {
   Shape input_shape;
   std::int64_t fixed_batch = 0;
   bool rows_alone = false;
+  bool is_on_gpu = false;
   bool rounds_to_half = false;
   Forward forward;
   std::vector<std::string> output_names;
@@ -85,12 +86,13 @@ struct Session::State {
   }
 };
 
-Session::Session(const std::string& onnx_bytes, std::string name)
+Session::Session(const std::string& onnx_bytes, std::string name, std::optional<int> gpu)
     : state_(std::make_unique<State>()) {
   state_->name = std::move(name);
   const std::optional<std::string> rounding = with_half_rounding(onnx_bytes, state_->name);
   state_->rounds_to_half = rounding.has_value();
-  state_->session = ort::open(rounding ? *rounding : onnx_bytes, state_->name);
+  state_->session = ort::open(rounding ? *rounding : onnx_bytes, state_->name, gpu);
+  state_->is_on_gpu = gpu.has_value();
   state_->read_signature();
 }
 
@@ -126,7 +128,8 @@ std::vector<Matrix> Session::run(const Matrix& input, const Shape& shape) const 
   if (input.cols() != size_of(shape))
     throw std::invalid_argument("rows do not fit " + state_->name);
   if (input.rows() == 0) return std::vector<Matrix>(state_->output_names.size());
-  std::size_t piece = state_->fixed_batch > 0 ? state_->fixed_batch : piece_size(input.cols());
+  std::size_t piece = state_->is_on_gpu ? input.rows() : piece_size(input.cols());
+  if (state_->fixed_batch > 0) piece = state_->fixed_batch;
   if (state_->rows_alone) piece = 1;
   passes_ += input.rows();
   if (state_->forward) return state_->forward(input);

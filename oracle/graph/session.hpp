@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,8 @@ std::vector<Matrix> run_in_pieces(std::size_t rows, std::size_t piece,
 /// to a core. Any number of threads may call `run`.
 class Session {
  public:
-  /// `name` is for messages.
-  Session(const std::string& onnx_bytes, std::string name);
+  /// `name` is for messages. With a `gpu`, it throws unless ONNX Runtime has its CUDA provider.
+  Session(const std::string& onnx_bytes, std::string name, std::optional<int> gpu = {});
   Session(const Graph& graph, std::string name);
   ~Session();
   Session(const Session&) = delete;

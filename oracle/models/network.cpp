@@ -7,7 +7,6 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/random.hpp"
-#include "oracle/graph/session.hpp"
 #include "oracle/importers/identify.hpp"
 #include "oracle/importers/keras/file.hpp"
 #include "oracle/importers/onnx_file.hpp"
@@ -127,6 +126,19 @@ class OnnxNetwork final : public Network {
     return verified(translated(shape), *this, shape);
   }
 
+  [[nodiscard]] Forward on_gpu(const Shape& shape, int gpu) const override {
+    try {
+      const auto session = std::make_shared<Session>(file_.bytes, facts.files[0], gpu);
+      session->run_rows_alone(file_.dynamic_quantisation);
+      // Findings must replay on the CPU, and int8 kernels need not round alike on both.
+      const Matrix rows = probe_rows(shape);
+      if (!agree(run(rows, shape), session->run(rows, shape), kSameFunction)) return {};
+      return [session, shape](const Matrix& batch) { return session->run(batch, shape); };
+    } catch (const InputError&) {
+      return {};
+    }
+  }
+
  private:
   [[nodiscard]] Graph translated(const Shape& shape) const {
     try {
@@ -152,12 +164,15 @@ class TorchScriptNetwork final : public Network {
   }
 
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
+    if (translated_ && translated_->input_shape() == shape) return translated_->run(rows);
     return run_in_pieces(
         rows.rows(), rows_alone_ ? 1 : piece_size(rows.cols()),
         [&](Index first, Index size) { return module_.run(rows.middleRows(first, size), shape); });
   }
 
   void prepare(const Shape& shape) override {
+    if (prepared_ == shape) return;
+    translated_.reset();
     const Matrix rows = probe_rows(shape);
     rows_alone_ = true;
     const std::vector<Matrix> alone = run(rows, shape);
@@ -171,6 +186,13 @@ class TorchScriptNetwork final : public Network {
     } catch (const InputError&) {
       rows_alone_ = true;  // Tracing can fix the batch size.
     }
+    prepared_ = shape;
+    try {
+      translated_.emplace(graph(shape), facts.files[0]);
+      if (!agree(alone, translated_->run(rows), kSameAnswers)) translated_.reset();
+    } catch (const std::runtime_error&) {
+      translated_.reset();
+    }
   }
 
   [[nodiscard]] Graph graph(const Shape& shape) const override {
@@ -183,7 +205,9 @@ class TorchScriptNetwork final : public Network {
 
  private:
   TorchScript module_;
+  Shape prepared_;
   bool rows_alone_ = true;
+  std::optional<Session> translated_;  ///< ONNX Runtime takes two thirds of LibTorch's time.
 };
 
 }  // namespace

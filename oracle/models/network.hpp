@@ -9,6 +9,7 @@
 #include "core/matrix.hpp"
 #include "data/images.hpp"
 #include "oracle/graph/graph.hpp"
+#include "oracle/graph/session.hpp"
 #include "oracle/models/output_mapping.hpp"
 
 namespace faultline::oracle {
@@ -39,6 +40,10 @@ class Network {
   /// The same function as a graph, for gradients, neurons and retraining. Throws `GraphError` with
   /// the reason when it is a black box.
   [[nodiscard]] virtual Graph graph(const Shape& shape) const = 0;
+
+  /// For one without a graph: its own runtime's passes on that GPU. Empty where there are none, or
+  /// they do not answer as `run` does.
+  [[nodiscard]] virtual Forward on_gpu(const Shape& /*shape*/, int /*gpu*/) const { return {}; }
 
   Facts facts;
 };
