@@ -76,7 +76,7 @@ std::vector<float> Journal::floats(const std::string& name) const {
 }
 
 void Journal::require(bool they_fit) const {
-  if (!they_fit) throw InputError(state_->path, "it does not fit this training", kStartAfresh);
+  if (!they_fit) throw InputError(state_->path, "it does not fit this work", kStartAfresh);
 }
 
 bool Journal::is_due() const {

@@ -19,6 +19,7 @@
 #include "engine/results/json.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/examples.hpp"
+#include "engine/weaknesses/journal.hpp"
 #include "engine/weaknesses/learned.hpp"
 
 namespace faultline {
@@ -61,7 +62,8 @@ std::vector<ClassEvidence> tested_classes(const Inputs& inputs, const Waivers& w
 /// Counts the mistakes that each waiver covers in `waived`.
 FoundWeaknesses find_unwaived(const Inputs& inputs, const SearchOptions& options, Budget budget,
                               const gan::GeneratorFile* file, const Waivers& waivers,
-                              std::map<std::string, int>& waived, Job& job) {
+                              const data::Journal& journal, std::map<std::string, int>& waived,
+                              Job& job) {
   for (const Waivers::Conditional& waiver : waivers.conditional) waived[waiver.name] = 0;
   const IsWaived is_waived = [&](const search::Trial& trial, int answer) {
     const std::string* name =
@@ -71,7 +73,7 @@ FoundWeaknesses find_unwaived(const Inputs& inputs, const SearchOptions& options
   };
   const Stopwatch clock;
   FoundWeaknesses found =
-      find_weaknesses(inputs, options, budget, look_alike_features(file), job, is_waived);
+      find_weaknesses(inputs, options, budget, look_alike_features(file), job, journal, is_waived);
   if (budget.seconds) *budget.seconds -= clock.seconds();
   add_learned_weaknesses(inputs, options, budget.seconds, {options.output.path}, job, found,
                          is_waived);
@@ -169,7 +171,9 @@ GateResult gate(const GateOptions& options, const Context& context) {
     budget.seconds = (searches ? 0.45 : 0.9) * *seconds - clock.seconds();
   const gan::GeneratorFile* file = searches ? searches->testbed().file() : nullptr;
   std::map<std::string, int> waived;
-  FoundWeaknesses found = find_unwaived(inputs, shared, budget, file, waivers, waived, job);
+  FoundWeaknesses found =
+      find_unwaived(inputs, shared, budget, file, waivers,
+                    weakness_journal(folder, summary, shared, job), waived, job);
   if (!found.search || job.stop_requested()) return {.interrupted = true};
   const WeaknessSearch tried = *found.search;
   const data::Findings examples =
@@ -207,6 +211,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   summary.warnings = job.warnings();
   folder.set_review_aside(job);
   write_as_run(folder, std::move(summary), examples, found, models);
+  found.journal.discard();
   return result;
 }
 

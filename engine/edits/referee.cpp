@@ -25,6 +25,7 @@ constexpr std::size_t kFewestReferences = 60;
 constexpr std::size_t kMostReferences = 2000;
 constexpr std::size_t kMostCnnImages = 10'000;
 constexpr std::int64_t kCnnSteps = 600;
+constexpr double kSecondsBetweenSaves = 15;
 /// Our CNN is tried where the backbone is less accurate than this: on photographs, and on other
 /// images.
 constexpr double kWeakOnPhotos = 0.6;
@@ -42,12 +43,17 @@ Matrix embed_some(const oracle::Backbone& backbone, data::ImageView images,
   const Stopwatch clock;
   const Budget budget{static_cast<std::int64_t>(images.count()), seconds};
   Matrix embeddings;
+  Stopwatch since_saved;
   for (bool is_over = false; !is_over;) {
     std::size_t done = embeddings.rows();
     append_rows(embeddings,
                 backbone.embed(images.slice(
                     done, std::min<std::size_t>(8UL * thread_count(), images.count() - done))));
     done = embeddings.rows();
+    if (since_saved.seconds() > kSecondsBetweenSaves) {
+      backbone.save_cache();
+      since_saved = {};
+    }
     const double spent = budget.spent(embeddings.rows(), clock.seconds());
     is_over = done == images.count() ||
               ((spent >= 1 || job.stop_requested()) && done >= kFewestReferences);

@@ -18,6 +18,7 @@
 #include "engine/runs/run_writer.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/weaknesses/examples.hpp"
+#include "engine/weaknesses/journal.hpp"
 #include "engine/weaknesses/learned.hpp"
 #include "gan/quality.hpp"
 #include "search/edits.hpp"
@@ -30,10 +31,10 @@ namespace {
 /// findings has a first look, so that there soon are some, and then all that the others leave.
 constexpr double kReadingShare = 0.1;
 constexpr double kRefereeShare = 0.2;
-constexpr double kFirstLookShare = 0.06;
-constexpr double kMeasuringShare = 0.1;
+constexpr double kFirstLookShare = 0.04;
+constexpr double kMeasuringShare = 0.08;
 constexpr double kLookAlikeShare = 0.12;
-constexpr double kEditWeaknessShare = 0.9;
+constexpr double kEditWeaknessShare = 0.93;
 constexpr double kLearnedShare = 0.7;
 /// Of the queries, where learned edits are still to come.
 constexpr std::int64_t kQueriesPerFirstLook = 5;
@@ -157,7 +158,8 @@ class EditRun {
     writer.save();
   }
 
-  void find_weaknesses_with(const oracle::Backbone& backbone, search::Evaluator& evaluator) {
+  void find_weaknesses_with(const oracle::Backbone& backbone, const RunResult& start,
+                            search::Evaluator& evaluator) {
     std::optional<Budget> budget = plan_.weakness_budget(0, usual_weakness_queries(inputs_));
     if (!budget || job_.stop_requested()) return;
     budget->seconds = share_of_time(kEditWeaknessShare);
@@ -173,7 +175,8 @@ class EditRun {
       }
       return embeddings;
     };
-    FoundWeaknesses found = find_weaknesses(inputs_, options_, *budget, embed, job_);
+    FoundWeaknesses found = find_weaknesses(inputs_, options_, *budget, embed, job_,
+                                            weakness_journal(folder_, start, options_, job_));
     if (!found.search) return;
     add_learned_weaknesses(inputs_, options_, share_of_time(kLearnedShare), folder_, job_, found);
     data::save_weakness_images(found.images, folder_.weaknesses());
@@ -225,7 +228,7 @@ class EditRun {
     evaluator.allow_queries(plan_.budget.count);
     measured = measure(start, referee);
     try {
-      find_weaknesses_with(referee.backbone(), evaluator);
+      find_weaknesses_with(referee.backbone(), start, evaluator);
       method = search::with_learned_edits(std::move(method), weaknesses_.learned, sources(),
                                           source_rows(), random);
       search_for(share_of_time(1), *method, evaluator, writer);

@@ -88,8 +88,8 @@ Options fuzz_table(SearchOptions& options) {
                        "N",
                        "Stop fuzzgan at so many findings.",
                        {1}}};
-  return joined({run_table(options, 1, "fuzzgan, or nsga2 for a black box"),
-                 grouped("Search", goals), coverage_options(options.coverage)});
+  return joined({run_table(options, 1, "nsga2, or fuzzgan for a goal"), grouped("Search", goals),
+                 coverage_options(options.coverage)});
 }
 
 Options gate_table(GateOptions& options) {

@@ -43,6 +43,11 @@ std::map<std::string, Json> fixed_parts_of(const RunResult& run) {
 
 }  // namespace
 
+std::string identity_of(const RunResult& run) {
+  return sha256_of_text(
+      Json(fixed_parts_of(run)).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
 std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
   if (!std::filesystem::exists(folder.findings()) || !std::filesystem::exists(folder.summary()) ||
       folder.is_in_training())

@@ -34,4 +34,7 @@ class EarlierSearch {
   RunResult summary_;
 };
 
+/// A hash of all that must not change within a run.
+std::string identity_of(const RunResult& run);
+
 }  // namespace faultline

@@ -9,6 +9,8 @@ namespace faultline {
 
 namespace {
 
+constexpr std::size_t kMostRewrittenBytes = 16 << 20;
+
 void count_findings(const search::Evaluator& evaluator, RunResult& summary) {
   summary.funnel = evaluator.funnel();
   summary.queries = summary.funnel.queries;
@@ -118,7 +120,8 @@ void RunWriter::begin() {
 }
 
 void RunWriter::save() {
-  if (!appends) return save_whole(*this, Packing::quick);
+  const bool is_large = evaluator.findings().images.pixels.size() > kMostRewrittenBytes;
+  if (keeps_unvetted || (!appends && !is_large)) return save_whole(*this, Packing::quick);
   data::append_findings(evaluator.findings(), saved, folder.findings());
   saved = evaluator.findings().records.size();
   save_result(summary_of(*this, true), folder.summary());
@@ -148,6 +151,7 @@ RunResult RunWriter::finish(bool interrupted, const Measurement& measurement,
   folder.draw_report(summary, evaluator.findings());
   static_cast<Machine&>(summary) = this_machine();
   save_result(summary, folder.summary());
+  if (!interrupted) weaknesses.journal.discard();
   return summary;
 }
 

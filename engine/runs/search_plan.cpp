@@ -140,7 +140,9 @@ std::optional<Budget> SearchPlan::weakness_budget(double elapsed,
 }
 
 std::string default_method(const SearchOptions& options) {
-  return options.models.size() == 1 && !options.method.black_box ? "fuzzgan" : "nsga2";
+  const MethodOptions& asked = options.method;
+  const bool has_goal = asked.coverage_goal || asked.max_findings;
+  return options.models.size() == 1 && has_goal && !asked.black_box ? "fuzzgan" : "nsga2";
 }
 
 std::optional<double> SearchPlan::time_left(double elapsed) const {

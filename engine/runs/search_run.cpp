@@ -14,6 +14,7 @@
 #include "engine/report/weakness_words.hpp"
 #include "engine/runs/training_run.hpp"
 #include "engine/weaknesses/examples.hpp"
+#include "engine/weaknesses/journal.hpp"
 #include "engine/weaknesses/learned.hpp"
 #include "search/sharing.hpp"
 
@@ -125,16 +126,12 @@ void SearchRun::choose_targets() {
   const std::vector<oracle::Model>& models = testbed_.inputs().models;
   if (models.size() > 2 || (!plan_.may_tune() && plan_.method->name != "fuzzgan")) return;
   if (testbed_.has_foreign_generator()) {
-    if (plan_.method->name == "fuzzgan" && options_.method.name.empty())
-      fall_back_to("nsga2", "A generator of your own cannot be tuned");
     if (plan_.must_tune() || plan_.method->name == "fuzzgan")
       throw InputError("--generator", "a generator of your own cannot be tuned",
                        "Use --method nsga2, without --tune-steps and --tune-time.");
     return;
   }
   targets_ = targets_of(models, testbed_.shape());
-  if (!targets_ && plan_.method->name == "fuzzgan" && options_.method.name.empty())
-    fall_back_to("nsga2", models[0].title + " gives no gradients or neurons");
   if (!targets_ && (plan_.must_tune() || plan_.method->name == "fuzzgan"))
     targets_ = require_targets(models, testbed_.shape());
   const gan::GeneratorFile* given = testbed_.file();
@@ -184,7 +181,8 @@ void SearchRun::find_weaknesses(double elapsed) {
   const Stopwatch clock(elapsed);
   const gan::GeneratorFile* file = testbed_.file();
   weaknesses_ =
-      faultline::find_weaknesses(inputs, options_, *budget, look_alike_features(file), job_);
+      faultline::find_weaknesses(inputs, options_, *budget, look_alike_features(file), job_,
+                                 weakness_journal(folder_, testbed_.description(), options_, job_));
   std::optional<double> seconds = plan_.time_left(clock.seconds());
   if (seconds) *seconds *= kLearnedEditsShare;
   add_learned_weaknesses(inputs, options_, seconds, folder_, job_, weaknesses_);

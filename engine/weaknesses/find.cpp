@@ -215,13 +215,14 @@ void describe_claims(const Inputs& inputs, const SearchOptions& options,
 }
 
 FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
-                                const Features& embed, Job& job, const IsWaived& is_waived) {
+                                const Features& embed, Job& job, const data::Journal& journal,
+                                const IsWaived& is_waived) {
   const data::Dataset& dataset = inputs.dataset;
   const std::int64_t asked = budget.count.value_or(0);
   search::WeaknessSetup setup = weakness_setup(inputs, options, budget, is_waived);
   setup.embed = embed;
+  setup.journal = journal.part("named");
   if (wants_learned_edits(options, asked)) setup.significance -= search::kLearnedSignificance;
-  const Stopwatch clock;
   search::Weaknesses searched = search::find_weaknesses(setup, job);
   if (job.stop_requested()) return {};
 
@@ -239,7 +240,8 @@ FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& optio
       .shape = setup.shape,
       .budget = searched.budget,
       .asked_queries = asked,
-      .queries_per_second = static_cast<double>(searched.queries) / clock.seconds()};
+      .queries_per_second = static_cast<double>(searched.queries) / searched.seconds,
+      .journal = journal};
   describe_claims(inputs, options, setup, found);
   return found;
 }

@@ -27,6 +27,7 @@ struct FoundWeaknesses {
   std::int64_t budget = 0;         ///< The queries that it could have made.
   std::int64_t asked_queries = 0;  ///< Before a limit on time lowered that.
   double queries_per_second = 0;
+  data::Journal journal;              ///< For the stage that follows.
   bool is_told = false;               ///< The user has been given a first answer.
   std::vector<search::Rule> learned;  ///< Families of learned edits that may give findings.
 };
@@ -54,7 +55,8 @@ std::string learned_words(const search::ConfirmedClaim& claim, const search::Wea
 
 /// Searches the measuring split. Images look alike when they are near each other in `embed`.
 FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
-                                const Features& embed, Job& job, const IsWaived& is_waived = {});
+                                const Features& embed, Job& job, const data::Journal& journal = {},
+                                const IsWaived& is_waived = {});
 
 /// Whether files may hold the measuring split's images, which may be the training images too.
 bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& options);

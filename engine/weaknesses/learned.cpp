@@ -212,12 +212,14 @@ void add_learned_weaknesses(const Inputs& inputs, const SearchOptions& options,
 
   search::WeaknessSetup setup = weakness_setup(inputs, options, stage.search_budget(), is_waived);
   setup.stage = "learned edits";
+  setup.journal = found.journal.part("learned");
   search::Trials trials(setup, job);
   const std::optional<gan::Editor> editor = stage.train(trials, folder, told);
   if (editor) {
     if (const auto left = stage.share_of_time(0.8)) trials.fit_budget_to_time(*left);
     const search::LearnedWeaknesses searched =
         search::find_learned_weaknesses(trials, *editor, !leaves_out(options, "evolution"));
+    trials.journal().save();
     job.progress(setup.stage, 1, with_commas(searched.queries) + " queries");
     if (!job.stop_requested()) {
       add_claims(searched, setup, found, told);

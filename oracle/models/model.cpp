@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "data/formats/npy.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 
@@ -34,6 +35,23 @@ Matrix Model::raw_outputs(data::ImageView images) const {
 Matrix Model::log_probabilities(data::ImageView images) const {
   if (images.count() == 0) return Matrix(0, mapping.columns.size());
   return mapping.log_probabilities(raw_outputs(images));
+}
+
+std::vector<Answer> Model::answers(data::ImageView images, std::span<const int> labels) const {
+  if (mapping.ignores_other_outputs || images.count() == 0)
+    return Classifier::answers(images, labels);
+  const Matrix outputs = raw_outputs(images);
+  const Matrix scores = mapping.log_probabilities(outputs);
+  const Matrix logits =
+      to_logits(mapping.quantisation.real_values(outputs), mapping.kind).cwiseMax(kNoOutputLogit);
+  std::vector<Answer> all;
+  for (Index row = 0; row < scores.rows(); ++row) {
+    const int column = mapping.columns.at(labels[row]);
+    const bool has_margin = column != kNoOutput && holds_scores(outputs, row);
+    all.push_back(
+        {answer_of(scores, row), has_margin ? margin(logits, row, column) : kNoOutputLogit});
+  }
+  return all;
 }
 
 Graph Model::graph(data::ImageShape images) const {

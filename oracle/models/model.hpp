@@ -21,6 +21,9 @@ class Model final : public Classifier {
  public:
   [[nodiscard]] std::string name() const override { return title; }
   [[nodiscard]] Matrix log_probabilities(data::ImageView images) const override;
+  /// Its margins count the outputs that are no class of the data too, as its answers do.
+  [[nodiscard]] std::vector<Answer> answers(data::ImageView images,
+                                            std::span<const int> labels) const override;
   /// The output as the network gives it.
   [[nodiscard]] Matrix raw_outputs(data::ImageView images) const;
 

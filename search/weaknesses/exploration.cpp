@@ -100,6 +100,7 @@ Exploration explore(Trials& trials, Random random) {
   for (Trial& trial : seen.unedited)
     trial.baseline_row = seen.unedited[random.below(seen.unedited.size())].row;
   trials.run(seen.unedited);
+  seen.soft_loss = SoftLoss(seen.unedited);
 
   ClassTurns rows(trials, random);
   const bool mixes = trials.setup.most_conditions > 1 && ranges.size() > 1;

@@ -13,6 +13,7 @@ struct Exploration {
   std::vector<std::vector<Trial>> single_edits;
   /// Several edits at random, and then variations of those on which the models differed.
   std::vector<Trial> mixed;
+  SoftLoss soft_loss;
 };
 
 /// Spends about half of the budget.

@@ -37,9 +37,7 @@ struct Racer {
 /// How much less sure the weaker model is than the other. It moves before any answer does.
 double doubt_gap(const Trial& trial, Comparison comparison) {
   const auto sureness = [&](std::size_t model) {
-    return model < trial.margins.size()
-               ? trial.margins[model] / (2 + std::abs(trial.margins[model]))
-               : 0;
+    return trial.margins[model] / (2 + std::abs(trial.margins[model]));
   };
   return sureness(comparison.other) - sureness(comparison.weaker);
 }

@@ -1,10 +1,12 @@
 #include "search/weaknesses/mining.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <cmath>
 #include <map>
-#include <opencv2/core.hpp>
+#include <unordered_map>
 
-#include "core/rank_rows.hpp"
+#include "oracle/scores/neighbours.hpp"
 
 namespace faultline::search {
 namespace {
@@ -12,142 +14,131 @@ namespace {
 /// An edit counts as one of a trial's conditions from this share of its range on.
 constexpr float kStrongEdit = 0.4F;
 /// As if each rule had so many more trials without a loss, which holds back those with very few.
-constexpr double kPriorTrials = 3;
+constexpr double kTrialsWithoutLoss = 3;
+/// Or so many more with the loss that its class and each of its edits have apart.
+constexpr double kTrialsOfParts = 16;
 
-constexpr std::size_t kLookAlikeClasses = 3;
-constexpr int kFewestLookAlikeLosses = 4;
-constexpr int kImagesPerCluster = 30;
-constexpr int kMostClusters = 12;
-
-/// A rule in a form that is quick to count by: a class, a column's value and ranges; -1 for none.
-struct RuleKey {
-  int label = -1;
-  ColumnCondition column{-1, -1};
-  std::array<int, 3> ranges{-1, -1, -1};
-  auto operator<=>(const RuleKey&) const = default;
-
-  [[nodiscard]] Rule rule() const {
-    Rule rule;
-    if (label >= 0) rule.classes = {label};
-    if (column.column >= 0) rule.column = column;
-    for (const int range : ranges) {
-      if (range >= 0) rule.edits.push_back({range});
-    }
-    return rule;
+struct Tally {
+  void add(double lost, bool other_is_right) {
+    *this = {loss + lost, right + (other_is_right ? 1 : 0), count + 1};
   }
+  /// With so many more trials of these means.
+  [[nodiscard]] Tally plus(double trials, double drop, double accuracy) const {
+    return {loss + trials * drop, right + trials * accuracy, count + trials};
+  }
+  [[nodiscard]] double drop() const { return loss / std::max(1.0, count); }
+  [[nodiscard]] double accuracy() const { return right / std::max(1.0, count); }
+
+  double loss = 0;
+  double right = 0;
+  double count = 0;
 };
-
-/// Visits `key` with each choice of one to `room` of the `ranges`, from its place `filled` on.
-void with_ranges(RuleKey key, std::span<const int> ranges, int filled, int room,
-                 const std::function<void(const RuleKey&)>& visit) {
-  for (std::size_t i = 0; filled < room && i < ranges.size(); ++i) {
-    key.ranges.at(filled) = ranges[i];
-    visit(key);
-    with_ranges(key, ranges.subspan(i + 1), filled + 1, room, visit);
-  }
-}
-
-void visit_keys(const WeaknessSetup& setup, const Trial& trial,
-                const std::function<void(const RuleKey&)>& visit) {
-  std::vector<int> strong;
-  for (int range = 0; range < std::ssize(setup.ranges); ++range) {
-    if (setup.ranges[range].share_in(trial.edits) >= kStrongEdit) strong.push_back(range);
-  }
-  for (int column = -1; column < std::ssize(setup.images.columns); ++column) {
-    const int value = column < 0 ? -1 : setup.images.columns[column][trial.row];
-    if (column >= 0 && value < 0) continue;
-    for (const int label : {-1, setup.images.labels[trial.row]}) {
-      const RuleKey key{label, {column, value}};
-      if (trial.edits.is_empty()) visit(key);
-      with_ranges(key, strong, 0, setup.most_conditions - (column < 0 ? 0 : 1), visit);
-    }
-  }
-}
-
-std::vector<int> clusters_of(Matrix features, int count) {
-  features.rowwise().normalize();
-  features = features.array().isFinite().select(features, 0);
-  std::vector<int> clusters;
-  cv::setRNGSeed(1);
-  cv::kmeans(cv::Mat(static_cast<int>(features.rows()), static_cast<int>(features.cols()), CV_32F,
-                     features.data()),
-             count, clusters, {cv::TermCriteria::MAX_ITER, 30, 0}, 3, cv::KMEANS_PP_CENTERS);
-  return clusters;
-}
-
-/// The clusters depend on no model's answers, so the held-out images can be clustered too.
-std::vector<std::size_t> look_alikes_in(const WeaknessSetup& setup, int label,
-                                        std::span<const Trial> unedited, Comparison comparison) {
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < setup.images.count(); ++row) {
-    if (setup.images.labels[row] == label) rows.push_back(row);
-  }
-  const int count = std::min(static_cast<int>(rows.size()) / kImagesPerCluster, kMostClusters);
-  if (count < 2) return {};
-  Matrix features = setup.embed(data::select(setup.images.images, rows));
-  ranks::take_from_first(features);
-  const std::vector<int> clusters = clusters_of(features, count);
-  std::vector<TrialCounts> counts(count);
-  TrialCounts whole;
-  for (const Trial& trial : unedited) {
-    if (setup.images.labels[trial.row] != label) continue;
-    counts[clusters[std::ranges::lower_bound(rows, trial.row) - rows.begin()]].add(trial,
-                                                                                   comparison);
-    whole.add(trial, comparison);
-  }
-  const double worst = std::ranges::max(counts, {}, &TrialCounts::drop).drop();
-  std::vector<std::size_t> alike;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (counts[clusters[i]].drop() >= std::max(worst / 2, 1.5 * whole.drop()))
-      alike.push_back(rows[i]);
-  }
-  return 2 * alike.size() <= rows.size() ? alike : std::vector<std::size_t>();
-}
 
 }  // namespace
 
-std::vector<Rule> mine_rules(const WeaknessSetup& setup, std::span<const Trial* const> seen,
-                             const std::function<double(const Trial&)>& loss, std::size_t count) {
-  struct Sum {
-    double loss = 0;
-    double trials = kPriorTrials;
-  };
-  std::map<RuleKey, Sum> sums;
-  for (const Trial* trial : seen) {
-    const double lost = loss(*trial);
-    visit_keys(setup, *trial, [&](const RuleKey& key) {
-      Sum& sum = sums[key];
-      sum = {sum.loss + lost, sum.trials + 1};
-    });
+Rule RuleMiner::Key::rule() const {
+  Rule rule;
+  if (label >= 0) rule.classes = {label};
+  if (column.column >= 0) rule.column = column;
+  for (const int range : ranges) {
+    if (range >= 0) rule.edits.push_back({range});
   }
-  std::vector<std::pair<double, RuleKey>> ranked;
-  for (const auto& [key, sum] : sums) {
-    if (sum.loss > 0) ranked.emplace_back(-sum.loss / std::sqrt(sum.trials), key);
-  }
-  std::vector<Rule> rules(std::min(count, ranked.size()));
-  std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(rules));
-  for (std::size_t i = 0; i < rules.size(); ++i) rules[i] = ranked[i].second.rule();
-  return rules;
+  return rule;
 }
 
-std::vector<Rule> look_alike_rules(const WeaknessSetup& setup, std::span<const Trial> unedited,
-                                   Comparison comparison) {
-  std::map<int, TrialCounts> by_class;
-  for (const Trial& trial : unedited)
-    by_class[setup.images.labels[trial.row]].add(trial, comparison);
-  std::vector<std::pair<double, int>> worst;
-  for (const auto& [label, counts] : by_class) {
-    if (counts.lost - counts.gained >= kFewestLookAlikeLosses)
-      worst.emplace_back(-counts.drop(), label);
+RuleMiner::RuleMiner(const WeaknessSetup& setup, std::vector<const Trial*> trials)
+    : setup_(setup), trials_(std::move(trials)) {
+  const auto hash = [](const Key& key) {
+    return boost::hash_value(std::tie(key.label, key.column.column, key.column.value, key.ranges));
+  };
+  std::unordered_map<Key, int, decltype(hash)> places;
+  for (const Trial* trial : trials_) {
+    std::vector<int>& fitted = fitted_.emplace_back();
+    for (const Key& key : keys_of(*trial)) {
+      const auto [entry, is_new] = places.try_emplace(key, keys_.size());
+      if (is_new) keys_.push_back(key);
+      fitted.push_back(entry->second);
+    }
   }
-  std::ranges::sort(worst);
-  worst.resize(std::min(worst.size(), kLookAlikeClasses));
-  std::vector<Rule> rules;
-  for (const auto& [drop, label] : worst) {
-    if (auto rows = look_alikes_in(setup, label, unedited, comparison); !rows.empty())
-      rules.push_back({.classes = {label}, .look_alikes = std::move(rows)});
+}
+
+std::vector<RuleMiner::Key> RuleMiner::keys_of(const Trial& trial) const {
+  std::vector<Key> keys;
+  for (int column = -1; column < std::ssize(setup_.images.columns); ++column) {
+    const int value = column < 0 ? -1 : setup_.images.columns[column][trial.row];
+    if (column >= 0 && value < 0) continue;
+    for (const int label : {-1, setup_.images.labels[trial.row]})
+      keys.push_back({label, {column, value}});
   }
-  return rules;
+  const std::ptrdiff_t unedited = trial.edits.is_empty() ? 0 : std::ssize(keys);
+  for (int range = 0; range < std::ssize(setup_.ranges); ++range) {
+    if (setup_.ranges[range].share_in(trial.edits) < kStrongEdit) continue;
+    for (std::size_t left = keys.size(); left-- > 0;) {
+      Key key = keys[left];
+      const auto filled = std::ranges::find(key.ranges, -1) - key.ranges.begin();
+      if (filled + (key.column.column < 0 ? 0 : 1) >= setup_.most_conditions) continue;
+      key.ranges.at(filled) = range;
+      keys.push_back(key);
+    }
+  }
+  keys.erase(keys.begin(), keys.begin() + unedited);
+  return keys;
+}
+
+std::vector<Lead> RuleMiner::leads(Comparison comparison,
+                                   const std::function<double(const Trial&)>& loss,
+                                   std::size_t count) const {
+  Tally all;
+  std::map<int, Tally> by_class;
+  std::vector<Tally> by_key(keys_.size());
+  for (std::size_t i = 0; i < trials_.size(); ++i) {
+    const double lost = loss(*trials_[i]);
+    const bool is_right = trials_[i]->is_right[comparison.other];
+    all.add(lost, is_right);
+    by_class[setup_.images.labels[trials_[i]->row]].add(lost, is_right);
+    for (const int place : fitted_[i]) by_key[place].add(lost, is_right);
+  }
+  std::vector<double> of_range(setup_.ranges.size());
+  for (std::size_t place = 0; place < keys_.size(); ++place) {
+    const int range = keys_[place].ranges[0];
+    if (range >= 0 && keys_[place] == Key{.ranges = {range, -1, -1}})
+      of_range[range] = by_key[place].drop() - all.drop();
+  }
+
+  // The first score finds a small drop of a wide rule, and a sharp one of a narrow rule. The second
+  // finds a drop that grows where a weak class meets a hard edit.
+  Vector unlike_chance(keys_.size());
+  Vector above_least(keys_.size());
+  for (Index place = 0; place < std::ssize(keys_); ++place) {
+    const Key& key = keys_[place];
+    Tally& own = by_key[place];
+    unlike_chance[place] = static_cast<float>(own.loss / std::sqrt(own.count + kTrialsWithoutLoss));
+    const bool has_edits = key.ranges[0] >= 0;
+    Tally wide = all;
+    if (key.label >= 0 && has_edits)
+      wide = by_class[key.label].plus(kTrialsOfParts, all.drop(), all.accuracy());
+    double of_parts = wide.drop();
+    int conditions = key.column.column < 0 ? 0 : 1;
+    for (const int range : key.ranges) {
+      of_parts += range < 0 ? 0 : of_range[range];
+      conditions += range < 0 ? 0 : 1;
+    }
+    own = own.plus(kTrialsOfParts, of_parts, wide.accuracy());
+    above_least[place] = static_cast<float>(
+        (own.drop() - least_drop(setup_, key.label < 0, conditions, own.accuracy())) *
+        std::sqrt(own.count));
+  }
+
+  const std::array orders{oracle::least_rows(-unlike_chance, count),
+                          oracle::least_rows(-above_least, count)};
+  std::vector<Lead> found;
+  for (std::size_t turn = 0; turn < 2 * orders[0].size() && found.size() < count; ++turn) {
+    const auto place = static_cast<Index>(orders.at(turn % 2)[turn / 2]);
+    const Rule rule = keys_[place].rule();
+    if (unlike_chance[place] > 0 && std::ranges::count(found, rule, &Lead::rule) == 0)
+      found.push_back({rule, by_key[place].drop(), by_key[place].accuracy(), above_least[place]});
+  }
+  return found;
 }
 
 }  // namespace faultline::search

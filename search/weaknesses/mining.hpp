@@ -1,21 +1,49 @@
 #pragma once
 
+#include <array>
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "search/weaknesses/trials.hpp"
 
 namespace faultline::search {
 
-/// Every rule, of one class or of all, that some of the `seen` trials fit, and whose trials have a
-/// positive sum of `loss`. Those that are least likely to be chance come first; at most `count`.
-std::vector<Rule> mine_rules(const WeaknessSetup& setup, std::span<const Trial* const> seen,
-                             const std::function<double(const Trial&)>& loss, std::size_t count);
+/// A rule that is worth a measurement of its own, with what is expected of that.
+struct Lead {
+  Rule rule;
+  double drop = 0;
+  double other_accuracy = 1;
+  double score = 0;  ///< How surely the drop is above the least that counts.
+};
 
-/// For each of a few classes with losses among the `unedited` trials: the images that look like
-/// those, if they are a clear minority of the class.
-std::vector<Rule> look_alike_rules(const WeaknessSetup& setup, std::span<const Trial> unedited,
-                                   Comparison comparison);
+/// Every rule, of one class or of all, that some trials fit.
+class RuleMiner {
+ public:
+  /// Keeps references to the setup and the trials.
+  RuleMiner(const WeaknessSetup& setup, std::vector<const Trial*> trials);
+
+  /// Up to `count` rules whose trials have a positive sum of `loss`, the likeliest first.
+  [[nodiscard]] std::vector<Lead> leads(Comparison comparison,
+                                        const std::function<double(const Trial&)>& loss,
+                                        std::size_t count) const;
+
+ private:
+  /// A rule in a form that is quick to count by. Each part is -1 for none.
+  struct Key {
+    [[nodiscard]] Rule rule() const;
+    auto operator<=>(const Key&) const = default;
+
+    int label = -1;
+    ColumnCondition column{-1, -1};
+    std::array<int, 3> ranges{-1, -1, -1};
+  };
+
+  [[nodiscard]] std::vector<Key> keys_of(const Trial& trial) const;
+
+  const WeaknessSetup& setup_;
+  std::vector<const Trial*> trials_;
+  std::vector<Key> keys_;
+  std::vector<std::vector<int>> fitted_;  ///< For each trial, the places of the keys that it fits.
+};
 
 }  // namespace faultline::search

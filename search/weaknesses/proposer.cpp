@@ -2,12 +2,19 @@
 
 #include <cmath>
 
-#include "search/weaknesses/mining.hpp"
+#include "search/weaknesses/look_alikes.hpp"
 
 namespace faultline::search {
 namespace {
 
-constexpr std::size_t kMostRacers = 24;
+constexpr double kFewestRacers = 12;
+constexpr double kMostRacers = 48;
+/// A race takes about half of the queries that are left, if each racer is given so many units.
+constexpr double kUnitsPerRacer = 5.5;
+/// In a race, what was expected of a rule counts as so many trials.
+constexpr double kTrialsOfLead = 12;
+/// A lead on unedited images has been measured nearly as a race would, so a poor one is left out.
+constexpr double kLeastUneditedScore = -0.2;
 constexpr int kMostUneditedClaims = 3;
 constexpr std::size_t kMostClaims = 6;
 constexpr int kMostMisses = 3;
@@ -37,20 +44,25 @@ struct LossSum {
   int count = 0;
 };
 
+/// A fault shows soonest where its edits are strongest.
+Rule at_its_strongest(Rule rule) {
+  for (EditCondition& condition : rule.edits) condition.low = 1 - 1.0F / kCurveSteps;
+  return rule;
+}
+
 /// The steps around the worst one in which the edit has most of its effect. The first step, which
 /// begins at no edit at all, is never one.
-void fit_range(const std::vector<CurvePoint>& curve, double least, EditCondition& condition) {
-  const auto drop = [](const CurvePoint& point) { return point.counts.drop(); };
-  const auto mildest = curve.begin() + 2;
-  const auto worst = std::ranges::max_element(mildest, curve.end(), {}, drop);
-  if (drop(*worst) < least) return;
-  const double enough = std::lerp(drop(curve[0]), drop(*worst), kMostOfEffect);
+void fit_range(const std::vector<double>& drops, double least, EditCondition& condition) {
+  const auto mildest = drops.begin() + 2;
+  const auto worst = std::max_element(mildest, drops.end());
+  if (*worst < least) return;
+  const double enough = std::lerp(drops[0], *worst, kMostOfEffect);
   auto first = worst;
   auto last = worst;
-  while (first > mildest && drop(first[-1]) >= enough) --first;
-  while (last + 1 < curve.end() && drop(last[1]) >= kHalf * enough) ++last;
-  condition.low = first->low;
-  condition.high = last->high;
+  while (first > mildest && first[-1] >= enough) --first;
+  while (last + 1 < drops.end() && last[1] >= kHalf * enough) ++last;
+  condition.low = static_cast<float>(first - drops.begin() - 1) / kCurveSteps;
+  condition.high = static_cast<float>(last - drops.begin()) / kCurveSteps;
 }
 
 /// Whether the rule only picks classes out of a claim.
@@ -65,17 +77,6 @@ bool narrows_classes_of(const Rule& rule, const Claim& claim) {
 
 }  // namespace
 
-double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_accuracy) {
-  // Two trainings of one recipe differ more on narrower groups, and where both are often wrong.
-  constexpr std::array kOfAllClasses{0.02, 0.03, 0.10, 0.20};
-  constexpr std::array kOfSomeClasses{0.05, 0.07, 0.25, 0.38};
-  constexpr double kShareOfErrors = 0.25;
-  // A learned edit has many more ways to fit a model than one named edit has.
-  const double usual = (rule.classes.empty() ? kOfAllClasses : kOfSomeClasses)
-                           .at(rule.learned ? 2 : rule.condition_count());
-  return setup.least_drop.value_or(usual + kShareOfErrors * (1 - other_accuracy));
-}
-
 Proposer::Proposer(Trials& trials, const Exploration& seen, Comparison comparison, std::size_t unit,
                    std::int64_t ceiling, Random random)
     : trials_(trials),
@@ -85,12 +86,12 @@ Proposer::Proposer(Trials& trials, const Exploration& seen, Comparison compariso
       ceiling_(ceiling),
       random_(random) {}
 
-std::span<const Trial> Proposer::measured(const Rule& rule, std::size_t units) {
+std::span<const Trial> Proposer::trials_of(const Rule& rule, std::size_t count) {
   std::vector<Trial>& known = measurements_[rule];
   // A lone model's trial may need a query for its baseline too.
   const auto left = static_cast<std::size_t>(std::max<std::int64_t>(0, ceiling_ - trials_.spent()) /
                                              (trials_.has_lone_model() ? 2 : 1));
-  const std::size_t wanted = std::min(units * unit_, known.size() + left);
+  const std::size_t wanted = std::min(count, known.size() + left);
   if (known.size() >= wanted) return known;
   // Unedited images must not come twice, so they are drawn afresh.
   const bool is_unedited = rule.edits.empty();
@@ -102,37 +103,60 @@ std::span<const Trial> Proposer::measured(const Rule& rule, std::size_t units) {
   return known;
 }
 
-double Proposer::unexplained_loss(const Trial& trial) const {
+std::span<const Trial> Proposer::measured(const Rule& rule, std::size_t units) {
+  return trials_of(rule, (rule.edits.empty() ? kClassUnits : units) * unit_);
+}
+
+double Proposer::explained(const Trial& trial) const {
   double explained = 0;
   for (const Claim& claim : claims_) {
+    if (!claim.is_likely()) continue;
     // A lone model's edited trial is compared with the same image, whatever group that is in.
     if (trials_.has_lone_model() && claim.rule.edits.empty() && !trial.edits.is_empty()) continue;
     if (claim.rule.takes(trials_.setup.images, trial.row) &&
         claim.rule.holds_for(trial.edits, trials_.setup.ranges))
       explained = std::max(explained, claim.drop);
   }
-  return comparison_.loss(trial) - explained;
+  return explained;
 }
 
 Proposer::Evidence Proposer::evidence(const Rule& rule, std::size_t units) {
-  // Unedited images cost a query only once.
-  const std::span<const Trial> trials = measured(rule, rule.edits.empty() ? kClassUnits : units);
+  const std::span<const Trial> trials = measured(rule, units);
   LossSum losses;
   for (const Trial& trial : trials) losses.add(unexplained_loss(trial));
   const double other_accuracy = TrialCounts(trials, comparison_).other_accuracy();
   return {losses.mean(), losses.mean() - least_drop(trials_.setup, rule, other_accuracy)};
 }
 
+Proposer::Evidence Proposer::estimate(const Rule& rule, std::size_t units) {
+  const std::span<const Trial> trials = measured(rule, units);
+  LossSum losses;
+  for (const Trial& trial : trials)
+    losses.add((unexplained_loss(trial) + unexplained_soft_loss(trial)) / 2);
+  const double other_accuracy = TrialCounts(trials, comparison_).other_accuracy();
+  return {losses.mean(), losses.mean() - least_drop(trials_.setup, rule, other_accuracy)};
+}
+
 /// Successive halving: the better half goes on, with twice the trials.
-Rule Proposer::race(std::vector<Rule> rules) {
-  for (std::size_t units = 1; rules.size() > 1; units *= 2) {
-    std::multimap<double, Rule, std::greater<>> ranked;
-    for (const Rule& rule : rules) ranked.emplace(evidence(rule, units).surplus, rule);
-    rules.resize(rules.size() / 2);
-    auto next = ranked.begin();
-    for (Rule& rule : rules) rule = next++->second;
+Rule Proposer::race(std::vector<Lead> leads) {
+  for (std::size_t each = race_unit(); leads.size() > 1; each *= 2) {
+    for (Lead& lead : leads) {
+      const std::span<const Trial> trials = lead.rule.edits.empty()
+                                                ? measured(lead.rule, kClassUnits)
+                                                : trials_of(at_its_strongest(lead.rule), each);
+      double loss = kTrialsOfLead * lead.drop;
+      double right = kTrialsOfLead * lead.other_accuracy;
+      for (const Trial& trial : trials) {
+        loss += unexplained_soft_loss(trial);
+        right += trial.is_right[comparison_.other] ? 1 : 0;
+      }
+      const double count = kTrialsOfLead + static_cast<double>(trials.size());
+      lead.score = loss / count - least_drop(trials_.setup, lead.rule, right / count);
+    }
+    std::ranges::stable_sort(leads, std::greater{}, &Lead::score);
+    leads.resize(leads.size() / 2);
   }
-  return rules[0];
+  return leads[0].rule;
 }
 
 Rule Proposer::without_needless_conditions(Rule rule) {
@@ -181,85 +205,103 @@ Rule Proposer::with_all_its_classes(Rule rule) {
   return rule;
 }
 
-void Proposer::add_claim(const Rule& rule) {
-  const TrialCounts counts(measured(rule, kRuleUnits), comparison_);
-  Claim claim{comparison_, rule, counts.drop()};
-  claim.promise = (counts.drop() - least_drop(trials_.setup, rule, counts.other_accuracy())) *
-                  counts.total / std::sqrt(1.0 + counts.lost + counts.gained);
+Claim Proposer::claim_of(const Rule& rule) {
+  const TrialCounts whole(measured(rule, kRuleUnits), comparison_);
+  Claim claim{comparison_, rule, whole.drop()};
   for (std::size_t i = 0; i < rule.edits.size(); ++i) {
     std::vector<CurvePoint>& curve = claim.curves.emplace_back();
+    std::vector<double> drops;
     for (int step = 0; step <= kCurveSteps; ++step) {
       Rule part = rule;
       part.edits[i].low = static_cast<float>(std::max(0, step - 1)) / kCurveSteps;
       part.edits[i].high = static_cast<float>(step) / kCurveSteps;
-      const std::span<const Trial> trials = measured(part, kCurveUnits);
+      // The range mostly begins at one of the stronger steps.
+      const std::span<const Trial> trials =
+          measured(part, 2 * step > kCurveSteps ? kRuleUnits : kCurveUnits);
       std::set<int> pictures;
       for (const Trial& trial : trials) pictures.insert(trials_.picture_of(trial.row));
       curve.push_back({part.edits[i].low, part.edits[i].high, TrialCounts(trials, comparison_),
                        static_cast<int>(pictures.size())});
+      drops.push_back(estimate(part, kCurveUnits).drop);
     }
     if (std::ranges::min(curve, {}, &CurvePoint::pictures).pictures == 0) {
       curve.clear();
     } else {
-      fit_range(curve, least_drop(trials_.setup, rule, counts.other_accuracy()),
+      fit_range(drops, least_drop(trials_.setup, rule, whole.other_accuracy()),
                 claim.rule.edits[i]);
     }
   }
-  claims_.push_back(std::move(claim));
+  const TrialCounts counts(measured(claim.rule, kRuleUnits), comparison_);
+  claim.promise = estimate(claim.rule, kRuleUnits).surplus * counts.total /
+                  std::sqrt(1.0 + counts.lost + counts.gained);
+  return claim;
 }
 
-bool Proposer::is_settled(const Rule& rule) const {
-  return settled_.contains(rule) || std::ranges::any_of(claims_, [&](const Claim& claim) {
-           return narrows_classes_of(rule, claim);
-         });
+bool Proposer::is_settled_by_claim(const Rule& rule) const {
+  return std::ranges::any_of(claims_, [&](const Claim& claim) {
+    return claim.is_likely() && narrows_classes_of(rule, claim);
+  });
 }
 
-bool Proposer::propose_from(std::vector<Rule> rules) {
-  std::erase_if(rules, [&](const Rule& rule) { return is_settled(rule); });
-  rules.resize(std::min({rules.size(), kMostRacers, 2 * unit_}));
-  if (rules.empty()) return false;
-  const Rule winner = race(rules);
-  if (evidence(winner, kRuleUnits).surplus <= 0) {
-    settled_.insert(rules.begin(), rules.end());
+std::vector<Lead> Proposer::open_leads(const RuleMiner& miner) const {
+  const double affordable = static_cast<double>(ceiling_ - trials_.spent()) /
+                            (kUnitsPerRacer * static_cast<double>(race_unit()));
+  const auto racers = static_cast<std::size_t>(std::clamp(affordable, kFewestRacers, kMostRacers));
+  std::vector<Lead> leads = miner.leads(
+      comparison_, [&](const Trial& trial) { return unexplained_soft_loss(trial); },
+      settled_.size() + 2 * racers);
+  std::erase_if(leads, [&](const Lead& lead) { return is_settled(lead.rule); });
+  leads.resize(std::min(leads.size(), racers));
+  return leads;
+}
+
+bool Proposer::may_count(const Rule& rule) {
+  return evidence(rule, kRuleUnits).surplus > 0 ||
+         (rule.edits.size() == 1 && estimate(at_its_strongest(rule), kRuleUnits).surplus > 0);
+}
+
+bool Proposer::propose_from(std::vector<Lead> leads) {
+  if (leads.empty()) return false;
+  const Rule winner = race(leads);
+  if (!may_count(winner)) {
+    for (const Lead& lead : leads) settled_.insert(lead.rule);
     return false;
   }
   Rule rule = with_all_its_classes(without_needless_conditions(winner));
   if (rule.classes != winner.classes) rule = without_needless_conditions(rule);
-  if (evidence(rule, kRuleUnits).surplus <= 0) rule = winner;
+  // Where the wider rule is doubtful, or has been claimed without much hope, the winner stands.
+  if (!may_count(rule) || (settled_.contains(rule) && !is_settled_by_claim(rule))) rule = winner;
   const bool is_new = !is_settled(rule);
-  settled_.insert({winner, rule});
-  if (is_new) add_claim(rule);
+  if (is_new) claims_.push_back(claim_of(rule));
+  settled_.insert(rule);
+  if (!is_new || claims_.back().is_likely()) settled_.insert(winner);
   return is_new;
 }
 
-void Proposer::propose_unedited() {
-  std::vector<const Trial*> seen;
-  seen.reserve(seen_.unedited.size());
-  for (const Trial& trial : seen_.unedited) seen.push_back(&trial);
+void Proposer::propose_unedited(const RuleMiner& miner) {
   const std::vector<Rule> groups = look_alike_rules(trials_.setup, seen_.unedited, comparison_);
   // A small budget must last for the edits too.
   const std::int64_t whole = ceiling_;
-  if (!trials_.setup.ranges.empty()) ceiling_ = trials_.spent() + (whole - trials_.spent()) / 4;
+  if (!trials_.setup.ranges.empty()) ceiling_ = trials_.spent() + (whole - trials_.spent()) / 8;
   for (int made = 0; made < kMostUneditedClaims; ++made) {
-    std::vector<Rule> rules = mine_rules(
-        trials_.setup, seen, [&](const Trial& trial) { return unexplained_loss(trial); },
-        settled_.size() + 2 * kMostRacers);
-    rules.insert(rules.begin(), groups.begin(), groups.end());
-    if (!propose_from(rules)) break;
+    std::vector<Lead> leads;
+    for (const Rule& group : groups) {
+      if (!is_settled(group)) leads.push_back({group});
+    }
+    std::ranges::copy_if(open_leads(miner), std::back_inserter(leads),
+                         [](const Lead& lead) { return lead.score > kLeastUneditedScore; });
+    if (!propose_from(leads)) break;
   }
   ceiling_ = whole;
 }
 
-bool Proposer::propose_edited() {
-  std::vector<const Trial*> seen;
-  for (const std::vector<Trial>& alone : seen_.single_edits) {
-    for (const Trial& trial : alone) seen.push_back(&trial);
-  }
-  for (const Trial& trial : seen_.mixed) seen.push_back(&trial);
-  const auto loss = [&](const Trial& trial) { return unexplained_loss(trial); };
-  if (!propose_from(mine_rules(trials_.setup, seen, loss, settled_.size() + 2 * kMostRacers)))
-    ++misses_;
-  return misses_ < kMostMisses && claims_.size() < kMostClaims && trials_.spent() < ceiling_;
+std::vector<Lead> Proposer::edited_leads(const RuleMiner& miner) const {
+  if (misses_ == kMostMisses || claims_.size() >= kMostClaims) return {};
+  return open_leads(miner);
+}
+
+void Proposer::propose_edited(std::vector<Lead> leads) {
+  if (!propose_from(std::move(leads))) ++misses_;
 }
 
 }  // namespace faultline::search

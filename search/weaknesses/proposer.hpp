@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "search/weaknesses/exploration.hpp"
+#include "search/weaknesses/mining.hpp"
 #include "search/weaknesses/trials.hpp"
 
 namespace faultline::search {
@@ -24,10 +25,10 @@ struct Claim {
   double drop = 0;
   std::vector<std::vector<CurvePoint>> curves;  ///< For each of the rule's edits.
   double promise = 0;  ///< Its standard errors above the least drop, on the searched images.
-};
 
-/// The drop that a weakness must surely exceed, where the other model is so accurate.
-double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_accuracy);
+  /// Whether it will probably be confirmed. One that may not be must hide no other.
+  [[nodiscard]] bool is_likely() const { return promise >= 2; }
+};
 
 /// Makes claims against one model, one at a time. Each accounts for losses that the earlier ones do
 /// not, so no two say the same thing.
@@ -38,9 +39,10 @@ class Proposer {
   Proposer(Trials& trials, const Exploration& seen, Comparison comparison, std::size_t unit,
            std::int64_t ceiling, Random random);
 
-  void propose_unedited();
-  /// False once further calls would find nothing.
-  bool propose_edited();
+  void propose_unedited(const RuleMiner& miner);
+  /// The rules with edits that are next to be tried. None once a try would find nothing.
+  [[nodiscard]] std::vector<Lead> edited_leads(const RuleMiner& miner) const;
+  void propose_edited(std::vector<Lead> leads);
   [[nodiscard]] const std::vector<Claim>& claims() const { return claims_; }
 
  private:
@@ -50,17 +52,35 @@ class Proposer {
     double surplus = 0;  ///< The drop less the least that counts.
   };
 
-  /// At least so many units of trials of the rule, where the budget and the images allow.
+  /// At least so many trials of the rule, where the budget and the images allow.
+  std::span<const Trial> trials_of(const Rule& rule, std::size_t count);
+  /// So many units of them, or more of unedited images, which cost a query only once.
   std::span<const Trial> measured(const Rule& rule, std::size_t units);
+  [[nodiscard]] std::size_t race_unit() const { return std::max<std::size_t>(4, unit_ / 2); }
   Evidence evidence(const Rule& rule, std::size_t units);
-  [[nodiscard]] double unexplained_loss(const Trial& trial) const;
+  /// Less noisy than that: halfway between the loss and the soft loss.
+  Evidence estimate(const Rule& rule, std::size_t units);
+  /// The share of its loss that the claims so far account for.
+  [[nodiscard]] double explained(const Trial& trial) const;
+  [[nodiscard]] double unexplained_loss(const Trial& trial) const {
+    return comparison_.loss(trial) - explained(trial);
+  }
+  [[nodiscard]] double unexplained_soft_loss(const Trial& trial) const {
+    return seen_.soft_loss(trial, comparison_) - explained(trial);
+  }
 
-  [[nodiscard]] bool is_settled(const Rule& rule) const;
-  bool propose_from(std::vector<Rule> rules);
-  Rule race(std::vector<Rule> rules);
+  [[nodiscard]] bool is_settled_by_claim(const Rule& rule) const;
+  [[nodiscard]] bool is_settled(const Rule& rule) const {
+    return settled_.contains(rule) || is_settled_by_claim(rule);
+  }
+  [[nodiscard]] std::vector<Lead> open_leads(const RuleMiner& miner) const;
+  bool propose_from(std::vector<Lead> leads);
+  Rule race(std::vector<Lead> leads);
   Rule without_needless_conditions(Rule rule);
   Rule with_all_its_classes(Rule rule);
-  void add_claim(const Rule& rule);
+  /// Whether its drop exceeds the least that counts, at least where a lone edit is strongest.
+  bool may_count(const Rule& rule);
+  Claim claim_of(const Rule& rule);
 
   Trials& trials_;
   const Exploration& seen_;

@@ -12,7 +12,6 @@
 #include "data/duplicates.hpp"
 #include "data/transforms.hpp"
 #include "oracle/graph/runtime.hpp"
-#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::search {
 namespace {
@@ -31,15 +30,20 @@ std::size_t batch_size(data::ImageShape shape) {
 
 }  // namespace
 
-TrialCounts::TrialCounts(std::span<const Trial> trials, Comparison comparison) {
-  for (const Trial& trial : trials) add(trial, comparison);
+double least_drop(const WeaknessSetup& setup, bool of_all_classes, int conditions,
+                  double other_accuracy) {
+  // Two trainings of one recipe differ more on narrower groups, and where both are often wrong.
+  constexpr std::array kOfAllClasses{0.02, 0.03, 0.10, 0.20};
+  constexpr std::array kOfSomeClasses{0.05, 0.07, 0.25, 0.38};
+  constexpr double kShareOfErrors = 0.25;
+  const double usual = (of_all_classes ? kOfAllClasses : kOfSomeClasses).at(conditions);
+  return setup.least_drop.value_or(usual + kShareOfErrors * (1 - other_accuracy));
 }
 
-void TrialCounts::add(const Trial& trial, Comparison comparison) {
-  ++total;
-  right += trial.is_right[comparison.weaker] ? 1 : 0;
-  lost += comparison.loss(trial) > 0 ? 1 : 0;
-  gained += comparison.loss(trial) < 0 ? 1 : 0;
+double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_accuracy) {
+  // A learned edit has many more ways to fit a model than one named edit has.
+  return least_drop(setup, rule.classes.empty(), rule.learned ? 2 : rule.condition_count(),
+                    other_accuracy);
 }
 
 data::Images images_of(std::span<const Trial> trials, data::ImageView real,
@@ -54,7 +58,10 @@ data::Images images_of(std::span<const Trial> trials, data::ImageView real,
 }
 
 Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
-    : setup(setup), monitor_(monitor), budget_(setup.budget.count.value_or(0)) {
+    : setup(setup),
+      monitor_(monitor),
+      budget_(setup.budget.count.value_or(0)),
+      journal_(setup.journal, setup.images, setup.models.size()) {
   const std::vector<int>& labels = setup.images.labels;
   const data::DuplicateGroups groups = data::DuplicateGroups::of(setup.images);
   const auto members = groups.members();
@@ -68,7 +75,7 @@ Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
     for (const std::size_t row : members[order[turn]])
       (is_searched ? searched_ : held_out_)[labels[row]].push_back(row);
   }
-  if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - clock_.seconds());
+  if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - journal_.seconds());
   if (!has_lone_model()) return;
   // Each image costs a query for its baseline, so a small budget must use few of them often.
   const std::size_t each =
@@ -91,16 +98,27 @@ void Trials::fit_budget_to_time(double seconds) {
     run(timed);
     rate = static_cast<double>(timed.size()) / std::max(1e-6, clock.seconds());
   }
-  budget_ = std::clamp<std::int64_t>(
-      std::llround(-ranks::greatest(-std::min(1e15, rate * seconds))), 0, budget_);
+  set_budget([&] { return std::min(static_cast<double>(budget_), rate * seconds); });
 }
 
 void Trials::refit_budget() {
-  if (!setup.budget.seconds || spent_ == 0) return;
-  const double rate = static_cast<double>(spent_) / std::max(1e-6, query_seconds_);
-  const double more = std::clamp(rate * (*setup.budget.seconds - clock_.seconds()), 0.0, 1e15);
-  budget_ = std::min<std::int64_t>(setup.budget.count.value_or(0),
-                                   spent_ + std::llround(-ranks::greatest(-more)));
+  if (!setup.budget.seconds) return;
+  set_budget([&] {
+    if (asked_ == 0) return static_cast<double>(budget_);
+    const double rate = static_cast<double>(asked_) / std::max(1e-6, query_seconds_);
+    return std::min(static_cast<double>(setup.budget.count.value_or(0)),
+                    static_cast<double>(spent_) +
+                        rate * std::max(0.0, *setup.budget.seconds - journal_.seconds()));
+  });
+}
+
+void Trials::set_budget(const std::function<double()>& decide) {
+  if (const auto earlier = journal_.recall_budget()) {
+    budget_ = *earlier;
+    return;
+  }
+  budget_ = std::llround(std::max(0.0, -ranks::greatest(-decide())));
+  if (!monitor_.stop_requested()) journal_.add_budget(budget_);
 }
 
 Matrix Trials::answers_to(std::span<Trial* const> trials) const {
@@ -109,22 +127,22 @@ Matrix Trials::answers_to(std::span<Trial* const> trials) const {
       (trials.size() + thread_count() - 1) / thread_count(), 1, batch_size(setup.shape));
   parallel_chunks(trials.size(), batch, [&](std::size_t first, std::size_t size) {
     std::vector<Trial> asked;
-    for (const Trial* trial : trials.subspan(first, size)) asked.push_back(*trial);
+    std::vector<int> labels;
+    for (const Trial* trial : trials.subspan(first, size)) {
+      asked.push_back(*trial);
+      labels.push_back(label_of(*trial));
+    }
     const data::Images images = images_of(asked, setup.images.images, setup.shape);
     for (Index model = 0; model < std::ssize(setup.models); ++model) {
-      const Matrix scores = setup.models[model]->log_probabilities(images);
-      for (Index row = 0; row < scores.rows(); ++row) {
-        const int answer = oracle::answer_of(scores, row);
-        answers.row(static_cast<Index>(first) + row).segment(2 * model, 2)
-            << static_cast<float>(answer),
-            answer == kNoAnswer ? -1 : oracle::margin(scores, row, label_of(asked[row]));
-      }
+      auto row = static_cast<Index>(first);
+      for (const auto& [label, margin] : setup.models[model]->answers(images, labels))
+        answers.row(row++).segment(2 * model, 2) << static_cast<float>(label), margin;
     }
   });
   return answers;
 }
 
-void Trials::ask(std::span<Trial* const> trials) {
+void Trials::ask(std::vector<Trial*> trials) {
   const std::size_t models = setup.models.size();
   const std::size_t step = kBatchesPerReport * batch_size(setup.shape) * ranks::count() *
                            static_cast<std::size_t>(ranks::greatest(thread_count()));
@@ -133,8 +151,11 @@ void Trials::ask(std::span<Trial* const> trials) {
     trial->answers.assign(models, kNoAnswer);
     trial->margins.assign(models, 0);
   }
+  spent_ += static_cast<std::int64_t>(
+      std::erase_if(trials, [&](Trial* trial) { return journal_.recall(*trial); }));
   for (std::size_t done = 0; done < trials.size() && !monitor_.stop_requested(); done += step) {
-    const auto part = trials.subspan(done, std::min(step, trials.size() - done));
+    journal_.save_if_due();
+    const auto part = std::span(trials).subspan(done, std::min(step, trials.size() - done));
     const auto start_of = [&](int rank) { return part.size() * rank / ranks::count(); };
     const std::size_t first = start_of(ranks::index());
     const Matrix all =
@@ -144,8 +165,10 @@ void Trials::ask(std::span<Trial* const> trials) {
         part[row]->answers[model] = static_cast<int>(all(row, 2 * model));
         part[row]->margins[model] = all(row, 2 * model + 1);
       }
+      journal_.add(*part[row]);
     }
     spent_ += std::ssize(part);
+    asked_ += std::ssize(part);
     monitor_.progress(setup.stage, std::min(0.99, Budget{budget_}.spent(spent_, 0)),
                       fmt::format("{} queries", with_commas(spent_)));
   }
@@ -179,9 +202,10 @@ void Trials::run(std::span<Trial> trials) {
     for (const int answer : trial.answers)
       trial.is_right.push_back(answer == label ||
                                (any_is_right && setup.is_waived && setup.is_waived(trial, answer)));
-    if (has_lone_model())
-      trial.is_right.push_back(unedited_.at(trial.baseline_row).answers[0] ==
-                               setup.images.labels[trial.baseline_row]);
+    if (!has_lone_model()) continue;
+    const Trial& baseline = unedited_.at(trial.baseline_row);
+    trial.is_right.push_back(baseline.answers[0] == label_of(baseline));
+    trial.margins.push_back(baseline.margins[0]);
   }
 }
 

@@ -12,47 +12,11 @@
 #include "core/monitor.hpp"
 #include "oracle/models/classifier.hpp"
 #include "oracle/scores/flips.hpp"
+#include "search/weaknesses/answer_journal.hpp"
 #include "search/weaknesses/rule.hpp"
+#include "search/weaknesses/trial.hpp"
 
 namespace faultline::search {
-
-/// A real image with some edits, and what the models made of it.
-struct Trial {
-  std::size_t row = 0;
-  data::Edits edits;
-  /// A lone model is compared with itself on this real image, as it is.
-  std::size_t baseline_row = row;
-  std::vector<int> answers;  ///< One for each model.
-  /// Likewise, and then for a lone model's baseline. A waived mistake counts as right.
-  std::vector<bool> is_right;
-  std::vector<float> margins;  ///< Each model's log-odds of the label against the best other class.
-};
-
-/// Two places in `Trial::is_right`, of which the first is suspected to be the worse.
-struct Comparison {
-  int weaker = 0;
-  int other = 1;
-
-  /// 1 when only the weaker is wrong, -1 when only the other is, and else 0.
-  [[nodiscard]] int loss(const Trial& trial) const {
-    return (trial.is_right[other] ? 1 : 0) - (trial.is_right[weaker] ? 1 : 0);
-  }
-};
-
-struct TrialCounts {
-  TrialCounts() = default;
-  TrialCounts(std::span<const Trial> trials, Comparison comparison);
-  void add(const Trial& trial, Comparison comparison);
-
-  [[nodiscard]] double accuracy() const { return 1.0 * right / std::max(1, total); }
-  [[nodiscard]] double other_accuracy() const { return accuracy() + drop(); }
-  [[nodiscard]] double drop() const { return 1.0 * (lost - gained) / std::max(1, total); }
-
-  int total = 0;
-  int right = 0;  ///< The weaker's.
-  int lost = 0;
-  int gained = 0;
-};
 
 struct WeaknessSetup {
   std::vector<const oracle::Classifier*> models;
@@ -69,7 +33,13 @@ struct WeaknessSetup {
   std::function<Matrix(data::ImageView)> embed;
   std::function<bool(const Trial&, int answer)> is_waived;  ///< May be empty.
   std::string stage = "weaknesses";                         ///< For progress.
+  data::Journal journal;
 };
+
+/// The drop that a weakness must surely exceed, where the other model is so accurate.
+double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_accuracy);
+double least_drop(const WeaknessSetup& setup, bool of_all_classes, int conditions,
+                  double other_accuracy);
 
 /// Parts the real images into those to search and those to confirm on, and runs the models.
 class Trials {
@@ -104,12 +74,16 @@ class Trials {
   /// Sets it again from the rate so far, for the rest of the setup's time.
   void refit_budget();
 
+  [[nodiscard]] const AnswerJournal& journal() const { return journal_; }
+
   const WeaknessSetup& setup;
 
  private:
   using RowsByClass = std::map<int, std::vector<std::size_t>>;
 
-  void ask(std::span<Trial* const> trials);
+  void ask(std::vector<Trial*> trials);
+  /// The least over the ranks of what `decide` gives, unless an earlier attempt has settled it.
+  void set_budget(const std::function<double()>& decide);
   /// For each trial and model, the answer and then the margin.
   [[nodiscard]] Matrix answers_to(std::span<Trial* const> trials) const;
   [[nodiscard]] std::vector<std::size_t> rows_of(const Rule& rule, const RowsByClass& side) const;
@@ -124,7 +98,8 @@ class Trials {
   std::map<std::size_t, Trial> unedited_;  ///< By row, so that each is run only once.
   std::int64_t spent_ = 0;
   std::int64_t budget_;
-  Stopwatch clock_;
+  AnswerJournal journal_;
+  std::int64_t asked_ = 0;  ///< Of those spent, the ones that did not come from the journal.
   double query_seconds_ = 0;
 };
 

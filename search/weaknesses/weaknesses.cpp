@@ -18,20 +18,42 @@ constexpr std::int64_t kFewestClaims = 3;
 /// The budget for one comparison holds about so many of the smallest measurements.
 constexpr std::int64_t kUnitsInBudget = 2000;
 
+std::vector<const Trial*> places_of(std::span<const std::vector<Trial>> lists) {
+  std::vector<const Trial*> places;
+  for (const std::vector<Trial>& list : lists) {
+    for (const Trial& trial : list) places.push_back(&trial);
+  }
+  return places;
+}
+
 std::vector<Claim> propose(Trials& trials, const Exploration& seen, const Random& random) {
   const std::vector<Comparison> comparisons = comparisons_of(trials.setup.models.size());
   const auto unit = static_cast<std::size_t>(std::clamp<std::int64_t>(
       trials.budget() / kUnitsInBudget / std::max(2L, std::ssize(comparisons)), 4, 100));
   const std::int64_t ceiling =
       std::llround((1 - kConfirmingShare) * static_cast<double>(trials.budget()));
+  const RuleMiner unedited(trials.setup, places_of({&seen.unedited, 1}));
   std::deque<Proposer> proposers;
-  std::vector<Proposer*> active;
-  for (const Comparison comparison : comparisons) {
-    active.push_back(&proposers.emplace_back(trials, seen, comparison, unit, ceiling, random));
-    active.back()->propose_unedited();
+  for (const Comparison comparison : comparisons)
+    proposers.emplace_back(trials, seen, comparison, unit, ceiling, random)
+        .propose_unedited(unedited);
+
+  // The best lead goes first, whichever model it is against.
+  std::vector<const Trial*> all = places_of(seen.single_edits);
+  std::ranges::copy(places_of({&seen.mixed, 1}), std::back_inserter(all));
+  const RuleMiner edited(trials.setup, std::move(all));
+  std::vector<std::vector<Lead>> leads;
+  leads.reserve(proposers.size());
+  for (const Proposer& proposer : proposers) leads.push_back(proposer.edited_leads(edited));
+  while (trials.spent() < ceiling) {
+    const auto best = std::ranges::max_element(leads, {}, [](const std::vector<Lead>& some) {
+      return some.empty() ? -INFINITY : std::ranges::max(some, {}, &Lead::score).score;
+    });
+    if (best->empty()) break;
+    Proposer& proposer = proposers[best - leads.begin()];
+    proposer.propose_edited(*best);
+    *best = proposer.edited_leads(edited);
   }
-  while (!active.empty())
-    std::erase_if(active, [](Proposer* proposer) { return !proposer->propose_edited(); });
 
   std::vector<Claim> claims;
   for (const Proposer& proposer : proposers) {
@@ -171,6 +193,7 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
 
   std::vector<ConfirmedClaim> confirmed =
       measure_held_out(trials, claims, setup.significance, random);
+  trials.journal().save();
   std::erase_if(confirmed,
                 [](const ConfirmedClaim& claim) { return claim.interval.low <= claim.least_drop; });
   monitor.progress("weaknesses", 1, with_commas(trials.spent()) + " queries");
@@ -181,6 +204,7 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
                    .searched_images = trials.searched_count(),
                    .held_out_pictures = trials.held_out_pictures(),
                    .budget = trials.budget(),
+                   .seconds = trials.journal().seconds(),
                    .single_edits = std::move(seen.single_edits)};
   for (std::size_t row = 0; row < setup.images.count(); ++row)
     found.pictures.push_back(trials.picture_of(row));

@@ -26,6 +26,7 @@ struct Weaknesses {
   std::int64_t searched_images = 0;
   std::int64_t held_out_pictures = 0;
   std::int64_t budget = 0;
+  double seconds = 0;                            ///< With those before a kill.
   std::vector<std::vector<Trial>> single_edits;  ///< As in `Exploration`.
   std::vector<int> pictures;                     ///< Of each row; the same for near duplicates.
 };

@@ -32,7 +32,8 @@ TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("fuzz tunes once, stops at its goal, and agrees with coverage") {
   const Path run = scratch();
-  const Words words = example_fuzz(run, {"--tune-steps", "100", "--queries", "1500"});
+  const Words words =
+      example_fuzz(run, {"--method", "fuzzgan", "--tune-steps", "100", "--queries", "1500"});
   const Json summary = succeeded(words);
   CHECK(summary["method"] == "fuzzgan");
   CHECK(summary["gradient_passes"] == 100 * 64);
@@ -97,7 +98,8 @@ TEST_CASE("a black box is fuzzed without gradients, and what needs them is refus
   CHECK((summary["method"] == "nsga2" && summary["findings"] > 0 && !summary.contains("coverage")));
   CHECK_HAS(refusal(with(words, {"--method", "fuzzgan"})), "no generator can be tuned");
   CHECK_HAS(refusal(with(words, {"--method", "diffgan"})), "tests two models");
-  CHECK_HAS(refusal(with(words, {"--coverage-goal", "0.5"})), "--method fuzzgan");
+  CHECK_HAS(refusal(with(words, {"--method", "nsga2", "--coverage-goal", "0.5"})),
+            "--method fuzzgan");
   CHECK_HAS(refusal({"coverage", words[1], "--data", words[3]}), "neurons cannot be read");
 }
 

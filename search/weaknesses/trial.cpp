@@ -1,0 +1,48 @@
+#include "search/weaknesses/trial.hpp"
+
+#include <cmath>
+
+#include "oracle/scores/neighbours.hpp"
+
+namespace faultline::search {
+namespace {
+
+constexpr double kWidthPerUsualMargin = 0.3;
+
+}  // namespace
+
+TrialCounts::TrialCounts(std::span<const Trial> trials, Comparison comparison) {
+  for (const Trial& trial : trials) add(trial, comparison);
+}
+
+void TrialCounts::add(const Trial& trial, Comparison comparison) {
+  ++total;
+  right += trial.is_right[comparison.weaker] ? 1 : 0;
+  lost += comparison.loss(trial) > 0 ? 1 : 0;
+  gained += comparison.loss(trial) < 0 ? 1 : 0;
+}
+
+SoftLoss::SoftLoss(std::span<const Trial> unedited) {
+  for (std::size_t place = 0; !unedited.empty() && place < unedited[0].margins.size(); ++place) {
+    Vector sizes(unedited.size());
+    std::ranges::transform(unedited, sizes.begin(),
+                           [&](const Trial& trial) { return std::abs(trial.margins[place]); });
+    widths_.push_back(kWidthPerUsualMargin * oracle::quantile(sizes, 0.5));
+  }
+}
+
+double SoftLoss::operator()(const Trial& trial, Comparison comparison) const {
+  // A waived mistake is right whatever its margin says.
+  const auto goes_by_margin = [&](int place) {
+    return place < std::ssize(widths_) && widths_[place] > 0 &&
+           (trial.margins[place] >= 0 || !trial.is_right[place]);
+  };
+  if (!goes_by_margin(comparison.weaker) || !goes_by_margin(comparison.other))
+    return comparison.loss(trial);
+  const auto rightness = [&](int place) {
+    return 1 / (1 + std::exp(-trial.margins[place] / widths_[place]));
+  };
+  return rightness(comparison.other) - rightness(comparison.weaker);
+}
+
+}  // namespace faultline::search

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/edits.hpp"
+
+namespace faultline::search {
+
+/// A real image with some edits, and what the models made of it.
+struct Trial {
+  std::size_t row = 0;
+  data::Edits edits;
+  /// A lone model is compared with itself on this real image, as it is.
+  std::size_t baseline_row = row;
+  std::vector<int> answers;  ///< One for each model.
+  /// Likewise, and then for a lone model's baseline. A waived mistake counts as right.
+  std::vector<bool> is_right;
+  /// For each of those, the log-odds of the label against the best other output.
+  std::vector<float> margins;
+};
+
+/// Two places in `Trial::is_right`, of which the first is suspected to be the worse.
+struct Comparison {
+  int weaker = 0;
+  int other = 1;
+
+  /// 1 when only the weaker is wrong, -1 when only the other is, and else 0.
+  [[nodiscard]] int loss(const Trial& trial) const {
+    return (trial.is_right[other] ? 1 : 0) - (trial.is_right[weaker] ? 1 : 0);
+  }
+};
+
+struct TrialCounts {
+  TrialCounts() = default;
+  TrialCounts(std::span<const Trial> trials, Comparison comparison);
+  void add(const Trial& trial, Comparison comparison);
+
+  [[nodiscard]] double accuracy() const { return 1.0 * right / std::max(1, total); }
+  [[nodiscard]] double other_accuracy() const { return accuracy() + drop(); }
+  [[nodiscard]] double drop() const { return 1.0 * (lost - gained) / std::max(1, total); }
+
+  int total = 0;
+  int right = 0;  ///< The weaker's.
+  int lost = 0;
+  int gained = 0;
+};
+
+/// `Comparison::loss`, but a near miss counts in part. Its mean is about the same and far less
+/// noisy, so it steers the search. No reported figure comes from it.
+class SoftLoss {
+ public:
+  SoftLoss() = default;
+  /// What is near goes by each model's margins in these, since models scale their scores freely.
+  explicit SoftLoss(std::span<const Trial> unedited);
+
+  double operator()(const Trial& trial, Comparison comparison) const;
+
+ private:
+  std::vector<double> widths_;
+};
+
+}  // namespace faultline::search
