@@ -84,6 +84,7 @@ Inputs other_models(const RunFolder& folder, const RunResult& summary, const Rep
   const std::vector<std::string>& classes = findings.class_names;
   const DataOptions real = data_of_run(options.data, summary);
   std::vector<oracle::Card> cards = job.cards(options.models);
+  for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path);
   if (!real.path.empty()) {
     Inputs inputs = inputs_to_remake(folder.read_weakness_images(summary), real, job, cards);
     const std::vector<std::string>& names = inputs.dataset.class_names;
@@ -101,7 +102,6 @@ Inputs other_models(const RunFolder& folder, const RunResult& summary, const Rep
     }
     return inputs;
   }
-  for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path);
   return {{},
           oracle::load_models(cards, dataset_of(folder, findings), oracle::Purpose::predicting)};
 }

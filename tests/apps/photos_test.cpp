@@ -179,7 +179,8 @@ TEST_CASE("a weakness on photographs is measured again from their files") {
       faultline({"replay", folder, weakness["model"] == 1 ? weak : photo_model(1), "--json"})
           .json()["models"][0]["weaknesses"]
           .at(0);
-  CHECK((again["images"] == weakness["images"] && again["accuracy"] == weakness["accuracy"]));
+  CHECK(again["images"] == weakness["images"]);
+  CHECK_MESSAGE(again["accuracy"] == weakness["accuracy"], weakness["text"]);
 }
 
 TEST_CASE("findings that were appended before a kill are read with the others") {
