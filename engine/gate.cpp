@@ -17,9 +17,9 @@
 #include "engine/report/sentences.hpp"
 #include "engine/report/weakness_words.hpp"
 #include "engine/results/json.hpp"
+#include "engine/runs/answer_journal.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/examples.hpp"
-#include "engine/weaknesses/journal.hpp"
 #include "engine/weaknesses/learned.hpp"
 
 namespace faultline {
@@ -151,8 +151,10 @@ GateResult gate(const GateOptions& options, const Context& context) {
                                                   : read_waivers(data::open_stream(options.waivers),
                                                                  real.class_names, real.columns);
 
+  const Measurement description = describe_inputs(inputs);
+  const data::Journal journal = open_answer_journal(folder, {description}, shared, job);
   const Answers answers =
-      answers_on(models, real.whole_measuring(), real, job, share_of_time(0.25));
+      answers_on(models, real.whole_measuring(), real, job, share_of_time(0.25), journal);
   if (job.stop_requested()) return {.interrupted = true};
   const Tally on_real = tally_of(answers, waivers);
   std::vector<GateCheck> checks{real_images_check(on_real, names, options.tolerance)};
@@ -162,7 +164,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
                                  tally_of(answers_on(models, suite, real, job), waivers), names,
                                  options.suite_tolerance));
   }
-  RunResult summary{measurement_of(describe_inputs(inputs), answers)};
+  RunResult summary{measurement_of(description, answers)};
   // `retrain` knows by this that the examples were made from the images that measure its result.
   summary.data.training_sha256 = sha256(real.measuring().images.pixels);
 
@@ -172,8 +174,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   const gan::GeneratorFile* file = searches ? searches->testbed().file() : nullptr;
   std::map<std::string, int> waived;
   FoundWeaknesses found =
-      find_unwaived(inputs, shared, budget, file, waivers,
-                    weakness_journal(folder, summary, shared, job), waived, job);
+      find_unwaived(inputs, shared, budget, file, waivers, journal, waived, job);
   if (!found.search || job.stop_requested()) return {.interrupted = true};
   const WeaknessSearch tried = *found.search;
   const data::Findings examples =
@@ -211,7 +212,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   summary.warnings = job.warnings();
   folder.set_review_aside(job);
   write_as_run(folder, std::move(summary), examples, found, models);
-  found.journal.discard();
+  journal.discard();
   return result;
 }
 

@@ -13,12 +13,12 @@
 #include "engine/figures/blind_spots.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/photos.hpp"
+#include "engine/runs/answer_journal.hpp"
 #include "engine/runs/earlier_search.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/run_writer.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/weaknesses/examples.hpp"
-#include "engine/weaknesses/journal.hpp"
 #include "engine/weaknesses/learned.hpp"
 #include "gan/quality.hpp"
 #include "search/edits.hpp"
@@ -130,7 +130,7 @@ class EditRun {
     const data::Dataset& dataset = inputs_.dataset;
     const data::ImageSet& real = dataset.whole_measuring();
     const Answers answers =
-        answers_on(inputs_.models, real, dataset, job_, share_of_time(kMeasuringShare));
+        answers_on(inputs_.models, real, dataset, job_, share_of_time(kMeasuringShare), journal_);
     Measurement measured = measurement_of(start, answers);
     warn_of_stronger_models(referee.calibration(), measured, job_);
     const data::Framing framing = dataset.framing.value_or(data::Framing{editing_shape(inputs_)});
@@ -158,8 +158,7 @@ class EditRun {
     writer.save();
   }
 
-  void find_weaknesses_with(const oracle::Backbone& backbone, const RunResult& start,
-                            search::Evaluator& evaluator) {
+  void find_weaknesses_with(const oracle::Backbone& backbone, search::Evaluator& evaluator) {
     std::optional<Budget> budget = plan_.weakness_budget(0, usual_weakness_queries(inputs_));
     if (!budget || job_.stop_requested()) return;
     budget->seconds = share_of_time(kEditWeaknessShare);
@@ -175,8 +174,7 @@ class EditRun {
       }
       return embeddings;
     };
-    FoundWeaknesses found = find_weaknesses(inputs_, options_, *budget, embed, job_,
-                                            weakness_journal(folder_, start, options_, job_));
+    FoundWeaknesses found = find_weaknesses(inputs_, options_, *budget, embed, job_, journal_);
     if (!found.search) return;
     add_learned_weaknesses(inputs_, options_, share_of_time(kLearnedShare), folder_, job_, found);
     data::save_weakness_images(found.images, folder_.weaknesses());
@@ -217,6 +215,7 @@ class EditRun {
                            {}, std::move(gallery));
     };
 
+    journal_ = open_answer_journal(folder_, start, options_, job_);
     job_.work_begins();
     writer.begin();
     const std::optional<Budget> weaknesses =
@@ -228,7 +227,7 @@ class EditRun {
     evaluator.allow_queries(plan_.budget.count);
     measured = measure(start, referee);
     try {
-      find_weaknesses_with(referee.backbone(), start, evaluator);
+      find_weaknesses_with(referee.backbone(), evaluator);
       method = search::with_learned_edits(std::move(method), weaknesses_.learned, sources(),
                                           source_rows(), random);
       search_for(share_of_time(1), *method, evaluator, writer);
@@ -252,6 +251,7 @@ class EditRun {
   RunFolder folder_;
   Resuming resuming_;
   std::optional<data::ImageSet> scaled_;
+  data::Journal journal_;
   FoundWeaknesses weaknesses_;
   double earlier_seconds_ = 0;   ///< Of the search that is being resumed.
   double searched_seconds_ = 0;  ///< For findings, those included.

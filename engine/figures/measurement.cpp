@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
+#include "engine/figures/kept_scores.hpp"
 #include "engine/inputs/photos.hpp"
 #include "oracle/scores/probabilities.hpp"
 
@@ -90,7 +92,8 @@ void warn_of_missing_answers(const oracle::Model& model, const Matrix& answers, 
 }
 
 Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
-                   const data::Dataset& dataset, Job& job, std::optional<double> seconds) {
+                   const data::Dataset& dataset, Job& job, std::optional<double> seconds,
+                   const data::Journal& journal) {
   Answers answers;
   if (set.files.empty() && !dataset.holds_photos()) {
     answers = {
@@ -104,13 +107,19 @@ Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSe
     scores.reserve(models.size());
     for (const oracle::Model& model : models)
       scores.emplace_back(set.count(), model.mapping.columns.size());
+    KeptScores kept(journal.part("measuring"), set.count(), models.size());
     const std::vector<std::size_t> rows =
         for_each_original(set, dataset, seconds, job, [&](std::size_t row, data::ImageView image) {
           std::ranges::copy(data::converted(image, kThumbnail).pixels,
                             thumbnails.images.writable(row).begin());
+          const auto at = static_cast<Index>(row);
+          const std::uint32_t checksum = data::checksum_of(image);
+          if (kept.recall(at, checksum, scores)) return;
           for (std::size_t model = 0; model < models.size(); ++model)
-            scores[model].row(static_cast<Index>(row)) = models[model].log_probabilities(image);
+            scores[model].row(at) = models[model].log_probabilities(image);
+          kept.add(at, checksum, scores);
         });
+    kept.save();
     if (rows.size() < set.count())
       job.note(fmt::format("The models were measured on {} of the {} real images.",
                            with_commas(std::ssize(rows)), with_commas(std::ssize(set.labels))));

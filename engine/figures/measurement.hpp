@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/duplicates.hpp"
+#include "data/journal.hpp"
 #include "engine/figures/scores.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
@@ -31,9 +32,11 @@ struct Answers {
   std::vector<std::size_t> rows;  ///< Of the set, for each answer.
 };
 /// With those warnings. Each model gets each picture of the `dataset`'s set as its file has it.
-/// Where photographs take longer than `seconds`, a random part of them is used.
+/// Where photographs take longer than `seconds`, a random part of them is used. Those that the
+/// `journal` knows have only their two best scores.
 Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
-                   const data::Dataset& dataset, Job& job, std::optional<double> seconds = {});
+                   const data::Dataset& dataset, Job& job, std::optional<double> seconds = {},
+                   const data::Journal& journal = {});
 
 /// Adds the models' `answers` on the measuring split to their `description`.
 Measurement measurement_of(Measurement description, const Answers& answers);

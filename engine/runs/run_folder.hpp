@@ -26,7 +26,7 @@ struct RunFolder {
   [[nodiscard]] Path report() const { return path / "report.html"; }
   [[nodiscard]] Path gallery() const { return path / "gallery.h5"; }
   [[nodiscard]] Path weaknesses() const { return path / "weaknesses.h5"; }
-  [[nodiscard]] Path answers() const { return journal_path(weaknesses(), "answers"); }
+  [[nodiscard]] Path answers() const { return path / "answers.journal"; }
   [[nodiscard]] Path gate() const { return path / "gate.json"; }
   [[nodiscard]] Path review() const { return path / "review.csv"; }
   [[nodiscard]] Path review_page() const { return path / "review.html"; }

@@ -151,7 +151,7 @@ RunResult RunWriter::finish(bool interrupted, const Measurement& measurement,
   folder.draw_report(summary, evaluator.findings());
   static_cast<Machine&>(summary) = this_machine();
   save_result(summary, folder.summary());
-  if (!interrupted) weaknesses.journal.discard();
+  if (!interrupted) std::filesystem::remove(folder.answers());
   return summary;
 }
 

@@ -12,9 +12,9 @@
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/options/option.hpp"
 #include "engine/report/weakness_words.hpp"
+#include "engine/runs/answer_journal.hpp"
 #include "engine/runs/training_run.hpp"
 #include "engine/weaknesses/examples.hpp"
-#include "engine/weaknesses/journal.hpp"
 #include "engine/weaknesses/learned.hpp"
 #include "search/sharing.hpp"
 
@@ -180,9 +180,9 @@ void SearchRun::find_weaknesses(double elapsed) {
   if (!budget || !is_one_of(command_, {"diff", "fuzz"})) return;
   const Stopwatch clock(elapsed);
   const gan::GeneratorFile* file = testbed_.file();
-  weaknesses_ =
-      faultline::find_weaknesses(inputs, options_, *budget, look_alike_features(file), job_,
-                                 weakness_journal(folder_, testbed_.description(), options_, job_));
+  weaknesses_ = faultline::find_weaknesses(
+      inputs, options_, *budget, look_alike_features(file), job_,
+      open_answer_journal(folder_, testbed_.description(), options_, job_));
   std::optional<double> seconds = plan_.time_left(clock.seconds());
   if (seconds) *seconds *= kLearnedEditsShare;
   add_learned_weaknesses(inputs, options_, seconds, folder_, job_, weaknesses_);

@@ -30,6 +30,7 @@ constexpr int kCurveSteps = 4;
 constexpr double kNearlyAll = 0.8;
 constexpr double kHalf = 0.5;
 constexpr double kMostOfEffect = 0.7;
+constexpr double kSurplusAtStrongest = 0.35;
 /// A rule is about all classes when the others clearly have this share of the worst ones' drop.
 constexpr double kShareOfOtherClasses = 0.15;
 constexpr double kClearDeviations = 2.5;
@@ -256,8 +257,11 @@ std::vector<Lead> Proposer::open_leads(const RuleMiner& miner) const {
 }
 
 bool Proposer::may_count(const Rule& rule) {
-  return evidence(rule, kRuleUnits).surplus > 0 ||
-         (rule.edits.size() == 1 && estimate(at_its_strongest(rule), kRuleUnits).surplus > 0);
+  if (evidence(rule, kRuleUnits).surplus > 0) return true;
+  if (rule.edits.size() != 1) return false;
+  // Two trainings of one recipe differ most at the end of a range, so more is asked there.
+  const Evidence strongest = estimate(at_its_strongest(rule), kRuleUnits);
+  return strongest.surplus > kSurplusAtStrongest * strongest.drop;
 }
 
 bool Proposer::propose_from(std::vector<Lead> leads) {

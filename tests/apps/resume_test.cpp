@@ -4,8 +4,10 @@
 #include "core/random.hpp"
 #include "data/results/findings.hpp"
 #include "engine/engine.hpp"
+#include "engine/figures/kept_scores.hpp"
 #include "engine/results/json.hpp"
 #include "gan/generator_file.hpp"
+#include "oracle/scores/probabilities.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -76,6 +78,36 @@ TEST_CASE("a killed search keeps its findings, and resumes to exactly its budget
     CHECK((data::load_findings(run / "findings.h5").slice(0, kept.records.size()) == kept));
     CHECK(faultline({"replay", run}).status == 0);
   }
+}
+
+TEST_CASE("a killed search for weaknesses goes on, and finds what an unharmed one does") {
+  const Words options{"--queries", "100", "--edit-queries", "40000", "--edits", "all,learned=0"};
+  const Path run = scratch();
+  const Reply resumed = after_kills(example_diff(run, options), 1, run / "answers.journal", [] {});
+  CHECK_HAS(resumed.err, "answers.journal");
+  CHECK(resumed.json()["weakness_search"] ==
+        succeeded(example_diff(scratch(), options))["weakness_search"]);
+  CHECK_FALSE(exists(run / "answers.journal"));
+}
+
+TEST_CASE("scores from before a kill give the same answers, but only for the same picture") {
+  const Path file = scratch() / "answers";
+  constexpr float kOther = oracle::kOtherOutputScore;
+  std::vector<Matrix> scores{Matrix(3, 3)};
+  scores[0] << -3, -1, -1, kOther, kOther, kOther, -2, -9, -0.5F;
+  KeptScores first({file, 1000}, 3, 1);
+  for (const Index row : {0, 1, 2}) first.add(row, 0xFFFF0001 + row, scores);
+  first.save();
+
+  const data::Journal journal(file, 1000);
+  journal.load();
+  const KeptScores second(journal, 3, 1);
+  scores[0].setZero();
+  CHECK_FALSE(second.recall(0, 0xFFFF0002, scores));
+  for (const Index row : {0, 1, 2}) REQUIRE(second.recall(row, 0xFFFF0001 + row, scores));
+  CHECK((oracle::answer_of(scores[0], 0) == 1 && oracle::is_tie(scores[0], 0)));
+  CHECK(oracle::answer_of(scores[0], 1) == kNoAnswer);
+  CHECK(oracle::margin(scores[0], 2, 2) == 1.5F);
 }
 
 TEST_CASE("a finished run is extended by a larger budget, and never by another command") {

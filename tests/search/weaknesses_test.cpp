@@ -222,6 +222,48 @@ TEST_CASE("a small budget confirms a few claims on enough images each") {
   CHECK(found.confirmed[0].counts.total >= 75);
 }
 
+TEST_CASE("a stopped search goes on from its journal, and asks nothing twice") {
+  struct StopsLater final : Monitor {
+    explicit StopsLater(const Faulty& watched) : model(watched) {}
+    [[nodiscard]] bool stop_requested() const override { return model.seen > 3000; }
+    const Faulty& model;
+  };
+  const data::ImageSet images = speckles(900);
+  const Faulty sound;
+  const Faulty faulty([](const Speckle& x) { return x.label == 1 && x.is_blurred; });
+  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  const search::Weaknesses whole = found_by(setup);
+
+  faulty.seen = 0;
+  const Path file = scratch() / "answers";
+  setup.journal = {file, 1000};
+  StopsLater stopping(faulty);
+  std::ignore = search::find_weaknesses(setup, stopping);
+  REQUIRE(faulty.seen < whole.queries);
+  setup.journal = {file, 1000};
+  setup.journal.load();
+  const search::Weaknesses resumed = found_by(setup);
+  CHECK(faulty.seen.load() <= whole.queries);
+  CHECK(resumed.queries == whole.queries);
+  CHECK(resumed.confirmed.at(0).rule == whole.confirmed.at(0).rule);
+  CHECK(resumed.confirmed[0].interval.low == whole.confirmed[0].interval.low);
+}
+
+TEST_CASE("the soft loss ignores a model's scale, and a waived mistake") {
+  const auto trial = [](float first, float second) {
+    return search::Trial{.is_right = {first > 0, second > 0}, .margins = {first, second}};
+  };
+  // The widths are 3 and 30.
+  const search::SoftLoss loss(std::array{trial(10, 100), trial(-2, 20), trial(12, 500)});
+  const search::Comparison second_is_weaker{1, 0};
+  CHECK(loss(trial(4, 40), second_is_weaker) == doctest::Approx(0));
+  CHECK(loss(trial(3, 0), second_is_weaker) == doctest::Approx(0.2311).epsilon(1e-3));
+  search::Trial waived = trial(9, -90);
+  CHECK(loss(waived, second_is_weaker) > 0.9);
+  waived.is_right[1] = true;
+  CHECK(loss(waived, second_is_weaker) == 0);
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests
