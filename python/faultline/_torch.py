@@ -114,7 +114,11 @@ class Network:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 # Recent releases of torch have no TorchScript.
-                return (".pt", self.traced()) if hasattr(torch.jit, "trace") else (".onnx", self.onnx())
+                return (
+                    (".pt", self.traced())
+                    if hasattr(torch.jit, "trace")
+                    else (".onnx", self.onnx())
+                )
         except Exception as error:
             reason = str(error).partition("\n")[0]
             warnings.warn(f"{self.name} is tested as a black box: {reason}", stacklevel=2)

@@ -1,11 +1,14 @@
 """What the benchmarks share. SHARED and WORK are the first two words of the command line."""
 
+import gzip
 import json
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(os.environ.get("FAULTLINE_BIN", ROOT / "build" / "bin"))
@@ -68,6 +71,15 @@ def generator(name):
 
 def inputs_for(data):
     return "--data", GENERATORS[data][0], "--generator", generator(data)
+
+
+def diff(pair, *words, models=None):
+    data, *files = PAIRS[pair]
+    return ("diff", *(models or files), *inputs_for(data), "-o", WORK / "speed", "--force", *words)
+
+
+def idx(path, header):
+    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
 
 
 def run_parts(*parts):

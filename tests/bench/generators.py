@@ -5,7 +5,6 @@ usage: generators.py SHARED WORK [PART...]    (needs numpy, h5py, onnxruntime an
 A part trains WORK/DATA.h5 unless that is there, so a generator of another budget can be put in.
 """
 
-import gzip
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +22,7 @@ from common import (
     audit,
     faultline,
     generator,
+    idx,
     inputs_for,
     report,
     run_parts,
@@ -123,10 +123,6 @@ def fuzzgan() -> None:
             failing=result["funnel"]["failing"],
             frechet=result["generator"]["quality"]["frechet"],
         )
-
-
-def idx(path: Path, header: int) -> Pixels:
-    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
 
 
 def search(run: Path, command: str, data: str, models: list[Path], queries: int, *more: str) -> Any:

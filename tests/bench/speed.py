@@ -1,17 +1,19 @@
 """Measure the speeds of docs/benchmarks.md, beside the limit and the peer. Use an idle machine.
 
-usage: speed.py SHARED WORK [PART[:PAIRS]...]
+usage: speed.py SHARED WORK [PART[:PAIRS]...], or peer_weaknesses:SET:FAULT...
 The limit is ONNX Runtime alone. The peer is in peer/, and `./run peer` installs what it needs.
 """
 
+import csv
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import h5py
 import numpy as np
 import onnxruntime
 from common import (
@@ -19,19 +21,17 @@ from common import (
     PAIRS,
     PROGRAMS,
     ROOT,
+    SHARED,
     WORK,
-    faultline,
+    diff,
     generator,
-    inputs_for,
     json_of,
     report,
     run_parts,
-    timed,
 )
 
 CORES = len(os.sched_getaffinity(0))
 ROUNDS = 2
-RANK_ROUNDS = 5
 QUERIES = {"L": 50000, "D": 10000, "C": 6000}
 TRAININGS = {"L": (32, 64, 80), "C": (64, 128, 30)}
 
@@ -53,7 +53,7 @@ def peer(script, *words):
     return json_of(python, ROOT / "tests/bench/peer" / script, *words)
 
 
-def bare_seconds(path):
+def bare_seconds(path, batches=(4, 8, 16, 32, 64, 256), seconds=0.15):
     """For one image, at the best batch size, with a batch to each core or all cores on one."""
 
     def seconds_at(session, callers, batch):
@@ -64,7 +64,7 @@ def bare_seconds(path):
 
         def call(_):
             images = 0
-            while time.perf_counter() < start + 0.15:
+            while time.perf_counter() < start + seconds:
                 images += len(session.run(None, rows)[0])
             return images
 
@@ -77,7 +77,7 @@ def bare_seconds(path):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         session = onnxruntime.InferenceSession(path, options)
-        times += [seconds_at(session, CORES // threads, batch) for batch in (4, 8, 16, 32, 64, 256)]
+        times += [seconds_at(session, CORES // threads, batch) for batch in batches]
     return min(times)
 
 
@@ -97,6 +97,62 @@ def beside_limit(pair, methods):
         medians = np.median(figures, 0).round(2)
         report(f"{pair} {method}", **dict(zip(names, medians, strict=True)))
     return folder
+
+
+def photos():
+    """WORK must hold the two files of SHARED/tools/make_int8_pair.py."""
+    models, backbone = [WORK / "resnet18.onnx", WORK / "resnet18-int8.onnx"], WORK / "backbone.onnx"
+    json_of(PROGRAMS / "rates", "backbone", backbone)
+    *pair, referee = (bare_seconds(path, (1, 4), 1.5) for path in (*models, backbone))
+    words = ["diff", *models, "--data", SHARED / "data/imagenette", "--limit", 300, "--json"]
+    words += ["--queries", 1000, "--edit-queries", 1500, "-o", WORK / "photos", "--force"]
+    done = subprocess.run(
+        [PROGRAMS / "faultline", *map(str, words)], capture_output=True, text=True
+    )
+    run = json.loads(done.stdout)
+    took = re.search(r"weaknesses: 100%, took (?:(\d+) min )?([\d.]+) s", done.stderr)
+    seconds = 60 * int(took[1] or 0) + float(took[2])
+    of_models = run["queries"] * sum(pair) / run["seconds"]
+    report(
+        "photos",
+        bare_queries_per_second=round(1 / sum(pair), 1),
+        weaknesses_of_limit=round(run["weakness_search"]["queries"] * sum(pair) / seconds, 2),
+        findings_of_limit=round(of_models + run["funnel"]["failing"] * referee / run["seconds"], 2),
+        findings_of_models_alone=round(of_models, 2),
+    )
+
+
+def peer_weaknesses(data="mnist", *faults):
+    """The time of the first run that names a fault, as the budget doubles; for three seeds."""
+    sys.path.append(str(SHARED / "tools"))
+    from try_planted import describes
+
+    folder, images = SHARED / "planted" / data, SHARED / "data" / data
+    truth = csv.DictReader((folder / "truth.tsv").read_text().splitlines(), delimiter="\t")
+
+    def ours(models, queries, seed):
+        words = ["gate", *models, "--data", images, "--queries", queries, "--seed", seed]
+        words = [PROGRAMS / "faultline", *map(str, words), "--json", "-o", WORK / "gate", "--force"]
+        return json.loads(subprocess.run(words, capture_output=True).stdout)
+
+    def theirs(models, queries, seed):
+        return peer("weaknesses.py", *models, images, queries, seed)
+
+    def seconds_to_name(search, fault, seed):
+        models = [folder / "reference.onnx", folder / f"{fault['name']}.onnx"]
+        for queries in (1000, 2000, 4000, 8000, 16000):
+            start = time.perf_counter()
+            found = [
+                one for one in search(models, queries, seed)["weaknesses"] if one["model"] == 1
+            ]
+            if any(describes(one, fault) for one in found[:3]):
+                return round(time.perf_counter() - start, 1), queries
+        return None
+
+    for fault in (row for row in truth if row["name"] in (faults or ["fault-3"])):
+        for search in (ours, theirs):
+            runs = [seconds_to_name(search, fault, seed) for seed in range(3)]
+            report(f"{data} {fault['name']} {search.__name__}", seconds_and_queries=runs)
 
 
 def search(pairs="LDC"):
@@ -121,11 +177,6 @@ def training(pairs="LC"):
         report(f"{pair} training", ours=ours, peer=theirs, bfloat16=rounds[0][0]["bfloat16"])
 
 
-def diff(pair, *words, models=None):
-    data, *files = PAIRS[pair]
-    return ("diff", *(models or files), *inputs_for(data), "-o", WORK / "speed", "--force", *words)
-
-
 def seconds_to_finding(words):
     """From the start of the process until the run folder holds a finding."""
     summary = WORK / "speed/summary.json"
@@ -148,28 +199,4 @@ def first_finding(pairs="LDC"):
         report(f"{pair} first finding", from_files=from_files, from_cards=from_cards)
 
 
-def long_run():
-    seconds, megabytes = timed(*diff("L", "--time", "7m", "--black-box"))
-    with h5py.File(WORK / "speed/findings.h5") as file:
-        queries, times = file["query"][:], file["seconds"][:]
-    middles = {"first": 37.5, "at_100000": times[:100000][-1], "last": times.max() - 22.5}
-    spans = {name: abs(times - middle) < 22.5 for name, middle in middles.items()}
-    speeds = {name: round(np.ptp(queries[s]) / np.ptp(times[s])) for name, s in spans.items()}
-    page = (WORK / "speed/report.html").stat().st_size
-    report("long run", findings=len(queries), queries_per_second=speeds)
-    report("long run", seconds=seconds, megabytes=megabytes, report_kilobytes=page // 1024)
-
-
-def ranks(pairs="LD"):
-    for pair in pairs:
-        words = diff(pair, "--queries", QUERIES[pair], "--threads", "1")
-        speed_ups = []
-        for _ in range(RANK_ROUNDS):
-            one = faultline(*words)
-            two = json_of("mpiexec", "-n", 2, PROGRAMS / "faultline", *words, "--json")
-            speed_ups.append(round(one["seconds"] / two["seconds"], 2))
-        findings = [run["findings"] for run in (one, two)]
-        report(f"{pair} two ranks", speed_ups=sorted(speed_ups), findings=findings)
-
-
-run_parts(search, fuzzers, training, first_finding, long_run, ranks)
+run_parts(search, photos, fuzzers, training, first_finding, peer_weaknesses)
