@@ -185,6 +185,7 @@ struct Scores : ScoreFigures {
   std::optional<double> fid;
   std::optional<Share> labels_kept, real_labels_kept;  ///< By the referee's judge.
   std::optional<std::array<double, 2>> precision_interval, recall_interval;
+  std::optional<double> memorised;  ///< The copies that no unseen real image is nearly as close to.
 };
 
 struct ClassScores : Scores {

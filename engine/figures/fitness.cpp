@@ -48,7 +48,9 @@ std::optional<std::string> fault_of(const Scores& scores, bool may_copy) {
     return "too few look real";
   if (interval_of(scores.recall, scores.reference_images)[1] < kLeastRecall * scores.real->recall)
     return "they miss much of the real variety";
-  if (!may_copy && interval_of(scores.copies, scores.images)[0] > scores.real->copies + kMostCopies)
+  if (!may_copy &&
+      interval_of(scores.copies, scores.images)[0] > scores.real->copies + kMostCopies &&
+      interval_of(scores.memorised.value_or(1), scores.images)[0] > kMostCopies)
     return "too many copy training images";
   return {};
 }

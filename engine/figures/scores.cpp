@@ -61,6 +61,26 @@ void add_copy_scores(ScoreFigures& figures, data::ImageView images, data::ImageV
   figures.copies = (distances.array() <= *scorer.copy_radius).cast<double>().mean();
 }
 
+/// An image that is merely smooth is within the duplicate radius of many, whether seen or not.
+double memorised_share(data::ImageView images, data::ImageView training, data::ImageView unseen,
+                       const oracle::PixelDistance& pixel_distance) {
+  constexpr float kClearlyNearer = 0.7F;
+  const std::vector<std::size_t> in_training = pixel_distance.nearest(images, training);
+  const std::vector<std::size_t> in_unseen = pixel_distance.nearest(images, unseen);
+  Eigen::ArrayXd is_memorised(images.count());
+  parallel_for(images.count(), [&](std::size_t i) {
+    const Matrix shifted = pixel_distance.shifted_crops(images[i]).crops;
+    const auto distance_to = [&](data::ImageView other) {
+      const Matrix crop = pixel_distance.crops(other);
+      return (shifted.rowwise() - crop.row(0)).rowwise().norm().minCoeff();
+    };
+    const float most =
+        std::min(pixel_distance.radius(), kClearlyNearer * distance_to(unseen[in_unseen[i]]));
+    is_memorised[static_cast<Index>(i)] = distance_to(training[in_training[i]]) <= most ? 1 : 0;
+  });
+  return is_memorised.mean();
+}
+
 }  // namespace
 
 std::optional<Scores> Scorer::score(const data::ImageSet& set, RealImages real) const {
@@ -82,6 +102,9 @@ std::optional<Scores> Scorer::score(const data::ImageSet& set, RealImages real) 
     add_copy_scores(*scores.real,
                     sample_of(reference, set.count(), random.fork("reference")).images,
                     training.images, *this);
+    if (!copy_radius && scores.copies > scores.real->copies)
+      scores.memorised =
+          memorised_share(set.images, training.images, real.reference.images, pixel_distance);
   } else if (const std::size_t size = std::min(set.count(), reference.count() / 2);
              size >= kFewestImages) {
     const std::vector<std::size_t> order =

@@ -104,7 +104,7 @@ FAULTLINE_FIELDS(GeneratorInfo, "quality tuning", path, sha256, given_sha256, ow
 FAULTLINE_FIELDS(ScoreFigures, "*", FAULTLINE_SCORE_FIGURES)
 FAULTLINE_FIELDS(Scores, "shannon real", FAULTLINE_SCORES)
 FAULTLINE_FIELDS(ClassScores, "shannon real", label, name, FAULTLINE_SCORES, labels_kept,
-                 real_labels_kept, precision_interval, recall_interval, unfit_because)
+                 real_labels_kept, precision_interval, recall_interval, memorised, unfit_because)
 FAULTLINE_FIELDS(LayerCoverage, "", name, neurons, FAULTLINE_NEURONS)
 FAULTLINE_FIELDS(CoverageMoment, "", findings, queries, seconds, FAULTLINE_NEURONS, lsc, dsc)
 FAULTLINE_FIELDS(CoverageFigures, "lsa dsa", FAULTLINE_COVERAGE_FIGURES)
@@ -188,7 +188,7 @@ FAULTLINE_FIELDS(FitResult, "", output, steps, seconds, accuracy, split, split_i
                  interrupted)
 FAULTLINE_FIELDS(JudgeResult, "", output, images, split, realistic, accepted)
 FAULTLINE_FIELDS(ScoreResult, "shannon real", FAULTLINE_SCORES, labels_kept, real_labels_kept,
-                 precision_interval, recall_interval, classes, verdict, is_fit, notes)
+                 precision_interval, recall_interval, memorised, classes, verdict, is_fit, notes)
 FAULTLINE_FIELDS(CoverageResult, "lsa dsa", FAULTLINE_COVERAGE, notes)
 FAULTLINE_FIELDS(SeedsResult, "", output, strategy, seeds, rows)
 FAULTLINE_FIELDS(TuningEffect, "", name, wrong_before, wrong_after)

@@ -64,6 +64,18 @@ TEST_CASE("a weak referee vouches for no generator") {
   }
 }
 
+TEST_CASE("images that are only as near to training images as to others are not called copies") {
+  for (const auto& [memorised, is_fit] : {std::pair(0.04, true), {0.3, false}}) {
+    ScoreResult result;
+    result.images = 1000;
+    result.copies = 0.5;
+    result.real = {.copies = 0.2};
+    result.memorised = memorised;
+    add_fitness("The generator", false, result);
+    CHECK(result.is_fit == is_fit);
+  }
+}
+
 TEST_CASE("train goes on from a finished generator, and shows how it goes") {
   const Path data = saved(bars(300), scratch() / "bars.npz");
   const Path file = scratch() / "gen.h5";

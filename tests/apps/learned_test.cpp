@@ -108,6 +108,7 @@ TEST_CASE("score says which classes of a set are not fit, and passes real images
   for (const Json& entry : result["classes"])
     CHECK(entry.contains("unfit_because") == (entry["label"] == 1 || entry["label"] == 9));
   CHECK(scored(real.measuring())["is_fit"] == true);
+  CHECK(copied["memorised"] > 0.9);
   const Json generator =
       succeeded({"score", source_file("examples/generator.h5"), "--real", split_data()});
   CHECK(generator["labels_kept"]["low"] > 0.6);
