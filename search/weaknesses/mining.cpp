@@ -49,7 +49,9 @@ Rule RuleMiner::Key::rule() const {
 RuleMiner::RuleMiner(const WeaknessSetup& setup, std::vector<const Trial*> trials)
     : setup_(setup), trials_(std::move(trials)) {
   const auto hash = [](const Key& key) {
-    return boost::hash_value(std::tie(key.label, key.column.column, key.column.value, key.ranges));
+    const auto [first, second, third] = key.ranges;
+    return boost::hash_value(
+        std::tuple(key.label, key.column.column, key.column.value, first, second, third));
   };
   std::unordered_map<Key, int, decltype(hash)> places;
   for (const Trial* trial : trials_) {

@@ -264,7 +264,7 @@ bool Proposer::may_count(const Rule& rule) {
   return strongest.surplus > kSurplusAtStrongest * strongest.drop;
 }
 
-bool Proposer::propose_from(std::vector<Lead> leads) {
+bool Proposer::propose_from(const std::vector<Lead>& leads) {
   if (leads.empty()) return false;
   const Rule winner = race(leads);
   if (!may_count(winner)) {
@@ -304,8 +304,8 @@ std::vector<Lead> Proposer::edited_leads(const RuleMiner& miner) const {
   return open_leads(miner);
 }
 
-void Proposer::propose_edited(std::vector<Lead> leads) {
-  if (!propose_from(std::move(leads))) ++misses_;
+void Proposer::propose_edited(const std::vector<Lead>& leads) {
+  if (!propose_from(leads)) ++misses_;
 }
 
 }  // namespace faultline::search

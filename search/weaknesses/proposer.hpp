@@ -42,7 +42,7 @@ class Proposer {
   void propose_unedited(const RuleMiner& miner);
   /// The rules with edits that are next to be tried. None once a try would find nothing.
   [[nodiscard]] std::vector<Lead> edited_leads(const RuleMiner& miner) const;
-  void propose_edited(std::vector<Lead> leads);
+  void propose_edited(const std::vector<Lead>& leads);
   [[nodiscard]] const std::vector<Claim>& claims() const { return claims_; }
 
  private:
@@ -74,7 +74,7 @@ class Proposer {
     return settled_.contains(rule) || is_settled_by_claim(rule);
   }
   [[nodiscard]] std::vector<Lead> open_leads(const RuleMiner& miner) const;
-  bool propose_from(std::vector<Lead> leads);
+  bool propose_from(const std::vector<Lead>& leads);
   Rule race(std::vector<Lead> leads);
   Rule without_needless_conditions(Rule rule);
   Rule with_all_its_classes(Rule rule);

@@ -1,3 +1,4 @@
+#include "core/context.hpp"
 #include "data/formats/npy.hpp"
 #include "data/transforms.hpp"
 #include "oracle/detection/detect.hpp"
@@ -6,6 +7,7 @@
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/models/output_mapping.hpp"
+#include "oracle/models/subject_network.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -276,6 +278,22 @@ TEST_CASE("BGR is chosen for a clear lead, and not for a chance one") {
   CHECK_FALSE(chooses_bgr(0.923, 0.29));
   CHECK(chooses_bgr(0.94, 0.29));
   CHECK(chooses_bgr(0.923, 0.2));
+}
+
+TEST_CASE("a margin counts the outputs that are no class of the data") {
+  const Subject subject{"three outputs",
+                        [](const Batch&) { return std::vector<float>{1, 7, 4, 6, 2, 5}; }};
+  constexpr data::ImageShape kTiny{2, 2, 1};
+  oracle::Model model;
+  model.network = oracle::subject_network(subject, kTiny);
+  model.form = oracle::InputForm::of(oracle::Layout::nhwc, kTiny);
+  model.mapping.columns = {2, 0};
+  const data::Images images = data::Images::blank(kTiny, 2);
+  const std::vector<oracle::Answer> answers = model.answers(images, std::array{0, 1});
+  CHECK((answers.at(0).label == kNoAnswer && answers[0].margin == -3));
+  CHECK((answers.at(1).label == 1 && answers[1].margin == 1));
+  model.mapping.ignores_other_outputs = true;
+  CHECK(model.answers(images, std::array{0, 1}).at(0).margin == doctest::Approx(3));
 }
 
 TEST_SUITE_END();
