@@ -130,8 +130,14 @@ def peer_weaknesses(data="mnist", *faults):
     folder, images = SHARED / "planted" / data, SHARED / "data" / data
     truth = csv.DictReader((folder / "truth.tsv").read_text().splitlines(), delimiter="\t")
 
+    side = onnxruntime.InferenceSession(folder / "reference.onnx").get_inputs()[0].shape[-1]
+
     def ours(models, queries, seed):
-        words = ["gate", *models, "--data", images, "--queries", queries, "--seed", seed]
+        # The peer is told the preprocessing too.
+        cards = [WORK / f"{data}-{model.stem}.ini" for model in models]
+        for card, model in zip(cards, models, strict=True):
+            card.write_text(f"path = {model}\nrange = 1\nresize = {side}x{side}\n")
+        words = ["gate", *cards, "--data", images, "--queries", queries, "--seed", seed]
         words = [PROGRAMS / "faultline", *map(str, words), "--json", "-o", WORK / "gate", "--force"]
         return json.loads(subprocess.run(words, capture_output=True).stdout)
 

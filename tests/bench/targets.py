@@ -71,7 +71,7 @@ def one_model(pairs="LF"):
     for pair in pairs:
         data, model, _ = PAIRS[pair]
         for name, options in {
-            "fuzzgan": ("--tune-time", "90s"),
+            "fuzzgan": ("--method", "fuzzgan", "--tune-time", "90s"),
             "nsga2": ("--method", "nsga2"),
             "random": ("--method", "random"),
         }.items():
@@ -88,7 +88,8 @@ def neuron_term():
         faultline("fit", "--data", images, "--arch", "lenet1", "-o", model, "--force")
         for name, options in {"with": (), "without": ("--neuron-weight", 0)}.items():
             name = f"lenet1 {data} {name}"
-            run = search(name, data, [model], "--tune-steps", 900, "--queries", 10000, *options)
+            options += ("--method", "fuzzgan", "--tune-steps", 900, "--queries", 10000)
+            run = search(name, data, [model], *options)
             for seed in range(3):
                 options = ("--max-findings", 30, "--seed", seed)
                 search(f"{name} 30", data, [model], *options, generator_file=run / "generator.h5")
