@@ -142,13 +142,13 @@ Proposer::Evidence Proposer::estimate(const Rule& rule, std::size_t units) {
 Rule Proposer::race(std::vector<Lead> leads) {
   for (std::size_t each = race_unit(); leads.size() > 1; each *= 2) {
     for (Lead& lead : leads) {
-      const std::span<const Trial> trials = lead.rule.edits.empty()
-                                                ? measured(lead.rule, kClassUnits)
-                                                : trials_of(at_its_strongest(lead.rule), each);
+      const Rule tried = has_few_trials() ? at_its_strongest(lead.rule) : lead.rule;
+      const std::span<const Trial> trials =
+          lead.rule.edits.empty() ? measured(lead.rule, kClassUnits) : trials_of(tried, each);
       double loss = kTrialsOfLead * lead.drop;
       double right = kTrialsOfLead * lead.other_accuracy;
       for (const Trial& trial : trials) {
-        loss += unexplained_soft_loss(trial);
+        loss += steering_loss(trial);
         right += trial.is_right[comparison_.other] ? 1 : 0;
       }
       const double count = kTrialsOfLead + static_cast<double>(trials.size());
@@ -249,7 +249,7 @@ std::vector<Lead> Proposer::open_leads(const RuleMiner& miner) const {
                             (kUnitsPerRacer * static_cast<double>(race_unit()));
   const auto racers = static_cast<std::size_t>(std::clamp(affordable, kFewestRacers, kMostRacers));
   std::vector<Lead> leads = miner.leads(
-      comparison_, [&](const Trial& trial) { return unexplained_soft_loss(trial); },
+      comparison_, [&](const Trial& trial) { return steering_loss(trial); },
       settled_.size() + 2 * racers);
   std::erase_if(leads, [&](const Lead& lead) { return is_settled(lead.rule); });
   leads.resize(std::min(leads.size(), racers));
@@ -258,7 +258,7 @@ std::vector<Lead> Proposer::open_leads(const RuleMiner& miner) const {
 
 bool Proposer::may_count(const Rule& rule) {
   if (evidence(rule, kRuleUnits).surplus > 0) return true;
-  if (rule.edits.size() != 1) return false;
+  if (!has_few_trials() || rule.edits.size() != 1) return false;
   // Two trainings of one recipe differ most at the end of a range, so more is asked there.
   const Evidence strongest = estimate(at_its_strongest(rule), kRuleUnits);
   return strongest.surplus > kSurplusAtStrongest * strongest.drop;

@@ -69,6 +69,13 @@ class Proposer {
     return seen_.soft_loss(trial, comparison_) - explained(trial);
   }
 
+  /// With few trials, leads are raced at their strongest, and by the soft loss. With many, it is
+  /// better to go by just what will be confirmed, since the soft loss blunts a sharp fault.
+  [[nodiscard]] bool has_few_trials() const { return unit_ < 10; }
+  [[nodiscard]] double steering_loss(const Trial& trial) const {
+    return has_few_trials() ? unexplained_soft_loss(trial) : unexplained_loss(trial);
+  }
+
   [[nodiscard]] bool is_settled_by_claim(const Rule& rule) const;
   [[nodiscard]] bool is_settled(const Rule& rule) const {
     return settled_.contains(rule) || is_settled_by_claim(rule);
