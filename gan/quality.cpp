@@ -14,6 +14,8 @@ namespace {
 constexpr int kEnoughImages = 200;
 constexpr double kCollapsedVariety = 0.4;
 constexpr double kCollapsedRecall = 0.1;
+constexpr std::array kSpreads{kLeastSpread, 1.1F, 1.15F, 1.2F, 1.25F, 1.3F, 1.35F};
+constexpr double kLeastLabelsKept = 0.9;
 
 Fidelity compare(const oracle::RefereeNetwork::View& seen, std::span<const int> labels,
                  const Matrix& real) {
@@ -83,6 +85,18 @@ Quality QualityMeter::quality(const Generator& generator) const {
                                     : 1;
   }
   return quality;
+}
+
+float best_spread(const std::function<QualityMeter::Check(float spread)>& check) {
+  float best = kLeastSpread;
+  double nearest = INFINITY;
+  for (const float spread : kSpreads) {
+    const auto [label_kept, frechet] = check(spread);
+    if (label_kept < kLeastLabelsKept || frechet >= nearest) break;
+    best = spread;
+    nearest = frechet;
+  }
+  return best;
 }
 
 bool is_collapsed(const ClassQuality& entry) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,6 +57,12 @@ class QualityMeter {
   Fidelity real_;
   double real_frechet_ = 0;
 };
+
+/// A short training leaves samples more typical than real images. A wider prior gives variety back.
+inline constexpr float kLeastSpread = 1.05F;
+/// Widens the prior in steps of 5%, while that brings the samples nearer to real images and they
+/// keep nine labels in ten.
+float best_spread(const std::function<QualityMeter::Check(float spread)>& check);
 
 /// True when it abstains on most real images, or is wrong on more than one in twenty of the rest.
 bool is_weak(const oracle::Calibration& referee);

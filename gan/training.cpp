@@ -18,14 +18,13 @@ namespace {
 
 constexpr double kRefereeShare = 0.22;
 constexpr std::size_t kFewestImages = 20;
-/// A short training leaves samples more typical than real images; a wider prior gives variety back.
-constexpr float kSpread = 1.05F;
 /// An earlier generator is kept when its Fréchet distance is under this share of the last one's.
 constexpr double kClearlyBetter = 0.8;
 constexpr double kPlainPasses = 15;
 constexpr std::size_t kShownSamples = 20;
 /// On a CPU, a wider generator has too few steps to pay in a shorter training.
-constexpr double kCoreSecondsForWide = 3600;
+constexpr double kCoreSecondsForWider = 3600;
+constexpr double kCoreSecondsForWidest = 10'800;
 constexpr double kCoreSecondsPerStep = 0.06;
 
 /// About seven passes over the data, within bounds.
@@ -38,7 +37,8 @@ int usual_width(const Budget& budget) {
   const double work =
       budget.count ? kCoreSecondsPerStep * static_cast<double>(*budget.count)
                    : budget.seconds.value_or(0) * ranks::count() * ranks::greatest(thread_count());
-  return work < kCoreSecondsForWide ? kUsualWidth : 2 * kUsualWidth;
+  if (work < kCoreSecondsForWider) return kUsualWidth;
+  return work < kCoreSecondsForWidest ? 3 * kUsualWidth / 2 : 2 * kUsualWidth;
 }
 
 /// What an earlier referee has not seen stays held out, whatever today's seed.
@@ -105,8 +105,10 @@ class GeneratorTraining {
         });
     check(last, monitor);
     const Matrix& figures = file_.history.figures;
-    if (figures.col(2).minCoeff() < kClearlyBetter * figures(Eigen::last, 2))
-      store(best_ ? *best_ : restored(last, kept_));
+    const bool was_better = figures.col(2).minCoeff() < kClearlyBetter * figures(Eigen::last, 2);
+    const AcganState chosen = was_better ? best_.value_or(restored(last, kept_)) : last;
+    store(chosen,
+          best_spread([&](float spread) { return meter_.check(generator_of(chosen, spread)); }));
     file_.steps = last.steps;
     file_.quality = meter_.quality(file_.plain_generator(""));
   }
@@ -144,14 +146,17 @@ class GeneratorTraining {
             oracle::graph_of_own_network(file_.discriminator, "the discriminator"), file_.steps};
   }
 
-  const Generator& store(const AcganState& state) {
+  [[nodiscard]] Generator generator_of(const AcganState& state, float spread) const {
+    return {oracle::to_onnx(ending_in_pixels(with_spread(state.generator, sizes_.latent, spread))),
+            file_.shape, sizes_.class_count, images_.train.present_classes(), "the generator"};
+  }
+
+  const Generator& store(const AcganState& state, float spread = kLeastSpread) {
     file_.discriminator = oracle::to_onnx(state.discriminator);
     file_.steps = state.steps;
     file_.quality = {};
     file_.tuning.reset();
-    return file_.generator.emplace(
-        oracle::to_onnx(ending_in_pixels(with_spread(state.generator, sizes_.latent, kSpread))),
-        file_.shape, sizes_.class_count, images_.train.present_classes(), "the generator");
+    return file_.generator.emplace(generator_of(state, spread));
   }
 
   /// Stores and measures the state, and remembers it if it is the best so far.
@@ -235,8 +240,8 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options, M
   const Stopwatch measuring;
   GeneratorTraining training(file, images, options, budget);
   if (budget.seconds) {
-    // The final measurements take about four times as long as the meter's start.
-    const double reserve = 4 * measuring.seconds() + 1;
+    // The final measurements take about five times as long as the meter's start.
+    const double reserve = 5 * measuring.seconds() + 1;
     // After a kill, this clock has not seen the referee's training.
     const data::Journal& journal = options.acgan.journal;
     const double spent = journal.number("seconds").value_or(

@@ -37,12 +37,20 @@ Graph with_head(Layers& net, int features, int class_count) {
 }
 
 /// Small, because the search runs it on every image.
-Graph make_proxy(data::ImageShape shape, int class_count, const Random& random) {
+Graph make_proxy(data::ImageShape shape, int class_count, std::int64_t width,
+                 const Random& random) {
   Layers net(planar_shape(shape), random);
   do {
-    net.conv(16, 4, std::max(net.shape()[1], net.shape()[2]) > 16 ? 2 : 1).batch_norm().relu();
+    net.conv(width, 4, std::max(net.shape()[1], net.shape()[2]) > 16 ? 2 : 1).batch_norm().relu();
   } while (std::max(net.shape()[1], net.shape()[2]) > 16);
-  net.conv(32, 3).max_pool().batch_norm().relu().conv(48, 3).max_pool().batch_norm().relu();
+  net.conv(2 * width, 3)
+      .max_pool()
+      .batch_norm()
+      .relu()
+      .conv(3 * width, 3)
+      .max_pool()
+      .batch_norm()
+      .relu();
   return with_head(net, 64, class_count);
 }
 
@@ -211,8 +219,9 @@ Referee train_referee(const data::HeldOutSplit& images, int class_count,
     if (fit_options.budget.seconds) *fit_options.budget.seconds *= time_share;
     return fit(std::move(graph), images.train, fit_options, random.fork(name), monitor);
   };
-  const Fitted proxy =
-      train(make_proxy(shape, class_count, random.fork("guide weights")), "guide", kProxyShare, 0);
+  const Fitted proxy = train(make_proxy(shape, class_count, std::max(16, options.judge_width / 2),
+                                        random.fork("guide weights")),
+                             "guide", kProxyShare, 0);
   const Fitted judge =
       train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")),
             "judge", 1 - kProxyShare, kBlendShare);

@@ -110,6 +110,19 @@ TEST_CASE("a finished generator is trained further, under the same referee") {
   CHECK((change.cwiseAbs().mean() > 0 && change.cwiseAbs().mean() < 0.05));
 }
 
+TEST_CASE("the prior widens to the least Fréchet distance, unless labels are lost first") {
+  const auto fitted = [](float nearest_at, float lost_from) {
+    return gan::best_spread([&](float spread) {
+      return gan::QualityMeter::Check{spread < lost_from ? 0.95 : 0.85,
+                                      1 + std::abs(spread - nearest_at)};
+    });
+  };
+  CHECK(fitted(1.21F, 2) == 1.2F);
+  CHECK(fitted(1.3F, 1.18F) == 1.15F);
+  CHECK(fitted(0.9F, 2) == 1.05F);
+  CHECK(fitted(1.3F, 0) == 1.05F);
+}
+
 TEST_CASE("held-out images are of every class, and none is trained on") {
   const auto [train, held_out] = data::hold_out(bars(90), 3, Random(0));
   CHECK(train.count() == 72);
