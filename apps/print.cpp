@@ -119,8 +119,9 @@ std::string text_of(const GateResult& result) {
 
 std::string text_of(const CompareResult& result) {
   if (result.methods.empty()) return "Interrupted before any run was complete.\n";
-  return table(method_rows(result)) + "\n" + result.verdict + "\n" +
-         path_line("Report", result.report);
+  const std::string blind_spots = blind_spots_sentence(result);
+  return table(method_rows(result)) + blind_spots + (blind_spots.empty() ? "\n" : "\n\n") +
+         result.verdict + "\n" + path_line("Report", result.report);
 }
 
 std::string text_of(const ReplayResult& result) {

@@ -8,6 +8,7 @@
 #include "data/results/findings.hpp"
 #include "engine/compare/results.hpp"
 #include "engine/engine.hpp"
+#include "engine/figures/blind_spots.hpp"
 #include "engine/figures/coverage.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -150,11 +151,11 @@ CompareResult compare(const CompareOptions& options, const Context& context) {
   training.referee_only = std::ranges::none_of(
       runs, [](const PendingRun& run) { return run.search.plan().method->needs_generator(); });
   testbed.prepare(training);
-  testbed.measurement();
+  const Named<Share> mistakes_seen = shares_seen(testbed.measurement().models);
   testbed.meter();
   const std::unique_ptr<CoverageMeter> meter = shared_meter(testbed, shared.coverage, job);
 
-  CompareResult result{.warnings = job.warnings()};
+  CompareResult result{.warnings = job.warnings(), .mistakes_seen = mistakes_seen};
   for (const oracle::Model& model : testbed.inputs().models) result.models.push_back(model.title);
   for (std::size_t i = 0; !runs.empty() && !job.stop_requested(); ++i, runs.pop_front()) {
     PendingRun& run = runs.front();

@@ -134,6 +134,7 @@ struct RankedModel {
   std::optional<std::int64_t> bytes;
   bool is_unbeaten = false;
   bool is_too_slow = false;
+  std::optional<Share> mistakes_seen;  ///< As in a run. Absent where no referee chose any images.
 };
 
 struct SelectorTrial {

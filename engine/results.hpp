@@ -303,6 +303,7 @@ struct CompareResult {
   bool interrupted = false;
   std::vector<std::string> warnings;
   std::optional<Path> report;
+  Named<Share> mistakes_seen;  ///< By model, as in a run.
 };
 
 }  // namespace faultline

@@ -1,5 +1,6 @@
 #include "core/random.hpp"
 #include "engine/engine.hpp"
+#include "engine/figures/measurement.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/inputs/photos.hpp"
@@ -48,6 +49,20 @@ std::optional<Path> claim_outputs(const SelectOptions& options, const Job& job,
   return path;
 }
 
+/// A run on photographs keeps no referee, but its summary says what that saw of its own models.
+void take_shares_seen(const RunResult& run, const std::vector<oracle::Model>& models,
+                      SelectResult& result) {
+  for (std::size_t place = 0; place < models.size(); ++place) {
+    if (result.models[place].mistakes_seen) continue;
+    const std::vector<FileHash> files = model_info(models[place]).files;
+    for (const ModelInfo& tested : run.models) {
+      if (!files.empty() &&
+          std::ranges::equal(files, tested.files, {}, &FileHash::sha256, &FileHash::sha256))
+        result.models[place].mistakes_seen = tested.mistakes_seen;
+    }
+  }
+}
+
 }  // namespace
 
 SelectResult select_model(const SelectOptions& options, const Context& context) {
@@ -80,6 +95,8 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
 
   SelectResult result = rank_models(inputs, conditions, file.get(), options, job);
   if (contest) {
+    for (const RunFolder& run : material->runs)
+      take_shares_seen(run.summary_if_any(), inputs.models, result);
     const oracle::Selector selector = contest->hold(result, job);
     if (!output) {
       job.note("The selector is not saved: -o does that.");

@@ -1,5 +1,6 @@
 #include "engine/figures/blind_spots.hpp"
 
+#include "data/transforms.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline {
@@ -27,6 +28,12 @@ std::optional<Share> share_seen(const data::ImageSet& mistakes,
   for (std::size_t row = 0; row < verdicts.size(); ++row)
     seen += verdicts[row].accepted() && verdicts[row].label == mistakes.labels[row] ? 1 : 0;
   return share_of(seen, std::ssize(verdicts));
+}
+
+std::optional<Share> share_seen(const data::ImageSet& mistakes, const oracle::Referee& referee) {
+  const data::ImageSet scaled{data::converted(mistakes.images, referee.shape()), mistakes.labels};
+  return share_seen(scaled.select(referee.unseen_rows(scaled.images)),
+                    oracle::FindingTests::of(referee));
 }
 
 }  // namespace faultline

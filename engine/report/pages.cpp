@@ -114,6 +114,7 @@ std::string compare_page(const CompareResult& result, const Path& folder) {
   View view{{"title", fmt::format("Methods compared on {}", fmt::join(result.models, " and "))},
             {"verdict", result.verdict},
             {"warnings", result.warnings},
+            {"blind_spots", blind_spots_sentence(result)},
             {"table", method_rows(result)}};
   Plot by_queries{.id = "by-queries",
                   .title = "Findings against queries",

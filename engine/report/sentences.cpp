@@ -3,12 +3,31 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "engine/figures/blind_spots.hpp"
 #include "engine/report/format.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/weakness_words.hpp"
 #include "oracle/scores/flips.hpp"
 
 namespace faultline {
+namespace {
+
+std::string mistakes_seen_text(const Named<Share>& shares, std::string_view effect) {
+  if (shares.empty()) return "";
+  std::vector<std::string> parts;
+  for (const auto& [name, seen] : shares)
+    parts.push_back(fmt::format("{} of {} by {} ({})", with_commas(seen.right),
+                                with_commas(seen.images), name, percent(seen.accuracy, 0)));
+  return fmt::format("Of mistakes on real images, the referee sees {}. {}",
+                     fmt::join(parts, ", and "), effect);
+}
+
+std::string_view effect_on_counts(std::size_t models) {
+  return models > 1 ? "Counts of findings flatter a model whose mistakes it misses."
+                    : "Findings leave out mistakes like the rest.";
+}
+
+}  // namespace
 
 std::string_view name_of(GateVerdict verdict) {
   return std::array{"pass", "inconclusive", "fail"}.at(static_cast<std::size_t>(verdict));
@@ -101,18 +120,17 @@ std::string explanation(const RunResult& run) {
 }
 
 std::string blind_spots_sentence(const Measurement& measured) {
-  std::vector<std::string> parts;
-  for (const ModelInfo& model : measured.models) {
-    if (const auto& seen = model.mistakes_seen)
-      parts.push_back(fmt::format("{} of {} by {} ({})", with_commas(seen->right),
-                                  with_commas(seen->images), model.name,
-                                  percent(seen->accuracy, 0)));
-  }
-  if (parts.empty()) return "";
-  return fmt::format(
-      "Of mistakes on real images, the referee sees {}. {}", fmt::join(parts, ", and "),
-      measured.models.size() > 1 ? "Counts of findings flatter a model whose mistakes it misses."
-                                 : "Findings leave out mistakes like the rest.");
+  return mistakes_seen_text(shares_seen(measured.models), effect_on_counts(measured.models.size()));
+}
+
+std::string blind_spots_sentence(const CompareResult& result) {
+  return mistakes_seen_text(result.mistakes_seen, effect_on_counts(result.models.size()));
+}
+
+std::string blind_spots_sentence(const SelectResult& result) {
+  return mistakes_seen_text(shares_seen(result.models),
+                            "It chose the findings and any posed or generated images, so those "
+                            "flatter a model whose mistakes it misses.");
 }
 
 std::string weakness_verdict(const RunResult& run) {

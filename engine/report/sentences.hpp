@@ -34,8 +34,11 @@ std::string verdict_of(const RunResult& run);
 /// `budget` is that of each run.
 std::string verdict_of(const CompareResult& result, const Budget& budget);
 
-/// How many of each model's real mistakes the referee sees. Empty where that is not known.
+/// How many of each model's real mistakes the referee sees, and what that does to the result's
+/// figures. Empty where that is not known.
 std::string blind_spots_sentence(const Measurement& measured);
+std::string blind_spots_sentence(const CompareResult& result);
+std::string blind_spots_sentence(const SelectResult& result);
 /// The weaknesses in brief, and a model that has none but is clearly the less accurate.
 std::string weakness_verdict(const RunResult& run);
 /// Where the queries went and the findings came from. Empty for a run that does not say.

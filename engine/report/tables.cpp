@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "engine/report/sentences.hpp"
 
 namespace faultline {
 
@@ -38,6 +39,8 @@ Section ranking_section(const SelectResult& result) {
     if (set.left_out_because)
       remarks += fmt::format(" [{}] does not count: {}.", set.name, *set.left_out_because);
   }
+  if (const std::string blind_spots = blind_spots_sentence(result); !blind_spots.empty())
+    remarks += "\n" + blind_spots;
   rows[0].insert(rows[0].end(), {"latency", "size"});
   for (const int place : result.ranking) {
     const RankedModel& model = result.models[place];

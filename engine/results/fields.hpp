@@ -203,7 +203,7 @@ FAULTLINE_FIELDS(Mean, "*", value, low, high)
 FAULTLINE_FIELDS(Effect, "*", ratio, a12, p_value)
 FAULTLINE_FIELDS(MethodResult, "", name, reliable, mean, effect, runs)
 FAULTLINE_FIELDS(CompareResult, "", format_version, models, methods, verdict, labels, interrupted,
-                 warnings, report)
+                 warnings, report, mistakes_seen)
 
 FAULTLINE_FIELDS(FreshSearchResult, "", method, queries, findings, kinds, report)
 FAULTLINE_FIELDS(VersionFigures, "", clean, new_mistakes, mended_mistakes, p_value, is_worse,
@@ -225,7 +225,7 @@ FAULTLINE_FIELDS(WeakKind, "", label, answer, count)
 FAULTLINE_FIELDS(WeakEdit, "", edit, gap)
 FAULTLINE_FIELDS(AvoidableMistakes, "", classes, kinds, edits)
 FAULTLINE_FIELDS(RankedModel, "", name, accuracy, weaknesses, score, latency_ms, bytes, is_unbeaten,
-                 is_too_slow)
+                 is_too_slow, mistakes_seen)
 FAULTLINE_FIELDS(SelectorTrial, "*", features, learns, findings, real)
 FAULTLINE_FIELDS(SelectorInfo, "", features, learns, training_findings, validation, backbone)
 FAULTLINE_FIELDS(SelectorScores, "*", images, selector, best_single, best_single_model, average,

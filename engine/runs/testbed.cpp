@@ -18,7 +18,6 @@ namespace {
 
 constexpr std::size_t kEstimateImages = 300;
 constexpr std::size_t kQualityImages = 1000;
-constexpr std::size_t kJudgedMistakes = 500;
 
 bool is_foreign(const Path& generator) {
   return is_one_of(extension_of(generator), {".onnx", ".pt", ".pth", ".ts", ".torchscript"});
@@ -94,7 +93,7 @@ const Measurement& Testbed::measurement() {
   const auto measure = [&](const data::ImageSet& set) {
     const Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
     mistakes_.clear();
-    for (const auto& rows : mistakes_of(answers, kJudgedMistakes))
+    for (const auto& rows : mistakes_of(answers, kMostJudgedMistakes))
       mistakes_.push_back(set.select(rows));
     return measurement_of(description_, answers);
   };
@@ -115,11 +114,8 @@ const Measurement& Testbed::measurement() {
 }
 
 void Testbed::judge_mistakes(Measurement& measured) {
-  for (std::size_t model = 0; data::ImageSet& set : std::exchange(mistakes_, {})) {
-    set.images = data::converted(set.images, shape_);
-    measured.models.at(model++).mistakes_seen = share_seen(
-        set.select(referee_->unseen_rows(set.images)), oracle::FindingTests::of(*referee_));
-  }
+  for (std::size_t model = 0; const data::ImageSet& set : std::exchange(mistakes_, {}))
+    measured.models.at(model++).mistakes_seen = share_seen(set, *referee_);
 }
 
 Testbed::Estimate Testbed::estimate() {

@@ -76,6 +76,7 @@ std::vector<TestSet> Conditions::given_sets(const data::Dataset& dataset, Job& j
       if (const auto misfit = misfit_of(file, dataset))
         throw InputError(path, *misfit, "Give a generator that was trained on this data.");
       given = generated_set(file, options_.samples, Random(options_.seed).fork(name));
+      given.referee = file.referee;
     } else {
       given.set =
           load_set_like(path, dataset, true, options_.data, job, &given.is_of_unknown_search);

@@ -22,6 +22,7 @@ struct TestSet {
   /// The answers of the models that it was searched on, for each row.
   std::vector<std::vector<int>> searched_answers;
   bool is_of_unknown_search = false;
+  std::optional<oracle::Referee> referee;  ///< Of a given generator, whose samples it chose.
 };
 
 /// What `--set` and `--expect` say. The constructor checks them, and reads no image.

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "core/text.hpp"
 #include "data/imagenet.hpp"
 #include "data/results/findings.hpp"
 #include "data/transforms.hpp"
+#include "engine/figures/blind_spots.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/generator_checks.hpp"
 #include "engine/report/sentences.hpp"
@@ -29,8 +31,8 @@ constexpr std::size_t kPiece = 256;
 constexpr double kRepeatedMistakes = 0.7;
 
 /// Every model's answers to a set.
-struct Answers {
-  void append(const Answers& more) {
+struct SetAnswers {
+  void append(const SetAnswers& more) {
     labels.insert(labels.end(), more.labels.begin(), more.labels.end());
     pictures.of_row.insert(pictures.of_row.end(), more.pictures.of_row.begin(),
                            more.pictures.of_row.end());
@@ -49,7 +51,7 @@ struct Answers {
 };
 
 /// A model's rank is one more than the number of models that are clearly better.
-RankedSet ranks_on(const std::string& name, const Answers& all) {
+RankedSet ranks_on(const std::string& name, const SetAnswers& all) {
   const std::set<int> pictures(all.pictures.of_row.begin(), all.pictures.of_row.end());
   RankedSet ranked{name, std::ssize(all.labels), static_cast<int>(pictures.size())};
   for (std::size_t model = 0; model < all.answers.size(); ++model) {
@@ -63,7 +65,7 @@ RankedSet ranks_on(const std::string& name, const Answers& all) {
 }
 
 /// The mistakes of one model that some other avoids: the classes and the kinds with the most.
-AvoidableMistakes weaknesses_of(std::size_t model, const Answers& all,
+AvoidableMistakes weaknesses_of(std::size_t model, const SetAnswers& all,
                                 const std::vector<std::string>& names) {
   const auto& [labels, pictures, answers] = all;
   std::map<int, int> images;
@@ -122,6 +124,15 @@ bool was_searched(const Matrix& answers, const TestSet& test) {
   return false;
 }
 
+void add_shares_seen(const SetAnswers& answers, const data::ImageSet& real,
+                     const oracle::Referee& referee, SelectResult& result) {
+  Answers measured{answers.answers, answers.labels, answers.pictures,
+                   std::vector<std::size_t>(real.count())};
+  std::iota(measured.rows.begin(), measured.rows.end(), 0);
+  for (std::size_t model = 0; const auto& rows : mistakes_of(measured, kMostJudgedMistakes))
+    result.models[model++].mistakes_seen = share_seen(real.select(rows), referee);
+}
+
 class Ranking {
  public:
   Ranking(const Inputs& inputs, const Conditions& conditions, Job& job)
@@ -131,7 +142,7 @@ class Ranking {
 
   void add(const TestSet& test) {
     if (test.set.count() == 0) return;
-    Answers answers = answers_to(test);
+    SetAnswers answers = answers_to(test);
     std::optional<std::string> unfair;
     if (test.is_of_unknown_search) unfair = "it holds findings, which may be of these models";
     for (std::size_t model = 0; model < inputs_.models.size(); ++model) {
@@ -143,24 +154,24 @@ class Ranking {
 
   void add_edits(const TestSet& real, const data::EditRanges& ranges, std::size_t count,
                  const Random& random) {
-    Answers all;
+    SetAnswers all;
     for (const data::EditRange& range : ranges) {
       const TestSet test = edited_set(real, range, count, random.fork(range.name() + range.side()));
-      const Answers own = answers_to(test);
+      const SetAnswers own = answers_to(test);
       result_.edits.push_back(ranks_on(test.name, own));
       all.append(own);
     }
     if (!ranges.empty()) add(kEditedSet, std::move(all), {});
   }
 
-  [[nodiscard]] const Answers& real_answers() const { return answers_.at(0); }
+  [[nodiscard]] const SetAnswers& real_answers() const { return answers_.at(0); }
   [[nodiscard]] double best_accuracy() const {
     return std::ranges::max(result_.sets.at(0).models, {}, &Share::accuracy).accuracy;
   }
 
   SelectResult finish(data::ImageView real, std::optional<double> max_latency) {
     job_.progress("ranking", 1, with_commas(std::llround(done_)) + " images");
-    Answers counted;
+    SetAnswers counted;
     for (std::size_t set = 0; set < answers_.size(); ++set) {
       if (!result_.sets[set].left_out_because) counted.append(answers_[set]);
     }
@@ -182,7 +193,7 @@ class Ranking {
   }
 
  private:
-  void add(const std::string& name, Answers answers, const std::optional<std::string>& unfair) {
+  void add(const std::string& name, SetAnswers answers, const std::optional<std::string>& unfair) {
     RankedSet& ranked = result_.sets.emplace_back(ranks_on(name, answers));
     ranked.left_out_because = unfair;
     if (!unfair && !conditions_.is_expected(name))
@@ -190,8 +201,8 @@ class Ranking {
     answers_.push_back(std::move(answers));
   }
 
-  Answers answers_to(const TestSet& test) {
-    Answers all{test.set.labels, test.pictures, std::vector<Matrix>(inputs_.models.size())};
+  SetAnswers answers_to(const TestSet& test) {
+    SetAnswers all{test.set.labels, test.pictures, std::vector<Matrix>(inputs_.models.size())};
     for (std::size_t first = 0; first < test.set.count(); first += kPiece) {
       if (job_.stop_requested())
         throw InputError("select", "it was interrupted before there was a ranking",
@@ -213,7 +224,7 @@ class Ranking {
   Job& job_;
   double expected_ = 0;
   double done_ = 0;
-  std::vector<Answers> answers_;  ///< For each of the result's sets.
+  std::vector<SetAnswers> answers_;  ///< For each of the result's sets.
   SelectResult result_;
 };
 
@@ -255,8 +266,14 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
     }
   }
   ranking.add_edits(real, ranges, each, random);
-  for (const TestSet& test : given) ranking.add(test);
-  return ranking.finish(real.set.images, options.max_latency);
+  const oracle::Referee* referee = file != nullptr ? &file->referee : nullptr;
+  for (const TestSet& test : given) {
+    ranking.add(test);
+    if (referee == nullptr && test.referee) referee = &*test.referee;
+  }
+  SelectResult result = ranking.finish(real.set.images, options.max_latency);
+  if (referee != nullptr) add_shares_seen(ranking.real_answers(), real.set, *referee, result);
+  return result;
 }
 
 }  // namespace faultline

@@ -118,6 +118,36 @@ TEST_CASE("the referee sees a mistake only where it accepts the true label") {
   }
 }
 
+TEST_CASE("select and compare say what share of the mistakes the referee sees, as diff does") {
+  const Path folder = scratch();
+  const Words few{"--limit", "1500", "--queries", "50"};
+  const Json models =
+      succeeded(with(example_diff(scratch(), few), {"--edit-queries", "0"}))["models"];
+  const Json& seen = models[0]["mistakes_seen"];
+  const std::string words =
+      "the referee sees " + seen["right"].dump() + " of " + seen["images"].dump() + " by original";
+
+  Words compare = with(example_diff(folder, few), {"--methods", "augment", "--repeats", "1"});
+  compare[0] = "compare";
+  CHECK_HAS(faultline(compare).out, words);
+  CHECK_HAS(contents(folder / "report.html"), words);
+
+  const Words select{"select",
+                     source_file("examples/original.onnx"),
+                     source_file("examples/pruned.onnx"),
+                     "--data",
+                     source_file("examples/fashion-mnist"),
+                     "--limit",
+                     "1500",
+                     "--samples",
+                     "100"};
+  CHECK_FALSE(succeeded(select)["models"][0].contains("mistakes_seen"));
+  const std::string generator = source_file("examples/generator.h5");
+  CHECK_HAS(faultline(with(select, {"--generator", generator})).out, words);
+  CHECK(succeeded(with(select, {"--set", "drawn=" + generator}))["models"][1]["mistakes_seen"] ==
+        models[1]["mistakes_seen"]);
+}
+
 TEST_CASE("a model without a weakness is still called worse when real images show that") {
   RunResult run;
   run.data.images = 464;
