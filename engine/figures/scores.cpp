@@ -41,11 +41,11 @@ ScoreFigures cloud_scores(const data::ImageSet& set, const Features& features,
           label_entropy(set.labels)};
 }
 
-/// Each image against its nearest training image.
-void add_copy_scores(ScoreFigures& figures, data::ImageView images, data::ImageView training,
-                     const Scorer& scorer) {
+/// Each image against its nearest training image, whose row is returned.
+std::vector<std::size_t> add_copy_scores(ScoreFigures& figures, data::ImageView images,
+                                         data::ImageView training, const Scorer& scorer) {
   const oracle::PixelDistance& pixel_distance = scorer.pixel_distance;
-  const std::vector<std::size_t> nearest = pixel_distance.nearest(images, training);
+  std::vector<std::size_t> nearest = pixel_distance.nearest(images, training);
   Eigen::ArrayX2d scores(images.count(), 2);
   parallel_for(images.count(), [&](std::size_t i) {
     oracle::DuplicateIndex index(pixel_distance.radius());
@@ -55,17 +55,17 @@ void add_copy_scores(ScoreFigures& figures, data::ImageView images, data::ImageV
   });
   figures.ssim = scores.col(0).mean();
   figures.copies = scores.col(1).mean();
-  if (!scorer.copy_radius) return;
+  if (!scorer.copy_radius) return nearest;
   const Vector distances =
       oracle::kth_distances(scorer.features(images), scorer.features(training), 1);
   figures.copies = (distances.array() <= *scorer.copy_radius).cast<double>().mean();
+  return nearest;
 }
 
 /// An image that is merely smooth is within the duplicate radius of many, whether seen or not.
-double memorised_share(data::ImageView images, data::ImageView training, data::ImageView unseen,
+double memorised_share(data::ImageView images, data::ImageView nearest_seen, data::ImageView unseen,
                        const oracle::PixelDistance& pixel_distance) {
   constexpr float kClearlyNearer = 0.7F;
-  const std::vector<std::size_t> in_training = pixel_distance.nearest(images, training);
   const std::vector<std::size_t> in_unseen = pixel_distance.nearest(images, unseen);
   Eigen::ArrayXd is_memorised(images.count());
   parallel_for(images.count(), [&](std::size_t i) {
@@ -76,7 +76,7 @@ double memorised_share(data::ImageView images, data::ImageView training, data::I
     };
     const float most =
         std::min(pixel_distance.radius(), kClearlyNearer * distance_to(unseen[in_unseen[i]]));
-    is_memorised[static_cast<Index>(i)] = distance_to(training[in_training[i]]) <= most ? 1 : 0;
+    is_memorised[static_cast<Index>(i)] = distance_to(nearest_seen[i]) <= most ? 1 : 0;
   });
   return is_memorised.mean();
 }
@@ -92,7 +92,8 @@ std::optional<Scores> Scorer::score(const data::ImageSet& set, RealImages real) 
     return {};
   std::optional<oracle::Cloud> cloud(features(reference.images));
   Scores scores{cloud_scores(set, features, *cloud)};
-  add_copy_scores(scores, set.images, training.images, *this);
+  const std::vector<std::size_t> nearest =
+      add_copy_scores(scores, set.images, training.images, *this);
 
   if (&real.reference != &training) {
     const data::ImageSet peers = with_class_shares(training, set.labels, random.fork("shares"));
@@ -103,8 +104,8 @@ std::optional<Scores> Scorer::score(const data::ImageSet& set, RealImages real) 
                     sample_of(reference, set.count(), random.fork("reference")).images,
                     training.images, *this);
     if (!copy_radius && scores.copies > scores.real->copies)
-      scores.memorised =
-          memorised_share(set.images, training.images, real.reference.images, pixel_distance);
+      scores.memorised = memorised_share(set.images, data::select(training.images, nearest),
+                                         real.reference.images, pixel_distance);
   } else if (const std::size_t size = std::min(set.count(), reference.count() / 2);
              size >= kFewestImages) {
     const std::vector<std::size_t> order =

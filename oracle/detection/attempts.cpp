@@ -33,41 +33,11 @@ constexpr double kMisordered = 0.25;
 /// An attempt that answers a smaller share of the images says too little.
 constexpr double kLeastAnswered = 0.1;
 
-/// A random sample; and a few images of each of a few classes, for a first look.
-struct Samples {
-  Sample many;
-  Sample few;
-
-  Samples(const data::Dataset& dataset, const InputForm& form)
-      : many(dataset, size_for(dataset, form)),
-        few(many.of_few_classes(
-            std::max(10, (is_small(form) ? 120 : 40) / std::max(1, dataset.class_count())),
-            is_small(form) ? 120 : 40)) {}
-
-  static bool is_small(const InputForm& form) { return form.image.area() <= 96UL * 96; }
-  static std::size_t size_for(const data::Dataset& dataset, const InputForm& form) {
-    if (dataset.measuring().labels.empty()) return 32;
-    if (is_large(form)) return 120;
-    const bool are_heavy = dataset.holds_photos() && !dataset.measuring().files.empty();
-    return std::clamp(10 * dataset.class_count(), is_small(form) ? 1000 : 300,
-                      are_heavy        ? 1000
-                      : is_small(form) ? 5000
-                                       : 2000);
-  }
-};
-
 std::vector<int> classes_in_any_split(const data::Dataset& dataset) {
   std::set<int> classes;
   for (const auto& [split, set] : dataset.splits)
     classes.insert(set.labels.begin(), set.labels.end());
   return {classes.begin(), classes.end()};
-}
-
-std::vector<int> labels_at(const Sample& set, const std::vector<Index>& rows) {
-  std::vector<int> labels;
-  for (const Index row : std::span(rows).first(set.labels().empty() ? 0 : rows.size()))
-    labels.push_back(set.labels()[row]);
-  return labels;
 }
 
 class Detector {
@@ -135,7 +105,7 @@ class Detector {
     const double chance =
         1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.class_count()));
     if (balanced_accuracy(fits[0].log_probabilities(fits[0].answered, Eigen::all),
-                          labels_at(samples.many, fits[0].answered)) <
+                          samples.many.labels_at(fits[0].answered)) <
         std::min(3 * chance, 0.2 + 0.8 * chance)) {
       throw InputError(card_.source,
                        fmt::format("it is near chance on {}: {:.1f}% right {}",
@@ -320,7 +290,7 @@ class Detector {
         mapping.quantisation = facts_.output_quantisations[i];
       made.answered = rows_with_scores(outputs[i]);
       const Matrix scores = mapping.quantisation.real_values(outputs[i](made.answered, Eigen::all));
-      const std::vector<int> labels = labels_at(images, made.answered);
+      const std::vector<int> labels = images.labels_at(made.answered);
       if (!made.answered.empty()) mapping.kind = kind_of(scores);
       const Matrix logits = to_logits(scores, mapping.kind);
       mapping.columns = columns_for(logits, labels);

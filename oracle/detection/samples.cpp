@@ -7,12 +7,34 @@
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
+#include "oracle/detection/attempts.hpp"
 #include "oracle/models/model.hpp"
 
 namespace faultline::oracle {
+namespace {
 
 /// A longer picture is scaled down to this, so that a sample fits in memory.
 constexpr int kLongestSampledSide = 800;
+
+bool is_small(const InputForm& form) { return form.image.area() <= 96UL * 96; }
+
+std::size_t sample_size(const data::Dataset& dataset, const InputForm& form) {
+  if (dataset.measuring().labels.empty()) return 32;
+  if (is_large(form)) return 120;
+  const bool are_heavy = dataset.holds_photos() && !dataset.measuring().files.empty();
+  return std::clamp(10 * dataset.class_count(), is_small(form) ? 1000 : 300,
+                    are_heavy        ? 1000
+                    : is_small(form) ? 5000
+                                     : 2000);
+}
+
+}  // namespace
+
+Samples::Samples(const data::Dataset& dataset, const InputForm& form)
+    : many(dataset, sample_size(dataset, form)),
+      few(many.of_few_classes(
+          std::max(10, (is_small(form) ? 120 : 40) / std::max(1, dataset.class_count())),
+          is_small(form) ? 120 : 40)) {}
 
 Sample::Sample(const data::Dataset& dataset, std::size_t count)
     : set_(data::sample_of(dataset.measuring(), count, Random(0))), pictures_(set_.files.size()) {
@@ -29,6 +51,13 @@ Sample Sample::select(std::span<const std::size_t> rows) const {
   some.set_ = set_.select(rows);
   for (const std::size_t row : rows.first(some.set_.files.size()))
     some.pictures_.push_back(pictures_[row]);
+  return some;
+}
+
+std::vector<int> Sample::labels_at(const std::vector<Index>& rows) const {
+  std::vector<int> some;
+  for (const Index row : std::span(rows).first(labels().empty() ? 0 : rows.size()))
+    some.push_back(labels()[row]);
   return some;
 }
 

@@ -28,6 +28,8 @@ class Sample {
   /// True when some picture must be made smaller, or be given another aspect, to have this shape.
   [[nodiscard]] bool loses_pixels_in(data::ImageShape shape) const;
   [[nodiscard]] const std::vector<int>& labels() const { return set_.labels; }
+  /// Empty where there are none.
+  [[nodiscard]] std::vector<int> labels_at(const std::vector<Index>& rows) const;
   [[nodiscard]] std::size_t class_count() const { return set_.present_classes().size(); }
 
  private:
@@ -36,6 +38,15 @@ class Sample {
 
   data::ImageSet set_;
   std::vector<std::shared_ptr<const data::Images>> pictures_;  ///< For the set's files, if any.
+};
+
+/// A random sample; and a few images of each of a few classes, for a first look. Both are smaller
+/// for a model with a larger input.
+struct Samples {
+  Samples(const data::Dataset& dataset, const InputForm& form);
+
+  Sample many;
+  Sample few;
 };
 
 }  // namespace faultline::oracle

@@ -121,19 +121,12 @@ double Proposer::explained(const Trial& trial) const {
   return explained;
 }
 
-Proposer::Evidence Proposer::evidence(const Rule& rule, std::size_t units) {
-  const std::span<const Trial> trials = measured(rule, units);
-  LossSum losses;
-  for (const Trial& trial : trials) losses.add(unexplained_loss(trial));
-  const double other_accuracy = TrialCounts(trials, comparison_).other_accuracy();
-  return {losses.mean(), losses.mean() - least_drop(trials_.setup, rule, other_accuracy)};
-}
-
-Proposer::Evidence Proposer::estimate(const Rule& rule, std::size_t units) {
+Proposer::Evidence Proposer::evidence(const Rule& rule, std::size_t units, double soft_share) {
   const std::span<const Trial> trials = measured(rule, units);
   LossSum losses;
   for (const Trial& trial : trials)
-    losses.add((unexplained_loss(trial) + unexplained_soft_loss(trial)) / 2);
+    losses.add((1 - soft_share) * unexplained_loss(trial) +
+               soft_share * unexplained_soft_loss(trial));
   const double other_accuracy = TrialCounts(trials, comparison_).other_accuracy();
   return {losses.mean(), losses.mean() - least_drop(trials_.setup, rule, other_accuracy)};
 }

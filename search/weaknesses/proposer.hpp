@@ -57,9 +57,9 @@ class Proposer {
   /// So many units of them, or more of unedited images, which cost a query only once.
   std::span<const Trial> measured(const Rule& rule, std::size_t units);
   [[nodiscard]] std::size_t race_unit() const { return std::max<std::size_t>(4, unit_ / 2); }
-  Evidence evidence(const Rule& rule, std::size_t units);
+  Evidence evidence(const Rule& rule, std::size_t units, double soft_share = 0);
   /// Less noisy than that: halfway between the loss and the soft loss.
-  Evidence estimate(const Rule& rule, std::size_t units);
+  Evidence estimate(const Rule& rule, std::size_t units) { return evidence(rule, units, 0.5); }
   /// The share of its loss that the claims so far account for.
   [[nodiscard]] double explained(const Trial& trial) const;
   [[nodiscard]] double unexplained_loss(const Trial& trial) const {
