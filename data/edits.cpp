@@ -30,39 +30,32 @@ constexpr std::array<EditNames, kEditCount> kEditNames{
      {"low_resolution", "%", "low in resolution", ""}}};
 
 constexpr double kWhite = 255;
-constexpr double kHazeGrey = 0.8 * kWhite;
 
 double share_of(const Edits& edits, Edit edit) { return edits[edit] / 100.0; }
 
-void move_pixels(cv::Mat& image, const Edits& edits) {
-  using enum Edit;
-  if (std::ranges::all_of(std::array{rotate, zoom, shift_x, shift_y, shear},
-                          [&](Edit edit) { return edits[edit] == 0; }))
-    return;
-  const double angle = edits[rotate] * std::numbers::pi / 180;
-  const cv::Matx22d turn(std::cos(angle), std::sin(angle), -std::sin(angle), std::cos(angle));
-  const cv::Matx22d back =
-      turn * cv::Matx22d(1, share_of(edits, shear), 0, 1) * (1 / (1 + share_of(edits, zoom)));
-  const cv::Vec2d centre((image.cols - 1) / 2.0, (image.rows - 1) / 2.0);
-  const cv::Vec2d shift(share_of(edits, shift_x) * image.cols,
-                        share_of(edits, shift_y) * image.rows);
-  const cv::Vec2d start = centre - back * (centre + shift);
+void move_pixels(cv::Mat& image, const Edits& edits, ImageShape shape) {
   // A mirror continues a photograph without streaks, but would bring parts of a digit back in.
-  cv::warpAffine(image.clone(), image,
-                 cv::Matx23d(back(0, 0), back(0, 1), start[0], back(1, 0), back(1, 1), start[1]),
-                 image.size(), cv::INTER_LINEAR + cv::WARP_INVERSE_MAP,
+  cv::warpAffine(image.clone(), image, cv::Matx23d(source_map(edits, shape).data()), image.size(),
+                 cv::INTER_LINEAR + cv::WARP_INVERSE_MAP,
                  image.channels() == 3 ? cv::BORDER_REFLECT : cv::BORDER_REPLICATE);
 }
 
-void hide_patch(cv::Mat& image, double side, cv::RNG& random) {
+std::array<int, 4> draw_patch(const Edits& edits, ImageShape shape, cv::RNG& random) {
+  const double side = share_of(edits, Edit::cover);
   const auto stretch = [&](int length) {
     const double centre = random.uniform(0.15, 0.85);
     const auto at = [&](double share) { return std::clamp(cvRound(share * length), 0, length); };
-    return cv::Range(at(centre - side / 2), at(centre + side / 2));
+    return std::pair(at(centre - side / 2), at(centre + side / 2));
   };
-  const cv::Range rows = stretch(image.rows);
-  const cv::Range columns = stretch(image.cols);
-  if (!rows.empty() && !columns.empty()) image(rows, columns).setTo(cv::mean(image));
+  const auto [top, bottom] = stretch(shape.height);
+  const auto [left, right] = stretch(shape.width);
+  return {top, bottom, left, right};
+}
+
+void hide_patch(cv::Mat& image, std::array<int, 4> patch) {
+  const auto [top, bottom, left, right] = patch;
+  if (top < bottom && left < right)
+    image(cv::Range(top, bottom), cv::Range(left, right)).setTo(cv::mean(image));
 }
 
 void clip(cv::Mat& image) {
@@ -88,18 +81,16 @@ void change_tones(cv::Mat& image, const Edits& edits) {
     mix_colours(cv::Matx33d::eye() * (1 + more) - cv::Matx33d::all(more / 3));
   if (const double more = share_of(edits, warmth); more != 0)
     mix_colours(cv::Matx33d::diag({1 + more, 1, 1 - more}));
-  if (edits[haze] != 0) stretch_from(kHazeGrey, 1 - share_of(edits, haze));
+  if (edits[haze] != 0) stretch_from(kHazeGrey * kWhite, 1 - share_of(edits, haze));
 }
 
 void degrade(cv::Mat& image, const Edits& edits, cv::RNG& random) {
   using enum Edit;
   if (edits[blur] > 0) cv::GaussianBlur(image, image, {}, edits[blur], 0, cv::BORDER_REPLICATE);
   if (edits[low_resolution] > 0) {
-    const auto kept = [&](int side) {
-      return std::max(1, cvRound(side * (1 - share_of(edits, low_resolution))));
-    };
     cv::Mat small;
-    cv::resize(image, small, {kept(image.cols), kept(image.rows)}, 0, 0, cv::INTER_AREA);
+    cv::resize(image, small, {kept_pixels(edits, image.cols), kept_pixels(edits, image.rows)}, 0, 0,
+               cv::INTER_AREA);
     cv::resize(small, image, image.size());
   }
   if (edits[noise] > 0) {
@@ -115,8 +106,8 @@ void edit_one(const Edits& edits, ImageShape shape, std::span<std::uint8_t> pixe
   cv::Mat image;
   bytes.convertTo(image, CV_32F);
   cv::RNG random(edits.seed);
-  move_pixels(image, edits);
-  if (edits[Edit::cover] > 0) hide_patch(image, share_of(edits, Edit::cover), random);
+  if (edits.has_moves()) move_pixels(image, edits, shape);
+  if (edits[Edit::cover] > 0) hide_patch(image, draw_patch(edits, shape, random));
   change_tones(image, edits);
   degrade(image, edits, random);
   image.convertTo(bytes, CV_8U);
@@ -128,6 +119,34 @@ void edit_one(const Edits& edits, ImageShape shape, std::span<std::uint8_t> pixe
 }  // namespace
 
 const EditNames& names_of(Edit edit) { return kEditNames.at(static_cast<std::size_t>(edit)); }
+
+bool Edits::has_moves() const {
+  using enum Edit;
+  return std::ranges::any_of(std::array{rotate, zoom, shift_x, shift_y, shear},
+                             [&](Edit edit) { return (*this)[edit] != 0; });
+}
+
+std::array<double, 6> source_map(const Edits& edits, ImageShape shape) {
+  using enum Edit;
+  const double angle = edits[rotate] * std::numbers::pi / 180;
+  const cv::Matx22d turn(std::cos(angle), std::sin(angle), -std::sin(angle), std::cos(angle));
+  const cv::Matx22d back =
+      turn * cv::Matx22d(1, share_of(edits, shear), 0, 1) * (1 / (1 + share_of(edits, zoom)));
+  const cv::Vec2d centre((shape.width - 1) / 2.0, (shape.height - 1) / 2.0);
+  const cv::Vec2d shift(share_of(edits, shift_x) * shape.width,
+                        share_of(edits, shift_y) * shape.height);
+  const cv::Vec2d start = centre - back * (centre + shift);
+  return {back(0, 0), back(0, 1), start[0], back(1, 0), back(1, 1), start[1]};
+}
+
+std::array<int, 4> hidden_patch(const Edits& edits, ImageShape shape) {
+  cv::RNG random(edits.seed);
+  return draw_patch(edits, shape, random);
+}
+
+int kept_pixels(const Edits& edits, int side) {
+  return std::max(1, cvRound(side * (1 - share_of(edits, Edit::low_resolution))));
+}
 
 Images edited(ImageView images, std::span<const Edits> edits) {
   // We give each core its own images.

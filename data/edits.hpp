@@ -44,6 +44,8 @@ struct Edits {
   float& operator[](Edit edit) { return strengths.at(static_cast<std::size_t>(edit)); }
   float operator[](Edit edit) const { return strengths.at(static_cast<std::size_t>(edit)); }
   [[nodiscard]] bool is_empty() const { return !has_named() && learned.is_empty() && own.empty(); }
+  /// True when it rotates, zooms, shifts or shears.
+  [[nodiscard]] bool has_moves() const;
   [[nodiscard]] bool has_named() const { return strengths != decltype(strengths){}; }
   bool operator==(const Edits&) const = default;
 
@@ -52,6 +54,16 @@ struct Edits {
   LearnedEdit learned;                        ///< It is applied first.
   OwnStrengths own;                           ///< And these next.
 };
+
+/// The grey towards which haze fades, from 0 to 1.
+inline constexpr double kHazeGrey = 0.8;
+
+/// The affine map, row by row, from a pixel's column and row to where the moves take it from.
+std::array<double, 6> source_map(const Edits& edits, ImageShape shape);
+/// The first and the end row of what `cover` hides, and then its columns.
+std::array<int, 4> hidden_patch(const Edits& edits, ImageShape shape);
+/// What `low_resolution` leaves of a side of so many pixels.
+int kept_pixels(const Edits& edits, int side);
 
 /// Each image with its own edits.
 Images edited(ImageView images, std::span<const Edits> edits);

@@ -9,6 +9,7 @@
 #include "engine/report/weakness_words.hpp"
 #include "engine/weaknesses/edit_table.hpp"
 #include "engine/weaknesses/learned.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "search/weaknesses/learned.hpp"
 
 namespace faultline {
@@ -186,7 +187,8 @@ search::WeaknessSetup weakness_setup(const Inputs& inputs, const SearchOptions& 
           .seed = static_cast<std::uint64_t>(options.seed),
           .most_conditions = options.weaknesses.conditions,
           .least_drop = options.weaknesses.least_drop,
-          .is_waived = is_waived};
+          .is_waived = is_waived,
+          .edits_on_device = oracle::is_on_gpu()};
 }
 
 std::string learned_words(const search::ConfirmedClaim& claim, const search::WeaknessSetup& setup) {

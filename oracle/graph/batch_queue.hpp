@@ -21,7 +21,7 @@ class BatchQueue {
   /// A batch that does not fit the device's memory is halved, and so are all later ones.
   BatchQueue(Network network, std::int64_t most_rows);
 
-  /// Each output, with a row for each row of the input, which is on the CPU.
+  /// Each output, with a row for each row of the input, which is on the CPU or the device.
   std::vector<Matrix> run(const at::Tensor& input);
 
  private:

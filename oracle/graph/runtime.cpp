@@ -40,7 +40,7 @@ bool is_on_gpu() { return !compute_device().is_cpu(); }
 
 int gpu_number() { return static_cast<unsigned char>(compute_device().index()); }
 
-Forward forward_on_torch(Graph graph) {
+TensorForward tensor_forward(Graph graph) {
   constexpr std::int64_t kValuesPerBatch = 20'000'000;
   const Shape sample = graph.shape(Graph::kInput);
   const auto queue = std::make_shared<BatchQueue>(
@@ -48,10 +48,15 @@ Forward forward_on_torch(Graph graph) {
         return network.forward(input);
       },
       std::clamp<std::int64_t>(kValuesPerBatch / size_of(sample), 1, 4096));
-  return [queue, sample](const Matrix& rows) {
+  return [queue](const at::Tensor& input) { return queue->run(input); };
+}
+
+Forward forward_on_torch(Graph graph) {
+  const Shape sample = graph.shape(Graph::kInput);
+  return [forward = tensor_forward(std::move(graph)), sample](const Matrix& rows) {
     Shape shape = sample;
     shape.insert(shape.begin(), rows.rows());
-    return queue->run(at::from_blob(const_cast<float*>(rows.data()), shape, at::kFloat));
+    return forward(at::from_blob(const_cast<float*>(rows.data()), shape, at::kFloat));
   };
 }
 

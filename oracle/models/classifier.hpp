@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/matrix.hpp"
 #include "data/images.hpp"
+
+namespace at {
+class Tensor;
+}  // namespace at
 
 namespace faultline::oracle {
 
@@ -14,6 +19,11 @@ struct Answer {
   int label = kNoAnswer;
   float margin = 0;  ///< The log-odds of the true label against the best other output.
 };
+
+std::vector<Answer> answers_in(const Matrix& log_probabilities, std::span<const int> labels);
+
+/// From pixels [N, C, H, W] in [0, 1] on LibTorch's device, and their labels.
+using TensorAnswers = std::function<std::vector<Answer>(const at::Tensor&, std::span<const int>)>;
 
 /// Anything that labels images. It is all that a search needs of a tested model.
 class Classifier {
@@ -26,6 +36,11 @@ class Classifier {
   /// From one pass, likewise.
   [[nodiscard]] virtual std::vector<Answer> answers(data::ImageView images,
                                                     std::span<const int> labels) const;
+  /// The same, for images of this shape that are on the device already. Empty where it cannot
+  /// take them there. It keeps a reference to this classifier.
+  [[nodiscard]] virtual TensorAnswers tensor_answers(data::ImageShape /*shape*/) const {
+    return {};
+  }
 };
 
 }  // namespace faultline::oracle

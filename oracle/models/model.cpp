@@ -2,9 +2,41 @@
 
 #include "core/error.hpp"
 #include "data/formats/npy.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
+namespace {
+
+std::vector<Answer> answers_from(const Matrix& outputs, const OutputMapping& mapping,
+                                 std::span<const int> labels) {
+  const Matrix scores = mapping.log_probabilities(outputs);
+  if (mapping.ignores_other_outputs) return answers_in(scores, labels);
+  const Matrix logits =
+      to_logits(mapping.quantisation.real_values(outputs), mapping.kind).cwiseMax(kNoOutputLogit);
+  std::vector<Answer> all;
+  for (Index row = 0; row < scores.rows(); ++row) {
+    const int column = mapping.columns.at(labels[row]);
+    const bool has_margin = column != kNoOutput && holds_scores(outputs, row);
+    all.push_back(
+        {answer_of(scores, row), has_margin ? margin(logits, row, column) : kNoOutputLogit});
+  }
+  return all;
+}
+
+/// The preprocessing, the network, and what `ending` adds to its output.
+Graph graph_from_pixels(const Model& model, data::ImageShape images,
+                        const std::function<Value(Graph&, Value)>& ending) {
+  const Graph inner = model.network->graph(model.form.tensor);
+  Graph whole(InputForm::of(Layout::nchw, images).tensor);
+  const Value outputs = whole.append(inner, add_preprocessing(whole, model.form, model.scaling),
+                                     inner.outputs().at(model.mapping.output).second);
+  Graph trimmed(whole.shape(Graph::kInput));
+  trimmed.add_output("logits", trimmed.append(whole, Graph::kInput, ending(whole, outputs)));
+  return trimmed;
+}
+
+}  // namespace
 
 std::vector<Matrix> run_network(const Network& network, data::ImageView images,
                                 const InputForm& form, const Scaling& scaling) {
@@ -38,31 +70,27 @@ Matrix Model::log_probabilities(data::ImageView images) const {
 }
 
 std::vector<Answer> Model::answers(data::ImageView images, std::span<const int> labels) const {
-  if (mapping.ignores_other_outputs || images.count() == 0)
-    return Classifier::answers(images, labels);
-  const Matrix outputs = raw_outputs(images);
-  const Matrix scores = mapping.log_probabilities(outputs);
-  const Matrix logits =
-      to_logits(mapping.quantisation.real_values(outputs), mapping.kind).cwiseMax(kNoOutputLogit);
-  std::vector<Answer> all;
-  for (Index row = 0; row < scores.rows(); ++row) {
-    const int column = mapping.columns.at(labels[row]);
-    const bool has_margin = column != kNoOutput && holds_scores(outputs, row);
-    all.push_back(
-        {answer_of(scores, row), has_margin ? margin(logits, row, column) : kNoOutputLogit});
+  if (images.count() == 0) return {};
+  return answers_from(raw_outputs(images), mapping, labels);
+}
+
+TensorAnswers Model::tensor_answers(data::ImageShape shape) const {
+  try {
+    const Graph whole =
+        graph_from_pixels(*this, shape, [](Graph& /*graph*/, Value outputs) { return outputs; });
+    return [this, forward = tensor_forward(whole)](const at::Tensor& pixels,
+                                                   std::span<const int> labels) {
+      return answers_from(forward(pixels).at(0), mapping, labels);
+    };
+  } catch (const GraphError&) {
+    return {};
   }
-  return all;
 }
 
 Graph Model::graph(data::ImageShape images) const {
-  const Graph inner = network->graph(form.tensor);
-  Graph whole(InputForm::of(Layout::nchw, images).tensor);
-  const Value outputs = whole.append(inner, add_preprocessing(whole, form, scaling),
-                                     inner.outputs().at(mapping.output).second);
-  Graph trimmed(whole.shape(Graph::kInput));
-  trimmed.add_output("logits",
-                     trimmed.append(whole, Graph::kInput, add_mapping(whole, outputs, mapping)));
-  return trimmed;
+  return graph_from_pixels(*this, images, [&](Graph& whole, Value outputs) {
+    return add_mapping(whole, outputs, mapping);
+  });
 }
 
 void Model::save_card(const Path& destination) const {

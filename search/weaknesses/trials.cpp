@@ -60,6 +60,8 @@ data::Images images_of(std::span<const Trial> trials, data::ImageView real,
 Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
     : setup(setup),
       monitor_(monitor),
+      queries_(setup.models, setup.images, setup.shape, setup.edits_on_device),
+      is_held_out_(setup.images.count()),
       budget_(setup.budget.count.value_or(0)),
       journal_(setup.journal, setup.images, setup.models.size()) {
   const std::vector<int>& labels = setup.images.labels;
@@ -72,8 +74,10 @@ Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
   for (std::size_t turn = 0; turn < order.size(); ++turn) {
     const bool is_searched = turn % kPicturesPerSearched == 0;
     held_out_pictures_ += is_searched ? 0 : 1;
-    for (const std::size_t row : members[order[turn]])
+    for (const std::size_t row : members[order[turn]]) {
       (is_searched ? searched_ : held_out_)[labels[row]].push_back(row);
+      is_held_out_[row] = !is_searched;
+    }
   }
   if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - journal_.seconds());
   if (!has_lone_model()) return;
@@ -126,16 +130,13 @@ Matrix Trials::answers_to(std::span<Trial* const> trials) const {
   const std::size_t batch = std::clamp<std::size_t>(
       (trials.size() + thread_count() - 1) / thread_count(), 1, batch_size(setup.shape));
   parallel_chunks(trials.size(), batch, [&](std::size_t first, std::size_t size) {
-    std::vector<Trial> asked;
-    std::vector<int> labels;
-    for (const Trial* trial : trials.subspan(first, size)) {
-      asked.push_back(*trial);
-      labels.push_back(label_of(*trial));
-    }
-    const data::Images images = images_of(asked, setup.images.images, setup.shape);
-    for (Index model = 0; model < std::ssize(setup.models); ++model) {
+    const auto some = trials.subspan(first, size);
+    const bool confirms =
+        std::ranges::any_of(some, [&](const Trial* trial) { return is_held_out_[trial->row]; });
+    const Queries::Answers all = confirms ? queries_.exact(some) : queries_.quick(some);
+    for (Index model = 0; model < std::ssize(all); ++model) {
       auto row = static_cast<Index>(first);
-      for (const auto& [label, margin] : setup.models[model]->answers(images, labels))
+      for (const auto& [label, margin] : all[model])
         answers.row(row++).segment(2 * model, 2) << static_cast<float>(label), margin;
     }
   });

@@ -13,6 +13,7 @@
 #include "oracle/models/classifier.hpp"
 #include "oracle/scores/flips.hpp"
 #include "search/weaknesses/answer_journal.hpp"
+#include "search/weaknesses/queries.hpp"
 #include "search/weaknesses/rule.hpp"
 #include "search/weaknesses/trial.hpp"
 
@@ -34,6 +35,7 @@ struct WeaknessSetup {
   std::function<bool(const Trial&, int answer)> is_waived;  ///< May be empty.
   std::string stage = "weaknesses";                         ///< For progress.
   data::Journal journal;
+  bool edits_on_device = false;  ///< Those of the searched images, but never of the held-out ones.
 };
 
 /// The drop that a weakness must surely exceed, where the other model is so accurate.
@@ -91,7 +93,9 @@ class Trials {
                                                       const RowsByClass& side) const;
 
   Monitor& monitor_;
+  Queries queries_;
   std::vector<int> pictures_;
+  std::vector<bool> is_held_out_;  ///< By row.
   RowsByClass searched_;
   RowsByClass held_out_;
   std::int64_t held_out_pictures_ = 0;
