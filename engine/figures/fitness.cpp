@@ -76,6 +76,10 @@ void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const d
   }
 }
 
+bool has_weak_referee(const ScoreResult& result) {
+  return result.real_labels_kept && result.real_labels_kept->high < kLeastRefereeAccuracy;
+}
+
 void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result) {
   add_intervals(result);
   std::map<std::string, std::vector<std::string>> unfit;
@@ -99,8 +103,7 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result)
           ? fmt::format("{} is not fit for use {}.", subject, fmt::join(clauses, "; nor "))
       : whole ? fmt::format("{} is not fit for use: of its images, {}.", subject, *whole)
               : subject + " is fit for use.";
-  if (*result.is_fit && result.real_labels_kept &&
-      result.real_labels_kept->high < kLeastRefereeAccuracy) {
+  if (*result.is_fit && has_weak_referee(result)) {
     result.is_fit.reset();
     result.verdict =
         subject + " passes, but the referee is too weak to vouch for it: look at its images.";

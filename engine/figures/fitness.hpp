@@ -21,6 +21,9 @@ Labeller judge_of(const oracle::Referee& referee);
 void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const data::ImageSet& real,
                      ScoreResult& result);
 
+/// True when the referee mislabels so many real images that it takes smudges for real ones.
+bool has_weak_referee(const ScoreResult& result);
+
 /// Sets why each class is unfit, and the verdict. Edits of real images may be near copies of them.
 void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result);
 

@@ -117,11 +117,6 @@ void SearchRun::claim_folder() const {
   if (!earlier_) folder_.require_no_orphans(resuming_);
 }
 
-void SearchRun::fall_back_to(const std::string& method, const std::string& reason) {
-  job_.note(fmt::format("{}, so the method is {}.", reason, method));
-  plan_ = SearchPlan(options_, method);
-}
-
 void SearchRun::choose_targets() {
   const std::vector<oracle::Model>& models = testbed_.inputs().models;
   if (models.size() > 2 || (!plan_.may_tune() && plan_.method->name != "fuzzgan")) return;
@@ -222,6 +217,8 @@ std::optional<std::string> SearchRun::find_unfit_classes() {
   }
   if (unfit.size() >= plain.classes().size())
     return "The generator is fit for use for no class (`faultline score` says why)";
+  if (ranks::greatest(has_weak_referee(fitness) ? 1 : 0) > 0)
+    return "The referee is too weak to vouch for the generator's images";
   if (!unfit.empty())
     job_.note(
         fmt::format("The generator is not fit for use for {}, so it draws only the others. "
@@ -245,7 +242,8 @@ void SearchRun::tune_generator(double elapsed) {
                                  testbed_.inputs().models, testbed_.estimate().best_accuracy);
     const std::string weakness = ranks::gather(found.value_or(""))[0];
     if (!weakness.empty() && !earlier_ && !insists_on_method(options_.method)) {
-      fall_back_to("anchored", weakness);
+      job_.note(weakness + ", so the method is anchored.");
+      plan_ = SearchPlan(options_, "anchored");
     } else {
       tune_if_it_pays(clock.seconds() + testbed_.measuring_seconds());
       is_generator_weak_ = !weakness.empty();

@@ -60,7 +60,6 @@ class SearchRun {
   [[nodiscard]] double seconds_between_saves() const { return resuming_.seconds; }
 
  private:
-  void fall_back_to(const std::string& method, const std::string& reason);
   void look_for_earlier_search();
   void claim_folder() const;
   void choose_targets();

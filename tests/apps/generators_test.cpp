@@ -64,6 +64,27 @@ TEST_CASE("a weak referee vouches for no generator") {
   }
 }
 
+TEST_CASE("under a weak referee, a search draws nothing from noise unless it is told to") {
+  data::ImageSet set = bars(900);
+  for (std::size_t row = 0; row < set.count(); row += 4)
+    set.labels[row] = (set.labels[row] + 1) % 3;
+  const Words diff{"diff",
+                   saved(trained_on(bars(600)), "good.onnx"),
+                   saved(weak_model()),
+                   "--data",
+                   saved(set, scratch() / "bars.npz"),
+                   "--generator",
+                   generator_blind_from(3),
+                   "--queries",
+                   "300",
+                   "--edit-queries",
+                   "0"};
+  const Json run = succeeded(with(diff, {"-o", scratch()}));
+  CHECK(run["method"] == "anchored");
+  CHECK_HAS(run["notes"].dump(), "too weak to vouch");
+  CHECK(succeeded(with(diff, {"--method", "random", "-o", scratch()}))["reliable"] == false);
+}
+
 TEST_CASE("images that are only as near to training images as to others are not called copies") {
   for (const auto& [memorised, is_fit] : {std::pair(0.04, true), {0.3, false}}) {
     ScoreResult result;
