@@ -28,15 +28,17 @@ Matrix breed(const Matrix& parents, const Bounds& bounds, const Breeding& breedi
     return pagmo::vector_double(genes.begin(), genes.end());
   };
   Matrix children(count, parents.cols());
-  for (auto row : children.rowwise()) {
-    const pagmo::vector_double first = winner();
-    pagmo::vector_double child =
-        pagmo::sbx_crossover(first, winner(), limits, breeding.whole_genes, breeding.crossover,
-                             breeding.crossover_index, engine)
-            .first;
+  std::pair<pagmo::vector_double, pagmo::vector_double> twins;
+  for (Index row = 0; row < children.rows(); ++row) {
+    if (row % 2 == 0) {
+      const pagmo::vector_double first = winner();
+      twins = pagmo::sbx_crossover(first, winner(), limits, breeding.whole_genes,
+                                   breeding.crossover, breeding.crossover_index, engine);
+    }
+    pagmo::vector_double& child = row % 2 == 0 ? twins.first : twins.second;
     pagmo::polynomial_mutation(child, limits, breeding.whole_genes, breeding.mutation,
                                breeding.mutation_index, engine);
-    std::ranges::copy(child, row.begin());
+    std::ranges::copy(child, children.row(row).begin());
   }
   return children;
 }

@@ -65,10 +65,10 @@ class Populations final : public Strategy {
 
   void tell(const Feedback& feedback) override {
     // Only the last turn can be a short one.
-    parallel_for(turns_.size(), [&](std::size_t i) {
+    for (std::size_t i = 0; i < turns_.size(); ++i) {
       turns_[i].population->tell(
           feedback.slice(static_cast<Index>(i * size_), static_cast<Index>(turns_[i].queries)));
-    });
+    }
   }
 
  private:

@@ -1,5 +1,7 @@
 #include "search/population.hpp"
 
+#include <utility>
+
 #include "oracle/scores/neighbours.hpp"
 #include "search/candidates.hpp"
 #include "search/evolution.hpp"
@@ -9,6 +11,7 @@ namespace faultline::search {
 namespace {
 
 constexpr std::size_t kChildrenPerQuery = 4;
+constexpr std::size_t kMeasuredAtOnce = 24;
 constexpr Breeding kBreeding{
     .crossover = 0.95, .crossover_index = 10, .mutation = 0.16, .mutation_index = 1};
 /// Then a population starts afresh. `retrain` holds findings out by these lineages.
@@ -58,10 +61,35 @@ Vector Population::weighted_penalties(const Prefilter::Prediction& prediction) c
          kCostOfRefusal * prediction.refused.array();
 }
 
+std::vector<std::size_t> Population::best_children(const Candidates& children, const Vector& faults,
+                                                   std::size_t count,
+                                                   const oracle::DuplicateIndex& found,
+                                                   Prefilter::Prediction& prediction) const {
+  // Distances in pixels only add to a cost, so the children that have lost already need none.
+  const Vector first_penalties = weighted_penalties(prediction);
+  const Vector least_costs = first_penalties + faults;
+  const std::vector<std::size_t> order = oracle::least_rows(least_costs, least_costs.size());
+  Vector added;
+  std::size_t asked = 0;
+  return oracle::least_rows(least_costs, count, [&](Index row) {
+    if (asked % kMeasuredAtOnce == 0) {
+      prefilter_->add_pixel_distances(
+          children.images,
+          std::span(order).subspan(asked, std::min(kMeasuredAtOnce, order.size() - asked)),
+          prediction);
+      added = weighted_penalties(prediction) - first_penalties;
+    }
+    ++asked;
+    const float novelty = found.novelty(prediction.embeddings.row(row), 1, kLikelyDuplicate)[0];
+    return added[row] + kCostOfDuplicate * std::max(0.0F, kLikelyDuplicate - novelty);
+  });
+}
+
 Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) {
   const Prefilter& prefilter =
       prefilter_ ? *prefilter_
                  : prefilter_.emplace(referee_, real_, label_, random_.fork("prefilter"));
+  if (feedback_) learn(*std::exchange(feedback_, {}));
   if (generation_++ % kGenerations == 0) {
     parents_ = {};
     lineage_ = static_cast<int>(random_.bits() >> 33U);
@@ -78,16 +106,12 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   }
 
   const Candidates children = space_.render(genomes);
-  const Prefilter::Prediction prediction = prefilter.predict(children);
-  const Vector penalties = weighted_penalties(prediction);
+  Prefilter::Prediction prediction = prefilter.predict(children);
   const Matrix terms = terms_of(genomes.genes, prediction.features);
-  const std::vector<std::size_t> rows = oracle::least_rows(
-      penalties + faults_of(surrogate_.predict(terms), wrong_model_), count, [&](Index row) {
-        return kCostOfDuplicate *
-               std::max(0.0F,
-                        kLikelyDuplicate - found[label_].novelty(prediction.embeddings.row(row), 1,
-                                                                 kLikelyDuplicate)[0]);
-      });
+  const std::vector<std::size_t> rows =
+      best_children(children, faults_of(surrogate_.predict(terms), wrong_model_), count,
+                    found[label_], prediction);
+  const Vector penalties = weighted_penalties(prediction);
 
   children_ = {genomes.genes(rows, Eigen::all), prediction.embeddings(rows, Eigen::all),
                penalties(rows)};
@@ -98,7 +122,7 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   return chosen;
 }
 
-void Population::tell(const Feedback& feedback) {
+void Population::learn(const Feedback& feedback) {
   const Matrix margins = surrogate_.learn(terms_, feedback.log_probabilities, label_);
   for (const auto row : margins.rowwise()) {
     const bool is_failing = row.minCoeff() < 0 && (row.size() == 1 || row.maxCoeff() > 0);

@@ -27,7 +27,8 @@ class Population final : public Strategy {
              Random random);
 
   Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) override;
-  void tell(const Feedback& feedback) override;
+  /// It learns at its next `ask`, which saves the threads a wait for each other.
+  void tell(const Feedback& feedback) override { feedback_ = feedback; }
 
  private:
   /// A row each.
@@ -38,6 +39,11 @@ class Population final : public Strategy {
         costs;  ///< One column: the realism penalty, plus the fault once the models have answered.
   };
 
+  void learn(const Feedback& feedback);
+  /// Completes the `prediction` for the rows that it returns.
+  std::vector<std::size_t> best_children(const Candidates& children, const Vector& faults,
+                                         std::size_t count, const oracle::DuplicateIndex& found,
+                                         Prefilter::Prediction& prediction) const;
   void keep_best_parents(const oracle::DuplicateIndex& found);
   [[nodiscard]] Vector weighted_penalties(const Prefilter::Prediction& prediction) const;
 
@@ -52,8 +58,9 @@ class Population final : public Strategy {
       prefilter_;  ///< Made on first use, so that populations learn theirs side by side.
   MarginSurrogate surrogate_;
   Individuals parents_;
-  Individuals children_;  ///< Those of the last `ask`.
-  Matrix terms_;          ///< What the surrogate sees of them.
+  Individuals children_;              ///< Those of the last `ask`.
+  Matrix terms_;                      ///< What the surrogate sees of them.
+  std::optional<Feedback> feedback_;  ///< The answers to them.
   int generation_ = 0;
   int lineage_ = 0;
   float failing_share_ = 0;  ///< Of its recent queries.

@@ -20,6 +20,10 @@ constexpr float kPenaltyPerShift = 93;
 constexpr std::size_t kFewestImages = 20;
 constexpr std::size_t kMostImages = 600;
 
+Vector penalties_beyond(const Vector& distances, float threshold) {
+  return kPenaltyOfDistance * (distances.array() / threshold - 1).max(0);
+}
+
 /// The referee's distances ignore shifts, so it cannot see that a large one is unusual.
 Vector shift_penalties(std::span<const data::Origin> origins) {
   const auto excess = [](float shift) { return std::max(0.0F, std::abs(shift) - kFreeShift); };
@@ -57,23 +61,31 @@ Prefilter::Prefilter(const oracle::Referee& referee, const data::ImageSet& real,
 Prefilter::Prediction Prefilter::predict(const Candidates& candidates) const {
   const auto& [images, origins] = candidates;
   const oracle::RefereeNetwork::View seen = referee_.proxy.look(images);
-  const Matrix crops = referee_.pixel_distance.crops(images);
   const Vector margins = oracle::margins(seen.log_probabilities, label_);
-  Prediction result{referee_.pixel_distance.embeddings(crops), seen.features,
+  Prediction result{Matrix(margins.size(), referee_.pixel_distance.embedding_size()), seen.features,
                     (wanted_margin_ - margins.array()).max(0)};
-  const auto penalise_beyond = [&](const Vector& distances, float threshold) {
-    result.penalties.array() += kPenaltyOfDistance * (distances.array() / threshold - 1).max(0);
-  };
-  const float threshold = std::max(1e-3F, referee_.calibration.max_distance.pixels);
-  const Vector knn_distance = referee_.pixel_knn_distance(crops, result.embeddings, label_);
-  penalise_beyond(knn_distance, kShareOfPixelThreshold * threshold);
   if (real_features_.rows() > 0)
-    penalise_beyond(oracle::kth_distances(seen.features, real_features_, 1), feature_threshold_);
+    result.penalties += penalties_beyond(oracle::kth_distances(seen.features, real_features_, 1),
+                                         feature_threshold_);
   result.penalties = result.penalties.cwiseMin(kMostPenalty) + shift_penalties(origins);
   const float least_margin = referee_.labeller ? -INFINITY : referee_.least_margin();
-  result.refused =
-      (margins.array() <= least_margin || knn_distance.array() > threshold).cast<float>();
+  result.refused = (margins.array() <= least_margin).cast<float>();
   return result;
+}
+
+void Prefilter::add_pixel_distances(data::ImageView images, std::span<const std::size_t> rows,
+                                    Prediction& prediction) const {
+  const Matrix crops = referee_.pixel_distance.crops(data::select(images, rows));
+  const Matrix embeddings = referee_.pixel_distance.embeddings(crops);
+  const float threshold = std::max(1e-3F, referee_.calibration.max_distance.pixels);
+  const Vector distances = referee_.pixel_knn_distance(crops, embeddings, label_);
+  const Vector penalties = penalties_beyond(distances, kShareOfPixelThreshold * threshold);
+  for (Index i = 0; i < embeddings.rows(); ++i) {
+    const auto row = static_cast<Index>(rows[i]);
+    prediction.embeddings.row(row) = embeddings.row(i);
+    prediction.penalties[row] += std::min(penalties[i], kMostPenalty);
+    if (distances[i] > threshold) prediction.refused[row] = 1;
+  }
 }
 
 }  // namespace faultline::search

@@ -21,7 +21,11 @@ class Prefilter {
   /// referee.
   Prefilter(const oracle::Referee& referee, const data::ImageSet& real, int label, Random random);
 
+  /// By the proxy classifier and the shifts. The embeddings are left unset.
   [[nodiscard]] Prediction predict(const Candidates& candidates) const;
+  /// Completes it for these rows of the same images.
+  void add_pixel_distances(data::ImageView images, std::span<const std::size_t> rows,
+                           Prediction& prediction) const;
 
  private:
   const oracle::Referee& referee_;

@@ -207,9 +207,11 @@ Matrix PixelDistance::embeddings(const Matrix& crops) const {
 }
 
 Vector PixelDistance::residuals(const Matrix& crops, const Matrix& embeddings) const {
-  return ((crops.rowwise() - mean_.row(0)).rowwise().squaredNorm() -
-          embeddings.rowwise().squaredNorm())
-      .cwiseMax(0);
+  // Eigen vectorises this only row by row.
+  return Vector::NullaryExpr(crops.rows(), [&](Index row) {
+    return std::max(
+        0.0F, (crops.row(row) - mean_.row(0)).squaredNorm() - embeddings.row(row).squaredNorm());
+  });
 }
 
 Matrix PixelDistance::leftovers(const Matrix& crops, const Matrix& embeddings) const {

@@ -21,7 +21,8 @@ double share_inside(const Matrix& points, const Matrix& cloud);
 
 /// The rows of up to `count` least values, the least first. Of equal ones, the earlier comes first.
 std::vector<std::size_t> least_rows(const Vector& values, std::size_t count);
-/// The same after a costly surcharge, never negative, which is asked for only where it can matter.
+/// The same after a costly surcharge, never negative, which is asked for only where it can matter,
+/// and in that order of the rows.
 std::vector<std::size_t> least_rows(const Vector& values, std::size_t count,
                                     const std::function<float(Index row)>& surcharge);
 
