@@ -129,8 +129,8 @@ std::string blind_spots_sentence(const CompareResult& result) {
 
 std::string blind_spots_sentence(const SelectResult& result) {
   return mistakes_seen_text(shares_seen(result.models),
-                            "It chose the findings and any posed or generated images, so those "
-                            "flatter a model whose mistakes it misses.");
+                            "Images that it chose, such as findings and generated ones, flatter a "
+                            "model whose mistakes it misses.");
 }
 
 std::string weakness_verdict(const RunResult& run) {
