@@ -19,7 +19,7 @@ GENERATORS = {
     "mnist": (MNIST, "5m"),
     "fashion-mnist": (Path("/usr/share/datasets/fashion-mnist"), "10m"),
     "svhn": (SHARED / "data" / "svhn", "20m"),
-    "cifar10": (SHARED / "data" / "cifar10", "10m"),
+    "cifar10": (SHARED / "data" / "cifar10", "45m"),
 }
 AUDITED = ("mnist", "fashion-mnist")
 PAIRS = {
@@ -64,7 +64,8 @@ def generator(name):
     path = WORK / f"{name}.h5"
     if not path.exists():
         data, budget = GENERATORS[name]
-        trained = faultline("train", "--data", data, "--time", budget, "-o", path, "--force")
+        words = ["--data", data, "--time", budget, "-o", path, "--force"]
+        trained = faultline("train", *words, *(["--config", name] if name == "cifar10" else []))
         report(f"train {name}", seconds=round(trained["seconds"]), steps=trained["steps"])
     return path
 

@@ -1,8 +1,10 @@
 """More cores, larger jobs and kills, for docs/benchmarks.md. Use an idle machine with two cores.
 
 usage: scale.py SHARED WORK [PART...]
+For `saves`, WORK must hold the two files of SHARED/tools/make_int8_pair.py.
 """
 
+import contextlib
 import json
 import random
 import shutil
@@ -13,7 +15,19 @@ from typing import Any
 
 import h5py
 import numpy as np
-from common import MNIST, PROGRAMS, WORK, diff, faultline, idx, json_of, report, run_parts, timed
+from common import (
+    MNIST,
+    PROGRAMS,
+    SHARED,
+    WORK,
+    diff,
+    faultline,
+    idx,
+    json_of,
+    report,
+    run_parts,
+    timed,
+)
 
 PROGRAM = PROGRAMS / "faultline"
 FINDINGS_ONLY = ("--edit-queries", "0")
@@ -137,4 +151,29 @@ def kills(count: str = "100") -> None:
     report("kills", kills=killed, finished_runs=finished)
 
 
-run_parts(threads, ranks, tenfold, long_run, kills)
+def saves(*jobs: str) -> None:
+    """The longest time without a save at the default --checkpoint, which a kill could lose."""
+    folder = WORK / "saves"
+    pair = [WORK / "resnet18.onnx", WORK / "resnet18-int8.onnx"]
+    photos = ["--data", SHARED / "data/imagenette", "--time", "150s"]
+    commands: dict[str, list[Any]] = {
+        "train": ["train", "--data", MNIST, "--time", "5m", "-o", folder / "mnist.h5"],
+        "photos": ["diff", *pair, *photos, "-o", folder / "run"],
+    }
+    for job in jobs or commands:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        times = {time.time()}
+        with subprocess.Popen([PROGRAM, *commands[job]], stdout=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                time.sleep(0.5)
+                for file in folder.rglob("*"):
+                    with contextlib.suppress(FileNotFoundError):  # A temporary one is renamed.
+                        if file.is_file() and file.stat().st_size > 0:
+                            times.add(file.stat().st_mtime)
+        assert child.returncode == 0
+        gaps = np.diff(sorted(times)).round(1)
+        report(f"{job} saves", to_first=gaps[0], longest_later=gaps[1:].max())
+
+
+run_parts(threads, ranks, tenfold, long_run, kills, saves)
