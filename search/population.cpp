@@ -1,7 +1,5 @@
 #include "search/population.hpp"
 
-#include <utility>
-
 #include "oracle/scores/neighbours.hpp"
 #include "search/candidates.hpp"
 #include "search/evolution.hpp"
@@ -89,7 +87,8 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   const Prefilter& prefilter =
       prefilter_ ? *prefilter_
                  : prefilter_.emplace(referee_, real_, label_, random_.fork("prefilter"));
-  if (feedback_) learn(*std::exchange(feedback_, {}));
+  if (feedback_) learn(*feedback_);
+  feedback_.reset();
   if (generation_++ % kGenerations == 0) {
     parents_ = {};
     lineage_ = static_cast<int>(random_.bits() >> 33U);
