@@ -261,6 +261,10 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
     if (const auto weakness =
             generator_weakness(file->plain_generator(""), models, ranking.best_accuracy())) {
       job.note(*weakness + ", so the models are not ranked on them.");
+    } else if (gan::is_weak(file->referee.calibration)) {
+      job.note(
+          "The referee is too weak to vouch for generated images, so the models are not ranked on "
+          "them.");
     } else {
       ranking.add(generated_set(*file, samples, random.fork("samples")));
     }

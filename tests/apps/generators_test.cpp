@@ -85,6 +85,20 @@ TEST_CASE("under a weak referee, a search draws nothing from noise unless it is 
   CHECK(succeeded(with(diff, {"--method", "random", "-o", scratch()}))["reliable"] == false);
 }
 
+TEST_CASE("select ranks on generated images only under a referee that can vouch for them") {
+  const Path data = saved(bars(900), scratch() / "bars.npz");
+  const Path good = saved(trained_on(bars(600)), "good.onnx");
+  for (const double accepted : {0.9, 0.4}) {
+    gan::GeneratorFile file = bars_generator();
+    file.referee.calibration.accepted = accepted;
+    const Path generator = scratch() / "gen.h5";
+    gan::save_generator_file(file, generator);
+    const Json sets = succeeded({"select", good, saved(weak_model()), "--data", data, "--generator",
+                                 generator, "--samples", "100"})["sets"];
+    CHECK((sets[2]["name"] == "generated") == (accepted > 0.5));
+  }
+}
+
 TEST_CASE("images that are only as near to training images as to others are not called copies") {
   for (const auto& [memorised, is_fit] : {std::pair(0.04, true), {0.3, false}}) {
     ScoreResult result;

@@ -99,6 +99,19 @@ TEST_CASE("select ranks models, and its selector stands as a model until one of 
   CHECK_FALSE(std::filesystem::exists(folder / "ran"));
 }
 
+TEST_CASE("without a referee, select takes the mistakes that it saw from the run, by the files") {
+  const Path run = copied_run();
+  Json summary = summary_in(run);
+  summary["generator"]["sha256"] = "of no file";
+  written(run / "summary.json", summary.dump());
+  const Json models =
+      succeeded({"select", source_file("examples/pruned.onnx"),
+                 source_file("examples/original.onnx"), "--data", split_data(), "--train", run,
+                 "--samples", "100", "--features", "outputs", "--learn", "model"})["models"];
+  CHECK(models[0].at("mistakes_seen") == summary["models"][1]["mistakes_seen"]);
+  CHECK(models[1].at("mistakes_seen") == summary["models"][0]["mistakes_seen"]);
+}
+
 TEST_CASE("select refuses at once to save a selector that could not be opened") {
   const Path card = written(scratch() / "served.ini", "command = false");
   CHECK_HAS(refusal({"select", card, source_file("examples/pruned.onnx"), "--data", split_data(),
