@@ -19,8 +19,11 @@ constexpr std::size_t kSourcesAtOnce = 10;
 /// A smaller share of a range is no edit.
 constexpr float kLeastShare = 0.12F;
 constexpr float kCostOfAnEdit = 0.1F;
-constexpr Breeding kEditBreeding{
-    .crossover_index = 5, .mutation = 0.25, .mutation_index = 3, .whole_genes = kEditSlots};
+constexpr Breeding kEditBreeding{.crossover_index = 5,
+                                 .mutation = 0.25,
+                                 .mutation_index = 3,
+                                 .whole_genes = kEditSlots,
+                                 .uses_twins = false};
 
 /// The search on one real image.
 class SourceSearch {

@@ -30,12 +30,13 @@ Matrix breed(const Matrix& parents, const Bounds& bounds, const Breeding& breedi
   Matrix children(count, parents.cols());
   std::pair<pagmo::vector_double, pagmo::vector_double> twins;
   for (Index row = 0; row < children.rows(); ++row) {
-    if (row % 2 == 0) {
+    const bool is_first = !breeding.uses_twins || row % 2 == 0;
+    if (is_first) {
       const pagmo::vector_double first = winner();
       twins = pagmo::sbx_crossover(first, winner(), limits, breeding.whole_genes,
                                    breeding.crossover, breeding.crossover_index, engine);
     }
-    pagmo::vector_double& child = row % 2 == 0 ? twins.first : twins.second;
+    pagmo::vector_double& child = is_first ? twins.first : twins.second;
     pagmo::polynomial_mutation(child, limits, breeding.whole_genes, breeding.mutation,
                                breeding.mutation_index, engine);
     std::ranges::copy(child, children.row(row).begin());

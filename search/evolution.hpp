@@ -17,6 +17,8 @@ struct Breeding {
   double mutation = 0.01;  ///< Per gene.
   double mutation_index = 20;
   int whole_genes = 0;  ///< So many genes at the end are whole numbers.
+  /// Both children of a crossover are used, which is quicker, but draws on half as many parents.
+  bool uses_twins = true;
 };
 
 /// The rows of up to `count` survivors, the best first: by their front, and then by crowding

@@ -22,7 +22,8 @@ constexpr std::size_t kSmallestGeneration = 8;
 /// Each image costs a query unedited too, so a small budget uses few of them often.
 constexpr std::int64_t kQueriesPerSource = 6;
 constexpr double kLatentBound = 4;
-constexpr Breeding kLatentBreeding{.crossover_index = 3, .mutation = 0.15, .mutation_index = 8};
+constexpr Breeding kLatentBreeding{
+    .crossover_index = 3, .mutation = 0.15, .mutation_index = 8, .uses_twins = false};
 /// A field is left out when this share of the effect is there without it.
 constexpr double kEffectWithoutField = 0.9;
 /// Likewise the finer waves. They add a little against any model, and hide what the fault is.
