@@ -105,8 +105,9 @@ class GeneratorTraining {
         });
     check(last, monitor);
     const Matrix& figures = file_.history.figures;
-    const bool was_better = figures.col(2).minCoeff() < kClearlyBetter * figures(Eigen::last, 2);
-    const AcganState chosen = was_better ? best_.value_or(restored(last, kept_)) : last;
+    AcganState chosen = last;
+    if (figures.col(2).minCoeff() < kClearlyBetter * figures(Eigen::last, 2))
+      chosen = best_ ? *best_ : restored(last, kept_);
     store(chosen,
           best_spread([&](float spread) { return meter_.check(generator_of(chosen, spread)); }));
     file_.steps = last.steps;

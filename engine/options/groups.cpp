@@ -138,7 +138,7 @@ Options training_options(TrainingOptions& training) {
        {"judge-width",
         &training.judge_width,
         "N",
-        "Channels of the first layers of the referee's judge. Its proxy has half, or 16.",
+        "Widens the referee: channels of the first layers of its judge.",
         {8, 512}},
        {"size", &training.size, "N", "Scale larger images down to this longest side.", {4, 256}},
        {"batch", &training.batch, "N", "Images per step (64; 256 on a GPU).", {2, 4096}},
