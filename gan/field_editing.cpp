@@ -12,9 +12,6 @@
 namespace faultline::gan {
 namespace {
 
-constexpr std::int64_t kBilinear = 0;
-constexpr std::int64_t kRepeatEdge = 1;
-
 /// The matrix that stretches a field's side to this length. It is far quicker than LibTorch's own
 /// resizing, whose gradient is slow on a CPU.
 at::Tensor stretching(std::int64_t length) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <set>
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
@@ -45,7 +45,8 @@ Evaluator::Evaluator(std::vector<const oracle::Classifier*> models, oracle::Find
 }
 
 EvaluatedBatch Evaluator::ask_models(Candidates candidates) const {
-  EvaluatedBatch evaluated{.candidates = std::move(candidates), .findings_seen = funnel_.distinct};
+  EvaluatedBatch evaluated{.candidates = std::move(candidates),
+                           .findings_seen = findings_.records.size()};
   const data::Images& images = evaluated.candidates.images;
   evaluated.outcomes.assign(images.count(), Outcome::not_failing);
   if (images.count() == 0) return evaluated;
@@ -91,16 +92,19 @@ void Evaluator::ask_referee(EvaluatedBatch& evaluated, std::span<const std::size
 }
 
 bool Evaluator::has_duplicate(const oracle::ShiftedCrops& shifted, int label) const {
-  // A near duplicate is likeliest in the image's own class.
+  const oracle::DuplicateIndex::CropOf crop_of = crop_of_finding();
   const oracle::DuplicateIndex& own = found_[label];
-  return own.has_duplicate(shifted) || std::ranges::any_of(found_, [&](const auto& other) {
-           return &other != &own && other.has_duplicate(shifted);
+  return own.has_duplicate(shifted, crop_of) || std::ranges::any_of(found_, [&](const auto& other) {
+           return &other != &own && other.has_duplicate(shifted, crop_of);
          });
 }
 
-void Evaluator::index(const oracle::ShiftedCrops& shifted, int label) {
-  entries_.push_back(found_[label].size());
-  found_[label].add(shifted);
+oracle::DuplicateIndex::CropOf Evaluator::crop_of_finding() const {
+  return [this](std::size_t row) { return tests_.crops(findings_.images[row]); };
+}
+
+void Evaluator::index(const oracle::EmbeddingTable::Embedding& embedding, int label) {
+  found_[label].add(embedding, findings_.records.size());
 }
 
 void Evaluator::charge(const SearchState& other) {
@@ -113,25 +117,25 @@ void Evaluator::charge(const SearchState& other) {
 
 void Evaluator::commit(EvaluatedBatch& evaluated) {
   // Only what was found since the batch was evaluated is left to compare with.
-  std::map<int, Index> first_unseen;
-  const auto note_unseen = [&](std::int64_t row) {
-    first_unseen.emplace(findings_.records[row].label, entries_[row]);
-  };
-  for (std::int64_t row = evaluated.findings_seen; row < funnel_.distinct; ++row) note_unseen(row);
+  const std::size_t first = evaluated.findings_seen;
+  std::set<int> labels;
+  for (const data::Finding& finding : std::span(findings_.records).subspan(first))
+    labels.insert(finding.label);
   for (EvaluatedBatch::Accepted& accepted_row : evaluated.accepted) {
     const oracle::ShiftedCrops shifted =
         accepted_row.shifted.crops.size() > 0
             ? std::move(accepted_row.shifted)
             : tests_.shifted_crops(evaluated.candidates.images[accepted_row.row]);
-    if (std::ranges::any_of(first_unseen, [&](const auto& unseen) {
-          return found_[unseen.first].has_duplicate(shifted, unseen.second);
+    if (std::ranges::any_of(labels, [&](int label) {
+          return found_[label].has_duplicate(shifted, crop_of_finding(), first);
         })) {
       continue;
     }
     evaluated.outcomes[accepted_row.row] = Outcome::finding;
-    index(shifted, accepted_row.verdict.label);
+    index(shifted.embeddings.row(0), accepted_row.verdict.label);
     store(evaluated, accepted_row.row, accepted_row.verdict, findings_);
-    note_unseen(funnel_.distinct++);
+    labels.insert(accepted_row.verdict.label);
+    ++funnel_.distinct;
   }
   for (std::size_t row = 0; row < evaluated.outcomes.size(); ++row) {
     const Outcome outcome = evaluated.outcomes[row];
@@ -190,7 +194,7 @@ void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::s
         continue;
       const oracle::ShiftedCrops shifted = tests_.shifted_crops(images[rows[i]]);
       if (has_duplicate(shifted, verdict.label)) continue;
-      index(shifted, verdict.label);
+      index(shifted.embeddings.row(0), verdict.label);
       store(batch, rows[i], verdict, findings_);
       findings_.records.back().query = funnel_.queries;
       for (std::int64_t* count :
@@ -212,10 +216,10 @@ void Evaluator::resume(SearchState earlier, double seconds) {
   unvetted_.records = std::move(earlier.unvetted.records);
   const data::ImageView images = findings_.images;
   for (std::size_t first = 0; first < images.count(); first += kAtOnce) {
-    const auto [crops, embeddings] =
-        tests_.own_crops(images.slice(first, std::min(kAtOnce, images.count() - first)));
-    for (Index i = 0; i < crops.rows(); ++i)
-      index({crops.row(i), embeddings.row(i)}, findings_.records[first + i].label);
+    const Matrix embeddings =
+        tests_.embeddings(images.slice(first, std::min(kAtOnce, images.count() - first)));
+    for (Index i = 0; i < embeddings.rows(); ++i)
+      found_[findings_.records[first + i].label].add(embeddings.row(i), first + i);
   }
   clock_ = Stopwatch(seconds);
 }
@@ -228,15 +232,15 @@ void Evaluator::absorb(const SearchState& other) {
     finding.seconds = static_cast<float>(seconds());
   };
   // One rank's findings are no near duplicates of each other, so they can be tested side by side.
-  std::vector<oracle::ShiftedCrops> all_shifted(other.findings.records.size());
-  parallel_for(all_shifted.size(), [&](std::size_t row) {
+  std::vector<RowVector> distinct(other.findings.records.size());
+  parallel_for(distinct.size(), [&](std::size_t row) {
     const oracle::ShiftedCrops shifted = tests_.shifted_crops(other.findings.images[row]);
     if (!has_duplicate(shifted, other.findings.records[row].label))
-      all_shifted[row] = {shifted.crops.row(0), shifted.embeddings.row(0)};
+      distinct[row] = shifted.embeddings.row(0);
   });
-  for (std::size_t row = 0; row < all_shifted.size(); ++row) {
-    if (all_shifted[row].crops.size() == 0) continue;
-    index(all_shifted[row], other.findings.records[row].label);
+  for (std::size_t row = 0; row < distinct.size(); ++row) {
+    if (distinct[row].size() == 0) continue;
+    index(distinct[row], other.findings.records[row].label);
     take(other.findings, row, findings_);
     ++funnel_.distinct;
   }

@@ -48,7 +48,7 @@ struct EvaluatedBatch {
   };
   std::vector<Accepted> accepted;
   std::vector<std::size_t> contradicted;  ///< Rows that the referee accepts as another class.
-  std::int64_t findings_seen = 0;
+  std::size_t findings_seen = 0;
 };
 
 /// Every method tests its images through this. It runs the models, applies the four
@@ -130,9 +130,12 @@ class Evaluator {
   }
 
  private:
+  /// Among the findings of any label, but first among those of this one.
   [[nodiscard]] bool has_duplicate(const oracle::ShiftedCrops& shifted, int label) const;
+  [[nodiscard]] oracle::DuplicateIndex::CropOf crop_of_finding() const;
   void charge(const SearchState& other);
-  void index(const oracle::ShiftedCrops& shifted, int label);
+  /// For the finding that is stored next.
+  void index(const oracle::EmbeddingTable::Embedding& embedding, int label);
   void store(const EvaluatedBatch& evaluated, std::size_t row, const oracle::Verdict& verdict,
              data::Findings& findings) const;
 
@@ -148,7 +151,6 @@ class Evaluator {
   data::Findings unvetted_;
   bool keeps_unvetted_ = false;
   std::vector<oracle::DuplicateIndex> found_;  ///< By label.
-  std::vector<Index> entries_;                 ///< Each finding's place in the index of its label.
   std::array<data::Images, 4> dropped_;
   std::vector<std::int64_t> class_queries_;
   SpaceCounts space_queries_{};

@@ -65,22 +65,21 @@ std::vector<std::size_t> Population::best_children(const Candidates& children, c
                                                    Prefilter::Prediction& prediction) const {
   // Distances in pixels only add to a cost, so the children that have lost already need none.
   const Vector first_penalties = weighted_penalties(prediction);
-  const Vector least_costs = first_penalties + faults;
-  const std::vector<std::size_t> order = oracle::least_rows(least_costs, least_costs.size());
   Vector added;
-  std::size_t asked = 0;
-  return oracle::least_rows(least_costs, count, [&](Index row) {
-    if (asked % kMeasuredAtOnce == 0) {
-      prefilter_->add_pixel_distances(
-          children.images,
-          std::span(order).subspan(asked, std::min(kMeasuredAtOnce, order.size() - asked)),
-          prediction);
-      added = weighted_penalties(prediction) - first_penalties;
-    }
-    ++asked;
-    const float novelty = found.novelty(prediction.embeddings.row(row), 1, kLikelyDuplicate)[0];
-    return added[row] + kCostOfDuplicate * std::max(0.0F, kLikelyDuplicate - novelty);
-  });
+  std::size_t measured_ahead = 0;
+  return oracle::least_rows(
+      first_penalties + faults, count, [&](std::span<const std::size_t> waiting) {
+        if (measured_ahead == 0) {
+          measured_ahead = std::min(kMeasuredAtOnce, waiting.size());
+          prefilter_->add_pixel_distances(children.images, waiting.first(measured_ahead),
+                                          prediction);
+          added = weighted_penalties(prediction) - first_penalties;
+        }
+        --measured_ahead;
+        const auto row = static_cast<Index>(waiting[0]);
+        const float novelty = found.novelty(prediction.embeddings.row(row), 1, kLikelyDuplicate)[0];
+        return added[row] + kCostOfDuplicate * std::max(0.0F, kLikelyDuplicate - novelty);
+      });
 }
 
 Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) {

@@ -21,9 +21,6 @@ using data::Edits;
 using SomeEdits = std::span<const Edits>;
 
 constexpr std::uint32_t kGrains = 1 << 16;
-constexpr std::int64_t kBilinear = 0;
-constexpr std::int64_t kRepeatEdge = 1;
-constexpr std::int64_t kMirrorEdge = 2;
 /// As far as OpenCV's Gaussian reaches, in deviations.
 constexpr double kBlurReach = 4;
 
@@ -75,8 +72,8 @@ at::Tensor with_moves(const at::Tensor& x, SomeEdits edits) {
     const Eigen::Matrix3d whole = to_pixels.triangularView<Eigen::Upper>().solve(map * to_pixels);
     return std::array{whole(0, 0), whole(0, 1), whole(0, 2), whole(1, 0), whole(1, 1), whole(1, 2)};
   });
-  return at::grid_sampler_2d(x, at::affine_grid_generator(maps, x.sizes(), false), kBilinear,
-                             shape.channels == 3 ? kMirrorEdge : kRepeatEdge, false);
+  return at::grid_sampler_2d(x, at::affine_grid_generator(maps, x.sizes(), false), gan::kBilinear,
+                             shape.channels == 3 ? gan::kMirrorEdge : gan::kRepeatEdge, false);
 }
 
 at::Tensor with_cover(const at::Tensor& x, SomeEdits edits) {

@@ -2,7 +2,6 @@
 
 #include "core/parallel.hpp"
 #include "data/sets.hpp"
-#include "oracle/referee/duplicate_index.hpp"
 #include "oracle/scores/distribution.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/ssim.hpp"
@@ -48,10 +47,9 @@ std::vector<std::size_t> add_copy_scores(ScoreFigures& figures, data::ImageView 
   std::vector<std::size_t> nearest = pixel_distance.nearest(images, training);
   Eigen::ArrayX2d scores(images.count(), 2);
   parallel_for(images.count(), [&](std::size_t i) {
-    oracle::DuplicateIndex index(pixel_distance.radius());
-    index.add(pixel_distance.shifted_crops(training[nearest[i]]));
-    scores.row(static_cast<Index>(i)) << oracle::ssim(images[i], training[nearest[i]]),
-        index.has_duplicate(pixel_distance.shifted_crops(images[i])) ? 1 : 0;
+    const data::ImageView other = training[nearest[i]];
+    scores.row(static_cast<Index>(i)) << oracle::ssim(images[i], other),
+        pixel_distance.between(images[i], other) <= pixel_distance.radius() ? 1 : 0;
   });
   figures.ssim = scores.col(0).mean();
   figures.copies = scores.col(1).mean();
@@ -69,10 +67,8 @@ double memorised_share(data::ImageView images, data::ImageView nearest_seen, dat
   const std::vector<std::size_t> in_unseen = pixel_distance.nearest(images, unseen);
   Eigen::ArrayXd is_memorised(images.count());
   parallel_for(images.count(), [&](std::size_t i) {
-    const Matrix shifted = pixel_distance.shifted_crops(images[i]).crops;
     const auto distance_to = [&](data::ImageView other) {
-      const Matrix crop = pixel_distance.crops(other);
-      return (shifted.rowwise() - crop.row(0)).rowwise().norm().minCoeff();
+      return pixel_distance.between(images[i], other);
     };
     const float most =
         std::min(pixel_distance.radius(), kClearlyNearer * distance_to(unseen[in_unseen[i]]));

@@ -1,41 +1,34 @@
 #include "oracle/referee/duplicate_index.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace faultline::oracle {
-namespace {
 
-/// A whole number to each shade, and room for the overshoot of a centred crop.
-constexpr float kUnitsOfWhite = 255 * 16;
-
-}  // namespace
-
-void DuplicateIndex::add(const ShiftedCrops& shifted) {
-  embeddings_.add(shifted.embeddings.row(0));
-  crops_.emplace_back((shifted.crops.row(0).array() * kUnitsOfWhite)
-                          .round()
-                          .max(INT16_MIN)
-                          .min(INT16_MAX)
-                          .cast<std::int16_t>());
+void DuplicateIndex::add(const EmbeddingTable::Embedding& embedding, std::size_t row) {
+  embeddings_.add(embedding);
+  rows_.push_back(row);
 }
 
-bool DuplicateIndex::has_duplicate(const ShiftedCrops& shifted, Index first) const {
+bool DuplicateIndex::has_duplicate(const ShiftedCrops& shifted, const CropOf& crop_of,
+                                   std::size_t first) const {
   const float limit = radius_ * radius_;
+  const Index first_entry = std::ranges::lower_bound(rows_, first) - rows_.begin();
+  // A backbone's embedding is the whole crop, and too dear to make again.
+  const bool embeddings_decide = shifted.embeddings.cols() == shifted.crops.cols();
+  std::map<Index, Matrix> crops;
   bool found = false;
-  for (Index crop = 0; crop < shifted.crops.rows() && !found; ++crop) {
+  for (Index shift = 0; shift < shifted.crops.rows() && !found; ++shift) {
+    const auto is_near = [&](Index entry) {
+      Matrix& crop = crops[entry];
+      if (crop.size() == 0) crop = crop_of(rows_[entry]);
+      return (shifted.crops.row(shift) - crop.row(0)).squaredNorm() <= limit;
+    };
     const auto compare = [&](Index entry, float /*bound*/) {
-      const float* values = &shifted.crops(crop, 0);
-      const Crop& other = crops_[entry];
-      float distance = 0;
-#pragma omp simd reduction(+ : distance)
-      for (Index i = 0; i < other.size(); ++i) {
-        const float gap = values[i] - static_cast<float>(other[i]) * (1 / kUnitsOfWhite);
-        distance += gap * gap;
-      }
-      found = distance <= limit;
+      found = embeddings_decide || is_near(entry);
       return found ? -1 : limit;
     };
-    embeddings_.search(shifted.embeddings.row(crop), limit, compare, first);
+    embeddings_.search(shifted.embeddings.row(shift), limit, compare, first_entry);
   }
   return found;
 }

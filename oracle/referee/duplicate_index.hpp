@@ -5,25 +5,27 @@
 
 namespace faultline::oracle {
 
-/// A growing set of images that answers whether it holds a near duplicate of another.
+/// A growing set of images that answers whether it holds a near duplicate of another. It keeps only
+/// their embeddings, which rule out nearly all. The few crops that it needs are made again.
 class DuplicateIndex {
  public:
+  /// Gives the crop of the image that was added under a row.
+  using CropOf = std::function<Matrix(std::size_t row)>;
+
   explicit DuplicateIndex(float radius) : radius_(radius), embeddings_(radius) {}
 
-  void add(const ShiftedCrops& shifted);
-  /// Looks only at the entries from `first` on.
-  [[nodiscard]] bool has_duplicate(const ShiftedCrops& shifted, Index first = 0) const;
+  /// Each `row` must be above the last.
+  void add(const EmbeddingTable::Embedding& embedding, std::size_t row);
+  /// Looks only at the rows from `first` on.
+  [[nodiscard]] bool has_duplicate(const ShiftedCrops& shifted, const CropOf& crop_of,
+                                   std::size_t first = 0) const;
   /// Each embedding's distance to its k-th nearest entry's, in duplicate radii, up to `enough`.
   [[nodiscard]] Vector novelty(const Matrix& embeddings, int k, float enough) const;
-  [[nodiscard]] Index size() const { return embeddings_.size(); }
 
  private:
-  /// In fixed point, since crops are most of a long run's memory.
-  using Crop = Eigen::Array<std::int16_t, 1, Eigen::Dynamic>;
-
   float radius_;
   EmbeddingTable embeddings_;
-  std::vector<Crop> crops_;
+  std::vector<std::size_t> rows_;
 };
 
 }  // namespace faultline::oracle

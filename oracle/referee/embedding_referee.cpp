@@ -138,12 +138,13 @@ std::vector<Verdict> EmbeddingReferee::assess(data::ImageView images) const {
 }
 
 FindingTests EmbeddingReferee::tests() const {
-  const auto crops = [this](data::ImageView images) {
-    const Matrix embeddings = backbone_->embed(images);
-    return ShiftedCrops{embeddings, embeddings};
-  };
+  const auto embed = [this](data::ImageView images) { return backbone_->embed(images); };
   return {[this](data::ImageView images, Referee::Depth /*depth*/) { return assess(images); },
-          crops, crops, kRadius};
+          [embed](data::ImageView image) {
+            const Matrix embedding = embed(image);
+            return ShiftedCrops{embedding, embedding};
+          },
+          embed, embed, kRadius};
 }
 
 }  // namespace faultline::oracle

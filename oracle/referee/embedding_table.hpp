@@ -23,7 +23,6 @@ class EmbeddingTable {
   void add(const Embedding& embedding);
   /// Visits each entry from `first` on within the squared distance `limit`, until that is negative.
   void search(const Embedding& point, float limit, const Visit& visit, Index first = 0) const;
-  [[nodiscard]] Index size() const { return size_; }
 
  private:
   static constexpr Index kHalfCode = 16;

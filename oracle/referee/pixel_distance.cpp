@@ -259,6 +259,12 @@ ShiftedCrops PixelDistance::shifted_crops(data::ImageView image) const {
   return shifted;
 }
 
+float PixelDistance::between(data::ImageView image, data::ImageView other) const {
+  const Matrix shifted = shifted_crops(image).crops;
+  const Matrix crop = crops(other);
+  return (shifted.rowwise() - crop.row(0)).rowwise().norm().minCoeff();
+}
+
 std::vector<std::size_t> PixelDistance::nearest(data::ImageView images,
                                                 data::ImageView among) const {
   // Views take four times the pixels' memory, so only their embeddings are kept.

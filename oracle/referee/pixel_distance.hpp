@@ -40,6 +40,8 @@ class PixelDistance {
   [[nodiscard]] Matrix pixel_slopes(data::ImageView images, const Matrix& crop_slopes,
                                     const Matrix& embedding_slopes) const;
   [[nodiscard]] ShiftedCrops shifted_crops(data::ImageView image) const;
+  /// Between two single images, at the best shift of the first.
+  [[nodiscard]] float between(data::ImageView image, data::ImageView other) const;
   [[nodiscard]] float radius() const { return radius_; }
   [[nodiscard]] Index embedding_size() const { return basis_.rows(); }
 

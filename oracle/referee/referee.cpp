@@ -163,10 +163,8 @@ FindingTests FindingTests::of(const Referee& referee) {
   return {
       [&](data::ImageView images, Referee::Depth depth) { return referee.assess(images, depth); },
       [&](data::ImageView image) { return distance.shifted_crops(image); },
-      [&](data::ImageView images) {
-        const Matrix crops = distance.crops(images);
-        return ShiftedCrops{crops, distance.embeddings(crops)};
-      },
+      [&](data::ImageView images) { return distance.crops(images); },
+      [&](data::ImageView images) { return distance.embeddings(distance.crops(images)); },
       distance.radius()};
 }
 

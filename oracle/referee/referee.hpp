@@ -128,8 +128,9 @@ struct FindingTests {
   std::function<std::vector<Verdict>(data::ImageView, Referee::Depth)> assess;
   /// One image, as near duplicates are compared.
   std::function<ShiftedCrops(data::ImageView)> shifted_crops;
-  /// Only the first of those crops, of each of many images.
-  std::function<ShiftedCrops(data::ImageView)> own_crops;
+  /// Only the first of those crops, of each of many images; and their embeddings.
+  std::function<Matrix(data::ImageView)> crops;
+  std::function<Matrix(data::ImageView)> embeddings;
   float radius = 0;
 };
 

@@ -17,11 +17,13 @@ constexpr std::array kShares{0.75, 0.10, 0.15};
 
 void drop_duplicates(Rows& rows, data::ImageView images, data::ImageView originals,
                      const PixelDistance& pixel_distance) {
+  const auto crop_of = [&](std::size_t row) { return pixel_distance.crops(originals[row]); };
   DuplicateIndex index(pixel_distance.radius());
   for (std::size_t row = 0; row < originals.count(); ++row)
-    index.add(pixel_distance.shifted_crops(originals[row]));
+    index.add(pixel_distance.embeddings(crop_of(row)).row(0), row);
   parallel_for(rows.size(), [&](std::size_t i) {
-    if (index.has_duplicate(pixel_distance.shifted_crops(images[rows[i]]))) rows[i] = SIZE_MAX;
+    if (index.has_duplicate(pixel_distance.shifted_crops(images[rows[i]]), crop_of))
+      rows[i] = SIZE_MAX;
   });
   std::erase(rows, SIZE_MAX);
 }

@@ -66,14 +66,16 @@ std::vector<std::size_t> least_rows(const Vector& values, std::size_t count) {
   return rows;
 }
 
-std::vector<std::size_t> least_rows(const Vector& values, std::size_t count,
-                                    const std::function<float(Index)>& surcharge) {
+std::vector<std::size_t> least_rows(
+    const Vector& values, std::size_t count,
+    const std::function<float(std::span<const std::size_t>)>& surcharge) {
   Vector totals = Vector::Constant(values.size(), INFINITY);
   std::priority_queue<float> least;
-  for (const std::size_t place : least_rows(values, values.size())) {
-    const auto row = static_cast<Index>(place);
+  const std::vector<std::size_t> order = least_rows(values, values.size());
+  for (std::span waiting(order); !waiting.empty(); waiting = waiting.subspan(1)) {
+    const auto row = static_cast<Index>(waiting[0]);
     if (least.size() == count && (count == 0 || values[row] > least.top())) break;
-    least.push(totals[row] = values[row] + surcharge(row));
+    least.push(totals[row] = values[row] + surcharge(waiting));
     if (least.size() > count) least.pop();
   }
   return least_rows(totals, count);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -21,10 +22,11 @@ double share_inside(const Matrix& points, const Matrix& cloud);
 
 /// The rows of up to `count` least values, the least first. Of equal ones, the earlier comes first.
 std::vector<std::size_t> least_rows(const Vector& values, std::size_t count);
-/// The same after a costly surcharge, never negative, which is asked for only where it can matter,
-/// and in that order of the rows.
-std::vector<std::size_t> least_rows(const Vector& values, std::size_t count,
-                                    const std::function<float(Index row)>& surcharge);
+/// The same after a costly surcharge, never negative, which is asked for only where it can matter.
+/// It is for the first of the `waiting` rows; the others are those that may be asked for next.
+std::vector<std::size_t> least_rows(
+    const Vector& values, std::size_t count,
+    const std::function<float(std::span<const std::size_t> waiting)>& surcharge);
 
 /// The value below which `share` of the values lie, without interpolation.
 float quantile(const Vector& values, double share);

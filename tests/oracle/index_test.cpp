@@ -16,6 +16,10 @@ TEST_CASE("the index of near duplicates answers as a comparison with every entry
   crops.middleRows(100, 80).rowwise() = crops.row(0);
   const Matrix embeddings = crops.leftCols(6);
   oracle::DuplicateIndex index(kRadius);
+  // Rows need not follow each other, since an index may hold one class of many.
+  const auto crop_of = [&](std::size_t row) {
+    return Matrix(crops.row(static_cast<Index>(row / 3)));
+  };
   int copies = 0;
   for (Index row = 0; row < crops.rows(); ++row) {
     const oracle::ShiftedCrops shifted{crops.row(row), embeddings.row(row)};
@@ -24,17 +28,29 @@ TEST_CASE("the index of near duplicates answers as a comparison with every entry
     };
     const bool is_copy = (gaps(crops).array() < kRadius).any();
     copies += is_copy ? 1 : 0;
-    REQUIRE(index.has_duplicate(shifted) == is_copy);
-    REQUIRE(index.has_duplicate(shifted, row / 2) ==
+    REQUIRE(index.has_duplicate(shifted, crop_of) == is_copy);
+    REQUIRE(index.has_duplicate(shifted, crop_of, 3 * (row / 2)) ==
             (gaps(crops).tail(row - row / 2).array() < kRadius).any());
     if (Vector sorted = gaps(embeddings); row >= 2) {
       std::ranges::sort(sorted);
       REQUIRE(index.novelty(shifted.embeddings, 2, 1.3F)[0] ==
               doctest::Approx(std::min(1.3F, sorted[1] / kRadius)));
     }
-    index.add(shifted);
+    index.add(embeddings.row(row), 3 * row + 1);
   }
   CHECK((copies > 150 && copies < 600));
+}
+
+TEST_CASE("an embedding that is the whole crop is never made again") {
+  oracle::DuplicateIndex index(1);
+  index.add(Matrix{{3, 4}}.row(0), 0);
+  const auto is_copy = [&](const Matrix& point) {
+    return index.has_duplicate({point, point}, [](std::size_t /*row*/) -> Matrix {
+      throw std::logic_error("a crop was asked for");
+    });
+  };
+  CHECK(is_copy(Matrix{{3.6F, 4.7F}}));
+  CHECK_FALSE(is_copy(Matrix{{3.7F, 4.8F}}));
 }
 
 TEST_CASE("a table of embeddings finds exactly those in reach, however fine or coarse its codes") {
@@ -68,9 +84,9 @@ TEST_CASE("the least rows after a surcharge are found without asking for every s
       Vector::NullaryExpr(200, [&] { return std::max(0.0F, random.normal()); });
   for (const std::size_t count : {0, 1, 20, 300}) {
     std::size_t asked = 0;
-    CHECK(oracle::least_rows(values, count, [&](Index row) {
-            ++asked;
-            return surcharges[row];
+    CHECK(oracle::least_rows(values, count, [&](std::span<const std::size_t> waiting) {
+            CHECK(waiting.size() == 200 - asked++);
+            return surcharges[static_cast<Index>(waiting[0])];
           }) == oracle::least_rows(values + surcharges, count));
     CHECK(asked <= 5 * count);
   }

@@ -116,13 +116,16 @@ TEST_CASE("a shifted image is a near duplicate, and an image of another class is
     const auto pixel_distance = oracle::PixelDistance::learn(images, random);
     for (std::size_t row = 0; row < 20; ++row) {
       oracle::DuplicateIndex index(pixel_distance.radius());
-      index.add(pixel_distance.shifted_crops(images[row]));
+      const auto crop_of = [&](std::size_t at) { return pixel_distance.crops(images[at]); };
+      index.add(pixel_distance.embeddings(crop_of(row)).row(0), row);
       const data::Images shifted = data::posed(
           images[row], std::vector<data::Pose>{{.shift_x = 1.0F / 16, .shift_y = -1.0F / 16}});
-      CHECK(index.has_duplicate(pixel_distance.shifted_crops(shifted)));
+      CHECK(index.has_duplicate(pixel_distance.shifted_crops(shifted), crop_of));
+      CHECK(pixel_distance.between(shifted, images[row]) <= pixel_distance.radius());
       if (images.shape.channels == 3) continue;
       CHECK(pixel_distance.nearest(shifted, images).at(0) == row);
-      CHECK_FALSE(index.has_duplicate(pixel_distance.shifted_crops(images[row + 1])));
+      CHECK_FALSE(index.has_duplicate(pixel_distance.shifted_crops(images[row + 1]), crop_of));
+      CHECK(pixel_distance.between(images[row + 1], images[row]) > pixel_distance.radius());
     }
   }
 }
