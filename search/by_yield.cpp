@@ -1,6 +1,10 @@
 #include "search/by_yield.hpp"
 
+#include <array>
 #include <cmath>
+#include <tuple>
+
+#include "core/ranks.hpp"
 
 namespace faultline::search {
 namespace {
@@ -28,10 +32,22 @@ class ByYield final : public Method {
     part.queries = kept * part.queries + queries;
     part.findings =
         kept * part.findings + static_cast<double>(evaluator.funnel().distinct - before.distinct);
-    double best = 0;
-    for (const Part& one : parts_) best = std::max(best, one.yield());
-    part.next_turn += std::max(1.0, queries) /
-                      std::max(kLeastYieldShare, std::pow(part.yield() / best, kYieldPower));
+    if (!goes_by_all_ranks_) set_shares();
+    part.next_turn += std::max(1.0, queries) / part.share;
+  }
+
+  /// The methods' queries differ in cost, so ranks with shares of their own would wait for each
+  /// other.
+  void agree_with_ranks() override {
+    for (Part& part : parts_) {
+      part.method->agree_with_ranks();
+      std::array means{static_cast<float>(part.queries), static_cast<float>(part.findings),
+                       static_cast<float>(part.next_turn)};
+      ranks::average(means);
+      std::tie(part.queries, part.findings, part.next_turn) = std::tuple_cat(means);
+    }
+    set_shares();
+    goes_by_all_ranks_ = true;
   }
 
   [[nodiscard]] bool reached_goal() const override {
@@ -48,10 +64,19 @@ class ByYield final : public Method {
     std::unique_ptr<Method> method;
     double queries = 0;
     double findings = 0;
+    double share = 1;
     double next_turn = 0;
   };
 
+  void set_shares() {
+    double best = 0;
+    for (const Part& part : parts_) best = std::max(best, part.yield());
+    for (Part& part : parts_)
+      part.share = std::max(kLeastYieldShare, std::pow(part.yield() / best, kYieldPower));
+  }
+
   std::vector<Part> parts_;
+  bool goes_by_all_ranks_ = false;
 };
 
 }  // namespace

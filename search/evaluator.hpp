@@ -172,6 +172,8 @@ class Method {
   virtual ~Method() = default;
   /// One round, which makes no query past the budget.
   virtual void step(Evaluator& evaluator) = 0;
+  /// All ranks call it together, between rounds.
+  virtual void agree_with_ranks() {}
   [[nodiscard]] virtual bool reached_goal() const { return false; }
   [[nodiscard]] virtual bool is_over(const Evaluator& evaluator) const {
     return reached_goal() || evaluator.spent() >= 1;

@@ -54,6 +54,7 @@ class SharedOut final : public Method {
     std::ranges::transform(evaluator.space_queries(), by_space, own.space_queries.begin(),
                            std::minus{});
     statuses_ = exchanged(own);
+    own_->agree_with_ranks();
     const auto findings =
         ranks::gather(news_of(evaluator.findings(), before.distinct, before.queries));
     const auto unvetted =

@@ -79,14 +79,15 @@ def threads() -> None:
 
 
 def ranks(pair: str = "L") -> None:
-    words = diff(pair, *FINDINGS_ONLY, "--threads", "1")
-    speed_ups = []
-    for _ in range(3):
-        one = faultline(*words)
-        two = json_of("mpiexec", "-n", 2, PROGRAM, *words, "--json")
-        speed_ups.append(round(one["seconds"] / two["seconds"], 2))
-    findings = [run["findings"] for run in (one, two)]
-    report(f"{pair} two ranks", speed_ups=sorted(speed_ups), findings=findings)
+    for method in ("nsga2", "anchored"):
+        words = diff(pair, *FINDINGS_ONLY, "--method", method, "--threads", "1")
+        speed_ups = []
+        for _ in range(3):
+            one = faultline(*words)
+            two = json_of("mpiexec", "-n", 2, PROGRAM, *words, "--json")
+            speed_ups.append(round(one["seconds"] / two["seconds"], 2))
+        findings = [run["findings"] for run in (one, two)]
+        report(f"{pair} {method} two ranks", speed_ups=sorted(speed_ups), findings=findings)
 
 
 def tenfold() -> None:

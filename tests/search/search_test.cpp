@@ -1,8 +1,10 @@
 #include <atomic>
 
 #include "core/parallel.hpp"
+#include "core/ranks.hpp"
 #include "data/sets.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "search/by_yield.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
 #include "tests/fixtures.hpp"
@@ -139,6 +141,47 @@ TEST_CASE("a search asks in batches that mix classes and spaces, and a time limi
   const data::Images timed = found({.seconds = 600}, 8);
   CHECK(timed.count() > 0);
   CHECK((timed == found({.count = 100'000}, 8)));
+}
+
+TEST_CASE("ranks share out their queries by the yields of them all") {
+  struct Barren final : search::Method {
+    explicit Barren(int& counter) : steps(counter) {}
+    void step(search::Evaluator& evaluator) override {
+      ++steps;
+      evaluator.absorb({.funnel = {.queries = 100}});
+    }
+    int& steps;
+  };
+  // It has done as this rank has, but with 90 findings from the second method.
+  struct OtherRank final : ranks::Transport {
+    [[nodiscard]] int index() const override { return 0; }
+    [[nodiscard]] int count() const override { return 2; }
+    std::vector<std::string> gather(std::string_view own) override {
+      return std::vector(2, std::string(own));
+    }
+    void add_up(std::span<float> values) override {
+      for (float& value : values) value *= 2;
+      if (++calls == 2) values[1] += 90;
+    }
+    int calls = 0;
+  };
+  const gan::GeneratorFile& file = bars_generator();
+  search::Evaluator evaluator({}, oracle::FindingTests::of(file.referee), file.class_names,
+                              file.shape, {});
+  std::array<int, 2> steps{};
+  std::vector<std::unique_ptr<search::Method>> parts;
+  parts.reserve(steps.size());
+  for (int& counter : steps) parts.push_back(std::make_unique<Barren>(counter));
+  const auto method = search::shared_by_yield(std::move(parts));
+  for (int round = 0; round < 2; ++round) method->step(evaluator);
+  REQUIRE(steps == std::array{1, 1});
+
+  ranks::join(std::make_unique<OtherRank>());
+  method->agree_with_ranks();
+  ranks::leave();
+  // The first keeps the least share, which is a turn for each 25 of the second.
+  for (int round = 0; round < 50; ++round) method->step(evaluator);
+  CHECK(steps == std::array{3, 49});
 }
 
 TEST_CASE("a stop ends a round before its next batch") {
