@@ -23,9 +23,11 @@ TEST_SUITE_BEGIN("apps");
 TEST_CASE("retrain mends held-out findings better than its control, and reports the saved model") {
   const Path original = source_file("examples/pruned.onnx");
   const Path model = scratch() / "new.onnx";
-  const Json result = succeeded(
-      example_retrain(original, example_run(),
-                      {"--steps", "120", "--rounds", "2", "--queries", "400", "-o", model}));
+  // The usual run holds out too few findings to tell the repair from its control.
+  const Path run = scratch();
+  succeeded(example_diff(run, {"--queries", "16000", "--edit-queries", "0"}));
+  const Json result = succeeded(example_retrain(
+      original, run, {"--steps", "120", "--rounds", "2", "--queries", "400", "-o", model}));
   const auto accuracy = [&](const char* version, const char* set) {
     return result[version][set]["accuracy"].get<double>();
   };
