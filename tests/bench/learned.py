@@ -2,7 +2,7 @@
 
 usage: learned.py SHARED WORK [PART...], as for targets.py
 
-`ablation:SET:FAULT:SECONDS` takes one planted fault, and `against_edits:PAIR` one pair.
+`ablation:SET:FAULT:SECONDS` takes one planted fault.
 """
 
 import csv
@@ -10,7 +10,7 @@ import json
 import subprocess
 from typing import Any
 
-from common import PAIRS, PROGRAMS, SHARED, WORK, audit, faultline, inputs_for, report, run_parts
+from common import PROGRAMS, SHARED, WORK, report, run_parts
 
 LEARNED = ("--edits", "learned")
 VARIANTS = {
@@ -51,19 +51,4 @@ def ablation(data: str = "mnist", fault: str = "fault-8", seconds: str = "30", *
         )
 
 
-def against_edits(pair: str = "L") -> None:
-    data, *models = PAIRS[pair]
-    no_gan = ("--edits", "all,learned=0", "--method", "anchored")
-    for name, more in (("default", ()), ("anchored", no_gan)):
-        run = WORK / f"{pair}-{name}"
-        words = (*inputs_for(data), "--queries", 50_000, *more, "--force", "-o", run)
-        result = faultline("diff", *models, *words)
-        report(
-            f"{pair}, {name}",
-            weaknesses=len(result["weaknesses"]),
-            spaces=result.get("spaces"),
-            **audit(run, data),
-        )
-
-
-run_parts(ablation, against_edits)
+run_parts(ablation)

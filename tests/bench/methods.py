@@ -3,6 +3,8 @@
 usage: methods.py SHARED WORK [PART...], as for targets.py
 """
 
+import json
+
 from common import PAIRS, WORK, audit, faultline, inputs_for, report, run_parts
 
 OURS = ["default", "nsga2:latent", "anchored", "augment", "random"]
@@ -42,8 +44,10 @@ def show(contest, folder, methods):
     for method in methods:
         run = method["runs"][0]
         keys = ("method", "findings", "kinds", "failing", "queries", "seconds", "gradient_passes")
+        spaces = json.loads((folder / run["run"] / "summary.json").read_text())["spaces"]
         audited = audit(folder / run["run"], CONTESTS[contest][0]) if run["findings"] else {}
-        report(f"{contest} {method['name']}", **{key: run[key] for key in keys}, audit=audited)
+        figures = {key: run[key] for key in keys}
+        report(f"{contest} {method['name']}", **figures, spaces=spaces, audit=audited)
 
 
 def sweep(contest):
