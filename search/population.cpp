@@ -8,25 +8,27 @@ namespace faultline::search {
 
 namespace {
 
-constexpr std::size_t kChildrenPerQuery = 4;
+constexpr std::size_t kImagesPerQuery = 4;
+constexpr std::size_t kChildrenPerImage = 3;
 constexpr std::size_t kMeasuredAtOnce = 24;
 constexpr Breeding kBreeding{
     .crossover = 0.95, .crossover_index = 10, .mutation = 0.16, .mutation_index = 1};
 /// Then a population starts afresh. `retrain` holds findings out by these lineages.
-constexpr int kGenerations = 40;
+constexpr int kGenerations = 20;
 
 /// Distances are in duplicate radii, and costs in the models' log-odds.
-constexpr float kEnoughNovelty = 1.3F;
 constexpr float kLikelyDuplicate = 0.95F;
 constexpr float kCostOfDuplicate = 30;
 constexpr float kCostOfRefusal = 12;
 constexpr float kFreePenalty = 2;
+/// The screen need not learn how bad a hopeless child is.
+constexpr float kHopelessCost = 20;
 constexpr float kRecentQueries = 200;
 
-Matrix terms_of(const Matrix& genes, const Matrix& features) {
-  Matrix terms(genes.rows(), 1 + 2 * genes.cols() + features.cols());
+Matrix terms_of(const Matrix& genes) {
+  Matrix terms(genes.rows(), 1 + 2 * genes.cols());
   // A larger constant is shrunk less by the ridge.
-  terms << Matrix::Constant(genes.rows(), 1, 10), genes, genes.cwiseAbs2(), features.cwiseMax(0);
+  terms << Matrix::Constant(genes.rows(), 1, 10), genes, genes.cwiseAbs2();
   return terms;
 }
 
@@ -42,14 +44,12 @@ Population::Population(const SearchSpace& space, int label, std::size_t size,
       wrong_model_(setup.wrong_model),
       random_(random) {}
 
-void Population::keep_best_parents(const oracle::DuplicateIndex& found) {
-  // Novelty is measured afresh, since findings pile up around the parents. A parent that failed is
-  // a finding itself by now, so its distance is to the second nearest.
-  Matrix objectives(parents_.costs.rows(), 2);
-  objectives << parents_.costs, -found.novelty(parents_.embeddings, 2, kEnoughNovelty);
-  const std::vector<std::size_t> rows = best_rows(objectives, size_);
-  parents_ = {parents_.genes(rows, Eigen::all), parents_.embeddings(rows, Eigen::all),
-              parents_.costs(rows, Eigen::all)};
+Matrix Population::promising_children(std::size_t count) {
+  const std::vector<std::size_t> rows = best_rows(parents_.objectives, size_);
+  parents_ = {parents_.genes(rows, Eigen::all), parents_.objectives(rows, Eigen::all)};
+  const Matrix genes =
+      breed(parents_.genes, space_.bounds(), kBreeding, kChildrenPerImage * count, random_);
+  return genes(oracle::least_rows(screen_.predict(terms_of(genes)).col(0), count), Eigen::all);
 }
 
 Vector Population::weighted_penalties(const Prefilter::Prediction& prediction) const {
@@ -59,15 +59,15 @@ Vector Population::weighted_penalties(const Prefilter::Prediction& prediction) c
          kCostOfRefusal * prediction.refused.array();
 }
 
-std::vector<std::size_t> Population::best_children(const Candidates& children, const Vector& faults,
-                                                   std::size_t count,
-                                                   const oracle::DuplicateIndex& found,
-                                                   Prefilter::Prediction& prediction) const {
+Population::Chosen Population::best_children(const Candidates& children, const Vector& faults,
+                                             std::size_t count, const oracle::DuplicateIndex& found,
+                                             Prefilter::Prediction& prediction) const {
   // Distances in pixels only add to a cost, so the children that have lost already need none.
   const Vector first_penalties = weighted_penalties(prediction);
   Vector added;
+  Vector duplicate_costs = Vector::Zero(faults.size());
   std::size_t measured_ahead = 0;
-  return oracle::least_rows(
+  std::vector<std::size_t> rows = oracle::least_rows(
       first_penalties + faults, count, [&](std::span<const std::size_t> waiting) {
         if (measured_ahead == 0) {
           measured_ahead = std::min(kMeasuredAtOnce, waiting.size());
@@ -77,9 +77,11 @@ std::vector<std::size_t> Population::best_children(const Candidates& children, c
         }
         --measured_ahead;
         const auto row = static_cast<Index>(waiting[0]);
-        const float novelty = found.novelty(prediction.embeddings.row(row), 1, kLikelyDuplicate)[0];
-        return added[row] + kCostOfDuplicate * std::max(0.0F, kLikelyDuplicate - novelty);
+        const float distance = found.distance_to(prediction.embeddings.row(row), kLikelyDuplicate);
+        duplicate_costs[row] = kCostOfDuplicate * std::max(0.0F, kLikelyDuplicate - distance);
+        return added[row] + duplicate_costs[row];
       });
+  return {std::move(rows), std::move(duplicate_costs)};
 }
 
 Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) {
@@ -96,23 +98,23 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   // Children inherit genes only: each edit is made to a new real image, so findings spread over the
   // data.
   const std::size_t count = std::min(most, size_);
-  Genomes genomes = space_.sample(std::vector(kChildrenPerQuery * count, label_), random_);
-  if (parents_.genes.rows() > 0) {
-    keep_best_parents(found[label_]);
-    genomes.genes =
-        breed(parents_.genes, space_.bounds(), kBreeding, genomes.labels.size(), random_);
-  }
+  Genomes genomes = space_.sample(std::vector(kImagesPerQuery * count, label_), random_);
+  if (parents_.genes.rows() > 0) genomes.genes = promising_children(genomes.labels.size());
 
   const Candidates children = space_.render(genomes);
   Prefilter::Prediction prediction = prefilter.predict(children);
-  const Matrix terms = terms_of(genomes.genes, prediction.features);
-  const std::vector<std::size_t> rows =
-      best_children(children, faults_of(surrogate_.predict(terms), wrong_model_), count,
-                    found[label_], prediction);
-  const Vector penalties = weighted_penalties(prediction);
+  const Matrix gene_terms = terms_of(genomes.genes);
+  Matrix terms(gene_terms.rows(), gene_terms.cols() + prediction.features.cols());
+  terms << gene_terms, prediction.features.cwiseMax(0);
+  const Vector faults = faults_of(surrogate_.predict(terms), wrong_model_);
+  screen_.learn(gene_terms, (faults + weighted_penalties(prediction)).cwiseMin(kHopelessCost));
+  const auto [rows, duplicate_costs] =
+      best_children(children, faults, count, found[label_], prediction);
 
-  children_ = {genomes.genes(rows, Eigen::all), prediction.embeddings(rows, Eigen::all),
-               penalties(rows)};
+  Matrix objectives(terms.rows(), 2);
+  objectives << weighted_penalties(prediction) + duplicate_costs,
+      prediction.penalties + kCostOfRefusal * prediction.refused;
+  children_ = {genomes.genes(rows, Eigen::all), objectives(rows, Eigen::all)};
   terms_ = terms(rows, Eigen::all);
   Candidates chosen = selected(children, rows);
   for (data::Origin& origin : chosen.origins)
@@ -126,9 +128,9 @@ void Population::learn(const Feedback& feedback) {
     const bool is_failing = row.minCoeff() < 0 && (row.size() == 1 || row.maxCoeff() > 0);
     failing_share_ += ((is_failing ? 1.0F : 0.0F) - failing_share_) / kRecentQueries;
   }
-  children_.costs += faults_of(margins, wrong_model_);
-  for (const auto part : {&Individuals::genes, &Individuals::embeddings, &Individuals::costs})
-    append_rows(parents_.*part, children_.*part);
+  children_.objectives.col(0) += faults_of(margins, wrong_model_);
+  append_rows(parents_.genes, children_.genes);
+  append_rows(parents_.objectives, children_.objectives);
 }
 
 }  // namespace faultline::search

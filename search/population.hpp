@@ -17,9 +17,10 @@
 
 namespace faultline::search {
 
-/// One NSGA-II population, on one class of one space. It breeds several children for each query,
-/// and asks for those that the prefilter and a surrogate of the models like best. docs/search.md
-/// gives the objectives, and docs/benchmarks.md what each mechanism is worth.
+/// One NSGA-II population, on one class of one space. It breeds many children for each query, draws
+/// those whose genes promise most, and asks for the images that the prefilter and a surrogate of
+/// the models like best. docs/search.md gives the objectives, and docs/benchmarks.md what each
+/// mechanism is worth.
 class Population final : public Strategy {
  public:
   /// Keeps references to the space, and to the setup's referee and real images.
@@ -34,17 +35,20 @@ class Population final : public Strategy {
   /// A row each.
   struct Individuals {
     Matrix genes;
-    Matrix embeddings;
-    Matrix
-        costs;  ///< One column: the realism penalty, plus the fault once the models have answered.
+    Matrix objectives;  ///< The first lacks the fault until the models have answered.
+  };
+  struct Chosen {
+    std::vector<std::size_t> rows;
+    Vector duplicate_costs;  ///< Of all the children, but known only for those rows.
   };
 
   void learn(const Feedback& feedback);
-  /// Completes the `prediction` for the rows that it returns.
-  std::vector<std::size_t> best_children(const Candidates& children, const Vector& faults,
-                                         std::size_t count, const oracle::DuplicateIndex& found,
-                                         Prefilter::Prediction& prediction) const;
-  void keep_best_parents(const oracle::DuplicateIndex& found);
+  /// Keeps the best parents, and gives the genes of their most promising children.
+  Matrix promising_children(std::size_t count);
+  /// Completes the `prediction` for the rows that it chooses.
+  Chosen best_children(const Candidates& children, const Vector& faults, std::size_t count,
+                       const oracle::DuplicateIndex& found,
+                       Prefilter::Prediction& prediction) const;
   [[nodiscard]] Vector weighted_penalties(const Prefilter::Prediction& prediction) const;
 
   const SearchSpace& space_;
@@ -57,6 +61,7 @@ class Population final : public Strategy {
   std::optional<Prefilter>
       prefilter_;  ///< Made on first use, so that populations learn theirs side by side.
   MarginSurrogate surrogate_;
+  Surrogate screen_;  ///< Predicts from its genes alone what a child will cost once it is drawn.
   Individuals parents_;
   Individuals children_;              ///< Those of the last `ask`.
   Matrix terms_;                      ///< What the surrogate sees of them.

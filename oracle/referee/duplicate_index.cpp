@@ -33,19 +33,11 @@ bool DuplicateIndex::has_duplicate(const ShiftedCrops& shifted, const CropOf& cr
   return found;
 }
 
-Vector DuplicateIndex::novelty(const Matrix& embeddings, int k, float enough) const {
-  Vector novelties(embeddings.rows());
-  std::vector<float> nearest;
-  for (Index row = 0; row < novelties.size(); ++row) {
-    nearest.assign(k, enough * enough * radius_ * radius_);
-    embeddings_.search(embeddings.row(row), nearest.back(), [&](Index /*entry*/, float distance) {
-      nearest.back() = distance;
-      std::ranges::sort(nearest);
-      return nearest.back();
-    });
-    novelties[row] = std::sqrt(nearest.back()) / radius_;
-  }
-  return novelties;
+float DuplicateIndex::distance_to(const EmbeddingTable::Embedding& embedding, float most) const {
+  float nearest = most * most * radius_ * radius_;
+  embeddings_.search(embedding, nearest,
+                     [&](Index /*entry*/, float distance) { return nearest = distance; });
+  return std::sqrt(nearest) / radius_;
 }
 
 }  // namespace faultline::oracle

@@ -19,8 +19,8 @@ class DuplicateIndex {
   /// Looks only at the rows from `first` on.
   [[nodiscard]] bool has_duplicate(const ShiftedCrops& shifted, const CropOf& crop_of,
                                    std::size_t first = 0) const;
-  /// Each embedding's distance to its k-th nearest entry's, in duplicate radii, up to `enough`.
-  [[nodiscard]] Vector novelty(const Matrix& embeddings, int k, float enough) const;
+  /// From the nearest entry's embedding, in duplicate radii, up to `most`.
+  [[nodiscard]] float distance_to(const EmbeddingTable::Embedding& embedding, float most) const;
 
  private:
   float radius_;

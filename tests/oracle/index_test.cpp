@@ -31,10 +31,9 @@ TEST_CASE("the index of near duplicates answers as a comparison with every entry
     REQUIRE(index.has_duplicate(shifted, crop_of) == is_copy);
     REQUIRE(index.has_duplicate(shifted, crop_of, 3 * (row / 2)) ==
             (gaps(crops).tail(row - row / 2).array() < kRadius).any());
-    if (Vector sorted = gaps(embeddings); row >= 2) {
-      std::ranges::sort(sorted);
-      REQUIRE(index.novelty(shifted.embeddings, 2, 1.3F)[0] ==
-              doctest::Approx(std::min(1.3F, sorted[1] / kRadius)));
+    if (row > 0) {
+      REQUIRE(index.distance_to(shifted.embeddings.row(0), 1.3F) ==
+              doctest::Approx(std::min(1.3F, gaps(embeddings).minCoeff() / kRadius)));
     }
     index.add(embeddings.row(row), 3 * row + 1);
   }
