@@ -55,9 +55,9 @@ struct TrainingOptions {
   int size = 64;
   std::optional<int> batch;
   double learning_rate = 1e-3;
-  double class_weight = 0.05;
+  double class_weight = 0.01;
   double variety_weight = 10;
-  double feature_weight = 0.5;
+  double feature_weight = 1.5;
   double warm_up = 0.15;
   std::string precision = "auto";
 };

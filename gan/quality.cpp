@@ -14,8 +14,10 @@ namespace {
 constexpr int kEnoughImages = 200;
 constexpr double kCollapsedVariety = 0.4;
 constexpr double kCollapsedRecall = 0.1;
-constexpr std::array kSpreads{kLeastSpread, 1.1F, 1.15F, 1.2F, 1.25F, 1.3F, 1.35F};
-constexpr double kLeastLabelsKept = 0.9;
+constexpr std::array kWiderSpreads{1.1F, 1.15F, 1.2F, 1.25F, 1.3F, 1.35F};
+constexpr double kMostLabelsLostToSpread = 0.03;
+constexpr std::size_t kSteadySamples = 3200;
+constexpr std::size_t kMostDraws = 5;
 
 Fidelity compare(const oracle::RefereeNetwork::View& seen, std::span<const int> labels,
                  const Matrix& real) {
@@ -42,11 +44,25 @@ QualityMeter::QualityMeter(const oracle::Referee& referee, const data::HeldOutSp
   real_frechet_ = oracle::frechet_distance(seen.features, held_out_features_);
 }
 
-data::ImageSet QualityMeter::samples_of(const Generator& generator) const {
-  Random random = random_.fork("samples");
+data::ImageSet QualityMeter::samples_of(const Generator& generator, std::size_t draw) const {
+  Random random = random_.fork("samples", draw);
   const std::vector<int>& labels = images_.held_out.labels;
   return generator.generate_set(sample_latents(std::ssize(labels), generator.latent_size(), random),
                                 labels);
+}
+
+Fidelity QualityMeter::fidelity(const Generator& generator) const {
+  const std::size_t draws = std::clamp<std::size_t>(
+      kSteadySamples / std::max<std::size_t>(1, images_.held_out.count()), 1, kMostDraws);
+  Fidelity mean;
+  for (std::size_t draw = 0; draw < draws; ++draw) {
+    const data::ImageSet samples = samples_of(generator, draw);
+    const Fidelity one =
+        compare(referee_.judge.look(samples.images), samples.labels, held_out_features_);
+    for (const auto part : {&Fidelity::label_kept, &Fidelity::precision, &Fidelity::recall})
+      mean.*part += one.*part / static_cast<double>(draws);
+  }
+  return mean;
 }
 
 QualityMeter::Check QualityMeter::check(const Generator& generator) const {
@@ -87,14 +103,18 @@ Quality QualityMeter::quality(const Generator& generator) const {
   return quality;
 }
 
-float best_spread(const std::function<QualityMeter::Check(float spread)>& check) {
+float best_spread(const std::function<Fidelity(float spread)>& measure) {
+  const auto f1_score = [](const Fidelity& of) {
+    return 2 * of.precision * of.recall / std::max(1e-9, of.precision + of.recall);
+  };
+  const Fidelity narrowest = measure(kLeastSpread);
   float best = kLeastSpread;
-  double nearest = INFINITY;
-  for (const float spread : kSpreads) {
-    const auto [label_kept, frechet] = check(spread);
-    if (label_kept < kLeastLabelsKept || frechet >= nearest) break;
-    best = spread;
-    nearest = frechet;
+  double best_score = f1_score(narrowest);
+  for (const float spread : kWiderSpreads) {
+    const Fidelity wider = measure(spread);
+    if (wider.label_kept < narrowest.label_kept - kMostLabelsLostToSpread) break;
+    if (f1_score(wider) > best_score)
+      std::tie(best, best_score) = std::pair(spread, f1_score(wider));
   }
   return best;
 }

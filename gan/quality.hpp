@@ -39,6 +39,8 @@ class QualityMeter {
   QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images, Random random);
 
   [[nodiscard]] Quality quality(const Generator& generator) const;
+  /// Of all the classes together. With few held-out images, it is the mean of several draws.
+  [[nodiscard]] Fidelity fidelity(const Generator& generator) const;
   /// The quicker measures, for following a training.
   struct Check {
     double label_kept = 0;
@@ -48,7 +50,7 @@ class QualityMeter {
   [[nodiscard]] double real_frechet() const { return real_frechet_; }
 
  private:
-  [[nodiscard]] data::ImageSet samples_of(const Generator& generator) const;
+  [[nodiscard]] data::ImageSet samples_of(const Generator& generator, std::size_t draw = 0) const;
 
   const oracle::Referee& referee_;
   const data::HeldOutSplit& images_;
@@ -60,9 +62,9 @@ class QualityMeter {
 
 /// A short training leaves samples more typical than real images. A wider prior gives variety back.
 inline constexpr float kLeastSpread = 1.05F;
-/// Widens the prior in steps of 5%, while that brings the samples nearer to real images and they
-/// keep nine labels in ten.
-float best_spread(const std::function<QualityMeter::Check(float spread)>& check);
+/// Of widths up to 1.35, the one with the best harmonic mean of precision and recall, among those
+/// that cost at most 3% of the samples their label.
+float best_spread(const std::function<Fidelity(float spread)>& measure);
 
 /// True when it abstains on most real images, or is wrong on more than one in twenty of the rest.
 bool is_weak(const oracle::Calibration& referee);

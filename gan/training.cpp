@@ -109,7 +109,7 @@ class GeneratorTraining {
     if (figures.col(2).minCoeff() < kClearlyBetter * figures(Eigen::last, 2))
       chosen = best_ ? *best_ : restored(last, kept_);
     store(chosen,
-          best_spread([&](float spread) { return meter_.check(generator_of(chosen, spread)); }));
+          best_spread([&](float spread) { return meter_.fidelity(generator_of(chosen, spread)); }));
     file_.steps = last.steps;
     file_.quality = meter_.quality(file_.plain_generator(""));
   }
@@ -241,8 +241,8 @@ GeneratorFile train(const data::Dataset& dataset, const TrainOptions& options, M
   const Stopwatch measuring;
   GeneratorTraining training(file, images, options, budget);
   if (budget.seconds) {
-    // The final measurements take about five times as long as the meter's start.
-    const double reserve = 5 * measuring.seconds() + 1;
+    // The final measurements take about eight times as long as the meter's start.
+    const double reserve = 8 * measuring.seconds() + 1;
     // After a kill, this clock has not seen the referee's training.
     const data::Journal& journal = options.acgan.journal;
     const double spent = journal.number("seconds").value_or(

@@ -23,7 +23,7 @@ struct TrainOptions {
   bool mirror = false;    ///< A mirror image is of the same class.
   int longest_side = 64;  ///< Larger images are scaled down to it.
   float variety_weight = 10;
-  double feature_weight = 0.5;
+  double feature_weight = 1.5;
   bool referee_only = false;
   std::uint64_t seed = 0;
 };

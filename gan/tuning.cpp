@@ -32,7 +32,7 @@ constexpr double kMostFrechetGrowth = 2;
 constexpr double kWantedFrechetGrowth = 1.75;
 /// The terms that aim it begin at this share of their weights.
 constexpr double kFirstAim = 0.06;
-/// The terms that hold it to the real images weigh so many times more than in plain training.
+/// The variety term weighs so many times more than in plain training.
 constexpr double kHoldFactor = 2;
 constexpr std::size_t kVarietyImages = 20'000;
 
@@ -93,7 +93,7 @@ class Losses {
     add("shade", options.shade_weight, shade_loss());
     add("variety", kHoldFactor * options.variety_weight,
         std::make_shared<VarietyLoss>(proxy_, some, file.class_count(), random.fork("variety")));
-    add("features", kHoldFactor * options.feature_weight,
+    add("features", options.feature_weight,
         feature_discriminator(proxy_, file.class_count(), 2 * options.acgan.generator_rate,
                               options.acgan.reduced_precision, random.fork("features")));
   }

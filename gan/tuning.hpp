@@ -31,7 +31,7 @@ struct TuneOptions {
   double novelty_weight = 25;
   double shade_weight = 2;
   double variety_weight = 10;
-  double feature_weight = 0.5;
+  double feature_weight = 1.5;
   bool paper_loss = false;        ///< The error and neuron terms as FuzzGAN prints them.
   bool monitors_collapse = true;  ///< Steer the terms' weights to hold the quality.
   std::uint64_t seed = 0;

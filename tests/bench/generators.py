@@ -76,20 +76,25 @@ def svhn_auditor() -> Path:
 
 
 def svhn() -> None:
+    """Means of five draws that are like the test split in size and classes; one varies by 0.02."""
     test = np.load(GENERATORS["svhn"][0] / "test.npz")
     real = look(svhn_auditor(), test["x"])[1]
-    sets = {"samples": samples_of("svhn", 5000), "real": GENERATORS["svhn"][0] / "train.npz"}
+    sets = {"samples": samples_of("svhn", 10_000), "real": GENERATORS["svhn"][0] / "train.npz"}
     for name, path in sets.items():
         images, labels = np.load(path)["x"], np.load(path)["y"]
-        shares = enumerate(np.bincount(test["y"]))
-        rows = np.concatenate([np.flatnonzero(labels == label)[:count] for label, count in shares])
-        logits, features = look(svhn_auditor(), images[rows])
-        report(
-            f"svhn {name}",
-            label_kept=float(np.mean(logits.argmax(1).numpy() == labels[rows])),
-            precision=share_inside(features, real),
-            recall=share_inside(real, features),
-        )
+        random, draws = np.random.default_rng(0), []
+        for _ in range(5):
+            rows = np.concatenate(
+                [
+                    random.choice(np.flatnonzero(labels == label), count, replace=False)
+                    for label, count in enumerate(np.bincount(test["y"]))
+                ]
+            )
+            logits, features = look(svhn_auditor(), images[rows])
+            kept = np.mean(logits.argmax(1).numpy() == labels[rows])
+            draws.append((kept, share_inside(features, real), share_inside(real, features)))
+        label_kept, precision, recall = np.mean(draws, 0).round(3)
+        report(f"svhn {name}", label_kept=label_kept, precision=precision, recall=recall)
 
 
 def cifar10() -> None:

@@ -162,11 +162,11 @@ TEST_CASE("the defaults of the options are those of the trainer") {
   };
   const auto of_training = [&](const gan::TrainOptions& of) {
     return std::tuple(of.latent, of.width, of.judge_width, of.longest_side, of.variety_weight,
-                      of_acgan(of.acgan));
+                      of.feature_weight, of_acgan(of.acgan));
   };
   const auto of_tuning = [&](const gan::TuneOptions& of) {
     return std::tuple(of.error_weight, of.disagreement_weight, of.label_weight, of.novelty_weight,
-                      of.shade_weight, of.variety_weight, of_acgan(of.acgan));
+                      of.shade_weight, of.variety_weight, of.feature_weight, of_acgan(of.acgan));
   };
   CHECK((of_training(ours) == of_training(theirs)));
   CHECK((of_tuning(gan_tuning({}, {}, {}, 0)) == of_tuning({})));

@@ -110,17 +110,20 @@ TEST_CASE("a finished generator is trained further, under the same referee") {
   CHECK((change.cwiseAbs().mean() > 0 && change.cwiseAbs().mean() < 0.05));
 }
 
-TEST_CASE("the prior widens to the least Fréchet distance, unless labels are lost first") {
-  const auto fitted = [](float nearest_at, float lost_from) {
+TEST_CASE("the prior widens until precision meets recall, unless labels are lost first") {
+  // Their sum is fixed, so their harmonic mean is greatest where they are equal.
+  const auto fitted = [](double equal_at, double labels_lost_per_step) {
     return gan::best_spread([&](float spread) {
-      return gan::QualityMeter::Check{spread < lost_from ? 0.95 : 0.85,
-                                      1 + std::abs(spread - nearest_at)};
+      return gan::Fidelity{.label_kept = 0.8 - labels_lost_per_step * (spread - 1.05) / 0.05,
+                           .precision = 0.7 - (spread - equal_at),
+                           .recall = 0.7 + (spread - equal_at)};
     });
   };
-  CHECK(fitted(1.21F, 2) == 1.2F);
-  CHECK(fitted(1.3F, 1.18F) == 1.15F);
-  CHECK(fitted(0.9F, 2) == 1.05F);
-  CHECK(fitted(1.3F, 0) == 1.05F);
+  CHECK(fitted(1.21, 0) == 1.2F);
+  CHECK(fitted(1.3, 0.012) == 1.15F);
+  CHECK(fitted(0.9, 0) == 1.05F);
+  CHECK(fitted(1.3, 0.04) == 1.05F);
+  CHECK(fitted(1.5, 0) == 1.35F);
 }
 
 TEST_CASE("held-out images are of every class, and none is trained on") {

@@ -38,7 +38,7 @@ gan::Tuning tuned(const oracle::Graph& model, const gan::TuneOptions& options) {
 
 data::ImageSet samples_of(const gan::Generator& generator) {
   Random random(0);
-  return generator.sample(600, random);
+  return generator.sample(2400, random);
 }
 
 /// Samples that the model gets wrong, though the referee accepts them as what was asked for.
@@ -131,12 +131,12 @@ TEST_CASE("the prior gives every target equally often, and never the right answe
 
 TEST_CASE("tuning gives more true faults, and its file comes back whole") {
   gan::GeneratorFile file = bars_generator();
-  const gan::Tuning tuning = tuned(weak_model(), {.budget = {240}, .error_weight = 4});
+  const gan::Tuning tuning = tuned(weak_model(), {.budget = {480}, .error_weight = 8});
   file.tuning = tuning;
   CHECK(true_faults(file.require_generator("")) >
-        1.25 * true_faults(file.plain_generator("")) + 10);
+        1.25 * true_faults(file.plain_generator("")) + 40);
   CHECK(tuning.curve_names.size() == 15);
-  CHECK(tuning.curves(Eigen::last, 0) == 240);
+  CHECK(tuning.curves(Eigen::last, 0) == 480);
 
   const Path path = scratch() / "gen.h5";
   gan::save_generator_file(file, path);
