@@ -41,9 +41,9 @@ RunResult demo(SearchOptions options, const Context& context) {
   const Path examples = installed("share/faultline/examples");
   context.monitor->message(Monitor::Level::status,
                            "In " + examples.native() +
-                               ", this is:\n  faultline diff original.onnx pruned.onnx --data "
+                               ", this is:\n  faultline diff original.onnx sparse.onnx --data "
                                "fashion-mnist --generator generator.h5 --show-sources -o RUN");
-  options.models = {examples / "original.onnx", examples / "pruned.onnx"};
+  options.models = {examples / "original.onnx", examples / "sparse.onnx"};
   options.data.path = examples / "fashion-mnist";
   options.generator.path = examples / "generator.h5";
   options.show_sources = true;
