@@ -9,7 +9,7 @@ namespace faultline {
 
 namespace {
 
-constexpr std::size_t kMostRewrittenBytes = 16 << 20;
+constexpr std::size_t kMostRewrittenBytes = 4 << 20;
 
 void count_findings(const search::Evaluator& evaluator, RunResult& summary) {
   summary.funnel = evaluator.funnel();
