@@ -62,6 +62,7 @@ struct Dataset {
   std::optional<Framing> framing;
   std::optional<ImageSet> listing;
   bool ignores_exif = false;
+  std::size_t also_in_training = 0;  ///< Images of the measuring split, where they were counted.
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
@@ -72,6 +73,11 @@ struct Dataset {
   [[nodiscard]] Split measuring_split() const;
   /// Whether there are images to measure on that are not those to train on.
   [[nodiscard]] bool has_unseen_split() const { return measuring_split() != training_split(); }
+  /// Whether the measuring split is the training split, or over a twentieth of it is also in that.
+  /// Data without splits does not say.
+  [[nodiscard]] bool measures_training_images() const {
+    return measuring_split() == Split::train || 20 * also_in_training > whole_measuring().count();
+  }
   [[nodiscard]] const ImageSet& training() const { return splits.at(training_split()); }
   [[nodiscard]] const ImageSet& measuring() const { return splits.at(measuring_split()); }
   [[nodiscard]] const ImageSet& whole_measuring() const { return listing ? *listing : measuring(); }

@@ -6,7 +6,9 @@
 #include <map>
 #include <numeric>
 #include <unordered_set>
+#include <utility>
 
+#include "core/files.hpp"
 #include "data/duplicates.hpp"
 #include "data/transforms.hpp"
 
@@ -149,6 +151,24 @@ std::vector<std::size_t> rows_absent_from(ImageView images, ImageView others) {
     if (!known.contains(bytes_of(images[row]))) rows.push_back(row);
   }
   return rows;
+}
+
+std::size_t count_shared(const ImageSet& set, const ImageSet& others) {
+  if (!set.is_listed())
+    return set.images.count() - rows_absent_from(set.images, others.images).size();
+  // Only files of one length are read, and each of those once.
+  std::error_code absent;
+  std::map<std::uintmax_t, std::vector<std::string>> unread;
+  for (const std::string& file : others.files)
+    unread[std::filesystem::file_size(file, absent)].push_back(file);
+  std::unordered_set<std::string> known;
+  return std::ranges::count_if(set.files, [&](const std::string& file) {
+    const auto alike = unread.find(std::filesystem::file_size(file, absent));
+    if (absent || alike == unread.end() || alike->first == 0) return false;
+    for (const std::string& other : std::exchange(alike->second, {}))
+      known.insert(sha256_of_file(other));
+    return known.contains(sha256_of_file(file));
+  });
 }
 
 ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random) {

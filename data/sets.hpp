@@ -41,6 +41,10 @@ ImageSet with_class_shares(const ImageSet& set, std::span<const int> labels, Ran
 /// The rows of `images` whose exact pixels are not among the `others`.
 std::vector<std::size_t> rows_absent_from(ImageView images, ImageView others);
 
+/// How many images of `set` are also among the `others`: the same pixels, or for listed files the
+/// same bytes.
+std::size_t count_shared(const ImageSet& set, const ImageSet& others);
+
 /// Each image in a random pose.
 ImageSet randomly_posed(ImageSet set, const PoseRange& range, Random random);
 

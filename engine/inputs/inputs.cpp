@@ -50,6 +50,19 @@ std::string contents_of(const data::Dataset& dataset) {
                      dataset.holds_photos() ? "photographs" : "images", dataset.class_count());
 }
 
+void count_overlap(data::Dataset& dataset, Job& job) {
+  if (!dataset.has_unseen_split() || dataset.training_split() != data::Split::train) return;
+  dataset.also_in_training = data::count_shared(dataset.measuring(), dataset.training());
+  if (dataset.also_in_training == 0) return;
+  const std::string text = fmt::format(
+      "{} of the {} {} images are also in the training split, which flatters a model that was "
+      "trained on them.",
+      with_commas(static_cast<std::int64_t>(dataset.also_in_training)),
+      with_commas(static_cast<std::int64_t>(dataset.measuring().count())),
+      data::name_of(dataset.measuring_split()));
+  dataset.measures_training_images() ? job.warn(text) : job.note(text);
+}
+
 Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card>& cards,
             oracle::Purpose purpose, bool needs_labels, bool lists_photos) {
   const auto limit = options.limit;
@@ -68,14 +81,20 @@ Inputs load(const DataOptions& options, Job& job, const std::vector<oracle::Card
           (dataset.holds_photos() && !cards.empty() ? " Trying the models on some." : ""));
   std::vector<oracle::Model> models = open_models(cards, dataset, job, purpose);
   if (!needs_labels) dataset.include_unlabelled();
+  // The training split is needed to count, though --split may then drop it.
+  if (!cards.empty() && purpose != oracle::Purpose::predicting &&
+      split.value_or(dataset.measuring_split()) == dataset.measuring_split())
+    count_overlap(dataset, job);
   if (split) dataset.keep_only(*split);
   drop_unlabelled(dataset, job);
+  const std::size_t whole = dataset.measuring().count();
   for (auto& [name, set] : dataset.splits) {
     if (!limit) continue;
     if (purpose != oracle::Purpose::predicting && !set.labels.empty())
       set = set.select(data::limited_rows(set.labels, *limit));
     set.truncate(*limit);
   }
+  dataset.also_in_training = dataset.also_in_training * dataset.measuring().count() / whole;
   return {std::move(dataset), std::move(models)};
 }
 
