@@ -54,6 +54,19 @@ std::string help_of(const Command& command, bool is_complete) {
   return help;
 }
 
+[[noreturn]] void refuse_extra_operands(const Command& command, const std::vector<Path>& operands) {
+  // Only models come in lists.
+  if (command.most_operands <= 2)
+    throw InputError(command.name,
+                     "it did not expect " + quote(operands[command.most_operands].native()),
+                     usage_of(command));
+  const std::size_t runs = command.usage.starts_with("RUN") ? 1 : 0;
+  throw InputError(command.name,
+                   fmt::format("it takes at most {} models, and is given {}",
+                               command.most_operands - runs, operands.size() - runs),
+                   "Share them out among several commands.");
+}
+
 Outcome dispatch(const Words& words, Console& console, const Context& own) {
   if (words[0] == "--version") {
     const auto [own, libtorch, onnxruntime] = versions();
@@ -74,10 +87,7 @@ Outcome dispatch(const Words& words, Console& console, const Context& own) {
   if (arguments.operands.size() < command.fewest_operands)
     throw InputError(command.name, "a file is missing from the command line", usage_of(command));
   if (arguments.operands.size() > command.most_operands)
-    throw InputError(
-        command.name,
-        "it did not expect " + quote(arguments.operands[command.most_operands].native()),
-        usage_of(command));
+    refuse_extra_operands(command, arguments.operands);
 
   if (std::ranges::count(command.options, "alone", &Option::name) > 0 && !program.alone)
     join_ranks(words, console);
@@ -100,8 +110,8 @@ ranks::Failure current_failure() {
   } catch (const InputError& error) {
     return {error.what(), kBadInput};
   } catch (const std::filesystem::filesystem_error& error) {
-    return {fmt::format("{}: {}.\nCheck the path and its permissions.", error.path1().native(),
-                        error.code().message()),
+    return {fmt::format("{}: {}.\nCheck the path and its permissions.",
+                        printable(error.path1().native()), error.code().message()),
             kBadInput};
   } catch (const std::bad_alloc&) {
     return {"out of memory.\nUse fewer images (--limit) or smaller ones.", kBadInput};

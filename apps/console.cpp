@@ -7,16 +7,25 @@
 
 #include "apps/launch.hpp"
 #include "core/ranks.hpp"
+#include "core/text.hpp"
 #include "engine/report/format.hpp"
 
 namespace faultline::apps {
 namespace {
 
 /// File and class names must not steer the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, '?');
-  return text;
+std::string printable_lines(std::string_view text) {
+  std::string shown;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+       text.remove_prefix(end + 1))
+    shown += printable(text.substr(0, end)) + '\n';
+  return shown + printable(text);
+}
+
+/// JSON must keep such names as they are, so it spells them in ASCII.
+std::string printable_json(const Json& json) {
+  const std::string text = to_text(json);
+  return printable_lines(text) == text ? text : Json::parse(text).dump(2, ' ', true) + '\n';
 }
 
 }  // namespace
@@ -34,7 +43,7 @@ void Console::end_progress_line() {
 
 void Console::result(const std::string& text, const Json& json) {
   end_progress_line();
-  *out_ << (json_ ? to_text(json) : printable(text)) << std::flush;
+  *out_ << (json_ ? printable_json(json) : printable_lines(text)) << std::flush;
 }
 
 void Console::error(const std::string& text) {
@@ -47,7 +56,7 @@ void Console::message(Level level, const std::string& text) {
   *err_ << (level == Level::note      ? "note: "
             : level == Level::warning ? "warning: "
                                       : "")
-        << printable(text) << '\n'
+        << (level == Level::status ? printable_lines(text) : printable(text)) << '\n'
         << std::flush;
 }
 
@@ -65,7 +74,8 @@ void Console::progress(const std::string& stage, double done, const std::string&
   const std::string time = done >= 1
                                ? "took " + duration(elapsed)
                                : duration(elapsed * (1 - done) / std::max(done, 1e-9)) + " left";
-  const std::string line = fmt::format("{}: {:3.0f}%, {} ({})", stage, 100 * done, time, detail);
+  const std::string line =
+      printable(fmt::format("{}: {:3.0f}%, {} ({})", stage, 100 * done, time, detail));
   *err_ << (terminal_ ? "\r" + line + "\x1b[K" : line + "\n") << std::flush;
   line_open_ = terminal_;
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding.hpp>
+#include <boost/locale/utf.hpp>
 
 #include <cctype>
 #include <charconv>
@@ -18,6 +19,15 @@ std::string_view take_number(std::string_view& text) {
   const std::string_view digits = text.substr(0, end);
   text.remove_prefix(end);
   return digits.substr(std::min(digits.find_first_not_of('0'), end));
+}
+
+bool shows_as_space(char32_t c) { return c < ' ' || c == 0x2028 || c == 0x2029; }
+
+bool is_unprintable(char32_t c) {
+  const bool is_control = c >= 0x7F && c <= 0x9F;
+  const bool sets_direction = c == 0x061C || c == 0x200E || c == 0x200F ||
+                              (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+  return is_control || sets_direction || c == 0xFFFE || c == 0xFFFF;
 }
 
 }  // namespace
@@ -89,14 +99,35 @@ std::string as_utf8(std::string_view text) {
   return conv::utf_to_utf<char>(bytes) == bytes ? bytes : conv::to_utf<char>(bytes, "windows-1252");
 }
 
+std::string printable(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  std::string shown;
+  while (!text.empty()) {
+    const char* end = text.data();
+    const utf::code_point c = utf::utf_traits<char>::decode(end, text.data() + text.size());
+    const bool is_utf8 = c != utf::illegal && c != utf::incomplete;
+    const std::string_view bytes = text.substr(0, is_utf8 ? end - text.data() : 1);
+    if (!is_utf8) {
+      // Windows-1252 leaves five bytes undefined, and some converters give control characters.
+      shown += is_one_of(bytes, {"\x81", "\x8D", "\x8F", "\x90", "\x9D"}) ? "?" : as_utf8(bytes);
+    } else {
+      shown += shows_as_space(c) ? " " : is_unprintable(c) ? "?" : bytes;
+    }
+    text.remove_prefix(bytes.size());
+  }
+  return shown;
+}
+
+std::string single_line(std::string_view name) {
+  return name.find_first_of("\r\n") == std::string_view::npos ? std::string(name) : printable(name);
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 80;
   std::size_t end = std::min(kLongest, text.size());
-  // A cut inside a UTF-8 character would make the whole pass for Windows-1252.
+  // Half of a UTF-8 character would pass for Windows-1252.
   while (end < text.size() && end > kLongest - 3 && (text[end] & 0xC0) == 0x80) --end;
-  std::string shown = as_utf8(text.substr(0, end));
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
-  return '"' + shown + (text.size() > kLongest ? "...\"" : "\"");
+  return '"' + printable(text.substr(0, end)) + (text.size() > kLongest ? "...\"" : "\"");
 }
 
 std::string listed_classes(std::vector<std::string> names) {
@@ -105,7 +136,8 @@ std::string listed_classes(std::vector<std::string> names) {
     names[kShown] = fmt::format("and {} more", names.size() - kShown);
     names.resize(kShown + 1);
   }
-  return fmt::format("{} {}", names.size() == 1 ? "class" : "classes", fmt::join(names, ", "));
+  return printable(
+      fmt::format("{} {}", names.size() == 1 ? "class" : "classes", fmt::join(names, ", ")));
 }
 
 std::string with_commas(std::int64_t number) {

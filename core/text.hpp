@@ -31,7 +31,13 @@ bool natural_less(std::string_view a, std::string_view b);
 /// `text` when it is valid UTF-8, and otherwise its reading as Windows-1252.
 std::string as_utf8(std::string_view text);
 
-/// A user's text for an error message: quoted, shortened and free of control characters.
+/// One line of UTF-8 that is safe in a terminal and in XML. Line breaks and the codes below a space
+/// become spaces. Other controls, marks of writing direction, U+FFFE and U+FFFF become "?".
+std::string printable(std::string_view text);
+/// A name that is matched as well as shown: it stays as it is, unless it has a line break.
+std::string single_line(std::string_view name);
+
+/// A user's text for an error message: quoted, shortened and printable.
 std::string quote(std::string_view text);
 
 /// Such as "class cat" or "classes a, b, and 7 more".

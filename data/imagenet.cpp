@@ -33,7 +33,8 @@ std::optional<int> imagenet_class(const std::string& id) {
 
 std::vector<std::string> readable_names(std::vector<std::string> names) {
   for (std::string& name : names) {
-    if (const ImageNetClass* known = class_with_id(name)) name = known->name;
+    const ImageNetClass* known = class_with_id(name);
+    name = known != nullptr ? known->name : printable(name);
   }
   return names;
 }

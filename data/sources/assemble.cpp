@@ -125,7 +125,9 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
       .path = path, .holds_findings = source.is_run, .ignores_exif = options.ignores_exif};
   if (!std::ranges::all_of(source.parts, unlabelled)) set_unlabelled_aside(source, dataset);
   const std::map<std::string, int> classes = number_classes(source, dataset);
-  dataset.class_names = source.class_names;
+  // Sentences hold these names, and by then a name's line break looks like one of ours.
+  for (const std::string& name : source.class_names)
+    dataset.class_names.push_back(single_line(name));
   dataset.notes = source.notes;
   dataset.picture_sizes = source.picture_sizes;
   const ImageShape shape = source.parts.front().images.shape;

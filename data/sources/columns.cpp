@@ -13,6 +13,8 @@ namespace {
 
 /// A column with more values than this holds measurements or identifiers.
 constexpr std::size_t kMostColumnValues = 100;
+/// Fewer groups than this are too few to show any difference between models.
+constexpr std::size_t kFewestGroups = 10;
 
 /// Such as "patient", "VideoID" or "lesion_id", but not "patient_age".
 bool names_a_group(const std::string& heading) {
@@ -39,7 +41,9 @@ std::vector<CodedColumn> coded_columns(const std::map<Split, std::vector<Cells>>
   std::size_t row = 0;
   for (const auto& [split, part] : cells) {
     for (const Cells& values : part) {
-      for (const auto& [heading, value] : values) {
+      for (const auto& cell : values) {
+        const std::string heading = single_line(cell.first);
+        const std::string value = single_line(cell.second);
         CodedColumn& coded = columns[heading];
         if (coded.codes.empty()) coded = {{heading, {}}, std::vector(rows, -1)};
         const auto [code, is_new] = codes.try_emplace({heading, value}, coded.column.values.size());
@@ -63,6 +67,12 @@ bool follows_labels(const CodedColumn& coded, const std::vector<int>& labels) {
       return false;
   }
   return true;
+}
+
+/// Such as three studies that hold nearly all the images.
+bool has_too_few_groups(const CodedColumn& coded) {
+  return coded.column.values.size() < kFewestGroups &&
+         10 * std::ranges::count(coded.codes, -1) <= std::ssize(coded.codes);
 }
 
 void join_groups(const CodedColumn& coded, boost::disjoint_sets_with_storage<>& groups) {
@@ -105,8 +115,16 @@ void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOpt
   for (const CodedColumn& coded : coded_columns(cells, labels.size())) {
     const std::string& name = coded.column.name;
     const bool repeats_label = follows_labels(coded, labels);
-    if (options.group.empty() ? names_a_group(name) && !repeats_label
-                              : lower(name) == lower(options.group)) {
+    bool is_group = options.group.empty() ? names_a_group(name) && !repeats_label
+                                          : lower(name) == lower(options.group);
+    if (is_group && options.group.empty() && has_too_few_groups(coded)) {
+      is_group = false;
+      dataset.notes.push_back(fmt::format(
+          "The column {0} has too few values ({1}) to group images by, so it is an ordinary "
+          "column. With --group {0}, images with the same value count once.",
+          quote(name), coded.column.values.size()));
+    }
+    if (is_group) {
       join_groups(coded, groups);
       grouping.push_back(quote(name));
     } else if (!repeats_label && coded.column.values.size() <= kMostColumnValues) {

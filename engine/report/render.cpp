@@ -13,21 +13,15 @@ namespace faultline {
 
 namespace {
 
-void change_texts(View& view, const std::function<std::string(std::string)>& change) {
+void change_texts(View& view, const std::function<std::string(std::string_view)>& change) {
   if (view.is_string()) view = change(view.get<std::string>());
   if (!view.is_structured()) return;
   for (View& part : view) change_texts(part, change);
 }
 
-/// XML has no way to write most control characters, and a table's cell none for a line break.
-std::string one_line(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
-  return as_utf8(text);
-}
-
-std::string markdown_text(std::string text) {
+std::string markdown_text(std::string_view text) {
   std::string safe;
-  for (const char c : one_line(std::move(text))) {
+  for (const char c : printable(text)) {
     if (std::string_view("\\`*_[]<>|&~$@:!#").find(c) != std::string_view::npos) safe += '\\';
     safe += c;
   }
@@ -38,7 +32,7 @@ std::string markdown_text(std::string text) {
 
 std::string render(const std::string& name, View view) {
   const bool is_markdown = name.ends_with(".md");
-  change_texts(view, is_markdown ? markdown_text : one_line);
+  change_texts(view, is_markdown ? markdown_text : printable);
   inja::Environment environment;
   environment.set_html_autoescape(!is_markdown);
   // It also takes away spaces after a tag, which only HTML needs.

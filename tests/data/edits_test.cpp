@@ -123,6 +123,29 @@ TEST_CASE("a table's other columns become conditions, or tie images together") {
   CHECK_HAS(error_of([&] { pictures("site"); }), "no other column");
 }
 
+TEST_CASE("a column of a few values groups images only when asked, or when it is often empty") {
+  const Path table = table_with("study", [](int row) { return std::to_string(row / 14); });
+  const data::Dataset dataset = data::load_dataset(table);
+  CHECK(dataset.measuring().groups.empty());
+  CHECK(dataset.columns.at(0).values == std::vector<std::string>{"0", "1", "2"});
+  CHECK_HAS(dataset.notes.at(0), "too few values (3)");
+  CHECK_HAS(dataset.notes.at(0), "--group \"study\"");
+  const auto pictures = [](const data::Dataset& loaded) {
+    return data::DuplicateGroups::of(loaded.measuring()).members().size();
+  };
+  CHECK(pictures(data::load_dataset(table, {.group = "study"})) == 3);
+  const Path sparse =
+      table_with("video", [](int row) { return row < 12 ? std::to_string(row / 4) : ""; });
+  CHECK(pictures(data::load_dataset(sparse)) == 3 + 28);
+}
+
+TEST_CASE("a column's heading and values are each one line") {
+  const data::Dataset dataset = data::load_dataset(table_with(
+      "\"the\ncamera\"", [](int row) { return row < 10 ? "A" : "\"B\nVerdict: pass.\""; }));
+  CHECK(dataset.columns.at(0).name == "the camera");
+  CHECK(dataset.columns.at(0).values == std::vector<std::string>{"A", "B Verdict: pass."});
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests
