@@ -14,12 +14,20 @@ namespace {
 
 /// Pillow's fixed point.
 constexpr int kWeightBits = 22;
+/// Bounds the time that a picture of one very long row takes.
+constexpr int kMostAddedSteps = 1 << 20;
 
 /// The weights of consecutive input pixels in one output pixel.
 struct Kernel {
   int first = 0;
   std::vector<double> weights;
 };
+
+/// How far a filter reaches to each side, in pixels.
+int radius_of(const Resizing& resizing) {
+  if (resizing.filter == Filter::lanczos) return resizing.antialias ? 3 : 4;
+  return resizing.filter == Filter::bicubic ? 2 : 1;
+}
 
 double filter_weight(const Resizing& resizing, double x) {
   x = std::abs(x);
@@ -28,7 +36,8 @@ double filter_weight(const Resizing& resizing, double x) {
     const auto sinc = [](double t) {
       return t == 0 ? 1 : std::sin(std::numbers::pi * t) / (std::numbers::pi * t);
     };
-    return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+    const double lobes = radius_of(resizing);
+    return x < lobes ? sinc(x) * sinc(x / lobes) : 0;
   }
   const double a = resizing.antialias ? -0.5 : -0.75;
   if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
@@ -37,10 +46,8 @@ double filter_weight(const Resizing& resizing, double x) {
 
 Kernel kernel_at(const Resizing& resizing, int from, double scale, int pixel) {
   const double centre = (pixel + 0.5) * scale;
-  if (resizing.filter == Filter::nearest)
-    return {std::min(from - 1, static_cast<int>(centre)), {1}};
   const double width = resizing.antialias ? std::max(scale, 1.0) : 1;
-  const double reach = static_cast<int>(resizing.filter) * width;
+  const double reach = radius_of(resizing) * width;
   const auto begin = static_cast<int>(std::floor(centre - reach + 0.5));
   const auto end = static_cast<int>(std::floor(centre + reach + 0.5));
   Kernel kernel{std::max(0, begin), std::vector<double>(std::min(from, end) - std::max(0, begin))};
@@ -54,6 +61,23 @@ Kernel kernel_at(const Resizing& resizing, int from, double scale, int pixel) {
   }
   for (double& weight : kernel.weights) weight /= total;
   return kernel;
+}
+
+/// For `count` pixels from `offset` on, of a side that is resized to `size`. Many positions fall on
+/// the border of two pixels, so the arithmetic must round as the library's does.
+std::vector<Kernel> nearest_kernels(bool as_pillow, int from, double size, int offset, int count) {
+  const double step = as_pillow ? from / size : 1 / (size / from);
+  // Pillow adds steps up from the first centre. OpenCV multiplies, and takes a pixel's corner.
+  double centre = step / 2;
+  for (int pixel = 0; pixel < std::min(offset, kMostAddedSteps); ++pixel) centre += step;
+  centre += step * std::max(0, offset - kMostAddedSteps);
+  std::vector<Kernel> kernels;
+  for (int pixel = offset; pixel < offset + count; ++pixel) {
+    kernels.push_back(
+        {std::min(from - 1, static_cast<int>(as_pillow ? centre : pixel * step)), {1}});
+    centre += step;
+  }
+  return kernels;
 }
 
 /// Down, and across; only for the pixels that the crop keeps.
@@ -71,6 +95,12 @@ std::array<std::vector<Kernel>, 2> kernels_of(ImageShape shape, ImageShape targe
   for (int axis = 0; axis < 2; ++axis) {
     const double half = static_cast<double>(size[axis] - to[axis]) / 2;
     const auto offset = static_cast<int>(resizing.floors_crop ? half : std::nearbyint(half));
+    if (resizing.filter == Filter::nearest) {
+      kernels[axis] =
+          nearest_kernels(resizing.antialias, static_cast<int>(from[axis]),
+                          static_cast<double>(size[axis]), offset, static_cast<int>(to[axis]));
+      continue;
+    }
     const double scale = static_cast<double>(from[axis]) / static_cast<double>(size[axis]);
     for (int pixel = offset; pixel < offset + to[axis]; ++pixel)
       kernels[axis].push_back(kernel_at(resizing, static_cast<int>(from[axis]), scale, pixel));
@@ -113,6 +143,31 @@ std::vector<std::uint8_t> transposed_pixels(std::span<const std::uint8_t> pixels
   return result;
 }
 
+/// Pillow rounds and clips to bytes between its two passes. OpenCV and PyTorch do so only at the
+/// end.
+void filter_in_floats(ImageView image, const std::array<std::vector<Kernel>, 2>& kernels,
+                      std::span<std::uint8_t> result) {
+  const std::size_t channels = image.shape.channels;
+  std::vector<float> line(image.shape.width * channels);
+  auto target = result.begin();
+  for (const Kernel& down : kernels[0]) {
+    std::ranges::fill(line, 0);
+    const std::uint8_t* source = &image.pixels[down.first * line.size()];
+    for (const double real : down.weights) {
+      const auto weight = static_cast<float>(real);
+      for (float& sum : line) sum += weight * static_cast<float>(*source++);
+    }
+    for (const Kernel& across : kernels[1]) {
+      for (std::size_t c = 0; c < channels; ++c) {
+        double sum = 0;
+        for (std::size_t at = 0; at < across.weights.size(); ++at)
+          sum += across.weights[at] * line[(across.first + at) * channels + c];
+        *target++ = to_pixel(static_cast<float>(sum));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string Resizing::describe() const {
@@ -121,7 +176,9 @@ std::string Resizing::describe() const {
     text = keeps_aspect ? fmt::format("shorter side {}, centre crop", size[0])
                         : fmt::format("stretched to {}x{}, centre crop", size[0], size[1]);
   return fmt::format("{}, {}{}", text, kFilterNames.at(static_cast<std::size_t>(filter)),
-                     antialias || filter == Filter::nearest ? "" : " without antialiasing");
+                     antialias                   ? ""
+                     : filter == Filter::nearest ? " as in OpenCV"
+                                                 : " without antialiasing");
 }
 
 Images resized(ImageView images, ImageShape shape, const std::optional<Resizing>& resizing) {
@@ -130,6 +187,10 @@ Images resized(ImageView images, ImageShape shape, const std::optional<Resizing>
   const auto kernels = kernels_of(own, shape, *resizing);
   Images result = Images::blank({shape.height, shape.width, own.channels}, images.count());
   parallel_for(images.count(), [&](std::size_t row) {
+    if (!resizing->antialias) {
+      filter_in_floats(images[row], kernels, result.writable(row));
+      return;
+    }
     const std::size_t channels = own.channels;
     const auto across =
         filtered_down(transposed_pixels(images[row].pixels, own.height, own.channels),

@@ -21,7 +21,7 @@ struct Resizing {
   std::array<int, 2> size{};
   bool keeps_aspect = false;  ///< The picture then covers `size`, and one side is longer.
   Filter filter = Filter::bilinear;
-  bool antialias = true;     ///< As Pillow. Without it, as OpenCV and Keras.
+  bool antialias = true;     ///< As Pillow. Without it, as OpenCV.
   bool floors_crop = false;  ///< As transformers. torchvision rounds the offset half to even.
 
   /// Such as "shorter side 256, centre crop, bicubic".

@@ -4,8 +4,11 @@
 #include <stb/stb_image.h>
 #include <tiffio.h>
 #include <webp/decode.h>
+#include <webp/demux.h>
 
+#include <charconv>
 #include <climits>
+#include <cmath>
 #include <memory>
 
 #include "core/limits.hpp"
@@ -13,12 +16,16 @@
 namespace faultline::data::codecs {
 namespace {
 
-/// Grey or RGB samples of 16 bits, with or without alpha, as RGB.
+/// Grey or RGB samples of 16 bits, with or without alpha, into an image that is RGB or RGBA.
 Images from_deep(std::span<const std::uint16_t> samples, Images image, const WhiteFor& white_for) {
   const std::size_t step = samples.size() / image.shape.area();
-  Images deep = allocate(image.shape.height, image.shape.width, 6);
+  const std::size_t channels = image.shape.channels;
+  Images deep = allocate(image.shape.height, image.shape.width, 2 * image.shape.channels);
   for (std::size_t at = 0; at < image.pixels.size(); ++at) {
-    const std::uint16_t value = samples[at / 3 * step + (step < 3 ? 0 : at % 3)];
+    const std::size_t c = at % channels;
+    const std::uint16_t value = samples[at / channels * step + (c == 3     ? step - 1
+                                                                : step < 3 ? 0
+                                                                           : c)];
     deep.pixels[2 * at] = value >> 8U;
     deep.pixels[2 * at + 1] = value & 0xFFU;
   }
@@ -50,6 +57,13 @@ class Tiff {
     TIFFGetFieldDefaulted(get(), tag, &value);
     return value;
   }
+  /// What each sample after the colours holds.
+  [[nodiscard]] std::vector<std::uint16_t> extra_samples() const {
+    std::uint16_t count = 0;
+    const std::uint16_t* kinds = nullptr;
+    TIFFGetFieldDefaulted(get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
+    return {kinds, kinds + count};
+  }
   [[nodiscard]] TIFF* get() const { return file_.get(); }
 
  private:
@@ -73,8 +87,10 @@ class Tiff {
 };
 
 /// libtiff's own conversion keeps only the high byte, which leaves 12-bit scans nearly black.
-Images read_deep_tiff(const Tiff& tiff, Images image, const WhiteFor& white_for) {
+Images read_deep_tiff(const Tiff& tiff, std::uint32_t height, std::uint32_t width,
+                      const WhiteFor& white_for) {
   const std::size_t step = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
+  Images image = allocate(height, width, step % 2 == 0 ? 4 : 3);
   const std::size_t row_size = image.shape.width * step;
   if (step > 4 || TIFFIsTiled(tiff.get()) != 0 || TIFFScanlineSize64(tiff.get()) != 2 * row_size ||
       !std::ranges::count(std::array{PHOTOMETRIC_MINISBLACK, PHOTOMETRIC_RGB},
@@ -86,6 +102,58 @@ Images read_deep_tiff(const Tiff& tiff, Images image, const WhiteFor& white_for)
       throw CodecError("it is truncated");
   }
   return from_deep(samples, std::move(image), white_for);
+}
+
+/// Reads the rows as they are stored, and the colours without multiplying them by alpha.
+Images read_rgba_tiff(const Tiff& tiff, std::uint32_t height, std::uint32_t width) {
+  Images image = allocate(height, width, 4);
+  // libtiff leaves colours alone only when it takes them to be multiplied already.
+  if (std::vector<std::uint16_t> kinds = tiff.extra_samples(); !kinds.empty()) {
+    kinds[0] = EXTRASAMPLE_ASSOCALPHA;
+    TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, static_cast<int>(kinds.size()), kinds.data());
+  }
+  // It can flip a picture but not turn it, so it is asked for the orientation that the file has.
+  if (TIFFReadRGBAImageOriented(tiff.get(), width, height,
+                                reinterpret_cast<std::uint32_t*>(image.pixels.data()),
+                                tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION), 1) == 0)
+    throw CodecError("it is damaged, or of a kind that libtiff does not convert");
+  return image;
+}
+
+void divide_by_alpha(Images& image) {
+  for (std::size_t at = 0; at < image.pixels.size(); at += 4) {
+    const int alpha = image.pixels[at + 3];
+    for (std::size_t c = at; c < at + 3; ++c)
+      image.pixels[c] = alpha == 0 ? 0 : std::min(255, image.pixels[c] * 255 / alpha);
+  }
+}
+
+std::string webp_exif(std::string_view bytes) {
+  const WebPData file{reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+  const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks(WebPDemux(&file),
+                                                                    WebPDemuxDelete);
+  WebPChunkIterator found{};
+  if (!chunks || WebPDemuxGetChunk(chunks.get(), "EXIF", 1, &found) == 0) return "";
+  const std::string exif(found.chunk.bytes, found.chunk.bytes + found.chunk.size);
+  WebPDemuxReleaseChunkIterator(&found);
+  return exif.starts_with(kExifStart) ? exif : std::string(kExifStart) + exif;
+}
+
+/// Takes the next number off a PGM's or PPM's text, past any spaces and comments.
+std::uint32_t take_netpbm_number(std::string_view& text) {
+  const auto skip_to = [&](std::size_t at) { text.remove_prefix(std::min(at, text.size())); };
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  skip_to(text.find_first_not_of(kSpaces));
+  while (text.starts_with('#')) {
+    skip_to(text.find_first_of("\r\n"));
+    skip_to(text.find_first_not_of(kSpaces));
+  }
+  if (text.empty()) throw CodecError("it is truncated");
+  std::uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{}) throw CodecError("it is damaged where a number should be");
+  skip_to(end - text.data());
+  return number;
 }
 
 }  // namespace
@@ -122,14 +190,13 @@ Decoded decode_tiff(std::string_view bytes, const WhiteFor& white_for) {
   const auto width = tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
   if (tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_UINT)
     throw CodecError("its values are signed or real numbers, so black and white are unknown");
-  if (tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) == 16)
-    return {read_deep_tiff(tiff, allocate(height, width, 3), white_for)};
-  Images image = allocate(height, width, 4);
-  if (TIFFReadRGBAImageOriented(tiff.get(), width, height,
-                                reinterpret_cast<std::uint32_t*>(image.pixels.data()),
-                                ORIENTATION_TOPLEFT, 1) == 0)
-    throw CodecError("it is damaged, or of a kind that libtiff does not convert");
-  return {std::move(image)};
+  const std::vector<std::uint16_t> extras = tiff.extra_samples();
+  Images image = tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) == 16
+                     ? read_deep_tiff(tiff, height, width, white_for)
+                     : read_rgba_tiff(tiff, height, width);
+  if (!extras.empty() && extras[0] == EXTRASAMPLE_ASSOCALPHA && image.shape.channels == 4)
+    divide_by_alpha(image);
+  return {.image = std::move(image), .orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION)};
 }
 
 Decoded decode_webp(std::string_view bytes) {
@@ -142,10 +209,42 @@ Decoded decode_webp(std::string_view bytes) {
   if (WebPDecodeRGBAInto(start, bytes.size(), image.pixels.data(), image.pixels.size(),
                          4 * width) == nullptr)
     throw CodecError("it is damaged, or is an animation");
+  return {std::move(image), webp_exif(bytes)};
+}
+
+// stb reads no text, ignores the maximum value, and does not notice a short file.
+Decoded decode_netpbm(std::string_view bytes, const WhiteFor& white_for) {
+  const bool is_text = bytes[1] == '2' || bytes[1] == '3';
+  const std::size_t channels = bytes[1] == '3' || bytes[1] == '6' ? 3 : 1;
+  bytes.remove_prefix(2);
+  const std::size_t width = take_netpbm_number(bytes);
+  const std::size_t height = take_netpbm_number(bytes);
+  const std::uint32_t white = take_netpbm_number(bytes);
+  if (white == 0 || white > 65535) throw CodecError("its maximum value is not from 1 to 65,535");
+  require_modest(height, width);
+  const std::size_t sample_bytes = is_text || white > 255 ? 2 : 1;
+  if (height * width * channels * sample_bytes + (is_text ? 0 : 1) > bytes.size())
+    throw CodecError("it is truncated");
+  std::vector<std::uint16_t> samples(height * width * channels);
+  // One space ends the header.
+  const auto* next = reinterpret_cast<const std::uint8_t*>(bytes.data()) + 1;
+  for (std::uint16_t& sample : samples) {
+    std::uint32_t value = is_text ? take_netpbm_number(bytes) : *next++;
+    if (!is_text && sample_bytes == 2) value = value << 8U | *next++;
+    sample = std::min(value, white);
+  }
+  Images image = allocate(height, width, 3);
+  // Programs write 65,535 for any array of 16 bits, so it does not tell how many of them are used.
+  if (white == 65535) return {from_deep(samples, std::move(image), white_for)};
+  std::vector<std::uint8_t> levels(white + 1);
+  for (std::uint32_t value = 0; value <= white; ++value)
+    levels[value] = static_cast<std::uint8_t>(std::nearbyint(1.0 * value / white * 255));
+  for (std::size_t at = 0; at < image.pixels.size(); ++at)
+    image.pixels[at] = levels[samples[channels == 3 ? at : at / 3]];
   return {std::move(image)};
 }
 
-Decoded decode_plain(std::string_view bytes, const WhiteFor& white_for) {
+Decoded decode_plain(std::string_view bytes) {
   const auto* start = reinterpret_cast<const stbi_uc*>(bytes.data());
   const int size = static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
   int width = 0;
@@ -155,20 +254,6 @@ Decoded decode_plain(std::string_view bytes, const WhiteFor& white_for) {
     throw CodecError("its header is damaged");
   // A BMP that is stored from the top down states a negative height.
   Images image = allocate(std::abs(std::int64_t{height}), std::abs(std::int64_t{width}), 4);
-  if (bytes.starts_with('P')) {
-    // stb neither notices a short file, nor reads 16 bits in their right order.
-    const std::size_t stored =
-        image.shape.area() * channels * (stbi_is_16_bit_from_memory(start, size) != 0 ? 2 : 1);
-    if (stored >= bytes.size()) throw CodecError("it is truncated");
-    if (stored > image.shape.area() * channels) {
-      std::vector<std::uint16_t> samples(stored / 2);
-      for (std::size_t at = bytes.size() - stored; std::uint16_t& sample : samples) {
-        sample = start[at] << 8 | start[at + 1];
-        at += 2;
-      }
-      return {from_deep(samples, allocate(height, width, 3), white_for)};
-    }
-  }
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
       stbi_load_from_memory(start, size, &width, &height, &channels, 4), stbi_image_free);
   if (!pixels || height != image.shape.height || width != image.shape.width)

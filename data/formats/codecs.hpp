@@ -10,12 +10,16 @@
 /// What the decoders behind `decode_picture` share.
 namespace faultline::data::codecs {
 
+/// libexif takes a block that begins as a JPEG's does.
+inline constexpr std::string_view kExifStart{"Exif\0\0", 6};
+
 using WhiteFor = std::function<int(int brightest)>;
 
 /// A picture as stored: RGB or RGBA, not yet upright.
 struct Decoded {
   Images image;
   std::string exif;
+  int orientation = 1;  ///< As EXIF numbers it, for a format that states it outside `exif`.
 };
 
 /// Thrown from the codecs' error handlers, which must not return.
@@ -32,7 +36,9 @@ void narrow(const Images& deep, const WhiteFor& white_for, Images& image);
 /// Its first page.
 Decoded decode_tiff(std::string_view bytes, const WhiteFor& white_for);
 Decoded decode_webp(std::string_view bytes);
-/// BMP, PPM, PGM, or a GIF's first frame.
-Decoded decode_plain(std::string_view bytes, const WhiteFor& white_for);
+/// PGM or PPM, in bytes or in text.
+Decoded decode_netpbm(std::string_view bytes, const WhiteFor& white_for);
+/// BMP, or a GIF's first frame.
+Decoded decode_plain(std::string_view bytes);
 
 }  // namespace faultline::data::codecs

@@ -19,11 +19,10 @@
 namespace faultline::data {
 namespace {
 
-constexpr std::string_view kExifStart{"Exif\0\0", 6};
-
 using codecs::allocate;
 using codecs::CodecError;
 using codecs::Decoded;
+using codecs::kExifStart;
 
 std::uint8_t* row_of(Images& image, std::size_t y) {
   return &image.pixels[y * image.shape.width * image.shape.channels];
@@ -116,8 +115,9 @@ Decoded decode_jpeg(std::string_view bytes, unsigned least_side) {
   return decoded;
 }
 
-int orientation_of(const std::string& exif) {
-  if (exif.empty()) return 1;
+int orientation_of(const Decoded& decoded) {
+  const std::string& exif = decoded.exif;
+  if (exif.empty()) return decoded.orientation;
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> tags(
       exif_data_new_from_data(reinterpret_cast<const unsigned char*>(exif.data()), exif.size()),
       exif_data_unref);
@@ -145,7 +145,7 @@ std::pair<int, int> meaningful_channels(const Images& stored) {
 
 Images upright(Decoded decoded, Turning* turning) {
   const auto [height, width, step] = decoded.image.shape;
-  int turn = orientation_of(decoded.exif);
+  int turn = orientation_of(decoded);
   if (turning != nullptr && turn != 1) ++turning->tagged;
   if (turning != nullptr && turning->ignores_exif) turn = 1;
   const bool transposed = turn >= 5 && turn <= 8;
@@ -182,8 +182,9 @@ Images decode_picture(std::string_view bytes, const std::string& name,
     if (begins({"\xFF\xD8"})) return upright(decode_jpeg(bytes, least_side), turning);
     if (begins({"II", "MM"})) return upright(codecs::decode_tiff(bytes, white_for), turning);
     if (begins({"RIFF"})) return upright(codecs::decode_webp(bytes), turning);
-    if (begins({"BM", "GIF8", "P5", "P6"}))
-      return upright(codecs::decode_plain(bytes, white_for), turning);
+    if (begins({"BM", "GIF8"})) return upright(codecs::decode_plain(bytes), turning);
+    if (begins({"P2", "P3", "P5", "P6"}))
+      return upright(codecs::decode_netpbm(bytes, white_for), turning);
   } catch (const CodecError& error) {
     throw InputError(name, fmt::format("the picture cannot be decoded: {}", error.what()),
                      "Save it again, or take it out of the data.");

@@ -130,7 +130,7 @@ Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
   if (reader.turning.tagged > 0 && !options.ignores_exif)
     source.notes.push_back(fmt::format(
         "Pictures are turned as their EXIF tags say: {} of the first {} that were read. "
-        "torchvision's and Keras's folder loaders do not, and nor does --ignore-exif.",
+        "torchvision's and Keras's folder loaders turn only TIFFs, and --ignore-exif turns none.",
         reader.turning.tagged.load(), source.picture_sizes.size()));
   const ImageShape shape = commonest_shape(source.picture_sizes);
   // The white of 16-bit pictures follows from all of them.
