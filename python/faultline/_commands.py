@@ -6,7 +6,6 @@ and an option that repeats takes a list. `quiet=True` shows no progress.
 
 import itertools
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,6 +15,7 @@ from faultline._data import Data, DataLike
 from faultline._edits import Edit, seeded
 from faultline._models import ModelLike, Models
 from faultline._results import Check, Gate, Repair, Replay, Run, Score, Selection, Training
+from faultline._scratch import scratch_folder
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Edits: TypeAlias = Mapping[str, Edit] | None
@@ -84,8 +84,8 @@ def call(
 ) -> dict[str, Any]:
     """`keep` is where models in memory are saved for good."""
     quiet = options.pop("quiet", False)
-    with tempfile.TemporaryDirectory(prefix="faultline-") as scratch:
-        line = Call(Path(scratch), keep)
+    with scratch_folder() as scratch:
+        line = Call(scratch, keep)
         # A user's class names come before the data's own, and the data before any model.
         for key in sorted(options, key=lambda key: (key != "class_names", key not in DATA_OPTIONS)):
             if options[key] is not None:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
-from PIL import Image, ImageOps
+from PIL import Image
 
 from faultline._engine import InputError, Pixels
 
@@ -29,9 +29,9 @@ def is_arrays(data: DataLike) -> bool:
 
 
 def pixels_of(image: Any) -> Pixels:
-    """One picture, array or tensor as [height, width, channels]."""
+    """One picture, array or tensor as [height, width, channels]. An EXIF tag does not turn it."""
     if isinstance(image, Image.Image) and not image.mode.startswith(("I", "F")):
-        image = ImageOps.exif_transpose(image).convert("L" if image.mode in "1L" else "RGB")
+        image = image.convert("L" if image.mode in "1L" else "RGB")
     is_tensor = hasattr(image, "detach")
     values = np.asarray(image.detach().cpu() if is_tensor else image)
     if values.ndim == 3 and values.shape[0] in (1, 3) and (is_tensor or values.shape[2] > 4):

@@ -76,9 +76,22 @@ class Models:
             )
         if not keys and not (stated.name and isinstance(stated.model, str | os.PathLike)):
             return path
-        keys["path"] = path if path.startswith("hf:") else os.path.abspath(path)
+        keys["path"] = path if path.startswith("hf:") else self.path_in_card(path)
+        if "pixel_mean" in keys:
+            keys["pixel_mean"] = self.path_in_card(os.path.expanduser(keys["pixel_mean"]))
         text = "".join(f"{key} = {value}\n" for key, value in keys.items())
         return str(self.store({f"{name}.ini": text.encode()}) / f"{name}.ini")
+
+    def path_in_card(self, path: str) -> str:
+        """From the card's folder, or from `~` where that would spell out the home folder."""
+        # A link to the file itself is kept, since its external weights lie beside the link.
+        full = Path(path).absolute().parent.resolve() / Path(path).name
+        start, home = self.folder.resolve(), Path(os.path.expanduser("~")).resolve()
+        if full.is_relative_to(home) and not start.is_relative_to(home):
+            stored = "~" / full.relative_to(home)
+        else:
+            stored = ".." / Path(os.path.relpath(full, start))  # `store` goes one folder deeper.
+        return f'"{stored}"' if " #" in str(stored) else str(stored)
 
     def path_of(self, stated: Model, name: str) -> str:
         model = stated.model

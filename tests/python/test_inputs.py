@@ -1,5 +1,6 @@
 """Each kind of model and data gives the accuracy that its own framework gives."""
 
+import io
 import json
 import os
 import subprocess
@@ -68,7 +69,8 @@ def test_the_preprocessing_of_timm_and_transformers_is_followed(garments, linear
     # The same function of (x - 0.3) / 0.07, which is none of the usual scalings.
     timm, transformers = (torch_model(0.07 * weights, offsets + 0.3 * weights.sum(1)) for _ in "ab")
     timm.pretrained_cfg = {"input_size": (1, 28, 28), "crop_pct": 1, "mean": [0.3], "std": [0.07]}
-    keys = json.dumps({"image_mean": 0.3, "image_std": 0.07, "do_resize": False})
+    processor = {"image_processor_type": "ViTImageProcessor", "do_resize": False}
+    keys = json.dumps({**processor, "image_mean": 0.3, "image_std": 0.07})
     stated = faultline.Model(transformers, processor=SimpleNamespace(to_json_string=lambda: keys))
     result = faultline.check(timm, stated, data=garments)
     assert result.accuracies == pytest.approx([accuracy] * 2, abs=0.001)
@@ -131,6 +133,18 @@ def test_each_form_of_data(form, garments, original):
     assert result.json["data"]["images"] == 300
     if form not in ("arrays", "splits"):
         assert result.json["data"]["class_names"] == Garments.classes
+
+
+def test_a_tag_does_not_turn_the_pictures_of_a_dataset(garments, original):
+    def tagged(image):
+        exif, file = Image.Exif(), io.BytesIO()
+        exif[0x0112] = 6
+        picture(image).save(file, "PNG", exif=exif)
+        return Image.open(file)
+
+    result = faultline.check(EXAMPLES / "original.onnx", data=Garments(garments, tagged))
+    wanted = (original(garments[0][:300]).argmax(1) == garments[1][:300]).mean()
+    assert result.accuracies == pytest.approx([wanted])
 
 
 def test_normalised_images_are_refused(garments):
