@@ -61,6 +61,9 @@ Context context_of(const Json& greeting, Client& client) {
     const std::size_t number = context.subjects.size();
     Subject& subject = context.subjects.emplace_back(
         Subject{.name = model.at("name"), .is_thread_safe = true, .input = model.at("input")});
+    subject.bits = model.at("bits");
+    if (!model.at("range").empty())
+      subject.input_range = model["range"].get<std::array<float, 2>>();
     if (subject.input.empty()) {
       subject.scores = [&client, number](const Batch& images) {
         return client.ask<float>(request_for("model", number, images), images.pixels);

@@ -20,6 +20,12 @@ Outcome outcome(const Result& result, std::string text, Exit status = kDone) {
   return {std::move(text), json_of(result), status};
 }
 
+Exit status_of(GateVerdict verdict) {
+  return verdict == GateVerdict::pass   ? kDone
+         : verdict == GateVerdict::fail ? kFailed
+                                        : kInconclusive;
+}
+
 template <auto Workflow, auto Table>
 Outcome run_search(const Arguments& arguments, const Context& context) {
   SearchOptions options = arguments.as(Table);
@@ -63,10 +69,7 @@ Outcome run_gate(const Arguments& arguments, const Context& context) {
   GateOptions options = arguments.as(gate_table);
   options.search.models = arguments.operands;
   const GateResult result = gate(options, context);
-  return outcome(result, text_of(result),
-                 result.verdict == GateVerdict::pass   ? kDone
-                 : result.verdict == GateVerdict::fail ? kFailed
-                                                       : kInconclusive);
+  return outcome(result, text_of(result), status_of(result.verdict));
 }
 
 Outcome run_compare(const Arguments& arguments, const Context& context) {
@@ -82,7 +85,7 @@ Outcome run_replay(const Arguments& arguments, const Context& context) {
   options.run = arguments.operands[0];
   options.models.assign(arguments.operands.begin() + 1, arguments.operands.end());
   const ReplayResult result = replay(options, context);
-  return outcome(result, text_of(result), result.passed ? kDone : kFailed);
+  return outcome(result, text_of(result), status_of(result.verdict));
 }
 
 Outcome run_review(const Arguments& arguments, const Context& context) {
@@ -179,7 +182,7 @@ const std::vector<Command>& commands() {
        2,
        with_defaults(gate_table),
        run_gate,
-       "data output edits max-drop time queries suite waivers generator force json",
+       "data output change edits max-drop time queries suite waivers generator force json",
        {"old.onnx new.onnx --data images -o verdict",
         "old.onnx new.onnx --data images --generator gen.h5 --suite run -o verdict"}},
       {"check",

@@ -7,7 +7,8 @@
 #include "engine/report/format.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
-#include "engine/report/weakness_words.hpp"
+#include "engine/report/undecided_words.hpp"
+#include "engine/report/verdict_words.hpp"
 #include "oracle/models/output_mapping.hpp"
 
 namespace faultline::apps {
@@ -27,25 +28,37 @@ std::string weaknesses_text(const std::vector<Weakness>& weaknesses) {
   return text.empty() ? text : text + "\n";
 }
 
+std::string open_text(const std::vector<Undecided>& undecided,
+                      const std::vector<Weakness>& tolerated) {
+  std::string text;
+  for (const std::string& open : first_undecided(undecided)) text += "Undecided: " + open + "\n";
+  for (const Weakness& drop : tolerated) text += "Allowed: " + drop.text + "\n";
+  return text.empty() ? text : text + "\n";
+}
+
 std::string model_text(const ModelInfo& model) {
   const data::ImageShape input{model.input_size[0], model.input_size[1],
                                model.channels == "grey" ? 1 : 3};
   const bool is_mapped = !oracle::OutputMapping{.columns = model.labels}.is_identity();
   return fmt::format("{} ({})\n", model.name, model.format) +
-         table(
-             {{"  input", input.describe() + ", " + model.layout +
-                              (model.resizing ? "; " + *model.resizing : "")},
-              {"  preprocessing",
-               model.preprocessing +
-                   (model.preprocessing_stated ? " (as stated)" : " (worked out from the data)")},
-              {"  outputs", model.outputs + (is_mapped ? fmt::format("; the classes are outputs {}",
-                                                                     fmt::join(model.labels, ", "))
-                                                       : "")},
-              {"  accuracy", percent(model.accuracy.value_or(0))},
-              {"  supports",
-               model.black_box_because
-                   ? fmt::format("answers only, as a black box ({})", *model.black_box_because)
-                   : "answers, gradients, neurons and retraining"}}) +
+         table({{"  input", input.describe() + ", " + model.layout +
+                                (model.resizing ? "; " + *model.resizing : "")},
+                {"  preprocessing",
+                 model.preprocessing +
+                     (model.preprocessing_stated ? " (as stated)" : " (a guess, from the data)")},
+                {"  outputs",
+                 model.outputs +
+                     (is_mapped ? fmt::format("; the classes are outputs {}",
+                                              fmt::join(model.labels, ", "))
+                                : "") +
+                     (model.output_name ? "; the output " + quote(*model.output_name) + " is read"
+                                        : "") +
+                     (model.threshold ? fmt::format("; cut at {}", *model.threshold) : "")},
+                {"  accuracy", percent(model.accuracy.value_or(0))},
+                {"  supports",
+                 model.black_box_because
+                     ? fmt::format("answers only, as a black box ({})", *model.black_box_because)
+                     : "answers, gradients, neurons and retraining"}}) +
          (model.card ? fmt::format("  Wrote {}\n", model.card->native()) : "");
 }
 
@@ -86,7 +99,11 @@ std::string text_of(const RunResult& run) {
     return "Interrupted before the search. The same command with --resume goes on.\n";
   const auto [queries, failing, realistic, labelled, distinct] = run.funnel;
   std::string text;
-  if (run.weakness_search) text = weakness_verdict(run) + "\n\n" + weaknesses_text(run.weaknesses);
+  std::vector<std::string> lead = verdict_terms(run);
+  if (std::string first = weakness_verdict(run); !first.empty())
+    lead.insert(lead.begin(), std::move(first));
+  if (!lead.empty()) text = fmt::format("{}\n\n", fmt::join(lead, "\n"));
+  text += weaknesses_text(run.weaknesses) + open_text(run.undecided, {});
   const std::string blind_spots = blind_spots_sentence(run);
   text.insert(run.reliable ? text.size() : 0, headline(run) + "\n" + explanation(run) + "\n" +
                                                   blind_spots +
@@ -110,11 +127,12 @@ std::string text_of(const RunResult& run) {
 std::string text_of(const GateResult& result) {
   if (result.interrupted)
     return "Interrupted, so there is no verdict. The same command with --resume goes on.\n";
-  std::string text = weaknesses_text(result.weaknesses);
+  std::string text =
+      weaknesses_text(result.weaknesses) + open_text(result.undecided, result.tolerated);
   for (const GateCheck& one : result.checks)
     text += fmt::format("{}: {}. {}\n", one.name, name_of(one.verdict), brief_reason(one));
   return fmt::format("{}\n{}\n\nVerdict: {}. {}\n{}", text, result.tried, name_of(result.verdict),
-                     gate_headline(result), path_line("Report", result.report));
+                     result.summary, path_line("Report", result.report));
 }
 
 std::string text_of(const CompareResult& result) {
@@ -125,7 +143,6 @@ std::string text_of(const CompareResult& result) {
 }
 
 std::string text_of(const ReplayResult& result) {
-  if (result.models.empty()) return "The run has no findings to replay.\n";
   std::string text;
   for (const ReplayedModel& model : result.models) {
     text += fmt::format("{} is wrong on {} of {} findings.", model.name, with_commas(model.wrong),
@@ -137,11 +154,13 @@ std::string text_of(const ReplayResult& result) {
     if (model.differences && !model.differences->empty())
       text += fmt::format(" Changed since then: {}.", fmt::join(*model.differences, "; "));
     text += "\n";
-    for (const RemeasuredWeakness& now :
-         model.weaknesses.value_or(std::vector<RemeasuredWeakness>()))
-      text += "  " + now.text + "\n";
+    for (const auto* list : {&model.weaknesses, &model.real_losses}) {
+      for (const RemeasuredWeakness& now : list->value_or(std::vector<RemeasuredWeakness>()))
+        text += "  " + now.text + "\n";
+    }
   }
-  return text;
+  for (const std::string& sentence : result.not_measured) text += sentence + "\n";
+  return fmt::format("{}Verdict: {}.\n", text, name_of(result.verdict));
 }
 
 std::string text_of(const WrittenImages& result, const ExportOptions& options) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -32,6 +33,10 @@ struct Subject {
   /// the extents of one sample, and the scores of some samples' values.
   std::vector<std::int64_t> input;
   std::function<std::vector<float>(std::span<const float> values)> network;
+  /// For a quantised network: the fewest bits with which it computes, and the least and the
+  /// greatest value that its input holds.
+  int bits = 32;
+  std::optional<std::array<float, 2>> input_range;
 };
 
 /// An edit of the calling program's own, which is searched beside the named ones.

@@ -18,8 +18,8 @@ float greatest_limit(const EditRange& side) {
     case Edit::exposure: return 8;
     case Edit::blur: return 32;
     case Edit::zoom:
-    case Edit::contrast:
-    case Edit::saturation: return side.limit > 0 ? 400 : 99;
+    case Edit::contrast: return side.limit > 0 ? 400 : 99;
+    case Edit::saturation: return side.limit > 0 ? 400 : 100;
     default: return 99;
   }
 }
@@ -72,7 +72,7 @@ EditRanges usual_ranges(ImageShape shape) {
                     {contrast, 100},
                     {contrast, -50},
                     {saturation, 85},
-                    {saturation, -85},
+                    {saturation, -100},
                     {warmth, 22},
                     {warmth, -22},
                     {haze, 40},

@@ -66,7 +66,13 @@ struct ModelInfo {
   int output = 0;
   std::string outputs;
   std::vector<int> labels;
-  std::optional<std::string> resizing;  ///< Absent where pictures are simply stretched.
+  std::optional<std::string> resizing;     ///< Absent where pictures are simply stretched.
+  std::optional<std::string> output_name;  ///< Where it has several.
+  std::optional<double> threshold;         ///< For one output, or where a card gives it.
+  std::optional<std::int64_t> batch;       ///< Where it takes only so many images at a time.
+  Named<std::string> guesses;              ///< What no card states, with the value that was taken.
+  Named<std::string> defects;
+  std::vector<std::string> doubts;  ///< Why it may not be fed or read as it is deployed.
 
   std::optional<double> accuracy;
   std::optional<int> not_a_number;
@@ -92,6 +98,8 @@ struct FlipCounts {
   std::optional<int> pictures_for_first;
   std::optional<int> pictures_for_second;
   double p_value = 1;
+  /// Of the first's accuracy less the second's, where a few large groups hold many of the images.
+  std::optional<std::array<double, 2>> interval_by_image;
 };
 
 struct Measurement {

@@ -120,6 +120,7 @@ struct WeaknessOptions {
   std::optional<std::int64_t> queries;  ///< `--edit-queries`.
   int conditions = 3;
   std::optional<double> least_drop;  ///< `--min-drop`; in `gate`, `--max-drop`.
+  std::string change = "auto";
   Path editor;
   std::vector<std::string> without;
 };

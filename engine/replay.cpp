@@ -12,6 +12,7 @@
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
+#include "engine/results/json.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/remeasure.hpp"
 #include "oracle/detection/detect.hpp"
@@ -86,7 +87,7 @@ Inputs other_models(const RunFolder& folder, const RunResult& summary, const Rep
   std::vector<oracle::Card> cards = job.cards(options.models);
   for (oracle::Card& card : cards) card = card_as_in_run(card, folder.path);
   if (!real.path.empty()) {
-    Inputs inputs = inputs_to_remake(folder.read_weakness_images(summary), real, job, cards);
+    Inputs inputs = inputs_to_remake(folder.read_weakness_images(summary, true), real, job, cards);
     const std::vector<std::string>& names = inputs.dataset.class_names;
     if (names.size() != classes.size() ||
         (names != classes && std::ranges::is_permutation(names, classes)))
@@ -126,23 +127,67 @@ std::vector<std::string> changes_since(const RunResult& then, const ModelInfo& m
   return changes;
 }
 
-void remeasure_weaknesses(const RunFolder& folder, const RunResult& summary, const Inputs& inputs,
-                          ReplayResult& result, Job& job) {
-  const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary);
-  for (ReplayedModel& entry : result.models) entry.weaknesses.emplace();
-  for (std::size_t place = 0; place < stored.size(); ++place) {
+/// An early gate also kept its reference's weaknesses, which no later model has to mend.
+bool is_of_reference(const RunResult& summary, int model) {
+  return summary.method == kGateMethod && model == 0;
+}
+
+void remeasure_failures(const RunFolder& folder, const RunResult& summary, const Inputs& inputs,
+                        ReplayResult& result, Job& job) {
+  const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary, true);
+  const std::size_t count = summary.weaknesses.size();
+  bool lacks_images = false;
+  std::vector<std::vector<RemeasuredWeakness>> weaknesses(inputs.models.size());
+  for (std::size_t place = 0; place < count; ++place) {
+    if (is_of_reference(summary, summary.weaknesses[place].model)) continue;
     const RemadeImages images(stored[place], inputs.dataset);
-    if (images.set.count() == 0) {
-      job.warn("Weaknesses are measured again only with the run's real images as --data.");
-      continue;
-    }
-    for (std::size_t i = 0; i < inputs.models.size(); ++i) {
-      const RemeasuredWeakness now =
-          remeasured(summary, place, images, inputs.models[i], stored.size());
-      if (auto& list = result.models[i].weaknesses) list->push_back(now);
-      result.passed &= now.status != "open";
+    lacks_images |= images.set.count() == 0;
+    for (std::size_t i = 0; i < inputs.models.size() && images.set.count() > 0; ++i)
+      weaknesses[i].push_back(remeasured(summary, place, images, inputs.models[i], count));
+  }
+  for (std::size_t i = 0; i < inputs.models.size(); ++i) {
+    result.models[i].weaknesses = weaknesses[i];
+    std::vector<RemeasuredWeakness>& losses = result.models[i].real_losses.emplace();
+    for (std::size_t place = 0; place < summary.real_losses.size(); ++place) {
+      const auto now = remeasured_loss(summary, place, stored[count + place], inputs.dataset,
+                                       inputs.models[i], job);
+      lacks_images |= !now;
+      if (now) losses.push_back(*now);
     }
   }
+  if (lacks_images)
+    result.not_measured.emplace_back(
+        "Weaknesses are measured again only with the run's real images as --data.");
+}
+
+/// What stood in a gate's way, and only another gate can measure.
+void add_other_checks(const RunFolder& folder, const RunResult& summary, ReplayResult& result) {
+  if (summary.method != kGateMethod) return;
+  const auto gate = load_result<GateResult>(folder.gate());
+  for (const GateCheck& check : gate.checks) {
+    const bool is_kept =
+        check.verdict == GateVerdict::fail &&
+        (check.name == "weaknesses" ||
+         (is_one_of(check.name, {"real images", "classes"}) && !summary.real_losses.empty()));
+    if (check.verdict == gate.verdict && gate.verdict != GateVerdict::pass && !is_kept)
+      result.not_measured.push_back(
+          fmt::format("The gate's check {} did not pass, and only a new gate measures that.",
+                      quote(check.name)));
+  }
+}
+
+GateVerdict verdict_of_replay(const ReplayResult& result) {
+  GateVerdict verdict = result.not_measured.empty() ? GateVerdict::pass : GateVerdict::inconclusive;
+  for (const ReplayedModel& model : result.models) {
+    if (model.changed.value_or(model.wrong) > 0) return GateVerdict::fail;
+    for (const auto* list : {&model.weaknesses, &model.real_losses}) {
+      for (const RemeasuredWeakness& now : list->value_or(std::vector<RemeasuredWeakness>())) {
+        if (now.status == "open") return GateVerdict::fail;
+        if (now.status != "closed") verdict = GateVerdict::inconclusive;
+      }
+    }
+  }
+  return verdict;
 }
 
 }  // namespace
@@ -154,10 +199,22 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
   const data::ReviewedFindings run = folder.read_findings();
   const data::Findings& findings = run.findings;
   const RunResult summary = folder.summary_if_any();
-  const std::vector<std::size_t> usable = run.usable_rows();
-  ReplayResult result{std::ssize(findings.records), std::ssize(usable)};
   const bool are_own = options.models.empty();
-  if (findings.records.empty() && (are_own || summary.weaknesses.empty())) return result;
+  std::vector<std::size_t> usable = run.usable_rows();
+  std::erase_if(usable, [&](std::size_t row) {
+    const data::Finding& finding = findings.records[row];
+    return !are_own && is_of_reference(summary, 0) && finding.predictions[0] != finding.label;
+  });
+  ReplayResult result{std::ssize(findings.records), std::ssize(usable)};
+  if (!are_own) add_other_checks(folder, summary, result);
+  const bool has_failures = !summary.real_losses.empty() ||
+                            std::ranges::any_of(summary.weaknesses, [&](const Weakness& weakness) {
+                              return !is_of_reference(summary, weakness.model);
+                            });
+  if (are_own ? findings.records.empty() : usable.empty() && !has_failures) {
+    result.not_measured.emplace_back("The run has no findings to replay.");
+    return result;
+  }
 
   const Inputs inputs =
       are_own
@@ -183,10 +240,11 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
       entry.changed = std::ssize(rows);
       entry.differences = changes_since(summary, entry, i);
     }
-    result.passed &= entry.changed.value_or(entry.wrong) == 0;
     result.models.push_back(std::move(entry));
   }
-  if (!are_own) remeasure_weaknesses(folder, summary, inputs, result, job);
+  if (!are_own) remeasure_failures(folder, summary, inputs, result, job);
+  result.verdict = verdict_of_replay(result);
+  result.passed = result.verdict == GateVerdict::pass;
   return result;
 }
 

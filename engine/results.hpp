@@ -63,6 +63,9 @@ struct RunSettings {
   Named<std::string>
       fuzzer;  ///< The fuzzer's options that were given. JSON has them beside the rest.
   std::optional<bool> ignore_exif;
+  std::optional<std::string> change;
+  std::optional<double> tolerance;  ///< This and the next are a gate's.
+  std::optional<std::vector<std::array<std::string, 3>>> waivers;  ///< Label, answer, conditions.
 };
 
 /// What a person made of a sample of the findings.
@@ -81,7 +84,7 @@ inline constexpr const char* kGateMethod = "weaknesses";
 
 /// A search. It is stored as the run's summary.json.
 struct RunResult : Measurement, Machine {
-  int format_version = 1;
+  int format_version = 2;
   std::string verdict;
   bool reliable = true;
   bool interrupted = true;
@@ -90,6 +93,9 @@ struct RunResult : Measurement, Machine {
   std::optional<Path> report;  ///< Absent until the search has ended.
 
   std::vector<Weakness> weaknesses;
+  std::vector<Undecided> undecided;
+  std::vector<Weakness> tolerated;                ///< Sure drops that are within what is allowed.
+  std::vector<Weakness> real_losses;              ///< A gate's failed questions on the real images.
   std::optional<WeaknessSearch> weakness_search;  ///< Absent when none was made.
 
   std::int64_t queries = 0;
@@ -142,18 +148,22 @@ struct GateCheck {
   std::optional<int> regressions, fixes, ties, waived, images, pictures;
   std::optional<Named<int>> waivers;
   std::optional<double> accuracy_drop, accuracy_drop_with_waived, p_value;
-  std::optional<std::array<double, 2>> interval;
+  std::optional<std::array<double, 2>> interval, interval_by_picture;
+  std::optional<double> drop_ruled_out;  ///< What a pass says.
   std::optional<std::vector<std::string>> worse, too_few_images, not_searched, unknown_to_referee;
 };
 
 struct GateResult {
-  int format_version = 1;
+  int format_version = 2;
   GateVerdict verdict = GateVerdict::inconclusive;
   bool interrupted = false;
   std::string reference;
   std::string candidate;
   std::vector<GateCheck> checks;
-  std::vector<Weakness> weaknesses;  ///< The reference's too.
+  std::string summary;  ///< The verdict in words, the most important fact first.
+  std::vector<Weakness> weaknesses;
+  std::vector<Undecided> undecided;
+  std::vector<Weakness> tolerated;
   std::optional<WeaknessSearch> weakness_search;
   std::string tried;
   std::vector<std::string> warnings;
@@ -179,14 +189,16 @@ struct ReplayedModel : ModelInfo {
   std::optional<std::int64_t> changed;  ///< This and the next two are for the run's own models.
   std::optional<std::vector<std::int64_t>> changed_rows;
   std::optional<std::vector<std::string>> differences;
-  std::optional<std::vector<RemeasuredWeakness>> weaknesses;  ///< For other models.
+  std::optional<std::vector<RemeasuredWeakness>> weaknesses, real_losses;  ///< For other models.
 };
 
 struct ReplayResult {
   std::int64_t findings = 0;
   std::int64_t usable = 0;
   std::vector<ReplayedModel> models;
-  bool passed = true;
+  bool passed = false;
+  GateVerdict verdict = GateVerdict::inconclusive;
+  std::vector<std::string> not_measured;  ///< Each a sentence. With any, it cannot pass.
 };
 
 /// A file or a folder of images that was written.

@@ -51,6 +51,12 @@ struct Weakness {
   std::vector<std::int64_t> examples;  ///< Rows of findings.h5.
 };
 
+/// An open question that stands in the way of a pass. Its `images` are 0 where it was never
+/// measured.
+struct Undecided : Weakness {
+  std::string needs;  ///< What would decide it, as a sentence.
+};
+
 /// The accuracy that one model loses under each edit alone, in the order of the search's `edits`.
 struct EditDrops {
   int model = 0;
@@ -87,10 +93,11 @@ struct WeaknessSearch {
   std::vector<Condition> edits;
   std::vector<std::string> columns;
   std::vector<EditDrops> table;
-  /// The last model's greatest drop under one edit that the table leaves possible: over all
-  /// classes, and within one.
+  /// The last model's greatest drop under one edit that is left possible: over all classes, at any
+  /// step of its strength; and within one, over the stronger half.
   std::optional<double> drop_ruled_out, class_drop_ruled_out;
   std::optional<LearnedSearch> learned;  ///< Absent where the options leave learned edits out.
+  std::optional<std::string> change;     ///< "conversion" or "retraining". Absent for one model.
 };
 
 /// A run's weakness, on the same images and another model.

@@ -64,7 +64,8 @@ class EditRun {
     decode_sample(inputs_, earlier ? std::nullopt : share_of_time(kReadingShare), job_);
     const RefereeChoice choice(options_.referee, &inputs_.dataset, inputs_.models, job_);
     RunResult start = description(choice);
-    if (const auto difference = earlier ? earlier->difference_from(start) : std::nullopt) {
+    if (const auto difference =
+            earlier ? earlier->difference_from(start, inputs_.models) : std::nullopt) {
       resuming_.give_up(folder_.path, *difference + " has changed");
       earlier.reset();
     } else if (!earlier) {
@@ -97,11 +98,7 @@ class EditRun {
 
   [[nodiscard]] RunResult description(const RefereeChoice& choice) const {
     RunResult result{describe_inputs(inputs_)};
-    const data::ImageSet& all = inputs_.dataset.whole_measuring();
-    std::string identity = all.is_listed() ? labels_hash(all) : identity_of(all);
-    for (std::size_t row = 0; all.is_listed() && row < all.count(); ++row)
-      identity += std::to_string(data::identity_checksum(all, row, true));
-    result.data.measuring_sha256 = sha256_of_text(identity);
+    result.data.measuring_sha256 = hash_of(inputs_.dataset.whole_measuring());
     result.command = job_.command();
     result.method = search::kEditsMethod;
     result.seed = options_.seed;

@@ -1,6 +1,6 @@
 #include "engine/figures/measurement.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 
@@ -27,6 +27,29 @@ std::vector<double> as_written(const std::vector<float>& values) {
   return list;
 }
 
+Named<std::string> guesses_about(const oracle::Model& model) {
+  const oracle::Card& card = model.card;
+  const oracle::Network::Facts& facts = model.network->facts;
+  const oracle::OutputMapping& mapping = model.mapping;
+  Named<std::string> guesses;
+  const bool takes_plain_pixels =
+      facts.takes_unit_pixels || (facts.takes_integers && !facts.input_quantisation);
+  if ((!card.scaling || card.guessed_scaling) && !takes_plain_pixels)
+    guesses.emplace_back("preprocessing", model.scaling.describe());
+  if (model.has_guessed_resizing)
+    guesses.emplace_back("resizing", model.form.resizing.value_or(data::Resizing()).describe());
+  if (facts.output_names.size() > 1 && (!card.output || card.guessed_output))
+    guesses.emplace_back("output", quote(model.output_name(mapping.output)));
+  if ((card.labels.empty() || card.guessed_labels) && !mapping.is_identity())
+    guesses.emplace_back("class order",
+                         fmt::format("outputs {}", fmt::join(mapping.columns, ", ")));
+  if (mapping.is_lone && !mapping.cut)
+    guesses.emplace_back("threshold", fmt::format("{}", mapping.threshold_of(0)));
+  if (model.has_sigmoids && !card.outputs)
+    guesses.emplace_back("answer", "the highest of a sigmoid for each class");
+  return guesses;
+}
+
 }  // namespace
 
 FileHash file_hash(const Path& path) {
@@ -39,7 +62,7 @@ ModelInfo model_info(const oracle::Model& model) {
   const oracle::Network::Facts& facts = model.network->facts;
   std::vector<FileHash> files(facts.files.size());
   std::ranges::transform(facts.files, files.begin(), file_hash);
-  return {
+  ModelInfo info{
       .name = model.title,
       .format = facts.format,
       .files = files,
@@ -60,7 +83,16 @@ ModelInfo model_info(const oracle::Model& model) {
           std::string(oracle::kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))),
       .labels = model.mapping.columns,
       .resizing =
-          model.form.resizing ? std::optional(model.form.resizing->describe()) : std::nullopt};
+          model.form.resizing ? std::optional(model.form.resizing->describe()) : std::nullopt,
+      .guesses = guesses_about(model),
+      .doubts = model.doubts};
+  const oracle::OutputMapping& mapping = model.mapping;
+  if (facts.output_names.size() > 1) info.output_name = model.output_name(mapping.output);
+  if (mapping.is_lone || mapping.cut)
+    info.threshold = as_written({mapping.threshold_of(mapping.cut.value_or(0))})[0];
+  if (facts.fixed_batch > 0) info.batch = facts.fixed_batch;
+  for (const auto& [name, text] : model.defects) info.defects.emplace_back(name, text);
+  return info;
 }
 
 Measurement describe_inputs(const Inputs& inputs) {
@@ -149,6 +181,10 @@ Measurement measurement_of(Measurement description, const Answers& measured) {
                                    flips.only_second_wrong, flips.both_wrong_differently,
                                    flips.ties, flips.pictures_for_first, flips.pictures_for_second,
                                    flips.p_value()});
+      if (flips.has_large_groups()) {
+        const oracle::Interval drop = flips.by_image.interval();
+        description.flips.back().interval_by_image = {drop.low, drop.high};
+      }
     }
   }
   return description;

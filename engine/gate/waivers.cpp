@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
@@ -11,11 +13,20 @@
 namespace faultline {
 namespace {
 
-bool covers_everything(const Waivers& waivers, int classes) {
-  for (int label = 0; label < classes; ++label) {
-    if (waivers.covering(label, kAnyClass)) continue;
-    for (int answer = 0; answer < classes; ++answer) {
-      if (answer != label && !waivers.covering(label, answer)) return false;
+/// An edit explains a mistake that it causes at least so often.
+constexpr int kFewestExplaining = 10;
+constexpr int kTimesTheReference = 3;
+
+/// Even without an edit, and whatever the columns say.
+bool covers_everything(const Waivers& waivers, const data::Dataset& dataset) {
+  const data::ImageSet& real = dataset.measuring();
+  std::set<std::vector<int>> seen;
+  for (std::size_t row = 0; row < real.labels.size(); ++row) {
+    std::vector kind{real.labels[row]};
+    for (const std::vector<int>& column : real.columns) kind.push_back(column[row]);
+    if (!seen.insert(kind).second) continue;
+    for (int answer = 0; answer < dataset.class_count(); ++answer) {
+      if (answer != kind[0] && waivers.covering(real, row, {}, answer) == nullptr) return false;
     }
   }
   return true;
@@ -71,10 +82,10 @@ const std::string* Waivers::covering(const data::ImageSet& real, std::size_t row
   const int label = real.labels[row];
   if (const auto confusion = covering(label, answer)) return &names.at(*confusion);
   const auto is_done = [&](const data::EditRanges& sides) {
-    // A learned edit may imitate any named one, and so bring a waived mistake back.
-    return !edits.learned.is_empty() ||
-           std::ranges::any_of(
-               sides, [&](const data::EditRange& side) { return side.share_in(edits) > 0; });
+    return sides.empty() ? !edits.learned.is_empty()
+                         : std::ranges::any_of(sides, [&](const data::EditRange& side) {
+                             return side.share_in(edits) > 0;
+                           });
   };
   const auto holds = [&](const search::ColumnCondition& condition) {
     return real.columns[condition.column][row] == condition.value;
@@ -89,30 +100,60 @@ const std::string* Waivers::covering(const data::ImageSet& real, std::size_t row
   return nullptr;
 }
 
-Waivers read_waivers(std::unique_ptr<data::Stream> stream,
-                     const std::vector<std::string>& class_names,
-                     const std::vector<data::Column>& columns) {
-  const std::string file = stream->name();
+void Waivers::add(const Row& row, const std::vector<std::string>& class_names,
+                  const std::vector<data::Column>& columns, const std::string& place) {
   const auto name_of = [&](int label) { return label == kAnyClass ? "*" : class_names[label]; };
+  const int label = class_or_any(row[0], class_names, place);
+  const int answer = class_or_any(row[1], class_names, place);
+  Conditional waiver{.confusion = {label, answer},
+                     .name = name_of(label) + " as " + name_of(answer)};
+  add_conditions(row[2], columns, place, waiver);
+  if (waiver.edits.empty() && waiver.columns.empty()) {
+    names[waiver.confusion] = waiver.name;
+  } else {
+    waiver.name += " when " + row[2];
+    conditional.push_back(std::move(waiver));
+  }
+  rows.push_back(row);
+}
+
+Waivers read_waivers(std::unique_ptr<data::Stream> stream, const data::Dataset& dataset) {
+  const std::string file = stream->name();
   Waivers waivers;
   for (const auto& [cells, place] :
-       data::read_columns(std::move(stream), {"label", "answer"}, {"conditions"})) {
-    const int label = class_or_any(cells[0], class_names, place);
-    const int answer = class_or_any(cells[1], class_names, place);
-    Waivers::Conditional waiver{.confusion = {label, answer},
-                                .name = name_of(label) + " as " + name_of(answer)};
-    add_conditions(cells[2], columns, place, waiver);
-    if (waiver.edits.empty() && waiver.columns.empty()) {
-      waivers.names[waiver.confusion] = waiver.name;
-    } else {
-      waiver.name += " when " + cells[2];
-      waivers.conditional.push_back(std::move(waiver));
-    }
-  }
-  if (covers_everything(waivers, static_cast<int>(class_names.size())))
+       data::read_columns(std::move(stream), {"label", "answer"}, {"conditions"}))
+    waivers.add({cells[0], cells[1], cells[2]}, dataset.class_names, dataset.columns, place);
+  if (covers_everything(waivers, dataset))
     throw InputError(file, "it waives every mistake, so any model would pass",
                      "List only the confusions that you accept.");
   return waivers;
+}
+
+WaivedMistakes::WaivedMistakes(const Waivers& waivers, const data::ImageSet& real)
+    : waivers_(waivers), real_(real) {
+  for (const Waivers::Conditional& waiver : waivers.conditional) counts[waiver.name] = 0;
+}
+
+bool WaivedMistakes::is_waived(const search::Trial& trial, int answer) {
+  if (waivers_.rows.empty()) return false;
+  const std::string* name = waivers_.covering(real_, trial.row, trial.edits, answer);
+  Causes& causes = causes_[{real_.labels[trial.row], answer}];
+  if (trial.edits.learned.is_empty()) {
+    if (answer == trial.answers[0]) {
+      causes.of_reference += name != nullptr ? 1 : 0;
+    } else if (name != nullptr) {
+      ++causes.waived;
+      causes.example = trial.edits;
+    } else {
+      ++causes.unwaived;
+    }
+  } else if (name == nullptr &&
+             causes.waived >= std::max({kFewestExplaining, causes.unwaived,
+                                        kTimesTheReference * causes.of_reference})) {
+    name = waivers_.covering(real_, trial.row, causes.example, answer);
+  }
+  if (name != nullptr) ++counts[*name];
+  return name != nullptr;
 }
 
 }  // namespace faultline

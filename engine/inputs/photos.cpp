@@ -16,6 +16,9 @@ namespace faultline {
 namespace {
 
 constexpr std::size_t kMostSearchedPhotos = 3000;
+/// With many classes the sample is larger, so that each has enough to confirm a weakness on.
+constexpr std::size_t kSearchedPerClass = 60;
+constexpr std::size_t kMostSearchedBytes = 2UL << 30U;
 constexpr std::size_t kFewestFramed = 100;
 constexpr std::size_t kPhotosPerThread = 4;
 constexpr int kSideWithoutModels = 256;
@@ -107,8 +110,10 @@ void decode_sample(Inputs& inputs, std::optional<double> seconds, Job& job) {
   data::Dataset& dataset = inputs.dataset;
   if (!dataset.measuring().is_listed()) return;
   const data::Framing framing = framing_for(dataset, inputs.models);
-  data::ImageSet sample =
-      framed_sample(dataset.measuring(), dataset, framing, kMostSearchedPhotos, seconds, job);
+  const std::size_t most =
+      std::max(kMostSearchedPhotos, std::min(kSearchedPerClass * dataset.class_names.size(),
+                                             kMostSearchedBytes / framing.shape.size()));
+  data::ImageSet sample = framed_sample(dataset.measuring(), dataset, framing, most, seconds, job);
   if (sample.count() < dataset.measuring().count() * 49 / 50)
     job.note(fmt::format("The search edits a sample of {} of the {} real images.",
                          with_commas(std::ssize(sample.labels)),

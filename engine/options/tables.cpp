@@ -53,7 +53,7 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
       {"min-drop",
        &options.weaknesses.least_drop,
        "SHARE",
-       "The lost accuracy that a weakness must surely exceed (what retraining can cause).",
+       "The lost accuracy that a weakness must surely exceed (by --change).",
        {0, 1}}};
   return joined(
       {grouped("Search", own), edit_options(options.weaknesses), grouped("Weaknesses", weaknesses),
@@ -105,7 +105,7 @@ Options gate_table(GateOptions& options) {
       {"max-drop",
        &options.search.weaknesses.least_drop,
        "SHARE",
-       "The accuracy that the candidate may lose in a weakness (what retraining can cause).",
+       "The accuracy that the candidate may lose in a weakness (by --change).",
        {0, 1}},
       {"suite", &options.suites, "SET", "A saved run or set, on which nothing may get worse."},
       {"waivers", &options.waivers, "FILE.csv",
@@ -113,8 +113,7 @@ Options gate_table(GateOptions& options) {
       {"tolerance",
        &options.tolerance,
        "SHARE",
-       "Accuracy on real images that the candidate may lose (a twentieth of the reference's "
-       "errors).",
+       "Accuracy on real images that the candidate may lose (by --change).",
        {0, 1}},
       {"suite-tolerance",
        &options.suite_tolerance,

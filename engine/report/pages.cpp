@@ -10,6 +10,7 @@
 #include "engine/report/render.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
+#include "engine/report/undecided_words.hpp"
 #include "engine/runs/run_folder.hpp"
 
 namespace faultline {
@@ -172,7 +173,10 @@ View gate_view(const GateResult& result) {
                               {"brief", brief_reason(check)}});
   view["weaknesses"] = View::array();
   for (const Weakness& weakness : result.weaknesses) view["weaknesses"].push_back(weakness.text);
-  view["headline"] = gate_headline(result);
+  view["undecided"] = first_undecided(result.undecided);
+  view["tolerated"] = View::array();
+  for (const Weakness& drop : result.tolerated) view["tolerated"].push_back(drop.text);
+  view["summary"] = result.summary;
   return view;
 }
 

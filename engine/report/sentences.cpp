@@ -6,7 +6,7 @@
 #include "engine/figures/blind_spots.hpp"
 #include "engine/report/format.hpp"
 #include "engine/report/tables.hpp"
-#include "engine/report/weakness_words.hpp"
+#include "engine/report/verdict_words.hpp"
 #include "oracle/scores/flips.hpp"
 
 namespace faultline {
@@ -36,10 +36,10 @@ std::string_view name_of(GateVerdict verdict) {
 std::string duplicates_and_ties(int images, int pictures, int ties) {
   std::string text;
   if (pictures < images)
-    text += fmt::format(" Of the images, {} {} of others, so the test counts {} pictures.",
+    text += fmt::format(" Of the images, {} {} of others, so the test counts {}.{}",
                         with_commas(images - pictures),
                         images - pictures == 1 ? "is a near duplicate" : "are near duplicates",
-                        with_commas(pictures));
+                        counted(pictures, "picture"), 2 * pictures < images ? kUngroupAdvice : "");
   if (ties > 0)
     text += fmt::format(" On {}, a model's top scores tie, and its first such class is its answer.",
                         with_commas(ties));
@@ -55,17 +55,20 @@ std::string flips_sentence(const Measurement& measurement, const FlipCounts& fli
   if (flips.total == 0)
     return fmt::format("{} and {} agree on all {} real images.{}", first, second,
                        with_commas(images), remarks);
-  const bool favours_first = flips.pictures_for_first.value_or(flips.only_second_wrong) >
-                             flips.pictures_for_second.value_or(flips.only_first_wrong);
+  const std::optional<int> worse = less_accurate(flips);
+  const std::string test =
+      worse && flips.p_value >= oracle::kSignificance
+          ? "by image, though a few large groups make the difference"
+          : "McNemar's test, p " +
+                (flips.p_value < 0.001 ? "< 0.001" : fmt::format("= {:.2g}", flips.p_value));
   return fmt::format(
       "On {} real images they disagree on {}: {} is wrong and {} right on {}, and the reverse on "
-      "{}. {} (McNemar's test, p {}).{}",
+      "{}. {} ({}).{}",
       with_commas(images), with_commas(flips.total), first, second,
       with_commas(flips.only_first_wrong), with_commas(flips.only_second_wrong),
-      flips.p_value < oracle::kSignificance
-          ? (favours_first ? first : second) + " is the more accurate"
-          : "Neither is clearly more accurate",
-      flips.p_value < 0.001 ? "< 0.001" : fmt::format("= {:.2g}", flips.p_value), remarks);
+      worse ? (worse == flips.second ? first : second) + " is the more accurate"
+            : "Neither is clearly more accurate",
+      test, remarks);
 }
 
 std::string real_images_sentence(const Measurement& measurement) {
@@ -133,25 +136,6 @@ std::string blind_spots_sentence(const SelectResult& result) {
                             "model whose mistakes it misses.");
 }
 
-std::string weakness_verdict(const RunResult& run) {
-  std::string text = weakness_headline(run.weaknesses, names_in(run));
-  for (const FlipCounts& flips : run.flips) {
-    const auto [fewer, more] = std::minmax(flips.only_first_wrong, flips.only_second_wrong);
-    const bool is_first = flips.pictures_for_second.value_or(flips.only_first_wrong) >
-                          flips.pictures_for_first.value_or(flips.only_second_wrong);
-    const int worse = is_first ? flips.first : flips.second;
-    if (flips.first > 0 || flips.p_value >= oracle::kSignificance ||
-        is_first != (flips.only_first_wrong == more) ||
-        std::ranges::count(run.weaknesses, worse, &Weakness::model) > 0)
-      continue;
-    text += fmt::format(
-        " But {} is less accurate on real images: it alone is wrong on {} of {}, and {} on {}.",
-        run.models.at(worse).name, with_commas(more), with_commas(run.data.images),
-        run.models.at(is_first ? flips.second : flips.first).name, with_commas(fewer));
-  }
-  return text;
-}
-
 std::string spaces_sentence(const RunResult& run) {
   std::vector<std::string> parts;
   for (const auto& [name, queries, findings] : run.spaces) {
@@ -206,17 +190,18 @@ std::string gate_headline(const GateResult& result) {
 }
 
 std::string brief_reason(const GateCheck& check) {
-  return check.name == "weaknesses" && check.verdict == GateVerdict::fail
-             ? "The candidate has the weaknesses that are listed."
-             : check.reason;
+  if (check.name != "weaknesses" || check.verdict == GateVerdict::pass) return check.reason;
+  return check.verdict == GateVerdict::fail ? "The candidate has the weaknesses that are listed."
+                                            : "The questions that are listed are undecided.";
 }
 
 std::vector<std::string> opening_sentences(const RunResult& run) {
   std::vector<std::string> sentences;
-  if (run.weakness_search) sentences = {weakness_verdict(run)};
+  if (std::string lead = weakness_verdict(run); !lead.empty()) sentences = {std::move(lead)};
   if (run.method != kGateMethod)
     sentences.insert(run.reliable ? sentences.end() : sentences.begin(),
                      {headline(run), explanation(run)});
+  std::ranges::move(verdict_terms(run), std::back_inserter(sentences));
   return sentences;
 }
 

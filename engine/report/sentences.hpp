@@ -10,6 +10,9 @@
 /// Results in words, for pages, for the terminal and for the stored verdicts.
 namespace faultline {
 
+inline constexpr const char* kUngroupAdvice =
+    " If a column groups images that are independent, give --group none.";
+
 std::string_view name_of(GateVerdict verdict);
 
 /// A sentence on near duplicates and one on ties, each after a space, where there are any.
@@ -39,8 +42,6 @@ std::string verdict_of(const CompareResult& result, const Budget& budget);
 std::string blind_spots_sentence(const Measurement& measured);
 std::string blind_spots_sentence(const CompareResult& result);
 std::string blind_spots_sentence(const SelectResult& result);
-/// The weaknesses in brief, and a model that has none but is clearly the less accurate.
-std::string weakness_verdict(const RunResult& run);
 /// Where the queries went and the findings came from. Empty for a run that does not say.
 std::string spaces_sentence(const RunResult& run);
 

@@ -8,11 +8,13 @@
 
 #include "engine/report/charts.hpp"
 #include "engine/report/plot.hpp"
-#include "engine/report/weakness_words.hpp"
+#include "engine/report/undecided_words.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline {
 namespace {
+
+constexpr std::size_t kShownRealLosses = 4;
 
 std::string css_colour(int model) { return fmt::format("var(--{})", colour_of(model)); }
 
@@ -108,9 +110,15 @@ View weaknesses_view(const RunResult& run, const std::vector<data::WeaknessImage
             {"tables", edit_tables(run, search)},
             {"hides_sources", false}};
   for (const Condition& edit : search.edits) view["edits"].push_back(edit_words(edit));
-  for (std::size_t i = 0; i < run.weaknesses.size(); ++i) {
+  view["undecided"] = first_undecided(run.undecided);
+  view["tolerated"] = View::array();
+  for (const Weakness& drop : run.tolerated) view["tolerated"].push_back(drop.text);
+  const std::size_t count = run.weaknesses.size();
+  for (std::size_t i = 0; i < count + std::min(run.real_losses.size(), kShownRealLosses); ++i) {
     const data::WeaknessImages& own = images.at(i);
-    view["list"].push_back(weakness_view(run.weaknesses[i], own, names_in(run).classes));
+    View& shown = view["list"].emplace_back(weakness_view(
+        i < count ? run.weaknesses[i] : run.real_losses[i - count], own, names_in(run).classes));
+    shown["title"] = i < count ? fmt::format("{}.", i + 1) : "Real images:";
     if (own.shown.count() == 0 || (own.shown_sources.count() == 0 && !own.edits[0].is_empty()))
       view["hides_sources"] = true;
   }

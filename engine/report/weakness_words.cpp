@@ -31,6 +31,10 @@ std::string condition_text(const Condition& condition, bool with_range) {
     return "changed by a learned edit" +
            (condition.words.value_or("").empty() ? "" : " that " + condition.words.value_or(""));
   if (!with_range) return edit_words(condition);
+  if (condition.low == condition.high)
+    return fmt::format("{} ({}{})", edit_words(condition),
+                       strength_text(condition.high.value_or(0)),
+                       unit_text(condition.unit.value_or("")));
   return fmt::format(
       "{} ({} to {}{})", edit_words(condition), strength_text(condition.low.value_or(0)),
       strength_text(condition.high.value_or(0)), unit_text(condition.unit.value_or("")));
@@ -46,13 +50,7 @@ std::string conditions_text(const std::vector<Condition>& conditions, bool with_
 
 /// Such as `"7" when hazy`.
 std::string group_text(const Weakness& weakness, const Names& names, bool with_ranges) {
-  std::vector<std::string> classes;
-  for (const int label : weakness.classes) {
-    if (classes.size() < kMostNamedClasses) classes.push_back('"' + names.classes.at(label) + '"');
-  }
-  if (const std::size_t more = weakness.classes.size() - classes.size(); more > 0)
-    classes.push_back(fmt::format("{} more classes", more));
-  const std::string what = classes.empty() ? "all classes" : joined_by_and(classes);
+  const std::string what = classes_text(weakness.classes, names);
   if (weakness.look_alikes) return "a group of look-alike images of " + what;
   if (weakness.conditions.empty()) return "unedited images of " + what;
   return what + " when " + conditions_text(weakness.conditions, with_ranges);
@@ -65,7 +63,19 @@ std::string baseline_text(const Weakness& weakness) {
   return std::ranges::any_of(weakness.conditions, is_edit) ? " unedited" : " on other images";
 }
 
-std::string points_text(double share) { return std::to_string(std::lround(100 * share)); }
+/// Such as "rotate (+28 and -28°)".
+std::vector<std::string> edits_with_limits(const std::vector<Condition>& sides) {
+  std::vector<std::string> edits;
+  for (auto side = sides.begin(); side != sides.end();) {
+    const Condition& first = *side;
+    std::vector<std::string> limits;
+    for (; side != sides.end() && side->edit == first.edit; ++side)
+      limits.push_back(side->side.value_or("") + strength_text(side->high.value_or(0)));
+    edits.push_back(fmt::format("{} (to {}{})", first.edit.value_or(""), fmt::join(limits, " and "),
+                                unit_text(first.unit.value_or(""))));
+  }
+  return edits;
+}
 
 std::string learned_sentence(const LearnedSearch& search) {
   if (search.unused_because)
@@ -77,6 +87,23 @@ std::string learned_sentence(const LearnedSearch& search) {
 }
 
 }  // namespace
+
+std::string points_text(double share, int decimals) {
+  const double steps = std::pow(10, decimals);
+  return fmt::format("{:.{}f}", std::round(100 * share * steps) / steps + 0.0, decimals);
+}
+
+int decimals_for(const Weakness& weakness) { return weakness.least_drop < 0.02 ? 1 : 0; }
+
+std::string classes_text(const std::vector<int>& labels, const Names& names) {
+  std::vector<std::string> classes;
+  for (const int label : labels) {
+    if (classes.size() < kMostNamedClasses) classes.push_back('"' + names.classes.at(label) + '"');
+  }
+  if (const std::size_t more = labels.size() - classes.size(); more > 0)
+    classes.push_back(fmt::format("{} more classes", more));
+  return classes.empty() ? "all classes" : joined_by_and(classes);
+}
 
 Names names_in(const Measurement& measurement) {
   Names names{.classes = data::readable_names(measurement.data.class_names)};
@@ -111,15 +138,19 @@ std::string edits_text(const data::Edits& edits) {
 
 std::string weakness_sentence(const Weakness& weakness, const Names& names) {
   const bool names_other = names.models.size() > 2 && weakness.other_model;
+  const int decimals = decimals_for(weakness);
+  const auto shown = [&](double share) {
+    return parse_number(points_text(share, decimals)).value_or(0) / 100;
+  };
   std::string text = fmt::format(
       "{} is worse{} on {}: {} right against {}{}. That is {} points less (95% interval {} to {}), "
       "on {} held-out images.",
       names.models.at(weakness.model),
       names_other ? " than " + names.models.at(weakness.other_model.value_or(0)) : "",
-      group_text(weakness, names, true), percent(weakness.accuracy, 0),
-      percent(weakness.other_accuracy, 0), baseline_text(weakness),
-      std::lround(100 * weakness.other_accuracy) - std::lround(100 * weakness.accuracy),
-      points_text(weakness.interval[0]), points_text(weakness.interval[1]),
+      group_text(weakness, names, true), percent(shown(weakness.accuracy), decimals),
+      percent(shown(weakness.other_accuracy), decimals), baseline_text(weakness),
+      points_text(shown(weakness.other_accuracy) - shown(weakness.accuracy), decimals),
+      points_text(weakness.interval[0], decimals), points_text(weakness.interval[1], decimals),
       with_commas(weakness.images));
   if (weakness.answer)
     text += *weakness.answer == kNoAnswer ? " It mostly names no class of the data."
@@ -136,7 +167,8 @@ std::string related_sentence(const Weakness& weakness) {
   return text.empty() ? text : text + ".";
 }
 
-std::string weakness_headline(const std::vector<Weakness>& weaknesses, const Names& names) {
+std::string weakness_headline(const std::vector<Weakness>& weaknesses, const Names& names,
+                              bool of_last_only) {
   if (weaknesses.empty()) return "No weakness was confirmed.";
   std::vector<std::string> sentences;
   std::vector<std::string> sound;
@@ -152,51 +184,55 @@ std::string weakness_headline(const std::vector<Weakness>& weaknesses, const Nam
                                     group_text(*first, names, false),
                                     more > 0 ? ", and in " + counted(more, "other way") : ""));
   }
-  if (!sound.empty())
+  if (!sound.empty() && !of_last_only)
     sentences.push_back(fmt::format("No weakness of {} was confirmed.", fmt::join(sound, " or ")));
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 
-std::string weakness_group(const Weakness& weakness, const Names& names) {
-  return group_text(weakness, names, false);
+std::string weakness_group(const Weakness& weakness, const Names& names, bool with_ranges) {
+  return group_text(weakness, names, with_ranges);
 }
 
 std::string remeasured_sentence(const RemeasuredWeakness& now, const Weakness& then,
-                                const Names& names) {
+                                const Names& names, std::string_view kind) {
+  const int decimals = decimals_for(then);
   return fmt::format(
-      "Weakness {}, on {}, is {}: {} right, where {} had {}, against {}{} (95% interval of the "
+      "{} {}, on {}, is {}: {} right, where {} had {}, against {}{} (95% interval of the "
       "drop: {} to {} points, on {} images).",
-      now.weakness, group_text(then, names, false), now.status, percent(now.accuracy, 0),
-      names.models.at(then.model), percent(then.accuracy, 0), percent(now.other_accuracy, 0),
+      kind, now.weakness, group_text(then, names, false), now.status,
+      percent(now.accuracy, decimals), names.models.at(then.model),
+      percent(then.accuracy, decimals), percent(now.other_accuracy, decimals),
       then.other_model ? " for " + names.models.at(*then.other_model) : baseline_text(then),
-      points_text(now.interval[0]), points_text(now.interval[1]), with_commas(now.images));
+      points_text(now.interval[0], decimals), points_text(now.interval[1], decimals),
+      with_commas(now.images));
 }
 
 std::string coverage_sentence(const WeaknessSearch& search) {
-  std::vector<std::string> tried{"unedited images"};
-  std::string last;
-  for (const Condition& edit : search.edits) {
-    if (const std::string name = edit.edit.value_or(""); std::exchange(last, name) != name)
-      tried.push_back(name);
-  }
+  std::vector<std::string> tried = edits_with_limits(search.edits);
+  tried.insert(tried.begin(), "unedited images");
   for (const std::string& column : search.columns) tried.push_back("the column " + quote(column));
   return fmt::format(
       "The search for weaknesses made {} queries on {} real images, and tested {} on {} held-out "
       "ones. It tried {}.{}",
       with_commas(search.queries), with_commas(search.searched_images),
       counted(search.claims, "claim"), with_commas(search.held_out_images), joined_by_and(tried),
-      search.learned ? learned_sentence(*search.learned) : "");
+      search.learned ? learned_sentence(*search.learned) : " It tried no learned edits.");
 }
 
-std::string ruled_out_sentence(const WeaknessSearch& search) {
+std::string ruled_out_sentence(const WeaknessSearch& search, bool has_waivers) {
+  constexpr double kMostWorthSaying = 0.3;
   if (!search.drop_ruled_out) return "";
   const auto points = [](double share) { return std::lround(std::ceil(100 * share)); };
+  const double in_class = search.class_drop_ruled_out.value_or(1);
   return fmt::format(
-      "Under any one edit, that rules out a drop of over {} on all classes together{}.",
+      "{} any one edit, that rules out a drop of over {} on all classes together: as a mean over "
+      "the first quarter of its range, the second and the stronger half, and at its limit. {}",
+      has_waivers ? "Apart from what is waived, under" : "Under",
       counted(points(*search.drop_ruled_out), "point"),
-      search.class_drop_ruled_out
-          ? fmt::format(", and of over {} in one class", points(*search.class_drop_ruled_out))
-          : "");
+      in_class <= kMostWorthSaying
+          ? fmt::format("In one class it rules out over {}, as a mean over the stronger half.",
+                        points(in_class))
+          : "Faults of one class under an edit were searched for, but are not ruled out.");
 }
 
 }  // namespace faultline

@@ -70,7 +70,8 @@ void get(const Json& json, const char* key, Value& value) {
 
 #define FAULTLINE_MODEL                                                                          \
   name, format, files, preprocessing, preprocessing_stated, layout, input_size, channels, range, \
-      mean, std, pixel_mean, output, outputs, labels, resizing
+      mean, std, pixel_mean, output, outputs, labels, resizing, output_name, threshold, batch,   \
+      guesses, defects, doubts
 #define FAULTLINE_QUALITY label_kept, precision, recall, frechet
 #define FAULTLINE_SCORE_FIGURES                                                        \
   images, reference_images, frechet, kid, precision, recall, density, coverage, vendi, \
@@ -80,6 +81,9 @@ void get(const Json& json, const char* key, Value& value) {
 #define FAULTLINE_COVERAGE_FIGURES \
   images, FAULTLINE_NEURONS, lsc, dsc, covering_rows, lsa, dsa, layers, split
 #define FAULTLINE_COVERAGE FAULTLINE_COVERAGE_FIGURES, real, neurons, scaling, definition, over_time
+#define FAULTLINE_WEAKNESS                                                                  \
+  model, other_model, classes, conditions, look_alikes, accuracy, other_accuracy, interval, \
+      least_drop, images, answer, related, text, examples
 #define FAULTLINE_REVIEW reviewed, confirmed, relabelled, unrecognisable, confirmed_share, interval
 
 FAULTLINE_FIELDS(FileHash, "", path, sha256)
@@ -90,7 +94,8 @@ FAULTLINE_FIELDS(ModelSupport, "", answers, gradients, neurons, retraining)
 FAULTLINE_FIELDS(ModelInfo, "", FAULTLINE_MODEL, accuracy, not_a_number, other_output, supports,
                  black_box_because, card, mistakes_seen)
 FAULTLINE_FIELDS(FlipCounts, "", first, second, total, only_first_wrong, only_second_wrong,
-                 both_wrong, ties, pictures_for_first, pictures_for_second, p_value)
+                 both_wrong, ties, pictures_for_first, pictures_for_second, p_value,
+                 interval_by_image)
 FAULTLINE_FIELDS(RefereeInfo, "model", strictness, model, files, held_out_images, accuracy,
                  accepted, accepted_accuracy, least_confidence, copy_radius, backbone)
 FAULTLINE_FIELDS(SampleQuality, "", FAULTLINE_QUALITY)
@@ -113,15 +118,15 @@ FAULTLINE_FIELDS(Versions, "", faultline, libtorch, onnxruntime)
 
 FAULTLINE_FIELDS(StrengthStep, "", low, high, accuracy, other_accuracy, images)
 FAULTLINE_FIELDS(Condition, "", edit, side, low, high, unit, column, value, curve, words)
-FAULTLINE_FIELDS(Weakness, "other_model answer", model, other_model, classes, conditions,
-                 look_alikes, accuracy, other_accuracy, interval, least_drop, images, answer,
-                 related, text, examples)
+FAULTLINE_FIELDS(Weakness, "other_model answer", FAULTLINE_WEAKNESS)
+FAULTLINE_FIELDS(Undecided, "other_model answer", FAULTLINE_WEAKNESS, needs)
 FAULTLINE_FIELDS(EditDrops, "label", model, label, drops, clear)
 FAULTLINE_FIELDS(LearnedClaim, "", model, classes, words, drop, interval, least_drop)
 FAULTLINE_FIELDS(LearnedSearch, "*", unused_because, is_aimed, editor, gradient_passes, queries,
                  claims)
-FAULTLINE_FIELDS(WeaknessSearch, "*", queries, searched_images, held_out_images, claims, edits,
-                 columns, table, drop_ruled_out, class_drop_ruled_out, learned)
+FAULTLINE_FIELDS(WeaknessSearch, "drop_ruled_out class_drop_ruled_out learned", queries,
+                 searched_images, held_out_images, claims, edits, columns, table, drop_ruled_out,
+                 class_drop_ruled_out, learned, change)
 FAULTLINE_FIELDS(RemeasuredWeakness, "", weakness, status, accuracy, other_accuracy, interval,
                  images, text)
 
@@ -137,7 +142,7 @@ struct FixedSettings : RunSettings {};
 FAULTLINE_FIELDS(FixedSettings, "queries seconds population wrong split limit shape", method,
                  queries, seconds, population, black_box, wrong, split, limit, shape, pose, white,
                  coverage_goal, max_findings, variant, group, edits, edit_queries, conditions,
-                 min_drop, ignore_exif)
+                 min_drop, ignore_exif, change, tolerance, waivers)
 
 inline void to_json(Json& json, const RunSettings& settings) {
   to_json(json, FixedSettings{settings});
@@ -156,13 +161,14 @@ inline void from_json(const Json& json, RunSettings& settings) {
   settings = static_cast<const RunSettings&>(fixed);
 }
 
-FAULTLINE_FIELDS(RunResult, "scores", format_version, verdict, weaknesses, reliable, interrupted,
-                 notes, warnings, report, queries, seconds, findings, labels, funnel, class_queries,
-                 spaces, faults, kinds, weakness_search, paper, unvetted, review,
-                 reliable_before_review, data, models, flips, scores, coverage, command, method,
-                 uses_generator, seed, settings, generator, referee, training_seconds,
-                 tuning_seconds, gradient_passes, resumptions, versions, onnxruntime_optimisation,
-                 cpu, cpu_features, threads, ranks, device, peak_memory_mb)
+FAULTLINE_FIELDS(RunResult, "scores", format_version, verdict, weaknesses, undecided, tolerated,
+                 real_losses, reliable, interrupted, notes, warnings, report, queries, seconds,
+                 findings, labels, funnel, class_queries, spaces, faults, kinds, weakness_search,
+                 paper, unvetted, review, reliable_before_review, data, models, flips, scores,
+                 coverage, command, method, uses_generator, seed, settings, generator, referee,
+                 training_seconds, tuning_seconds, gradient_passes, resumptions, versions,
+                 onnxruntime_optimisation, cpu, cpu_features, threads, ranks, device,
+                 peak_memory_mb)
 
 inline void to_json(Json& json, GateVerdict verdict) { json = name_of(verdict); }
 inline void from_json(const Json& json, GateVerdict& verdict) {
@@ -171,16 +177,18 @@ inline void from_json(const Json& json, GateVerdict& verdict) {
                              : GateVerdict::inconclusive;
 }
 FAULTLINE_FIELDS(GateCheck, "", name, verdict, reason, regressions, fixes, ties, waived, waivers,
-                 images, pictures, accuracy_drop, accuracy_drop_with_waived, interval, p_value,
-                 worse, too_few_images, not_searched, unknown_to_referee)
-FAULTLINE_FIELDS(GateResult, "", format_version, verdict, interrupted, reference, candidate, checks,
-                 weaknesses, weakness_search, tried, warnings, report)
+                 images, pictures, accuracy_drop, accuracy_drop_with_waived, interval,
+                 interval_by_picture, drop_ruled_out, p_value, worse, too_few_images, not_searched,
+                 unknown_to_referee)
+FAULTLINE_FIELDS(GateResult, "", format_version, verdict, summary, interrupted, reference,
+                 candidate, checks, weaknesses, undecided, tolerated, weakness_search, tried,
+                 warnings, report)
 
 FAULTLINE_FIELDS(CheckResult, "", data, models, flips, notes, warnings)
 FAULTLINE_FIELDS(PredictResult, "*", output, images, split, classes, preprocessing, accuracy)
 FAULTLINE_FIELDS(ReplayedModel, "", FAULTLINE_MODEL, wrong, changed, changed_rows, differences,
-                 weaknesses)
-FAULTLINE_FIELDS(ReplayResult, "", findings, usable, models, passed)
+                 weaknesses, real_losses)
+FAULTLINE_FIELDS(ReplayResult, "", findings, usable, models, passed, verdict, not_measured)
 FAULTLINE_FIELDS(WrittenImages, "", output, images)
 FAULTLINE_FIELDS(ReviewResult, "", FAULTLINE_REVIEW, reliable)
 FAULTLINE_FIELDS(SampleResult, "", output, samples)

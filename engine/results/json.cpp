@@ -12,8 +12,6 @@ namespace faultline {
 
 namespace {
 
-constexpr int kFormatVersion = 1;
-
 void change_paths(Json& json, const std::function<Path(const Path&)>& change) {
   if (!json.is_structured()) return;
   for (const auto& [key, value] : json.items()) {
@@ -24,14 +22,14 @@ void change_paths(Json& json, const std::function<Path(const Path&)>& change) {
   }
 }
 
-Json parsed_object(const std::string& text, const Path& place) {
+Json parsed_object(const std::string& text, const Path& place, int newest_version) {
   const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
     if (depth > limits::kJsonDepth) throw InputError(place, "it is nested too deeply", kCopyAgain);
     return true;
   };
   Json json = Json::parse(text, shallow, false);
   if (!json.is_object()) throw InputError(place, "it is not a JSON object", kCopyAgain);
-  if (json.value("format_version", Json(0)) > kFormatVersion)
+  if (json.value("format_version", Json(0)) > newest_version)
     throw InputError(place, "it is from a newer release", "Upgrade Faultline.");
   return json;
 }
@@ -65,12 +63,12 @@ Json json_of(const Result& result) {
 
 template <class Result>
 Result from_json_text(const std::string& text, const Path& place) {
-  return typed<Result>(parsed_object(text, place), place);
+  return typed<Result>(parsed_object(text, place, 0), place);
 }
 
 template <class Result>
 Result load_result(const Path& path) {
-  Json json = parsed_object(read_file(path, limits::kTextBytes), path);
+  Json json = parsed_object(read_file(path, limits::kTextBytes), path, Result().format_version);
   const Path folder =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());
   change_paths(

@@ -10,18 +10,24 @@ namespace faultline {
 data::Journal open_answer_journal(const RunFolder& folder, const RunResult& run,
                                   const SearchOptions& options, Job& job) {
   const Resuming resuming(options.output);
+  const std::string fixed = identity_of(run);
   const std::string identity =
-      fmt::format("{} {} {} {}", identity_of(run), options.seed, options.budget.count.value_or(0),
+      fmt::format("{} {} {} {}", fixed, options.seed, options.budget.count.value_or(0),
                   options.budget.seconds.value_or(0));
   data::Journal journal(folder.answers(), resuming.seconds);
   if (resuming.finds(folder.answers())) journal.load();
-  if (journal.text("identity") == identity) {
+  const std::string earlier = journal.text("identity").value_or(fixed);
+  // A summary has been compared already, and tells more.
+  if (!earlier.starts_with(fixed) && !exists(folder.summary()))
+    resuming.give_up(folder.path, "it holds unfinished work on other models or options");
+  ranks::wait_for_all();  // None is still reading when the first begins to write.
+  if (earlier == identity && !has_program(run)) {
     job.say(fmt::format("Going on from {}.", folder.answers().native()));
   } else {
+    journal.discard();
     journal = {folder.answers(), resuming.seconds};
     journal.put("identity", identity);
   }
-  ranks::wait_for_all();  // None is still reading when the first begins to write.
   return journal;
 }
 

@@ -3,7 +3,10 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "engine/report/format.hpp"
+#include "engine/report/tables.hpp"
 #include "engine/results/json.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline {
 
@@ -29,6 +32,10 @@ std::map<std::string, Json> fixed_parts_of(const RunResult& run) {
     parts["a model or its preprocessing"].push_back({hashes_of(model.files), model.preprocessing,
                                                      model.layout, model.input_size, model.output,
                                                      model.labels, model.resizing.value_or("")});
+  for (const ModelInfo& model : run.models) {
+    if (model.threshold && !value_named(model.guesses, "threshold"))
+      parts["a threshold"].push_back(*model.threshold);
+  }
   const Json settings = json_of(run.settings);
   for (const auto& [key, value] : settings.items()) {
     if (is_one_of(key, {"queries", "seconds", "coverage_goal", "max_findings"})) continue;
@@ -48,6 +55,12 @@ std::string identity_of(const RunResult& run) {
       Json(fixed_parts_of(run)).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
+bool has_program(const Measurement& run) {
+  return std::ranges::any_of(run.models, [](const ModelInfo& model) {
+    return model.files.empty() || model.format == "command";
+  });
+}
+
 std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
   if (!std::filesystem::exists(folder.findings()) || !std::filesystem::exists(folder.summary()) ||
       folder.is_in_training())
@@ -55,7 +68,9 @@ std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
   return EarlierSearch(folder);
 }
 
-std::optional<std::string> EarlierSearch::difference_from(const RunResult& wanted) const {
+std::optional<std::string> EarlierSearch::difference_from(
+    const RunResult& wanted, const std::vector<oracle::Model>& models) const {
+  if ((summary_.method == kGateMethod) != (wanted.method == kGateMethod)) return "the command";
   // An early release kept no such hash, so its run is measured afresh.
   if (summary_.data.measuring_sha256 &&
       summary_.data.measuring_sha256 != wanted.data.measuring_sha256)
@@ -67,7 +82,23 @@ std::optional<std::string> EarlierSearch::difference_from(const RunResult& wante
       if (then[name] != now[name]) return name;
     }
   }
+  if (is_answered_otherwise_by(models)) return "a model's program";
   return {};
+}
+
+bool EarlierSearch::is_answered_otherwise_by(const std::vector<oracle::Model>& models) const {
+  constexpr std::size_t kAskedAgain = 500;
+  if (!has_program(summary_)) return false;
+  const data::Findings findings = data::load_findings(folder_.findings());
+  const std::vector<std::size_t> rows = evenly_spaced(kAskedAgain, findings.records.size());
+  for (std::size_t model = 0; model < models.size(); ++model) {
+    const Matrix scores = models[model].log_probabilities(data::select(findings.images, rows));
+    for (Index row = 0; row < scores.rows(); ++row) {
+      if (oracle::answer_of(scores, row) != findings.records[rows[row]].predictions.at(model))
+        return true;
+    }
+  }
+  return false;
 }
 
 std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
@@ -89,7 +120,8 @@ std::optional<RunResult> EarlierSearch::finished_result(const RunSettings& setti
     return std::tie(of.queries, of.seconds, of.coverage_goal, of.max_findings);
   };
   if (summary_.interrupted || !std::filesystem::exists(folder_.report()) ||
-      !summary_.data.measuring_sha256 || budgets(summary_.settings) != budgets(settings))
+      !summary_.data.measuring_sha256 || has_program(summary_) ||
+      budgets(summary_.settings) != budgets(settings))
     return {};
   job.say(folder_.path.native() + " is finished already. A larger budget would extend it.");
   RunResult result = summary_;

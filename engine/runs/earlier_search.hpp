@@ -5,6 +5,7 @@
 
 #include "engine/results.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "oracle/models/model.hpp"
 #include "search/evaluator.hpp"
 
 namespace faultline {
@@ -17,7 +18,8 @@ class EarlierSearch {
   static std::optional<EarlierSearch> in(const RunFolder& folder);
 
   /// What differs in the `wanted` search, budgets apart.
-  [[nodiscard]] std::optional<std::string> difference_from(const RunResult& wanted) const;
+  [[nodiscard]] std::optional<std::string> difference_from(
+      const RunResult& wanted, const std::vector<oracle::Model>& models) const;
   /// The generator file that it used: the run's own, or else the `given` one.
   [[nodiscard]] std::optional<Path> generator_file(const Path& given) const;
   /// Its result, if it came to its end under the budgets of these settings. The job is told so.
@@ -30,10 +32,15 @@ class EarlierSearch {
   explicit EarlierSearch(const RunFolder& folder)
       : folder_(folder), summary_(folder.read_summary()) {}
 
+  /// A program has no hash, so it is asked about the findings again.
+  [[nodiscard]] bool is_answered_otherwise_by(const std::vector<oracle::Model>& models) const;
+
   RunFolder folder_;
   RunResult summary_;
 };
 
+/// Whether a model is a command or a function, whose changes no hash shows.
+bool has_program(const Measurement& run);
 /// A hash of all that must not change within a run.
 std::string identity_of(const RunResult& run);
 

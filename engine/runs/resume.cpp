@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/ranks.hpp"
+#include "data/picture_reader.hpp"
 
 namespace faultline {
 namespace {
@@ -56,6 +57,13 @@ std::string labels_hash(const data::ImageSet& set) {
 
 std::string identity_of(const data::ImageSet& set) {
   return sha256(set.images.pixels) + labels_hash(set);
+}
+
+std::string hash_of(const data::ImageSet& set) {
+  std::string identity = set.is_listed() ? labels_hash(set) : identity_of(set);
+  for (std::size_t row = 0; set.is_listed() && row < set.count(); ++row)
+    identity += std::to_string(data::identity_checksum(set, row, true));
+  return sha256_of_text(identity);
 }
 
 }  // namespace faultline

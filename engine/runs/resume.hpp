@@ -33,6 +33,8 @@ struct Resuming {
 
 /// A hash of the images and their labels.
 std::string identity_of(const data::ImageSet& set);
+/// Likewise, and for listed files of their names and lengths.
+std::string hash_of(const data::ImageSet& set);
 std::string labels_hash(const data::ImageSet& set);
 
 }  // namespace faultline

@@ -18,12 +18,13 @@ bool is_consistent(const RunResult& run) {
     return label >= 0 && label < std::ssize(run.data.class_names);
   };
   const WeaknessSearch search = run.weakness_search.value_or(WeaknessSearch());
-  return std::ranges::all_of(run.weaknesses,
-                             [&](const Weakness& weakness) {
-                               return is_model(weakness.model) &&
-                                      is_model(weakness.other_model.value_or(0)) &&
-                                      std::ranges::all_of(weakness.classes, is_class);
-                             }) &&
+  const auto is_sound = [&](const Weakness& weakness) {
+    return is_model(weakness.model) && is_model(weakness.other_model.value_or(0)) &&
+           std::ranges::all_of(weakness.classes, is_class);
+  };
+  return std::ranges::all_of(run.weaknesses, is_sound) &&
+         std::ranges::all_of(run.undecided, is_sound) &&
+         std::ranges::all_of(run.real_losses, is_sound) &&
          std::ranges::all_of(search.table, [&](const EditDrops& row) {
            return is_model(row.model) && is_class(row.label.value_or(0)) && !row.drops.empty() &&
                   row.drops.size() == search.edits.size() && row.clear.size() == row.drops.size();
@@ -55,9 +56,15 @@ RunResult RunFolder::read_summary() const {
   return result;
 }
 
-std::vector<data::WeaknessImages> RunFolder::read_weakness_images(const RunResult& summary) const {
-  return data::load_weakness_images(weaknesses(), summary.weaknesses.size(),
-                                    static_cast<int>(summary.data.class_names.size()));
+void RunFolder::remove_verdict() const {
+  for (const Path& file : {junit(), markdown(), gate()}) std::filesystem::remove(file);
+}
+
+std::vector<data::WeaknessImages> RunFolder::read_weakness_images(const RunResult& summary,
+                                                                  bool with_real_losses) const {
+  return data::load_weakness_images(
+      weaknesses(), summary.weaknesses.size() + (with_real_losses ? summary.real_losses.size() : 0),
+      static_cast<int>(summary.data.class_names.size()));
 }
 
 void RunFolder::draw_report(const RunResult& summary, const data::Findings& findings) const {
@@ -65,7 +72,7 @@ void RunFolder::draw_report(const RunResult& summary, const data::Findings& find
   if (summary.method == kGateMethod) verdict = load_result<GateResult>(gate());
   write_file(report(),
              run_page(summary, findings, data::load_gallery(gallery(), findings.images.shape),
-                      read_weakness_images(summary), verdict));
+                      read_weakness_images(summary, true), verdict));
 }
 
 RunResult RunFolder::summary_if_any() const {

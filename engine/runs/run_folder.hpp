@@ -28,6 +28,8 @@ struct RunFolder {
   [[nodiscard]] Path weaknesses() const { return path / "weaknesses.h5"; }
   [[nodiscard]] Path answers() const { return path / "answers.journal"; }
   [[nodiscard]] Path gate() const { return path / "gate.json"; }
+  [[nodiscard]] Path junit() const { return path / "junit.xml"; }
+  [[nodiscard]] Path markdown() const { return path / "summary.md"; }
   [[nodiscard]] Path review() const { return path / "review.csv"; }
   [[nodiscard]] Path review_page() const { return path / "review.html"; }
   [[nodiscard]] Path generator() const { return path / "generator.h5"; }
@@ -47,8 +49,11 @@ struct RunFolder {
   [[nodiscard]] RunResult read_summary() const;
   /// An empty one when there is none.
   [[nodiscard]] RunResult summary_if_any() const;
+  /// Removes a gate's files, so that none is taken for the result of later work.
+  void remove_verdict() const;
+  /// Those of a gate's real losses follow, where they are wanted.
   [[nodiscard]] std::vector<data::WeaknessImages> read_weakness_images(
-      const RunResult& summary) const;
+      const RunResult& summary, bool with_real_losses = false) const;
   /// Writes the report, from these and the other files.
   void draw_report(const RunResult& summary, const data::Findings& findings) const;
   /// Renames the answers about an older run in this folder, which are a person's work.

@@ -42,6 +42,8 @@ RunResult summary_of(const RunWriter& run, bool interrupted) {
   RunResult summary = run.start;
   count_findings(run.evaluator, summary);
   summary.weaknesses = run.weaknesses.list;
+  summary.undecided = run.weaknesses.undecided;
+  summary.tolerated = run.weaknesses.tolerated;
   summary.weakness_search = run.weaknesses.search;
   add_paper_counts(run.method.paper_counts(), summary);
   if (run.keeps_unvetted) summary.unvetted = std::ssize(run.evaluator.unvetted().records);
@@ -110,6 +112,7 @@ void RunWriter::begin() {
     data::remove_appended_findings(folder.findings());
     for (const Path& path : folder.journals()) std::filesystem::remove(path);
     for (std::size_t i = 0; i < models.size(); ++i) std::filesystem::remove(folder.card(i));
+    if (is_own_work(folder.gate())) folder.remove_verdict();
     folder.set_review_aside(job);
   }
   if (weaknesses.search) data::save_weakness_images(weaknesses.images, folder.weaknesses());

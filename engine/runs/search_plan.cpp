@@ -91,7 +91,7 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   if (asked.pose != "none") poses = asked.pose == "wide" ? data::kWidePose : data::kMildPose;
   training.referee_only = !method->needs_generator();
 
-  settings = data_settings(options.data);
+  settings = shared_settings(options);
   settings.method = method->name;
   settings.queries = budget.count;
   settings.seconds = budget.seconds;
@@ -104,23 +104,25 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   settings.fuzzer = given_options(asked.fuzzer);
   if (!method->variants.empty())
     settings.variant = asked.variant.empty() ? method->variants[0] : lower(asked.variant);
-  const WeaknessOptions& weaknesses = options.weaknesses;
-  if (weaknesses.edits != WeaknessOptions().edits) settings.edits = weaknesses.edits;
-  if (weaknesses.conditions != WeaknessOptions().conditions)
-    settings.conditions = weaknesses.conditions;
-  settings.edit_queries = weaknesses.queries;
-  settings.min_drop = weaknesses.least_drop;
   if (must_tune() && options.models.size() > 2)
     throw InputError("diff", "a generator is tuned for at most two models",
                      "Leave --tune-steps and --tune-time out.");
 }
 
-RunSettings data_settings(const DataOptions& data) {
+RunSettings shared_settings(const SearchOptions& options) {
+  const DataOptions& data = options.data;
   RunSettings settings{.limit = data.limit, .white = data.white};
   if (!data.split.empty()) settings.split = data.split;
   if (!data.shape.empty()) settings.shape = fmt::format("{}", fmt::join(data.shape, "x"));
   if (!data.group.empty()) settings.group = data.group;
   if (data.ignore_exif) settings.ignore_exif = true;
+  const WeaknessOptions& weaknesses = options.weaknesses;
+  const WeaknessOptions usual;
+  if (weaknesses.edits != usual.edits) settings.edits = weaknesses.edits;
+  if (weaknesses.conditions != usual.conditions) settings.conditions = weaknesses.conditions;
+  if (weaknesses.change != usual.change) settings.change = weaknesses.change;
+  settings.edit_queries = weaknesses.queries;
+  settings.min_drop = weaknesses.least_drop;
   return settings;
 }
 

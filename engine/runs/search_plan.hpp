@@ -44,8 +44,8 @@ struct SearchPlan {
   RunSettings settings;
 };
 
-/// The settings that say how the data was read.
-RunSettings data_settings(const DataOptions& data);
+/// Those of the data and of the search for weaknesses, which a gate has too.
+RunSettings shared_settings(const SearchOptions& options);
 std::string default_method(const SearchOptions& options);
 /// Whether the options give a generator, or ask for one to be trained.
 bool names_a_generator(const SearchOptions& options);

@@ -99,7 +99,8 @@ void SearchRun::look_for_earlier_search() {
       (options_.method.variant.empty() || plan_.settings.variant == "auto"))
     wanted.settings.variant = then.variant;
 
-  const std::optional<std::string> difference = earlier->difference_from(wanted);
+  const std::optional<std::string> difference =
+      earlier->difference_from(wanted, testbed_.inputs().models);
   const std::optional<Path> generator = earlier->generator_file(testbed_.generator_path());
   if (difference || !generator)
     return resuming_.give_up(folder_.path,

@@ -47,13 +47,15 @@ double greatest_difference(const EditDrops& row) {
 void add_edit_table(const search::Weaknesses& searched, const search::WeaknessSetup& setup,
                     WeaknessSearch& tried) {
   const std::size_t edits = setup.ranges.size();
-  for (const search::Comparison comparison : search::comparisons_of(setup.models.size())) {
-    if (edits == 0 || (setup.models.size() > 1 && comparison.weaker == 0)) continue;
+  for (const search::Comparison comparison : search::comparisons_of(setup.models.size(), true)) {
+    if (edits == 0) continue;
     std::vector<TableCell> all(edits);
     std::map<int, std::vector<TableCell>> by_class;
     for (const int label : setup.images.present_classes()) by_class[label].resize(edits);
-    for (std::size_t edit = 0; edit < edits; ++edit) {
-      for (const search::Trial& trial : searched.single_edits[edit]) {
+    for (const search::Step& step : searched.steps) {
+      if (!step.strengths.is_stronger_half()) continue;
+      const int edit = step.strengths.range;
+      for (const search::Trial& trial : step.trials) {
         for (TableCell* cell : {&all[edit], &by_class[setup.images.labels[trial.row]][edit]}) {
           cell->counts.add(trial, comparison);
           cell->pictures.insert(searched.pictures[trial.row]);
@@ -63,7 +65,6 @@ void add_edit_table(const search::Weaknesses& searched, const search::WeaknessSe
     const auto overall = table_row(comparison.weaker, {}, all);
     if (!overall) continue;
     tried.table.push_back(overall->first);
-    tried.drop_ruled_out = overall->second;
 
     std::vector<EditDrops> rows;
     double greatest = 0;

@@ -5,11 +5,10 @@ namespace faultline {
 namespace {
 
 constexpr std::size_t kSearchExamples = 6;
-constexpr std::size_t kGateExamples = 50;
 /// Failing candidates for each example, since the referee turns some away.
 constexpr double kCandidatesPerExample = 5;
 
-bool shows(const data::Finding& finding, const search::ConfirmedClaim& claim,
+bool shows(const data::Finding& finding, const search::MeasuredClaim& claim,
            const search::Rule& rule, const data::ImageSet& training,
            const data::EditRanges& ranges) {
   const auto is_right = [&](int model) {
@@ -33,7 +32,7 @@ void add_examples(const data::ImageSet& training, std::span<const std::size_t> r
           static_cast<float>(training.images.shape.width) / static_cast<float>(found.shape.width);
   }
   for (std::size_t number = 0; number < found.claims.size(); ++number) {
-    const search::ConfirmedClaim& claim = found.claims[number];
+    const search::MeasuredClaim& claim = found.claims[number];
     search::Rule rule = claim.rule;
     rule.look_alikes.clear();  // They are rows of another split.
     std::vector<std::int64_t>& examples = found.list[number].examples;
@@ -66,37 +65,6 @@ void add_examples(const data::ImageSet& training, std::span<const std::size_t> r
         claim.comparison.weaker, claim.comparison.other, kSearchExamples);
     collect();
   }
-}
-
-data::Findings held_out_examples(const Inputs& inputs, bool shows_real, FoundWeaknesses& found) {
-  const data::ImageSet& real = inputs.dataset.measuring();
-  data::Findings findings{.class_names = inputs.dataset.class_names, .images = {found.shape, {}}};
-  std::vector<search::Trial> chosen;
-  for (std::size_t number = 0; number < found.claims.size(); ++number) {
-    const search::ConfirmedClaim& claim = found.claims[number];
-    std::vector<std::int64_t>& examples = found.list[number].examples;
-    for (const search::Trial& trial : claim.held_out) {
-      if (claim.comparison.loss(trial) <= 0 || examples.size() == kGateExamples ||
-          (trial.edits.is_empty() && !shows_real))
-        continue;
-      examples.push_back(std::ssize(chosen));
-      chosen.push_back(trial);
-      const int label = real.labels[trial.row];
-      findings.records.push_back({.label = label,
-                                  .confidence = 1,
-                                  .origin = {.asked_class = label,
-                                             .seed_index = static_cast<int>(trial.row),
-                                             .edits = trial.edits}});
-    }
-  }
-  findings.images = search::images_of(chosen, real.images, found.shape);
-  for (const oracle::Model& model : inputs.models) {
-    findings.model_names.push_back(model.title);
-    const Matrix answers = model.log_probabilities(findings.images);
-    for (Index row = 0; row < answers.rows(); ++row)
-      search::add_answer(answers, row, findings.records[row]);
-  }
-  return findings;
 }
 
 }  // namespace faultline

@@ -13,7 +13,4 @@ void add_examples(const data::ImageSet& training, std::span<const std::size_t> r
                   const Random& random, search::Evaluator& evaluator, FoundWeaknesses& found,
                   const std::function<bool()>& must_stop = {});
 
-/// For a gate, which has no referee: held-out images that only the weaker model gets wrong.
-data::Findings held_out_examples(const Inputs& inputs, bool shows_real, FoundWeaknesses& found);
-
 }  // namespace faultline

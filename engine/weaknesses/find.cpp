@@ -1,12 +1,13 @@
 #include "engine/weaknesses/find.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "data/imagenet.hpp"
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
-#include "engine/report/weakness_words.hpp"
+#include "engine/report/undecided_words.hpp"
 #include "engine/weaknesses/edit_table.hpp"
 #include "engine/weaknesses/learned.hpp"
 #include "oracle/graph/runtime.hpp"
@@ -48,22 +49,27 @@ std::vector<Condition> conditions_of(const search::Rule& rule, const data::EditR
   return conditions;
 }
 
-Weakness weakness_of(const search::ConfirmedClaim& claim, const search::WeaknessSetup& setup,
+Weakness weakness_of(const search::MeasuredClaim& claim, const search::WeaknessSetup& setup,
                      const data::Dataset& dataset) {
   const search::Rule& rule = claim.rule;
+  const oracle::Interval& drop = claim.decision.interval;
   Weakness weakness{.model = claim.comparison.weaker,
                     .classes = rule.classes,
                     .conditions = conditions_of(rule, setup.ranges, dataset),
                     .look_alikes = !rule.look_alikes.empty(),
-                    .accuracy = claim.counts.accuracy(),
+                    .accuracy = claim.counts.other_accuracy() - drop.value,
                     .other_accuracy = claim.counts.other_accuracy(),
-                    .interval = {claim.interval.low, claim.interval.high},
-                    .least_drop = claim.least_drop,
+                    .interval = {drop.low, drop.high},
+                    .least_drop = claim.decision.allowed,
                     .images = claim.counts.total,
                     .answer = claim.answer};
+  // A step's drop is weighted by class, and its counts are not.
+  weakness.accuracy =
+      claim.held_out.empty() ? std::clamp(weakness.accuracy, 0.0, 1.0) : claim.counts.accuracy();
   if (setup.models.size() > 1) weakness.other_model = claim.comparison.other;
-  if (rule.learned) weakness.conditions[0].words = learned_words(claim, setup);
-  for (std::size_t i = 0; i < rule.edits.size(); ++i) {
+  if (rule.learned && !claim.held_out.empty())
+    weakness.conditions[0].words = learned_words(claim, setup);
+  for (std::size_t i = 0; i < claim.curves.size(); ++i) {
     const data::EditRange& range = setup.ranges[rule.edits[i].range];
     std::vector<StrengthStep>& curve = weakness.conditions[i].curve.emplace();
     for (const auto& [low, high, counts, pictures] : claim.curves[i])
@@ -90,7 +96,7 @@ data::Images change_maps(std::span<const search::Trial> trials, data::ImageView 
   return data::from_planar(maps, shape);
 }
 
-data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
+data::WeaknessImages images_of(const search::MeasuredClaim& claim,
                                const search::WeaknessSetup& setup, const data::Dataset& dataset,
                                bool shows_real) {
   const data::Images& real = setup.images.images;
@@ -118,6 +124,17 @@ data::WeaknessImages images_of(const search::ConfirmedClaim& claim,
   return images;
 }
 
+std::string needs_of(const search::MeasuredClaim& claim, const SearchOptions& options,
+                     const search::WeaknessSetup& setup, const FoundWeaknesses& found,
+                     const Names& names) {
+  const auto& [pictures, times] = claim.needs;
+  if (!times) return pictures_needed(pictures, claim.rule.classes, names, "--max-drop");
+  if (options.budget.seconds && found.budget < found.asked_queries)
+    return time_needed(*times * *options.budget.seconds);
+  return queries_needed(std::llround(*times * static_cast<double>(found.budget)),
+                        setup.tests_only_last ? "--queries" : "--edit-queries");
+}
+
 }  // namespace
 
 Matrix thumbnail_features(data::ImageView images) {
@@ -129,6 +146,12 @@ Matrix thumbnail_features(data::ImageView images) {
 Features look_alike_features(const gan::GeneratorFile* file) {
   if (file == nullptr) return thumbnail_features;
   return [file](data::ImageView images) { return file->referee.features(images); };
+}
+
+Names names_of(const Inputs& inputs) {
+  Names names{.classes = data::readable_names(inputs.dataset.class_names)};
+  for (const oracle::Model& model : inputs.models) names.models.push_back(model.title);
+  return names;
 }
 
 data::ImageShape editing_shape(const Inputs& inputs) {
@@ -176,22 +199,54 @@ bool may_show_real_images(const data::Dataset& dataset, const SearchOptions& opt
          split == data::Split::validation;
 }
 
+oracle::Allowances allowances_for(const std::vector<oracle::Model>& models,
+                                  const WeaknessOptions& options) {
+  const auto later = std::span(models).subspan(1);
+  const bool is_conversion =
+      !later.empty() &&
+      (options.change == "auto" ? std::ranges::all_of(later, &oracle::Model::is_conversion)
+                                : options.change == "conversion");
+  return {.change = is_conversion ? oracle::Change::conversion : oracle::Change::retraining,
+          .group_drop = options.least_drop};
+}
+
 search::WeaknessSetup weakness_setup(const Inputs& inputs, const SearchOptions& options,
-                                     Budget budget, const IsWaived& is_waived) {
+                                     Budget budget, const Scope& scope) {
+  const data::Dataset& dataset = inputs.dataset;
   const data::ImageShape shape = editing_shape(inputs);
+  std::vector<double> class_sizes;
+  if (dataset.whole_measuring().count() > dataset.measuring().count()) {
+    for (const auto& rows : dataset.whole_measuring().rows_by_class(dataset.class_count()))
+      class_sizes.push_back(static_cast<double>(rows.size()));
+  }
   return {.models = classifiers_of(inputs.models),
-          .images = inputs.dataset.measuring(),
+          .images = dataset.measuring(),
           .shape = shape,
           .ranges = edit_ranges(options, shape),
           .budget = budget,
           .seed = static_cast<std::uint64_t>(options.seed),
           .most_conditions = options.weaknesses.conditions,
-          .least_drop = options.weaknesses.least_drop,
-          .is_waived = is_waived,
+          .allowances = allowances_for(inputs.models, options.weaknesses),
+          .tests_only_last = scope.tests_only_last,
+          .class_sizes = class_sizes,
+          .is_waived = scope.is_waived,
           .edits_on_device = oracle::is_on_gpu()};
 }
 
-std::string learned_words(const search::ConfirmedClaim& claim, const search::WeaknessSetup& setup) {
+void add_open_claims(const Inputs& inputs, const SearchOptions& options,
+                     const search::WeaknessSetup& setup, const search::Outcomes& outcomes,
+                     FoundWeaknesses& found) {
+  const Names names = names_of(inputs);
+  for (const search::MeasuredClaim& claim : outcomes.undecided)
+    found.undecided.push_back(undecided_of(weakness_of(claim, setup, inputs.dataset),
+                                           needs_of(claim, options, setup, found, names), names));
+  for (const search::MeasuredClaim& claim : outcomes.tolerated) {
+    Weakness& drop = found.tolerated.emplace_back(weakness_of(claim, setup, inputs.dataset));
+    drop.text = tolerated_sentence(drop, names);
+  }
+}
+
+std::string learned_words(const search::MeasuredClaim& claim, const search::WeaknessSetup& setup) {
   std::vector<data::LearnedEdit> edits;
   edits.reserve(claim.held_out.size());
   for (const search::Trial& trial : claim.held_out) edits.push_back(trial.edits.learned);
@@ -204,11 +259,10 @@ std::string learned_words(const search::ConfirmedClaim& claim, const search::Wea
 void describe_claims(const Inputs& inputs, const SearchOptions& options,
                      const search::WeaknessSetup& setup, FoundWeaknesses& found) {
   const data::Dataset& dataset = inputs.dataset;
-  Names names{.classes = data::readable_names(dataset.class_names)};
-  for (const oracle::Model& model : inputs.models) names.models.push_back(model.title);
+  const Names names = names_of(inputs);
   found.list.clear();
   found.images.clear();
-  for (const search::ConfirmedClaim& claim : found.claims) {
+  for (const search::MeasuredClaim& claim : found.claims) {
     Weakness& weakness = found.list.emplace_back(weakness_of(claim, setup, dataset));
     weakness.text = weakness_sentence(weakness, names);
     found.images.push_back(
@@ -218,10 +272,10 @@ void describe_claims(const Inputs& inputs, const SearchOptions& options,
 
 FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& options, Budget budget,
                                 const Features& embed, Job& job, const data::Journal& journal,
-                                const IsWaived& is_waived) {
+                                const Scope& scope) {
   const data::Dataset& dataset = inputs.dataset;
   const std::int64_t asked = budget.count.value_or(0);
-  search::WeaknessSetup setup = weakness_setup(inputs, options, budget, is_waived);
+  search::WeaknessSetup setup = weakness_setup(inputs, options, budget, scope);
   setup.embed = embed;
   setup.journal = journal.part("named");
   if (wants_learned_edits(options, asked)) setup.significance -= search::kLearnedSignificance;
@@ -234,6 +288,13 @@ FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& optio
     tried.edits.push_back(condition_of(range, 0, 1));
   for (const data::Column& column : dataset.columns) tried.columns.push_back(column.name);
   add_edit_table(searched, setup, tried);
+  tried.drop_ruled_out = searched.drop_ruled_out;
+  if (inputs.models.size() > 1)
+    tried.change =
+        setup.allowances.change == oracle::Change::conversion ? "conversion" : "retraining";
+  std::vector<std::set<int>> pictures(dataset.class_count());
+  for (std::size_t row = 0; row < searched.pictures.size(); ++row)
+    pictures[setup.images.labels[row]].insert(searched.pictures[row]);
 
   FoundWeaknesses found{
       .claims = std::move(searched.confirmed),
@@ -244,7 +305,10 @@ FoundWeaknesses find_weaknesses(const Inputs& inputs, const SearchOptions& optio
       .asked_queries = asked,
       .queries_per_second = static_cast<double>(searched.queries) / searched.seconds,
       .journal = journal};
+  for (const std::set<int>& own : pictures)
+    found.class_pictures.push_back(static_cast<int>(own.size()));
   describe_claims(inputs, options, setup, found);
+  add_open_claims(inputs, options, setup, searched, found);
   return found;
 }
 

@@ -11,6 +11,7 @@
 #include "data/transforms.hpp"
 #include "engine/figures/generator.hpp"
 #include "engine/options/training.hpp"
+#include "engine/report/undecided_words.hpp"
 #include "engine/runs/editor_run.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/runs/training_run.hpp"
@@ -47,12 +48,19 @@ class LearnedStage {
         options_(options),
         seconds_(seconds),
         named_queries_(named.asked_queries),
+        queries_per_second_(named.queries_per_second),
         affordable_(-ranks::greatest(seconds ? -*seconds * named.queries_per_second : -1e15)),
         job_(job) {}
 
+  [[nodiscard]] bool lacks_time() const { return affordable_ < kFewestLearnedQueries; }
+  /// How much longer a command must take, since learned edits get about a quarter of its time.
+  [[nodiscard]] double fewest_seconds() const {
+    return 4 * static_cast<double>(kFewestLearnedQueries) / queries_per_second_;
+  }
+
   /// Why it cannot begin, as a clause.
   [[nodiscard]] std::optional<std::string> obstacle() const {
-    if (affordable_ < kFewestLearnedQueries) return "--time left too little for them";
+    if (lacks_time()) return "--time left too little for them";
     if (inputs_.dataset.class_count() > gan::kMostEditorClasses)
       return fmt::format("an editor takes at most {} classes",
                          with_commas(gan::kMostEditorClasses));
@@ -129,6 +137,7 @@ class LearnedStage {
   Stopwatch clock_;
   std::optional<double> seconds_;
   std::int64_t named_queries_;
+  double queries_per_second_;
   double affordable_;  ///< The queries that the time would allow.
   Job& job_;
 };
@@ -147,7 +156,7 @@ std::vector<search::Rule> families_of(const gan::Editor& editor,
   for (const data::Fields& kind : kinds)
     rules.push_back({.learned = std::make_shared<search::LearnedCondition>(
                          search::LearnedCondition{editor, aim, kind})});
-  for (const search::ConfirmedClaim& claim : searched.measured) {
+  for (const search::MeasuredClaim& claim : searched.measured) {
     const int weaker = claim.comparison.weaker + 1;
     if (claim.counts.drop() >= kPromisingDrop && wrong_model.value_or(weaker) == weaker)
       rules.push_back(claim.rule);
@@ -158,15 +167,15 @@ std::vector<search::Rule> families_of(const gan::Editor& editor,
 void add_claims(const search::LearnedWeaknesses& searched, const search::WeaknessSetup& setup,
                 FoundWeaknesses& found, LearnedSearch& told) {
   told.queries = searched.queries;
-  for (const search::ConfirmedClaim& claim : searched.measured)
+  for (const search::MeasuredClaim& claim : searched.measured)
     told.claims.push_back({claim.comparison.weaker,
                            claim.rule.classes,
-                           learned_words(claim, setup),
+                           claim.held_out.empty() ? "" : learned_words(claim, setup),
                            claim.counts.drop(),
-                           {claim.interval.low, claim.interval.high},
-                           claim.least_drop});
-  for (const search::ConfirmedClaim& claim : searched.confirmed) {
-    if (search::ConfirmedClaim* named = search::explanation_of(claim, found.claims)) {
+                           {claim.decision.interval.low, claim.decision.interval.high},
+                           claim.decision.allowed});
+  for (const search::MeasuredClaim& claim : searched.confirmed) {
+    if (search::MeasuredClaim* named = search::explanation_of(claim, found.claims)) {
       if (std::ranges::none_of(named->related,
                                [](const search::Rule& rule) { return rule.learned != nullptr; }))
         named->related.push_back(claim.rule);
@@ -199,18 +208,30 @@ std::optional<gan::TrainedEditor> given_editor(const SearchOptions& options,
 
 void add_learned_weaknesses(const Inputs& inputs, const SearchOptions& options,
                             std::optional<double> seconds, const RunFolder& folder, Job& job,
-                            FoundWeaknesses& found, const IsWaived& is_waived) {
+                            FoundWeaknesses& found, const Scope& scope) {
   if (!found.search || !wants_learned_edits(options, found.asked_queries)) return;
   LearnedSearch& told = found.search->learned.emplace();
   LearnedStage stage(inputs, options, seconds, found, job);
   told.unused_because = stage.obstacle();
-  if (told.unused_because) return;
+  const auto leave_undecided = [&](const std::string& needs) {
+    if (inputs.models.size() == 1) return;
+    found.undecided.push_back(undecided_of(
+        {.model = static_cast<int>(inputs.models.size()) - 1,
+         .other_model = 0,
+         .conditions = {{.edit = data::kLearnedEdit}},
+         .interval = {-1, 1}},
+        needs + " `--edits all,learned=0` leaves learned edits out.", names_of(inputs)));
+  };
+  if (told.unused_because)
+    return leave_undecided(stage.lacks_time() ? time_needed(options.budget.seconds.value_or(0) +
+                                                            stage.fewest_seconds())
+                                              : "An editor needs fewer classes.");
   job.say(found.list.empty() ? "Named edits show no weakness. Learned edits are next."
                              : "Named edits show the following. Learned edits are next.");
   for (const Weakness& weakness : found.list) job.say(weakness.text);
   found.is_told = true;
 
-  search::WeaknessSetup setup = weakness_setup(inputs, options, stage.search_budget(), is_waived);
+  search::WeaknessSetup setup = weakness_setup(inputs, options, stage.search_budget(), scope);
   setup.stage = "learned edits";
   setup.journal = found.journal.part("learned");
   search::Trials trials(setup, job);
@@ -225,7 +246,10 @@ void add_learned_weaknesses(const Inputs& inputs, const SearchOptions& options,
       add_claims(searched, setup, found, told);
       found.learned = families_of(*editor, searched, options.method.wrong);
       describe_claims(inputs, options, setup, found);
+      add_open_claims(inputs, options, setup, searched, found);
     }
+  } else {
+    leave_undecided("The editor's training must succeed, as with a lower --learning-rate.");
   }
   if (job.stop_requested()) told.unused_because = "the search was interrupted";
 }

@@ -18,6 +18,6 @@ std::optional<gan::TrainedEditor> given_editor(const SearchOptions& options,
 /// adds what it finds to the weaknesses under named edits. Those are told to the user first.
 void add_learned_weaknesses(const Inputs& inputs, const SearchOptions& options,
                             std::optional<double> seconds, const RunFolder& folder, Job& job,
-                            FoundWeaknesses& found, const IsWaived& is_waived = {});
+                            FoundWeaknesses& found, const Scope& scope = {});
 
 }  // namespace faultline

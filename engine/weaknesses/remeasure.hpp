@@ -23,11 +23,20 @@ struct RemadeImages {
 
   data::ImageSet set;
   std::vector<int> other_right;
+  std::vector<data::Edits> edits;
+  std::vector<data::Column> columns;  ///< Those of the set, which a gate's waivers may name.
 };
 
 /// The weakness at this `place` of the run, from 0, with `model` in place of the weaker one. The
 /// `images` must not be empty.
 RemeasuredWeakness remeasured(const RunResult& run, std::size_t place, const RemadeImages& images,
                               const oracle::Classifier& model, std::size_t weaknesses);
+
+/// Likewise for a gate's real loss, by the gate's own rule, and on the pictures as their files have
+/// them. Nothing when the data holds none of those.
+std::optional<RemeasuredWeakness> remeasured_loss(const RunResult& run, std::size_t place,
+                                                  const data::WeaknessImages& stored,
+                                                  const data::Dataset& dataset,
+                                                  const oracle::Model& model, Job& job);
 
 }  // namespace faultline

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -42,20 +43,17 @@ std::vector<int> classes_in_any_split(const data::Dataset& dataset) {
 
 class Detector {
  public:
-  Detector(Model& model, const data::Dataset& dataset, Purpose purpose,
-           std::optional<Scaling> imposed, std::optional<data::Resizing> resizing)
+  Detector(Model& model, const data::Dataset& dataset, Purpose purpose, const Imposed& imposed)
       : model_(model),
         card_(model.card),
         facts_(model.network->facts),
         dataset_(dataset),
         purpose_(purpose),
-        imposed_(std::move(imposed)),
-        resizing_(card_.resizing || card_.resize ? card_.resizing : resizing),
-        stated_(imposed_ || card_.scaling || facts_.takes_unit_pixels),
+        imposed_(imposed),
+        stated_(imposed.scaling || card_.scaling || facts_.takes_unit_pixels),
         present_(classes_in_any_split(dataset)) {}
 
-  /// The attempts that fit about as well as the best, the chosen one first.
-  std::vector<Attempt> detect() {
+  Fits detect(bool may_be_broken) {
     if (!stated_ && dataset_.holds_findings) {
       throw InputError(card_.source,
                        "its preprocessing cannot be worked out from findings, which were chosen to "
@@ -72,73 +70,122 @@ class Detector {
     }
     std::vector<InputForm> forms = runnable_forms();
     const Samples samples(dataset_, forms[0]);
+    const std::vector<std::size_t> other_outputs = choose_output(forms, samples);
     std::vector<Attempt> fits = best_fits(forms, samples, stated_);
     if (const auto other = better_size(fits[0], samples.few)) {
       forms = {*other};
       fits = best_fits(forms, samples, stated_);
     }
     refuse_long_class_list(fits[0].width);
-    if (samples.many.labels().empty() && fits.back().mapping.output != fits[0].mapping.output) {
-      throw InputError(card_.source,
-                       "without labels, it is unclear which of its outputs holds the classes",
-                       "State `output` in its card.");
-    }
-    if (purpose_ == Purpose::replacing || (stated_ && purpose_ == Purpose::predicting)) return fits;
+    if (purpose_ != Purpose::replacing && !(stated_ && purpose_ == Purpose::predicting))
+      require_sound(fits[0], forms, samples, may_be_broken);
+    return {std::move(fits), other_outputs};
+  }
+
+ private:
+  void require_sound(const Attempt& fit, const std::vector<InputForm>& forms,
+                     const Samples& samples, bool may_be_broken) const {
     std::string advice =
         "Check that the data is what it was trained for, or state its preprocessing in a card "
         "(docs/models.md).";
-    if (card_.scaling && card_.command.empty() &&
-        fits[0].accuracy < (is_large(forms[0]) ? 0.5 : 1 - kClearlyBetter)) {
+    if (fit.mapping.is_lone && !fit.mapping.cut)
+      advice =
+          "If its one output is cut elsewhere than in the middle, state `threshold` in a card. " +
+          advice;
+    if (card_.scaling && card_.command.empty() && !card_.is_confirmed &&
+        fit.accuracy < (is_large(forms[0]) ? 0.5 : 1 - kClearlyBetter)) {
       if (const Attempt other = best_fits(forms, samples, false)[0];
-          other.accuracy > fits[0].accuracy + kClearlyBetter) {
+          other.accuracy > fit.accuracy + kClearlyBetter) {
         advice = fmt::format(
             "{} gets {:.1f}% right with its card's preprocessing, but {:.1f}% with {}. Check the "
             "card.",
-            model_.title, 100 * fits[0].accuracy, 100 * other.accuracy, other.scaling.describe());
-        model_.warnings.push_back(advice);
+            model_.title, 100 * fit.accuracy, 100 * other.accuracy, other.scaling.describe());
+        doubt(advice);
+        may_be_broken = false;
       }
     }
-    if (fits[0].answered.empty())
+    if (may_be_broken) return;
+    if (fit.answered.empty())
       throw InputError(card_.source, "it answers NaN or infinity",
                        "Check its weights, and the preprocessing that it expects.");
-    look_for_mishap(fits[0], samples);
+    look_for_mishap(fit, samples);
     const double chance =
         1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.class_count()));
-    if (balanced_accuracy(fits[0].log_probabilities(fits[0].answered, Eigen::all),
-                          samples.many.labels_at(fits[0].answered)) <
+    if (balanced_accuracy(fit.log_probabilities(fit.answered, Eigen::all),
+                          samples.many.labels_at(fit.answered)) <
         std::min(3 * chance, 0.2 + 0.8 * chance)) {
       throw InputError(card_.source,
                        fmt::format("it is near chance on {}: {:.1f}% right {}",
-                                   dataset_.path.native(), 100 * fits[0].accuracy,
-                                   stated_ ? "with " + fits[0].scaling.describe()
+                                   dataset_.path.native(), 100 * fit.accuracy,
+                                   stated_ ? "with " + fit.scaling.describe()
                                            : "at best, with any usual preprocessing"),
                        advice);
     }
-    if (card_.labels.empty() && fits[0].unordered > fits[0].accuracy + kMisordered) {
+    if (card_.labels.empty() && fit.unordered > fit.accuracy + kMisordered) {
       throw InputError(
           card_.source,
           "it tells the classes apart, but seems to number them otherwise than the data",
           "Say which output is which class with `labels` in a card (docs/models.md).");
     }
-    return fits;
   }
 
- private:
+  void doubt(const std::string& text) const {
+    model_.warnings.push_back(text);
+    model_.doubts.push_back(text + " If it is deployed so, add `confirmed = yes` to its card.");
+  }
+
+  /// Settles which output is read, and returns the others that could be. A program reads the first
+  /// that holds the classes, so a better one further on must not stand in for it.
+  std::vector<std::size_t> choose_output(const std::vector<InputForm>& forms,
+                                         const Samples& samples) {
+    std::vector<std::size_t> outputs = try_form(forms[0]);
+    if (imposed_.output && !card_.output) {
+      const bool fits = std::ranges::count(outputs, *imposed_.output) > 0;
+      outputs = {fits ? *imposed_.output : outputs[0]};
+    }
+    if (outputs.size() > 1) {
+      if (samples.few.labels().empty())
+        throw InputError(card_.source,
+                         "without labels, it is unclear which of its outputs holds the classes",
+                         "State `output` in its card.");
+      outputs = outputs_above_chance(screen(forms,
+                                            stated_ ? std::vector{given_scaling(forms[0].image)}
+                                                    : scalings_to_try(forms[0], samples),
+                                            samples.few),
+                                     samples.few.class_count());
+    }
+    output_ = outputs[0];
+    return {outputs.begin() + 1, outputs.end()};
+  }
+
+  [[nodiscard]] std::optional<data::Resizing> given_resizing(data::ImageShape shape) const {
+    if (card_.resizing || card_.resize || !imposed_.resized_as) return card_.resizing;
+    const InputForm& other = *imposed_.resized_as;
+    std::optional<data::Resizing> resizing = other.resizing;
+    if (resizing)
+      resizing->size = {
+          static_cast<int>(
+              std::lround(1.0 * resizing->size[0] * shape.height / other.image.height)),
+          static_cast<int>(std::lround(1.0 * resizing->size[1] * shape.width / other.image.width))};
+    return resizing;
+  }
+
   [[nodiscard]] Scaling given_scaling(data::ImageShape shape) const {
-    if (!imposed_) return stated_scaling(card_, shape);
+    if (!imposed_.scaling) return stated_scaling(card_, shape);
+    const Scaling& scaling = *imposed_.scaling;
     const std::size_t channels =
-        imposed_->bgr ? 3 : std::max(imposed_->mean.size(), imposed_->deviation.size());
+        scaling.bgr ? 3 : std::max(scaling.mean.size(), scaling.deviation.size());
     if (std::cmp_greater(channels, shape.channels) ||
-        (!imposed_->pixel_mean.empty() && imposed_->pixel_mean.size() != shape.size()))
+        (!scaling.pixel_mean.empty() && scaling.pixel_mean.size() != shape.size()))
       throw InputError(card_.source, "the reference's preprocessing does not fit its input",
                        "State its own in a card (docs/models.md).");
-    return *imposed_;
+    return scaling;
   }
 
-  /// A stated preprocessing shows that the user knows the model, so then it only warns.
+  /// A stated preprocessing shows that the user knows the model, so then it is only in doubt.
   void look_for_mishap(const Attempt& fit, const Samples& samples) const {
     if (fit.accuracy >= 0.6 || is_large(fit.form) || samples.few.labels().empty() ||
-        dataset_.holds_findings)
+        dataset_.holds_findings || card_.is_confirmed)
       return;
     const std::vector<Scaling> scalings =
         stated_ ? std::vector{fit.scaling} : scalings_to_try(fit.form, samples);
@@ -152,7 +199,7 @@ class Detector {
           "it seems that the images {}: {} gets {:.0f}% right, and {:.0f}% without that", cause,
           model_.title, 100 * fit.accuracy, 100 * right);
       if (!stated_) throw InputError(dataset_.path, text, cure);
-      model_.warnings.push_back(fmt::format("In the data, {}. {}", text, cure));
+      doubt(fmt::format("In the data, {}. {}", text, cure));
     }
   }
 
@@ -180,13 +227,15 @@ class Detector {
   }
 
   [[nodiscard]] bool is_wanted(std::size_t output) const {
+    if (output_) return output == *output_;
     if (!card_.output) return true;
     return card_.output == std::to_string(output) ||
            (output < facts_.output_names.size() && card_.output == facts_.output_names[output]);
   }
 
-  /// Throws unless the network runs on this form, and has an output for the classes.
-  void try_form(const InputForm& form) const {
+  /// The outputs that are wide enough for the classes. Throws without any, or unless the network
+  /// runs on this form.
+  [[nodiscard]] std::vector<std::size_t> try_form(const InputForm& form) const {
     const data::ImageSet& real = dataset_.measuring();
     const data::Images blank = data::Images::blank(form.image, 1);
     const data::ImageView image = real.is_listed() ? blank.view() : real.images[0];
@@ -194,8 +243,10 @@ class Detector {
     const std::vector<Matrix> outputs =
         model_.network->run(preprocess(image, form, scaling), form.tensor);
     std::vector<Index> widths;
+    std::vector<std::size_t> fitting;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (is_wanted(i)) widths.push_back(outputs[i].cols());
+      if (!is_wanted(i)) continue;
+      if (fits_classes(widths.emplace_back(outputs[i].cols()))) fitting.push_back(i);
     }
     if (widths.empty()) {
       throw InputError(card_.source,
@@ -205,7 +256,7 @@ class Detector {
                                    facts_.output_names.empty() ? "" : ", or by name: ",
                                    fmt::join(facts_.output_names, ", ")));
     }
-    if (std::ranges::none_of(widths, [&](Index width) { return fits_classes(width); })) {
+    if (fitting.empty()) {
       throw InputError(
           card_.source,
           fmt::format("it gives scores for {} classes, but {} has {}", fmt::join(widths, " or "),
@@ -213,6 +264,7 @@ class Detector {
           "Give the data that it was trained for, or say which output is which class with `labels` "
           "in a card (docs/models.md).");
     }
+    return fitting;
   }
 
   [[nodiscard]] std::vector<InputForm> runnable_forms() const {
@@ -230,7 +282,7 @@ class Detector {
       std::vector<InputForm> runnable;
       for (const InputForm& form : group) {
         try {
-          try_form(form);
+          std::ignore = try_form(form);
           runnable.push_back(form);
         } catch (const InputError&) {
           if (!first_error) first_error = std::current_exception();
@@ -277,6 +329,20 @@ class Detector {
     return all;
   }
 
+  [[nodiscard]] std::optional<float> cut_for(const OutputMapping& mapping, Index width) const {
+    if (!card_.threshold) return width <= 2 ? imposed_.cut : std::nullopt;
+    if (width > 2)
+      throw InputError(card_.source,
+                       fmt::format("it has a `threshold`, but its model gives {} scores", width),
+                       "Leave it out: of more than two classes, the highest is the answer.");
+    const float cut = mapping.cut_of(*card_.threshold);
+    if (std::isfinite(cut)) return cut;
+    // Fed wrongly, a score can stay so low that it passes for a probability.
+    if (!stated_) return 0;
+    throw InputError(card_.source, "its `threshold` is no probability, but its model gives those",
+                     "Give a number between 0 and 1, or for a raw score state `outputs = logits`.");
+  }
+
   /// Adds an attempt for each output that could be the classes.
   void attempt(const InputForm& form, const Scaling& scaling, const Sample& images,
                std::vector<Attempt>& attempts) const {
@@ -292,7 +358,9 @@ class Detector {
       const Matrix scores = mapping.quantisation.real_values(outputs[i](made.answered, Eigen::all));
       const std::vector<int> labels = images.labels_at(made.answered);
       if (!made.answered.empty()) mapping.kind = kind_of(scores);
-      const Matrix logits = to_logits(scores, mapping.kind);
+      mapping.is_lone = outputs[i].cols() == 1;
+      mapping.cut = cut_for(mapping, outputs[i].cols());
+      const Matrix logits = mapping.logits(outputs[i](made.answered, Eigen::all));
       mapping.columns = columns_for(logits, labels);
       made.width = logits.cols();
       made.log_probabilities = mapping.log_probabilities(outputs[i]);
@@ -346,12 +414,13 @@ class Detector {
   [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& layouts,
                                                const Samples& samples, bool as_stated) const {
     // A candidate is resized as its reference is.
-    const bool is_open = purpose_ != Purpose::replacing && !card_.resize && !resizing_ &&
+    const std::optional<data::Resizing> given = given_resizing(layouts[0].image);
+    const bool is_open = purpose_ != Purpose::replacing && !card_.resize && !given &&
                          !samples.few.labels().empty() && !dataset_.holds_findings &&
                          samples.few.loses_pixels_in(layouts[0].image);
     std::vector<InputForm> forms;
     for (const auto& resizing :
-         is_open ? candidate_resizings(layouts[0].image) : std::vector{resizing_}) {
+         is_open ? candidate_resizings(layouts[0].image) : std::vector{given}) {
       for (const InputForm& layout : layouts) forms.emplace_back(layout).resizing = resizing;
     }
     const std::vector<Scaling> scalings =
@@ -383,7 +452,7 @@ class Detector {
     std::vector<InputForm> forms{fit.form};
     for (const InputForm& form : other_sizes(facts_, fit.form)) {
       try {
-        try_form(form);
+        std::ignore = try_form(form);
         forms.push_back(form);
       } catch (const InputError&) {
         continue;  // It does not run at that size.
@@ -405,18 +474,17 @@ class Detector {
   const Network::Facts& facts_;
   const data::Dataset& dataset_;
   Purpose purpose_;
-  std::optional<Scaling> imposed_;
-  std::optional<data::Resizing> resizing_;
+  const Imposed& imposed_;
+  std::optional<std::size_t> output_;  ///< Once it is chosen.
   bool stated_;
   std::vector<int> present_;
 };
 
 }  // namespace
 
-std::vector<Attempt> best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
-                                   const std::optional<Scaling>& scaling,
-                                   const std::optional<data::Resizing>& resizing) {
-  return Detector(model, dataset, purpose, scaling, resizing).detect();
+Fits best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
+                   const Imposed& imposed, bool may_be_broken) {
+  return Detector(model, dataset, purpose, imposed).detect(may_be_broken);
 }
 
 }  // namespace faultline::oracle

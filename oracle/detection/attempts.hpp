@@ -27,12 +27,25 @@ struct Attempt {
   }
 };
 
-/// The attempts that fit about as well as the best, the chosen one first. With `scaling`, the model
-/// is to be fed so, however it does, and resized so, unless its card says otherwise. Warnings go to
-/// the model.
-std::vector<Attempt> best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
-                                   const std::optional<Scaling>& scaling = {},
-                                   const std::optional<data::Resizing>& resizing = {});
+/// How a model is to be fed and read, however it then does. Its card's own word stands.
+struct Imposed {
+  std::optional<Scaling> scaling;
+  /// It is resized as in this form, in proportion to its own size.
+  std::optional<InputForm> resized_as;
+  std::optional<std::size_t> output;
+  std::optional<float> cut;
+};
+
+struct Fits {
+  /// Those that fit about as well as the best, the chosen one first.
+  std::vector<Attempt> attempts;
+  /// Its other outputs that tell the classes apart, where no card says which is read.
+  std::vector<std::size_t> other_outputs;
+};
+
+/// Warnings and doubts go to the model. One that `may_be_broken` is not refused for doing badly.
+Fits best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
+                   const Imposed& imposed = {}, bool may_be_broken = false);
 
 /// Such a model is slow, so it is tried on fewer images.
 inline bool is_large(const InputForm& form) { return form.image.area() > 160UL * 160; }

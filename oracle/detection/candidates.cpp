@@ -99,7 +99,7 @@ std::vector<float> times(std::vector<float> values, float factor) {
   return values;
 }
 
-std::vector<Scaling> usual_scalings(const Statistics& own, ImageShape shape) {
+std::vector<Scaling> usual_scalings(const Statistics& own, ImageShape shape, bool is_planar) {
   const int channels = shape.channels;
   // A ReLU network often tolerates input that is too large, but not too small, so 0..255 comes
   // late.
@@ -108,8 +108,10 @@ std::vector<Scaling> usual_scalings(const Statistics& own, ImageShape shape) {
   if (channels == 1) {
     all.push_back({.mean = {0.1307F}, .deviation = {0.3081F}});  // MNIST's, which is often copied.
   } else {
-    // A large network nearly always began on ImageNet.
-    all.insert(shape.height >= kImageNetSide ? all.begin() : all.end(), imagenet_scaling());
+    // A network for photographs nearly always began on ImageNet. Below its usual size, that goes
+    // for PyTorch's planar ones; TensorFlow's mostly take -1..1.
+    const bool is_usual = shape.height >= kImageNetSide || (shape.is_large() && is_planar);
+    all.insert(is_usual ? all.begin() : all.end() - (shape.is_large() ? 1 : 0), imagenet_scaling());
     all.push_back({.mean = {0.4914F, 0.4822F, 0.4465F},
                    .deviation = {0.2023F, 0.1994F, 0.2010F}});  // CIFAR-10's, as usually quoted.
   }
@@ -182,11 +184,14 @@ std::vector<InputForm> other_sizes(const Network::Facts& facts, const InputForm&
   return forms;
 }
 
+std::optional<data::Resizing> usual_crop(ImageShape shape) {
+  if (shape.height != shape.width) return {};
+  return data::Resizing{{shape.height * 8 / 7, shape.width * 8 / 7}, true};
+}
+
 std::vector<std::optional<data::Resizing>> candidate_resizings(ImageShape shape) {
-  // torchvision's presets keep seven eighths.
-  const data::Resizing preset{{shape.height * 8 / 7, shape.width * 8 / 7}, true};
   std::vector<std::optional<data::Resizing>> all{std::nullopt, data::Resizing{.antialias = false}};
-  if (shape.height == shape.width) all.insert(all.begin() + 1, preset);
+  if (const auto crop = usual_crop(shape)) all.insert(all.begin() + 1, crop);
   if (shape.height < kImageNetSide)
     all.insert(all.end(), {data::Resizing{.keeps_aspect = true},
                            data::Resizing{.filter = data::Filter::nearest}});
@@ -240,7 +245,7 @@ std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card&
     const auto usual =
         usual_scalings(training.shape == shape ? statistics_of(training)
                                                : statistics_of(data::converted(some, shape)),
-                       shape);
+                       shape, facts.input.empty() || facts.input[0] == 3);
 
     for (const Scaling& scaling : usual)
       plain.push_back(facts.input_quantisation ? quantised(scaling, *facts.input_quantisation)

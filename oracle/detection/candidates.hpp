@@ -18,6 +18,8 @@ std::vector<std::vector<InputForm>> candidate_forms(const Network::Facts& facts,
 data::ImageShape usual_input(const data::Dataset& dataset);
 /// The same form at the other usual sizes that the network does not rule out.
 std::vector<InputForm> other_sizes(const Network::Facts& facts, const InputForm& form);
+/// The centre crop of torchvision's presets. Nothing for an oblong input.
+std::optional<data::Resizing> usual_crop(data::ImageShape shape);
 /// The usual ways to bring a larger picture to a network's `shape`. The first is the plain one.
 std::vector<std::optional<data::Resizing>> candidate_resizings(data::ImageShape shape);
 

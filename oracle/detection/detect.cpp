@@ -4,21 +4,18 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "oracle/detection/attempts.hpp"
 #include "oracle/detection/candidates.hpp"
+#include "oracle/detection/defects.hpp"
+#include "oracle/detection/pairs.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/models/command_network.hpp"
 #include "oracle/models/output_mapping.hpp"
 #include "oracle/models/subject_network.hpp"
-#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
-
-/// Wide, because int8 sums saturate on CPUs without VNNI, which shrinks all the scores.
-constexpr float kTwinGap = 0.3F;
-/// In a small sample, another scaling can win fewer images than this by chance.
-constexpr double kClearGain = 8;
 
 Model open_model(const Card& card, data::ImageShape images) {
   Model model;
@@ -38,90 +35,22 @@ Model open_model(const Card& card, data::ImageShape images) {
   return model;
 }
 
-/// Two copies of one network, such as a float model and its int8 form, give nearly the same scores
-/// when they are fed alike.
-bool are_twins(const Attempt& a, const Attempt& b) {
-  if (a.log_probabilities.rows() != b.log_probabilities.rows() ||
-      a.log_probabilities.cols() != b.log_probabilities.cols())
-    return false;
-  const auto is_score =
-      a.log_probabilities.array().min(b.log_probabilities.array()) > kNoOutputLogit / 2;
-  const Matrix scores = is_score.select(a.log_probabilities, 0);
-  const Matrix gaps = is_score.select(a.log_probabilities - b.log_probabilities, 0);
-  return gaps.norm() < kTwinGap * scores.norm();
-}
-
-/// Puts a way of feeding first for both, if it fits both and shows them to be twins.
-bool align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
-  for (Attempt& a : first) {
-    const auto b = std::ranges::find_if(second, [&](const Attempt& other) {
-      return other.scaling == a.scaling && other.form.resizing == a.form.resizing;
-    });
-    if (b != second.end() && (&a == first.data() || b == second.begin()) && are_twins(a, *b)) {
-      std::swap(a, first[0]);
-      std::swap(*b, second[0]);
-      return true;
-    }
-  }
-  return false;
+/// An export writes its weights under the model's name, so renaming a model leaves them behind.
+void refuse_shared_weights(const Model& earlier, const Model& model) {
+  const std::vector<Path>& theirs = earlier.network->facts.files;
+  const std::vector<Path>& own = model.network->facts.files;
+  if (own.size() < 2 || theirs.size() < 2 || own[0].extension() != ".onnx" ||
+      equivalent(own[0], theirs[0]) || own[1].filename() != theirs[1].filename() ||
+      !equivalent(own[1], theirs[1]) || own[0].filename() == theirs[0].filename())
+    return;
+  throw InputError(own[1],
+                   fmt::format("both {} and {} read their weights from it, so the later export has "
+                               "replaced the earlier one's, and both have the same weights",
+                               earlier.title, model.title),
+                   "Export each model again, into a folder of its own.");
 }
 
 bool guesses_order(const Card& card) { return card.labels.empty() || card.guessed_labels; }
-
-/// The reference's scaling, for a candidate whose own nobody has stated. Nothing when the two take
-/// numbers of sorts that cannot be converted.
-std::optional<Scaling> scaling_in_place_of(const Model& reference, const Scaling& scaling,
-                                           const Model& candidate) {
-  const Network::Facts& from = reference.network->facts;
-  const Network::Facts& to = candidate.network->facts;
-  const Card& card = candidate.card;
-  const bool states_change =
-      card.scaling || (card.channels && (card.channels == "bgr") != scaling.bgr);
-  if ((states_change && !card.guessed_scaling) || to.takes_unit_pixels) return {};
-  if (!from.takes_integers && to.input_quantisation)
-    return quantised(scaling, *to.input_quantisation);
-  if (from.takes_integers != to.takes_integers || from.input_quantisation || to.input_quantisation)
-    return {};
-  return scaling;
-}
-
-/// Feeds a candidate as its reference, and notes another scaling if that would put it right.
-std::vector<Attempt> attempts_in_place_of(Model& reference, std::vector<Attempt>& reference_fits,
-                                          Model& candidate, const data::Dataset& dataset) {
-  const std::optional<Scaling> scaling =
-      scaling_in_place_of(reference, reference_fits[0].scaling, candidate);
-  std::vector<Attempt> fits = best_attempts(candidate, dataset, Purpose::replacing, scaling,
-                                            reference_fits[0].form.resizing);
-  const double wanted = reference_fits[0].accuracy;
-  if (!scaling || fits[0].accuracy >= wanted - kClearlyBetter) return fits;
-  std::vector<Attempt> own =
-      best_attempts(candidate, dataset, Purpose::replacing, {}, reference_fits[0].form.resizing);
-  const double gained =
-      (own[0].accuracy - fits[0].accuracy) * static_cast<double>(own[0].log_probabilities.rows());
-  if (own[0].accuracy < wanted - kClearlyBetter / 3 ||
-      (is_large(own[0].form) && gained < kClearGain))
-    return fits;
-  candidate.other_scaling =
-      fmt::format("{} gets {:.1f}% right with the reference's {}, but {:.1f}% with {}.",
-                  candidate.title, 100 * fits[0].accuracy, reference_fits[0].scaling.describe(),
-                  100 * own[0].accuracy, own[0].scaling.describe());
-  // A float model often tolerates a scaling that only its int8 form shows to be the wrong one.
-  reference.has_open_scaling = align_twins(reference_fits, own);
-  return reference.has_open_scaling ? own : fits;
-}
-
-/// A large model takes long to work out, so it is first tried as the twin of an earlier one.
-std::optional<std::vector<Attempt>> attempts_as_twin(const Model& earlier, const Attempt& fit,
-                                                     Model& model, const data::Dataset& dataset) {
-  const Shape& input = earlier.network->facts.input;  // TorchScript states none.
-  if (!is_large(fit.form) || (!input.empty() && model.network->facts.input != input)) return {};
-  const std::optional<Scaling> scaling = scaling_in_place_of(earlier, fit.scaling, model);
-  if (!scaling || model.card.scaling) return {};
-  std::vector<Attempt> fits =
-      best_attempts(model, dataset, Purpose::replacing, scaling, fit.form.resizing);
-  if (!are_twins(fit, fits[0]) || fits[0].accuracy < fit.accuracy - 3 * kClearlyBetter) return {};
-  return fits;
-}
 
 /// Putting one model's outputs back in order would hide the very difference that is sought. So
 /// models of one width are read alike: as the `leader` is, unless a user has stated otherwise.
@@ -137,14 +66,14 @@ void read_alike(const Model& leader, const Attempt& leading, Model& model, Attem
       " Both are read in the latter order. If the difference is meant, state `labels` in a card.");
 }
 
-void align_orders(std::vector<Model>& models, std::vector<std::vector<Attempt>>& fits,
-                  Purpose purpose) {
+void align_orders(std::vector<FittedModel>& all, Purpose purpose) {
   std::size_t leader = 0;
-  for (std::size_t i = models.size(); i-- > 0 && purpose == Purpose::testing;) {
-    if (fits[i][0].mapping.is_identity() && fits[i][0].width == fits[0][0].width) leader = i;
+  for (std::size_t i = all.size(); i-- > 0 && purpose == Purpose::testing;) {
+    if (all[i].chosen().mapping.is_identity() && all[i].chosen().width == all[0].chosen().width)
+      leader = i;
   }
-  for (std::size_t i = 0; i < models.size(); ++i)
-    read_alike(models[leader], fits[leader][0], models[i], fits[i][0]);
+  for (auto& [model, fits] : all)
+    read_alike(all[leader].model, all[leader].chosen(), model, fits.attempts[0]);
 }
 
 /// The file's name, after as many of its folders as set it apart from others of that name. The
@@ -166,6 +95,7 @@ std::string title_among(const Path& source, const std::vector<Card>& cards) {
 
 void move_to_gpu(Model& model) {
   try {
+    if (model.network->facts.bits < 32) throw GraphError("its graph would not round as it does");
     model.on_gpu = forward_on_torch(model.network->graph(model.form.tensor));
   } catch (const GraphError& reason) {
     model.on_gpu = model.network->on_gpu(model.form.tensor, gpu_number());
@@ -184,6 +114,8 @@ void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
   model.network->prepare(model.form.tensor);
   if (is_on_gpu()) move_to_gpu(model);
   const Card& card = model.card;
+  model.has_guessed_resizing = (card.guessed_scaling || !(card.resizing || card.resize)) &&
+                               (model.form.resizing || dataset.measuring().is_listed());
   if (model.form.resizing && !card.resizing) {
     model.notes.push_back(
         fmt::format("{} gets its pictures resized so: {}. A card can state another way.",
@@ -204,6 +136,11 @@ void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
         fmt::format("{} gives {}, whatever its card says, and is read so.", model.title,
                     kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))));
   }
+  if (model.mapping.is_lone && !model.mapping.cut) {
+    model.warnings.push_back(fmt::format(
+        "The one output of {} is cut at {}, which is a guess. State its `threshold` in a card.",
+        model.title, model.mapping.threshold_of(0)));
+  }
   if (guesses_order(card) &&
       (!model.mapping.is_identity() || chosen.width != std::ssize(model.mapping.columns))) {
     model.warnings.push_back(
@@ -218,37 +155,39 @@ void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
 
 std::vector<Model> load_models(const std::vector<Card>& cards, const data::Dataset& dataset,
                                Purpose purpose) {
-  std::vector<Model> models;
-  models.reserve(cards.size());
+  std::vector<FittedModel> all;
+  all.reserve(cards.size());
   for (const Card& card : cards) {
-    models.push_back(open_model(card, usual_input(dataset)));
-    models.back().title = title_among(card.source, cards);
+    Model model = open_model(card, usual_input(dataset));
+    model.title = title_among(card.source, cards);
+    // The same guess is made again, and so are the others.
+    if (card.guessed_output && purpose != Purpose::predicting) model.card.output.reset();
+    for (const FittedModel& earlier : all) refuse_shared_weights(earlier.model, model);
+    all.push_back({std::move(model)});
   }
   if (purpose != Purpose::predicting) dataset.require_labels();
-  std::vector<std::vector<Attempt>> fits;
-  for (Model& model : models) {
-    if (purpose == Purpose::replacing && !fits.empty()) {
-      fits.push_back(attempts_in_place_of(models[0], fits[0], model, dataset));
-      continue;
+  for (FittedModel& fitted : all) {
+    if (&fitted == all.data()) {
+      fitted.fits = best_attempts(fitted.model, dataset,
+                                  purpose == Purpose::replacing ? Purpose::testing : purpose);
+    } else if (purpose == Purpose::replacing) {
+      fit_in_place_of(all[0], fitted, dataset);
+    } else {
+      fit_beside(all[0], fitted, dataset, purpose);
     }
-    if (auto alike =
-            fits.empty() ? std::nullopt : attempts_as_twin(models[0], fits[0][0], model, dataset)) {
-      fits.push_back(std::move(*alike));
-      continue;
-    }
-    fits.push_back(
-        best_attempts(model, dataset, purpose == Purpose::replacing ? Purpose::testing : purpose));
-    for (std::size_t earlier = 0; earlier + 1 < fits.size(); ++earlier)
-      align_twins(fits[earlier], fits.back());
-  }
-  for (std::size_t i = 0; i < models.size(); ++i) {
     // An order that names settle is as good as stated.
-    Card& card = models[i].card;
+    Card& card = fitted.model.card;
     if (card.labels.empty())
-      card.labels = columns_by_name(card, dataset.class_names, fits[i][0].width);
+      card.labels = columns_by_name(card, dataset.class_names, fitted.chosen().width);
   }
-  if (purpose != Purpose::predicting) align_orders(models, fits, purpose);
-  for (std::size_t i = 0; i < models.size(); ++i) adopt(fits[i][0], dataset, models[i]);
+  if (purpose != Purpose::predicting) align_orders(all, purpose);
+  std::vector<Model> models;
+  for (FittedModel& fitted : all) {
+    fitted.model.is_conversion = !models.empty() && is_conversion(all[0], fitted);
+    adopt(fitted.chosen(), dataset, fitted.model);
+    models.push_back(fitted.model);
+  }
+  if (purpose != Purpose::predicting) add_defects(models, dataset);
   return models;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "oracle/scores/probabilities.hpp"
 
@@ -14,6 +15,8 @@ constexpr double kResizingHandicap = 10;
 /// BGR must lead by so much more to rule RGB out, since a model that ignores colour differs by
 /// chance.
 constexpr double kBgrHandicap = 0.01;
+/// A lead of so many standard errors may be chance, and must not overrule the more usual way.
+constexpr double kChanceLead = 1.5;
 
 /// NaN is a fault of the model, and must not count for or against a scaling. So where an attempt
 /// has no answer, it is scored by that of the best one.
@@ -47,6 +50,19 @@ double answered_share(const Attempt& made) {
          static_cast<double>(made.log_probabilities.rows());
 }
 
+std::vector<std::size_t> outputs_above_chance(const std::vector<Attempt>& attempts,
+                                              std::size_t classes) {
+  constexpr double kShareOfBestLead = 0.3;
+  const double best = std::ranges::max(attempts, {}, &Attempt::unordered).unordered;
+  const double chance = std::min(best, 1.0 / static_cast<double>(classes));
+  std::set<std::size_t> outputs;
+  for (const Attempt& made : attempts) {
+    if (made.unordered >= std::lerp(chance, best, kShareOfBestLead))
+      outputs.insert(made.mapping.output);
+  }
+  return {outputs.begin(), outputs.end()};
+}
+
 std::vector<Attempt> shortlist(std::vector<Attempt> attempts, double gap, std::size_t most) {
   double best = 0;
   for (const Attempt& made : attempts) best = std::max(best, made.unordered * answered_share(made));
@@ -71,9 +87,18 @@ void keep_best(std::vector<Attempt>& attempts, bool is_small_sample) {
   const auto sure_merit = [&](const Attempt& made) {
     return merit(made) - (made.scaling.bgr ? kBgrHandicap : 0);
   };
-  const double least = sure_merit(*std::ranges::max_element(attempts, {}, sure_merit)) -
-                       (is_small_sample ? kEqualInSmallSample : kEqualAccuracy);
-  std::erase_if(attempts, [&](const Attempt& made) { return merit(made) < least; });
+  const Attempt best = *std::ranges::max_element(attempts, {}, sure_merit);
+  std::erase_if(attempts, [&](const Attempt& made) {
+    const Index rows = best.log_probabilities.rows();
+    double differing = 0;
+    for (Index row = 0; row < rows && made.mapping.columns == best.mapping.columns; ++row)
+      differing +=
+          answer_of(made.log_probabilities, row) != answer_of(best.log_probabilities, row) ? 1 : 0;
+    return merit(made) <
+           sure_merit(best) -
+               std::max(is_small_sample ? kEqualInSmallSample : kEqualAccuracy,
+                        kChanceLead * std::sqrt(differing) / static_cast<double>(rows));
+  });
   const auto plainest = std::ranges::find_if(attempts, [&](const Attempt& made) {
     return std::ranges::none_of(attempts,
                                 [&](const Attempt& other) { return made.is_beaten_by(other); });

@@ -12,6 +12,11 @@ namespace faultline::oracle {
 void score(std::vector<Attempt>& attempts, std::span<const int> labels);
 double answered_share(const Attempt& made);
 
+/// The outputs, in their order, of which some scored attempt tells so many classes apart. At least
+/// the best is among them.
+std::vector<std::size_t> outputs_above_chance(const std::vector<Attempt>& attempts,
+                                              std::size_t classes);
+
 /// The scored attempts that are worth a larger sample, in their order: at most `most`, and those
 /// whose accuracy is within `gap` of the best.
 std::vector<Attempt> shortlist(std::vector<Attempt> attempts, double gap, std::size_t most);

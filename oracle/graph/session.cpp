@@ -84,6 +84,13 @@ struct Session::State {
     }
     return results;
   }
+
+  std::vector<Matrix> run_pieces(const Matrix& input, const Shape& shape, std::size_t piece) {
+    return run_in_pieces(input.rows(), piece, [&](Index first, Index rows) {
+      return run_piece(values_of(input).subspan(first * input.cols(), rows * input.cols()), rows,
+                       shape);
+    });
+  }
 };
 
 Session::Session(const std::string& onnx_bytes, std::string name, std::optional<int> gpu)
@@ -133,10 +140,11 @@ std::vector<Matrix> Session::run(const Matrix& input, const Shape& shape) const 
   if (state_->rows_alone) piece = 1;
   passes_ += input.rows();
   if (state_->forward) return state_->forward(input);
-  return run_in_pieces(input.rows(), piece, [&](Index first, Index rows) {
-    return state_->run_piece(values_of(input).subspan(first * input.cols(), rows * input.cols()),
-                             rows, shape);
-  });
+  return state_->run_pieces(input, shape, piece);
+}
+
+std::vector<Matrix> Session::run_together(const Matrix& input, const Shape& shape) const {
+  return state_->run_pieces(input, shape, fixed_batch() > 0 ? fixed_batch() : input.rows());
 }
 
 std::size_t piece_size(Index row_values) {

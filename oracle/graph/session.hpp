@@ -60,6 +60,9 @@ class Session {
     return run(input, input_shape());
   }
 
+  /// Likewise, in batches that are as large as the model takes.
+  [[nodiscard]] std::vector<Matrix> run_together(const Matrix& input, const Shape& shape) const;
+
   /// Each output, batch axis included, for a batch of zeros of the given `shape`.
   [[nodiscard]] std::vector<Weight> outputs_for_zeros(std::int64_t batch, Shape shape) const;
 

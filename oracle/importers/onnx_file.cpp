@@ -144,8 +144,8 @@ bool remove_zip_map(onnx::GraphProto& graph, std::vector<std::string>& class_nam
   return false;
 }
 
-/// The value of a constant of one float or byte.
-std::optional<float> scalar_named(const onnx::GraphProto& graph, const std::string& name) {
+/// Null where there is none.
+const onnx::TensorProto* constant_named(const onnx::GraphProto& graph, const std::string& name) {
   const onnx::TensorProto* tensor = nullptr;
   for (const onnx::TensorProto& weight : graph.initializer()) {
     if (weight.name() == name) tensor = &weight;
@@ -155,6 +155,12 @@ std::optional<float> scalar_named(const onnx::GraphProto& graph, const std::stri
         node.output(0) == name)
       tensor = &node.attribute(0).t();
   }
+  return tensor;
+}
+
+/// The value of a constant of one float or byte.
+std::optional<float> scalar_named(const onnx::GraphProto& graph, const std::string& name) {
+  const onnx::TensorProto* tensor = constant_named(graph, name);
   if (tensor == nullptr) return {};
   const std::string& raw = tensor->raw_data();
   if (tensor->float_data_size() == 1) return tensor->float_data(0);
@@ -199,6 +205,43 @@ std::optional<Quantisation> of_input(const onnx::GraphProto& graph, std::string 
   return {};
 }
 
+std::optional<std::array<float, 2>> range_of_bytes(int type) {
+  if (type == onnx::TensorProto::INT8) return std::array{-128.0F, 127.0F};
+  if (type == onnx::TensorProto::UINT8) return std::array{0.0F, 255.0F};
+  return {};
+}
+
+/// Of an input of bytes, or of one that is turned into bytes at once.
+std::optional<std::array<float, 2>> range_of_input(const onnx::GraphProto& graph,
+                                                   const onnx::ValueInfoProto& input) {
+  if (const auto bytes = range_of_bytes(input.type().tensor_type().elem_type())) return bytes;
+  std::string name = input.name();
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.input_size() == 0 || node.output_size() == 0 || node.input(0) != name) continue;
+    if (only_moves_values(node)) name = node.output(0);
+    if (node.op_type() != "QuantizeLinear") continue;
+    const auto* zero = node.input_size() > 2 ? constant_named(graph, node.input(2)) : nullptr;
+    const auto step = quantisation_at(graph, node, 1);
+    auto range = range_of_bytes(zero != nullptr ? zero->data_type() : onnx::TensorProto::UINT8);
+    if (!step || !range) return {};
+    for (float& end : *range) end = (end - step->zero_point) * step->scale;
+    return range;
+  }
+  return {};
+}
+
+/// Such a node takes its statistics from the batch, so no answer of the model means anything.
+void refuse_training_mode(const onnx::NodeProto& node, const Path& path) {
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    if (attribute.name() == "training_mode" && attribute.i() != 0)
+      throw InputError(path,
+                       fmt::format("it was exported in training mode, so its {} uses the "
+                                   "statistics of each batch",
+                                   quote(node.op_type())),
+                       "Call model.eval(), and export it again.");
+  }
+}
+
 /// Follows an output backwards to the node that made its numbers.
 std::optional<Quantisation> of_output(const onnx::GraphProto& graph, std::string name) {
   for (int at = graph.node_size(); at-- > 0;) {
@@ -239,11 +282,17 @@ OnnxFile read_onnx_file(const Path& path) {
       file.data_files.push_back(stretch.path);
   }
   for_each_message<onnx::NodeProto>(model, [&](const onnx::NodeProto& node) {
-    if (node.op_type().starts_with("DynamicQuantize")) file.dynamic_quantisation = true;
+    const std::string& type = node.op_type();
+    file.dynamic_quantisation |= type.starts_with("DynamicQuantize");
+    file.is_quantised |= type.ends_with("uantizeLinear") || type.starts_with("QLinear") ||
+                         type.starts_with("DynamicQuantize") || type == "MatMulNBits";
+    refuse_training_mode(node, path);
   });
   for (const onnx::ValueInfoProto& input : model.graph().input()) {
     if (const auto found = of_input(model.graph(), input.name()))
       file.quantisations[input.name()] = *found;
+    if (const auto range = range_of_input(model.graph(), input))
+      file.input_ranges[input.name()] = *range;
   }
   for (const onnx::ValueInfoProto& output : model.graph().output()) {
     if (const auto found = of_output(model.graph(), output.name()))

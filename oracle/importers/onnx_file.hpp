@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@ struct OnnxFile {
   std::vector<Path> data_files;
   /// It quantises with a scale taken from the whole batch.
   bool dynamic_quantisation = false;
+  bool is_quantised = false;
+  /// The least and the greatest value that an input holds, by name, where it is quantised.
+  std::map<std::string, std::array<float, 2>> input_ranges;
   /// What the whole numbers of its inputs and outputs stand for, by name, where it says.
   std::map<std::string, Quantisation> quantisations;
   std::vector<std::string> class_names;  ///< Where scikit-learn's export states them.

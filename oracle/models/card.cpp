@@ -20,6 +20,11 @@ namespace {
 
 using data::IniEntry;
 
+using Guess = std::pair<std::string_view, bool Card::*>;
+constexpr std::array<Guess, 3> kGuesses{{{"preprocessing", &Card::guessed_scaling},
+                                         {"output", &Card::guessed_output},
+                                         {"labels", &Card::guessed_labels}}};
+
 [[noreturn]] void reject(const IniEntry& entry, const std::string& expected) {
   throw InputError(entry.place,
                    fmt::format("{} is not a valid value for {}", quote(entry.value), entry.key),
@@ -125,6 +130,8 @@ void set(const IniEntry& entry, Card& card) {
     card.output = entry.value;
   } else if (key == "outputs") {
     card.outputs = static_cast<OutputKind>(choice_of(entry, kOutputKindNames));
+  } else if (key == "threshold") {
+    card.threshold = numbers_of(entry, false, false)[0];
   } else if (key == "labels") {
     card.labels = labels_in(entry);
   } else if (key == "other_outputs") {
@@ -132,10 +139,12 @@ void set(const IniEntry& entry, Card& card) {
         choice_of(entry, std::array<std::string_view, 2>{"count", "ignore"}) == 1;
   } else if (key == "guessed") {
     for (const std::string& item : items_of(entry)) {
-      if (!is_one_of(lower(item), {"preprocessing", "labels"}))
-        reject(entry, "preprocessing, labels or both");
-      (lower(item) == "labels" ? card.guessed_labels : card.guessed_scaling) = true;
+      const auto* guess = std::ranges::find(kGuesses, lower(item), &Guess::first);
+      if (guess == kGuesses.end()) reject(entry, "some of: preprocessing, output, labels");
+      card.*guess->second = true;
     }
+  } else if (key == "confirmed") {
+    card.is_confirmed = choice_of(entry, std::array<std::string_view, 2>{"no", "yes"}) == 1;
   } else if (key == "trust") {
     if (choice_of(entry, std::array<std::string_view, 2>{"no", "yes"}) == 1)
       card.trust = Trust::members_too;
@@ -143,7 +152,8 @@ void set(const IniEntry& entry, Card& card) {
     throw InputError(entry.place, "a model card has no key " + quote(key),
                      "Its keys are: path, command, timeout, layout, resize, shorter_side, "
                      "stretch_to, filter, antialias, crop_offset, channels, range, mean, "
-                     "std, pixel_mean, output, outputs, labels, other_outputs, guessed, trust.");
+                     "std, pixel_mean, output, outputs, threshold, labels, other_outputs, guessed, "
+                     "confirmed, trust.");
   }
 }
 
@@ -247,6 +257,7 @@ std::string card_text(const Card& card, const Path& destination) {
   if (card.pixel_mean) line("pixel_mean", seen_from(destination, *card.pixel_mean));
   if (card.output) line("output", data::ini_value(*card.output));
   if (card.outputs) line("outputs", kOutputKindNames.at(static_cast<std::size_t>(*card.outputs)));
+  if (card.threshold) line("threshold", *card.threshold);
   std::vector<std::string> labels;
   labels.reserve(card.labels.size());
   for (const int column : card.labels)
@@ -254,13 +265,16 @@ std::string card_text(const Card& card, const Path& destination) {
   if (!labels.empty()) line("labels", fmt::format("{}", fmt::join(labels, ", ")));
   if (card.ignores_other_outputs) line("other_outputs", "ignore");
   if (card.trust == Trust::members_too) line("trust", "yes");
-  if (card.guessed_scaling || card.guessed_labels) {
+  if (card.is_confirmed) line("confirmed", "yes");
+  std::vector<std::string_view> guessed;
+  for (const auto& [word, is_guessed] : kGuesses) {
+    if (card.*is_guessed) guessed.push_back(word);
+  }
+  if (!guessed.empty()) {
     text +=
         "# Worked out from the data. Take a word out once you know that it is how the model is "
         "deployed.\n";
-    line("guessed", !card.guessed_labels   ? "preprocessing"
-                    : card.guessed_scaling ? "preprocessing, labels"
-                                           : "labels");
+    line("guessed", fmt::format("{}", fmt::join(guessed, ", ")));
   }
   return text;
 }

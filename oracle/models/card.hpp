@@ -28,11 +28,14 @@ struct Card {
   std::optional<Path> pixel_mean;
   std::optional<std::string> output;
   std::optional<OutputKind> outputs;
+  std::optional<float> threshold;  ///< Of a lone output, or of the second class's probability.
   std::vector<int> labels;
   bool ignores_other_outputs = false;
   /// These were worked out and written down by us, so they say nothing of how a model is deployed.
   bool guessed_scaling = false;
   bool guessed_labels = false;
+  bool guessed_output = false;
+  bool is_confirmed = false;  ///< It is how the model is deployed, whatever the data suggests.
   Trust trust = Trust::named;
   /// These two come from the settings beside the model.
   std::vector<std::string> class_names;

@@ -12,8 +12,7 @@ std::vector<Answer> answers_from(const Matrix& outputs, const OutputMapping& map
                                  std::span<const int> labels) {
   const Matrix scores = mapping.log_probabilities(outputs);
   if (mapping.ignores_other_outputs) return answers_in(scores, labels);
-  const Matrix logits =
-      to_logits(mapping.quantisation.real_values(outputs), mapping.kind).cwiseMax(kNoOutputLogit);
+  const Matrix logits = mapping.logits(outputs).cwiseMax(kNoOutputLogit);
   std::vector<Answer> all;
   for (Index row = 0; row < scores.rows(); ++row) {
     const int column = mapping.columns.at(labels[row]);
@@ -75,6 +74,7 @@ std::vector<Answer> Model::answers(data::ImageView images, std::span<const int> 
 }
 
 TensorAnswers Model::tensor_answers(data::ImageShape shape) const {
+  if (network->facts.bits < 32) return {};  // A graph neither rounds nor overflows.
   try {
     const Graph whole =
         graph_from_pixels(*this, shape, [](Graph& /*graph*/, Value outputs) { return outputs; });
@@ -93,6 +93,11 @@ Graph Model::graph(data::ImageShape images) const {
   });
 }
 
+std::string Model::output_name(std::size_t output) const {
+  const std::vector<std::string>& names = network->facts.output_names;
+  return output < names.size() ? names[output] : std::to_string(output);
+}
+
 void Model::save_card(const Path& destination) const {
   const auto [height, width, channels] = form.image;
   Card full = card;
@@ -106,9 +111,11 @@ void Model::save_card(const Path& destination) const {
   full.scaling = scaling;
   full.outputs = mapping.kind;
   full.labels = mapping.columns;
-  const std::vector<std::string>& names = network->facts.output_names;
-  if (names.size() > 1 || mapping.output > 0)
-    full.output = names.empty() ? std::to_string(mapping.output) : names.at(mapping.output);
+  if (mapping.cut) full.threshold = mapping.threshold_of(*mapping.cut);
+  if (network->facts.output_names.size() > 1 || mapping.output > 0) {
+    full.guessed_output = card.guessed_output || !card.output;
+    full.output = output_name(mapping.output);
+  }
   if (!scaling.pixel_mean.empty()) {
     const Shape sides = InputForm::of(Layout::nhwc, form.image).tensor;
     write_file(full.pixel_mean.emplace(pixel_mean_path(destination)),

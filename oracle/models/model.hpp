@@ -16,6 +16,12 @@ namespace faultline::oracle {
 std::vector<Matrix> run_network(const Network& network, data::ImageView images,
                                 const InputForm& form, const Scaling& scaling);
 
+/// Something wrong with a model, apart from its accuracy.
+struct Defect {
+  std::string name;  ///< Such as "batches".
+  std::string text;
+};
+
 /// A user's network with all that is needed to feed it images and read its answers.
 class Model final : public Classifier {
  public:
@@ -33,6 +39,8 @@ class Model final : public Classifier {
   /// `GraphError` with the reason when the model is a black box.
   [[nodiscard]] Graph graph(data::ImageShape images) const;
 
+  /// Its name in the file, or else its number.
+  [[nodiscard]] std::string output_name(std::size_t output) const;
   /// Writes a card that leaves nothing to be worked out, and beside it the per-pixel mean, if any.
   void save_card(const Path& destination) const;
 
@@ -46,6 +54,13 @@ class Model final : public Classifier {
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
   Index unread_outputs = 0;  ///< Those that stand for no class of the data.
+  std::vector<Defect> defects;
+  /// Why it may not be fed or read as it is deployed: each a sentence, and the card that settles
+  /// it.
+  std::vector<std::string> doubts;
+  bool is_conversion = false;  ///< Of the first model: the same network in another form.
+  bool has_guessed_resizing = false;
+  bool has_sigmoids = false;  ///< One for each class, of which the highest is taken.
   /// For a candidate that is fed and read as the model that it is to replace: what it would need
   /// instead, as a sentence, or nothing.
   std::string other_scaling;

@@ -61,6 +61,7 @@ class GraphNetwork final : public Network {
   GraphNetwork(Graph graph, const Path& path, std::string format)
       : graph_(std::move(graph)), session_(graph_, path) {
     facts = {.format = std::move(format), .input = session_.input_shape(), .files = {path}};
+    if (session_.rounds_to_half()) facts.bits = 16;
   }
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
     return session_.run(rows, shape);
@@ -88,7 +89,14 @@ class OnnxNetwork final : public Network {
         .files = {path},
         .takes_unit_pixels = session_.metadata(kUnitPixelsMark.first) == kUnitPixelsMark.second,
         .takes_integers = session_.takes_integers(),
-        .class_names = file_.class_names};
+        .class_names = file_.class_names,
+        .bits = file_.is_quantised          ? 8
+                : session_.rounds_to_half() ? 16
+                                            : 32,
+        .fixed_batch = session_.fixed_batch()};
+    if (const auto found = file_.input_ranges.find(session_.input_name());
+        found != file_.input_ranges.end())
+      facts.input_range = found->second;
     if (const auto found = file_.quantisations.find(session_.input_name());
         found != file_.quantisations.end())
       facts.input_quantisation = found->second;
@@ -99,6 +107,11 @@ class OnnxNetwork final : public Network {
 
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
     return (batched_ && batched_->input_shape() == shape ? *batched_ : session_).run(rows, shape);
+  }
+
+  [[nodiscard]] std::vector<Matrix> run_together(const Matrix& rows,
+                                                 const Shape& shape) const override {
+    return session_.run_together(rows, shape);
   }
 
   void prepare(const Shape& shape) override {
@@ -168,6 +181,11 @@ class TorchScriptNetwork final : public Network {
     return run_in_pieces(
         rows.rows(), rows_alone_ ? 1 : piece_size(rows.cols()),
         [&](Index first, Index size) { return module_.run(rows.middleRows(first, size), shape); });
+  }
+
+  [[nodiscard]] std::vector<Matrix> run_together(const Matrix& rows,
+                                                 const Shape& shape) const override {
+    return module_.run(rows, shape);
   }
 
   void prepare(const Shape& shape) override {

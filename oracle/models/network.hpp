@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,6 +29,10 @@ class Network {
     std::vector<Quantisation> output_quantisations;  ///< By output; may be empty.
     bool survives_wrong_input = true;      ///< So that input shapes can be tried out on it.
     std::vector<std::string> class_names;  ///< By output, where the file itself states them.
+    int bits = 32;                         ///< The fewest with which it computes, where known.
+    std::int64_t fixed_batch = 0;          ///< 0 where its input takes any number of images.
+    /// The least and the greatest value that its input can hold, where that is quantised.
+    std::optional<std::array<float, 2>> input_range;
   };
 
   virtual ~Network() = default;
@@ -35,6 +40,11 @@ class Network {
   /// Each row is a sample of the given `shape`. Returns a row per sample for each output. A row's
   /// answer does not depend on the other rows. Several threads may call it, after `prepare`.
   [[nodiscard]] virtual std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const = 0;
+  /// Likewise, but in one batch, as a server might run it. Throws where it takes no such batch.
+  [[nodiscard]] virtual std::vector<Matrix> run_together(const Matrix& rows,
+                                                         const Shape& shape) const {
+    return run(rows, shape);
+  }
   /// Throws unless it runs on such samples, and settles how they are batched.
   virtual void prepare(const Shape& /*shape*/) {}
   /// The same function as a graph, for gradients, neurons and retraining. Throws `GraphError` with

@@ -1,6 +1,7 @@
 #include "oracle/models/output_mapping.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "oracle/graph/compose.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -58,8 +59,24 @@ Matrix to_logits(const Matrix& outputs, OutputKind kind) {
                                            : outputs;
 }
 
+Matrix OutputMapping::logits(const Matrix& outputs) const {
+  Matrix all = to_logits(quantisation.real_values(outputs), kind);
+  if (cut && all.cols() == 2) all.col(1).array() -= *cut;
+  return all;
+}
+
+float OutputMapping::threshold_of(float log_odds) const {
+  if (is_lone && kind == OutputKind::logits) return log_odds;
+  // Six digits undo the rounding of the logarithm.
+  return static_cast<float>(std::round(1e6 / (1 + std::exp(-double{log_odds}))) / 1e6);
+}
+
+float OutputMapping::cut_of(float threshold) const {
+  return is_lone && kind == OutputKind::logits ? threshold : std::log(threshold / (1 - threshold));
+}
+
 Matrix OutputMapping::log_probabilities(const Matrix& outputs) const {
-  const Matrix logits = to_logits(quantisation.real_values(outputs), kind);
+  const Matrix logits = this->logits(outputs);
   Matrix chosen = Matrix::Constant(logits.rows(), std::ssize(columns), kNoOutputLogit);
   std::vector<bool> is_class(logits.cols(), ignores_other_outputs);
   for (Index k = 0; k < chosen.cols(); ++k) {
@@ -100,6 +117,8 @@ Value add_mapping(Graph& graph, Value outputs, const OutputMapping& mapping) {
   }
   if (!are_logits) x = graph.apply(Op::log, graph.apply(Op::clip, x, kLeastProbability, 1e9F));
   const std::int64_t width = graph.shape(x)[0];
+  if (mapping.cut && width == 2)
+    x = graph.combine(Op::add, x, graph.constant({{2}, {0, -*mapping.cut}}));
   if (mapping.is_identity() && std::ssize(mapping.columns) == width) return x;
   Weight selection = Weight::filled({std::ssize(mapping.columns), width}, 0);
   Weight bias = Weight::filled({selection.shape[0]}, 0);

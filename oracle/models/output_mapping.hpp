@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -42,7 +43,15 @@ struct OutputMapping {
   std::vector<int> columns;
   bool ignores_other_outputs = false;  ///< Otherwise one that wins is a wrong answer.
   Quantisation quantisation;
+  /// Of two columns, the second wins from these log-odds on. Where nobody has said, from 0.
+  std::optional<float> cut;
+  bool is_lone = false;  ///< The output has one column.
 
+  /// Unnormalised log-probabilities of all the columns, moved so that the highest is the answer.
+  [[nodiscard]] Matrix logits(const Matrix& outputs) const;
+  /// The cut as a card's `threshold`, and the reverse, which is not finite for an impossible one.
+  [[nodiscard]] float threshold_of(float log_odds) const;
+  [[nodiscard]] float cut_of(float threshold) const;
   [[nodiscard]] bool is_identity() const;
   /// Log-probabilities of the data's classes, from the output as the network gives it.
   [[nodiscard]] Matrix log_probabilities(const Matrix& outputs) const;

@@ -40,6 +40,12 @@ std::string Scaling::describe() const {
   return (text == "x" ? "0..255" : text) + (bgr ? ", BGR" : "");
 }
 
+std::string Scaling::card_lines() const {
+  return fmt::format("range = {}; mean = {}; std = {}{}{}", range, fmt::join(mean, ", "),
+                     fmt::join(deviation, ", "), pixel_mean.empty() ? "" : "; pixel_mean = FILE",
+                     bgr ? "; channels = bgr" : "");
+}
+
 Matrix preprocess(data::ImageView images, const InputForm& form, const Scaling& scaling) {
   if (images.shape != form.image || form.resizing)
     return preprocess(data::resized(images, form.image, form.resizing),

@@ -39,6 +39,8 @@ struct Scaling {
   bool bgr = false;
 
   [[nodiscard]] std::string describe() const;
+  /// As the lines of a card, with semicolons between.
+  [[nodiscard]] std::string card_lines() const;
   bool operator==(const Scaling&) const = default;
 };
 

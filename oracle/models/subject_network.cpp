@@ -23,6 +23,8 @@ class SubjectNetwork final : public Network {
              .input = {images.height, images.width, images.channels},
              .takes_integers = true};
     if (subject.network) facts = {.format = "in process", .input = subject.input};
+    facts.bits = subject.bits;
+    facts.input_range = subject.input_range;
     if (std::filesystem::is_regular_file(subject.name)) facts.files = {subject.name};
   }
 

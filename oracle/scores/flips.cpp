@@ -38,13 +38,16 @@ Flips Flips::of(std::span<const AnswerPair> pairs) {
     picture.lost += (first == label ? 1 : 0) - (second == label ? 1 : 0);
   }
   flips.pictures = static_cast<int>(pictures.size());
+  WeightedDrops by_picture;
+  WeightedDrops by_image;
   for (const auto& [number, picture] : pictures) {
-    if (picture.lost == 0) continue;
-    ++(picture.lost > 0 ? flips.pictures_for_first : flips.pictures_for_second);
     const double drop = 1.0 * picture.lost / picture.images;
-    flips.sum_of_drops += drop;
-    flips.sum_of_squared_drops += drop * drop;
+    by_picture.add(drop);
+    by_image.add(drop, picture.images);
+    if (drop != 0) ++(drop > 0 ? flips.pictures_for_first : flips.pictures_for_second);
   }
+  flips.by_picture = by_picture.counts();
+  flips.by_image = by_image.counts();
   return flips;
 }
 
@@ -60,14 +63,6 @@ bool Flips::favours_first() const {
 
 bool Flips::favours_second() const {
   return pictures_for_second > pictures_for_first && p_value() < kSignificance;
-}
-
-Interval Flips::accuracy_drop() const {
-  const double count = pictures + 2;
-  const double centre = sum_of_drops / count;
-  const double half_width =
-      kNormal95 * std::sqrt(sum_of_squared_drops + 1 - sum_of_drops * centre) / count;
-  return {sum_of_drops / std::max(1, pictures), centre - half_width, centre + half_width};
 }
 
 Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels,

@@ -8,9 +8,6 @@
 
 namespace faultline::oracle {
 
-/// A p-value below this counts as a clear difference.
-inline constexpr double kSignificance = 0.05;
-
 /// Two models' answers to one image.
 struct AnswerPair {
   int label = 0;
@@ -35,9 +32,10 @@ struct Flips {
   [[nodiscard]] double p_value() const;
   [[nodiscard]] bool favours_first() const;
   [[nodiscard]] bool favours_second() const;
-  /// The first model's accuracy less the second's. The interval is Wald's for pairs after adding a
-  /// half to each count, so it is never of zero width.
-  [[nodiscard]] Interval accuracy_drop() const;
+  /// Whether a few pictures hold so many of the images that counting by image tells another story.
+  [[nodiscard]] bool has_large_groups() const { return by_image.total < 0.8 * pictures; }
+  /// The first model's accuracy less the second's, with each picture counted once.
+  [[nodiscard]] Interval accuracy_drop() const { return by_picture.interval(); }
 
   int images = 0;
   int only_first_wrong = 0;
@@ -49,8 +47,9 @@ struct Flips {
   int pictures = 0;
   int pictures_for_first = 0;
   int pictures_for_second = 0;
-  double sum_of_drops = 0;
-  double sum_of_squared_drops = 0;
+  PairedCounts by_picture;
+  /// Its drop is the difference of the two accuracies. A large group widens its interval.
+  PairedCounts by_image;
 };
 
 Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels,

@@ -18,7 +18,7 @@ Interval share_interval(double hits, double total) {
 
 Interval paired_interval(double lost, double gained, double total, double risk) {
   const double deviations = quantile(boost::math::normal(), 1 - risk / 2);
-  const double value = (lost - gained) / total;
+  const double value = std::clamp((lost - gained) / total, -1.0, 1.0);
   const auto is_too_far = [&](double difference) {
     // The likeliest share of gains, given this difference, is the root of a quadratic.
     const double b = (2 * total - lost + gained) * difference - lost - gained;
@@ -35,6 +35,21 @@ Interval paired_interval(double lost, double gained, double total, double risk) 
         .first;
   };
   return {value, bound_towards(-1), bound_towards(1)};
+}
+
+Interval PairedCounts::interval(double risk) const {
+  return total > 0 ? paired_interval(lost, gained, total, risk) : Interval{0, -1, 1};
+}
+
+void WeightedDrops::add(double drop, double weight) {
+  (drop > 0 ? sums_.lost : sums_.gained) += weight * std::abs(drop);
+  sums_.total += weight;
+  squared_weights_ += weight * weight;
+}
+
+PairedCounts WeightedDrops::counts() const {
+  const double scale = sums_.total > 0 ? sums_.total / squared_weights_ : 0;
+  return {scale * sums_.lost, scale * sums_.gained, scale * sums_.total};
 }
 
 }  // namespace faultline::oracle

@@ -48,6 +48,9 @@ class Subject:
     scores: Callable[[Any], npt.ArrayLike]
     # One sample's extents, where it takes preprocessed floats in place of uint8 pixels.
     input: tuple[int, ...] = ()
+    # The fewest bits with which it computes, and the ends of what a quantised input holds.
+    bits: int = 32
+    range: tuple[float, ...] = ()
 
 
 def program() -> str:
@@ -79,7 +82,10 @@ class Server:
         self.send(
             {
                 "terminal": sys.stderr.isatty() or "ipykernel" in sys.modules,
-                "models": [{"name": one.name, "input": one.input} for one in self.subjects],
+                "models": [
+                    {key: getattr(one, key) for key in ("name", "input", "bits", "range")}
+                    for one in self.subjects
+                ],
                 "edits": list(self.edits),
             }
         )

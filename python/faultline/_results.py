@@ -6,12 +6,13 @@ import os
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from faultline._engine import InputError
 from faultline._findings import Findings
 
 Rows = list[dict[str, Any]]
+Kind = TypeVar("Kind", bound="Weakness")
 
 
 def known_keys(kind: type, values: dict[str, Any]) -> dict[str, Any]:
@@ -47,14 +48,21 @@ class Weakness:
     examples: list[int]
     answer: int | None = None
 
-    @staticmethod
-    def of(values: dict[str, Any]) -> "Weakness":
+    @classmethod
+    def of(cls: type[Kind], values: dict[str, Any]) -> Kind:
         conditions = [Condition(**known_keys(Condition, one)) for one in values["conditions"]]
         changed = {"conditions": conditions, "interval": tuple(values["interval"])}
-        return Weakness(**known_keys(Weakness, values | changed))
+        return cls(**known_keys(cls, values | changed))
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class Undecided(Weakness):
+    """An open question that stands in the way of a pass. `needs` says what would decide it."""
+
+    needs: str = ""
 
 
 class Result:
@@ -97,6 +105,7 @@ class Run(Result):
         super().__init__(values, path)
         self.path = path.absolute()
         self.weaknesses = [Weakness.of(one) for one in values.get("weaknesses", [])]
+        self.undecided = [Undecided.of(one) for one in values.get("undecided", [])]
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -141,8 +150,9 @@ class Gate(Run):
             and (check["name"], check["verdict"]) != ("weaknesses", "fail")
         ]
         worse = [one.text for one in self.weaknesses if one.model == 1]
+        opening = [self.json["summary"]] if self.json.get("summary") else []
         ending = [f"Verdict: {self.verdict}.", f"Report: {self.report}"]
-        return "\n".join([*worse, *reasons, *ending])
+        return "\n".join([*opening, *worse, *reasons, *ending])
 
 
 def open_run(path: str | os.PathLike[str]) -> Run:
@@ -179,16 +189,12 @@ class Replay(Result):
     def __bool__(self) -> bool:
         return self.passed
 
-    @property
-    def verdict(self) -> str:
-        return "pass" if self.passed else "fail"
-
     def table(self) -> Rows:
         """Each weakness, as it is on each later model."""
         return [
             {"model": model["name"], **weakness}
             for model in self.json["models"]
-            for weakness in model.get("weaknesses", [])
+            for weakness in model.get("weaknesses", []) + model.get("real_losses", [])
         ]
 
 

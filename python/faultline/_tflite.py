@@ -42,8 +42,16 @@ def subject(path: Path) -> Subject:
         scores: npt.NDArray[np.float32] = interpreter.get_tensor(given["index"])[0].astype("f4")
         return np.asarray((scores - zero) * (scale or 1))
 
+    ends: tuple[float, ...] = ()
+    if np.issubdtype(taken["dtype"], np.integer):
+        scale, zero = taken["quantization"]
+        bounds = np.iinfo(taken["dtype"])
+        ends = tuple(float((end - zero) * (scale or 1)) for end in (bounds.min, bounds.max))
+    types = {np.dtype(tensor["dtype"]).name for tensor in interpreter.get_tensor_details()}
     return Subject(
         str(path),
         lambda batch: np.stack([scores_of(sample) for sample in batch]),
         tuple(int(side) for side in taken["shape"][1:]),
+        8 if types & {"int8", "uint8"} else 16 if "float16" in types else 32,
+        ends,
     )

@@ -7,8 +7,9 @@ namespace {
 
 /// Shares of the budget.
 constexpr double kUneditedShare = 0.06;
-constexpr double kSingleShare = 0.12;
-constexpr double kMixedShare = 0.27;
+constexpr double kStrongerHalfShare = 0.12;
+constexpr double kOtherStepShare = 0.02;
+constexpr double kMixedShare = 0.25;
 constexpr double kVariedShare = 0.07;
 
 constexpr std::size_t kMostMixedEdits = 5;
@@ -59,7 +60,8 @@ data::Edits without_one(data::Edits edits, Random& random) {
 void add_variations(Trials& trials, ClassTurns& rows, std::size_t queries, Random& random,
                     std::vector<Trial>& mixed) {
   std::vector<Trial> parents = mixed;
-  const auto agree = [](const Trial& trial) {
+  const auto agree = [&](const Trial& trial) {
+    if (trials.setup.tests_only_last) return Comparison{1, 0}.loss(trial) <= 0;
     return std::ranges::adjacent_find(trial.is_right, std::not_equal_to{}) == trial.is_right.end();
   };
   for (std::size_t generation = 0; generation < kVariedGenerations; ++generation) {
@@ -104,12 +106,14 @@ Exploration explore(Trials& trials, Random random) {
 
   ClassTurns rows(trials, random);
   const bool mixes = trials.setup.most_conditions > 1 && ranges.size() > 1;
-  const double single_share = kSingleShare + (mixes ? 0 : kMixedShare + kVariedShare);
-  for (int range = 0; range < std::ssize(ranges); ++range) {
-    std::vector<Trial>& alone = seen.single_edits.emplace_back();
-    while (alone.size() < queries(single_share) / ranges.size())
-      alone.push_back({rows.next(), Rule{.edits = {{range}}}.draw_edits(ranges, random)});
-    trials.run(alone);
+  const double more =
+      1 + (mixes ? 0 : kMixedShare + kVariedShare) / (kStrongerHalfShare + 3 * kOtherStepShare);
+  seen.steps = steps_of(ranges);
+  for (Step& step : seen.steps) {
+    const double share = step.strengths.is_stronger_half() ? kStrongerHalfShare : kOtherStepShare;
+    while (step.trials.size() < queries(more * share) / ranges.size())
+      step.trials.push_back({rows.next(), step.rule().draw_edits(ranges, random)});
+    trials.run(step.trials);
   }
   if (!mixes) return seen;
   while (seen.mixed.size() < queries(kMixedShare))

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "search/weaknesses/sweep.hpp"
 #include "search/weaknesses/trials.hpp"
 
 namespace faultline::search {
@@ -9,8 +10,7 @@ namespace faultline::search {
 /// The trials from which rules are proposed.
 struct Exploration {
   std::vector<Trial> unedited;
-  /// For each range, that edit alone in the stronger half of it, with the classes in turn.
-  std::vector<std::vector<Trial>> single_edits;
+  std::vector<Step> steps;  ///< Of each edit alone.
   /// Several edits at random, and then variations of those on which the models differed.
   std::vector<Trial> mixed;
   SoftLoss soft_loss;

@@ -36,7 +36,7 @@ struct Racer {
 };
 
 /// How much less sure the weaker model is than the other. It moves before any answer does.
-double doubt_gap(const Trial& trial, Comparison comparison) {
+double margin_difference(const Trial& trial, Comparison comparison) {
   const auto sureness = [&](std::size_t model) {
     return trial.margins[model] / (2 + std::abs(trial.margins[model]));
   };
@@ -117,7 +117,7 @@ class LatentRace {
   }
 
  private:
-  /// One noisy trial chose each survivor, so what they have in common is the surer part.
+  /// Moves each latent halfway to the mean, to reduce selection noise.
   [[nodiscard]] LearnedCondition settled(LearnedCondition condition) const {
     if (evolves_)
       condition.latents =
@@ -145,8 +145,8 @@ class LatentRace {
       both.insert(both.end(), {{rows[i], edits[i]}, {rows[i]}});
     trials_.run(both);
     return Vector::NullaryExpr(std::ssize(rows), [&](Index i) {
-      return static_cast<float>(doubt_gap(both[2 * i], comparison_) -
-                                doubt_gap(both[2 * i + 1], comparison_));
+      return static_cast<float>(margin_difference(both[2 * i], comparison_) -
+                                margin_difference(both[2 * i + 1], comparison_));
     });
   }
 

@@ -1,5 +1,7 @@
 #include "search/weaknesses/learned.hpp"
 
+#include <utility>
+
 #include "search/weaknesses/latent_race.hpp"
 
 namespace faultline::search {
@@ -8,6 +10,8 @@ namespace {
 constexpr double kRacingShare = 0.8;
 /// Between two trainings of one recipe, one way's drop is often so many times the other's.
 constexpr double kTimesOpposite = 2;
+/// A larger drop the other way is a fault of that model, which must not excuse one of this.
+constexpr double kMostForOpposite = 0.2;
 /// Like a named condition, an edit is needless when this share of the drop is there without it.
 constexpr double kDropWithoutEdit = 0.5;
 /// A named weakness explains a learned one when it has this share of its drop.
@@ -18,17 +22,17 @@ constexpr double kClassBesideAll = 3;
 bool are_opposed(Comparison a, Comparison b) { return a.weaker == b.other && a.other == b.weaker; }
 
 /// The greatest drop that the same search surely found against the other model.
-double opposite_drop(const Claim& claim, std::span<const ConfirmedClaim> all) {
+double opposite_drop(const Claim& claim, std::span<const MeasuredClaim> all) {
   double most = 0;
-  for (const ConfirmedClaim& other : all) {
+  for (const MeasuredClaim& other : all) {
     if (are_opposed(claim.comparison, other.comparison) &&
         claim.rule.classes.empty() == other.rule.classes.empty())
-      most = std::max(most, other.interval.low);
+      most = std::max(most, other.decision.interval.low);
   }
   return most;
 }
 
-double unedited_drop(Trials& trials, const ConfirmedClaim& claim) {
+double unedited_drop(Trials& trials, const MeasuredClaim& claim) {
   std::vector<Trial> plain = claim.held_out;
   for (Trial& trial : plain) trial.edits = {};
   trials.run(plain);
@@ -36,15 +40,14 @@ double unedited_drop(Trials& trials, const ConfirmedClaim& claim) {
 }
 
 /// True when `other` has the same model and all of its classes.
-bool covers(const ConfirmedClaim& other, const ConfirmedClaim& claim) {
+bool covers(const MeasuredClaim& other, const MeasuredClaim& claim) {
   const std::vector<int>& wide = other.rule.classes;
-  return other.comparison.weaker == claim.comparison.weaker &&
-         other.comparison.other == claim.comparison.other &&
+  return other.comparison == claim.comparison &&
          (wide.empty() ||
           (!claim.rule.classes.empty() && std::ranges::includes(wide, claim.rule.classes)));
 }
 
-bool says_as_much(const ConfirmedClaim& other, const ConfirmedClaim& claim, double share) {
+bool explains(const MeasuredClaim& other, const MeasuredClaim& claim, double share) {
   const bool is_wider = other.rule.classes.empty() && !claim.rule.classes.empty();
   return covers(other, claim) &&
          other.counts.drop() * (is_wider ? kClassBesideAll : 1 / share) >= claim.counts.drop();
@@ -54,7 +57,11 @@ bool says_as_much(const ConfirmedClaim& other, const ConfirmedClaim& claim, doub
 
 LearnedWeaknesses find_learned_weaknesses(Trials& trials, const gan::Editor& editor, bool evolves) {
   Random random = Random(trials.setup.seed).fork("learned");
-  const std::vector<Comparison> comparisons = comparisons_of(trials.setup.models.size());
+  const WeaknessSetup& setup = trials.setup;
+  // An aimed GAN finds some gap between any two trainings, so there only the surplus is a weakness.
+  const bool is_retrained = setup.allowances.change == oracle::Change::retraining;
+  const std::vector<Comparison> comparisons =
+      comparisons_of(setup.models.size(), setup.tests_only_last && !is_retrained);
   const std::int64_t each =
       std::llround(kRacingShare * static_cast<double>(trials.budget() - trials.spent())) /
       std::ssize(comparisons);
@@ -63,31 +70,35 @@ LearnedWeaknesses find_learned_weaknesses(Trials& trials, const gan::Editor& edi
     std::ranges::move(race_latents(trials, editor, comparison, each, evolves, random),
                       std::back_inserter(claims));
 
-  LearnedWeaknesses found{measure_held_out(trials, claims, kLearnedSignificance, random)};
-  std::vector<ConfirmedClaim> passed;
-  for (ConfirmedClaim& claim : found.measured) {
-    // An aimed GAN finds some gap between any two models, so only the surplus is a weakness.
-    claim.least_drop += kTimesOpposite * opposite_drop(claim, found.measured);
-    if (claim.interval.low > claim.least_drop &&
-        unedited_drop(trials, claim) < kDropWithoutEdit * claim.counts.drop())
-      passed.push_back(claim);
+  const auto for_chance = [&](const Claim& claim, std::span<const MeasuredClaim> all) {
+    return is_retrained ? std::min(kMostForOpposite, kTimesOpposite * opposite_drop(claim, all))
+                        : 0;
+  };
+  LearnedWeaknesses found;
+  found.measured = measure_held_out(trials, claims, kLearnedSignificance, random, for_chance);
+  for (const MeasuredClaim& claim : found.measured) {
+    if (setup.tests_only_last && claim.comparison.weaker == 0) continue;
+    const bool is_sure = claim.decision.interval.low > 0;
+    if (!is_sure || unedited_drop(trials, claim) < kDropWithoutEdit * claim.counts.drop())
+      found.add(claim);
   }
-  std::ranges::stable_sort(passed, std::greater{}, [](const ConfirmedClaim& claim) {
+  std::vector<MeasuredClaim> passed = std::exchange(found.confirmed, {});
+  std::ranges::stable_sort(passed, std::greater{}, [](const MeasuredClaim& claim) {
     return std::pair(claim.rule.classes.empty(), claim.counts.drop());
   });
-  for (const ConfirmedClaim& claim : passed) {
+  for (const MeasuredClaim& claim : passed) {
     if (std::ranges::none_of(found.confirmed,
-                             [&](const auto& other) { return says_as_much(other, claim, 1); }))
+                             [&](const auto& other) { return explains(other, claim, 1); }))
       found.confirmed.push_back(claim);
   }
   found.queries = trials.spent();
   return found;
 }
 
-ConfirmedClaim* explanation_of(const ConfirmedClaim& learned, std::span<ConfirmedClaim> named) {
-  const auto found = std::ranges::find_if(named, [&](const ConfirmedClaim& other) {
+MeasuredClaim* explanation_of(const MeasuredClaim& learned, std::span<MeasuredClaim> named) {
+  const auto found = std::ranges::find_if(named, [&](const MeasuredClaim& other) {
     return !other.rule.learned && !other.rule.edits.empty() &&
-           says_as_much(other, learned, kExplainingDrop);
+           explains(other, learned, kExplainingDrop);
   });
   return found == named.end() ? nullptr : &*found;
 }

@@ -90,11 +90,21 @@ std::vector<RuleMiner::Key> RuleMiner::keys_of(const Trial& trial) const {
 std::vector<Lead> RuleMiner::leads(Comparison comparison,
                                    const std::function<double(const Trial&)>& loss,
                                    std::size_t count) const {
+  // Where the other model has a large fault of its own, its mistakes would cancel these.
+  std::vector<double> losses;
+  losses.reserve(trials_.size());
+  std::array<double, 2> sums{};
+  for (const Trial* trial : trials_) {
+    const double lost = losses.emplace_back(loss(*trial));
+    sums.at(lost > 0 ? 0 : 1) += std::abs(lost);
+  }
+  const double gain_weight = sums[1] > sums[0] ? sums[0] / sums[1] : 1;
+
   Tally all;
   std::map<int, Tally> by_class;
   std::vector<Tally> by_key(keys_.size());
   for (std::size_t i = 0; i < trials_.size(); ++i) {
-    const double lost = loss(*trials_[i]);
+    const double lost = losses[i] * (losses[i] > 0 ? 1 : gain_weight);
     const bool is_right = trials_[i]->is_right[comparison.other];
     all.add(lost, is_right);
     by_class[setup_.images.labels[trials_[i]->row]].add(lost, is_right);
@@ -126,9 +136,9 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
       conditions += range < 0 ? 0 : 1;
     }
     own = own.plus(kTrialsOfParts, of_parts, wide.accuracy());
-    above_least[place] = static_cast<float>(
-        (own.drop() - least_drop(setup_, key.label < 0, conditions, own.accuracy())) *
-        std::sqrt(own.count));
+    const double allowed =
+        setup_.allowances.on_group(key.label < 0, conditions, 1 - own.accuracy()).drop;
+    above_least[place] = static_cast<float>((own.drop() - allowed) * std::sqrt(own.count));
   }
 
   const std::array orders{oracle::least_rows(-unlike_chance, count),

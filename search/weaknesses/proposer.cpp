@@ -18,6 +18,7 @@ constexpr double kLeastUneditedScore = -0.2;
 constexpr int kMostUneditedClaims = 3;
 constexpr std::size_t kMostClaims = 6;
 constexpr int kMostMisses = 3;
+constexpr std::size_t kMostStepLeads = 4;
 
 /// The sizes of measurements, in units.
 constexpr std::size_t kRuleUnits = 6;
@@ -29,6 +30,8 @@ constexpr int kCurveSteps = 4;
 /// if that alone is a weakness.
 constexpr double kNearlyAll = 0.8;
 constexpr double kHalf = 0.5;
+/// A drop clearly counts when this share of it is beyond what is allowed.
+constexpr double kMinSurplusShare = 0.25;
 constexpr double kMostOfEffect = 0.7;
 constexpr double kSurplusAtStrongest = 0.35;
 /// A rule is about all classes when the others clearly have this share of the worst ones' drop.
@@ -47,7 +50,9 @@ struct LossSum {
 
 /// A fault shows soonest where its edits are strongest.
 Rule at_its_strongest(Rule rule) {
-  for (EditCondition& condition : rule.edits) condition.low = 1 - 1.0F / kCurveSteps;
+  for (EditCondition& condition : rule.edits) {
+    if (condition.is_stronger_half()) condition.low = 1 - 1.0F / kCurveSteps;
+  }
   return rule;
 }
 
@@ -128,7 +133,7 @@ Proposer::Evidence Proposer::evidence(const Rule& rule, std::size_t units, doubl
     losses.add((1 - soft_share) * unexplained_loss(trial) +
                soft_share * unexplained_soft_loss(trial));
   const double other_accuracy = TrialCounts(trials, comparison_).other_accuracy();
-  return {losses.mean(), losses.mean() - least_drop(trials_.setup, rule, other_accuracy)};
+  return {losses.mean(), losses.mean() - allowed_drop(rule, other_accuracy)};
 }
 
 /// Successive halving: the better half goes on, with twice the trials.
@@ -145,7 +150,7 @@ Rule Proposer::race(std::vector<Lead> leads) {
         right += trial.is_right[comparison_.other] ? 1 : 0;
       }
       const double count = kTrialsOfLead + static_cast<double>(trials.size());
-      lead.score = loss / count - least_drop(trials_.setup, lead.rule, right / count);
+      lead.score = loss / count - allowed_drop(lead.rule, right / count);
     }
     std::ranges::stable_sort(leads, std::greater{}, &Lead::score);
     leads.resize(leads.size() / 2);
@@ -161,7 +166,7 @@ Rule Proposer::without_needless_conditions(Rule rule) {
       // A lone model's unedited images are compared with others, so that drop is another matter.
       if (trials_.has_lone_model() && wider.edits.empty() != rule.edits.empty()) continue;
       const Evidence left = evidence(wider, kRuleUnits);
-      const bool clearly_counts = left.surplus > kHalf * kHalf * left.drop;
+      const bool clearly_counts = left.surplus > kMinSurplusShare * left.drop;
       if (left.drop >= (clearly_counts ? kHalf : kNearlyAll) * drop &&
           (!best || left.drop > best->first))
         best = {left.drop, wider};
@@ -193,7 +198,7 @@ Rule Proposer::with_all_its_classes(Rule rule) {
   const bool is_widespread = others.is_clear() && others.mean() >= kShareOfOtherClasses * worst;
   const Evidence on_all = evidence(general, kClassUnits);
   if (classes.empty() || ((is_widespread || 2 * classes.size() > trials_.searched().size()) &&
-                          on_all.surplus > kHalf * kHalf * on_all.drop))
+                          on_all.surplus > kMinSurplusShare * on_all.drop))
     return general;
   rule.classes.assign(classes.begin(), classes.end());
   return rule;
@@ -220,13 +225,12 @@ Claim Proposer::claim_of(const Rule& rule) {
     }
     if (std::ranges::min(curve, {}, &CurvePoint::pictures).pictures == 0) {
       curve.clear();
-    } else {
-      fit_range(drops, least_drop(trials_.setup, rule, whole.other_accuracy()),
-                claim.rule.edits[i]);
+    } else if (rule.edits[i].is_stronger_half()) {
+      fit_range(drops, allowed_drop(rule, whole.other_accuracy()), claim.rule.edits[i]);
     }
   }
   const TrialCounts counts(measured(claim.rule, kRuleUnits), comparison_);
-  claim.promise = estimate(claim.rule, kRuleUnits).surplus * counts.total /
+  claim.z_score = estimate(claim.rule, kRuleUnits).surplus * counts.total /
                   std::sqrt(1.0 + counts.lost + counts.gained);
   return claim;
 }
@@ -249,7 +253,19 @@ std::vector<Lead> Proposer::open_leads(const RuleMiner& miner) const {
   return leads;
 }
 
-bool Proposer::may_count(const Rule& rule) {
+std::vector<Lead> Proposer::open_step_leads() const {
+  std::vector<Lead> leads = step_leads(trials_, seen_.steps, comparison_,
+                                       [&](const Trial& trial) { return unexplained_loss(trial); });
+  std::erase_if(leads, [&](const Lead& lead) {
+    return settled_.contains(lead.rule) || std::ranges::any_of(claims_, [&](const Claim& claim) {
+             return claim.is_likely() && claim.rule.has_edit(lead.rule.edits[0].range);
+           });
+  });
+  leads.resize(std::min(leads.size(), kMostStepLeads));
+  return leads;
+}
+
+bool Proposer::exceeds_min_drop(const Rule& rule) {
   if (evidence(rule, kRuleUnits).surplus > 0) return true;
   if (!has_few_trials() || rule.edits.size() != 1) return false;
   // Two trainings of one recipe differ most at the end of a range, so more is asked there.
@@ -260,14 +276,15 @@ bool Proposer::may_count(const Rule& rule) {
 bool Proposer::propose_from(const std::vector<Lead>& leads) {
   if (leads.empty()) return false;
   const Rule winner = race(leads);
-  if (!may_count(winner)) {
+  if (!exceeds_min_drop(winner)) {
     for (const Lead& lead : leads) settled_.insert(lead.rule);
     return false;
   }
   Rule rule = with_all_its_classes(without_needless_conditions(winner));
   if (rule.classes != winner.classes) rule = without_needless_conditions(rule);
   // Where the wider rule is doubtful, or has been claimed without much hope, the winner stands.
-  if (!may_count(rule) || (settled_.contains(rule) && !is_settled_by_claim(rule))) rule = winner;
+  if (!exceeds_min_drop(rule) || (settled_.contains(rule) && !is_settled_by_claim(rule)))
+    rule = winner;
   const bool is_new = !is_settled(rule);
   if (is_new) claims_.push_back(claim_of(rule));
   settled_.insert(rule);
@@ -294,7 +311,9 @@ void Proposer::propose_unedited(const RuleMiner& miner) {
 
 std::vector<Lead> Proposer::edited_leads(const RuleMiner& miner) const {
   if (misses_ == kMostMisses || claims_.size() >= kMostClaims) return {};
-  return open_leads(miner);
+  std::vector<Lead> leads = open_leads(miner);
+  std::ranges::move(open_step_leads(), std::back_inserter(leads));
+  return leads;
 }
 
 void Proposer::propose_edited(const std::vector<Lead>& leads) {

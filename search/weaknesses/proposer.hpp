@@ -24,10 +24,10 @@ struct Claim {
   Rule rule;
   double drop = 0;
   std::vector<std::vector<CurvePoint>> curves;  ///< For each of the rule's edits.
-  double promise = 0;  ///< Its standard errors above the least drop, on the searched images.
+  double z_score = 0;  ///< Its standard errors above the least drop, on the searched images.
 
   /// Whether it will probably be confirmed. One that may not be must hide no other.
-  [[nodiscard]] bool is_likely() const { return promise >= 2; }
+  [[nodiscard]] bool is_likely() const { return z_score >= 2; }
 };
 
 /// Makes claims against one model, one at a time. Each accounts for losses that the earlier ones do
@@ -76,17 +76,22 @@ class Proposer {
     return has_few_trials() ? unexplained_soft_loss(trial) : unexplained_loss(trial);
   }
 
+  [[nodiscard]] double allowed_drop(const Rule& rule, double other_accuracy) const {
+    return allowance_of(trials_.setup, rule, other_accuracy).drop;
+  }
   [[nodiscard]] bool is_settled_by_claim(const Rule& rule) const;
   [[nodiscard]] bool is_settled(const Rule& rule) const {
     return settled_.contains(rule) || is_settled_by_claim(rule);
   }
   [[nodiscard]] std::vector<Lead> open_leads(const RuleMiner& miner) const;
+  /// Leads at the strengths that the miner does not see.
+  [[nodiscard]] std::vector<Lead> open_step_leads() const;
   bool propose_from(const std::vector<Lead>& leads);
   Rule race(std::vector<Lead> leads);
   Rule without_needless_conditions(Rule rule);
   Rule with_all_its_classes(Rule rule);
   /// Whether its drop exceeds the least that counts, at least where a lone edit is strongest.
-  bool may_count(const Rule& rule);
+  bool exceeds_min_drop(const Rule& rule);
   Claim claim_of(const Rule& rule);
 
   Trials& trials_;

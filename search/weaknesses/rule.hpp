@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <memory>
 #include <optional>
@@ -18,6 +19,10 @@ struct EditCondition {
   int range = 0;  ///< Its place among the search's `EditRanges`.
   float low = 0.5F;
   float high = 1;
+
+  /// The search begins with the stronger half. Other strengths come from the sweep.
+  [[nodiscard]] bool is_stronger_half() const { return low == 0.5F && high == 1; }
+  [[nodiscard]] bool is_limit() const { return low == 1; }
   auto operator<=>(const EditCondition&) const = default;
 };
 
@@ -40,6 +45,9 @@ struct Rule {
                                                     std::span<const std::size_t> rows,
                                                     Random& random) const;
   [[nodiscard]] bool has_edits() const { return !edits.empty() || learned; }
+  [[nodiscard]] bool has_edit(int range) const {
+    return std::ranges::count(edits, range, &EditCondition::range) > 0;
+  }
   /// All its parts but the classes.
   [[nodiscard]] int condition_count() const;
   /// Each of the rules that have one condition fewer.

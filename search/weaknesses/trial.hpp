@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/edits.hpp"
+#include "oracle/scores/intervals.hpp"
 
 namespace faultline::search {
 
@@ -25,6 +26,7 @@ struct Comparison {
   int weaker = 0;
   int other = 1;
 
+  bool operator==(const Comparison&) const = default;
   /// 1 when only the weaker is wrong, -1 when only the other is, and else 0.
   [[nodiscard]] int loss(const Trial& trial) const {
     return (trial.is_right[other] ? 1 : 0) - (trial.is_right[weaker] ? 1 : 0);
@@ -39,6 +41,9 @@ struct TrialCounts {
   [[nodiscard]] double accuracy() const { return 1.0 * right / std::max(1, total); }
   [[nodiscard]] double other_accuracy() const { return accuracy() + drop(); }
   [[nodiscard]] double drop() const { return 1.0 * (lost - gained) / std::max(1, total); }
+  [[nodiscard]] oracle::PairedCounts paired() const {
+    return {1.0 * lost, 1.0 * gained, 1.0 * total};
+  }
 
   int total = 0;
   int right = 0;  ///< The weaker's.

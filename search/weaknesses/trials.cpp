@@ -30,20 +30,14 @@ std::size_t batch_size(data::ImageShape shape) {
 
 }  // namespace
 
-double least_drop(const WeaknessSetup& setup, bool of_all_classes, int conditions,
-                  double other_accuracy) {
-  // Two trainings of one recipe differ more on narrower groups, and where both are often wrong.
-  constexpr std::array kOfAllClasses{0.02, 0.03, 0.10, 0.20};
-  constexpr std::array kOfSomeClasses{0.05, 0.07, 0.25, 0.38};
-  constexpr double kShareOfErrors = 0.25;
-  const double usual = (of_all_classes ? kOfAllClasses : kOfSomeClasses).at(conditions);
-  return setup.least_drop.value_or(usual + kShareOfErrors * (1 - other_accuracy));
-}
-
-double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_accuracy) {
-  // A learned edit has many more ways to fit a model than one named edit has.
-  return least_drop(setup, rule.classes.empty(), rule.learned ? 2 : rule.condition_count(),
-                    other_accuracy);
+oracle::Allowance allowance_of(const WeaknessSetup& setup, const Rule& rule,
+                               double other_accuracy) {
+  // A learned edit has many more ways to fit a model than one named edit has, and two trainings
+  // differ most at an edit's very limit.
+  const bool is_narrow = rule.learned || std::ranges::any_of(rule.edits, &EditCondition::is_limit);
+  return setup.allowances.on_group(rule.classes.empty(),
+                                   std::max(is_narrow ? 2 : 0, rule.condition_count()),
+                                   1 - other_accuracy);
 }
 
 data::Images images_of(std::span<const Trial> trials, data::ImageView real,
@@ -68,6 +62,11 @@ Trials::Trials(const WeaknessSetup& setup, Monitor& monitor)
   const data::DuplicateGroups groups = data::DuplicateGroups::of(setup.images);
   const auto members = groups.members();
   pictures_ = groups.of_row;
+  std::vector<double> held(std::ranges::max(labels) + 1);
+  for (const int label : labels) ++held[label];
+  class_sizes_ = setup.class_sizes.empty() ? held : setup.class_sizes;
+  for (std::size_t label = 0; label < held.size(); ++label)
+    kept_shares_.push_back(held[label] > 0 ? class_sizes_.at(label) / held[label] : 0);
   std::vector<std::size_t> order =
       Random(setup.seed).fork("held out").choose(members.size(), members.size());
   std::ranges::stable_sort(order, {}, [&](std::size_t group) { return labels[members[group][0]]; });
@@ -261,7 +260,13 @@ std::vector<Trial> Trials::draw_held_out(const Rule& rule, std::size_t count,
     return chosen;
   };
   std::vector<Trial> trials;
-  const std::vector<std::size_t> rows = one_of_each_picture(rows_of(rule, held_out_));
+  std::vector<std::size_t> pool = rows_of(rule, held_out_);
+  const auto kept_share = [&](std::size_t row) { return kept_shares_[setup.images.labels[row]]; };
+  if (!setup.class_sizes.empty() && !pool.empty()) {
+    const double most = kept_share(std::ranges::max(pool, {}, kept_share));
+    std::erase_if(pool, [&](std::size_t row) { return most * random.uniform() > kept_share(row); });
+  }
+  const std::vector<std::size_t> rows = one_of_each_picture(pool);
   for (data::Edits& edits : rule.draw_edits(setup.ranges, setup.images, rows, random))
     trials.push_back({rows[trials.size()], std::move(edits)});
   if (!has_lone_model() || rule.has_edits()) return trials;
@@ -269,6 +274,13 @@ std::vector<Trial> Trials::draw_held_out(const Rule& rule, std::size_t count,
   trials.resize(std::min(trials.size(), others.size()));
   for (std::size_t i = 0; i < trials.size(); ++i) trials[i].baseline_row = others[i];
   return trials;
+}
+
+std::int64_t Trials::pictures_of(const Rule& rule, bool held_out) const {
+  std::set<int> pictures;
+  for (const std::size_t row : rows_of(rule, held_out ? held_out_ : searched_))
+    pictures.insert(pictures_[row]);
+  return std::ssize(pictures);
 }
 
 std::int64_t Trials::searched_count() const {

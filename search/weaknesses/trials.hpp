@@ -11,7 +11,7 @@
 #include "core/matrix.hpp"
 #include "core/monitor.hpp"
 #include "oracle/models/classifier.hpp"
-#include "oracle/scores/flips.hpp"
+#include "oracle/scores/decision.hpp"
 #include "search/weaknesses/answer_journal.hpp"
 #include "search/weaknesses/queries.hpp"
 #include "search/weaknesses/rule.hpp"
@@ -27,8 +27,10 @@ struct WeaknessSetup {
   Budget budget;  ///< It must have a count.
   std::uint64_t seed = 0;
   int most_conditions = 3;
-  /// The drop that a weakness must surely exceed. By default, what a retraining may cause.
-  std::optional<double> least_drop;
+  oracle::Allowances allowances;
+  bool tests_only_last = false;  ///< As a gate does, which has no use for the reference's faults.
+  /// The data's images of each class, where `images` is a sample with other shares.
+  std::vector<double> class_sizes;
   double significance = oracle::kSignificance;  ///< The chance of any false claim.
   /// Features in which images that look alike are near each other.
   std::function<Matrix(data::ImageView)> embed;
@@ -38,10 +40,8 @@ struct WeaknessSetup {
   bool edits_on_device = false;  ///< Those of the searched images, but never of the held-out ones.
 };
 
-/// The drop that a weakness must surely exceed, where the other model is so accurate.
-double least_drop(const WeaknessSetup& setup, const Rule& rule, double other_accuracy);
-double least_drop(const WeaknessSetup& setup, bool of_all_classes, int conditions,
-                  double other_accuracy);
+/// What may be lost under the rule, where the other model is so accurate.
+oracle::Allowance allowance_of(const WeaknessSetup& setup, const Rule& rule, double other_accuracy);
 
 /// Parts the real images into those to search and those to confirm on, and runs the models.
 class Trials {
@@ -53,7 +53,8 @@ class Trials {
   void run(std::span<Trial> trials);
   /// So many of the rule's searched images, each once before any twice; without edits, never twice.
   [[nodiscard]] std::vector<Trial> draw(const Rule& rule, std::size_t count, Random& random) const;
-  /// Up to so many of its held-out images, at most one of each picture.
+  /// Up to so many of its held-out images, at most one of each picture, with the data's shares of
+  /// the classes.
   [[nodiscard]] std::vector<Trial> draw_held_out(const Rule& rule, std::size_t count,
                                                  Random& random) const;
 
@@ -63,6 +64,10 @@ class Trials {
   }
   [[nodiscard]] std::int64_t searched_count() const;
   [[nodiscard]] std::int64_t held_out_pictures() const { return held_out_pictures_; }
+  /// How many pictures the rule has on one side of the split.
+  [[nodiscard]] std::int64_t pictures_of(const Rule& rule, bool held_out) const;
+  /// The data's images of a class.
+  [[nodiscard]] double class_size(int label) const { return class_sizes_.at(label); }
   [[nodiscard]] int picture_of(std::size_t row) const { return pictures_[row]; }
   [[nodiscard]] int label_of(const Trial& trial) const { return setup.images.labels[trial.row]; }
   [[nodiscard]] bool has_lone_model() const { return setup.models.size() == 1; }
@@ -96,6 +101,8 @@ class Trials {
   Queries queries_;
   std::vector<int> pictures_;
   std::vector<bool> is_held_out_;  ///< By row.
+  std::vector<double> class_sizes_;
+  std::vector<double> kept_shares_;  ///< Of each class, to give a sample the data's shares.
   RowsByClass searched_;
   RowsByClass held_out_;
   std::int64_t held_out_pictures_ = 0;

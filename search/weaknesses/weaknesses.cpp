@@ -6,42 +6,63 @@
 #include <utility>
 
 #include "core/text.hpp"
-#include "oracle/scores/flips.hpp"
 
 namespace faultline::search {
 namespace {
 
 constexpr double kConfirmingShare = 0.15;
+/// The most that is kept from the proposals, to settle the steps of the sweep.
+constexpr double kSettlingShare = 0.1;
+/// A step that stays open often needs its trials doubled twice.
+constexpr std::int64_t kSettlingRounds = 3;
+constexpr std::size_t kMostStepClaims = 3;
 constexpr std::int64_t kMostHeldOut = 2000;
 constexpr std::int64_t kQueriesPerClaim = 150;
 constexpr std::int64_t kFewestClaims = 3;
 /// The budget for one comparison holds about so many of the smallest measurements.
 constexpr std::int64_t kUnitsInBudget = 2000;
 
-std::vector<const Trial*> places_of(std::span<const std::vector<Trial>> lists) {
-  std::vector<const Trial*> places;
-  for (const std::vector<Trial>& list : lists) {
-    for (const Trial& trial : list) places.push_back(&trial);
-  }
-  return places;
+void add_places(const std::vector<Trial>& trials, std::vector<const Trial*>& places) {
+  for (const Trial& trial : trials) places.push_back(&trial);
+}
+
+std::int64_t share_of_budget(const Trials& trials, double share) {
+  return std::llround(share * static_cast<double>(trials.budget()));
+}
+
+/// The comparisons whose open questions are told: those of the later models.
+std::vector<Comparison> judged_comparisons(const Trials& trials) {
+  return trials.has_lone_model() ? std::vector<Comparison>()
+                                 : comparisons_of(trials.setup.models.size(), true);
 }
 
 std::vector<Claim> propose(Trials& trials, const Exploration& seen, const Random& random) {
-  const std::vector<Comparison> comparisons = comparisons_of(trials.setup.models.size());
+  const std::vector<Comparison> comparisons =
+      comparisons_of(trials.setup.models.size(), trials.setup.tests_only_last);
   const auto unit = static_cast<std::size_t>(std::clamp<std::int64_t>(
       trials.budget() / kUnitsInBudget / std::max(2L, std::ssize(comparisons)), 4, 100));
+  std::int64_t settling = 0;
+  for (const Comparison comparison : judged_comparisons(trials))
+    settling += kSettlingRounds * open_step_trials(trials, seen.steps, comparison);
+  // `diff` passes nothing, so there the steps get only what the proposals leave.
   const std::int64_t ceiling =
-      std::llround((1 - kConfirmingShare) * static_cast<double>(trials.budget()));
-  const RuleMiner unedited(trials.setup, places_of({&seen.unedited, 1}));
+      share_of_budget(trials, 1 - kConfirmingShare) -
+      std::min(settling,
+               share_of_budget(trials, trials.setup.tests_only_last ? kSettlingShare : 0));
+  std::vector<const Trial*> places;
+  add_places(seen.unedited, places);
+  const RuleMiner unedited(trials.setup, std::exchange(places, {}));
   std::deque<Proposer> proposers;
   for (const Comparison comparison : comparisons)
     proposers.emplace_back(trials, seen, comparison, unit, ceiling, random)
         .propose_unedited(unedited);
 
   // The best lead goes first, whichever model it is against.
-  std::vector<const Trial*> all = places_of(seen.single_edits);
-  std::ranges::copy(places_of({&seen.mixed, 1}), std::back_inserter(all));
-  const RuleMiner edited(trials.setup, std::move(all));
+  for (const Step& step : seen.steps) {
+    if (step.strengths.is_stronger_half()) add_places(step.trials, places);
+  }
+  add_places(seen.mixed, places);
+  const RuleMiner edited(trials.setup, std::move(places));
   std::vector<std::vector<Lead>> leads;
   leads.reserve(proposers.size());
   for (const Proposer& proposer : proposers) leads.push_back(proposer.edited_leads(edited));
@@ -63,37 +84,90 @@ std::vector<Claim> propose(Trials& trials, const Exploration& seen, const Random
       const Rule whole{claim.rule.classes};
       if (!claim.rule.look_alikes.empty() &&
           std::ranges::count(proposer.claims(), whole, &Claim::rule) == 0)
-        claims.push_back({.comparison = claim.comparison, .rule = whole, .promise = claim.promise});
+        claims.push_back({.comparison = claim.comparison, .rule = whole, .z_score = claim.z_score});
     }
   }
   return claims;
 }
 
+/// `counts` are of some of the rule's pictures on one side of the split.
+void decide_claim(const Trials& trials, const oracle::PairedCounts& counts,
+                  const oracle::Allowance& allowance, double risk, MeasuredClaim& claim) {
+  claim.decision = oracle::decide(counts, allowance, risk);
+  const std::optional<double> wanted =
+      claim.decision.matters ? oracle::pictures_to_decide(counts, allowance, risk) : std::nullopt;
+  if (!wanted) return;
+  const auto searched = static_cast<double>(trials.pictures_of(claim.rule, false));
+  const auto held_out = static_cast<double>(trials.pictures_of(claim.rule, true));
+  if (*wanted <= std::min<double>(held_out, kMostHeldOut)) {
+    claim.needs.times_the_budget = std::clamp(*wanted / std::max(1.0, counts.total), 1.5, 20.0);
+  } else if (*wanted <= kMostHeldOut) {
+    claim.needs.more_pictures =
+        std::llround(std::ceil((*wanted - held_out) * (1 + searched / std::max(1.0, held_out))));
+  }
+}
+
+/// A step as a question, on the searched images.
+MeasuredClaim measured_step(const Trials& trials, const Step& step, Comparison comparison) {
+  MeasuredClaim claim{{comparison, step.rule()}, {}, TrialCounts(step.trials, comparison)};
+  decide_claim(trials, counts_of(trials, step, comparison), allowance_of(trials, step, comparison),
+               oracle::kSignificance, claim);
+  claim.drop = claim.decision.interval.value;
+  claim.z_score = (claim.drop - claim.decision.allowed) * claim.counts.total /
+                  std::sqrt(1.0 + claim.counts.lost + claim.counts.gained);
+  return claim;
+}
+
+bool is_same_question(const Claim& first, const Claim& second) {
+  return first.comparison == second.comparison && first.rule == second.rule;
+}
+
+/// Where nothing likelier was proposed, the steps that seem to lose too much are claims as well.
+void claim_steps(const Trials& trials, std::span<const Step> steps, Comparison comparison,
+                 std::vector<Claim>& claims) {
+  if (std::ranges::any_of(claims, [&](const Claim& claim) {
+        return claim.comparison == comparison && claim.is_likely();
+      }))
+    return;
+  std::vector<Claim> open;
+  for (const Step& step : steps) {
+    const Claim claim = measured_step(trials, step, comparison);
+    if (claim.z_score > 0 && std::ranges::none_of(claims, [&](const Claim& other) {
+          return is_same_question(claim, other);
+        }))
+      open.push_back(claim);
+  }
+  std::ranges::stable_sort(open, std::greater{}, &Claim::z_score);
+  std::copy_n(open.begin(), std::min(open.size(), kMostStepClaims), std::back_inserter(claims));
+}
+
 /// Too few images confirm nothing, so a small budget goes to the likeliest claims alone. Those of
-/// a class come first, and leave what they cannot use to the wider ones.
-void keep_confirmable(std::vector<Claim>& claims, const Trials& trials) {
-  const auto most = static_cast<std::size_t>(
-      std::max(kFewestClaims, (trials.budget() - trials.spent()) / kQueriesPerClaim));
-  if (claims.size() <= most) return;
-  std::ranges::stable_sort(claims, std::greater{}, &Claim::promise);
-  claims.resize(most);
+/// a class come first, and leave what they cannot use to the wider ones. Returns the others.
+std::vector<Claim> keep_confirmable(std::vector<Claim>& claims, const Trials& trials) {
+  const std::int64_t most =
+      std::max(kFewestClaims, (trials.budget() - trials.spent()) / kQueriesPerClaim);
+  std::vector<Claim> others;
+  if (std::ssize(claims) > most) {
+    std::ranges::stable_sort(claims, std::greater{}, &Claim::z_score);
+    others.assign(claims.begin() + most, claims.end());
+    claims.resize(most);
+  }
   std::ranges::stable_partition(claims,
                                 [](const Claim& claim) { return !claim.rule.classes.empty(); });
+  return others;
 }
 
 /// What shows in the data as it is comes first, and then large drops under few conditions.
-std::pair<bool, double> importance(const ConfirmedClaim& claim) {
+std::pair<bool, double> importance(const MeasuredClaim& claim) {
   // A name tells more than a learned edit does.
   const int conditions = claim.rule.learned ? 2 : claim.rule.condition_count();
   return {!claim.rule.has_edits(),
-          claim.interval.low * (claim.rule.classes.empty() ? 2 : 1) / (1 + conditions)};
+          claim.decision.interval.low * (claim.rule.classes.empty() ? 2 : 1) / (1 + conditions)};
 }
 
 /// True when `claim` adds little to what `other` says.
-bool repeats(const ConfirmedClaim& claim, const ConfirmedClaim& other) {
-  if (&claim == &other || claim.comparison.weaker != other.comparison.weaker ||
-      claim.comparison.other != other.comparison.other)
-    return false;
+bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
+  if (&claim == &other || claim.comparison != other.comparison) return false;
   const Rule& narrow = claim.rule;
   const Rule& wide = other.rule;
   if (narrow == Rule{wide.classes} && !wide.look_alikes.empty())
@@ -120,19 +194,17 @@ std::optional<int> usual_answer(std::span<const Trial> trials, Comparison compar
 
 /// One fault shows under similar edits too, as one of blur does at low resolution: with the same
 /// wrong answer in the same classes, but less often or only with more conditions.
-bool is_lesser_sign(const ConfirmedClaim& claim, const ConfirmedClaim& of) {
+bool is_lesser_sign(const MeasuredClaim& claim, const MeasuredClaim& of) {
   const int more = claim.rule.condition_count() - of.rule.condition_count();
-  return claim.comparison.weaker == of.comparison.weaker &&
-         claim.comparison.other == of.comparison.other && claim.answer &&
-         claim.answer == of.answer && claim.rule.classes == of.rule.classes &&
-         !claim.rule.edits.empty() && more >= 0 &&
+  return claim.comparison == of.comparison && claim.answer && claim.answer == of.answer &&
+         claim.rule.classes == of.rule.classes && !claim.rule.edits.empty() && more >= 0 &&
          claim.counts.drop() < (more > 0 ? 1.15 : 0.8) * of.counts.drop();
 }
 
-std::vector<ConfirmedClaim> merged(std::vector<ConfirmedClaim> claims) {
+std::vector<MeasuredClaim> merged(std::vector<MeasuredClaim> claims) {
   sort_by_importance(claims);
-  std::vector<ConfirmedClaim> kept;
-  for (const ConfirmedClaim& claim : claims) {
+  std::vector<MeasuredClaim> kept;
+  for (const MeasuredClaim& claim : claims) {
     if (std::ranges::any_of(claims, [&](const auto& other) { return repeats(claim, other); }))
       continue;
     const auto main =
@@ -146,38 +218,89 @@ std::vector<ConfirmedClaim> merged(std::vector<ConfirmedClaim> claims) {
   return kept;
 }
 
+/// Whether a confirmed weakness leaves nothing to ask of this open question.
+bool is_answered_by(const MeasuredClaim& open, const MeasuredClaim& confirmed) {
+  return open.comparison == confirmed.comparison &&
+         (!confirmed.rule.has_edits() ||
+          std::ranges::any_of(open.rule.edits, [&](const EditCondition& condition) {
+            return confirmed.rule.has_edit(condition.range);
+          }));
+}
+
+/// Adds the steps that no claim has decided. Only held-out images confirm, so a step that loses
+/// too much on the searched ones is undecided.
+void add_steps(const Trials& trials, std::span<const Step> steps,
+               std::span<const MeasuredClaim> measured, Weaknesses& found) {
+  for (const Comparison comparison : judged_comparisons(trials)) {
+    found.drop_ruled_out.reset();
+    for (const Step& step : steps) {
+      MeasuredClaim own = measured_step(trials, step, comparison);
+      const auto claim = std::ranges::find_if(measured, [&](const MeasuredClaim& other) {
+        return is_same_question(own, other) && other.counts.total > 0;
+      });
+      found.drop_ruled_out = std::max(found.drop_ruled_out.value_or(0),
+                                      (claim == measured.end() ? own : *claim).decision.most);
+      if (claim != measured.end() || own.decision.may_pass()) continue;
+      if (own.decision.is_confirmed()) own.needs.times_the_budget = 2;
+      own.decision.status = oracle::Status::undecided;
+      own.decision.matters = true;
+      found.undecided.push_back(std::move(own));
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<Comparison> comparisons_of(std::size_t models) {
+void Outcomes::add(MeasuredClaim claim) {
+  if (claim.decision.is_confirmed()) {
+    confirmed.push_back(std::move(claim));
+  } else if (claim.decision.matters) {
+    undecided.push_back(std::move(claim));
+  } else if (claim.decision.interval.low > 0) {
+    tolerated.push_back(std::move(claim));
+  }
+}
+
+std::vector<Comparison> comparisons_of(std::size_t models, bool only_last) {
   if (models == 1) return {{0, 1}};
   std::vector<Comparison> comparisons;
-  for (int model = 1; std::cmp_less(model, models); ++model)
-    comparisons.insert(comparisons.end(), {{model, 0}, {0, model}});
+  for (int model = 1; std::cmp_less(model, models); ++model) {
+    comparisons.push_back({model, 0});
+    if (!only_last) comparisons.push_back({0, model});
+  }
   return comparisons;
 }
 
-void sort_by_importance(std::vector<ConfirmedClaim>& claims) {
+void sort_by_importance(std::vector<MeasuredClaim>& claims) {
   std::ranges::stable_sort(claims, std::greater{}, importance);
 }
 
-std::vector<ConfirmedClaim> measure_held_out(Trials& trials, std::span<const Claim> claims,
-                                             double significance, Random& random) {
-  std::vector<ConfirmedClaim> measured;
+std::vector<MeasuredClaim> measure_held_out(
+    Trials& trials, std::span<const Claim> claims, double significance, Random& random,
+    const std::function<double(const Claim&, std::span<const MeasuredClaim>)>& extra_allowance) {
+  // Bonferroni's correction.
+  const double risk = significance / static_cast<double>(claims.size());
+  const auto decide_with = [&](double extra, MeasuredClaim& claim) {
+    const double allowed = allowance_of(trials.setup, claim.rule,
+                                        claim.held_out.empty() ? 1 : claim.counts.other_accuracy())
+                               .drop;
+    decide_claim(trials, claim.counts.paired(), oracle::Allowances::of_group(allowed + extra), risk,
+                 claim);
+  };
+  std::vector<MeasuredClaim> measured;
   for (std::int64_t waiting = std::ssize(claims); const Claim& claim : claims) {
     const std::int64_t share =
         (trials.budget() - trials.spent()) / waiting-- / (trials.has_lone_model() ? 2 : 1);
     std::vector<Trial> held_out =
         trials.draw_held_out(claim.rule, std::clamp<std::int64_t>(share, 0, kMostHeldOut), random);
-    if (held_out.empty()) continue;
     trials.run(held_out);
     const TrialCounts counts(held_out, claim.comparison);
-    // Bonferroni's correction.
-    const oracle::Interval interval =
-        oracle::paired_interval(counts.lost, counts.gained, counts.total,
-                                significance / static_cast<double>(claims.size()));
-    measured.push_back({claim, held_out, counts, interval,
-                        usual_answer(held_out, claim.comparison, counts.lost),
-                        least_drop(trials.setup, claim.rule, counts.other_accuracy())});
+    measured.push_back(
+        {claim, held_out, counts, {}, usual_answer(held_out, claim.comparison, counts.lost)});
+    decide_with(0, measured.back());
+  }
+  if (extra_allowance) {
+    for (MeasuredClaim& claim : measured) decide_with(extra_allowance(claim, measured), claim);
   }
   return measured;
 }
@@ -188,24 +311,45 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
   Exploration seen = explore(trials, random.fork("exploration"));
   trials.refit_budget();
   std::vector<Claim> claims = propose(trials, seen, random.fork("proposals"));
+  for (const Comparison comparison : judged_comparisons(trials)) {
+    const double confirming = kConfirmingShare / (claims.empty() ? 3 : 1);
+    settle_steps(trials, seen.steps, comparison, share_of_budget(trials, 1 - confirming),
+                 random.fork("settling", comparison.weaker));
+    claim_steps(trials, seen.steps, comparison, claims);
+  }
   trials.refit_budget();
-  keep_confirmable(claims, trials);
-
-  std::vector<ConfirmedClaim> confirmed =
+  const std::vector<Claim> unmeasured = keep_confirmable(claims, trials);
+  const std::vector<MeasuredClaim> measured =
       measure_held_out(trials, claims, setup.significance, random);
   trials.journal().save();
-  std::erase_if(confirmed,
-                [](const ConfirmedClaim& claim) { return claim.interval.low <= claim.least_drop; });
   monitor.progress("weaknesses", 1, with_commas(trials.spent()) + " queries");
 
-  Weaknesses found{.confirmed = merged(std::move(confirmed)),
-                   .claims = static_cast<int>(claims.size()),
+  Weaknesses found{.claims = static_cast<int>(claims.size()),
                    .queries = trials.spent(),
                    .searched_images = trials.searched_count(),
                    .held_out_pictures = trials.held_out_pictures(),
                    .budget = trials.budget(),
-                   .seconds = trials.journal().seconds(),
-                   .single_edits = std::move(seen.single_edits)};
+                   .seconds = trials.journal().seconds()};
+  for (const MeasuredClaim& claim : measured) {
+    // A look-alike group without held-out images has its whole class to stand for it.
+    if (claim.counts.total > 0 || claim.rule.look_alikes.empty()) found.add(claim);
+  }
+  for (const Claim& claim : unmeasured) {
+    MeasuredClaim open{claim};
+    decide_claim(trials, {}, allowance_of(setup, claim.rule, 1), oracle::kSignificance, open);
+    if (claim.z_score > 0) found.add(std::move(open));
+  }
+  add_steps(trials, seen.steps, measured, found);
+  found.confirmed = merged(std::move(found.confirmed));
+  std::erase_if(found.undecided, [&](const MeasuredClaim& open) {
+    return std::ranges::any_of(found.confirmed,
+                               [&](const auto& other) { return is_answered_by(open, other); });
+  });
+  std::ranges::stable_sort(found.undecided, std::greater{}, [](const MeasuredClaim& claim) {
+    return claim.decision.interval.value - claim.decision.allowed;
+  });
+  sort_by_importance(found.tolerated);
+  found.steps = std::move(seen.steps);
   for (std::size_t row = 0; row < setup.images.count(); ++row)
     found.pictures.push_back(trials.picture_of(row));
   return found;

@@ -99,6 +99,15 @@ std::string refusal(const Words& words) {
   return reply.err;
 }
 
+Json check_named(const Reply& reply, const std::string& name) {
+  const Json result = reply.json();
+  REQUIRE_MESSAGE(result.contains("checks"), reply.err);
+  for (const Json& check : result["checks"]) {
+    if (check["name"] == name) return check;
+  }
+  return {{"verdict", "absent"}, {"reason", reply.out}};
+}
+
 Words example_fuzz(const Path& run, const Words& more) {
   Words words = example_diff(run, more);
   words.erase(words.begin());

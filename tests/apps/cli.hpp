@@ -57,6 +57,9 @@ Json succeeded(Words words);
 /// The message of a command that must exit with 2.
 std::string refusal(const Words& words);
 
+/// A gate's check, whose verdict is "absent" where it has none of that name.
+Json check_named(const Reply& reply, const std::string& name);
+
 /// `diff` on the shipped examples, into `run`, with more words.
 Words example_diff(const Path& run, const Words& more);
 Words example_fuzz(const Path& run, const Words& more);

@@ -5,6 +5,7 @@
 
 #include "data/formats/npy.hpp"
 #include "data/formats/stream.hpp"
+#include "oracle/detection/detect.hpp"
 #include "oracle/graph/graph.hpp"
 #include "oracle/models/network.hpp"
 #include "tests/apps/cli.hpp"
@@ -39,6 +40,10 @@ TEST_CASE("half precision rounds and overflows as in NumPy and Keras") {
     CHECK(predicted(card, {"--raw"}) == expected);
     CHECK(std::ranges::any_of(expected, [](float value) { return std::isinf(value); }) ==
           (name != "mixed_bfloat16.keras"));
+    // Its graph, which a GPU would run, does neither.
+    const data::Dataset dataset = data::load_dataset(converted("data.npz"));
+    CHECK_FALSE(oracle::load_models({oracle::card_for(card)}, dataset, oracle::Purpose::predicting)[0]
+                    .tensor_answers(dataset.shape()));
   }
 }
 

@@ -1,5 +1,5 @@
 #include "data/results/findings.hpp"
-#include "engine/gate/checks.hpp"
+#include "engine/gate/real_images.hpp"
 #include "engine/gate/waivers.hpp"
 #include "engine/inputs/referee_choice.hpp"
 #include "engine/job.hpp"
@@ -17,14 +17,6 @@ Tally tally(int regressions, int fixes, int images = 1000) {
   return {differences(regressions, fixes, images), {}};
 }
 
-Json check_named(const Reply& reply, const std::string& name) {
-  const Json result = reply.json();
-  for (const Json& check : result.at("checks")) {
-    if (check["name"] == name) return check;
-  }
-  return {{"verdict", "absent"}, {"reason", reply.out}};
-}
-
 Words gate_words(const Path& candidate, const Path& folder, const Words& more) {
   Words words = example_diff(folder, with({"--json"}, more));
   words[0] = "gate";
@@ -39,11 +31,12 @@ TEST_SUITE_BEGIN("apps");
 TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
   const ClassNames names{"cat", "dog"};
   const auto on_real = [&](const Tally& counts, double tolerance = 0) {
-    return real_images_check(counts, names, tolerance).verdict;
+    return real_images_check(counts, {counts.pairs, {.real_drop = tolerance}}, names).verdict;
   };
   CHECK(on_real(tally(0, 0, 10'000)) == GateVerdict::pass);
   CHECK(on_real(tally(0, 0, 50)) == GateVerdict::inconclusive);
-  CHECK(on_real(tally(60, 45, 10'000)) == GateVerdict::pass);
+  CHECK(on_real(tally(60, 45, 10'000)) == GateVerdict::inconclusive);
+  CHECK(on_real(tally(60, 45, 10'000), 0.002) == GateVerdict::pass);
   CHECK(on_real(tally(60, 20, 10'000)) == GateVerdict::fail);
   CHECK(on_real(tally(60, 20, 10'000), 0.005) == GateVerdict::pass);
   CHECK(on_real(tally(20, 60, 10'000)) == GateVerdict::pass);
@@ -54,7 +47,8 @@ TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
   CHECK(search_check(tally(5, 0), names, 2, {}).verdict == GateVerdict::pass);
   CHECK(search_check(tally(0, 0), names, 2, {"Collapse."}).verdict == GateVerdict::inconclusive);
   const auto by_class = [&](const Tally& counts, std::int64_t queries = 100, int confirmed = 50) {
-    return classes_check(counts, std::vector<ClassEvidence>{{0, queries, confirmed}}, names, 0)
+    return classes_check(std::array{RealQuestion(counts.pairs, {}, 0)},
+                         std::vector<ClassEvidence>{{0, queries, confirmed}}, names)
         .verdict;
   };
   CHECK(by_class(tally(40, 10)) == GateVerdict::pass);
@@ -62,11 +56,44 @@ TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
   CHECK(by_class(tally(3, 0, 3)) == GateVerdict::inconclusive);
   CHECK(by_class(tally(0, 0), 0) == GateVerdict::inconclusive);
   CHECK(by_class(tally(0, 0), 100, 0) == GateVerdict::inconclusive);
+
+  FoundWeaknesses found{.class_pictures = {30, 0}, .budget = 400};
+  const auto unsearched = [&] {
+    return unsearched_questions(found, tally(0, 0), std::vector<ClassEvidence>{{0}},
+                                {{"a", "b"}, names}, {});
+  };
+  CHECK(unsearched().empty());
+  CHECK(weakness_check(found, {}).verdict == GateVerdict::pass);
+  found.budget = 399;
+  CHECK_HAS(unsearched().at(0).needs, "`--queries 400`");
+  // The data has a thousand pictures, but the search had only a few of them.
+  found.class_pictures[0] = 29;
+  found.undecided = unsearched();
+  CHECK_HAS(found.undecided.at(0).needs, "could read only some");
+  CHECK(weakness_check(found, {}).verdict == GateVerdict::inconclusive);
+  found.list.emplace_back();
+  CHECK(weakness_check(found, {}).verdict == GateVerdict::fail);
+}
+
+TEST_CASE("a loss in a few large groups is given by image, and does not pass") {
+  std::vector<oracle::AnswerPair> pairs = differences(1200, 0, 3000);
+  for (int row = 0; row < 1200; ++row) pairs[row].picture = row / 400;
+  const Tally grouped(pairs, {});
+  const GateCheck check = real_images_check(grouped, {grouped.pairs, {}}, {"cat", "dog"});
+  CHECK(check.verdict == GateVerdict::fail);
+  CHECK(check.accuracy_drop.value_or(0) == doctest::Approx(0.4));
+  CHECK_HAS(check.reason, "changes by -40.00 points");
+  for (oracle::AnswerPair& pair : pairs) pair.second = pair.first;
+  CHECK(RealQuestion(pairs, {}).verdict() == GateVerdict::pass);
 }
 
 TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
   const auto read = [](const std::string& text) {
-    return read_waivers(data::memory_stream("w.csv", text), {"cat", "dog", "fox"});
+    data::Dataset dataset = dataset_of(bars(6));
+    dataset.class_names = {"cat", "dog", "fox"};
+    dataset.columns = {{"camera", {"A", "B"}}};
+    dataset.splits.begin()->second.columns = {{0, 0, 0, 1, 1, 1}};
+    return read_waivers(data::memory_stream("w.csv", text), dataset);
   };
   const Waivers waivers = read(
       "\xEF\xBB\xBFOur waivers\r\nReason;Label;Answer;Who\r\nalike;dog;2;\r\n\r\n;cat;*;me\r\n");
@@ -76,6 +103,9 @@ TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
   CHECK_HAS(error_of([&] { read("dog,fox\n"); }), "Begin it with: label,answer");
   for (const char* all : {"*,*", "cat,*\ndog,*\nfox,*", "*,cat\n*,dog\ncat,fox\ndog,fox"})
     CHECK_HAS(error_of([&] { read(std::string("label,answer\n") + all); }), "waives every mistake");
+  const std::string one_camera = "label,answer,conditions\n*,*,camera=A\n";
+  CHECK(read(one_camera).conditional.size() == 1);
+  CHECK_HAS(error_of([&] { read(one_camera + "*,*,camera=B"); }), "waives every mistake");
 }
 
 TEST_CASE("users' text stays text in the gate's XML and Markdown") {

@@ -9,17 +9,22 @@
 namespace faultline::tests {
 namespace {
 
-/// The example model, which sees nothing when the top left corner is brighter than the top right.
-Path blind_to_light_from_the_left() {
+/// The example model, which sees less the brighter the top left corner is than the top right, or
+/// the other way round.
+Path blind_to_light_from_a_side() {
   return changed_example({}, [](oracle::Graph& graph, oracle::Value pixels) {
-    oracle::Weight corners = oracle::Weight::filled({1, 28L * 28}, 0);
-    corners.values[0] = -200;
-    corners.values[27] = 200;
-    const oracle::Value slope = oracle::weighted(
-        graph, {.op = oracle::Op::dense, .inputs = {graph.reshape(pixels, {28L * 28})}}, corners,
-        {});
-    const oracle::Value sees = graph.apply(oracle::Op::sigmoid, graph.affine(slope, 1, 6));
-    return graph.combine(oracle::Op::multiply, pixels, graph.reshape(sees, {1, 1, 1}));
+    oracle::Value seen = pixels;
+    for (const float sign : {1.0F, -1.0F}) {
+      oracle::Weight corners = oracle::Weight::filled({1, 28L * 28}, 0);
+      corners.values[0] = -150 * sign;
+      corners.values[27] = 150 * sign;
+      const oracle::Value slope = oracle::weighted(
+          graph, {.op = oracle::Op::dense, .inputs = {graph.reshape(pixels, {28L * 28})}}, corners,
+          {});
+      const oracle::Value sees = graph.apply(oracle::Op::sigmoid, graph.affine(slope, 1, 5));
+      seen = graph.combine(oracle::Op::multiply, seen, graph.reshape(sees, {1, 1, 1}));
+    }
+    return seen;
   });
 }
 
@@ -34,14 +39,10 @@ Words learned_gate(const Path& candidate, const Path& folder, const Words& more 
 TEST_SUITE_BEGIN("apps");
 
 TEST_CASE("a learned edit finds a fault that no named edit makes, also without gradients") {
-  const Path faulty = blind_to_light_from_the_left();
+  const Path faulty = blind_to_light_from_a_side();
   for (const Words& more : {Words{}, {"--without", "gradients"}}) {
     const Path folder = scratch();
-    // So small a budget hits this cliff two times in three, and rounding decides for which seeds.
-    Reply reply;
-    for (int seed = 0; seed < 5 && reply.status != 1; ++seed)
-      reply = faultline(
-          learned_gate(faulty, folder, with(more, {"--seed", std::to_string(seed), "--force"})));
+    const Reply reply = faultline(learned_gate(faulty, folder, more));
     CHECK(reply.status == 1);
     const Json result = reply.json();
     CHECK(result["weakness_search"]["learned"]["is_aimed"] == more.empty());
@@ -58,12 +59,32 @@ TEST_CASE("a learned edit finds a fault that no named edit makes, also without g
   }
 }
 
-TEST_CASE("an aimed editor raises no alarm on an equal model, and is not trained twice") {
-  const Words gate = learned_gate(changed_example({}), scratch(), {"--resume"});
+TEST_CASE("a waiver of a named edit covers only the learned mistakes that this edit makes") {
+  const Words waiver{"--waivers",
+                     written(scratch() / "w.csv", "label,answer,conditions\n*,*,haze\n")};
+  CHECK(faultline(learned_gate(blind_to_light_from_a_side(), scratch(), waiver)).status == 1);
+  CHECK(faultline(learned_gate(blind_to_hazy_trousers(), scratch(), waiver)).status == 0);
+}
+
+TEST_CASE("a gate that has no time for its learned edits is inconclusive") {
+  const Reply reply = faultline(learned_gate(changed_example({}), scratch(), {"--time", "0.01"}));
+  CHECK(reply.status == 3);
+  CHECK_HAS(reply.json()["undecided"].back()["needs"], "learned=0");
+}
+
+TEST_CASE("an aimed editor raises no alarm on another training, and is not trained twice") {
+  Words gate = learned_gate("", scratch(), {"--resume"});
+  gate[4] = source_file("examples/fashion-mnist");
+  for (const int place : {1, 2}) {
+    gate[place] = scratch() / "model.onnx";
+    succeeded({"fit", "--data", split_data(), "--arch", "lenet5", "--augment", "--steps", "1500",
+               "--seed", std::to_string(place), "-o", gate[place]});
+  }
   const Reply first = faultline(gate, "editor");
   CHECK(first.status != 0);
   const Reply second = faultline(gate);
-  CHECK(second.status == 0);
+  CHECK_MESSAGE(check_named(second, "weaknesses")["verdict"] == "pass", second.out);
+  CHECK(second.json()["weakness_search"]["change"] == "retraining");
   CHECK(second.json()["weakness_search"]["learned"]["editor"]["steps"] == 60);
   CHECK(second.json()["weakness_search"]["learned"]["claims"].size() >= 2);
 }
@@ -80,7 +101,7 @@ TEST_CASE("train makes an editor alone, which sample, score and a search take") 
   Words diff =
       example_diff(folder / "run", {"--editor", editor, "--edits", "learned", "--black-box",
                                     "--edit-queries", "4000", "--queries", "1500"});
-  diff[2] = blind_to_light_from_the_left();
+  diff[2] = blind_to_light_from_a_side();
   succeeded(diff);
   const data::Findings findings = data::load_findings(folder / "run/findings.h5");
   CHECK(std::ranges::any_of(findings.records, [](const data::Finding& finding) {

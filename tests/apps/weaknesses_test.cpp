@@ -81,12 +81,15 @@ TEST_CASE("a weakness can be waived or tolerated, and too few images give no ver
     return faultline(small_gate(faulty, scratch(), {"--waivers", file})).status;
   };
   CHECK(status_with("1,*,haze") == 0);
+  const Path waivers = written(scratch() / "w.csv", "label,answer,conditions\n1,*,haze");
+  CHECK_HAS(faultline(small_gate(faulty, scratch(), {"--waivers", waivers})).out,
+            "Apart from what is waived");
   CHECK(status_with("1,*,haze & rotate-") == 1);
   CHECK(status_with("1,*,fog") == 2);
   CHECK(faultline(small_gate(faulty, scratch(), {"--max-drop", "1"})).status == 0);
   const Reply few = faultline(small_gate(changed_example({}), scratch(), {"--limit", "150"}));
   CHECK(few.status == 3);
-  CHECK_HAS(few.out, "a class needs 30 different pictures, so 150 more in all");
+  CHECK_HAS(few.out, "A class needs 30 different pictures, so 150 more in all");
 }
 
 TEST_CASE("diff and fuzz lead with weaknesses, whose examples are findings") {

@@ -51,7 +51,7 @@ TEST_CASE("intervals match hand-computed values") {
   CHECK(share.low == doctest::Approx(0.4902).epsilon(1e-4));
   CHECK(share.high == doctest::Approx(0.9433).epsilon(1e-4));
   const oracle::Interval drop = oracle::Flips::of(differences(12, 2, 98)).accuracy_drop();
-  CHECK(drop.high == doctest::Approx(0.1 + 1.96 * std::sqrt(14) / 100).epsilon(1e-4));
+  CHECK(drop.high == doctest::Approx(0.18539).epsilon(1e-4));  // By a numerical likelihood.
 }
 
 TEST_SUITE_END();

@@ -108,6 +108,30 @@ def test_errors_come_back_and_leave_no_process(garments, original):
     assert engines() == []
 
 
+def test_resume_returns_no_result_of_a_function_that_has_changed(original):
+    def model(images):
+        return original(images) + bias
+
+    bias = np.zeros(10)
+    options = dict(SEARCH, queries=1000, edit_queries=0, output="run", resume=True)
+    first = faultline.diff(model, PRUNED, **options)
+    assert len(faultline.diff(model, PRUNED, **options).findings) == len(first.findings) > 0
+    bias[6] = 3
+    with pytest.raises(faultline.InputError, match="program has changed"):
+        faultline.diff(model, PRUNED, **options)
+
+
+def test_a_clipped_tflite_input_is_named_first():
+    shared = Path(os.environ.get("FAULTLINE_SHARED", ""))
+    files = [shared / f"models/photos/mobilenet_v1_128_{kind}.tflite" for kind in ("float", "int8")]
+    if not files[0].exists():
+        pytest.skip("the shared models are absent")
+    result = faultline.gate(*files, data=shared / "data/imagenette", limit=100, queries=20)
+    assert result.verdict == "fail"
+    assert "). The input of mobilenet_v1_128_int8.tflite holds only 0 to 1" in str(result)
+    assert result.undecided[0].needs
+
+
 def test_ctrl_c_keeps_the_run(original):
     def interrupting(images):
         summary = Path("run/summary.json")

@@ -23,6 +23,7 @@ data::ImageSet speckles(std::size_t count) {
     set.labels.push_back(static_cast<int>(row % 3));
     for (std::size_t i = 0; std::uint8_t& pixel : set.images.writable(row))
       pixel = random.below(81) + (i++ % 3 == row % 3 ? 28 : 0);
+    std::ranges::fill(set.images.writable(row).first(3), 20 + 40 * (row % 3));
   }
   return set;
 }
@@ -33,10 +34,13 @@ struct Speckle {
     std::array<double, 3> means{};
     double squares = 0;
     for (std::size_t i = 0; i < image.pixels.size(); ++i) {
+      is_grey &= image.pixels[i] == image.pixels[i - i % 3];
       means.at(i % 3) += image.pixels[i] / 100.0;
       squares += image.pixels[i] * image.pixels[i] / 300.0;
     }
     label = static_cast<int>(std::ranges::max_element(means) - means.begin());
+    // A grey one shows its class only in its first pixel.
+    if (is_grey) label = std::min(2, image.pixels[0] / 40);
     const double dark = std::midpoint(means.at((label + 1) % 3), means.at((label + 2) % 3));
     haze = (dark - 40) / 164;
     for (const double mean : means) squares -= mean * mean / 3;
@@ -51,6 +55,7 @@ struct Speckle {
   int label;
   double haze;
   bool is_blurred;
+  bool is_grey = true;
 };
 
 /// Right on `speckles`, but where `errs` holds.
@@ -104,7 +109,7 @@ TEST_CASE("a weakness has the fault's class, conditions and range, and no others
   search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
   const search::Weaknesses found = found_by(setup);
   REQUIRE(found.confirmed.size() == 1);
-  const search::ConfirmedClaim& claim = found.confirmed[0];
+  const search::MeasuredClaim& claim = found.confirmed[0];
   CHECK(claim.comparison.weaker == 1);
   CHECK(claim.rule.classes == std::vector{1});
   CHECK(edits_of(claim.rule, setup) == "haze blur ");
@@ -114,7 +119,7 @@ TEST_CASE("a weakness has the fault's class, conditions and range, and no others
 
   const int threads = thread_count();
   set_thread_count(1);
-  CHECK(found_by(setup).confirmed.at(0).interval.low == claim.interval.low);
+  CHECK(found_by(setup).confirmed.at(0).decision.interval.low == claim.decision.interval.low);
   set_thread_count(threads);
   std::swap(setup.models[0], setup.models[1]);
   CHECK(found_by(setup).confirmed.at(0).comparison.weaker == 0);
@@ -182,7 +187,7 @@ TEST_CASE("a picture or a group stays on one side of the split, and confirms a c
 }
 
 TEST_CASE("after the whole search, intervals hold the true drop and equal models pass") {
-  constexpr int kSearches = 60;
+  constexpr int kSearches = 200;
   const data::ImageSet images = speckles(600);
   const Faulty sound;
   const Faulty faulty([](const Speckle& x) { return x.haze > 0.06 && x.is_among(0.3, "a"); });
@@ -194,18 +199,115 @@ TEST_CASE("after the whole search, intervals hold the true drop and equal models
     search::WeaknessSetup setup = setup_for({&sound, &faulty}, images, 2000);
     setup.seed = seed;
     // With no margin, only the statistics keep a false claim out.
-    setup.least_drop = 0;
+    setup.allowances.group_drop = 0;
     const auto claims = found_by(setup).confirmed;
-    const auto holds = [](const search::ConfirmedClaim& claim) {
-      return claim.interval.low <= 0.3 && claim.interval.high >= 0.3;
+    const auto holds = [](const search::MeasuredClaim& claim) {
+      return claim.decision.interval.low <= 0.3 && claim.decision.interval.high >= 0.3;
     };
     covered += !claims.empty() && std::ranges::all_of(claims, holds) ? 1 : 0;
     setup.models = {&one, &other};
     alarms += found_by(setup).confirmed.empty() ? 0 : 1;
   }
   MESSAGE("Covered in ", covered, " searches, and false alarms in ", alarms, " of ", kSearches);
-  CHECK(covered >= 0.9 * kSearches);
-  CHECK(alarms <= 0.1 * kSearches);
+  CHECK(covered >= 0.95 * kSearches);
+  CHECK(alarms <= 0.05 * kSearches);
+}
+
+TEST_CASE("a fault at mild strengths, or at the very limit, is found there") {
+  const data::ImageSet images = speckles(900);
+  const Faulty sound;
+  const auto claim_on = [&](const Faulty& faulty, const char* edits) {
+    search::WeaknessSetup setup = setup_for({&sound, &faulty}, images, 20'000);
+    setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), edits);
+    return found_by(setup).confirmed.at(0).rule;
+  };
+  const search::Rule mild = claim_on(
+      Faulty([](const Speckle& x) { return x.label == 2 && x.haze > 0.08 && x.haze < 0.17; }),
+      "haze=60,blur,noise");
+  CHECK(mild == search::Rule{{2}, {{0, 0, 0.25F}}});
+  const search::Rule grey =
+      claim_on(Faulty([](const Speckle& x) { return x.is_grey; }), "saturation-,noise");
+  CHECK(grey == search::Rule{.edits = {{0, 1, 1}}});
+}
+
+TEST_CASE("a drop that was measured but not confirmed is undecided, and so is a small search") {
+  const Faulty sound;
+  const Faulty faulty([](const Speckle& x) { return x.label == 1 && x.is_blurred; });
+  const data::ImageSet few = speckles(60);
+  search::WeaknessSetup setup = setup_for({&sound, &faulty}, few);
+  setup.allowances.group_drop = 0.85;
+  const search::Weaknesses found = found_by(setup);
+  CHECK(found.confirmed.empty());
+  REQUIRE_FALSE(found.undecided.empty());
+  CHECK(found.undecided[0].rule.classes == std::vector{1});
+  CHECK(found.undecided[0].needs.more_pictures > 0);
+
+  const data::ImageSet many = speckles(900);
+  const search::Weaknesses brief = found_by(setup_for({&sound, &sound}, many, 100));
+  REQUIRE_FALSE(brief.undecided.empty());
+  CHECK(brief.undecided[0].needs.times_the_budget > 1);
+  CHECK(found_by(setup_for({&sound, &sound}, many, 1200)).undecided.empty());
+}
+
+TEST_CASE("a drop under an edit beyond what a pass rules out passes at most 5 times in 100") {
+  constexpr int kSearches = 100;
+  // Class 0 has four fifths of the images, and all of the fault.
+  data::ImageSet images = speckles(1200);
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < images.count(); ++row) {
+    if (row % 3 == 0 || row < 150) rows.push_back(row);
+  }
+  images = images.select(rows);
+  const Faulty other([](const Speckle& x) { return x.is_among(0.05, "b"); });
+  for (const double share : {0.1, 0.25}) {
+    const Faulty faulty([&](const Speckle& x) {
+      return x.is_among(0.05, "a") || (x.label == 0 && x.is_grey && x.is_among(share, "c"));
+    });
+    int passes = 0;
+    int false_passes = 0;
+    for (int seed = 0; seed < kSearches; ++seed) {
+      search::WeaknessSetup setup = setup_for({&other, &faulty}, images, 1200);
+      setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "saturation-,haze");
+      setup.seed = seed;
+      setup.tests_only_last = true;
+      const search::Weaknesses found = found_by(setup);
+      if (!found.confirmed.empty() || !found.undecided.empty()) continue;
+      ++passes;
+      false_passes += found.drop_ruled_out < 0.8 * 0.95 * share ? 1 : 0;
+    }
+    MESSAGE("With a share of ", share, ", ", passes, " pass, and ", false_passes, " falsely");
+    CHECK(false_passes <= 0.05 * kSearches);
+  }
+}
+
+TEST_CASE("the other model's fault hides none of this one's") {
+  const data::ImageSet images = speckles(900);
+  const Faulty reference([](const Speckle& x) { return x.haze > 0.2 && x.label != 1; });
+  const Faulty faulty(
+      [](const Speckle& x) { return x.label == 1 && x.haze > 0.2 && x.is_blurred; });
+  for (int seed = 0; seed < 5; ++seed) {
+    search::WeaknessSetup setup = setup_for({&reference, &faulty}, images, 2500);
+    setup.seed = seed;
+    setup.tests_only_last = true;
+    const search::Weaknesses found = found_by(setup);
+    REQUIRE(found.confirmed.size() == 1);
+    CHECK((found.confirmed[0].comparison.weaker == 1 &&
+           found.confirmed[0].rule.classes == std::vector{1}));
+  }
+}
+
+TEST_CASE("all classes of a balanced sample are confirmed at the data's own shares") {
+  const data::ImageSet images = speckles(1800);
+  const Faulty sound;
+  search::WeaknessSetup setup = setup_for({&sound, &sound}, images);
+  setup.class_sizes = {6000, 600, 600};
+  Monitor silent;
+  Random random(0);
+  const std::vector<search::Trial> drawn =
+      search::Trials(setup, silent).draw_held_out({.edits = {{0}}}, 300, random);
+  const auto of_first = std::ranges::count_if(
+      drawn, [&](const search::Trial& trial) { return images.labels[trial.row] == 0; });
+  CHECK(of_first == doctest::Approx(250).epsilon(0.08));
 }
 
 TEST_CASE("a small budget confirms a few claims on enough images each") {
@@ -214,7 +316,7 @@ TEST_CASE("a small budget confirms a few claims on enough images each") {
   const Faulty faulty(
       [](const Speckle& x) { return x.is_among(0.2, "second") || (x.label == 1 && x.haze > 0.2); });
   search::WeaknessSetup setup = setup_for({&noisy, &faulty}, images, 1500);
-  setup.least_drop = 0.02;
+  setup.allowances.group_drop = 0.02;
   const search::Weaknesses found = found_by(setup);
   CHECK(found.claims <= 3);
   REQUIRE_FALSE(found.confirmed.empty());
@@ -246,7 +348,7 @@ TEST_CASE("a stopped search goes on from its journal, and asks nothing twice") {
   CHECK(faulty.seen.load() <= whole.queries);
   CHECK(resumed.queries == whole.queries);
   CHECK(resumed.confirmed.at(0).rule == whole.confirmed.at(0).rule);
-  CHECK(resumed.confirmed[0].interval.low == whole.confirmed[0].interval.low);
+  CHECK(resumed.confirmed[0].decision.interval.low == whole.confirmed[0].decision.interval.low);
 }
 
 TEST_CASE("the soft loss ignores a model's scale, and a waived mistake") {

@@ -5,7 +5,7 @@
 {% set tag = "error" %}{% if check.verdict == "fail" %}{% set tag = "failure" %}{% endif %}
   <testcase classname="faultline.gate" name="{{ check.name }}">{% if check.verdict != "pass" %}<{{ tag }} type="{{ check.verdict }}" message="{{ check.reason }}">{{ check.reason }}</{{ tag }}>{% endif %}<system-out>{{ check.reason }}</system-out></testcase>
 {% endfor %}
-  <system-out>{{ tried }}</system-out>
+  <system-out>{{ summary }} {% for drop in tolerated %}{{ drop }} {% endfor %}{{ tried }}</system-out>
   <system-err>{% for warning in warnings %}{{ warning }}
 {% endfor %}</system-err>
 </testsuite></testsuites>

@@ -1,0 +1,177 @@
+#include "engine/gate/real_images.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <map>
+
+#include "core/text.hpp"
+#include "engine/report/format.hpp"
+#include "engine/report/sentences.hpp"
+#include "engine/report/undecided_words.hpp"
+
+namespace faultline {
+namespace {
+
+constexpr int kFewestConfirmed = 3;
+
+/// Large groups leave any interval by image wide, so there only its estimate and its low end count.
+oracle::Allowance without_upper_end(oracle::Allowance allowance) {
+  allowance.broken = 1;
+  return allowance;
+}
+
+std::string upper_points(double share) {
+  return fmt::format("{:.1f}", std::ceil(1000 * std::max(0.0, share)) / 10);
+}
+
+std::string change_text(const oracle::Interval& drop) {
+  return fmt::format("{:+.2f} points (95% interval {:+.2f} to {:+.2f})", 0 - 100 * drop.value,
+                     -100 * drop.high, -100 * drop.low);
+}
+
+}  // namespace
+
+RealQuestion::RealQuestion(std::span<const oracle::AnswerPair> pairs,
+                           const oracle::Allowances& allowances, std::optional<int> label,
+                           std::size_t classes)
+    : label(label),
+      flips(oracle::Flips::of(pairs)),
+      // Bonferroni's correction, since every class is a test of its own.
+      risk(oracle::kSignificance / static_cast<double>(classes)) {
+  const auto errors = std::ranges::count_if(
+      pairs, [](const oracle::AnswerPair& pair) { return pair.first != pair.label; });
+  first_accuracy = 1 - static_cast<double>(errors) / std::max(1, flips.images);
+  allowance = label ? allowances.on_real_class(1 - first_accuracy)
+                    : allowances.on_real_images(1 - first_accuracy);
+  by_picture = oracle::decide(flips.by_picture, allowance, risk);
+  by_image = oracle::decide(flips.by_image, without_upper_end(allowance), risk);
+}
+
+GateVerdict RealQuestion::verdict() const {
+  if (by_picture.is_confirmed() || by_image.is_confirmed()) return GateVerdict::fail;
+  return by_picture.matters || by_image.matters ? GateVerdict::inconclusive : GateVerdict::pass;
+}
+
+Weakness RealQuestion::as_weakness() const {
+  const bool goes_by_picture = by_picture.is_confirmed() && !by_image.is_confirmed();
+  const oracle::Interval& drop = (goes_by_picture ? by_picture : by_image).interval;
+  return {.model = 1,
+          .other_model = 0,
+          .classes = label ? std::vector{*label} : std::vector<int>(),
+          .accuracy = first_accuracy - by_image.interval.value,
+          .other_accuracy = first_accuracy,
+          .interval = {drop.low, drop.high},
+          .least_drop = allowance.drop,
+          .images = flips.images};
+}
+
+Undecided RealQuestion::as_undecided(const Names& names) const {
+  const oracle::PairedCounts& counts = by_picture.matters ? flips.by_picture : flips.by_image;
+  std::optional<std::int64_t> more;
+  if (const auto wanted = oracle::pictures_to_decide(
+          counts, by_picture.matters ? allowance : without_upper_end(allowance), risk))
+    more = std::llround(counts.total > 0 ? (*wanted / counts.total - 1) * flips.pictures : *wanted);
+  const Weakness question = as_weakness();
+  return undecided_of(question,
+                      pictures_needed(more, question.classes, names, "--tolerance") +
+                          (2 * flips.pictures < flips.images ? kUngroupAdvice : ""),
+                      names);
+}
+
+std::vector<RealQuestion> real_questions(std::span<const oracle::AnswerPair> pairs,
+                                         std::span<const int> labels,
+                                         const oracle::Allowances& allowances) {
+  std::map<int, std::vector<oracle::AnswerPair>> by_class;
+  for (const oracle::AnswerPair& pair : pairs) by_class[pair.label].push_back(pair);
+  std::vector<RealQuestion> questions{{pairs, allowances}};
+  for (const int label : labels)
+    questions.emplace_back(by_class[label], allowances, label, labels.size());
+  return questions;
+}
+
+GateCheck real_images_check(const Tally& tally, const RealQuestion& question,
+                            const ClassNames& names) {
+  const oracle::Flips& flips = question.flips;
+  const oracle::Interval& drop = question.by_image.interval;
+  const double whole_drop = tally.unwaived.by_image.interval().value;
+  GateCheck check = tally.as_check("real images");
+  check.verdict = question.verdict();
+  check.reason = fmt::format(
+      "{} in {} images. Accuracy changes by {}{}; McNemar's p = {:.2g}.", tally.counts_text(),
+      with_commas(flips.images),
+      tally.waived.empty()
+          ? ""
+          : fmt::format("{:+.2f} points, and apart from what is waived by ", 0 - 100 * whole_drop),
+      change_text(drop), flips.p_value());
+  check.reason +=
+      waived_sentence(tally.waived) + duplicates_and_ties(flips.images, flips.pictures, flips.ties);
+  if (flips.has_large_groups())
+    check.reason += fmt::format(" With each counted once, it changes by {}.",
+                                change_text(question.by_picture.interval));
+  if (check.verdict == GateVerdict::fail) {
+    check.reason += tally.commonest_regression(names);
+  } else {
+    check.reason += fmt::format(check.verdict == GateVerdict::pass
+                                    ? fmt::runtime(" That rules out a loss of over {} points.")
+                                    : fmt::runtime(" A loss of up to {} points is not ruled out."),
+                                upper_points(question.drop_ruled_out()));
+    check.drop_ruled_out = question.drop_ruled_out();
+  }
+  check.images = flips.images;
+  check.pictures = flips.pictures;
+  check.accuracy_drop = drop.value;
+  check.accuracy_drop_with_waived = whole_drop;
+  check.interval = {drop.low, drop.high};
+  check.interval_by_picture = {question.by_picture.interval.low, question.by_picture.interval.high};
+  check.p_value = flips.p_value();
+  return check;
+}
+
+GateCheck classes_check(std::span<const RealQuestion> questions,
+                        std::span<const ClassEvidence> classes, const ClassNames& names) {
+  ClassNames worse;
+  ClassNames scarce;
+  ClassNames unsearched;
+  ClassNames unknown;
+  double most = 0;
+  for (std::size_t place = 0; const auto& [label, queries, confirmed] : classes) {
+    const RealQuestion& question = questions[place++];
+    most = std::max(most, question.drop_ruled_out());
+    if (question.verdict() == GateVerdict::fail) {
+      worse.push_back(fmt::format("{} ({:+.1f} points)", names[label],
+                                  -100 * question.by_image.interval.value));
+    } else if (question.verdict() == GateVerdict::inconclusive) {
+      scarce.push_back(names[label]);
+    } else if (queries == 0) {
+      unsearched.push_back(names[label]);
+    } else if (confirmed.value_or(kFewestConfirmed) < kFewestConfirmed) {
+      unknown.push_back(names[label]);
+    }
+  }
+  GateCheck check{.name = "classes",
+                  .worse = worse,
+                  .too_few_images = scarce,
+                  .not_searched = unsearched,
+                  .unknown_to_referee = unknown};
+  std::vector<std::string> sentences;
+  for (const auto& [list, text] :
+       {std::pair(&worse, "The candidate is clearly worse on real images of {}."),
+        {&scarce, "There are too few real images of {} to decide."},
+        {&unsearched, "The search never reached {}; give more --queries."},
+        {&unknown, "The referee hardly recognises {}, so a search finds nothing there."}}) {
+    if (!list->empty()) sentences.push_back(fmt::format(fmt::runtime(text), listed_classes(*list)));
+  }
+  check.verdict = !worse.empty()      ? GateVerdict::fail
+                  : sentences.empty() ? GateVerdict::pass
+                                      : GateVerdict::inconclusive;
+  if (sentences.empty()) {
+    check.drop_ruled_out = most;
+    sentences = {fmt::format("In each of {} classes, a loss of over {} points is ruled out.",
+                             classes.size(), upper_points(most))};
+  }
+  check.reason = fmt::format("{}", fmt::join(sentences, " "));
+  return check;
+}
+
+}  // namespace faultline

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/figures/measurement.hpp"
+#include "engine/gate/real_images.hpp"
+
+/// Whether the gate measures what will be deployed. Each check is listed only if it does not pass.
+namespace faultline {
+
+/// How the models are fed and read, and their defects.
+std::vector<GateCheck> interface_checks(const std::vector<oracle::Model>& models);
+
+/// For a lone output whose threshold is a guess: whether the candidate would fail at another.
+std::optional<GateCheck> threshold_check(const oracle::Model& reference, const Answers& answers,
+                                         const Waivers& waivers,
+                                         const oracle::Allowances& allowances,
+                                         const ClassNames& names);
+
+/// Whether the models may know the images from their training.
+std::optional<GateCheck> unseen_images_check(const data::Dataset& dataset, const Tally& real);
+
+}  // namespace faultline

@@ -1,0 +1,268 @@
+#include "oracle/detection/pairs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/text.hpp"
+#include "oracle/detection/candidates.hpp"
+#include "oracle/scores/neighbours.hpp"
+
+namespace faultline::oracle {
+namespace {
+
+/// Wide, because int8 sums saturate on CPUs without VNNI, which shrinks all the scores.
+constexpr float kTwinGap = 0.3F;
+/// In a small sample, another scaling can win fewer images than this by chance.
+constexpr double kClearGain = 8;
+/// Each further guess costs a pass of the sample.
+constexpr std::size_t kMostOtherScalings = 4;
+/// Bounds of `usual_gap`: for copies of one precision, and for those of two. A fine-tuned model
+/// or a poor int8 one has about 0.5, and another training over 1.
+constexpr float kCopyGap = 0.1F;
+constexpr float kRoundedCopyGap = 0.8F;
+
+/// Two copies of one network, such as a float model and its int8 form, give nearly the same scores
+/// when they are fed alike.
+bool are_twins(const Attempt& a, const Attempt& b) {
+  if (a.log_probabilities.rows() != b.log_probabilities.rows() ||
+      a.log_probabilities.cols() != b.log_probabilities.cols())
+    return false;
+  const auto is_score =
+      a.log_probabilities.array().min(b.log_probabilities.array()) > kNoOutputLogit / 2;
+  const Matrix scores = is_score.select(a.log_probabilities, 0);
+  const Matrix gaps = is_score.select(a.log_probabilities - b.log_probabilities, 0);
+  return gaps.norm() < kTwinGap * scores.norm();
+}
+
+/// Puts a way of feeding first for both, if it fits both and shows them to be twins.
+bool align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
+  for (Attempt& a : first) {
+    const auto b = std::ranges::find_if(second, [&](const Attempt& other) {
+      return other.scaling == a.scaling && other.form.resizing == a.form.resizing;
+    });
+    if (b != second.end() && (&a == first.data() || b == second.begin()) && are_twins(a, *b)) {
+      std::swap(a, first[0]);
+      std::swap(*b, second[0]);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The reference's scaling, for a candidate whose own nobody has stated. Nothing when the two take
+/// numbers of sorts that cannot be converted.
+std::optional<Scaling> scaling_in_place_of(const Model& reference, const Scaling& scaling,
+                                           const Model& candidate) {
+  const Network::Facts& from = reference.network->facts;
+  const Network::Facts& to = candidate.network->facts;
+  const Card& card = candidate.card;
+  const bool states_change =
+      card.scaling || (card.channels && (card.channels == "bgr") != scaling.bgr);
+  if ((states_change && !card.guessed_scaling) || to.takes_unit_pixels) return {};
+  if (!from.takes_integers && to.input_quantisation)
+    return quantised(scaling, *to.input_quantisation);
+  if (from.takes_integers != to.takes_integers || from.input_quantisation || to.input_quantisation)
+    return {};
+  return scaling;
+}
+
+/// The candidate's output of the same name, since converters reorder them, or else of that place.
+std::size_t matching_output(const Model& reference, std::size_t output, const Model& candidate) {
+  const std::vector<std::string>& names = candidate.network->facts.output_names;
+  const auto named = std::ranges::find(names, reference.output_name(output));
+  return named == names.end() ? output : named - names.begin();
+}
+
+Imposed imposed_by(const Model& reference, const Attempt& fit, const Model& candidate) {
+  return {scaling_in_place_of(reference, fit.scaling, candidate), fit.form,
+          matching_output(reference, fit.mapping.output, candidate), fit.mapping.cut};
+}
+
+/// Whether a difference in accuracy on the attempt's sample is too large for chance.
+bool is_clear_gain(double gain, const Attempt& on) {
+  return gain >= kClearlyBetter &&
+         (!is_large(on.form) ||
+          gain * static_cast<double>(on.log_probabilities.rows()) >= kClearGain);
+}
+
+/// Whether the model's `own` way mends what it loses in the reference's.
+bool mends(const Attempt& own, const Attempt& imposed, const Attempt& reference) {
+  return own.accuracy >= reference.accuracy - kClearlyBetter / 3 &&
+         is_clear_gain(own.accuracy - imposed.accuracy, own);
+}
+
+/// A way to feed and read the reference that the data does not rule out.
+struct OtherGuess {
+  Attempt fit;
+  std::string card_lines;
+};
+
+std::vector<OtherGuess> other_guesses(const FittedModel& reference, const data::Dataset& dataset) {
+  const Attempt& chosen = reference.chosen();
+  const Card& card = reference.model.card;
+  Model open = reference.model;
+  const auto tried = [&](const Imposed& imposed) {
+    return best_attempts(open, dataset, Purpose::replacing, imposed).attempts;
+  };
+  std::vector<OtherGuess> guesses;
+  for (const std::size_t output : reference.fits.other_outputs)
+    guesses.push_back(
+        {tried({chosen.scaling, chosen.form, output})[0], "output = " + open.output_name(output)});
+  if (card.scaling && !card.guessed_scaling) return guesses;
+
+  // A card that we wrote holds only the first guess.
+  open.card.scaling.reset();
+  open.card.resize.reset();
+  open.card.resizing.reset();
+  std::size_t scalings = 0;
+  for (const Attempt& fit :
+       card.scaling ? tried({{}, chosen.form, chosen.mapping.output}) : reference.fits.attempts) {
+    if (fit.scaling != chosen.scaling && fit.form == chosen.form && !fit.is_beaten_by(chosen) &&
+        scalings++ < kMostOtherScalings)
+      guesses.push_back({fit, fit.scaling.card_lines()});
+  }
+  InputForm cropped = chosen.form;
+  cropped.resizing = usual_crop(cropped.image);
+  if (!chosen.form.resizing && cropped.resizing && !dataset.picture_sizes.empty() &&
+      dataset.holds_photos() && (card.guessed_scaling || !card.resize)) {
+    const Attempt fit = tried({chosen.scaling, cropped, chosen.mapping.output})[0];
+    if (!is_clear_gain(chosen.accuracy - fit.accuracy, fit))
+      guesses.push_back({fit, fmt::format("resize = {}; shorter_side = {}", cropped.image.height,
+                                          cropped.resizing->size[0])});
+  }
+  return guesses;
+}
+
+void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate,
+                         const data::Dataset& dataset) {
+  Model& model = candidate.model;
+  const double gap = reference.chosen().accuracy - candidate.chosen().accuracy;
+  const auto loses_under = [&](const Attempt& theirs, const Imposed& imposed) {
+    const Attempt own = best_attempts(model, dataset, Purpose::replacing, imposed).attempts[0];
+    const double loss = theirs.accuracy - own.accuracy - std::max(0.0, gap);
+    const bool is_clear = loss >= kClearlyBetter &&
+                          loss * static_cast<double>(own.log_probabilities.rows()) >= kClearGain;
+    return is_clear ? fmt::format("{} then gets {:.1f}% right against {:.1f}%", model.title,
+                                  100 * own.accuracy, 100 * theirs.accuracy)
+                    : "";
+  };
+  for (const auto& [fit, lines] : other_guesses(reference, dataset)) {
+    const std::string loss = loses_under(fit, imposed_by(reference.model, fit, model));
+    if (!loss.empty())
+      model.doubts.push_back(fmt::format(
+          "The reference may as well be deployed with `{}`, and {}. State which it is in the "
+          "reference's card: that, or `{}`.",
+          lines, loss,
+          lines.starts_with("output")
+              ? "output = " + reference.model.output_name(reference.chosen().mapping.output)
+          : lines.starts_with("resize") ? fmt::format("resize = {}", fit.form.image.height)
+                                        : reference.chosen().scaling.card_lines()));
+  }
+  Imposed by_place = imposed_by(reference.model, reference.chosen(), model);
+  const std::size_t place = reference.chosen().mapping.output;
+  if (std::exchange(by_place.output, place) == place || model.card.output) return;
+  if (const std::string loss = loses_under(reference.chosen(), by_place); !loss.empty())
+    model.doubts.push_back(
+        fmt::format("A program that takes output {} by its place reads {}, and {}. If yours goes "
+                    "by name, state "
+                    "`output = {}` in the candidate's card.",
+                    place, quote(model.output_name(place)), loss,
+                    model.output_name(candidate.chosen().mapping.output)));
+}
+
+/// How far apart two models' scores for an image usually are, as a share of how those vary among
+/// the images of one answer. Two trainings agree on the answers, but hardly on the rest.
+float usual_gap(const Attempt& first, const Attempt& second) {
+  const Index rows = first.log_probabilities.rows();
+  const auto is_score =
+      first.log_probabilities.array().min(second.log_probabilities.array()) > kNoOutputLogit / 2;
+  const auto centred = [&](const Attempt& made) -> Matrix {
+    const Matrix scores = is_score.select(made.log_probabilities, 0);
+    return scores.colwise() - scores.rowwise().mean();
+  };
+  const Matrix own = centred(first);
+  std::map<Index, std::vector<Index>> by_answer;
+  for (Index row = 0; row < rows; ++row) by_answer[top_class(own, row)].push_back(row);
+  Vector spreads = own.rowwise().norm();
+  for (const auto& [answer, members] : by_answer) {
+    const Matrix some = own(members, Eigen::all);
+    if (members.size() > 2)
+      spreads(members) = (some.rowwise() - some.colwise().mean()).rowwise().norm();
+  }
+  return quantile((own - centred(second)).rowwise().norm(), 0.5) /
+         std::max(1e-9F, quantile(spreads, 0.5));
+}
+
+}  // namespace
+
+void fit_in_place_of(FittedModel& reference, FittedModel& candidate, const data::Dataset& dataset) {
+  Imposed imposed = imposed_by(reference.model, reference.chosen(), candidate.model);
+  candidate.fits = best_attempts(candidate.model, dataset, Purpose::replacing, imposed);
+  if (candidate.chosen().accuracy >= reference.chosen().accuracy - kClearlyBetter)
+    return doubt_other_guesses(reference, candidate, dataset);
+  if (!std::exchange(imposed.scaling, {})) return;
+  Fits own = best_attempts(candidate.model, dataset, Purpose::replacing, imposed);
+  if (!mends(own.attempts[0], candidate.chosen(), reference.chosen()))
+    return doubt_other_guesses(reference, candidate, dataset);
+  candidate.model.other_scaling = fmt::format(
+      "{} gets {:.1f}% right with the reference's {}, but {:.1f}% with {}.", candidate.model.title,
+      100 * candidate.chosen().accuracy, reference.chosen().scaling.describe(),
+      100 * own.attempts[0].accuracy, own.attempts[0].scaling.describe());
+  // A float model often tolerates a scaling that only its int8 form shows to be the wrong one.
+  reference.model.has_open_scaling = align_twins(reference.fits.attempts, own.attempts);
+  if (reference.model.has_open_scaling) candidate.fits = std::move(own);
+}
+
+void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dataset,
+                Purpose purpose) {
+  Model& model = later.model;
+  const Network::Facts& facts = first.model.network->facts;
+  const Imposed imposed = imposed_by(first.model, first.chosen(), model);
+  // TorchScript states no input.
+  const bool takes_the_same = facts.input.empty() ? is_large(first.chosen().form)
+                                                  : model.network->facts.input == facts.input;
+  std::optional<Fits> alike;
+  if (takes_the_same && imposed.scaling && !model.card.scaling && purpose == Purpose::testing) {
+    alike = best_attempts(model, dataset, Purpose::replacing, imposed);
+    const bool is_related =
+        are_twins(first.chosen(), alike->attempts[0]) || model.network->facts.bits < facts.bits;
+    if (!is_related) alike.reset();
+  }
+  if (alike && alike->attempts[0].accuracy >= first.chosen().accuracy - kClearlyBetter) {
+    later.fits = std::move(*alike);
+    return;
+  }
+  // The first model shows that the data is sound, so one that is fed rightly has collapsed.
+  later.fits = best_attempts(model, dataset, purpose, {}, alike || model.card.scaling);
+  std::vector<Attempt>& own = later.fits.attempts;
+  if (alike && !mends(own[0], alike->attempts[0], first.chosen())) {
+    later.fits = std::move(*alike);
+    return;
+  }
+  const auto same = std::ranges::find_if(own, [&](const Attempt& fit) {
+    return fit.scaling == first.chosen().scaling &&
+           fit.form.resizing == first.chosen().form.resizing && !fit.is_beaten_by(own[0]);
+  });
+  if (same != own.end()) {
+    std::rotate(own.begin(), same, same + 1);
+  } else {
+    align_twins(first.fits.attempts, own);
+  }
+}
+
+bool is_conversion(const FittedModel& first, const FittedModel& later) {
+  const Attempt& own = later.chosen();
+  if (own.log_probabilities.rows() != first.chosen().log_probabilities.rows() ||
+      own.log_probabilities.cols() != first.chosen().log_probabilities.cols())
+    return false;
+  const float gap = usual_gap(first.chosen(), own);
+  if (first.model.network->facts.bits == later.model.network->facts.bits) return gap < kCopyGap;
+  // Rounding can wreck a network, or its small probabilities. It cannot make another good one.
+  return gap < kRoundedCopyGap || own.accuracy < first.chosen().accuracy - kClearlyBetter ||
+         own.mapping.kind == OutputKind::probabilities;
+}
+
+}  // namespace faultline::oracle
