@@ -130,7 +130,9 @@ oracle::Graph EditorLayout::make_network(const Random& random) const {
 }
 
 Editor::Editor(std::string onnx, EditorLayout layout, const std::string& name)
-    : onnx_(std::move(onnx)), layout_(layout), session_(oracle::open_own_network(onnx_, name)) {
+    : onnx_(std::make_shared<std::string>(std::move(onnx))),
+      layout_(layout),
+      session_(oracle::open_own_network(*onnx_, name)) {
   const Index inputs = thumbnail_size(layout) + layout.latent_size() + mark_count(layout);
   if (session_->input_shape() != oracle::Shape{inputs} ||
       session_->run(Matrix::Zero(1, inputs))[0].cols() !=

@@ -57,10 +57,10 @@ class Editor {
   [[nodiscard]] data::ImageSet sample(data::ImageSet sources, Random& random) const;
 
   [[nodiscard]] const EditorLayout& layout() const { return layout_; }
-  [[nodiscard]] const std::string& onnx() const { return onnx_; }
+  [[nodiscard]] const std::string& onnx() const { return *onnx_; }
 
  private:
-  std::string onnx_;
+  std::shared_ptr<const std::string> onnx_;  ///< A search has a copy of the editor for each class.
   EditorLayout layout_;
   std::shared_ptr<const oracle::Session> session_;
 };

@@ -43,6 +43,7 @@ Findings read_findings(const Hdf5Reader& file) {
                     file.read("model_names").texts,
                     {{side(1), side(2), side(3)}, std::move(images.bytes)},
                     std::vector<Finding>(count)};
+  std::ranges::transform(findings.class_names, findings.class_names.begin(), single_line);
   // Calls `set(finding, row)`. A width of zero allows any.
   const auto read = [&](const std::string& name, std::size_t width, auto set) {
     const std::vector<double> values = file.read(name).doubles();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "oracle/detection/attempts.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/defects.hpp"
@@ -159,7 +160,7 @@ std::vector<Model> load_models(const std::vector<Card>& cards, const data::Datas
   all.reserve(cards.size());
   for (const Card& card : cards) {
     Model model = open_model(card, usual_input(dataset));
-    model.title = title_among(card.source, cards);
+    model.title = printable(title_among(card.source, cards));
     // The same guess is made again, and so are the others.
     if (card.guessed_output && purpose != Purpose::predicting) model.card.output.reset();
     for (const FittedModel& earlier : all) refuse_shared_weights(earlier.model, model);

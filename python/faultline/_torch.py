@@ -32,7 +32,7 @@ def settings_of(stated: Model, name: str) -> dict[str, dict[str, Any]]:
     config = getattr(module, "config", None)
     if config is None or not hasattr(config, "id2label"):
         return files
-    files["config.json"] = {"id2label": config.id2label}
+    files["config.json"] = {key: getattr(config, key, None) for key in ("id2label", "model_type")}
     if stated.processor is None and config.name_or_path:
         from transformers.utils import cached_file
 

@@ -140,9 +140,10 @@ TEST_CASE("no result names its owner's folder or shows a training image, and a m
     CHECK_MESSAGE(contents(entry).find("alice") == std::string::npos, entry.path());
   }
   CHECK(files > 50);
-  for (const char* name :
-       {"gate/gate.json", "methods/compare.json", "repaired-report/retrain.json"})
-    CHECK(Json::parse(contents(folder / name))["format_version"] == 1);
+  for (const auto& [name, version] : {std::pair("gate/gate.json", 2),
+                                      {"methods/compare.json", 1},
+                                      {"repaired-report/retrain.json", 1}})
+    CHECK(Json::parse(contents(folder / name))["format_version"] == version);
 
   const data::Images training = data::load_dataset(folder / "data").training().images;
   const auto shown = [&] {

@@ -3,6 +3,7 @@
 #include "engine/figures/blind_spots.hpp"
 #include "engine/figures/fitness.hpp"
 #include "engine/report/sentences.hpp"
+#include "engine/report/verdict_words.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/onnx_writer.hpp"
@@ -186,11 +187,12 @@ TEST_CASE("select and compare say what share of the mistakes the referee sees, a
 TEST_CASE("a model without a weakness is still called worse when real images show that") {
   RunResult run;
   run.data.images = 464;
-  run.models = {{.name = "old"}, {.name = "new"}};
+  run.models = {{.name = "old", .accuracy = 0.95}, {.name = "new", .accuracy = 0.9}};
+  run.weakness_search.emplace();
   run.flips = {{.second = 1, .only_first_wrong = 13, .only_second_wrong = 37, .p_value = 0.001}};
   CHECK(weakness_verdict(run) ==
-        "No weakness was confirmed. But new is less accurate on real images: it alone is wrong on "
-        "37 of 464, and old on 13.");
+        "new is less accurate than old on real images: 90.0% against 95.0%. No weakness was "
+        "confirmed.");
   run.flips[0].p_value = 0.2;
   CHECK(weakness_verdict(run) == "No weakness was confirmed.");
 }

@@ -65,6 +65,12 @@ def gate(name: str = "final", *options: str) -> None:
     report(f"gate {name}", options=options, seconds=round(time.perf_counter() - start))
 
 
+def five_seeds(name: str = "final") -> None:
+    """The named edits alone, which are quick enough to repeat."""
+    for seed in range(5):
+        gate(name, "--edits", "all,learned=0", "--seed", str(seed))
+
+
 def single_edits(name: str = "final") -> None:
     gate(name, "--conditions", "1")
 
@@ -81,4 +87,4 @@ def accuracy_alone(name: str = "final") -> None:
     report(f"accuracy alone {name}", worse=worse)
 
 
-run_parts(plant, gate, single_edits, accuracy_alone)
+run_parts(plant, gate, five_seeds, single_edits, accuracy_alone)

@@ -145,7 +145,7 @@ TEST_CASE("a damaged summary is named") {
   const Json whole = summary_in(run);
   for (const auto& [key, value] : {std::pair("queries", Json("many")),
                                    {"models", Json::array()},
-                                   {"format_version", Json(2)}}) {
+                                   {"format_version", Json(3)}}) {
     Json damaged = whole;
     damaged[key] = value;
     written(run / "summary.json", damaged.dump());

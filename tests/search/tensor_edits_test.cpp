@@ -124,9 +124,9 @@ TEST_CASE("a search with its edits on the device confirms the weakness that the 
       .budget = {15'000},
       .embed = [](data::ImageView some) { return data::to_planar(some); }};
   Monitor silent;
-  const search::ConfirmedClaim on_cpu = search::find_weaknesses(setup, silent).confirmed.at(0);
+  const search::MeasuredClaim on_cpu = search::find_weaknesses(setup, silent).confirmed.at(0);
   setup.edits_on_device = true;
-  const search::ConfirmedClaim on_device = search::find_weaknesses(setup, silent).confirmed.at(0);
+  const search::MeasuredClaim on_device = search::find_weaknesses(setup, silent).confirmed.at(0);
   CHECK(on_cpu.rule.classes == std::vector{1});
   CHECK(on_device.rule == on_cpu.rule);
   CHECK(on_device.counts.drop() == doctest::Approx(on_cpu.counts.drop()).epsilon(0.05));
