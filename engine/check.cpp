@@ -46,11 +46,11 @@ std::vector<Path> card_paths(const Path& output, const Outputs& outputs,
 
 CheckResult check(const CheckOptions& options, const Context& context) {
   validate(options, check_table);
-  Job job("check", context);
+  Job job("check", context, {options, check_table});
   const Inputs inputs = list_inputs(options.data, job, job.cards(options.models, 1));
   const auto& [dataset, models] = inputs;
   const std::vector<Path> cards =
-      card_paths(options.output.path, Outputs(job, options.output, options.data), models);
+      card_paths(options.output.path, Outputs(job, options.output), models);
   Measurement measured = measurement_of(describe_inputs(inputs),
                                         answers_on(models, dataset.measuring(), dataset, job));
   for (std::size_t i = 0; i < models.size(); ++i) {

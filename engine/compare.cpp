@@ -132,11 +132,11 @@ void write_comparison(CompareResult& result, const Budget& budget, const Path& f
 
 CompareResult compare(const CompareOptions& options, const Context& context) {
   validate(options, compare_table);
-  Job job("compare", context);
+  Job job("compare", context, {options, compare_table});
   const SearchOptions& shared = options.search;
   const Path folder = job.required(shared.output.path, "output");
   const Lock lock(folder, Lock::Kind::folder);
-  const Outputs outputs(job, shared.output, shared.data);
+  const Outputs outputs(job, shared.output);
   outputs.claim_folder(folder);
   for (const char* name : kComparisonFiles) outputs.claim(folder / name);
   const Path own_generator = RunFolder{folder}.generator();

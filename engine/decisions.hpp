@@ -81,7 +81,9 @@ struct RetrainResult {
   std::optional<PairedOutcome> against_control;
   std::vector<RepairedWeakness> weaknesses;
   std::optional<std::vector<Weakness>> new_weaknesses;  ///< Absent when none were sought.
-  std::optional<std::string> outcome;                   ///< "harm", "gain" or "no gain".
+  std::optional<std::string> outcome;  ///< "harm", "gain", "no gain" or "undecided".
+  /// Whether the original was trained on the measuring images: "known", "possible", or absent.
+  std::optional<std::string> training_overlap;
   std::string labels = "model-labelled";
   std::optional<Path> output, card, report;
   bool interrupted = false;
@@ -169,7 +171,8 @@ struct SelectResult {
   std::vector<RankedSet> edits;
   std::optional<int> recommended;  ///< Absent when the data cannot tell, or all are too slow.
   std::vector<int> tied;           ///< Those that the first is not clearly better than.
-  std::optional<std::array<double, 2>> lead;  ///< The interval of its score less the second's.
+  std::optional<std::array<double, 2>> lead;    ///< The interval of its score less the second's.
+  std::optional<std::string> training_overlap;  ///< As in a repair, of any candidate.
   std::optional<SelectorInfo> selector;
   std::optional<SelectorScores> findings, real;
   std::optional<double> selector_accuracy, best_single_accuracy;

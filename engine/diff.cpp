@@ -44,13 +44,13 @@ RunResult search_models(const SearchOptions& options, const std::vector<oracle::
 
 RunResult diff(const SearchOptions& options, const Context& context) {
   validate(options, diff_table);
-  Job job("diff", context);
+  Job job("diff", context, {options, diff_table});
   return search_models(options, job.cards(options.models, 2, kMostTestedModels), job);
 }
 
 RunResult fuzz(const SearchOptions& options, const Context& context) {
   validate(options, fuzz_table);
-  Job job("fuzz", context);
+  Job job("fuzz", context, {options, fuzz_table});
   return search_models(options, job.cards(options.models, 1, 1), job);
 }
 

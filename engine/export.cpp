@@ -85,6 +85,7 @@ std::vector<std::size_t> chosen_rows(const data::ReviewedFindings& run,
 struct Export {
   data::ReviewedFindings run;
   bool unvetted = false;
+  bool is_held_out = false;  ///< Made from the images that measured the run.
   std::vector<std::size_t> rows;
   Matrix measures;  ///< For each of the rows. No columns without a model.
 };
@@ -102,7 +103,8 @@ void select_within_budget(Export& chosen, const RunFolder& folder, const ExportO
     real_images = dataset.training().count();
     for (const oracle::Model& model : models) {
       FindingPool pool;
-      pool.add(chosen.run, chosen.rows, folder, dataset);
+      pool.add(chosen.run, chosen.rows, folder, sources_of(folder.summary_if_any(), dataset, job),
+               dataset);
       chosen.measures = selection.measures(
           oracle::Gradients(require_graph(model, dataset.shape(), "it gives no measures")), pool);
     }
@@ -125,7 +127,7 @@ std::string space_name(const data::Finding& finding) {
 }
 
 void write_npz(const Export& chosen, const Path& path) {
-  const auto& [run, unvetted, rows, measures] = chosen;
+  const auto& [run, unvetted, is_held_out, rows, measures] = chosen;
   const data::ImageSet set = run.select(rows);
   std::vector<int> predictions;
   std::vector<std::string> spaces;
@@ -149,12 +151,14 @@ void write_npz(const Export& chosen, const Path& path) {
     const std::vector<float> values(measures.col(column).begin(), measures.col(column).end());
     entries.emplace(measure_name(column) + ".npy", data::encode_npy(values));
   }
+  if (is_held_out)
+    entries.emplace(std::string(kHeldOutMark) + ".npy", data::encode_npy(std::vector{1}));
   write_file(path, data::encode_zip(entries));
 }
 
 /// Folders are named by padded numbers, so that loaders that sort them get the classes' own order.
 void write_pictures(const Export& chosen, const Path& folder) {
-  const auto& [run, unvetted, rows, measures] = chosen;
+  const auto& [run, unvetted, is_held_out, rows, measures] = chosen;
   const std::vector<std::string>& names = run.findings.class_names;
   const std::size_t digits = std::max<std::size_t>(3, std::to_string(names.size()).size());
   const auto class_folder = [&](std::size_t label) { return fmt::format("{:0{}}", label, digits); };
@@ -185,6 +189,8 @@ void write_pictures(const Export& chosen, const Path& folder) {
       csv += fmt::format(",{:.6g}", measures(i, column));
     csv += "," + space_name(finding);
   }
+  if (is_held_out)
+    write_file(folder / kHeldOutMark, "These images measure a repair, so do not train on them.\n");
   write_file(folder / "classes.txt", listed);
   write_file(folder / "findings.csv", csv + "\n");
 }
@@ -248,26 +254,31 @@ data::Findings repair_set(const RunFolder& folder, const ExportOptions& options,
 
 /// Makes way for a new export, by removing only the pictures that an older one wrote.
 void clear_folder(const Path& folder, const Outputs& outputs) {
-  if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) return;
+  outputs.claim_folder(folder);
+  if (!fs::exists(folder) || fs::is_empty(folder)) return;
   if (!fs::exists(folder / "findings.csv"))
     throw InputError(folder, "it exists, and is not an export", "Choose another name with -o.");
   outputs.claim(folder / "findings.csv");
+  outputs.claim(folder / "classes.txt");
   for (const auto& [cells, place] :
        data::read_columns(data::open_stream(folder / "findings.csv"), {"path", "finding"})) {
     if (extension_of(cells[0]) == ".png")
       fs::remove(resolve_beside(folder / "findings.csv", cells[0]));
   }
+  fs::remove(folder / kHeldOutMark);
 }
 
 }  // namespace
 
 WrittenImages export_findings(const ExportOptions& options, const Context& context) {
   validate(options, export_table);
-  Job job("export", context);
+  Job job("export", context, {options, export_table});
   const Path path = job.required(options.output.path, "output");
-  const Outputs outputs(job, options.output, options.data);
+  const Outputs outputs(job, options.output);
   const RunFolder folder = RunFolder::existing(options.run);
   Export chosen{.unvetted = options.unvetted};
+  chosen.is_held_out = options.purpose.empty() &&
+                       (options.weakness || edits_measuring_images(folder.summary_if_any()));
   ExportOptions filters = options;
   if (!options.purpose.empty()) {
     chosen.run.findings = repair_set(folder, options, job);

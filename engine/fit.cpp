@@ -24,13 +24,13 @@ constexpr double kRateForTrainedModel = 5e-4;
 
 FitResult fit(const FitOptions& options, const Context& context) {
   validate(options, fit_table);
-  Job job("fit", context);
+  Job job("fit", context, {options, fit_table});
   const Stopwatch clock;
   if (options.arch.empty() == options.from.empty())
     throw InputError(
         "fit", "it needs either --arch or --from",
         fmt::format("The architectures are: {}.", fmt::join(oracle::architecture_names(), ", ")));
-  const Path path = Outputs(job, options.output, options.data).file({".onnx"});
+  const Path path = Outputs(job, options.output).file({".onnx"});
   std::vector<oracle::Card> cards;
   if (!options.from.empty()) cards.push_back(job.card(options.from));
   const auto [dataset, models] = load_inputs(options.data, job, cards);

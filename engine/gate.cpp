@@ -141,10 +141,10 @@ void write_gate(const RunFolder& folder, const GateResult& result, RunResult sum
 GateResult gate(const GateOptions& options, const Context& context) {
   validate(options, gate_table);
   const Stopwatch clock;
-  Job job("gate", context);
+  Job job("gate", context, {options, gate_table});
   const SearchOptions& shared = options.search;
   const RunFolder folder{job.required(shared.output.path, "output")};
-  const Outputs outputs(job, shared.output, shared.data);
+  const Outputs outputs(job, shared.output);
   outputs.claim_folder(folder.path);
   const Lock lock(folder.path, Lock::Kind::folder);
   folder.claim(outputs, 2, false);

@@ -64,6 +64,16 @@ Job::Job(std::string command, const Context& context)
     warn(fmt::format("LibTorch is using the slow BLAS {}. Link LibTorch before it.", blas));
 }
 
+Job::Job(std::string command, const Context& context, InputFiles inputs)
+    : Job(std::move(command), context) {
+  input_files_ = std::make_shared<InputFiles>(std::move(inputs));
+}
+
+InputFiles& Job::input_files() const {
+  if (!input_files_) throw std::logic_error(command_ + " writes files, but names no inputs");
+  return *input_files_;
+}
+
 void Job::note(const std::string& text) {
   if (std::ranges::count(notes_, text) == 0) message(Level::note, notes_.emplace_back(text));
 }
@@ -75,12 +85,18 @@ void Job::warn(const std::string& text) {
 
 void Job::say(const std::string& text) { message(Level::status, text); }
 
+Job Job::silenced() const {
+  Job copy = *this;
+  copy.is_silent_ = true;
+  return copy;
+}
+
 void Job::progress(const std::string& stage, double done, const std::string& detail) {
   if (context_.monitor != nullptr) context_.monitor->progress(stage, done, detail);
 }
 
 void Job::message(Level level, const std::string& text) {
-  if (context_.monitor != nullptr) context_.monitor->message(level, text);
+  if (context_.monitor != nullptr && !is_silent_) context_.monitor->message(level, text);
 }
 
 void Job::work_begins() {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/context.hpp"
 #include "core/monitor.hpp"
+#include "engine/runs/input_files.hpp"
 #include "oracle/models/card.hpp"
 
 namespace faultline {
@@ -15,6 +17,8 @@ class Job final : public Monitor {
  public:
   /// Keeps a reference to the context. `command` is for messages and summaries.
   Job(std::string command, const Context& context);
+  /// For a command that writes files, none of which may be one of its `inputs`.
+  Job(std::string command, const Context& context, InputFiles inputs);
 
   /// Each note or warning is passed on only once.
   void note(const std::string& text);
@@ -23,12 +27,17 @@ class Job final : public Monitor {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// A copy that passes no message on.
+  [[nodiscard]] Job silenced() const;
+
   void progress(const std::string& stage, double done, const std::string& detail) override;
   void message(Level level, const std::string& text) override;
   void work_begins() override;
   [[nodiscard]] bool stop_requested() const override;
 
   [[nodiscard]] const std::string& command() const { return command_; }
+  /// Throws for a job that was not told them, so that no command writes without that check.
+  [[nodiscard]] InputFiles& input_files() const;
   /// The value of an option. Throws when it was not given.
   [[nodiscard]] Path required(const Path& value, const std::string& option) const;
   /// The card of a model's file, of a card's file, or of a subject.
@@ -43,6 +52,8 @@ class Job final : public Monitor {
 
   std::string command_;
   const Context& context_;
+  std::shared_ptr<InputFiles> input_files_;
+  bool is_silent_ = false;
   std::vector<std::string> notes_;
   std::vector<std::string> warnings_;
 };

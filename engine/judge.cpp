@@ -29,10 +29,8 @@ oracle::Referee chosen_referee(gan::GeneratorFile& file, const JudgeOptions& opt
 
 JudgeResult judge(const JudgeOptions& options, const Context& context) {
   validate(options, judge_table);
-  Job job("judge", context);
-  Outputs outputs(job, options.output, options.data);
-  outputs.protect(options.real, "real");
-  const Path path = outputs.file({".csv"});
+  Job job("judge", context, {options, judge_table});
+  const Path path = Outputs(job, options.output).file({".csv"});
   gan::GeneratorFile file = gan::load_generator_file(job.required(options.generator, "generator"));
   const oracle::Referee referee = chosen_referee(file, options, job);
   const data::Dataset dataset = load_images_to_label(options.data, job).dataset;

@@ -37,8 +37,8 @@ Matrix raw_outputs_on(const oracle::Model& model, const data::Dataset& dataset, 
 
 PredictResult predict(const PredictOptions& options, const Context& context) {
   validate(options, predict_table);
-  Job job("predict", context);
-  const Path path = Outputs(job, options.output, options.data).file({".npy"});
+  Job job("predict", context, {options, predict_table});
+  const Path path = Outputs(job, options.output).file({".npy"});
   const oracle::Card card =
       card_as_in_run(job.card(options.model), job.required(options.data.path, "data"));
   const auto [dataset, models] = load_images_to_label(options.data, job, {card});

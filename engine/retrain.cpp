@@ -30,6 +30,7 @@
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "engine/runs/training_run.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/graph/onnx_writer.hpp"
@@ -63,7 +64,6 @@ class Retraining {
         output_(claimed_output()),
         material_(options.runs, options.data, {job.card(options.model)}, !options.vetted_only, job),
         rounds_(options.rounds.value_or(options.queries == 0 || !can_search() ? 1 : 2)) {
-    files_.require_apart_from(original());
     graph_ = start_ = graph_to_train(original(), dataset().shape(), options.fitting.unfreeze, job);
     std::ignore = ranges();
     material_.keep_weaknesses_of(original());
@@ -86,8 +86,8 @@ class Retraining {
     if (auto earlier = finished_earlier()) return *earlier;
     journal_ = resuming_.open(files_.journal(), result_.recipe, job_);
     job_.work_begins();
-    const Examiner examiner(original(), measuring_, pool_.set.select(parts_.held_out),
-                            selection_.epsilon(dataset().shape()), random_);
+    const Examiner examiner(original(), dataset(), measuring_, pool_.set.select(parts_.held_out),
+                            selection_.epsilon(dataset().shape()), random_, job_);
     result_.before = examined(examiner, original(), "before");
     const std::optional<oracle::Model> repaired = train_rounds();
     if (!repaired) return {.interrupted = true};
@@ -98,7 +98,7 @@ class Retraining {
     const std::optional<oracle::Model> control = train_control();
     if (control) {
       result_.control = examined(examiner, *control, "control");
-      result_.against_control = outcome_of(examiner.compare(*control, *repaired));
+      result_.against_control = examiner.compare(*control, *repaired);
     }
     result_.weaknesses = repaired_weaknesses(material_.weaknesses, original(), *repaired,
                                              result_.control && control ? &*control : nullptr);
@@ -128,7 +128,9 @@ class Retraining {
     OutputOptions output = asked_.output;
     output.force |=
         output.resume && (is_own_work(files_.journal()) || is_own_work(files_.result()));
-    files_.claim(Outputs(job_, output, asked_.data));
+    // Otherwise, all but a journal is another command's work, which --resume does not replace.
+    Outputs(job_, output).claim(files_.journal());
+    files_.claim(Outputs(job_, {.path = output.path, .force = output.force}));
     return output;
   }
 
@@ -196,25 +198,29 @@ class Retraining {
   }
 
   [[nodiscard]] FindingPool without_leaks(const FindingPool& pool) const {
-    return pool.not_made_from(measuring_.images).not_made_from(real_.validation.images);
+    return material_.without_confirming(pool)
+        .not_made_from(measuring_.images)
+        .not_made_from(real_.validation.images);
   }
 
   void split_real_images() {
     const std::size_t count = material_.training.count();
     if (!dataset().has_unseen_split())
-      job_.warn(
-          "The data has no test split, so at least a fifth of it is set aside. The original may "
-          "have been trained on those images, which flatters it.");
+      job_.note(
+          "The data has only one split, so at least a fifth of it is set aside to measure on.");
+    result_.training_overlap = training_overlap_of(dataset());
     measuring_ = material_.take_measuring(random_.fork("test"));
     real_.training = std::exchange(material_.training, {});
     const auto given = dataset().splits.find(data::Split::validation);
     real_.validation =
         given != dataset().splits.end() && given->first != dataset().measuring_split() &&
                 given->first != dataset().training_split()
-            ? data::sample_of(given->second, kMostValidationImages, random_)
+            ? data::sample_of(material_.without_confirming(given->second), kMostValidationImages,
+                              random_)
             : data::split_off(real_.training, std::min(count / 10, kMostValidationImages), random_);
-    if (real_.validation.count() == 0)
-      throw InputError(dataset().path, "it has too few images to train on", "Give at least 10.");
+    if (real_.validation.count() == 0 || real_.training.count() == 0)
+      throw InputError(dataset().path, "it has too few images to train on",
+                       "Give at least 10 that do not measure the result.");
   }
 
   void plan_searches() {
@@ -233,7 +239,7 @@ class Retraining {
     std::vector<std::string> names{"before", "after", "control"};
     for (int round = 2; round <= rounds_; ++round) names.push_back(fmt::format("round-{}", round));
     for (const std::string& name : names)
-      RunFolder{files_.folder / name}.claim(Outputs(job_, output, asked_.data), 1, false);
+      RunFolder{files_.folder / name}.claim(Outputs(job_, output), 1, false);
     output.path = files_.folder;
     const SearchOptions search{
         .models = {asked_.model},
@@ -244,6 +250,8 @@ class Retraining {
         .generator = {generator_for(asked_.generator, runs, job_).value_or("")},
         .method = {.pose = asked_.pose},
         .referee = asked_.referee};
+    if (search.generator.path.empty())
+      claim_generator(RunFolder{files_.folder}.generator(), Outputs(job_, output));
     search_ = std::make_unique<FreshSearch>(search, original().card, job_);
   }
 
@@ -252,15 +260,16 @@ class Retraining {
                                          const std::string& name) {
     if (job_.stop_requested()) return {};
     const std::optional<std::string> known = journal_.text(name);
-    VersionFigures figures =
+    std::optional<VersionFigures> figures =
         known ? from_json_text<VersionFigures>(*known, files_.journal()) : examiner.examine(model);
-    journal_.put(name, json_of(figures).dump());
+    if (!figures) return {};
+    journal_.put(name, json_of(*figures).dump());
     journal_.save();
     if (!search_) return figures;
     const RunResult summary = search_->perform(model, name, 0);
     if (job_.stop_requested()) return {};
-    figures.search = {summary.method, summary.queries, summary.findings, std::ssize(summary.kinds),
-                      RunFolder{files_.folder / name}.report()};
+    figures->search = {summary.method, summary.queries, summary.findings, std::ssize(summary.kinds),
+                       RunFolder{files_.folder / name}.report()};
     return figures;
   }
 
@@ -414,7 +423,7 @@ class Retraining {
 
 RetrainResult retrain(const RetrainOptions& options, const Context& context) {
   validate(options, retrain_table);
-  Job job("retrain", context);
+  Job job("retrain", context, {options, retrain_table});
   const Lock lock(job.required(options.output.path, "output"), Lock::Kind::file);
   return Retraining(options, job).perform();
 }

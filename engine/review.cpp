@@ -33,7 +33,7 @@ void require_matching(const RunResult& summary, const data::Findings& findings, 
 
 WrittenImages start_review(const ReviewOptions& options, const Context& context) {
   validate(options, review_table);
-  const Job job("review", context);
+  const Job job("review", context, {options, review_table});
   const RunFolder folder = RunFolder::existing(options.run);
   const data::ReviewedFindings run = folder.read_findings();
   const std::size_t count = run.findings.records.size();
@@ -68,7 +68,8 @@ ReviewResult finish_review(const ReviewOptions& options, const Context& context)
   add_review(summary, run);
   summary.verdict = verdict_of(summary);
   if (summary.report) summary.report = folder.report();
-  write_file(folder.review(), data::review_text(run.review, run.findings));
+  if (!is_same_file(options.answers, folder.review()))
+    write_file(folder.review(), data::review_text(run.review, run.findings));
   save_result(summary, folder.summary());
   if (summary.report && is_own_work(folder.report())) folder.draw_report(summary, run.findings);
   return {summary.review.value_or(ReviewCounts()), summary.reliable};

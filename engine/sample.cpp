@@ -56,8 +56,8 @@ SampleResult sample_edits(const SampleOptions& options, std::size_t count, const
 
 SampleResult sample(const SampleOptions& options, const Context& context) {
   validate(options, sample_table);
-  Job job("sample", context);
-  const Path path = Outputs(job, options.output, options.data).file({".npz", ".png"});
+  Job job("sample", context, {options, sample_table});
+  const Path path = Outputs(job, options.output).file({".npz", ".png"});
   const bool as_grid = extension_of(path) == ".png";
   const std::size_t count = options.count.value_or(as_grid ? 100 : 1000);
   if (as_grid && count > kLargestGrid)

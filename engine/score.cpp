@@ -225,13 +225,15 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   add_fitness(!generates  ? "The set"
               : are_edits ? "The editor"
                           : "The generator",
-              are_edits, result);
+              are_edits, result,
+              {file && source == "referee" ? &file->referee.calibration : nullptr,
+               own && own->generator ? &own->active_quality() : nullptr});
   result.features = extractor.name;
-  if (options.inception) result.fid = result.frechet;
-  if (std::min(set.count(), real.measuring().count()) < kFewImages)
-    job.note(
-        "With so few images the Fréchet distance is far too high. Compare it only with the real "
-        "images' beside it.");
+  const bool has_enough = std::min(result.images, result.reference_images) >= kFewestForFrechet;
+  if (options.inception && has_enough) result.fid = result.frechet;
+  if (options.inception && !has_enough)
+    job.note(fmt::format("There is no FID, which needs {} images on each side.",
+                         with_commas(kFewestForFrechet)));
   result.notes = job.notes();
   return result;
 }

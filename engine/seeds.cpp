@@ -40,9 +40,9 @@ gan::GeneratorFile feature_source(const SeedsOptions& options, data::Dataset& da
 
 SeedsResult choose_seeds(const SeedsOptions& options, const Context& context) {
   validate(options, seeds_table);
-  Job job("seeds", context);
+  Job job("seeds", context, {options, seeds_table});
   const SeedChoice choice(options.queue);
-  const Path path = Outputs(job, options.output, options.data).file({".npz"});
+  const Path path = Outputs(job, options.output).file({".npz"});
   data::Dataset dataset = load_inputs(options.data, job).dataset;
   dataset.require_labels();
   const data::ImageSet& pool = dataset.training();

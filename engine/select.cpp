@@ -39,13 +39,7 @@ std::optional<Path> claim_outputs(const SelectOptions& options, const Job& job,
   for (std::size_t model = 0; model < cards.size() && !options.runs.empty(); ++model)
     files.insert(files.end(),
                  {path, oracle::member_card_path(path, model), oracle::backbone_card_path(path)});
-  for (const Path& file : files) {
-    for (const oracle::Card& card : cards) {
-      if (std::error_code absent; std::filesystem::equivalent(file, card.path, absent))
-        throw InputError(file, "it is one of the candidates", "Choose another name with -o.");
-    }
-    Outputs(job, options.output, options.data).claim(file);
-  }
+  for (const Path& file : files) Outputs(job, options.output).claim(file);
   return path;
 }
 
@@ -67,7 +61,7 @@ void take_shares_seen(const RunResult& run, const std::vector<oracle::Model>& mo
 
 SelectResult select_model(const SelectOptions& options, const Context& context) {
   validate(options, select_table);
-  Job job("select", context);
+  Job job("select", context, {options, select_table});
   const std::vector<oracle::Card> cards = job.cards(options.models, 2);
   const std::optional<Path> output = claim_outputs(options, job, cards);
   const Conditions conditions(options);
@@ -90,8 +84,6 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
                                       material ? material->runs : std::vector<RunFolder>(), job)) {
     file = std::make_unique<gan::GeneratorFile>(load_generator_for(*path, inputs.dataset, job));
   }
-  if (!inputs.dataset.has_unseen_split())
-    job.warn("The data has no test split. A model that was trained on it has an advantage.");
 
   SelectResult result = rank_models(inputs, conditions, file.get(), options, job);
   if (contest) {

@@ -82,6 +82,7 @@ gan::GeneratorFile trained(const TrainOptions& asked, const Path& path, Inputs& 
   if (models.empty() && !only_upgrades)
     return train_and_save(dataset, options, path, resuming, job, std::move(given));
   if (models.empty() && given) {
+    if (resuming.finds(path)) resuming.give_up(path, "there is no training to go on with");
     save_with_grid(*given, path, options.seed);
     return std::move(*given);
   }
@@ -137,9 +138,13 @@ TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job
     run.targets.graphs.push_back(require_graph(model, shape, "no editor can be aimed at it"));
     run.targets.names.push_back(model.title);
   }
+  run.fills_file = true;
   const auto trained = run.perform(path, Resuming(options.output), job, [&](const auto& editor) {
     gan::save_editor_file(editor, path);
   });
+  if (!run.trouble.empty())
+    throw InputError(path, "it was not written, since the editor's training failed",
+                     "Try a lower --learning-rate.");
   return {.output = path,
           .steps = trained ? trained->steps : 0,
           .seconds = clock.seconds(),
@@ -148,35 +153,36 @@ TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job
           .editor = trained ? std::optional(editor_info(*trained)) : std::nullopt};
 }
 
-/// Gives a new generator file a plain editor.
-void add_editor(const TrainOptions& options, const data::Dataset& dataset, const Path& path,
-                gan::GeneratorFile& file, Job& job) {
+/// Gives a new generator file a plain editor. Where that fails, it returns why, as a clause.
+std::string add_editor(const TrainOptions& options, const data::Dataset& dataset, const Path& path,
+                       gan::GeneratorFile& file, Job& job) {
   if (file.editor || !options.from.empty() || job.stop_requested() ||
       dataset.class_count() > gan::kMostEditorClasses)
-    return;
+    return "";
   const auto& [count, seconds] = options.training.budget;
   Budget budget{gan::kUsualEditorSteps};
   if (count)
     budget.count = std::min(gan::kUsualEditorSteps,
                             std::int64_t{std::lround(kEditorShare * static_cast<double>(*count))});
   if (seconds) budget.seconds = kEditorShare * *seconds;
-  file.editor = editor_run(options, dataset, file.shape, budget, job)
-                    .perform(path, Resuming(options.output), job, [&](const auto& editor) {
-                      file.editor = editor;
-                      gan::save_generator_file(file, path);
-                    });
+  EditorRun run = editor_run(options, dataset, file.shape, budget, job);
+  file.editor = run.perform(path, Resuming(options.output), job, [&](const auto& editor) {
+    file.editor = editor;
+    gan::save_generator_file(file, path);
+  });
+  return run.trouble;
 }
 
 }  // namespace
 
 TrainResult train(const TrainOptions& options, const Context& context) {
   validate(options, train_table);
-  Job job("train", context);
+  Job job("train", context, {options, train_table});
   const Stopwatch clock;
   if (options.targets.size() > 2)
     throw InputError("--target", "it is given more than twice", "Give one model, or two.");
   const Lock lock(job.required(options.output.path, "output"), Lock::Kind::file);
-  const Outputs outputs(job, options.output, options.data);
+  const Outputs outputs(job, options.output);
   const Path path = outputs.file({".h5", ".hdf5"});
   claim_generator(path, outputs);
   if (options.editor_only) return train_only_editor(options, path, job);
@@ -187,7 +193,7 @@ TrainResult train(const TrainOptions& options, const Context& context) {
     seconds = std::max(*seconds / 2,
                        (0.995 - kEditorShare) * *seconds - clock.seconds() - kVerdictSeconds);
   gan::GeneratorFile file = trained(options, path, inputs, training, job);
-  add_editor(options, inputs.dataset, path, file, job);
+  const std::string editor_trouble = add_editor(options, inputs.dataset, path, file, job);
   if (file.shape != inputs.dataset.shape()) {
     job.note(fmt::format("The images were scaled from {} to {}.", inputs.dataset.shape().describe(),
                          file.shape.describe()));
@@ -197,7 +203,9 @@ TrainResult train(const TrainOptions& options, const Context& context) {
   for (const std::string& warning : file.warnings()) job.warn(warning);
   std::optional<std::string> verdict;
   if (file.generator && !job.stop_requested())
-    verdict = fitness_of(*file.generator, file.referee, inputs.dataset).verdict;
+    verdict = fitness_of(*file.generator, file.referee, inputs.dataset, &file.quality).verdict;
+  if (verdict && !editor_trouble.empty())
+    *verdict += fmt::format(" The file has no editor, since {}.", editor_trouble);
   return {.output = path,
           .grid = file.generator ? std::optional(grid_path(path)) : std::nullopt,
           .steps = file.steps,

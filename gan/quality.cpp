@@ -123,6 +123,12 @@ bool is_collapsed(const ClassQuality& entry) {
   return entry.variety < kCollapsedVariety || entry.samples.recall < kCollapsedRecall;
 }
 
+bool is_scarce(const ClassQuality& entry) { return entry.training_images < kEnoughImages; }
+
+bool looks_unreal(const Quality& quality) {
+  return !quality.classes.empty() && quality.samples.precision < 0.6 * quality.real.precision;
+}
+
 bool is_weak(const oracle::Calibration& referee) {
   return referee.accepted < 0.5 || referee.accepted_accuracy < 0.95;
 }
@@ -133,14 +139,14 @@ std::vector<std::string> quality_warnings(const Quality& quality,
   std::vector<std::string> scarce;
   std::vector<std::string> collapsed;
   for (const ClassQuality& entry : quality.classes) {
-    if (entry.training_images < kEnoughImages) scarce.push_back(class_names.at(entry.label));
+    if (is_scarce(entry)) scarce.push_back(class_names.at(entry.label));
     if (is_collapsed(entry)) collapsed.push_back(class_names.at(entry.label));
   }
   std::vector<std::string> warnings;
   if (!scarce.empty()) {
     warnings.push_back(
-        fmt::format("Too little data: fewer than {} training images of {}. The generator and the "
-                    "referee are unreliable there; add images if you can.",
+        fmt::format("Too little data: fewer than {} training images of {}. The generator cannot be "
+                    "shown to be fit there; add images if you can.",
                     kEnoughImages, listed_classes(scarce)));
   }
   if (!collapsed.empty()) {
@@ -149,7 +155,7 @@ std::vector<std::string> quality_warnings(const Quality& quality,
                     "will miss faults there. Train for longer, or use --method anchored.",
                     listed_classes(collapsed)));
   }
-  if (!quality.classes.empty() && quality.samples.precision < 0.6 * quality.real.precision) {
+  if (looks_unreal(quality)) {
     warnings.push_back(fmt::format(
         "Only {:.0f}% of the generator's samples look real to the referee, against {:.0f}% of "
         "real images. Train for longer, or use --method anchored.",

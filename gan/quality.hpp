@@ -70,6 +70,10 @@ float best_spread(const std::function<Fidelity(float spread)>& measure);
 bool is_weak(const oracle::Calibration& referee);
 
 bool is_collapsed(const ClassQuality& entry);
+/// With so few training images, too few are held out to tell a good generator from a bad one.
+bool is_scarce(const ClassQuality& entry);
+/// True when far fewer samples than real images lie among the held-out ones.
+bool looks_unreal(const Quality& quality);
 
 /// Plain sentences on collapse, on too little data and on a weak referee; none when all is well.
 std::vector<std::string> quality_warnings(const Quality& quality,

@@ -185,24 +185,20 @@ void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::s
       rows.push_back(row);
   }
   const std::vector<oracle::Verdict> verdicts =
-      tests_.assess(data::select(images, rows), oracle::Referee::Depth::whole);
+      tests_.assess(data::select(images, rows), oracle::Referee::Depth::until_refused);
   std::size_t added = 0;
-  for (const bool must_be_accepted : {true, false}) {
-    for (std::size_t i = 0; i < rows.size() && added < most; ++i) {
-      const oracle::Verdict& verdict = verdicts[i];
-      if (verdict.label != origins[rows[i]].asked_class || verdict.accepted() != must_be_accepted)
-        continue;
-      const oracle::ShiftedCrops shifted = tests_.shifted_crops(images[rows[i]]);
-      if (has_duplicate(shifted, verdict.label)) continue;
-      index(shifted.embeddings.row(0), verdict.label);
-      store(batch, rows[i], verdict, findings_);
-      findings_.records.back().query = funnel_.queries;
-      for (std::int64_t* count :
-           {&funnel_.failing, &funnel_.realistic, &funnel_.labelled, &funnel_.distinct})
-        ++*count;
-      ++added;
-    }
-    if (added > 0) return;
+  for (std::size_t i = 0; i < rows.size() && added < most; ++i) {
+    const oracle::Verdict& verdict = verdicts[i];
+    if (!verdict.accepted() || verdict.label != origins[rows[i]].asked_class) continue;
+    const oracle::ShiftedCrops shifted = tests_.shifted_crops(images[rows[i]]);
+    if (has_duplicate(shifted, verdict.label)) continue;
+    index(shifted.embeddings.row(0), verdict.label);
+    store(batch, rows[i], verdict, findings_);
+    findings_.records.back().query = funnel_.queries;
+    for (std::int64_t* count :
+         {&funnel_.failing, &funnel_.realistic, &funnel_.labelled, &funnel_.distinct})
+      ++*count;
+    ++added;
   }
 }
 

@@ -78,8 +78,8 @@ class Evaluator {
   void commit(EvaluatedBatch& evaluated);
 
   /// Stores up to `most` of these edits of real images, on which the model `wrong` fails and
-  /// the model `right`, if there is one, does not. They cost no queries. Haze or noise can be too
-  /// far from the data for the referee, so if it accepts none, its label alone is enough.
+  /// the model `right`, if there is one, does not. They cost no queries. They must pass the
+  /// tests that any finding does.
   void add_examples(Candidates candidates, int wrong, int right, std::size_t most);
 
   /// Goes on from an earlier search of so many `seconds`, which counts against the budget.

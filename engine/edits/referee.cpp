@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <map>
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "data/duplicates.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/photos.hpp"
 #include "engine/options/training.hpp"
@@ -63,8 +65,9 @@ Matrix embed_some(const oracle::Backbone& backbone, data::ImageView images,
   return embeddings;
 }
 
-/// It is trained on the training split, but for the first `references` in `framed_sample`'s order.
-std::shared_ptr<const oracle::Backbone> own_cnn(const data::Dataset& dataset,
+/// It is trained on the `images`, but for the first `references` in `framed_sample`'s order.
+std::shared_ptr<const oracle::Backbone> own_cnn(const data::ImageSet& images,
+                                                const data::Dataset& dataset,
                                                 data::ImageShape shape, std::size_t references,
                                                 const SearchOptions& options,
                                                 std::optional<double> seconds, Job& job) {
@@ -74,7 +77,7 @@ std::shared_ptr<const oracle::Backbone> own_cnn(const data::Dataset& dataset,
     return seconds ? std::optional(part * *seconds) : std::nullopt;
   };
   const data::ImageSet some =
-      framed_sample(dataset.training(), dataset, framing, kMostCnnImages, share(0.3), job);
+      framed_sample(images, dataset, framing, kMostCnnImages, share(0.3), job);
   const oracle::RefereeOptions training{
       .budget = {kCnnSteps, share(0.7)},
       .reduced_precision = reduced_precision(options.training.precision),
@@ -86,37 +89,6 @@ std::shared_ptr<const oracle::Backbone> own_cnn(const data::Dataset& dataset,
       "a small CNN", [judge, small = framing.shape](data::ImageView images) {
         return judge.look(data::converted(images, small)).features;
       });
-}
-
-void warn_of_doubts(const oracle::EmbeddingReferee& referee,
-                    const std::vector<oracle::Model>& models, const SearchOptions& options,
-                    Job& job) {
-  const oracle::Calibration& held_out = referee.calibration();
-  if (gan::is_weak(held_out))
-    job.warn(
-        fmt::format("Weak referee: it accepts {} of held-out images, and labels {} of those "
-                    "rightly, so check the "
-                    "findings by eye. Weaknesses do not depend on it.",
-                    percent(held_out.accepted, 0), percent(held_out.accepted_accuracy, 0)));
-  if (referee.knows_single_pictures())
-    job.note(
-        "Most classes have one picture, so the referee only checks that an edit still looks like "
-        "its "
-        "source, and was measured on edits. Weaknesses are then found only for all classes "
-        "together.");
-  if (referee.backbone().sha256().empty()) return;
-  for (const oracle::Model& model : models) {
-    const auto type = oracle::read_settings(model.card.path.parent_path() / oracle::kSettingsFile)
-                          .value("model_type", nlohmann::json());
-    const bool is_default_kind =
-        type == "dinov2" && options.referee.backbone == RefereeOptions().backbone;
-    if (is_default_kind || (model.network->facts.format == "safetensors" &&
-                            sha256_of_file(model.card.path) == referee.backbone().sha256()))
-      job.warn(
-          fmt::format("{} shares the referee's backbone, so the referee will miss its mistakes. "
-                      "Give another with --backbone.",
-                      model.title));
-  }
 }
 
 }  // namespace
@@ -143,20 +115,38 @@ std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& opti
       card, (cache.empty() ? oracle::user_cache_folder() / "faultline" : cache) / "embeddings");
 }
 
+std::optional<RefereeSplit> RefereeSplit::of(const data::Dataset& dataset) {
+  if (dataset.has_unseen_split() && !dataset.measures_training_images()) return {};
+  const data::ImageSet& all = dataset.measuring();
+  const data::DuplicateGroups pictures = data::DuplicateGroups::of(all);
+  std::vector<std::size_t> side_of_picture;
+  std::map<int, std::size_t> turns;
+  std::array<std::vector<std::size_t>, 2> rows;
+  for (std::size_t row = 0; row < all.count(); ++row) {
+    const std::size_t picture = pictures.of_row[row];
+    if (picture == side_of_picture.size()) side_of_picture.push_back(turns[all.labels[row]]++ % 2);
+    rows.at(side_of_picture[picture]).push_back(row);
+  }
+  RefereeSplit split{all.select(rows[0]), {}};
+  if (std::ranges::count(side_of_picture, 0U) >= 2 * std::ssize(turns))
+    split.to_edit = all.select(rows[1]);
+  return split;
+}
+
 oracle::EmbeddingReferee fit_referee(const std::shared_ptr<const oracle::Backbone>& backbone,
-                                     const Inputs& inputs, data::ImageShape shape,
-                                     const SearchOptions& options, const RefereeChoice& choice,
-                                     std::optional<double> seconds, Job& job) {
-  const data::Dataset& dataset = inputs.dataset;
+                                     const data::ImageSet& images, const data::Dataset& dataset,
+                                     data::ImageShape shape, const SearchOptions& options,
+                                     const RefereeChoice& choice, std::optional<double> seconds,
+                                     Job& job) {
   const Stopwatch clock;
   const auto left = [&] {
     return seconds ? std::optional(*seconds - clock.seconds()) : std::nullopt;
   };
-  const std::size_t wanted = std::clamp(2 * dataset.training().present_classes().size(),
-                                        kUsualReferences, kMostReferences);
+  const std::size_t wanted =
+      std::clamp(2 * images.present_classes().size(), kUsualReferences, kMostReferences);
   const data::ImageSet real =
-      framed_sample(dataset.training(), dataset, dataset.framing.value_or(data::Framing{shape}),
-                    wanted, seconds ? std::optional(*seconds / 4) : std::nullopt, job);
+      framed_sample(images, dataset, dataset.framing.value_or(data::Framing{shape}), wanted,
+                    seconds ? std::optional(*seconds / 4) : std::nullopt, job);
   const auto fitted_on = [&](const std::shared_ptr<const oracle::Backbone>& network,
                              std::size_t count) {
     const Matrix embeddings = embed_some(*network, real.images.view().slice(0, count),
@@ -166,9 +156,9 @@ oracle::EmbeddingReferee fit_referee(const std::shared_ptr<const oracle::Backbon
                                     static_cast<float>(options.referee.strictness), choice.model());
   };
   const auto on_own_cnn = [&] {
-    const std::size_t references =
-        std::clamp<std::size_t>(dataset.training().count() / 3, 2, real.count());
-    return fitted_on(own_cnn(dataset, shape, references, options, seconds, job), references);
+    const std::size_t references = std::clamp<std::size_t>(images.count() / 3, 2, real.count());
+    return fitted_on(own_cnn(images, dataset, shape, references, options, seconds, job),
+                     references);
   };
   oracle::EmbeddingReferee best = backbone ? fitted_on(backbone, real.count()) : on_own_cnn();
   if (backbone) backbone->save_cache();
@@ -183,8 +173,43 @@ oracle::EmbeddingReferee fit_referee(const std::shared_ptr<const oracle::Backbon
                     percent(own.calibration().accuracy, 0)));
     if (own.calibration().accuracy > best.calibration().accuracy) best = std::move(own);
   }
-  warn_of_doubts(best, inputs.models, options, job);
   return best;
+}
+
+bool is_reliable_for(const oracle::EmbeddingReferee& referee,
+                     const std::vector<oracle::Model>& models, const SearchOptions& options,
+                     Job& job) {
+  const oracle::Calibration& held_out = referee.calibration();
+  bool is_reliable = !gan::is_weak(held_out);
+  if (!is_reliable)
+    job.warn(
+        fmt::format("Weak referee: it accepts {} of held-out images, and labels {} of those "
+                    "rightly, so check the "
+                    "findings by eye. Weaknesses do not depend on it.",
+                    percent(held_out.accepted, 0), percent(held_out.accepted_accuracy, 0)));
+  if (referee.knows_single_pictures())
+    job.note(
+        "Most classes have one picture, so the referee only checks that an edit still looks like "
+        "its "
+        "source, and was measured on edits. Weaknesses are then found only for all classes "
+        "together.");
+  if (referee.backbone().sha256().empty()) return is_reliable;
+  for (const oracle::Model& model : models) {
+    const auto type = oracle::read_settings(model.card.path.parent_path() / oracle::kSettingsFile)
+                          .value("model_type", nlohmann::json());
+    const bool is_default_kind =
+        type == "dinov2" && options.referee.backbone == RefereeOptions().backbone;
+    if (is_default_kind || (model.network->facts.format == "safetensors" &&
+                            sha256_of_file(model.card.path) == referee.backbone().sha256())) {
+      is_reliable = false;
+      job.warn(
+          fmt::format("{} shares the referee's backbone, so the referee misses its mistakes, "
+                      "and the findings are unreliable. "
+                      "Give another with --backbone.",
+                      model.title));
+    }
+  }
+  return is_reliable;
 }
 
 RefereeInfo referee_info(const oracle::EmbeddingReferee& referee, const RefereeChoice& choice) {

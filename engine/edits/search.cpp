@@ -8,6 +8,7 @@
 #include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "data/picture_reader.hpp"
+#include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/edits/referee.hpp"
 #include "engine/figures/blind_spots.hpp"
@@ -20,7 +21,6 @@
 #include "engine/runs/search_plan.hpp"
 #include "engine/weaknesses/examples.hpp"
 #include "engine/weaknesses/learned.hpp"
-#include "gan/quality.hpp"
 #include "search/edits.hpp"
 #include "search/learned_edits.hpp"
 
@@ -51,7 +51,7 @@ class EditRun {
         folder_{options_.output.path},
         resuming_(options_.output) {
     options_.show_sources = may_show_real_images(inputs_.dataset, options_);
-    folder_.claim(Outputs(job, options_.output, options_.data), inputs_.models.size(), false);
+    folder_.claim(Outputs(job, options_.output), inputs_.models.size(), false);
     std::ignore = edit_ranges(options_, editing_shape(inputs_));
     std::ignore = given_editor(options_, inputs_.dataset);
   }
@@ -62,6 +62,7 @@ class EditRun {
         resuming_.is_asked ? EarlierSearch::in(folder_) : std::nullopt;
     // The findings so far name rows of the sample, so it must not come out shorter.
     decode_sample(inputs_, earlier ? std::nullopt : share_of_time(kReadingShare), job_);
+    split_ = RefereeSplit::of(inputs_.dataset);
     const RefereeChoice choice(options_.referee, &inputs_.dataset, inputs_.models, job_);
     RunResult start = description(choice);
     if (const auto difference =
@@ -76,9 +77,10 @@ class EditRun {
 
     const data::ImageShape shape = editing_shape(inputs_);
     const oracle::EmbeddingReferee referee =
-        fit_referee(backbone, inputs_, shape, options_, choice, share_of_time(kRefereeShare), job_);
+        fit_referee(backbone, split_ ? split_->for_referee : inputs_.dataset.training(),
+                    inputs_.dataset, shape, options_, choice, share_of_time(kRefereeShare), job_);
     start.referee = referee_info(referee, choice);
-    start.reliable = !gan::is_weak(referee.calibration());
+    start.reliable = is_reliable_for(referee, inputs_.models, options_, job_);
     search::Evaluator evaluator(classifiers_of(inputs_.models), referee.tests(),
                                 inputs_.dataset.class_names, shape, plan_.budget);
     if (earlier) {
@@ -98,7 +100,9 @@ class EditRun {
 
   [[nodiscard]] RunResult description(const RefereeChoice& choice) const {
     RunResult result{describe_inputs(inputs_)};
-    result.data.measuring_sha256 = hash_of(inputs_.dataset.whole_measuring());
+    const std::string hash = hash_of(inputs_.dataset.whole_measuring());
+    // The findings then name rows of one half.
+    result.data.measuring_sha256 = is_halved() ? sha256_of_text(hash + "halved") : hash;
     result.command = job_.command();
     result.method = search::kEditsMethod;
     result.seed = options_.seed;
@@ -107,9 +111,12 @@ class EditRun {
     return result;
   }
 
-  /// The measuring split, in the shape of the findings.
+  [[nodiscard]] bool is_halved() const { return split_ && split_->to_edit; }
+
+  /// The measuring images that the referee has not seen, in the shape of the findings.
   const data::ImageSet& sources() {
-    const data::ImageSet& real = inputs_.dataset.measuring();
+    const data::ImageSet& real =
+        split_ && split_->to_edit ? *split_->to_edit : inputs_.dataset.measuring();
     const data::ImageShape shape = editing_shape(inputs_);
     if (real.images.shape == shape) return real;
     if (!scaled_)
@@ -123,19 +130,25 @@ class EditRun {
     return rows;
   }
 
-  Measurement measure(const RunResult& start, const oracle::EmbeddingReferee& referee) {
+  /// It may find the search unreliable.
+  Measurement measure(RunResult& start, const oracle::EmbeddingReferee& referee) {
     const data::Dataset& dataset = inputs_.dataset;
     const data::ImageSet& real = dataset.whole_measuring();
     const Answers answers =
         answers_on(inputs_.models, real, dataset, job_, share_of_time(kMeasuringShare), journal_);
     Measurement measured = measurement_of(start, answers);
-    warn_of_stronger_models(referee.calibration(), measured, job_);
+    if (warn_of_stronger_models(referee.calibration(), measured, job_)) start.reliable = false;
     const data::Framing framing = dataset.framing.value_or(data::Framing{editing_shape(inputs_)});
-    for (std::size_t model = 0; const auto& rows : mistakes_of(answers, kJudgedMistakes)) {
-      if (!rows.empty() && !job_.stop_requested())
+    const data::Images seen =
+        split_ ? data::converted(split_->for_referee.images, framing.shape) : data::Images();
+    for (std::size_t model = 0;
+         const auto& rows : mistakes_of(answers, (split_ ? 2 : 1) * kJudgedMistakes)) {
+      if (!rows.empty() && !job_.stop_requested()) {
+        const data::ImageSet wrong =
+            framed_sample(real.select(rows), dataset, framing, rows.size(), {}, job_);
         measured.models[model].mistakes_seen =
-            share_seen(framed_sample(real.select(rows), dataset, framing, rows.size(), {}, job_),
-                       referee.tests());
+            share_seen(wrong.select(data::rows_absent_from(wrong.images, seen)), referee.tests());
+      }
       ++model;
     }
     return measured;
@@ -222,7 +235,7 @@ class EditRun {
       evaluator.allow_queries(*plan_.budget.count / kQueriesPerFirstLook);
     search_for(share_of_time(kFirstLookShare), *method, evaluator, writer);
     evaluator.allow_queries(plan_.budget.count);
-    measured = measure(start, referee);
+    measured = measure(writer.start, referee);
     try {
       find_weaknesses_with(referee.backbone(), evaluator);
       method = search::with_learned_edits(std::move(method), weaknesses_.learned, sources(),
@@ -247,6 +260,7 @@ class EditRun {
   SearchPlan plan_;
   RunFolder folder_;
   Resuming resuming_;
+  std::optional<RefereeSplit> split_;
   std::optional<data::ImageSet> scaled_;
   data::Journal journal_;
   FoundWeaknesses weaknesses_;

@@ -23,6 +23,11 @@ constexpr double kLeastRecall = 0.5;
 constexpr double kMostCopies = 0.1;
 /// A referee that gets fewer real images right takes smudges for them.
 constexpr double kLeastRefereeAccuracy = 0.8;
+/// The features of a referee that accepts fewer real images tell nothing apart.
+constexpr double kLeastAccepted = 0.5;
+constexpr const char* kUnreal = "too few look real";
+constexpr const char* kLittleVariety = "they miss much of the real variety";
+constexpr const char* kCopying = "too many copy training images";
 constexpr std::size_t kSamplesPerClass = 200;
 constexpr std::size_t kFewestSamples = 1000;
 constexpr std::size_t kMostSampled = 10'000;
@@ -45,14 +50,35 @@ std::optional<std::string> fault_of(const Scores& scores, bool may_copy) {
       scores.labels_kept->high < kLeastLabelsKept * scores.real_labels_kept->accuracy)
     return "too many lose their label";
   if (interval_of(scores.precision, scores.images)[1] < kLeastPrecision * scores.real->precision)
-    return "too few look real";
+    return kUnreal;
   if (interval_of(scores.recall, scores.reference_images)[1] < kLeastRecall * scores.real->recall)
-    return "they miss much of the real variety";
+    return kLittleVariety;
   if (!may_copy &&
       interval_of(scores.copies, scores.images)[0] > scores.real->copies + kMostCopies &&
       interval_of(scores.memorised.value_or(1), scores.images)[0] > kMostCopies)
-    return "too many copy training images";
+    return kCopying;
   return {};
+}
+
+/// Why a set in which no fault shows is still not shown to be fit, as a clause.
+std::optional<std::string> doubt_about(const ScoreResult& result, const ScoreFigures& real,
+                                       TrainingEvidence training) {
+  if (has_weak_referee(result) || (training.referee != nullptr && gan::is_weak(*training.referee)))
+    return "the referee is too weak to vouch for it";
+  if (training.quality != nullptr && std::ranges::any_of(training.quality->classes, gan::is_scarce))
+    return "it had too few training images to show that it is fit for use";
+  if (interval_of(result.precision, result.images)[0] < kLeastPrecision * real.precision ||
+      interval_of(result.recall, result.reference_images)[0] < kLeastRecall * real.recall ||
+      (result.labels_kept && result.real_labels_kept &&
+       result.labels_kept->low < kLeastLabelsKept * result.real_labels_kept->accuracy))
+    return "there are too few images to show that it is fit for use";
+  return {};
+}
+
+bool has_collapsed(int label, const gan::Quality* quality) {
+  return quality != nullptr && std::ranges::any_of(quality->classes, [&](const auto& entry) {
+           return entry.label == label && !gan::is_scarce(entry) && gan::is_collapsed(entry);
+         });
 }
 
 }  // namespace
@@ -80,19 +106,24 @@ bool has_weak_referee(const ScoreResult& result) {
   return result.real_labels_kept && result.real_labels_kept->high < kLeastRefereeAccuracy;
 }
 
-void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result) {
+void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result,
+                 TrainingEvidence training) {
   add_intervals(result);
   std::map<std::string, std::vector<std::string>> unfit;
   for (ClassScores& entry : result.classes) {
     add_intervals(entry);
     entry.unfit_because = fault_of(entry, may_copy);
+    if (!entry.unfit_because && has_collapsed(entry.label, training.quality))
+      entry.unfit_because = kLittleVariety;
     if (entry.unfit_because) unfit[*entry.unfit_because].push_back(entry.name);
   }
   std::vector<std::string> clauses;
   clauses.reserve(unfit.size());
   for (const auto& [reason, names] : unfit)
     clauses.push_back(fmt::format("for {}, where {}", listed_classes(names), reason));
-  const std::optional<std::string> whole = fault_of(result, may_copy);
+  std::optional<std::string> whole = fault_of(result, may_copy);
+  if (!whole && training.quality != nullptr && gan::looks_unreal(*training.quality))
+    whole = kUnreal;
   if (!result.real) {
     result.verdict = "There are too few real images to give a verdict.";
     return;
@@ -103,10 +134,18 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result)
           ? fmt::format("{} is not fit for use {}.", subject, fmt::join(clauses, "; nor "))
       : whole ? fmt::format("{} is not fit for use: of its images, {}.", subject, *whole)
               : subject + " is fit for use.";
-  if (*result.is_fit && has_weak_referee(result)) {
+  // Copies are found in pixels, and so need no referee.
+  if (training.referee != nullptr && !unfit.contains(kCopying) && whole != kCopying &&
+      (training.referee->accepted < kLeastAccepted || has_weak_referee(result))) {
     result.is_fit.reset();
-    result.verdict =
-        subject + " passes, but the referee is too weak to vouch for it: look at its images.";
+    result.verdict = fmt::format(
+        "{} may or may not be fit for use. The referee is too weak to tell: it accepts {} of real "
+        "images, so its precision and recall say nothing. Look at the images.",
+        subject, percent(training.referee->accepted, 0));
+  } else if (const auto doubt = doubt_about(result, *result.real, training);
+             doubt && result.is_fit == true) {
+    result.is_fit.reset();
+    result.verdict = fmt::format("{} passes, but {}: look at its images.", subject, *doubt);
   }
   if (!result.labels_kept) {
     result.verdict +=
@@ -122,7 +161,7 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result)
 }
 
 ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& referee,
-                       const data::Dataset& dataset) {
+                       const data::Dataset& dataset, const gan::Quality* quality) {
   const Random random(0);
   const auto some = [&](const data::ImageSet& set, std::size_t count) {
     data::ImageSet sample = count < set.count() ? data::sample_of(set, count, random) : set;
@@ -141,7 +180,7 @@ ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& r
   ScoreResult result{scorer.score(samples, {reference, training}).value_or(Scores()),
                      scorer.score_classes(samples, {reference, training}, dataset.class_names)};
   add_labels_kept(judge_of(referee), samples, reference, result);
-  add_fitness("The generator", false, result);
+  add_fitness("The generator", false, result, {&referee.calibration, quality});
   return result;
 }
 

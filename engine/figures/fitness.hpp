@@ -7,6 +7,7 @@
 #include "data/dataset.hpp"
 #include "engine/results.hpp"
 #include "gan/generator.hpp"
+#include "gan/quality.hpp"
 #include "oracle/referee/referee.hpp"
 
 /// Whether images are fit to test with.
@@ -24,11 +25,18 @@ void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const d
 /// True when the referee mislabels so many real images that it takes smudges for real ones.
 bool has_weak_referee(const ScoreResult& result);
 
+/// What a generator file knows from its training. Either may be null.
+struct TrainingEvidence {
+  const oracle::Calibration* referee = nullptr;  ///< Of the referee that gave the features.
+  const gan::Quality* quality = nullptr;         ///< Of the generator that gave the samples.
+};
+
 /// Sets why each class is unfit, and the verdict. Edits of real images may be near copies of them.
-void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result);
+void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result,
+                 TrainingEvidence training = {});
 
 /// What `score` would say of the generator, from at most a few hundred images of each class.
 ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& referee,
-                       const data::Dataset& dataset);
+                       const data::Dataset& dataset, const gan::Quality* quality = nullptr);
 
 }  // namespace faultline

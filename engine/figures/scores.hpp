@@ -16,6 +16,9 @@
 /// What `score` shares with a run's report.
 namespace faultline {
 
+/// With fewer images on either side, the Fréchet distance is far too high.
+inline constexpr std::int64_t kFewestForFrechet = 1000;
+
 using Features = std::function<Matrix(data::ImageView)>;
 
 /// Real images in two parts.

@@ -101,24 +101,27 @@ gan::GeneratorFile load_generator_for(const Path& path, data::Dataset& dataset, 
   return file;
 }
 
-void note_scaling(const Inputs& inputs, data::ImageShape shape, Job& job) {
+bool note_scaling(const Inputs& inputs, data::ImageShape shape, Job& job) {
   const auto& [dataset, models] = inputs;
-  if (shape == dataset.shape()) return;
+  if (shape == dataset.shape()) return false;
   job.note(fmt::format(
       "The data's {} images were scaled to the generator's size, {}. The findings have that size.",
       dataset.shape().describe(), shape.describe()));
   const data::ImageSet some = data::sample_of(dataset.measuring(), 300, Random(0));
+  bool harms = false;
   for (const oracle::Model& model : models) {
     const double before = oracle::accuracy(model.log_probabilities(some.images), some.labels);
     const double after =
         oracle::accuracy(model.log_probabilities(data::converted(some.images, shape)), some.labels);
     if (after < before - 0.05) {
+      harms = true;
       job.warn(
-          fmt::format("Scaling alone lowers the accuracy of {} from {} to {}, so some findings "
-                      "show only that. Train the generator with a larger --size.",
+          fmt::format("Scaling alone lowers the accuracy of {} from {} to {}, so the findings "
+                      "are unreliable. Train the generator with a larger --size.",
                       model.title, percent(before, 0), percent(after, 0)));
     }
   }
+  return harms;
 }
 
 std::optional<std::string> generator_weakness(const gan::Generator& generator,

@@ -24,8 +24,9 @@ void match_to_data(gan::GeneratorFile& file, const Path& path, data::Dataset& da
 /// Loads a file, and matches it to the data.
 gan::GeneratorFile load_generator_for(const Path& path, data::Dataset& dataset, Job& job);
 
-/// Faults that come only from shrinking the images must not pass for the models' own.
-void note_scaling(const Inputs& inputs, data::ImageShape shape, Job& job);
+/// Faults that come only from shrinking the images must not pass for the models' own. True when
+/// that alone costs a model over five points, so that its findings are unreliable.
+[[nodiscard]] bool note_scaling(const Inputs& inputs, data::ImageShape shape, Job& job);
 
 /// A referee that is no better than its generator takes smudges for real images. The tested models
 /// give a second opinion: on good samples, one of them is about as accurate as on real images.

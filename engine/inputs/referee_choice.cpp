@@ -49,20 +49,25 @@ RefereeInfo RefereeChoice::info() const {
   return {.strictness = strictness_, .model = model_->name(), .files = model_info(*model_).files};
 }
 
-void warn_of_stronger_models(const oracle::Calibration& referee, const Measurement& measurement,
+bool warn_of_stronger_models(const oracle::Calibration& referee, const Measurement& measurement,
                              Job& job) {
+  // Where it abstains there is no finding, so only the labels that it accepts can do harm.
+  const double right = std::max(referee.accuracy, referee.accepted_accuracy);
+  bool is_outdone = false;
   for (const ModelInfo& model : measurement.models) {
     const double accuracy = model.accuracy.value_or(0);
     const double variance =
         accuracy * (1 - accuracy) / static_cast<double>(measurement.data.images) +
-        referee.accuracy * (1 - referee.accuracy) / referee.images;
-    if (accuracy <= referee.accuracy + 2 * std::sqrt(variance)) continue;
+        right * (1 - right) / referee.images;
+    if (accuracy <= right + 2 * std::sqrt(variance)) continue;
+    is_outdone = true;
     job.warn(fmt::format(
-        "The referee is weaker on real images than {} ({} against {}), so where they differ the "
-        "referee may be the one that is wrong. "
+        "The referee is weaker on real images than {} ({} against {}), so the findings are "
+        "unreliable. "
         "A stronger classifier can be given with --referee.",
-        model.name, percent(referee.accuracy, 1), percent(accuracy, 1)));
+        model.name, percent(right, 1), percent(accuracy, 1)));
   }
+  return is_outdone;
 }
 
 }  // namespace faultline

@@ -32,8 +32,9 @@ class RefereeChoice {
   std::shared_ptr<const oracle::Model> model_;
 };
 
-/// Warns of each measured model that is clearly more accurate than the referee.
-void warn_of_stronger_models(const oracle::Calibration& referee, const Measurement& measurement,
+/// Warns of each measured model that is clearly more accurate than the labels that the referee
+/// accepts. True when there is one: then findings are unreliable.
+bool warn_of_stronger_models(const oracle::Calibration& referee, const Measurement& measurement,
                              Job& job);
 
 }  // namespace faultline

@@ -66,6 +66,18 @@ std::string Option::text() const {
       field);
 }
 
+std::vector<Path> Option::input_paths() const {
+  if (name == "output") return {};
+  if (const auto* const* paths = std::get_if<std::vector<Path>*>(&field)) return **paths;
+  // These take a word or a path.
+  if (holds_any<Path>(field) || is_one_of(name, {"backbone", "seeds"})) return {text()};
+  std::vector<Path> paths;
+  if (value != "NAME=PATH") return paths;
+  for (const std::string& named : *std::get<std::vector<std::string>*>(field))
+    paths.emplace_back(named.substr(named.find('=') + 1));
+  return paths;
+}
+
 std::string Option::expected() const {
   if (!choices.empty()) return fmt::format("one of: {}", fmt::join(choices, ", "));
   if (holds_any<bool>(field)) return "true or false";

@@ -30,6 +30,8 @@ struct Option {
   [[nodiscard]] bool is_duration() const { return value == "TIME"; }
   /// The field's value, or nothing when it is empty or false.
   [[nodiscard]] std::string text() const;
+  /// The files and folders that it tells a command to read.
+  [[nodiscard]] std::vector<Path> input_paths() const;
   /// Such as "a number from 0 to 1".
   [[nodiscard]] std::string expected() const;
   [[nodiscard]] bool is_valid() const;

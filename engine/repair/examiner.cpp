@@ -17,35 +17,43 @@ constexpr std::size_t kExamples = 28;
 
 }  // namespace
 
-Examiner::Examiner(const oracle::Model& original, data::ImageSet real, data::ImageSet held_out,
-                   float epsilon, const Random& random)
-    : real_(std::move(real)),
+Examiner::Examiner(const oracle::Model& original, const data::Dataset& dataset, data::ImageSet real,
+                   data::ImageSet held_out, float epsilon, const Random& random, Job& job)
+    : dataset_(dataset),
+      job_(job),
+      real_(std::move(real)),
       held_out_(std::move(held_out)),
-      groups_(data::DuplicateGroups::of(real_)),
-      original_answers_(original.log_probabilities(real_.images)),
+      original_(answers_of({original})),
       epsilon_(epsilon),
       random_(random) {}
 
-VersionFigures Examiner::examine(const oracle::Model& model) const {
-  const Matrix answers = model.log_probabilities(real_.images);
-  const oracle::Flips flips =
-      oracle::count_flips(original_answers_, answers, real_.labels, groups_);
+Answers Examiner::answers_of(const std::vector<oracle::Model>& models) const {
+  return answers_on(models, dataset_.has_unseen_split() ? dataset_.whole_measuring() : real_,
+                    dataset_, job_);
+}
+
+std::optional<VersionFigures> Examiner::examine(const oracle::Model& model) const {
+  const Matrix answers = answers_of({model}).log_probabilities[0];
+  if (job_.stop_requested()) return {};
+  const oracle::Flips flips = oracle::count_flips(original_.log_probabilities[0], answers,
+                                                  original_.labels, original_.groups);
   const oracle::Gradients gradients(model.graph(real_.images.shape));
   const data::ImageSet some = data::sample_of(
       real_, real_.images.shape.is_large() ? kAttackedPhotos : kAttacked, random_.fork("attacked"));
   const auto right = [&](data::ImageView images, const std::vector<int>& labels) {
     return accuracy_of(model.log_probabilities(images), labels).value_or(Share());
   };
-  return {.clean = accuracy_of(answers, real_.labels, groups_.count).value_or(Share()),
-          .new_mistakes = flips.only_second_wrong,
-          .mended_mistakes = flips.only_first_wrong,
-          .p_value = flips.p_value(),
-          .is_worse = flips.favours_first(),
-          .held_out = held_out_.count() > 0 ? right(held_out_.images, held_out_.labels) : Share(),
-          .fgsm = right(oracle::Attack::fgsm(epsilon_).on(gradients, some, random_.fork("fgsm")),
-                        some.labels),
-          .pgd = right(oracle::Attack::pgd(epsilon_).on(gradients, some, random_.fork("pgd")),
-                       some.labels)};
+  return VersionFigures{
+      .clean = accuracy_of(answers, original_.labels, original_.groups.count).value_or(Share()),
+      .new_mistakes = flips.only_second_wrong,
+      .mended_mistakes = flips.only_first_wrong,
+      .p_value = flips.p_value(),
+      .is_worse = flips.favours_first(),
+      .held_out = held_out_.count() > 0 ? right(held_out_.images, held_out_.labels) : Share(),
+      .fgsm = right(oracle::Attack::fgsm(epsilon_).on(gradients, some, random_.fork("fgsm")),
+                    some.labels),
+      .pgd = right(oracle::Attack::pgd(epsilon_).on(gradients, some, random_.fork("pgd")),
+                   some.labels)};
 }
 
 data::Findings examples_of(const data::ImageSet& set,
@@ -65,9 +73,11 @@ data::Findings examples_of(const data::ImageSet& set,
   return found;
 }
 
-oracle::Flips Examiner::compare(const oracle::Model& first, const oracle::Model& second) const {
-  return oracle::count_flips(first.log_probabilities(real_.images),
-                             second.log_probabilities(real_.images), real_.labels, groups_);
+std::optional<PairedOutcome> Examiner::compare(const oracle::Model& first,
+                                               const oracle::Model& second) const {
+  const auto [answers, labels, groups, rows] = answers_of({first, second});
+  if (job_.stop_requested()) return {};
+  return outcome_of(oracle::count_flips(answers[0], answers[1], labels, groups));
 }
 
 float Examiner::difference(const oracle::Graph& graph, const oracle::Model& saved) const {

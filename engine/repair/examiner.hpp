@@ -9,6 +9,7 @@
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "engine/engine.hpp"
+#include "engine/figures/measurement.hpp"
 #include "engine/figures/scores.hpp"
 #include "oracle/graph/graph.hpp"
 #include "oracle/models/model.hpp"
@@ -19,22 +20,27 @@ namespace faultline {
 /// Measures versions of a model, beside the original, on images that none was retrained on.
 class Examiner {
  public:
-  Examiner(const oracle::Model& original, data::ImageSet real, data::ImageSet held_out,
-           float epsilon, const Random& random);
+  /// `real` are the measuring images as they are held. Keeps references to the data and the job.
+  Examiner(const oracle::Model& original, const data::Dataset& dataset, data::ImageSet real,
+           data::ImageSet held_out, float epsilon, const Random& random, Job& job);
 
-  /// The attacks are made on this model.
-  [[nodiscard]] VersionFigures examine(const oracle::Model& model) const;
-  /// How two versions differ on the real images.
-  [[nodiscard]] oracle::Flips compare(const oracle::Model& first,
-                                      const oracle::Model& second) const;
+  /// The attacks are made on this model. Nothing after a stop.
+  [[nodiscard]] std::optional<VersionFigures> examine(const oracle::Model& model) const;
+  /// How two versions differ on the real images. Nothing after a stop.
+  [[nodiscard]] std::optional<PairedOutcome> compare(const oracle::Model& first,
+                                                     const oracle::Model& second) const;
   /// The greatest difference between the probabilities of a graph and of its saved file.
   [[nodiscard]] float difference(const oracle::Graph& graph, const oracle::Model& saved) const;
 
  private:
+  /// On all the measuring images as their files have them, as `check` and `gate` measure.
+  [[nodiscard]] Answers answers_of(const std::vector<oracle::Model>& models) const;
+
+  const data::Dataset& dataset_;
+  Job& job_;
   data::ImageSet real_;
   data::ImageSet held_out_;
-  data::DuplicateGroups groups_;
-  Matrix original_answers_;
+  Answers original_;
   float epsilon_;
   Random random_;
 };

@@ -2,7 +2,6 @@
 
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/resume.hpp"
-#include "oracle/models/model.hpp"
 
 namespace faultline {
 
@@ -19,8 +18,8 @@ struct RepairFiles {
   [[nodiscard]] Path report() const { return folder / "report.html"; }
   [[nodiscard]] Path journal() const { return journal_path(model, "training"); }
 
+  /// All but the journal.
   void claim(const Outputs& outputs) const;
-  void require_apart_from(const oracle::Model& original) const;
 
   Path model;
   Path card;

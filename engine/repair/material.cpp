@@ -4,11 +4,11 @@
 
 #include "core/text.hpp"
 #include "data/duplicates.hpp"
+#include "data/formats/zip.hpp"
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/photos.hpp"
-#include "search/methods.hpp"
 
 namespace faultline {
 namespace {
@@ -23,8 +23,13 @@ constexpr double kLooseShare = 0.15;
 bool lists_photos(const RunFolder& run) {
   const RunResult summary = run.summary_if_any();
   const auto stored = run.read_weakness_images(summary);
-  return is_one_of(summary.method, {search::kEditsMethod, kGateMethod}) &&
-         (stored.empty() || stored[0].framing);
+  return edits_measuring_images(summary) && (stored.empty() || stored[0].framing);
+}
+
+bool is_marked_held_out(const Path& set) {
+  if (is_directory(set)) return exists(set / kHeldOutMark);
+  if (extension_of(set) != ".npz") return exists(set.parent_path() / kHeldOutMark);
+  return std::ranges::count(data::ZipArchive(set).names(), std::string(kHeldOutMark) + ".npy") > 0;
 }
 
 /// Blur is the one edit that is measured in pixels.
@@ -52,10 +57,16 @@ Material::Material(const std::vector<Path>& runs_and_sets, const DataOptions& da
   inputs = std::ranges::all_of(runs, lists_photos) ? list_inputs(data, job, cards)
                                                    : load_inputs(data, job, cards);
   for (const RunFolder& run : runs) add_weaknesses(run, job);
+  std::optional<data::ImageSet> listing;
+  if (inputs.dataset.measuring().is_listed()) listing = inputs.dataset.measuring();
   decode_for_training(inputs, weaknesses.empty() ? std::nullopt : weaknesses[0].framing, job);
+  inputs.dataset.listing = std::move(listing);
+  // A repaired model is fed by the framing. Left open, a crop might be guessed for it alone.
+  if (auto& framing = inputs.dataset.framing; framing && !framing->resizing)
+    framing->resizing.emplace();
   for (const RunFolder& run : runs) add_findings(run, unvetted, job);
   set_confirming_images_aside();
-  findings = findings.not_made_from(set_aside_.images);
+  findings = without_confirming(findings);
   for (const Path& path : sets) add_set(path, data, job);
 }
 
@@ -80,14 +91,12 @@ void Material::add_weaknesses(const RunFolder& run, Job& job) {
 
 void Material::add_findings(const RunFolder& run, bool unvetted, Job& job) {
   const data::Dataset& dataset = inputs.dataset;
-  // Findings of listed photographs do not say which row they came from, so none could be kept
-  // apart.
-  if (!is_made_from_measuring_split(run.summary_if_any(), dataset) &&
-      (dataset.has_unseen_split() || !dataset.framing)) {
+  if (!is_made_from_measuring_split(run.summary_if_any(), dataset)) {
     findings.add_run(run, dataset, unvetted, job);
     return;
   }
   const data::ReviewedFindings found = run.read_findings();
+  require_same_classes(found.findings, run, dataset);
   for (const std::size_t row : found.trusted_rows()) {
     const data::Edits& edits = found.findings.records[row].origin.edits;
     if (!edits.is_empty())
@@ -100,15 +109,38 @@ void Material::add_findings(const RunFolder& run, bool unvetted, Job& job) {
                   run.name()));
 }
 
+bool Material::confirms(const data::ImageSet& real, std::size_t row) const {
+  const auto is_known = [&](bool by_file) {
+    return confirming_.contains({by_file, data::identity_checksum(real, row, by_file)});
+  };
+  return is_known(false) || (!real.files.empty() && is_known(true));
+}
+
+data::ImageSet Material::without_confirming(const data::ImageSet& real) const {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < real.count(); ++row) {
+    if (!confirms(real, row)) rows.push_back(row);
+  }
+  return real.select(rows);
+}
+
+FindingPool Material::without_confirming(const FindingPool& pool) const {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < pool.seeds.count(); ++row) {
+    if (!confirming_.contains({false, data::checksum_of(pool.seeds[row])})) rows.push_back(row);
+  }
+  return pool.select(rows).not_made_from(set_aside_.images);
+}
+
 void Material::set_confirming_images_aside() {
   training = inputs.dataset.training();
+  if (inputs.dataset.has_unseen_split())
+    training =
+        training.select(data::rows_absent_from(training.images, inputs.dataset.measuring().images));
   if (confirming_.empty()) return;
   std::vector<std::size_t> confirming;
   for (std::size_t row = 0; row < training.count(); ++row) {
-    const auto confirms = [&](bool by_file) {
-      return confirming_.contains({by_file, data::identity_checksum(training, row, by_file)});
-    };
-    if (confirms(false) || (!training.files.empty() && confirms(true))) confirming.push_back(row);
+    if (confirms(training, row)) confirming.push_back(row);
   }
   if (confirming.empty()) return;
   const auto groups = data::DuplicateGroups::of(training);
@@ -123,9 +155,13 @@ void Material::set_confirming_images_aside() {
 
 void Material::add_set(const Path& path, const DataOptions& options, Job& job) {
   data::ImageSet set = load_set_like(path, inputs.dataset, false, options, job);
+  if (is_marked_held_out(path))
+    throw InputError(path, "it was exported from the images that measure the result",
+                     "Add the run itself, or export it with --for training.");
   const auto given = std::ssize(set.labels);
+  set = without_confirming(set);
   const auto leave_out = [&](data::ImageView others) {
-    if (others.count() > 0)
+    if (others.count() > 0 && set.count() > 0)
       set =
           set.select(data::rows_absent_from(set.images, data::converted(others, set.images.shape)));
   };
@@ -150,9 +186,19 @@ void Material::keep_weaknesses_of(const oracle::Classifier& model) {
 data::ImageSet Material::take_measuring(const Random& random) {
   if (inputs.dataset.has_unseen_split()) return inputs.dataset.measuring();
   const std::size_t fifth = inputs.dataset.training().count() / 5;
-  if (set_aside_.count() >= fifth) return set_aside_;
-  data::ImageSet measuring = data::split_off(training, fifth - set_aside_.count(), random);
-  if (set_aside_.count() > 0) data::append(measuring, set_aside_);
+  data::ImageSet measuring = set_aside_;
+  if (measuring.count() < fifth) {
+    const data::ImageSet more = data::split_off(training, fifth - measuring.count(), random);
+    if (measuring.count() == 0) {
+      measuring = more;
+    } else {
+      // Both are parts of one split, so they can still be measured as their files have them.
+      data::append(measuring, more);
+      measuring.files = set_aside_.files;
+      measuring.files.insert(measuring.files.end(), more.files.begin(), more.files.end());
+    }
+  }
+  added = added.select(data::rows_absent_from(added.images, measuring.images));
   return measuring;
 }
 

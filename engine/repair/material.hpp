@@ -43,7 +43,12 @@ class Material {
   /// How many to draw, beside so many real images.
   [[nodiscard]] std::size_t usual_draws(std::size_t real) const;
 
+  /// Those that are not, or are not made from, an image that confirmed a weakness.
+  [[nodiscard]] data::ImageSet without_confirming(const data::ImageSet& real) const;
+  [[nodiscard]] FindingPool without_confirming(const FindingPool& pool) const;
+
   /// Moves the images to measure on out of `training`, where the data has no split for that.
+  /// Copies of them are dropped from the sets.
   data::ImageSet take_measuring(const Random& random);
 
   Inputs inputs;
@@ -58,6 +63,7 @@ class Material {
   void add_findings(const RunFolder& run, bool unvetted, Job& job);
   void add_set(const Path& path, const DataOptions& options, Job& job);
   void set_confirming_images_aside();
+  [[nodiscard]] bool confirms(const data::ImageSet& real, std::size_t row) const;
 
   struct LooseEdit {
     int label = 0;
@@ -68,6 +74,10 @@ class Material {
   std::set<std::pair<bool, std::uint32_t>> confirming_;  ///< Checksums: by file, or by pixels.
   data::ImageSet set_aside_;
 };
+
+/// The array of an exported NPZ, or the file in an exported folder, which says that its images are
+/// made from those that measured a run.
+inline constexpr const char* kHeldOutMark = "held_out";
 
 /// So many images, each drawn anew, so some may repeat.
 data::ImageSet picks_of(const data::ImageSet& set, std::size_t count, Random random);

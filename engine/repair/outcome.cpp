@@ -57,10 +57,20 @@ std::vector<Weakness> weaknesses_made(const Inputs& inputs, const data::ImageSet
   return found;
 }
 
+std::optional<std::string> training_overlap_of(const data::Dataset& dataset) {
+  if (dataset.measures_training_images()) return "known";
+  if (dataset.measuring_split() == data::Split::whole) return "possible";
+  return {};
+}
+
 std::optional<std::string> overall_outcome(const RetrainResult& result) {
-  if ((result.after && result.after->is_worse) ||
-      (result.new_weaknesses && !result.new_weaknesses->empty()))
-    return "harm";
+  if (result.new_weaknesses && !result.new_weaknesses->empty()) return "harm";
+  if (result.after && result.after->is_worse) {
+    // The control has had as long to forget those images, so a loss against it is no forgetting.
+    const bool loses_to_control =
+        result.against_control && result.against_control->outcome == "loss";
+    return !result.training_overlap || loses_to_control ? "harm" : "undecided";
+  }
   if (!result.control) return {};
   const auto is_gain = [](const std::optional<PairedOutcome>& paired) {
     return paired && paired->outcome == "gain";

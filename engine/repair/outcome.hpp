@@ -17,7 +17,12 @@ std::vector<Weakness> weaknesses_made(const Inputs& inputs, const data::ImageSet
                                       const oracle::Model& repaired, const RetrainOptions& options,
                                       Job& job);
 
-/// "harm", or else against the control, "gain" or "no gain". Nothing without a control.
+/// "known" where the data says that models were trained on its measuring images, and "possible"
+/// where it has no splits.
+std::optional<std::string> training_overlap_of(const data::Dataset& dataset);
+
+/// "harm"; "undecided" for a loss on images that the original may know by heart; or else against
+/// the control, "gain" or "no gain". Nothing without a control.
 std::optional<std::string> overall_outcome(const RetrainResult& result);
 
 }  // namespace faultline

@@ -11,8 +11,21 @@ namespace {
 
 std::string opening(const RetrainResult& result) {
   if (result.outcome == "harm") return "The repair did harm. ";
+  if (result.outcome == "undecided") return "It is undecided whether the repair did harm. ";
   if (result.outcome == "no gain") return "The repair did no better than the control. ";
   return "";
+}
+
+/// What follows from the data's splits for the figures on real images. `who` may know those.
+std::string overlap_sentence(const std::optional<std::string>& overlap, const char* who) {
+  if (!overlap) return "";
+  return fmt::format(
+      *overlap == "known"
+          ? fmt::runtime(" The real images are training images, which {} may know by "
+                         "heart. Give data with a test split of other images.")
+          : fmt::runtime(" The data has no splits, so the figures hold only if {} was "
+                         "not trained on it. To say so, name it \"test\"."),
+      who);
 }
 
 std::string weakness_sentences(const RetrainResult& result) {
@@ -52,6 +65,10 @@ std::string recommendation(const SelectResult& result) {
   const RankedModel& second = result.models.at(result.ranking.at(1));
   if (first.is_too_slow) return "No candidate is within --max-latency.";
   if (!result.lead) return fmt::format("Choose {}: it alone is within --max-latency.", first.name);
+  if (!result.recommended && result.tied.empty())
+    return fmt::format(
+        "None is recommended. {} scores highest, but on images that it may know by heart.",
+        first.name);
   if (!result.recommended) {
     std::vector<std::string> names;
     const RankedModel* fastest = &first;
@@ -87,7 +104,10 @@ std::string verdict_of(const RetrainResult& result) {
                         percent(after.held_out.accuracy, 1));
   text += fmt::format("Its accuracy on real images is {}, against {} before{}.",
                       percent(after.clean.accuracy), percent(before.clean.accuracy),
-                      after.is_worse ? ", which is clearly worse" : "");
+                      !after.is_worse                 ? ""
+                      : result.outcome == "undecided" ? ", which is lower"
+                                                      : ", which is clearly worse");
+  text += overlap_sentence(result.training_overlap, "the original");
   if (result.control && result.against_control) {
     const auto& [p_value, outcome] = *result.against_control;
     text += fmt::format(
@@ -112,7 +132,8 @@ std::string verdict_of(const RetrainResult& result) {
 }
 
 std::string verdict_of(const SelectResult& result) {
-  std::string text = recommendation(result);
+  std::string text =
+      recommendation(result) + overlap_sentence(result.training_overlap, "a candidate");
   if (!result.findings || !result.real) return text;
   const auto clause = [](const SelectorScores& scores) {
     return fmt::format("{}{} ({} against {})", scores.outcome == "no gain" ? "" : "a ",

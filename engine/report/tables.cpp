@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "engine/figures/scores.hpp"
 #include "engine/report/sentences.hpp"
 
 namespace faultline {
@@ -142,9 +143,12 @@ Table score_rows(const Scores& scores, const std::string& name) {
       column.push_back(figure_text(value));
     return column;
   };
+  std::string distance = scores.fid ? "FID" : "Fréchet distance";
+  if (std::min(scores.images, scores.reference_images) < kFewestForFrechet)
+    distance += " (too high on so few images)";
   return by_columns(
-      {"images", "compared with", scores.fid ? "FID" : "Fréchet distance", "KID", "precision",
-       "recall", "density", "coverage", "Vendi score", "geometric diversity", "Shannon entropy",
+      {"images", "compared with", distance, "KID", "precision", "recall", "density", "coverage",
+       "Vendi score", "geometric diversity", "Shannon entropy",
        "SSIM to the nearest training image", "near duplicates of training images"},
       {{name, cells(scores)},
        {"real images", scores.real ? cells(*scores.real) : std::vector<std::string>()}});

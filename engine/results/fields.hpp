@@ -224,7 +224,7 @@ FAULTLINE_FIELDS(RepairedWeakness, "", group, before, after, control, gap_closed
 FAULTLINE_FIELDS(RetrainResult, "control output", format_version, verdict, model, findings,
                  learning_rate, recipe, epsilon, selection, before, rounds, steps, onnx_difference,
                  after, control, against_control, weaknesses, new_weaknesses, outcome, labels,
-                 output, card, report, interrupted, notes, warnings)
+                 output, card, report, interrupted, notes, warnings, training_overlap)
 
 FAULTLINE_FIELDS(RankedShare, "", accuracy, low, high, right, images, rank)
 FAULTLINE_FIELDS(RankedSet, "", name, images, pictures, models, left_out_because)
@@ -240,6 +240,6 @@ FAULTLINE_FIELDS(SelectorScores, "*", images, selector, best_single, best_single
                  most_confident, perfect, right_choices, p_value, outcome)
 FAULTLINE_FIELDS(SelectResult, "recommended", format_version, verdict, models, ranking, recommended,
                  tied, lead, sets, edits, selector, findings, real, selector_accuracy,
-                 best_single_accuracy, output, report, notes, warnings)
+                 best_single_accuracy, output, report, notes, warnings, training_overlap)
 
 }  // namespace faultline

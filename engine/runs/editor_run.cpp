@@ -46,13 +46,15 @@ std::optional<gan::TrainedEditor> EditorRun::perform(
   std::optional<gan::TrainedEditor> trained;
   if (resuming.is_asked && exists(file)) trained = gan::load_editor(file);
   if (!trained || trained->recipe != recipe) {
+    if (fills_file && resuming.finds(file) && !resuming.finds(editor_journal(file)))
+      resuming.give_up(file, "it holds other work, or the data or the options have changed");
     options.journal = resuming.open(editor_journal(file), recipe, job);
     job.work_begins();
     trained =
         gan::train_editor(real, class_names, targets, start ? &*start : nullptr, options, job);
     trained->recipe = recipe;
     if (job.stop_requested()) return {};
-    if (ranks::is_first()) save(*trained);
+    if (ranks::is_first() && !trained->health.trouble()) save(*trained);
     options.journal.discard();
   }
   trouble = ranks::gather(trained->health.trouble().value_or(""))[0];

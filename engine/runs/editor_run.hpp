@@ -21,8 +21,8 @@ Path editor_journal(const Path& file);
 
 /// One editor's training, which outlasts a kill.
 struct EditorRun {
-  /// The editor. `save` is given it unless it was stopped, or when resuming finds it finished in
-  /// the file. Nothing, with a warning, when it has collapsed or saturated.
+  /// The editor. `save` is given it unless resuming finds it finished in the file. Nothing is saved
+  /// or returned after a stop, nor, with a warning, when it has collapsed or saturated.
   std::optional<gan::TrainedEditor> perform(
       const Path& file, const Resuming& resuming, Job& job,
       const std::function<void(const gan::TrainedEditor&)>& save);
@@ -32,6 +32,8 @@ struct EditorRun {
   gan::TargetModels targets;
   std::optional<gan::TrainedEditor> start;
   gan::EditorOptions options;
+  /// The file is the whole result, so resuming refuses one that holds other work.
+  bool fills_file = false;
   std::string trouble;  ///< Why `perform` gave nothing, as a clause.
 };
 

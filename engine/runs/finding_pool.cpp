@@ -8,6 +8,8 @@
 #include "core/text.hpp"
 #include "data/sets.hpp"
 #include "engine/inputs/classes.hpp"
+#include "engine/inputs/inputs.hpp"
+#include "engine/weaknesses/remeasure.hpp"
 #include "search/methods.hpp"
 
 namespace faultline {
@@ -41,39 +43,31 @@ bool resembles(const data::ImageSet& findings, const data::Dataset& dataset) {
          std::lerp(chance, agreement(others), 0.3);
 }
 
+InputError of_other_data(const RunFolder& run, const std::string& cause) {
+  return {run.path, "its findings are not of this data: " + cause,
+          "Give the --data that the run was made with."};
+}
+
 }  // namespace
 
 void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
-                      const RunFolder& run, const data::Dataset& dataset) {
+                      const RunFolder& run, data::ImageView sources, const data::Dataset& dataset) {
   if (rows.empty()) return;
   const data::ImageShape shape = found.findings.images.shape;
-  const auto mismatch = [&](const std::string& cause) {
-    return InputError(run.path, "its findings are not of this data: " + cause,
-                      "Give the --data that the run was made with.");
-  };
-  const RunResult summary = run.summary_if_any();
   if (data::fitted(dataset.shape(), std::max(shape.height, shape.width)) != shape) {
-    throw mismatch(
-        fmt::format("they are {}, and it is {}", shape.describe(), dataset.shape().describe()));
+    throw of_other_data(run, fmt::format("they are {}, and it is {}", shape.describe(),
+                                         dataset.shape().describe()));
   }
-  if (found.findings.class_names.size() != dataset.class_names.size()) {
-    throw mismatch(fmt::format("they have {} classes, and it has {}",
-                               found.findings.class_names.size(), dataset.class_count()));
-  }
+  require_same_classes(found.findings, run, dataset);
   data::ImageSet more =
       as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
-  const data::ImageSet& real = dataset.training();
-  const std::optional<std::string> source = summary.data.training_sha256;
-  const bool same_rows = source == sha256(real.images.pixels);
-  if (is_made_from_measuring_split(summary, dataset))
-    throw InputError(run.path, "it was made from the very images that are to measure the result",
-                     "Search again with --split train.");
-  if (!same_rows && !resembles(more, dataset))
-    throw mismatch("they do not resemble its images of the same class");
+  if (!std::ranges::equal(sources.pixels, dataset.training().images.pixels) &&
+      !resembles(more, dataset))
+    throw of_other_data(run, "they do not resemble its images of the same class");
   more.images = data::converted(more.images, dataset.shape());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto seed = static_cast<std::size_t>(found.findings.records[rows[i]].origin.seed_index);
-    seeds.append(same_rows && seed < real.count() ? real.images[seed] : more.images[i]);
+    seeds.append(seed < sources.count() ? sources[seed] : more.images[i]);
     lineages.push_back(oracle::Lineage::of(found.findings, rows[i]));
   }
   data::append(set, more);
@@ -81,9 +75,26 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
 
 void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted,
                           Job& job) {
+  const data::Images sources = sources_of(run.summary_if_any(), dataset, job);
+  const auto add_traced = [&](const data::ReviewedFindings& some,
+                              const std::vector<std::size_t>& some_rows) {
+    FindingPool more;
+    more.add(some, some_rows, run, sources, dataset);
+    std::vector<std::size_t> traced;
+    for (std::size_t i = 0; i < some_rows.size(); ++i) {
+      if (std::cmp_less(some.findings.records[some_rows[i]].origin.seed_index, sources.count()))
+        traced.push_back(i);
+    }
+    if (traced.size() < some_rows.size())
+      job.note(fmt::format(
+          "The data of {} has moved or changed. Its findings that are made from real images are "
+          "left out, since those images may be among the ones that measure the result.",
+          run.name()));
+    append(more.select(traced));
+  };
   const data::ReviewedFindings found = run.read_findings();
   const std::vector<std::size_t> rows = found.trusted_rows();
-  add(found, rows, run, dataset);
+  add_traced(found, rows);
   auto failures = unvetted ? run.read_unvetted() : std::nullopt;
   if (!found.is_reliable()) {
     if (rows.empty() && !failures)
@@ -97,7 +108,7 @@ void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset, bo
   }
   if (failures) {
     const data::ReviewedFindings kept{std::move(*failures), {}};
-    add(kept, kept.usable_rows(), run, dataset);
+    add_traced(kept, kept.usable_rows());
     job.note(
         fmt::format("{} also holds {} unvetted failures, which count with their seeds' labels.",
                     run.name(), with_commas(std::ssize(kept.findings.records))));
@@ -150,13 +161,37 @@ oracle::Partition FindingPool::split(const data::Dataset& dataset, const std::st
   return parts;
 }
 
+data::Images sources_of(const RunResult& summary, const data::Dataset& dataset, const Job& job) {
+  const auto are_sources = [&](const data::Images& images) {
+    return images.shape == dataset.shape() && summary.data.training_sha256 == sha256(images.pixels);
+  };
+  if (are_sources(dataset.training().images)) return dataset.training().images;
+  const DataOptions options = data_of_run(
+      {.split = summary.settings.split.value_or(""), .limit = summary.settings.limit}, summary);
+  // What is said of that data is not about this command's.
+  try {
+    Job silent = job.silenced();
+    const data::Dataset own = load_inputs(options, silent).dataset;
+    return are_sources(own.training().images) ? own.training().images : data::Images();
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+void require_same_classes(const data::Findings& findings, const RunFolder& run,
+                          const data::Dataset& dataset) {
+  if (findings.class_names.size() != dataset.class_names.size())
+    throw of_other_data(run, fmt::format("they have {} classes, and it has {}",
+                                         findings.class_names.size(), dataset.class_count()));
+}
+
+bool edits_measuring_images(const RunResult& summary) {
+  return is_one_of(summary.method, {search::kEditsMethod, kGateMethod});
+}
+
 bool is_made_from_measuring_split(const RunResult& summary, const data::Dataset& dataset) {
+  if (edits_measuring_images(summary)) return true;
   if (!dataset.has_unseen_split()) return false;
-  std::error_code absent;
-  if (is_one_of(summary.method, {search::kEditsMethod, kGateMethod}) &&
-      summary.data.split == data::name_of(dataset.measuring_split()) &&
-      (equivalent(summary.data.path, dataset.path, absent) || !exists(summary.data.path)))
-    return true;
   const std::optional<std::string>& source = summary.data.training_sha256;
   return source == sha256(dataset.measuring().images.pixels) &&
          source != sha256(dataset.training().images.pixels);

@@ -21,11 +21,13 @@ inline constexpr std::size_t kFewestFindings = 20;
 /// The findings of any number of runs, to learn from, in the data's shape and classes.
 struct FindingPool {
   /// Adds the trusted findings, and with `unvetted` the failures that the run kept unvetted.
+  /// Those whose real image cannot be found are left out, since it may be one that measures.
   /// Throws when they are not of this data, or none can be trusted.
   void add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted, Job& job);
-  /// Likewise, for some rows of findings that come from the `run`.
+  /// Likewise, for some rows of findings that come from the `run`, which has these `sources`. None
+  /// is left out.
   void add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
-           const RunFolder& run, const data::Dataset& dataset);
+           const RunFolder& run, data::ImageView sources, const data::Dataset& dataset);
 
   void append(const FindingPool& more);
   [[nodiscard]] FindingPool select(std::span<const std::size_t> rows) const;
@@ -43,7 +45,18 @@ struct FindingPool {
   std::vector<oracle::Lineage> lineages;
 };
 
-/// Whether a run's findings are edits of the images on which a repair is measured.
+/// The real images whose rows a run's findings name: the data's training images, or else those of
+/// the run's own data, if that is still there unchanged. Otherwise none.
+data::Images sources_of(const RunResult& summary, const data::Dataset& dataset, const Job& job);
+
+/// Throws unless the findings have as many classes as the data.
+void require_same_classes(const data::Findings& findings, const RunFolder& run,
+                          const data::Dataset& dataset);
+
+/// Whether it is a gate or a search by the method `edits`, whose findings are made from the images
+/// that measured its models.
+bool edits_measuring_images(const RunResult& summary);
+/// Whether that is so, or the run took the images that measure a repair for its training split.
 bool is_made_from_measuring_split(const RunResult& summary, const data::Dataset& dataset);
 
 /// The `given` generator file, or else the one that a run used, if it is still there unchanged.

@@ -12,14 +12,36 @@
 #include "engine/options/option.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/results/json.hpp"
+#include "engine/runs/run_folder.hpp"
 
 namespace faultline {
 
 namespace {
 
-bool is_same_file(const Path& first, const Path& second) {
-  std::error_code absent;
-  return std::filesystem::equivalent(first, second, absent);
+InputError input_as_output(const Path& path, const InputPath& input) {
+  const Path& given = input.named_by.empty() ? input.path : input.named_by;
+  return {
+      path,
+      is_same_file(path, given)
+          ? fmt::format("it is also given as {}, and an input is never touched", input.given_as)
+          : fmt::format("it would change {}, which is given as {}, and an input is never touched",
+                        quote(given.native()), input.given_as),
+      "Choose another name with -o."};
+}
+
+/// Whether results in the `folder` would be read with the `input`, or in its place.
+bool is_within_set(const Path& folder, const Path& input) {
+  if (RunFolder::at(input)) return is_same_file(folder, input);
+  const Path parent = std::filesystem::weakly_canonical(std::filesystem::absolute(folder / ".."));
+  const auto holds_pictures = [&] {
+    return exists(folder) && std::ranges::any_of(list_folder(folder), [](const Path& entry) {
+             return data::is_picture(entry) &&
+                    entry.filename().native().find("generator") == std::string::npos;
+           });
+  };
+  return is_same_file(folder, input) ||
+         (is_same_file(parent, input) && data::split_named(last_name(folder))) ||
+         ((is_same_file(parent, input) || is_same_file(parent / "..", input)) && holds_pictures());
 }
 
 }  // namespace
@@ -36,20 +58,14 @@ bool is_own_work(const Path& path) {
   return json.contains("verdict") && (json.contains("format_version") || json.contains("recipe"));
 }
 
-Outputs::Outputs(const Job& job, OutputOptions options, const DataOptions& data)
-    : job_(job),
-      options_(std::move(options)),
-      data_(data.path),
-      inputs_{{data.path, "data"}, {data.class_names, "class-names"}} {}
-
 void Outputs::claim(const Path& path, const Path& witness) const {
+  InputFiles& inputs = job_.input_files();
   if (!ranks::is_first()) return;
-  for (const auto& [input, option] : inputs_) {
-    if (is_same_file(path, input))
-      throw InputError(path, "it is also given as --" + option, "Choose another name with -o.");
+  if (!options_.resume || options_.force || path != unfinished_) {
+    if (const auto input = inputs.changed_by(path)) throw input_as_output(path, *input);
   }
   require_writable(path);
-  if (!std::filesystem::exists(path) || options_.force) return;
+  if (!exists(std::filesystem::symlink_status(path)) || options_.force) return;
   const bool can_resume = is_one_of(job_.command(), {"diff", "fuzz", "gate", "retrain", "train"}) &&
                           is_own_work(witness.empty() ? path : witness);
   if (can_resume && options_.resume) return;
@@ -63,18 +79,19 @@ void Outputs::claim_folder(const Path& folder) const {
   if (fs::exists(folder) && !fs::is_directory(folder))
     throw InputError(folder, "this is a file, and the results are a folder",
                      "Choose another name with -o.");
-  const Path parent = fs::weakly_canonical(fs::absolute(folder / ".."));
-  const auto holds_pictures = [&] {
-    return fs::exists(folder) && std::ranges::any_of(list_folder(folder), [](const Path& entry) {
-             return data::is_picture(entry) &&
-                    entry.filename().native().find("generator") == std::string::npos;
-           });
-  };
-  if (is_same_file(folder, data_) ||
-      (is_same_file(parent, data_) && data::split_named(last_name(folder))) ||
-      ((is_same_file(parent, data_) || is_same_file(parent / "..", data_)) && holds_pictures()))
+  for (const InputPath& input : job_.input_files().given()) {
+    if (!is_within_set(folder, input.path)) continue;
+    if (input.given_as != "--data") throw input_as_output(folder, input);
     throw InputError(folder, "it is part of the data, which would then be read otherwise",
                      "Choose another folder with -o.");
+  }
+  // Other commands and other people use these names too, so a search's own files must vouch.
+  const RunFolder run{folder};
+  const Path witness = exists(run.findings()) ? run.findings() : run.answers();
+  for (const Path& file : {run.report(), run.editor(), run.review()}) {
+    if (exists(file)) claim(file, witness);
+  }
+  if (exists(run.answers()) && !is_own_work(run.answers())) claim(run.answers());
 }
 
 Path Outputs::file(const std::vector<std::string>& extensions) const {

@@ -113,7 +113,9 @@ void SearchRun::look_for_earlier_search() {
 }
 
 void SearchRun::claim_folder() const {
-  folder_.claim(Outputs(job_, options_.output, options_.data), testbed_.inputs().models.size(),
+  Outputs outputs(job_, options_.output);
+  outputs.go_on_in(folder_.generator());
+  folder_.claim(outputs, testbed_.inputs().models.size(),
                 targets_ || (testbed_.file() == nullptr && generator_path_ == folder_.generator()));
   if (!earlier_) folder_.require_no_orphans(resuming_);
 }
@@ -269,7 +271,7 @@ RunResult SearchRun::description() const {
   result.uses_generator = plan_.method->needs_generator();
   result.seed = options_.seed;
   result.settings = plan_.settings;
-  result.reliable = !is_generator_weak_ && !gan::is_weak(testbed_.referee().calibration);
+  result.reliable = !is_generator_weak_ && testbed_.is_reliable();
   describe_generator(*file_, generator_path_, result.generator);
   result.generator.unfit_classes = unfit_classes_;
   result.referee = referee_info(testbed_.referee());
@@ -354,6 +356,7 @@ RunResult SearchRun::finish(RunWriter& writer, bool interrupted) const {
   writer.end_search();
   const data::Findings& findings = writer.evaluator.findings();
   const Measurement& measurement = testbed_.measurement();
+  writer.start.reliable &= testbed_.is_reliable();
   const CoverageMeter* meter = testbed_.meter();
   data::Gallery gallery;
   if (options_.show_sources) add_sources(findings, testbed_.real().images, gallery);

@@ -107,7 +107,7 @@ const Measurement& Testbed::measurement() {
   Measurement& measured = measurement_ ? *measurement_ : measurement_.emplace(measure(all));
   measured.data.class_names = inputs_.dataset.class_names;
   if (referee_ && !job_.stop_requested()) {
-    warn_of_stronger_models(referee_->calibration, measured, job_);
+    referee_is_outdone_ = warn_of_stronger_models(referee_->calibration, measured, job_);
     judge_mistakes(measured);
   }
   return measured;
@@ -162,13 +162,17 @@ void Testbed::prepare(gan::TrainOptions training) {
     training_seconds_ = clock.seconds();
   }
   if (will_save_) gan::forget_images(*file_, dataset);
-  note_scaling(inputs_, shape_, job_);
+  scaling_harms_ = note_scaling(inputs_, shape_, job_);
   referee_ =
       std::make_unique<oracle::Referee>(referee_choice_->applied_to(file_->referee, &dataset));
   if (measurement_) measurement();
   data::Images& images = dataset.splits.at(dataset.training_split()).images;
   if (images.shape != shape_) images = data::converted(images, shape_);
   if (foreign_ && !job_.stop_requested()) use_foreign();
+}
+
+bool Testbed::is_reliable() const {
+  return !gan::is_weak(referee_->calibration) && !scaling_harms_ && !referee_is_outdone_;
 }
 
 void Testbed::reverse_models() {
@@ -189,6 +193,7 @@ void Testbed::use_models(std::vector<oracle::Model> models) {
   meter_.reset();
   measurement_.reset();
   estimate_.reset();
+  referee_is_outdone_ = false;
   description_.models = describe_inputs(inputs_).models;
 }
 

@@ -75,6 +75,9 @@ class Testbed {
   [[nodiscard]] const data::ImageSet& real() const { return inputs_.dataset.training(); }
   /// The file's, with `--strictness` and `--referee` applied.
   [[nodiscard]] const oracle::Referee& referee() const { return *referee_; }
+  /// Whether findings can be trusted, as far as the referee and the images' size go. It is final
+  /// after `measurement`.
+  [[nodiscard]] bool is_reliable() const;
   [[nodiscard]] double training_seconds() const { return training_seconds_; }
   /// The models' graphs. Throws when one is a black box; `need` says what cannot be done then.
   const std::vector<oracle::Graph>& graphs(const std::string& need);
@@ -102,6 +105,8 @@ class Testbed {
   double training_seconds_ = 0;
   std::size_t most_measured_ = SIZE_MAX;
   bool will_save_ = false;
+  bool scaling_harms_ = false;
+  bool referee_is_outdone_ = false;
   std::vector<oracle::Graph> graphs_;
   std::unique_ptr<CoverageMeter> meter_;
 };

@@ -37,6 +37,19 @@ TestSet findings_of(const RunFolder& run, const data::Dataset& dataset) {
   return set;
 }
 
+/// Photographs may be only listed, or held in another shape, so some are read as the generator's.
+std::optional<std::string> misfit_to_photos(const gan::GeneratorFile& file,
+                                            const data::Dataset& dataset, Job& job) {
+  constexpr std::size_t kTriedPhotos = 500;
+  if (!dataset.framing) return misfit_of(file, dataset);
+  data::Framing framing{file.shape};
+  framing.shape.channels = dataset.shape().channels;
+  return misfit_of(
+      file, {.class_names = dataset.class_names,
+             .splits = {{data::Split::whole, framed_sample(dataset.training(), dataset, framing,
+                                                           kTriedPhotos, {}, job)}}});
+}
+
 }  // namespace
 
 Conditions::Conditions(const SelectOptions& options) : options_(options) {
@@ -73,16 +86,18 @@ std::vector<TestSet> Conditions::given_sets(const data::Dataset& dataset, Job& j
       given = findings_of(*run, dataset);
     } else if (gan::is_generator_file(path)) {
       const gan::GeneratorFile file = gan::load_generator_file(path);
-      if (const auto misfit = misfit_of(file, dataset))
+      if (const auto misfit = misfit_to_photos(file, dataset, job))
         throw InputError(path, *misfit, "Give a generator that was trained on this data.");
-      given = generated_set(file, options_.samples, Random(options_.seed).fork(name));
+      given.generator = file.plain_generator(path);
+      given.set = generated_set(file, options_.samples, Random(options_.seed).fork(name)).set;
+      given.pictures = data::DuplicateGroups::none(given.set.count());
       given.referee = file.referee;
     } else {
       given.set =
           load_set_like(path, dataset, true, options_.data, job, &given.is_of_unknown_search);
       given.pictures = data::DuplicateGroups::of(given.set);
     }
-    if (given.set.count() == 0)
+    if (given.set.count() == 0 && !given.generator)
       throw InputError(path, "it has no image whose label can be trusted", "Leave this --set out.");
     given.name = name;
   }
@@ -101,12 +116,23 @@ bool Conditions::is_expected(const std::string& set) const {
          (set == kEditedSet && !expected_edits_.empty());
 }
 
+std::optional<std::string> unfit_to_rank(const gan::Generator& generator,
+                                         const oracle::Referee& referee,
+                                         const std::vector<oracle::Model>& models,
+                                         double best_accuracy) {
+  if (auto weakness = generator_weakness(generator, models, best_accuracy)) return weakness;
+  if (gan::is_weak(referee.calibration))
+    return "The referee is too weak to vouch for generated images";
+  return {};
+}
+
 TestSet posed_set(const TestSet& real, const gan::GeneratorFile* file, std::size_t count,
                   const Random& random) {
   // Only a referee can vouch that an image in a wide pose keeps its label.
-  const data::ImageSet posed = data::randomly_posed(
+  data::ImageSet posed = data::randomly_posed(
       data::sample_of(real.set.select(real.pictures.first_rows()), count, random),
       file != nullptr ? data::kWidePose : data::kMildPose, random.fork("poses"));
+  posed.files.clear();  // They hold the pictures before the pose.
   return unrelated_images("posed", file != nullptr ? vetted(posed, *file) : posed);
 }
 

@@ -23,6 +23,7 @@ struct TestSet {
   std::vector<std::vector<int>> searched_answers;
   bool is_of_unknown_search = false;
   std::optional<oracle::Referee> referee;  ///< Of a given generator, whose samples it chose.
+  std::optional<gan::Generator> generator;
 };
 
 /// What `--set` and `--expect` say. The constructor checks them, and reads no image.
@@ -40,6 +41,13 @@ class Conditions {
   std::vector<std::string> expected_sets_;
   std::vector<std::string> expected_edits_;
 };
+
+/// Why samples of this generator cannot rank the models, as a clause. `best_accuracy` is theirs on
+/// real images.
+std::optional<std::string> unfit_to_rank(const gan::Generator& generator,
+                                         const oracle::Referee& referee,
+                                         const std::vector<oracle::Model>& models,
+                                         double best_accuracy);
 
 /// Real images in random poses, and plain samples of the generator. The `file` may be null.
 TestSet posed_set(const TestSet& real, const gan::GeneratorFile* file, std::size_t count,

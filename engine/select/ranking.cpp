@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "core/text.hpp"
@@ -12,7 +11,8 @@
 #include "data/transforms.hpp"
 #include "engine/figures/blind_spots.hpp"
 #include "engine/figures/measurement.hpp"
-#include "engine/inputs/generator_checks.hpp"
+#include "engine/inputs/photos.hpp"
+#include "engine/repair/outcome.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/select/recommendation.hpp"
 #include "oracle/scores/flips.hpp"
@@ -29,6 +29,9 @@ constexpr int kSamplesPerPhoto = 5;
 constexpr std::size_t kPiece = 256;
 /// A candidate that repeats this share of a searched model's mistakes is that model, or its like.
 constexpr double kRepeatedMistakes = 0.7;
+/// A model is at chance on a set unless it surely keeps this share of the lead over chance that the
+/// best has on real images.
+constexpr double kLeastLeadKept = 0.1;
 
 /// Every model's answers to a set.
 struct SetAnswers {
@@ -124,13 +127,16 @@ bool was_searched(const Matrix& answers, const TestSet& test) {
   return false;
 }
 
-void add_shares_seen(const SetAnswers& answers, const data::ImageSet& real,
-                     const oracle::Referee& referee, SelectResult& result) {
-  Answers measured{answers.answers, answers.labels, answers.pictures,
-                   std::vector<std::size_t>(real.count())};
-  std::iota(measured.rows.begin(), measured.rows.end(), 0);
-  for (std::size_t model = 0; const auto& rows : mistakes_of(measured, kMostJudgedMistakes))
-    result.models[model++].mistakes_seen = share_seen(real.select(rows), referee);
+void add_shares_seen(const Answers& real, const data::Dataset& dataset,
+                     const oracle::Referee& referee, SelectResult& result, Job& job) {
+  for (std::size_t model = 0; const auto& rows : mistakes_of(real, kMostJudgedMistakes)) {
+    if (!rows.empty())
+      result.models[model].mistakes_seen =
+          share_seen(framed_sample(dataset.whole_measuring().select(rows), dataset,
+                                   {referee.shape()}, rows.size(), {}, job),
+                     referee);
+    ++model;
+  }
 }
 
 class Ranking {
@@ -140,10 +146,16 @@ class Ranking {
 
   void expect_images(std::size_t count) { expected_ += static_cast<double>(count); }
 
-  void add(const TestSet& test) {
+  /// It comes first. The whole measuring split is measured, as `check` and `gate` do.
+  Answers add_real() {
+    Answers real = as_in_files(inputs_.dataset.whole_measuring());
+    add(kRealSet, {real.labels, real.groups, real.log_probabilities}, {});
+    return real;
+  }
+
+  void add(const TestSet& test, std::optional<std::string> unfair = {}) {
     if (test.set.count() == 0) return;
     SetAnswers answers = answers_to(test);
-    std::optional<std::string> unfair;
     if (test.is_of_unknown_search) unfair = "it holds findings, which may be of these models";
     for (std::size_t model = 0; model < inputs_.models.size(); ++model) {
       if (!test.searched_answers.empty() && !unfair && was_searched(answers.answers[model], test))
@@ -164,7 +176,6 @@ class Ranking {
     if (!ranges.empty()) add(kEditedSet, std::move(all), {});
   }
 
-  [[nodiscard]] const SetAnswers& real_answers() const { return answers_.at(0); }
   [[nodiscard]] double best_accuracy() const {
     return std::ranges::max(result_.sets.at(0).models, {}, &Share::accuracy).accuracy;
   }
@@ -186,6 +197,7 @@ class Ranking {
           .bytes = size_of(model)});
       ranked.weaknesses.edits = weakest_edits(place, result_.edits);
     }
+    result_.training_overlap = training_overlap_of(inputs_.dataset);
     recommend([&](std::size_t set, int first,
                   int second) { return answers_[set].flips(first, second).accuracy_drop(); },
               max_latency, result_);
@@ -198,15 +210,38 @@ class Ranking {
     ranked.left_out_because = unfair;
     if (!unfair && !conditions_.is_expected(name))
       ranked.left_out_because = "--expect leaves it out";
+    if (!ranked.left_out_because && name != kRealSet && all_are_at_chance(ranked))
+      ranked.left_out_because = "every candidate is at chance on it";
     answers_.push_back(std::move(answers));
   }
 
+  [[nodiscard]] bool all_are_at_chance(const RankedSet& set) const {
+    const double chance = 1.0 / inputs_.dataset.class_count();
+    return std::ranges::max(set.models, {}, &Share::low).low <=
+           std::lerp(chance, best_accuracy(), kLeastLeadKept);
+  }
+
+  void require_no_stop() const {
+    if (job_.stop_requested())
+      throw InputError("select", "it was interrupted before there was a ranking",
+                       "A smaller --samples or --limit is quicker.");
+  }
+
+  Answers as_in_files(const data::ImageSet& set) {
+    Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
+    require_no_stop();
+    done_ += static_cast<double>(set.count());
+    return answers;
+  }
+
   SetAnswers answers_to(const TestSet& test) {
+    if (!test.set.files.empty()) {
+      const Answers answers = as_in_files(test.set);
+      return {answers.labels, answers.groups, answers.log_probabilities};
+    }
     SetAnswers all{test.set.labels, test.pictures, std::vector<Matrix>(inputs_.models.size())};
     for (std::size_t first = 0; first < test.set.count(); first += kPiece) {
-      if (job_.stop_requested())
-        throw InputError("select", "it was interrupted before there was a ranking",
-                         "A smaller --samples or --limit is quicker.");
+      require_no_stop();
       const data::Images piece = data::converted(
           test.set.images.view().slice(first, std::min(kPiece, test.set.count() - first)),
           inputs_.dataset.shape());
@@ -246,25 +281,19 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
                                      samples / std::max<std::size_t>(1, ranges.size())}));
 
   Ranking ranking(inputs, conditions, job);
-  ranking.expect_images(real.set.count() + std::min(samples, real.set.count()) +
+  ranking.expect_images(dataset.whole_measuring().count() + std::min(samples, real.set.count()) +
                         (generates ? samples : 0) + each * ranges.size());
   for (const TestSet& test : given) ranking.expect_images(test.set.count());
-  ranking.add(real);
+  const Answers on_real = ranking.add_real();
   if (const std::string remark =
-          duplicates_and_ties(static_cast<int>(real.set.count()), real.pictures.count, 0);
+          duplicates_and_ties(static_cast<int>(on_real.labels.size()), on_real.groups.count, 0);
       !remark.empty())
     job.note(remark.substr(1));
-  for (std::size_t model = 0; model < models.size(); ++model)
-    warn_of_missing_answers(models[model], ranking.real_answers().answers[model], job);
   ranking.add(posed_set(real, file, samples, random));
   if (generates) {
-    if (const auto weakness =
-            generator_weakness(file->plain_generator(""), models, ranking.best_accuracy())) {
+    if (const auto weakness = unfit_to_rank(file->plain_generator(""), file->referee, models,
+                                            ranking.best_accuracy())) {
       job.note(*weakness + ", so the models are not ranked on them.");
-    } else if (gan::is_weak(file->referee.calibration)) {
-      job.note(
-          "The referee is too weak to vouch for generated images, so the models are not ranked on "
-          "them.");
     } else {
       ranking.add(generated_set(*file, samples, random.fork("samples")));
     }
@@ -272,11 +301,17 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
   ranking.add_edits(real, ranges, each, random);
   const oracle::Referee* referee = file != nullptr ? &file->referee : nullptr;
   for (const TestSet& test : given) {
-    ranking.add(test);
+    std::optional<std::string> weakness;
+    if (test.generator && test.referee)
+      weakness = unfit_to_rank(*test.generator, *test.referee, models, ranking.best_accuracy());
+    if (test.set.count() == 0) weakness = "The referee accepts none of the generator's images";
+    if (weakness)
+      job.note(fmt::format("{}, so the set {} does not count.", *weakness, quote(test.name)));
+    ranking.add(test, weakness ? std::optional("its generator or referee is weak") : std::nullopt);
     if (referee == nullptr && test.referee) referee = &*test.referee;
   }
   SelectResult result = ranking.finish(real.set.images, options.max_latency);
-  if (referee != nullptr) add_shares_seen(ranking.real_answers(), real.set, *referee, result);
+  if (referee != nullptr) add_shares_seen(on_real, dataset, *referee, result, job);
   return result;
 }
 

@@ -69,6 +69,7 @@ void recommend(const Lead& lead, std::optional<double> max_latency, SelectResult
   });
   if (result.models[order[0]].is_too_slow) return;
 
+  bool may_lead_by_heart = false;
   for (const int other : order) {
     if (other == order[0] || result.models[other].is_too_slow) continue;
     // The sets share their pictures, so the ends are added: that holds whatever their correlation.
@@ -79,8 +80,11 @@ void recommend(const Lead& lead, std::optional<double> max_latency, SelectResult
     }
     if (other == order[1]) result.lead = interval;
     if (interval[0] <= 0) result.tied.push_back(other);
+    // Where the overlap is only possible, a lead that shows under edits alone is no memory's.
+    may_lead_by_heart |= result.training_overlap == "known" ||
+                         (result.training_overlap && lead(0, order[0], other).low > 0);
   }
-  if (result.tied.empty()) result.recommended = order[0];
+  if (result.tied.empty() && !may_lead_by_heart) result.recommended = order[0];
 }
 
 }  // namespace faultline

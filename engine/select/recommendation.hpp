@@ -20,8 +20,8 @@ std::optional<std::int64_t> size_of(const oracle::Model& model);
 /// The first model's accuracy less the second's, on the set at this place of the result's.
 using Lead = std::function<oracle::Interval(std::size_t set, int first, int second)>;
 
-/// From the result's sets, latencies and sizes, sets each score and mark, the ranking and the
-/// recommendation.
+/// From the result's sets, latencies, sizes and `training_overlap`, sets each score and mark, the
+/// ranking and the recommendation.
 void recommend(const Lead& lead, std::optional<double> max_latency, SelectResult& result);
 
 }  // namespace faultline

@@ -146,6 +146,41 @@ TEST_CASE("photographs get findings that are named edits of their files, with no
   CHECK(data::load_findings(run / "findings.h5").slice(0, findings.records.size()) == findings);
 }
 
+TEST_CASE("select and retrain measure photographs as check does, and select takes a generator") {
+  // Stretched from its file, a picture shows its margins. A cropped copy would not.
+  const Path stretched =
+      written(scratch() / "m.ini", "path = " + photo_model(1).native() + "\nresize = 16");
+  const Words models{stretched, photo_model(2), "--data", photo_folder()};
+  const Json checked = succeeded(with({"check"}, models))["models"];
+  const Path generator = scratch() / "gen.h5";
+  succeeded({"train", "--data", photo_folder(), "--size", "24", "--width", "8", "--steps", "4",
+             "-o", generator});
+  const Json selected = succeeded(
+      with({"select", "--samples", "100", "--set", "drawn=" + generator.native()}, models));
+  for (const int model : {0, 1})
+    CHECK(selected["models"][model]["accuracy"] == checked[model]["accuracy"]);
+  CHECK_HAS(selected["notes"].dump(), "does not count");
+
+  const Json repair =
+      succeeded({"retrain", stretched, "--data", photo_folder(), "--add", photo_folder(), "--steps",
+                 "2", "--queries", "0", "--no-control", "-o", scratch() / "m.onnx"});
+  CHECK(repair["before"]["clean"]["accuracy"] == checked[0]["accuracy"]);
+  CHECK(repair["after"]["clean"]["accuracy"] ==
+        succeeded({"check", repair["card"], "--data", photo_folder()})["models"][0]["accuracy"]);
+}
+
+TEST_CASE("photographs of one split are edited only where the referee has not seen them") {
+  const Path run = scratch();
+  const Json summary =
+      isolated(photo_diff(photo_folder() / "val", run, {"--queries", "3000", "--json"}), scratch())
+          .json();
+  CHECK(summary["referee"]["held_out_images"] <= kPhotosInSplit / 2 + 3);
+  const data::Findings findings = data::load_findings(run / "findings.h5");
+  REQUIRE(!findings.records.empty());
+  for (const data::Finding& finding : findings.records)
+    CHECK(finding.origin.seed_index < kPhotosInSplit / 2);
+}
+
 TEST_CASE("photographs are scored in the backbone, where a copy of a training image shows") {
   const auto score = [](const char* split) {
     return succeeded({"score", photo_folder() / split, "--real", photo_folder(), "--backbone",

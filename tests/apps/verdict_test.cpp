@@ -284,7 +284,7 @@ TEST_CASE("a candidate of another input size is cropped in the reference's propo
 TEST_CASE("a model that has collapsed beside a sound one is a result") {
   const Json result =
       succeeded({"check", source_file("examples/original.onnx"),
-                 with_card(changed_example(leaning(3, 1000)), "range = 1"), "--data", split_data()});
+                 with_card(changed_example(leaning(3, 1e7)), "range = 1"), "--data", split_data()});
   CHECK(result["models"][1]["accuracy"] < 0.15);
 }
 

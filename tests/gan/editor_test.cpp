@@ -102,7 +102,8 @@ TEST_CASE("an editor's latent vector changes its edit, and its file gives the sa
     Random random(seed);
     return editor.sample(real, random).images;
   };
-  CHECK(sampled(gan::load_editor(file).value_or(trained).editor, 1) == sampled(trained.editor, 1));
+  const std::optional<gan::TrainedEditor> loaded = gan::load_editor(file);
+  CHECK((loaded && sampled(loaded->editor, 1) == sampled(trained.editor, 1)));
   CHECK(sampled(trained.editor, 2) != sampled(trained.editor, 1));
   CHECK_HAS(error_of([&] { gan::load_generator_file(file); }), "only an editor");
 }
