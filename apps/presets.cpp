@@ -6,6 +6,7 @@
 #include "data/formats/ini.hpp"
 #include "data/formats/stream.hpp"
 #include "engine/options/groups.hpp"
+#include "engine/runs/input_files.hpp"
 
 namespace faultline::apps {
 
@@ -64,8 +65,15 @@ void apply_preset(const Command& command, const Path& preset, Arguments& argumen
 
 Arguments parse_arguments(const Command& command, const Words& words) {
   Arguments arguments(command.name, command.options, words);
-  if (const Path preset = arguments.as(program_table).config; !preset.empty())
-    apply_preset(command, preset, arguments);
+  const Path preset = arguments.as(program_table).config;
+  if (preset.empty()) return arguments;
+  apply_preset(command, preset, arguments);
+  // The engine guards every other input, but is never told of this one.
+  if (const auto output = arguments.values.find("output");
+      output != arguments.values.end() && std::filesystem::is_regular_file(preset) &&
+      is_same_file(preset, output->second.texts.at(0)))
+    throw InputError(preset, "it is given as --config, and an input is never touched",
+                     "Choose another name with -o.");
   return arguments;
 }
 

@@ -28,8 +28,9 @@ GateCheck Tally::as_check(const std::string& name) const {
 }
 
 std::string Tally::counts_text() const {
-  return fmt::format("{} regressions and {} fixes", with_commas(flips.only_second_wrong),
-                     with_commas(flips.only_first_wrong));
+  return fmt::format("{} and {} {}", counted(flips.only_second_wrong, "regression"),
+                     with_commas(flips.only_first_wrong),
+                     flips.only_first_wrong == 1 ? "fix" : "fixes");
 }
 
 std::string waived_sentence(const std::map<std::string, int>& waived) {

@@ -16,6 +16,7 @@
 #include "engine/runs/search_plan.hpp"
 #include "engine/runs/training_run.hpp"
 #include "search/weaknesses/learned.hpp"
+#include "search/weaknesses/merging.hpp"
 
 namespace faultline {
 namespace {

@@ -25,6 +25,7 @@ struct Claim {
   double drop = 0;
   std::vector<std::vector<CurvePoint>> curves;  ///< For each of the rule's edits.
   double z_score = 0;  ///< Its standard errors above the least drop, on the searched images.
+  std::vector<int> widened_from;  ///< The classes of the claim that this one repeats for all.
 
   /// Whether it will probably be confirmed. One that may not be must hide no other.
   [[nodiscard]] bool is_likely() const { return z_score >= 2; }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "search/weaknesses/merging.hpp"
 
 namespace faultline::search {
 namespace {
@@ -16,6 +17,12 @@ constexpr double kSettlingShare = 0.1;
 /// A step that stays open often needs its trials doubled twice.
 constexpr std::int64_t kSettlingRounds = 3;
 constexpr std::size_t kMostStepClaims = 3;
+/// Of an edit's range.
+constexpr float kStrongestPart = 0.25F;
+/// A claim that was widened to all classes needs this share of its loss in the added ones.
+constexpr double kLeastShareOfOthers = 1.0 / 3;
+/// A likely claim gets so many times the held-out queries of another.
+constexpr int kLikelyWeight = 3;
 constexpr std::int64_t kMostHeldOut = 2000;
 constexpr std::int64_t kQueriesPerClaim = 150;
 constexpr std::int64_t kFewestClaims = 3;
@@ -141,6 +148,39 @@ void claim_steps(const Trials& trials, std::span<const Step> steps, Comparison c
   std::copy_n(open.begin(), std::min(open.size(), kMostStepClaims), std::back_inserter(claims));
 }
 
+/// A fault shows first in the class that it harms most. So a likely claim of one edit in some
+/// classes is also made of all classes, at its strongest.
+void claim_all_classes(Comparison comparison, std::vector<Claim>& claims) {
+  for (const Claim& claim : std::vector(claims)) {
+    const Rule& rule = claim.rule;
+    if (claim.comparison != comparison || !claim.is_likely() || rule.classes.empty() ||
+        rule.edits.size() != 1 || rule.condition_count() > 1)
+      continue;
+    const auto [range, low, high] = rule.edits[0];
+    if (std::ranges::none_of(claims, [&](const Claim& other) {
+          return other.comparison == comparison && other.rule.classes.empty() &&
+                 other.rule.has_edit(range) && other.is_likely();
+        }))
+      claims.push_back({.comparison = comparison,
+                        .rule = {.edits = {{range, std::max(low, high - kStrongestPart), high}}},
+                        .z_score = claim.z_score,
+                        .widened_from = rule.classes});
+  }
+}
+
+/// Whether a widened claim only repeats the loss of the classes that it began with.
+bool adds_no_class(const Trials& trials, const MeasuredClaim& claim) {
+  if (claim.widened_from.empty()) return false;
+  std::vector<Trial> others = claim.held_out;
+  std::erase_if(others, [&](const Trial& trial) {
+    return std::ranges::binary_search(claim.widened_from, trials.label_of(trial));
+  });
+  const TrialCounts counts(others, claim.comparison);
+  return counts.paired().interval().low <= 0 ||
+         counts.lost - counts.gained <
+             kLeastShareOfOthers * (claim.counts.lost - claim.counts.gained);
+}
+
 /// Too few images confirm nothing, so a small budget goes to the likeliest claims alone. Those of
 /// a class come first, and leave what they cannot use to the wider ones. Returns the others.
 std::vector<Claim> keep_confirmable(std::vector<Claim>& claims, const Trials& trials) {
@@ -157,32 +197,6 @@ std::vector<Claim> keep_confirmable(std::vector<Claim>& claims, const Trials& tr
   return others;
 }
 
-/// What shows in the data as it is comes first, and then large drops under few conditions.
-std::pair<bool, double> importance(const MeasuredClaim& claim) {
-  // A name tells more than a learned edit does.
-  const int conditions = claim.rule.learned ? 2 : claim.rule.condition_count();
-  return {!claim.rule.has_edits(),
-          claim.decision.interval.low * (claim.rule.classes.empty() ? 2 : 1) / (1 + conditions)};
-}
-
-/// True when `claim` adds little to what `other` says.
-bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
-  if (&claim == &other || claim.comparison != other.comparison) return false;
-  const Rule& narrow = claim.rule;
-  const Rule& wide = other.rule;
-  if (narrow == Rule{wide.classes} && !wide.look_alikes.empty())
-    return other.counts.drop() > 1.5 * claim.counts.drop();
-  const bool is_within =
-      (wide.classes.empty() ||
-       (!narrow.classes.empty() && std::ranges::includes(wide.classes, narrow.classes))) &&
-      std::ranges::includes(narrow.edits, wide.edits, {}, &EditCondition::range,
-                            &EditCondition::range) &&
-      (!wide.column || wide.column == narrow.column) && wide.look_alikes.empty();
-  const bool has_more_conditions = narrow.condition_count() > wide.condition_count();
-  if (!is_within || (!has_more_conditions && narrow.classes == wide.classes)) return false;
-  return claim.counts.drop() <= (has_more_conditions ? 1.5 : 3) * other.counts.drop();
-}
-
 std::optional<int> usual_answer(std::span<const Trial> trials, Comparison comparison, int lost) {
   std::map<int, int> counts;
   for (const Trial& trial : trials) {
@@ -192,35 +206,9 @@ std::optional<int> usual_answer(std::span<const Trial> trials, Comparison compar
   return {};
 }
 
-/// One fault shows under similar edits too, as one of blur does at low resolution: with the same
-/// wrong answer in the same classes, but less often or only with more conditions.
-bool is_lesser_sign(const MeasuredClaim& claim, const MeasuredClaim& of) {
-  const int more = claim.rule.condition_count() - of.rule.condition_count();
-  return claim.comparison == of.comparison && claim.answer && claim.answer == of.answer &&
-         claim.rule.classes == of.rule.classes && !claim.rule.edits.empty() && more >= 0 &&
-         claim.counts.drop() < (more > 0 ? 1.15 : 0.8) * of.counts.drop();
-}
-
-std::vector<MeasuredClaim> merged(std::vector<MeasuredClaim> claims) {
-  sort_by_importance(claims);
-  std::vector<MeasuredClaim> kept;
-  for (const MeasuredClaim& claim : claims) {
-    if (std::ranges::any_of(claims, [&](const auto& other) { return repeats(claim, other); }))
-      continue;
-    const auto main =
-        std::ranges::find_if(kept, [&](const auto& other) { return is_lesser_sign(claim, other); });
-    if (main == kept.end()) {
-      kept.push_back(claim);
-    } else {
-      main->related.push_back(claim.rule);
-    }
-  }
-  return kept;
-}
-
 /// Whether a confirmed weakness leaves nothing to ask of this open question.
 bool is_answered_by(const MeasuredClaim& open, const MeasuredClaim& confirmed) {
-  return open.comparison == confirmed.comparison &&
+  return open.comparison == confirmed.comparison && open.widened_from.empty() &&
          (!confirmed.rule.has_edits() ||
           std::ranges::any_of(open.rule.edits, [&](const EditCondition& condition) {
             return confirmed.rule.has_edit(condition.range);
@@ -271,10 +259,6 @@ std::vector<Comparison> comparisons_of(std::size_t models, bool only_last) {
   return comparisons;
 }
 
-void sort_by_importance(std::vector<MeasuredClaim>& claims) {
-  std::ranges::stable_sort(claims, std::greater{}, importance);
-}
-
 std::vector<MeasuredClaim> measure_held_out(
     Trials& trials, std::span<const Claim> claims, double significance, Random& random,
     const std::function<double(const Claim&, std::span<const MeasuredClaim>)>& extra_allowance) {
@@ -288,9 +272,13 @@ std::vector<MeasuredClaim> measure_held_out(
                  claim);
   };
   std::vector<MeasuredClaim> measured;
-  for (std::int64_t waiting = std::ssize(claims); const Claim& claim : claims) {
-    const std::int64_t share =
-        (trials.budget() - trials.spent()) / waiting-- / (trials.has_lone_model() ? 2 : 1);
+  const auto weight = [](const Claim& claim) { return claim.is_likely() ? kLikelyWeight : 1; };
+  std::int64_t waiting = 0;
+  for (const Claim& claim : claims) waiting += weight(claim);
+  for (const Claim& claim : claims) {
+    const std::int64_t share = (trials.budget() - trials.spent()) * weight(claim) / waiting /
+                               (trials.has_lone_model() ? 2 : 1);
+    waiting -= weight(claim);
     std::vector<Trial> held_out =
         trials.draw_held_out(claim.rule, std::clamp<std::int64_t>(share, 0, kMostHeldOut), random);
     trials.run(held_out);
@@ -312,10 +300,14 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
   trials.refit_budget();
   std::vector<Claim> claims = propose(trials, seen, random.fork("proposals"));
   for (const Comparison comparison : judged_comparisons(trials)) {
-    const double confirming = kConfirmingShare / (claims.empty() ? 3 : 1);
+    // A likely claim needs the queries more than the steps do, which only a pass needs.
+    const double confirming = std::ranges::any_of(claims, &Claim::is_likely)
+                                  ? kConfirmingShare + kSettlingShare
+                                  : kConfirmingShare / (claims.empty() ? 3 : 1);
     settle_steps(trials, seen.steps, comparison, share_of_budget(trials, 1 - confirming),
                  random.fork("settling", comparison.weaker));
     claim_steps(trials, seen.steps, comparison, claims);
+    claim_all_classes(comparison, claims);
   }
   trials.refit_budget();
   const std::vector<Claim> unmeasured = keep_confirmable(claims, trials);
@@ -332,7 +324,11 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
                    .seconds = trials.journal().seconds()};
   for (const MeasuredClaim& claim : measured) {
     // A look-alike group without held-out images has its whole class to stand for it.
-    if (claim.counts.total > 0 || claim.rule.look_alikes.empty()) found.add(claim);
+    if (claim.counts.total == 0 && !claim.rule.look_alikes.empty()) continue;
+    // A repeated loss is still told where nothing else would stop a pass.
+    const bool is_needed =
+        !claim.decision.may_pass() && found.confirmed.empty() && found.undecided.empty();
+    if (is_needed || !adds_no_class(trials, claim)) found.add(claim);
   }
   for (const Claim& claim : unmeasured) {
     MeasuredClaim open{claim};
@@ -346,7 +342,7 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
                                [&](const auto& other) { return is_answered_by(open, other); });
   });
   std::ranges::stable_sort(found.undecided, std::greater{}, [](const MeasuredClaim& claim) {
-    return claim.decision.interval.value - claim.decision.allowed;
+    return claim.decision.interval.low - claim.decision.allowed;
   });
   sort_by_importance(found.tolerated);
   found.steps = std::move(seen.steps);

@@ -58,8 +58,6 @@ std::vector<MeasuredClaim> measure_held_out(
     Trials& trials, std::span<const Claim> claims, double significance, Random& random,
     const std::function<double(const Claim&, std::span<const MeasuredClaim>)>& extra_allowance =
         {});
-/// Puts the most important first.
-void sort_by_importance(std::vector<MeasuredClaim>& claims);
 
 /// After a stop, the result means nothing.
 Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor);

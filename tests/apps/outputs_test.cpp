@@ -186,6 +186,7 @@ TEST_CASE("--force replaces no input, nor a file that an input names or holds") 
   const data::ImageSet some = bars(30);
   written(folder / "card.ini", "path = pruned.onnx");
   written(folder / "centred.ini", "path = pruned.onnx\npixel_mean = mean.npy");
+  written(folder / "preset.ini", "seed = 1");
   written(folder / "mean.npy", "mine");
   written(folder / "served.ini", "command = python3 serve.py table.npy");
   written(folder / "table.npy", "mine");
@@ -210,6 +211,7 @@ TEST_CASE("--force replaces no input, nor a file that an input names or holds") 
              "diff " + pair + "--generator generator.h5 --editor run/editor.h5 -o run",
              "diff " + pair + "--generator run/generator.h5 --tune-steps 2 -o run",
              "check card.ini --data data -o card.ini",
+             "check pruned.onnx --data data --config preset.ini -o preset.ini",
              "fit --from card.ini --data data -o pruned.onnx",
              "predict centred.ini --data data -o mean.npy",
              "predict served.ini --data data -o table.npy",

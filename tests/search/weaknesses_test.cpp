@@ -201,8 +201,12 @@ TEST_CASE("after the whole search, intervals hold the true drop and equal models
     // With no margin, only the statistics keep a false claim out.
     setup.allowances.group_drop = 0;
     const auto claims = found_by(setup).confirmed;
-    const auto holds = [](const search::MeasuredClaim& claim) {
-      return claim.decision.interval.low <= 0.3 && claim.decision.interval.high >= 0.3;
+    const auto holds = [&](const search::MeasuredClaim& claim) {
+      // The mildest haze is harmless.
+      const auto [range, low, high] = claim.rule.edits.at(0);
+      const double harmless = std::max(0.0, 6.0 / setup.ranges[range].limit - low);
+      const double drop = 0.3 * (harmless > 0 ? 1 - harmless / (high - low) : 1);
+      return claim.decision.interval.low <= drop && claim.decision.interval.high >= drop;
     };
     covered += !claims.empty() && std::ranges::all_of(claims, holds) ? 1 : 0;
     setup.models = {&one, &other};

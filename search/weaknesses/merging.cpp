@@ -1,0 +1,67 @@
+#include "search/weaknesses/merging.hpp"
+
+#include <algorithm>
+
+namespace faultline::search {
+namespace {
+
+/// What shows in the data as it is comes first, and then large drops under few conditions. A drop
+/// in all classes counts three times.
+std::pair<bool, double> importance(const MeasuredClaim& claim) {
+  // A name tells more than a learned edit does.
+  const int conditions = claim.rule.learned ? 2 : claim.rule.condition_count();
+  return {!claim.rule.has_edits(),
+          claim.decision.interval.low * (claim.rule.classes.empty() ? 3 : 1) / (1 + conditions)};
+}
+
+/// True when `claim` adds little to what `other` says.
+bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
+  if (&claim == &other || claim.comparison != other.comparison) return false;
+  const Rule& narrow = claim.rule;
+  const Rule& wide = other.rule;
+  if (narrow == Rule{wide.classes} && !wide.look_alikes.empty())
+    return other.counts.drop() > 1.5 * claim.counts.drop();
+  const bool is_within =
+      (wide.classes.empty() ||
+       (!narrow.classes.empty() && std::ranges::includes(wide.classes, narrow.classes))) &&
+      std::ranges::includes(narrow.edits, wide.edits, {}, &EditCondition::range,
+                            &EditCondition::range) &&
+      (!wide.column || wide.column == narrow.column) && wide.look_alikes.empty();
+  const bool has_more_conditions = narrow.condition_count() > wide.condition_count();
+  if (!is_within || (!has_more_conditions && narrow.classes == wide.classes)) return false;
+  return claim.counts.drop() <= (has_more_conditions ? 1.5 : 3) * other.counts.drop();
+}
+
+/// One fault shows under similar edits too, as one of blur does at low resolution: with the same
+/// wrong answer in the same classes, but less often or only with more conditions.
+bool is_lesser_sign(const MeasuredClaim& claim, const MeasuredClaim& of) {
+  const int more = claim.rule.condition_count() - of.rule.condition_count();
+  return claim.comparison == of.comparison && claim.answer && claim.answer == of.answer &&
+         claim.rule.classes == of.rule.classes && !claim.rule.edits.empty() && more >= 0 &&
+         claim.counts.drop() < (more > 0 ? 1.15 : 0.8) * of.counts.drop();
+}
+
+}  // namespace
+
+void sort_by_importance(std::vector<MeasuredClaim>& claims) {
+  std::ranges::stable_sort(claims, std::greater{}, importance);
+}
+
+std::vector<MeasuredClaim> merged(std::vector<MeasuredClaim> claims) {
+  sort_by_importance(claims);
+  std::vector<MeasuredClaim> kept;
+  for (const MeasuredClaim& claim : claims) {
+    if (std::ranges::any_of(claims, [&](const auto& other) { return repeats(claim, other); }))
+      continue;
+    const auto main =
+        std::ranges::find_if(kept, [&](const auto& other) { return is_lesser_sign(claim, other); });
+    if (main == kept.end()) {
+      kept.push_back(claim);
+    } else {
+      main->related.push_back(claim.rule);
+    }
+  }
+  return kept;
+}
+
+}  // namespace faultline::search
