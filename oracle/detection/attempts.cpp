@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <set>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -14,6 +12,7 @@
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
 #include "oracle/detection/mishaps.hpp"
+#include "oracle/detection/output_reader.hpp"
 #include "oracle/detection/samples.hpp"
 #include "oracle/detection/scoring.hpp"
 #include "oracle/scores/probabilities.hpp"
@@ -34,13 +33,6 @@ constexpr double kMisordered = 0.25;
 /// An attempt that answers a smaller share of the images says too little.
 constexpr double kLeastAnswered = 0.1;
 
-std::vector<int> classes_in_any_split(const data::Dataset& dataset) {
-  std::set<int> classes;
-  for (const auto& [split, set] : dataset.splits)
-    classes.insert(set.labels.begin(), set.labels.end());
-  return {classes.begin(), classes.end()};
-}
-
 class Detector {
  public:
   Detector(Model& model, const data::Dataset& dataset, Purpose purpose, const Imposed& imposed)
@@ -51,7 +43,7 @@ class Detector {
         purpose_(purpose),
         imposed_(imposed),
         stated_(imposed.scaling || card_.scaling || facts_.takes_unit_pixels),
-        present_(classes_in_any_split(dataset)) {}
+        reader_(model, dataset, purpose, stated_, imposed.cut) {}
 
   Fits detect(bool may_be_broken) {
     if (!stated_ && dataset_.holds_findings) {
@@ -217,15 +209,6 @@ class Detector {
                     quote(dataset_.class_names[0])));
   }
 
-  [[nodiscard]] bool fits_classes(Index width) const {
-    if (width == 1) width = 2;
-    if (!card_.labels.empty()) return width > std::ranges::max(card_.labels);
-    if (!columns_by_name(card_, dataset_.class_names, width).empty()) return true;
-    if (purpose_ == Purpose::predicting && (stated_ || width > dataset_.class_count()))
-      return width > 0;
-    return width >= std::ssize(present_) && width <= dataset_.class_count() + 1;
-  }
-
   [[nodiscard]] bool is_wanted(std::size_t output) const {
     if (output_) return output == *output_;
     if (!card_.output) return true;
@@ -246,7 +229,7 @@ class Detector {
     std::vector<std::size_t> fitting;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!is_wanted(i)) continue;
-      if (fits_classes(widths.emplace_back(outputs[i].cols()))) fitting.push_back(i);
+      if (reader_.fits_classes(widths.emplace_back(outputs[i].cols()))) fitting.push_back(i);
     }
     if (widths.empty()) {
       throw InputError(card_.source,
@@ -300,71 +283,13 @@ class Detector {
         "Check that it is an image classifier, and what its card says (docs/models.md).");
   }
 
-  [[nodiscard]] OutputKind kind_of(const Matrix& outputs) const {
-    const OutputKind seen = kind_of_outputs(outputs);
-    // A softmax is never applied twice, and negative numbers are no probabilities, whatever is
-    // said.
-    const bool sums_to_one = ((outputs.rowwise().sum().array() - 1).abs() < 1e-3F).all();
-    const bool certain = seen == OutputKind::probabilities
-                             ? sums_to_one
-                             : card_.outputs == OutputKind::probabilities && outputs.minCoeff() < 0;
-    return certain ? seen : card_.outputs.value_or(seen);
-  }
-
-  [[nodiscard]] std::vector<int> columns_for(const Matrix& logits,
-                                             std::span<const int> labels) const {
-    if (!card_.labels.empty()) return card_.labels;
-    const int classes = dataset_.class_count();
-    if (auto named = columns_by_name(card_, dataset_.class_names, logits.cols()); !named.empty())
-      return named;
-    if (purpose_ != Purpose::predicting ||
-        (!labels.empty() && logits.cols() >= std::ssize(present_) &&
-         (stated_ ? logits.cols() == classes + 1 : logits.cols() <= classes + 1))) {
-      std::vector<int> found = find_label_map(logits, labels, dataset_.class_names, present_);
-      if (purpose_ != Purpose::predicting || !OutputMapping{.columns = found}.is_identity())
-        return found;
-    }
-    std::vector<int> all(logits.cols());
-    std::iota(all.begin(), all.end(), 0);
-    return all;
-  }
-
-  [[nodiscard]] std::optional<float> cut_for(const OutputMapping& mapping, Index width) const {
-    if (!card_.threshold) return width <= 2 ? imposed_.cut : std::nullopt;
-    if (width > 2)
-      throw InputError(card_.source,
-                       fmt::format("it has a `threshold`, but its model gives {} scores", width),
-                       "Leave it out: of more than two classes, the highest is the answer.");
-    const float cut = mapping.cut_of(*card_.threshold);
-    if (std::isfinite(cut)) return cut;
-    // Fed wrongly, a score can stay so low that it passes for a probability.
-    if (!stated_) return 0;
-    throw InputError(card_.source, "its `threshold` is no probability, but its model gives those",
-                     "Give a number between 0 and 1, or for a raw score state `outputs = logits`.");
-  }
-
   /// Adds an attempt for each output that could be the classes.
   void attempt(const InputForm& form, const Scaling& scaling, const Sample& images,
                std::vector<Attempt>& attempts) const {
     const std::vector<Matrix> outputs = images.outputs(*model_.network, form, scaling);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!is_wanted(i) || !fits_classes(outputs[i].cols())) continue;
-      Attempt& made = attempts.emplace_back(Attempt{form, scaling, {i}});
-      OutputMapping& mapping = made.mapping;
-      mapping.ignores_other_outputs = card_.ignores_other_outputs;
-      if (i < facts_.output_quantisations.size())
-        mapping.quantisation = facts_.output_quantisations[i];
-      made.answered = rows_with_scores(outputs[i]);
-      const Matrix scores = mapping.quantisation.real_values(outputs[i](made.answered, Eigen::all));
-      const std::vector<int> labels = images.labels_at(made.answered);
-      if (!made.answered.empty()) mapping.kind = kind_of(scores);
-      mapping.is_lone = outputs[i].cols() == 1;
-      mapping.cut = cut_for(mapping, outputs[i].cols());
-      const Matrix logits = mapping.logits(outputs[i](made.answered, Eigen::all));
-      mapping.columns = columns_for(logits, labels);
-      made.width = logits.cols();
-      made.log_probabilities = mapping.log_probabilities(outputs[i]);
-      made.unordered = unordered_accuracy(logits, labels);
+      if (!is_wanted(i) || !reader_.fits_classes(outputs[i].cols())) continue;
+      reader_.read(outputs[i], images, attempts.emplace_back(Attempt{form, scaling, {i}}));
     }
   }
 
@@ -477,7 +402,7 @@ class Detector {
   const Imposed& imposed_;
   std::optional<std::size_t> output_;  ///< Once it is chosen.
   bool stated_;
-  std::vector<int> present_;
+  OutputReader reader_;
 };
 
 }  // namespace

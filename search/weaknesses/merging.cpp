@@ -32,6 +32,16 @@ bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
   return claim.counts.drop() <= (has_more_conditions ? 1.5 : 3) * other.counts.drop();
 }
 
+/// Whether the two are of the same images and the same one edit, at strengths that meet.
+bool overlaps(const MeasuredClaim& claim, const MeasuredClaim& other) {
+  const Rule& own = claim.rule;
+  const Rule& theirs = other.rule;
+  return claim.comparison == other.comparison && own.classes == theirs.classes &&
+         own.edits.size() == 1 && own.condition_count() == 1 && theirs.condition_count() == 1 &&
+         theirs.has_edit(own.edits[0].range) && own.edits[0].low <= theirs.edits[0].high &&
+         theirs.edits[0].low <= own.edits[0].high;
+}
+
 /// One fault shows under similar edits too, as one of blur does at low resolution: with the same
 /// wrong answer in the same classes, but less often or only with more conditions.
 bool is_lesser_sign(const MeasuredClaim& claim, const MeasuredClaim& of) {
@@ -51,7 +61,8 @@ std::vector<MeasuredClaim> merged(std::vector<MeasuredClaim> claims) {
   sort_by_importance(claims);
   std::vector<MeasuredClaim> kept;
   for (const MeasuredClaim& claim : claims) {
-    if (std::ranges::any_of(claims, [&](const auto& other) { return repeats(claim, other); }))
+    if (std::ranges::any_of(claims, [&](const auto& other) { return repeats(claim, other); }) ||
+        std::ranges::any_of(kept, [&](const auto& other) { return overlaps(claim, other); }))
       continue;
     const auto main =
         std::ranges::find_if(kept, [&](const auto& other) { return is_lesser_sign(claim, other); });

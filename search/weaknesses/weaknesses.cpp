@@ -157,14 +157,16 @@ void claim_all_classes(Comparison comparison, std::vector<Claim>& claims) {
         rule.edits.size() != 1 || rule.condition_count() > 1)
       continue;
     const auto [range, low, high] = rule.edits[0];
+    const Claim wide{.comparison = comparison,
+                     .rule = {.edits = {{range, std::max(low, high - kStrongestPart), high}}},
+                     .z_score = claim.z_score,
+                     .widened_from = rule.classes};
     if (std::ranges::none_of(claims, [&](const Claim& other) {
-          return other.comparison == comparison && other.rule.classes.empty() &&
-                 other.rule.has_edit(range) && other.is_likely();
+          return is_same_question(other, wide) ||
+                 (other.comparison == comparison && other.rule.classes.empty() &&
+                  other.rule.has_edit(range) && other.is_likely());
         }))
-      claims.push_back({.comparison = comparison,
-                        .rule = {.edits = {{range, std::max(low, high - kStrongestPart), high}}},
-                        .z_score = claim.z_score,
-                        .widened_from = rule.classes});
+      claims.push_back(wide);
   }
 }
 

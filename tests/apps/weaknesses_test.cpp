@@ -113,15 +113,31 @@ TEST_CASE("diff and fuzz lead with weaknesses, whose examples are findings") {
   }));
 }
 
-TEST_CASE("stored weaknesses of format version 1 open whole") {
-  const RunFolder folder = RunFolder::existing(source_file("tests/stored/v1/weaknesses"));
-  const RunResult summary = folder.read_summary();
-  CHECK(json_of(summary)["weaknesses"] == summary_in(folder.path)["weaknesses"]);
-  const Reply reply = faultline({"replay", folder.path, source_file("examples/original.onnx"),
-                                 "--data", source_file("examples/fashion-mnist"), "--json"});
-  const Json again = reply.json()["models"][0]["weaknesses"].at(0);
-  CHECK(again["images"] == summary.weaknesses.at(0).images);
-  CHECK(again["accuracy"] == doctest::Approx(summary.weaknesses[0].other_accuracy).epsilon(0.02));
+TEST_CASE("a stored gate of each format version opens whole") {
+  for (const char* name : {"tests/stored/v1/weaknesses", "tests/stored/v2/gate"}) {
+    INFO(name);
+    const RunFolder folder = RunFolder::existing(source_file(name));
+    const RunResult summary = folder.read_summary();
+    const Json stored = summary_in(folder.path);
+    for (const char* key : {"weaknesses", "undecided", "tolerated", "real_losses"})
+      CHECK(json_of(summary)[key] == stored.value(key, Json::array()));
+    const Reply reply = faultline({"replay", folder.path, source_file("examples/original.onnx"),
+                                   "--data", source_file("examples/fashion-mnist"), "--json"});
+    const Json again = reply.json()["models"][0]["weaknesses"].at(0);
+    CHECK(again["images"] == summary.weaknesses.at(0).images);
+    CHECK(again["accuracy"] == doctest::Approx(summary.weaknesses[0].other_accuracy).epsilon(0.02));
+  }
+}
+
+TEST_CASE("one fault is told once, though several claims lead to it") {
+  const Json found =
+      faultline({"gate", source_file("examples/original.onnx"), source_file("examples/sparse.onnx"),
+                 "--data", source_file("examples/fashion-mnist"), "--limit", "900", "--edits",
+                 "haze,blur", "--queries", "4000", "--json", "-o", scratch() / "gate"})
+          .json()["weaknesses"];
+  CHECK(std::ranges::count_if(found, [](const Json& one) {
+          return one["text"].get<std::string>().find("all classes when hazy") != std::string::npos;
+        }) == 1);
 }
 
 TEST_SUITE_END();
