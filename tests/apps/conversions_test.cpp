@@ -42,8 +42,9 @@ TEST_CASE("half precision rounds and overflows as in NumPy and Keras") {
           (name != "mixed_bfloat16.keras"));
     // Its graph, which a GPU would run, does neither.
     const data::Dataset dataset = data::load_dataset(converted("data.npz"));
-    CHECK_FALSE(oracle::load_models({oracle::card_for(card)}, dataset, oracle::Purpose::predicting)[0]
-                    .tensor_answers(dataset.shape()));
+    CHECK_FALSE(
+        oracle::load_models({oracle::card_for(card)}, dataset, oracle::Purpose::predicting)[0]
+            .tensor_answers(dataset.shape()));
   }
 }
 

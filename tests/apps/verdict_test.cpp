@@ -127,7 +127,8 @@ TEST_CASE("a candidate fails if only it uses its batch or random numbers, or cli
     std::ranges::replace(*nodes[at].mutable_input(), input, clipped);
   const Path reference = with_card(source_file("examples/original.onnx"), "range = 1");
   for (const auto& [name, path] :
-       {std::pair("batches", batch.saved({{"y", batch.op("Mul", {"own", batch.op("Abs", {mean})})}})),
+       {std::pair("batches",
+                  batch.saved({{"y", batch.op("Mul", {"own", batch.op("Abs", {mean})})}})),
         {"random numbers",
          random.saved({{"y", random.op("Add", {"own", random.op("RandomNormalLike", {"own"})})}})},
         {"softmax", twice.saved({{"y", twice.op("Softmax", {twice.op("Softmax", {"own"})})}})},
@@ -174,7 +175,8 @@ TEST_CASE("a lone output is cut where its card says, and a guess that matters gi
   CHECK(guessed.status == 3);
   CHECK_HAS(check_named(guessed, "threshold")["reason"], "`threshold = 0.");
   const auto status_at = [&](const std::string& threshold) {
-    const Path card = written(scratch() / "card.ini", contents(reference) + "\nthreshold = " + threshold);
+    const Path card =
+        written(scratch() / "card.ini", contents(reference) + "\nthreshold = " + threshold);
     return faultline(gate_of(card, candidate, {}, data)).status;
   };
   CHECK(status_at("0.5") == 0);

@@ -16,8 +16,9 @@ std::vector<oracle::AnswerPair> simulated(int pictures, bool has_groups,
     const int images = !has_groups ? 1 : picture % 101 == 0 ? 100 : picture % 11 == 0 ? 10 : 1;
     const double luck = random.uniform();
     const bool is_lost = luck < gains + drops.at(label);
-    pairs.insert(pairs.end(), images,
-                 {label, luck > 1 - gains ? kNoAnswer : label, is_lost ? kNoAnswer : label, picture});
+    pairs.insert(
+        pairs.end(), images,
+        {label, luck > 1 - gains ? kNoAnswer : label, is_lost ? kNoAnswer : label, picture});
   }
   return pairs;
 }
@@ -50,10 +51,8 @@ TEST_CASE("a drop on real images beyond what a pass rules out passes at most 5 t
   double worst = 0;
   for (const int pictures : {200, 1000, 10'000}) {
     for (const bool has_groups : {false, true}) {
-      for (const auto& drops : {std::array{0.005, 0.005, 0.005},
-                                {0.02, 0.02, 0.02},
-                                {0.08, 0, 0},
-                                {0.25, 0, 0}}) {
+      for (const auto& drops :
+           {std::array{0.005, 0.005, 0.005}, {0.02, 0.02, 0.02}, {0.08, 0, 0}, {0.25, 0, 0}}) {
         for (const auto change : {oracle::Change::conversion, oracle::Change::retraining})
           worst = std::max(worst, false_passes(pictures, has_groups, drops, change,
                                                pictures > 1000 ? 150 : 600));

@@ -23,7 +23,8 @@ TEST_CASE("a question is confirmed, ruled out or undecided by where its interval
   CHECK(state(0, 0, 0) == std::pair(undecided, true));
 
   // 3.8415 / (n + 3.8415) is under 0.3 from 9 on.
-  CHECK(oracle::pictures_to_decide({0, 0, 0}, allowance).value_or(0) == doctest::Approx(9).epsilon(0.2));
+  CHECK(oracle::pictures_to_decide({0, 0, 0}, allowance).value_or(0) ==
+        doctest::Approx(9).epsilon(0.2));
   const double wanted = oracle::pictures_to_decide({12, 0, 100}, allowance).value_or(0);
   CHECK(state(0.12 * wanted, 0, wanted).first == confirmed);
   CHECK(state(0.12 * 0.8 * wanted, 0, 0.8 * wanted).second);
