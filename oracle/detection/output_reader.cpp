@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
 #include "oracle/detection/scoring.hpp"
 #include "oracle/scores/probabilities.hpp"

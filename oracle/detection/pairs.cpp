@@ -108,6 +108,7 @@ std::vector<OtherGuess> other_guesses(const FittedModel& reference, const data::
     return best_attempts(open, dataset, Purpose::replacing, imposed).attempts;
   };
   std::vector<OtherGuess> guesses;
+  guesses.reserve(reference.fits.other_outputs.size());
   for (const std::size_t output : reference.fits.other_outputs)
     guesses.push_back(
         {tried({chosen.scaling, chosen.form, output})[0], "output = " + open.output_name(output)});

@@ -22,7 +22,7 @@ USUAL_SAMPLES = [(3, 224, 224), (3, 32, 32), (1, 28, 28), (1, 32, 32), (3, 64, 6
 def settings_of(stated: Model, name: str) -> dict[str, dict[str, Any]]:
     """The files that the model would have on the Hub, which the engine knows how to follow."""
     module: Any = stated.model
-    files = {}
+    files: dict[str, Any] = {}
     if "input_size" in getattr(module, "pretrained_cfg", {}):
         used = ("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std")
         timm = {key: value for key, value in module.pretrained_cfg.items() if key in used}
