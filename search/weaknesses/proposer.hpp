@@ -20,6 +20,8 @@ struct CurvePoint {
 
 /// A rule on which one model seems to be worse, before any held-out image is used.
 struct Claim {
+  static constexpr double kLikely = 2;
+
   Comparison comparison;
   Rule rule;
   double drop = 0;
@@ -28,7 +30,7 @@ struct Claim {
   std::vector<int> widened_from;  ///< The classes of the claim that this one repeats for all.
 
   /// Whether it will probably be confirmed. One that may not be must hide no other.
-  [[nodiscard]] bool is_likely() const { return z_score >= 2; }
+  [[nodiscard]] bool is_likely() const { return z_score >= kLikely; }
 };
 
 /// Makes claims against one model, one at a time. Each accounts for losses that the earlier ones do

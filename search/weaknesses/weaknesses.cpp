@@ -3,6 +3,7 @@
 #include <cmath>
 #include <deque>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "core/text.hpp"
@@ -148,26 +149,20 @@ void claim_steps(const Trials& trials, std::span<const Step> steps, Comparison c
   std::copy_n(open.begin(), std::min(open.size(), kMostStepClaims), std::back_inserter(claims));
 }
 
-/// A fault shows first in the class that it harms most. So a likely claim of one edit in some
-/// classes is also made of all classes, at its strongest.
-void claim_all_classes(Comparison comparison, std::vector<Claim>& claims) {
-  for (const Claim& claim : std::vector(claims)) {
-    const Rule& rule = claim.rule;
-    if (claim.comparison != comparison || !claim.is_likely() || rule.classes.empty() ||
-        rule.edits.size() != 1 || rule.condition_count() > 1)
-      continue;
-    const auto [range, low, high] = rule.edits[0];
-    const Claim wide{.comparison = comparison,
-                     .rule = {.edits = {{range, std::max(low, high - kStrongestPart), high}}},
-                     .z_score = claim.z_score,
-                     .widened_from = rule.classes};
-    if (std::ranges::none_of(claims, [&](const Claim& other) {
-          return is_same_question(other, wide) ||
-                 (other.comparison == comparison && other.rule.classes.empty() &&
-                  other.rule.has_edit(range) && other.is_likely());
-        }))
-      claims.push_back(wide);
-  }
+/// A fault shows first in the class that it harms most. So a confirmed claim of some classes is
+/// also made of all: with the edit that it needs most, at its strongest.
+std::optional<Claim> widened(const MeasuredClaim& claim) {
+  const Rule& rule = claim.rule;
+  if (!claim.decision.is_confirmed() || rule.classes.empty() || rule.edits.empty()) return {};
+  const auto without_edit = [](const std::vector<CurvePoint>& curve) {
+    return curve.empty() ? 1 : curve[0].counts.drop();
+  };
+  const auto [range, low, high] = rule.edits.at(
+      std::ranges::min_element(claim.curves, {}, without_edit) - claim.curves.begin());
+  return Claim{.comparison = claim.comparison,
+               .rule = {.edits = {{range, std::max(low, high - kStrongestPart), high}}},
+               .z_score = Claim::kLikely,
+               .widened_from = rule.classes};
 }
 
 /// Whether a widened claim only repeats the loss of the classes that it began with.
@@ -275,12 +270,13 @@ std::vector<MeasuredClaim> measure_held_out(
   };
   std::vector<MeasuredClaim> measured;
   const auto weight = [](const Claim& claim) { return claim.is_likely() ? kLikelyWeight : 1; };
-  std::int64_t waiting = 0;
-  for (const Claim& claim : claims) waiting += weight(claim);
-  for (const Claim& claim : claims) {
-    const std::int64_t share = (trials.budget() - trials.spent()) * weight(claim) / waiting /
-                               (trials.has_lone_model() ? 2 : 1);
-    waiting -= weight(claim);
+  for (std::deque<Claim> waiting(claims.begin(), claims.end()); !waiting.empty();
+       waiting.pop_front()) {
+    const Claim& claim = waiting.front();
+    const std::int64_t share =
+        (trials.budget() - trials.spent()) * weight(claim) /
+        std::transform_reduce(waiting.begin(), waiting.end(), 0, std::plus{}, weight) /
+        (trials.has_lone_model() ? 2 : 1);
     std::vector<Trial> held_out =
         trials.draw_held_out(claim.rule, std::clamp<std::int64_t>(share, 0, kMostHeldOut), random);
     trials.run(held_out);
@@ -288,6 +284,16 @@ std::vector<MeasuredClaim> measure_held_out(
     measured.push_back(
         {claim, held_out, counts, {}, usual_answer(held_out, claim.comparison, counts.lost)});
     decide_with(0, measured.back());
+    // A confirmed claim hands its share of the risk on to the wider one.
+    if (const auto wide = trials.has_lone_model() ? std::nullopt : widened(measured.back())) {
+      const auto same = std::ranges::find_if(
+          waiting, [&](const Claim& other) { return is_same_question(other, *wide); });
+      if (same == waiting.end()) {
+        waiting.push_back(*wide);
+      } else {
+        same->z_score = std::max(same->z_score, wide->z_score);
+      }
+    }
   }
   if (extra_allowance) {
     for (MeasuredClaim& claim : measured) decide_with(extra_allowance(claim, measured), claim);
@@ -309,7 +315,6 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
     settle_steps(trials, seen.steps, comparison, share_of_budget(trials, 1 - confirming),
                  random.fork("settling", comparison.weaker));
     claim_steps(trials, seen.steps, comparison, claims);
-    claim_all_classes(comparison, claims);
   }
   trials.refit_budget();
   const std::vector<Claim> unmeasured = keep_confirmable(claims, trials);
@@ -318,7 +323,7 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
   trials.journal().save();
   monitor.progress("weaknesses", 1, with_commas(trials.spent()) + " queries");
 
-  Weaknesses found{.claims = static_cast<int>(claims.size()),
+  Weaknesses found{.claims = static_cast<int>(measured.size()),
                    .queries = trials.spent(),
                    .searched_images = trials.searched_count(),
                    .held_out_pictures = trials.held_out_pictures(),
@@ -327,10 +332,7 @@ Weaknesses find_weaknesses(const WeaknessSetup& setup, Monitor& monitor) {
   for (const MeasuredClaim& claim : measured) {
     // A look-alike group without held-out images has its whole class to stand for it.
     if (claim.counts.total == 0 && !claim.rule.look_alikes.empty()) continue;
-    // A repeated loss is still told where nothing else would stop a pass.
-    const bool is_needed =
-        !claim.decision.may_pass() && found.confirmed.empty() && found.undecided.empty();
-    if (is_needed || !adds_no_class(trials, claim)) found.add(claim);
+    if (!adds_no_class(trials, claim)) found.add(claim);
   }
   for (const Claim& claim : unmeasured) {
     MeasuredClaim open{claim};

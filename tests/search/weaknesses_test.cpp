@@ -234,6 +234,24 @@ TEST_CASE("a fault at mild strengths, or at the very limit, is found there") {
   CHECK(grey == search::Rule{.edits = {{0, 1, 1}}});
 }
 
+TEST_CASE("a confirmed claim of one class is made of all classes too") {
+  const data::ImageSet images = speckles(900);
+  const Faulty sound;
+  const Faulty faulty(
+      [](const Speckle& x) { return x.haze > 0.06 && x.is_among(x.label == 0 ? 0.7 : 0.3, "a"); });
+  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze");
+  Monitor silent;
+  search::Trials trials(setup, silent);
+  Random random(0);
+  const std::array claims{search::Claim{{1, 0}, {{0}, {{0, 0.5F, 1}}}}};
+  const auto measured = search::measure_held_out(trials, claims, 0.05, random);
+  REQUIRE(measured.size() == 2);
+  CHECK(measured[1].rule == search::Rule{.edits = {{0, 0.75F, 1}}});
+  CHECK(measured[1].decision.is_confirmed());
+  CHECK(measured[1].counts.drop() == doctest::Approx(1.3 / 3).epsilon(0.06));
+}
+
 TEST_CASE("a drop that was measured but not confirmed is undecided, and so is a small search") {
   const Faulty sound;
   const Faulty faulty([](const Speckle& x) { return x.label == 1 && x.is_blurred; });
