@@ -340,7 +340,7 @@ TEST_CASE("a small budget confirms a few claims on enough images each") {
   search::WeaknessSetup setup = setup_for({&noisy, &faulty}, images, 1500);
   setup.allowances.group_drop = 0.02;
   const search::Weaknesses found = found_by(setup);
-  CHECK(found.claims <= 3);
+  CHECK(found.claims <= 4);  // Three, and the confirmed one for all classes.
   REQUIRE_FALSE(found.confirmed.empty());
   CHECK(found.confirmed[0].comparison.weaker == 1);
   CHECK(found.confirmed[0].counts.total >= 75);
