@@ -24,17 +24,23 @@ constexpr std::size_t kMostOtherScalings = 4;
 constexpr float kCopyGap = 0.1F;
 constexpr float kRoundedCopyGap = 0.8F;
 
+bool have_one_shape(const Attempt& a, const Attempt& b) {
+  return a.log_probabilities.rows() == b.log_probabilities.rows() &&
+         a.log_probabilities.cols() == b.log_probabilities.cols();
+}
+
+/// The scores of `own`, with 0 wherever either attempt has none.
+Matrix shared_scores(const Attempt& own, const Attempt& other) {
+  return (own.log_probabilities.array().min(other.log_probabilities.array()) > kNoOutputLogit / 2)
+      .select(own.log_probabilities, 0);
+}
+
 /// Two copies of one network, such as a float model and its int8 form, give nearly the same scores
 /// when they are fed alike.
 bool are_twins(const Attempt& a, const Attempt& b) {
-  if (a.log_probabilities.rows() != b.log_probabilities.rows() ||
-      a.log_probabilities.cols() != b.log_probabilities.cols())
-    return false;
-  const auto is_score =
-      a.log_probabilities.array().min(b.log_probabilities.array()) > kNoOutputLogit / 2;
-  const Matrix scores = is_score.select(a.log_probabilities, 0);
-  const Matrix gaps = is_score.select(a.log_probabilities - b.log_probabilities, 0);
-  return gaps.norm() < kTwinGap * scores.norm();
+  if (!have_one_shape(a, b)) return false;
+  const Matrix scores = shared_scores(a, b);
+  return (scores - shared_scores(b, a)).norm() < kTwinGap * scores.norm();
 }
 
 /// Puts a way of feeding first for both, if it fits both and shows them to be twins.
@@ -178,13 +184,10 @@ void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate,
 /// the images of one answer. Two trainings agree on the answers, but hardly on the rest.
 float usual_gap(const Attempt& first, const Attempt& second) {
   const Index rows = first.log_probabilities.rows();
-  const auto is_score =
-      first.log_probabilities.array().min(second.log_probabilities.array()) > kNoOutputLogit / 2;
-  const auto centred = [&](const Attempt& made) -> Matrix {
-    const Matrix scores = is_score.select(made.log_probabilities, 0);
+  const auto centred = [](const Matrix& scores) -> Matrix {
     return scores.colwise() - scores.rowwise().mean();
   };
-  const Matrix own = centred(first);
+  const Matrix own = centred(shared_scores(first, second));
   std::map<Index, std::vector<Index>> by_answer;
   for (Index row = 0; row < rows; ++row) by_answer[top_class(own, row)].push_back(row);
   Vector spreads = own.rowwise().norm();
@@ -193,7 +196,7 @@ float usual_gap(const Attempt& first, const Attempt& second) {
     if (members.size() > 2)
       spreads(members) = (some.rowwise() - some.colwise().mean()).rowwise().norm();
   }
-  return quantile((own - centred(second)).rowwise().norm(), 0.5) /
+  return quantile((own - centred(shared_scores(second, first))).rowwise().norm(), 0.5) /
          std::max(1e-9F, quantile(spreads, 0.5));
 }
 
@@ -256,9 +259,7 @@ void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dat
 
 bool is_conversion(const FittedModel& first, const FittedModel& later) {
   const Attempt& own = later.chosen();
-  if (own.log_probabilities.rows() != first.chosen().log_probabilities.rows() ||
-      own.log_probabilities.cols() != first.chosen().log_probabilities.cols())
-    return false;
+  if (!have_one_shape(own, first.chosen())) return false;
   const float gap = usual_gap(first.chosen(), own);
   if (first.model.network->facts.bits == later.model.network->facts.bits) return gap < kCopyGap;
   // Rounding can wreck a network, or its small probabilities. It cannot make another good one.

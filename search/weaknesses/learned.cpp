@@ -39,17 +39,9 @@ double unedited_drop(Trials& trials, const MeasuredClaim& claim) {
   return TrialCounts(plain, claim.comparison).drop();
 }
 
-/// True when `other` has the same model and all of its classes.
-bool covers(const MeasuredClaim& other, const MeasuredClaim& claim) {
-  const std::vector<int>& wide = other.rule.classes;
-  return other.comparison == claim.comparison &&
-         (wide.empty() ||
-          (!claim.rule.classes.empty() && std::ranges::includes(wide, claim.rule.classes)));
-}
-
 bool explains(const MeasuredClaim& other, const MeasuredClaim& claim, double share) {
   const bool is_wider = other.rule.classes.empty() && !claim.rule.classes.empty();
-  return covers(other, claim) &&
+  return other.comparison == claim.comparison && other.rule.has_classes_of(claim.rule) &&
          other.counts.drop() * (is_wider ? kClassBesideAll : 1 / share) >= claim.counts.drop();
 }
 

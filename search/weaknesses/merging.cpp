@@ -21,12 +21,10 @@ bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
   const Rule& wide = other.rule;
   if (narrow == Rule{wide.classes} && !wide.look_alikes.empty())
     return other.counts.drop() > 1.5 * claim.counts.drop();
-  const bool is_within =
-      (wide.classes.empty() ||
-       (!narrow.classes.empty() && std::ranges::includes(wide.classes, narrow.classes))) &&
-      std::ranges::includes(narrow.edits, wide.edits, {}, &EditCondition::range,
-                            &EditCondition::range) &&
-      (!wide.column || wide.column == narrow.column) && wide.look_alikes.empty();
+  const bool is_within = wide.has_classes_of(narrow) &&
+                         std::ranges::includes(narrow.edits, wide.edits, {}, &EditCondition::range,
+                                               &EditCondition::range) &&
+                         (!wide.column || wide.column == narrow.column) && wide.look_alikes.empty();
   const bool has_more_conditions = narrow.condition_count() > wide.condition_count();
   if (!is_within || (!has_more_conditions && narrow.classes == wide.classes)) return false;
   return claim.counts.drop() <= (has_more_conditions ? 1.5 : 3) * other.counts.drop();

@@ -77,8 +77,7 @@ bool narrows_classes_of(const Rule& rule, const Claim& claim) {
   return std::ranges::equal(rule.edits, wide.edits, {}, &EditCondition::range,
                             &EditCondition::range) &&
          rule.column == wide.column && rule.look_alikes.empty() && wide.look_alikes.empty() &&
-         (wide.classes.empty() ||
-          (!rule.classes.empty() && std::ranges::includes(wide.classes, rule.classes)));
+         wide.has_classes_of(rule);
 }
 
 }  // namespace

@@ -48,6 +48,10 @@ struct Rule {
   [[nodiscard]] bool has_edit(int range) const {
     return std::ranges::count(edits, range, &EditCondition::range) > 0;
   }
+  [[nodiscard]] bool has_classes_of(const Rule& other) const {
+    return classes.empty() ||
+           (!other.classes.empty() && std::ranges::includes(classes, other.classes));
+  }
   /// All its parts but the classes.
   [[nodiscard]] int condition_count() const;
   /// Each of the rules that have one condition fewer.
