@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/format.hpp"
 #include "engine/options/option.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline::apps {
 

@@ -8,11 +8,11 @@
 #include "apps/commands.hpp"
 #include "apps/launch.hpp"
 #include "apps/presets.hpp"
+#include "core/format.hpp"
 #include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "engine/engine.hpp"
 #include "engine/options/option.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline::apps {
 

@@ -7,8 +7,8 @@
 
 #include "apps/arguments.hpp"
 #include "core/context.hpp"
+#include "data/results/json.hpp"
 #include "engine/options/option.hpp"
-#include "engine/results/json.hpp"
 
 namespace faultline::apps {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "apps/launch.hpp"
+#include "core/format.hpp"
 #include "core/ranks.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline::apps {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/budget.hpp"
 #include "core/monitor.hpp"
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 
 namespace faultline::apps {
 

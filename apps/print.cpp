@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/images.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/undecided_words.hpp"

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "data/results/results.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 
 /// Each result as the terminal shows it.
 namespace faultline::apps {

@@ -8,11 +8,12 @@ endforeach()
 
 # The public headers need only the standard library. They are installed side by side in faultline/.
 foreach(header core/budget core/context core/error core/funnel core/monitor core/path engine/engine
-    engine/decisions engine/figures engine/options engine/results engine/weaknesses apps/faultline)
+    engine/options data/results/decisions data/results/figures data/results/results data/results/weaknesses
+    apps/faultline)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header}.hpp)
   cmake_path(GET header FILENAME name)
   file(READ ${header}.hpp text)
-  string(REGEX REPLACE "#include \"[a-z]+/" "#include \"faultline/" text "${text}")
+  string(REGEX REPLACE "#include \"[a-z/]+/" "#include \"faultline/" text "${text}")
   file(CONFIGURE OUTPUT include/faultline/${name}.hpp CONTENT "${text}" @ONLY)
 endforeach()
 

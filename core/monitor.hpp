@@ -19,6 +19,9 @@ class Monitor {
   virtual void progress(const std::string& /*stage*/, double /*done*/,
                         const std::string& /*detail*/) {}
   virtual void message(Level /*level*/, const std::string& /*text*/) {}
+  void say(const std::string& text) { message(Level::status, text); }
+  void note(const std::string& text) { message(Level::note, text); }
+  void warn(const std::string& text) { message(Level::warning, text); }
   /// From now on there is work to lose, so a program should ask for a stop rather than exit.
   virtual void work_begins() {}
   /// When true, the work returns soon with what it has. Several threads may call it.

@@ -6,8 +6,8 @@
 
 #include "core/context.hpp"
 #include "core/error.hpp"
+#include "data/results/results.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 
 namespace faultline {
 

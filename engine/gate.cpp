@@ -2,6 +2,7 @@
 
 #include "core/lock.hpp"
 #include "core/text.hpp"
+#include "data/results/json.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
 #include "engine/figures/machine.hpp"
@@ -15,7 +16,6 @@
 #include "engine/report/pages.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/weakness_words.hpp"
-#include "engine/results/json.hpp"
 #include "engine/runs/answer_journal.hpp"
 #include "engine/runs/earlier_search.hpp"
 #include "engine/runs/run_folder.hpp"

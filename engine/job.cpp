@@ -6,13 +6,13 @@
 
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/parallel.hpp"
 #include "core/quota.hpp"
 #include "core/ranks.hpp"
 #include "data/own_edits.hpp"
 #include "engine/engine.hpp"
 #include "engine/options/option.hpp"
-#include "engine/report/format.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/models/stated_settings.hpp"
@@ -74,17 +74,6 @@ InputFiles& Job::input_files() const {
   return *input_files_;
 }
 
-void Job::note(const std::string& text) {
-  if (std::ranges::count(notes_, text) == 0) message(Level::note, notes_.emplace_back(text));
-}
-
-void Job::warn(const std::string& text) {
-  if (std::ranges::count(warnings_, text) == 0)
-    message(Level::warning, warnings_.emplace_back(text));
-}
-
-void Job::say(const std::string& text) { message(Level::status, text); }
-
 Job Job::silenced() const {
   Job copy = *this;
   copy.is_silent_ = true;
@@ -96,6 +85,11 @@ void Job::progress(const std::string& stage, double done, const std::string& det
 }
 
 void Job::message(Level level, const std::string& text) {
+  if (level != Level::status) {
+    std::vector<std::string>& kept = level == Level::note ? notes_ : warnings_;
+    if (std::ranges::count(kept, text) > 0) return;
+    kept.push_back(text);
+  }
   if (context_.monitor != nullptr && !is_silent_) context_.monitor->message(level, text);
 }
 

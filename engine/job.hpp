@@ -20,10 +20,6 @@ class Job final : public Monitor {
   /// For a command that writes files, none of which may be one of its `inputs`.
   Job(std::string command, const Context& context, InputFiles inputs);
 
-  /// Each note or warning is passed on only once.
-  void note(const std::string& text);
-  void warn(const std::string& text);
-  void say(const std::string& text);
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -31,6 +27,7 @@ class Job final : public Monitor {
   [[nodiscard]] Job silenced() const;
 
   void progress(const std::string& stage, double done, const std::string& detail) override;
+  /// Each note or warning is passed on only once.
   void message(Level level, const std::string& text) override;
   void work_begins() override;
   [[nodiscard]] bool stop_requested() const override;

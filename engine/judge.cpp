@@ -11,12 +11,12 @@
 #include "engine/options/tables.hpp"
 #include "engine/runs/outputs.hpp"
 #include "gan/generator_file.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline {
 namespace {
 
-oracle::Referee chosen_referee(gan::GeneratorFile& file, const JudgeOptions& options, Job& job) {
+oracle::CnnReferee chosen_referee(gan::GeneratorFile& file, const JudgeOptions& options, Job& job) {
   if (options.real.empty())
     return RefereeChoice(options.referee, nullptr, {}, job).applied_to(file.referee, nullptr);
   data::Dataset real = load_set(options.real, options.data, job);
@@ -32,7 +32,7 @@ JudgeResult judge(const JudgeOptions& options, const Context& context) {
   Job job("judge", context, {options, judge_table});
   const Path path = Outputs(job, options.output).file({".csv"});
   gan::GeneratorFile file = gan::load_generator_file(job.required(options.generator, "generator"));
-  const oracle::Referee referee = chosen_referee(file, options, job);
+  const oracle::CnnReferee referee = chosen_referee(file, options, job);
   const data::Dataset dataset = load_images_to_label(options.data, job).dataset;
   if (dataset.shape() != file.shape)
     job.note(fmt::format("The {} images are converted to the referee's size, {}.",

@@ -1,4 +1,5 @@
 #include "core/random.hpp"
+#include "data/results/json.hpp"
 #include "engine/engine.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/generator_checks.hpp"
@@ -10,7 +11,6 @@
 #include "engine/repair/material.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/report/repair_words.hpp"
-#include "engine/results/json.hpp"
 #include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/run_folder.hpp"

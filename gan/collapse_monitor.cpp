@@ -16,7 +16,7 @@ bool Health::is_near(const Health& start) const {
          variety >= 0.7 * start.variety;
 }
 
-Health health_of(const Generator& generator, const oracle::Referee& referee, Random random) {
+Health health_of(const Generator& generator, const oracle::CnnReferee& referee, Random random) {
   const data::ImageSet samples =
       generator.sample(std::max(kSamples, kFewestPerClass * generator.classes().size()), random);
   const auto rows = samples.rows_by_class(static_cast<int>(referee.real.size()));

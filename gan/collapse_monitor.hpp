@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gan/generator.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline::gan {
 
@@ -15,6 +15,6 @@ struct Health {
   [[nodiscard]] bool is_near(const Health& start) const;
 };
 
-Health health_of(const Generator& generator, const oracle::Referee& referee, Random random);
+Health health_of(const Generator& generator, const oracle::CnnReferee& referee, Random random);
 
 }  // namespace faultline::gan

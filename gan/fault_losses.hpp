@@ -5,7 +5,7 @@
 
 #include "gan/loss_term.hpp"
 #include "oracle/coverage/neurons.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 /// The terms that aim a generator at classifiers, after "FuzzGAN: A Generation-Based
 /// Fuzzing Framework for Testing Deep Neural Networks", 2022. docs/tuning.md gives the formulas.

@@ -244,7 +244,7 @@ std::string ForeignGenerator::describe() const {
                      range_.first, range_.second);
 }
 
-Generator ForeignGenerator::under(const oracle::Referee& referee, data::ImageShape shape,
+Generator ForeignGenerator::under(const oracle::CnnReferee& referee, data::ImageShape shape,
                                   std::vector<int> classes) const {
   const Generator::Name name = [proxy = referee.proxy](data::ImageView images) {
     const Matrix scores = proxy.look(images).log_probabilities;

@@ -4,7 +4,7 @@
 
 #include "gan/generator.hpp"
 #include "oracle/graph/function.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline::gan {
 
@@ -24,7 +24,7 @@ class ForeignGenerator {
   [[nodiscard]] std::string describe() const;
   /// It generates at the `shape` of the referee, whose proxy classifier names what it generates
   /// without a class.
-  [[nodiscard]] Generator under(const oracle::Referee& referee, data::ImageShape shape,
+  [[nodiscard]] Generator under(const oracle::CnnReferee& referee, data::ImageShape shape,
                                 std::vector<int> classes) const;
 
  private:

@@ -214,7 +214,7 @@ GeneratorFile load_generator_file(const Path& path) {
   const std::vector<std::string> names = in.read("class_names").texts;
   GeneratorFile file{.shape = shape,
                      .class_names = names,
-                     .referee = oracle::Referee::load(in, shape, static_cast<int>(names.size())),
+                     .referee = oracle::CnnReferee::load(in, shape, static_cast<int>(names.size())),
                      .recipe = recipe_in(in, "/")};
   if (in.has("gan")) {
     file.generator.emplace(oracle::read_network(in, "gan/generator"), shape, file.class_count(),

@@ -40,7 +40,7 @@ struct History {
 struct GeneratorFile {
   data::ImageShape shape;
   std::vector<std::string> class_names;
-  oracle::Referee referee;
+  oracle::CnnReferee referee;
   std::optional<Generator> generator;  ///< The plain one. Absent when only the referee was trained.
   std::string discriminator;           ///< As ONNX.
   std::int64_t steps = 0;

@@ -24,7 +24,7 @@ void NoveltyLoss::Recent::add(const RowVector& embedding) {
   embeddings.row(next++ % kRemembered) = embedding;
 }
 
-NoveltyLoss::NoveltyLoss(const oracle::Referee& referee, data::ImageShape shape)
+NoveltyLoss::NoveltyLoss(const oracle::CnnReferee& referee, data::ImageShape shape)
     : referee_(referee), shape_(shape), recent_(referee.real.size()) {}
 
 at::Tensor NoveltyLoss::loss(GeneratedBatch& generated) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "gan/loss_term.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline::gan {
 
@@ -13,7 +13,7 @@ namespace faultline::gan {
 class NoveltyLoss final : public LossTerm {
  public:
   /// Keeps a reference to the referee, and never consults its networks.
-  NoveltyLoss(const oracle::Referee& referee, data::ImageShape shape);
+  NoveltyLoss(const oracle::CnnReferee& referee, data::ImageShape shape);
   at::Tensor loss(GeneratedBatch& generated) override;
 
  private:
@@ -24,7 +24,7 @@ class NoveltyLoss final : public LossTerm {
     void add(const RowVector& embedding);
   };
 
-  const oracle::Referee& referee_;
+  const oracle::CnnReferee& referee_;
   data::ImageShape shape_;
   std::vector<Recent> recent_;
 };

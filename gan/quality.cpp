@@ -32,7 +32,7 @@ double neighbour_gap(const oracle::PixelDistance& pixel_distance, data::ImageVie
 
 }  // namespace
 
-QualityMeter::QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images,
+QualityMeter::QualityMeter(const oracle::CnnReferee& referee, const data::HeldOutSplit& images,
                            Random random)
     : referee_(referee),
       images_(images),

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gan/generator.hpp"
-#include "oracle/referee/training.hpp"
+#include "oracle/referee/cnn_training.hpp"
 
 namespace faultline::gan {
 
@@ -36,7 +36,7 @@ struct Quality {
 /// Compares a generator with one split of real images, at equal sample sizes.
 class QualityMeter {
  public:
-  QualityMeter(const oracle::Referee& referee, const data::HeldOutSplit& images, Random random);
+  QualityMeter(const oracle::CnnReferee& referee, const data::HeldOutSplit& images, Random random);
 
   [[nodiscard]] Quality quality(const Generator& generator) const;
   /// Of all the classes together. With few held-out images, it is the mean of several draws.
@@ -52,7 +52,7 @@ class QualityMeter {
  private:
   [[nodiscard]] data::ImageSet samples_of(const Generator& generator, std::size_t draw = 0) const;
 
-  const oracle::Referee& referee_;
+  const oracle::CnnReferee& referee_;
   const data::HeldOutSplit& images_;
   Random random_;
   Matrix held_out_features_;

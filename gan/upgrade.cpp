@@ -23,7 +23,7 @@ data::ImageSet calibration_images(const GeneratorFile& file, const data::Dataset
 }  // namespace
 
 void complete(GeneratorFile& file, const data::Dataset& dataset) {
-  oracle::Referee& referee = file.referee;
+  oracle::CnnReferee& referee = file.referee;
   if (referee.calibration.lacks_thresholds)
     oracle::set_missing_thresholds(referee, calibration_images(file, dataset));
   if (!referee.holds_images) return;

@@ -70,7 +70,7 @@ EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
 void Evaluator::ask_referee(EvaluatedBatch& evaluated, std::span<const std::size_t> failing) const {
   const auto& [images, origins] = evaluated.candidates;
   const std::vector<oracle::Verdict> verdicts =
-      tests_.assess(data::select(images, failing), oracle::Referee::Depth::until_refused);
+      tests_.assess(data::select(images, failing), oracle::CnnReferee::Depth::until_refused);
   for (std::size_t i = 0; i < failing.size(); ++i) {
     const std::size_t row = failing[i];
     Outcome& outcome = evaluated.outcomes[row];
@@ -185,7 +185,7 @@ void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::s
       rows.push_back(row);
   }
   const std::vector<oracle::Verdict> verdicts =
-      tests_.assess(data::select(images, rows), oracle::Referee::Depth::until_refused);
+      tests_.assess(data::select(images, rows), oracle::CnnReferee::Depth::until_refused);
   std::size_t added = 0;
   for (std::size_t i = 0; i < rows.size() && added < most; ++i) {
     const oracle::Verdict& verdict = verdicts[i];

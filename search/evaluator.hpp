@@ -8,8 +8,8 @@
 #include "core/monitor.hpp"
 #include "data/results/findings.hpp"
 #include "oracle/models/classifier.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 #include "oracle/referee/duplicate_index.hpp"
-#include "oracle/referee/referee.hpp"
 
 namespace faultline::search {
 

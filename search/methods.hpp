@@ -26,7 +26,7 @@ struct FuzzOptions {
   std::optional<float> epsilon;  ///< The distance limit, in the method's own measure.
   std::optional<float> step;
   std::optional<int> steps;
-  std::optional<oracle::Criterion> criterion;
+  std::optional<oracle::CoverageCriterion> criterion;
   std::optional<float> threshold;
   std::optional<float> novelty;
 };
@@ -42,7 +42,7 @@ struct MethodSetup {
   NeuronGoal neurons;
   std::optional<Index> wrong_model;  ///< Seek only this one's faults.
   std::string variant;
-  const oracle::Referee* referee = nullptr;
+  const oracle::CnnReferee* referee = nullptr;
   std::string_view discriminator;         ///< As ONNX, or empty.
   std::span<const oracle::Graph> graphs;  ///< Of the models, for a method that needs them.
   std::vector<std::size_t> seeds;         ///< Rows of `real`, for a method that takes seeds.

@@ -6,8 +6,8 @@
 #include "core/matrix.hpp"
 #include "core/random.hpp"
 #include "data/images.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 #include "oracle/referee/duplicate_index.hpp"
-#include "oracle/referee/referee.hpp"
 #include "search/evaluator.hpp"
 #include "search/margins.hpp"
 #include "search/methods.hpp"
@@ -52,7 +52,7 @@ class Population final : public Strategy {
   [[nodiscard]] Vector weighted_penalties(const Prefilter::Prediction& prediction) const;
 
   const SearchSpace& space_;
-  const oracle::Referee& referee_;
+  const oracle::CnnReferee& referee_;
   const data::ImageSet& real_;
   int label_;
   std::size_t size_;

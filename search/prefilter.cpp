@@ -36,7 +36,7 @@ Vector shift_penalties(std::span<const data::Origin> origins) {
 
 }  // namespace
 
-Prefilter::Prefilter(const oracle::Referee& referee, const data::ImageSet& real, int label,
+Prefilter::Prefilter(const oracle::CnnReferee& referee, const data::ImageSet& real, int label,
                      Random random)
     : referee_(referee), label_(label), wanted_margin_(oracle::kSureMargin) {
   std::vector<std::size_t> members;

@@ -4,8 +4,8 @@
 
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
+#include "data/results/json.hpp"
 #include "engine/report/tables.hpp"
-#include "engine/results/json.hpp"
 #include "oracle/scores/effects.hpp"
 
 namespace faultline {

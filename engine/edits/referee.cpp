@@ -7,17 +7,17 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "data/duplicates.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/photos.hpp"
 #include "engine/options/training.hpp"
-#include "engine/report/format.hpp"
 #include "gan/quality.hpp"
 #include "oracle/importers/hub.hpp"
 #include "oracle/importers/pretrained.hpp"
-#include "oracle/referee/training.hpp"
+#include "oracle/referee/cnn_training.hpp"
 
 namespace faultline {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/budget.hpp"
+#include "data/results/results.hpp"
 #include "engine/inputs/inputs.hpp"
-#include "engine/results.hpp"
 
 namespace faultline {
 

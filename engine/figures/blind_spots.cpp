@@ -23,14 +23,14 @@ std::optional<Share> share_seen(const data::ImageSet& mistakes,
                                 const oracle::FindingTests& referee) {
   if (mistakes.count() == 0) return {};
   const std::vector<oracle::Verdict> verdicts =
-      referee.assess(mistakes.images, oracle::Referee::Depth::until_refused);
+      referee.assess(mistakes.images, oracle::CnnReferee::Depth::until_refused);
   std::int64_t seen = 0;
   for (std::size_t row = 0; row < verdicts.size(); ++row)
     seen += verdicts[row].accepted() && verdicts[row].label == mistakes.labels[row] ? 1 : 0;
   return share_of(seen, std::ssize(verdicts));
 }
 
-std::optional<Share> share_seen(const data::ImageSet& mistakes, const oracle::Referee& referee) {
+std::optional<Share> share_seen(const data::ImageSet& mistakes, const oracle::CnnReferee& referee) {
   const data::ImageSet scaled{data::converted(mistakes.images, referee.shape()), mistakes.labels};
   return share_seen(scaled.select(referee.unseen_rows(scaled.images)),
                     oracle::FindingTests::of(referee));

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/figures/measurement.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 /// A referee errs where the models do, so it sees only some of their mistakes, and fewer of the
 /// better model's.
@@ -21,7 +21,7 @@ std::vector<std::vector<std::size_t>> mistakes_of(const Answers& answers, std::s
 std::optional<Share> share_seen(const data::ImageSet& mistakes,
                                 const oracle::FindingTests& referee);
 /// Likewise, but of those alone that it was not trained on.
-std::optional<Share> share_seen(const data::ImageSet& mistakes, const oracle::Referee& referee);
+std::optional<Share> share_seen(const data::ImageSet& mistakes, const oracle::CnnReferee& referee);
 
 /// Those of the `models` whose `mistakes_seen` is known, by name.
 template <class Model>

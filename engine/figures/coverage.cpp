@@ -22,15 +22,15 @@ data::Images some_of(const data::ImageSet& set, std::size_t count, data::ImageSh
 
 template <class... Layer>
 NeuronCoverage neuron_shares(const oracle::Coverage& coverage, const Layer&... layer) {
-  using enum oracle::Criterion;
+  using enum oracle::CoverageCriterion;
   return {coverage.share(nc, layer...), coverage.share(kmnc, layer...),
           coverage.share(nbc, layer...), coverage.share(snac, layer...),
           coverage.share(tknc, layer...)};
 }
 
 CoverageShares all_shares(const oracle::Coverage& coverage) {
-  return {neuron_shares(coverage), coverage.share(oracle::Criterion::lsc),
-          coverage.share(oracle::Criterion::dsc)};
+  return {neuron_shares(coverage), coverage.share(oracle::CoverageCriterion::lsc),
+          coverage.share(oracle::CoverageCriterion::dsc)};
 }
 
 }  // namespace
@@ -64,8 +64,8 @@ void CoverageMeter::add(oracle::Coverage& coverage, data::ImageView images) cons
 CoverageFigures CoverageMeter::figures(const oracle::Coverage& coverage) const {
   CoverageFigures result{all_shares(coverage), static_cast<std::int64_t>(coverage.images()),
                          coverage.covering_images(),
-                         coverage.median_surprise(oracle::Criterion::lsc),
-                         coverage.median_surprise(oracle::Criterion::dsc)};
+                         coverage.median_surprise(oracle::CoverageCriterion::lsc),
+                         coverage.median_surprise(oracle::CoverageCriterion::dsc)};
   for (const oracle::NeuronLayer& layer : profile_.layers)
     result.layers.push_back({neuron_shares(coverage, layer), layer.name, layer.size});
   return result;

@@ -4,8 +4,8 @@
 
 #include "data/dataset.hpp"
 #include "data/images.hpp"
+#include "data/results/figures.hpp"
 #include "data/results/findings.hpp"
-#include "engine/figures.hpp"
 #include "engine/options.hpp"
 #include "oracle/coverage/criteria.hpp"
 #include "oracle/coverage/neurons.hpp"

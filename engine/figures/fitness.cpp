@@ -4,12 +4,12 @@
 
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/figures/scores.hpp"
-#include "engine/report/format.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline {
@@ -83,7 +83,7 @@ bool has_collapsed(int label, const gan::Quality* quality) {
 
 }  // namespace
 
-Labeller judge_of(const oracle::Referee& referee) {
+Labeller judge_of(const oracle::CnnReferee& referee) {
   return
       [&referee](data::ImageView images) { return referee.judge.look(images).log_probabilities; };
 }
@@ -160,7 +160,7 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result,
                   percent(result.real_labels_kept.value_or(Share()).accuracy, 0));
 }
 
-ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& referee,
+ScoreResult fitness_of(const gan::Generator& generator, const oracle::CnnReferee& referee,
                        const data::Dataset& dataset, const gan::Quality* quality) {
   const Random random(0);
   const auto some = [&](const data::ImageSet& set, std::size_t count) {

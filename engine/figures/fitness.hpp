@@ -5,10 +5,10 @@
 #include <string>
 
 #include "data/dataset.hpp"
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 #include "gan/generator.hpp"
 #include "gan/quality.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 /// Whether images are fit to test with.
 namespace faultline {
@@ -16,7 +16,7 @@ namespace faultline {
 /// A score for each image and class.
 using Labeller = std::function<Matrix(data::ImageView)>;
 /// Keeps a reference to the referee.
-Labeller judge_of(const oracle::Referee& referee);
+Labeller judge_of(const oracle::CnnReferee& referee);
 
 /// Sets the shares of the set's labels, and of the `real` ones, that a referee gives too.
 void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const data::ImageSet& real,
@@ -36,7 +36,7 @@ void add_fitness(const std::string& subject, bool may_copy, ScoreResult& result,
                  TrainingEvidence training = {});
 
 /// What `score` would say of the generator, from at most a few hundred images of each class.
-ScoreResult fitness_of(const gan::Generator& generator, const oracle::Referee& referee,
+ScoreResult fitness_of(const gan::Generator& generator, const oracle::CnnReferee& referee,
                        const data::Dataset& dataset, const gan::Quality* quality = nullptr);
 
 }  // namespace faultline

@@ -38,7 +38,7 @@ EditorInfo editor_info(const gan::TrainedEditor& trained) {
   return {trained.steps, change, latent_effect, saturated};
 }
 
-RefereeInfo referee_info(const oracle::Referee& referee) {
+RefereeInfo referee_info(const oracle::CnnReferee& referee) {
   const oracle::Calibration& calibration = referee.calibration;
   return {.strictness = referee.strictness,
           .model = referee.labeller ? std::optional(referee.labeller->name()) : std::nullopt,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/figures.hpp"
+#include "data/results/figures.hpp"
 
 namespace faultline {
 

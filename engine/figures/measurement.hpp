@@ -7,10 +7,10 @@
 
 #include "data/duplicates.hpp"
 #include "data/journal.hpp"
+#include "data/results/results.hpp"
 #include "engine/figures/scores.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
-#include "engine/results.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/flips.hpp"
 

@@ -148,7 +148,7 @@ void score_kinds(const data::Findings& findings, Scores& scores, std::optional<i
 }
 
 std::optional<Scores> findings_scores(const data::Findings& findings,
-                                      const oracle::Referee& referee, RealImages real) {
+                                      const oracle::CnnReferee& referee, RealImages real) {
   const Random random(0);
   const auto some = [&](const data::ImageSet& set, std::size_t count) {
     data::ImageSet sample = sample_of(set, count, random);

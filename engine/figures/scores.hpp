@@ -9,9 +9,9 @@
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "engine/engine.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 #include "oracle/referee/embedding_referee.hpp"
 #include "oracle/referee/pixel_distance.hpp"
-#include "oracle/referee/referee.hpp"
 
 /// What `score` shares with a run's report.
 namespace faultline {
@@ -49,7 +49,7 @@ void score_kinds(const data::Findings& findings, Scores& scores, std::optional<i
 
 /// The scores of a sample of a run's findings, in the referee's features.
 std::optional<Scores> findings_scores(const data::Findings& findings,
-                                      const oracle::Referee& referee, RealImages real);
+                                      const oracle::CnnReferee& referee, RealImages real);
 /// Likewise in a backbone's embedding, against the real images that the referee knows.
 std::optional<Scores> findings_scores(const data::Findings& findings,
                                       const oracle::EmbeddingReferee& referee);

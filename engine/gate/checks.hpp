@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "data/results/results.hpp"
 #include "engine/gate/waivers.hpp"
-#include "engine/results.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "oracle/scores/flips.hpp"
 

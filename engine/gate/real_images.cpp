@@ -5,8 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/undecided_words.hpp"
 

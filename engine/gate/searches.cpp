@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/transforms.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/sentences.hpp"
 
 namespace faultline {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
 #include "oracle/detection/defects.hpp"
 #include "oracle/detection/label_map.hpp"
 #include "oracle/scores/probabilities.hpp"

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/transforms.hpp"
 #include "engine/figures/scores.hpp"
-#include "engine/report/format.hpp"
 #include "gan/upgrade.hpp"
 #include "oracle/scores/probabilities.hpp"
 

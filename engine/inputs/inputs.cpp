@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/options/option.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline {
 namespace {

@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "engine/figures/measurement.hpp"
 #include "engine/inputs/inputs.hpp"
-#include "engine/report/format.hpp"
-#include "oracle/referee/training.hpp"
+#include "oracle/referee/cnn_training.hpp"
 
 namespace faultline {
 
@@ -32,8 +32,8 @@ RefereeChoice::RefereeChoice(const RefereeOptions& options, const data::Dataset*
   }
 }
 
-oracle::Referee RefereeChoice::applied_to(oracle::Referee referee,
-                                          const data::Dataset* real) const {
+oracle::CnnReferee RefereeChoice::applied_to(oracle::CnnReferee referee,
+                                             const data::Dataset* real) const {
   referee.strictness = strictness_;
   // Its own training images would flatter the referee, so its held-out figures then stand.
   if (real == nullptr || (!model_ && (strictness_ == 0 || !real->has_unseen_split())))

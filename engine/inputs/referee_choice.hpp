@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "engine/figures.hpp"
+#include "data/results/figures.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
 #include "oracle/models/model.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline {
 
@@ -20,8 +20,8 @@ class RefereeChoice {
                 const std::vector<oracle::Model>& tested, Job& job);
 
   /// With `real` data, a changed referee is measured on it afresh.
-  [[nodiscard]] oracle::Referee applied_to(oracle::Referee referee,
-                                           const data::Dataset* real) const;
+  [[nodiscard]] oracle::CnnReferee applied_to(oracle::CnnReferee referee,
+                                              const data::Dataset* real) const;
   /// Null unless the user gave one.
   [[nodiscard]] const std::shared_ptr<const oracle::Model>& model() const { return model_; }
   /// Only `strictness`, `model` and `files`.

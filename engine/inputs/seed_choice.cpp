@@ -54,7 +54,7 @@ void SeedChoice::find_in(const data::ImageSet& real, const DataOptions& data, Jo
 
 std::vector<std::size_t> SeedChoice::queue(const data::ImageSet& real,
                                            const std::vector<std::size_t>& among,
-                                           const oracle::Referee* referee,
+                                           const oracle::CnnReferee* referee,
                                            std::uint64_t seed) const {
   if (is_saved_) return saved_;
   std::vector<std::size_t> rows = search::seed_queue(

@@ -6,7 +6,7 @@
 
 #include "engine/job.hpp"
 #include "engine/options.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 #include "search/seeds.hpp"
 
 namespace faultline {
@@ -22,7 +22,7 @@ class SeedChoice {
   /// for `dfuzzer-fb`.
   [[nodiscard]] std::vector<std::size_t> queue(const data::ImageSet& real,
                                                const std::vector<std::size_t>& among,
-                                               const oracle::Referee* referee,
+                                               const oracle::CnnReferee* referee,
                                                std::uint64_t seed) const;
   [[nodiscard]] const search::SeedOptions& options() const { return options_; }
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "engine/options.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline {
 

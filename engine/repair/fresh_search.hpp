@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
+#include "data/results/results.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 #include "engine/runs/testbed.hpp"
 #include "oracle/models/model.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "data/results/results.hpp"
 #include "engine/repair/material.hpp"
-#include "engine/results.hpp"
 
 /// What a repair did to the weaknesses.
 namespace faultline {

@@ -6,9 +6,9 @@
 #include <map>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/imagenet.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/plot.hpp"
 #include "engine/report/tables.hpp"
 

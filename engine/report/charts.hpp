@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/funnel.hpp"
+#include "data/results/figures.hpp"
 #include "data/results/findings.hpp"
-#include "engine/figures.hpp"
 #include "engine/report/render.hpp"
 
 /// The charts of a run's report.

@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/imagenet.hpp"
 #include "data/results/review.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/plot.hpp"
 #include "engine/report/render.hpp"
 #include "engine/report/sentences.hpp"

@@ -6,9 +6,9 @@
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/gallery.hpp"
+#include "data/results/results.hpp"
 #include "data/results/weakness_images.hpp"
 #include "engine/report/render.hpp"
-#include "engine/results.hpp"
 
 /// Every page and CI file. Each is drawn from what is stored, and needs no model and no data.
 namespace faultline {

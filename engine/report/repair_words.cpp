@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
 #include "engine/select/recommendation.hpp"
 
 namespace faultline {

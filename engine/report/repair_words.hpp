@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 
 /// The verdicts of `retrain` and `select`.
 namespace faultline {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/matrix.hpp"
 #include "core/text.hpp"
 #include "data/dataset.hpp"
@@ -11,15 +12,14 @@
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/gallery.hpp"
+#include "data/results/results.hpp"
 #include "engine/report/charts.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/report/render.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/weakness_views.hpp"
 #include "engine/report/weakness_words.hpp"
-#include "engine/results.hpp"
 
 namespace faultline {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "engine/figures/blind_spots.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/verdict_words.hpp"
 #include "oracle/scores/flips.hpp"
@@ -28,10 +28,6 @@ std::string_view effect_on_counts(std::size_t models) {
 }
 
 }  // namespace
-
-std::string_view name_of(GateVerdict verdict) {
-  return std::array{"pass", "inconclusive", "fail"}.at(static_cast<std::size_t>(verdict));
-}
 
 std::string duplicates_and_ties(int images, int pictures, int ties) {
   std::string text;

@@ -5,15 +5,13 @@
 #include <string>
 
 #include "core/budget.hpp"
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 
 /// Results in words, for pages, for the terminal and for the stored verdicts.
 namespace faultline {
 
 inline constexpr const char* kUngroupAdvice =
     " If a column groups images that are independent, give --group none.";
-
-std::string_view name_of(GateVerdict verdict);
 
 /// A sentence on near duplicates and one on ties, each after a space, where there are any.
 std::string duplicates_and_ties(int images, int pictures, int ties);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/report/format.hpp"
-#include "engine/results.hpp"
+#include "core/format.hpp"
+#include "data/results/results.hpp"
 
 /// Results as tables, for pages and for the terminal.
 namespace faultline {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline {
 namespace {

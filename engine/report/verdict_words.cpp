@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
 #include "engine/report/weakness_words.hpp"
 #include "oracle/detection/defects.hpp"
 #include "oracle/scores/intervals.hpp"

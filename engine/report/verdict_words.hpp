@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 
 /// What a comparison of models opens with.
 namespace faultline {

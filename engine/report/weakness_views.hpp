@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "data/results/results.hpp"
 #include "data/results/weakness_images.hpp"
 #include "engine/report/render.hpp"
-#include "engine/results.hpp"
 
 namespace faultline {
 

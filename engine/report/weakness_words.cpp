@@ -4,11 +4,11 @@
 
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/edit_ranges.hpp"
 #include "data/imagenet.hpp"
 #include "data/results/findings.hpp"
-#include "engine/report/format.hpp"
 
 namespace faultline {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "data/edits.hpp"
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 
 /// Weaknesses in words. The terminal, the page, Markdown and JUnit all show these sentences.
 namespace faultline {

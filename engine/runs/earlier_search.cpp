@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/report/format.hpp"
+#include "data/results/json.hpp"
 #include "engine/report/tables.hpp"
-#include "engine/results/json.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "oracle/models/model.hpp"
 #include "search/evaluator.hpp"

@@ -8,10 +8,10 @@
 #include "core/text.hpp"
 #include "data/dataset.hpp"
 #include "data/formats/hdf5.hpp"
+#include "data/results/json.hpp"
 #include "data/sources/pictures.hpp"
 #include "engine/options/option.hpp"
 #include "engine/report/pages.hpp"
-#include "engine/results/json.hpp"
 #include "engine/runs/run_folder.hpp"
 
 namespace faultline {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 #include "engine/runs/editor_run.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/training_run.hpp"

@@ -1,8 +1,8 @@
 #include "engine/runs/run_writer.hpp"
 
+#include "data/results/json.hpp"
 #include "engine/figures/machine.hpp"
 #include "engine/report/sentences.hpp"
-#include "engine/results/json.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "data/results/results.hpp"
 #include "data/results/review.hpp"
 #include "engine/job.hpp"
-#include "engine/results.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "search/evaluator.hpp"

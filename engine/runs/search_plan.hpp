@@ -4,10 +4,10 @@
 #include <string>
 
 #include "core/budget.hpp"
+#include "data/results/results.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/seed_choice.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 #include "gan/training.hpp"
 #include "gan/tuning.hpp"
 #include "search/methods.hpp"

@@ -33,7 +33,8 @@ search::FuzzOptions fuzzer_settings(const FuzzerOptions& fuzzer) {
                               .threshold = fuzzer.guide_threshold,
                               .novelty = fuzzer.novelty};
   if (!fuzzer.criterion.empty())
-    options.criterion = chosen<oracle::Criterion>(fuzzer.criterion, oracle::kCriterionNames);
+    options.criterion =
+        chosen<oracle::CoverageCriterion>(fuzzer.criterion, oracle::kCriterionNames);
   return options;
 }
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "core/budget.hpp"
+#include "data/results/results.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 #include "engine/runs/earlier_search.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/run_folder.hpp"

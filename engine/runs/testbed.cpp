@@ -164,7 +164,7 @@ void Testbed::prepare(gan::TrainOptions training) {
   if (will_save_) gan::forget_images(*file_, dataset);
   scaling_harms_ = note_scaling(inputs_, shape_, job_);
   referee_ =
-      std::make_unique<oracle::Referee>(referee_choice_->applied_to(file_->referee, &dataset));
+      std::make_unique<oracle::CnnReferee>(referee_choice_->applied_to(file_->referee, &dataset));
   if (measurement_) measurement();
   data::Images& images = dataset.splits.at(dataset.training_split()).images;
   if (images.shape != shape_) images = data::converted(images, shape_);

@@ -5,18 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "data/results/results.hpp"
 #include "engine/figures/coverage.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/inputs/referee_choice.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 #include "gan/foreign_generator.hpp"
 #include "gan/generator_file.hpp"
 #include "gan/training.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/model.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline {
 
@@ -74,7 +74,7 @@ class Testbed {
   /// The rest is for after `prepare`.
   [[nodiscard]] const data::ImageSet& real() const { return inputs_.dataset.training(); }
   /// The file's, with `--strictness` and `--referee` applied.
-  [[nodiscard]] const oracle::Referee& referee() const { return *referee_; }
+  [[nodiscard]] const oracle::CnnReferee& referee() const { return *referee_; }
   /// Whether findings can be trusted, as far as the referee and the images' size go. It is final
   /// after `measurement`.
   [[nodiscard]] bool is_reliable() const;
@@ -97,7 +97,7 @@ class Testbed {
   Inputs inputs_;
   data::ImageShape shape_;
   std::unique_ptr<RefereeChoice> referee_choice_;
-  std::unique_ptr<oracle::Referee> referee_;
+  std::unique_ptr<oracle::CnnReferee> referee_;
   RunResult description_;
   std::optional<Measurement> measurement_;
   std::vector<data::ImageSet> mistakes_;  ///< Of each model, until the referee has judged them.

@@ -117,7 +117,7 @@ bool Conditions::is_expected(const std::string& set) const {
 }
 
 std::optional<std::string> unfit_to_rank(const gan::Generator& generator,
-                                         const oracle::Referee& referee,
+                                         const oracle::CnnReferee& referee,
                                          const std::vector<oracle::Model>& models,
                                          double best_accuracy) {
   if (auto weakness = generator_weakness(generator, models, best_accuracy)) return weakness;

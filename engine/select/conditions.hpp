@@ -22,7 +22,7 @@ struct TestSet {
   /// The answers of the models that it was searched on, for each row.
   std::vector<std::vector<int>> searched_answers;
   bool is_of_unknown_search = false;
-  std::optional<oracle::Referee> referee;  ///< Of a given generator, whose samples it chose.
+  std::optional<oracle::CnnReferee> referee;  ///< Of a given generator, whose samples it chose.
   std::optional<gan::Generator> generator;
 };
 
@@ -45,7 +45,7 @@ class Conditions {
 /// Why samples of this generator cannot rank the models, as a clause. `best_accuracy` is theirs on
 /// real images.
 std::optional<std::string> unfit_to_rank(const gan::Generator& generator,
-                                         const oracle::Referee& referee,
+                                         const oracle::CnnReferee& referee,
                                          const std::vector<oracle::Model>& models,
                                          double best_accuracy);
 

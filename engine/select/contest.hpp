@@ -3,11 +3,11 @@
 #include <vector>
 
 #include "core/random.hpp"
+#include "data/results/results.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
 #include "engine/repair/material.hpp"
-#include "engine/results.hpp"
 #include "engine/runs/finding_pool.hpp"
 #include "oracle/repair/lineage.hpp"
 #include "oracle/selection/selector.hpp"

@@ -128,7 +128,7 @@ bool was_searched(const Matrix& answers, const TestSet& test) {
 }
 
 void add_shares_seen(const Answers& real, const data::Dataset& dataset,
-                     const oracle::Referee& referee, SelectResult& result, Job& job) {
+                     const oracle::CnnReferee& referee, SelectResult& result, Job& job) {
   for (std::size_t model = 0; const auto& rows : mistakes_of(real, kMostJudgedMistakes)) {
     if (!rows.empty())
       result.models[model].mistakes_seen =
@@ -299,7 +299,7 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
     }
   }
   ranking.add_edits(real, ranges, each, random);
-  const oracle::Referee* referee = file != nullptr ? &file->referee : nullptr;
+  const oracle::CnnReferee* referee = file != nullptr ? &file->referee : nullptr;
   for (const TestSet& test : given) {
     std::optional<std::string> weakness;
     if (test.generator && test.referee)

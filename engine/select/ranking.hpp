@@ -1,8 +1,8 @@
 #pragma once
 
+#include "data/results/results.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
-#include "engine/results.hpp"
 #include "engine/select/conditions.hpp"
 #include "gan/generator_file.hpp"
 

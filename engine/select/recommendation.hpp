@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "engine/results.hpp"
+#include "data/results/results.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/intervals.hpp"
 

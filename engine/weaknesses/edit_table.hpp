@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/weaknesses.hpp"
+#include "data/results/weaknesses.hpp"
 #include "search/weaknesses/weaknesses.hpp"
 
 namespace faultline {

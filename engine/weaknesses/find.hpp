@@ -6,12 +6,12 @@
 
 #include "data/edit_ranges.hpp"
 #include "data/results/weakness_images.hpp"
+#include "data/results/weaknesses.hpp"
 #include "engine/figures/scores.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
 #include "engine/report/weakness_words.hpp"
-#include "engine/weaknesses.hpp"
 #include "gan/generator_file.hpp"
 #include "search/weaknesses/weaknesses.hpp"
 

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/results/results.hpp"
 #include "data/results/weakness_images.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/options.hpp"
-#include "engine/results.hpp"
 #include "oracle/models/classifier.hpp"
 
 namespace faultline {

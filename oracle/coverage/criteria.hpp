@@ -13,7 +13,7 @@
 namespace faultline::oracle {
 
 /// docs/coverage.md defines each.
-enum class Criterion : std::uint8_t { nc, kmnc, nbc, snac, tknc, lsc, dsc };
+enum class CoverageCriterion : std::uint8_t { nc, kmnc, nbc, snac, tknc, lsc, dsc };
 inline constexpr std::array<std::string_view, 7> kCriterionNames{"nc",   "kmnc", "nbc", "snac",
                                                                  "tknc", "lsc",  "dsc"};
 
@@ -44,11 +44,11 @@ struct Profile {
 };
 
 /// The size of a criterion's table.
-std::size_t cell_count(Criterion criterion, Index neurons, const CoverageOptions& options);
+std::size_t cell_count(CoverageCriterion criterion, Index neurons, const CoverageOptions& options);
 /// The cells of NC that one image reaches.
 std::vector<Index> neurons_above(float threshold, const Activations& activations, Index row);
 /// The same for any criterion that counts neurons.
-std::vector<Index> cells_reached(Criterion criterion, const Profile& profile,
+std::vector<Index> cells_reached(CoverageCriterion criterion, const Profile& profile,
                                  const CoverageOptions& options, const Activations& activations,
                                  Index row);
 
@@ -59,26 +59,26 @@ class Coverage {
   Coverage(const Profile& profile, const CoverageOptions& options);
 
   void add(const Activations& activations);
-  [[nodiscard]] double share(Criterion criterion) const;
+  [[nodiscard]] double share(CoverageCriterion criterion) const;
   /// For the criteria that count neurons, which are all but the two of surprise.
-  [[nodiscard]] double share(Criterion criterion, const NeuronLayer& layer) const;
+  [[nodiscard]] double share(CoverageCriterion criterion, const NeuronLayer& layer) const;
   /// For `lsc` or `dsc`: the median surprise itself, of the images that have one.
-  [[nodiscard]] std::optional<float> median_surprise(Criterion criterion) const;
+  [[nodiscard]] std::optional<float> median_surprise(CoverageCriterion criterion) const;
   /// The images that each covered a new neuron. They alone reach the same NC.
   [[nodiscard]] const std::vector<std::size_t>& covering_images() const { return covering_; }
   [[nodiscard]] std::size_t images() const { return images_; }
 
  private:
   void add_neurons(const Activations& activations, Index row);
-  void add_surprises(Criterion criterion, const Vector& surprises, float most);
-  std::vector<bool>& cells(Criterion criterion) {
+  void add_surprises(CoverageCriterion criterion, const Vector& surprises, float most);
+  std::vector<bool>& cells(CoverageCriterion criterion) {
     return cells_.at(static_cast<std::size_t>(criterion));
   }
 
   const Profile& profile_;
   CoverageOptions options_;
   std::array<std::vector<bool>, kCriterionNames.size()> cells_;  ///< Neuron by neuron.
-  std::map<Criterion, std::vector<float>> surprises_;
+  std::map<CoverageCriterion, std::vector<float>> surprises_;
   std::vector<std::size_t> covering_;
   std::size_t images_ = 0;
 };

@@ -139,7 +139,7 @@ std::vector<Verdict> EmbeddingReferee::assess(data::ImageView images) const {
 
 FindingTests EmbeddingReferee::tests() const {
   const auto embed = [this](data::ImageView images) { return backbone_->embed(images); };
-  return {[this](data::ImageView images, Referee::Depth /*depth*/) { return assess(images); },
+  return {[this](data::ImageView images, CnnReferee::Depth /*depth*/) { return assess(images); },
           [embed](data::ImageView image) {
             const Matrix embedding = embed(image);
             return ShiftedCrops{embedding, embedding};

@@ -4,7 +4,7 @@
 
 #include "data/edit_ranges.hpp"
 #include "oracle/referee/backbone.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline::oracle {
 

@@ -15,7 +15,7 @@ class DeepHunter final : public Fuzzer {
   explicit DeepHunter(const MethodSetup& setup)
       : Fuzzer(setup, 4, kDeepHunterMutants), uniform_(setup.variant == "uniform") {
     cover(oracle::NeuronScaling::deepxplore, 0.75F,
-          options_.criterion.value_or(oracle::Criterion::kmnc));
+          options_.criterion.value_or(oracle::CoverageCriterion::kmnc));
   }
 
  private:

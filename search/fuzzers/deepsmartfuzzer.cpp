@@ -104,7 +104,7 @@ class DeepSmartFuzzer final : public Fuzzer {
  public:
   explicit DeepSmartFuzzer(const MethodSetup& setup) : Fuzzer(setup, 1, kImages) {
     cover(oracle::NeuronScaling::deepxplore, 0.75F,
-          options_.criterion.value_or(oracle::Criterion::nc));
+          options_.criterion.value_or(oracle::CoverageCriterion::nc));
   }
 
  private:

@@ -11,7 +11,7 @@ class DeepTest final : public Fuzzer {
  public:
   explicit DeepTest(const MethodSetup& setup) : Fuzzer(setup, 64, 1) {
     cover(oracle::NeuronScaling::deepxplore, 0.2F,
-          options_.criterion.value_or(oracle::Criterion::nc));
+          options_.criterion.value_or(oracle::CoverageCriterion::nc));
   }
 
  private:

@@ -194,7 +194,7 @@ class DrFuzz final : public Fuzzer {
     rule.gains += gained ? 1 : 0;
   }
 
-  const oracle::Referee& referee_;
+  const oracle::CnnReferee& referee_;
   std::optional<oracle::Session> discriminator_;
   std::vector<ReviewStatus> standings_;  ///< Beside the corpus.
   std::map<std::size_t, Tree> trees_;

@@ -135,7 +135,8 @@ void Fuzzer::admit(Tested& seed) {
   if (seed.all_right()) queue(std::move(seed.input));
 }
 
-void Fuzzer::cover(oracle::NeuronScaling scaling, float threshold, oracle::Criterion criterion) {
+void Fuzzer::cover(oracle::NeuronScaling scaling, float threshold,
+                   oracle::CoverageCriterion criterion) {
   for (const oracle::Gradients& model : models_) {
     covers_.emplace_back(
         model.network(), criterion,

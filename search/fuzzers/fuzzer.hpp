@@ -73,7 +73,7 @@ class Fuzzer : public Method {
 
   /// Gives each model a cover, whose cells every tested input then has. Options override these.
   void cover(oracle::NeuronScaling scaling, float threshold,
-             oracle::Criterion criterion = oracle::Criterion::nc);
+             oracle::CoverageCriterion criterion = oracle::CoverageCriterion::nc);
   /// Adds to the covers, and returns how many cells were new.
   Index add_cells(const Tested& tested);
 

@@ -10,13 +10,13 @@ constexpr std::size_t kProfileImages = 2000;
 
 }  // namespace
 
-NeuronCover::NeuronCover(const oracle::NeuronGraph& network, oracle::Criterion criterion,
+NeuronCover::NeuronCover(const oracle::NeuronGraph& network, oracle::CoverageCriterion criterion,
                          const oracle::CoverageOptions& options, const data::ImageSet& real)
     : criterion_(criterion),
       options_(options),
       probe_(network, options.scaling, "the model"),
       counts_(oracle::cell_count(criterion, network.neuron_count(), options)) {
-  if (criterion == oracle::Criterion::nc) return;
+  if (criterion == oracle::CoverageCriterion::nc) return;
   profile_.emplace(network.layers,
                    probe_.read(data::sample_of(real, kProfileImages, Random(0)).images));
 }

@@ -13,7 +13,7 @@ using Cells = std::vector<Index>;
 class NeuronCover {
  public:
   /// Criteria that need the neurons' ranges take them from the `real` images.
-  NeuronCover(const oracle::NeuronGraph& network, oracle::Criterion criterion,
+  NeuronCover(const oracle::NeuronGraph& network, oracle::CoverageCriterion criterion,
               const oracle::CoverageOptions& options, const data::ImageSet& real);
 
   [[nodiscard]] const oracle::Probe& probe() const { return probe_; }
@@ -24,7 +24,7 @@ class NeuronCover {
   [[nodiscard]] float threshold() const { return options_.threshold; }
 
  private:
-  oracle::Criterion criterion_;
+  oracle::CoverageCriterion criterion_;
   oracle::CoverageOptions options_;
   oracle::Probe probe_;
   std::optional<oracle::Profile> profile_;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 
 namespace faultline::tests {
 

@@ -1,7 +1,7 @@
 #include "data/formats/csv.hpp"
 #include "data/formats/stream.hpp"
 #include "data/results/findings.hpp"
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 #include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"

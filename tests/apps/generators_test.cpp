@@ -138,7 +138,7 @@ TEST_CASE("the referee sees a mistake only where it accepts the true label") {
                         {10, 11, 12}};
   CHECK(mistakes_of(answers, 5) == std::vector<std::vector<std::size_t>>{{11}, {12}});
 
-  const oracle::FindingTests referee{[](data::ImageView, oracle::Referee::Depth) {
+  const oracle::FindingTests referee{[](data::ImageView, oracle::CnnReferee::Depth) {
     return std::vector<oracle::Verdict>{{.label = 0, .realistic = true, .sure = true},
                                         {.label = 0, .realistic = true, .sure = true},
                                         {.label = 2, .realistic = true},

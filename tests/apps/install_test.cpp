@@ -2,9 +2,9 @@
 #include "apps/faultline.hpp"
 #include "apps/presets.hpp"
 #include "core/text.hpp"
+#include "data/results/json.hpp"
 #include "engine/engine.hpp"
 #include "engine/options/option.hpp"
-#include "engine/results/json.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/support.hpp"
 

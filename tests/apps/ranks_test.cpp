@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 #include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"

@@ -1,8 +1,8 @@
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
 #include "data/formats/stream.hpp"
-#include "engine/report/format.hpp"
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/support.hpp"
 

@@ -139,13 +139,13 @@ TEST_CASE("a referee holds no training image, not even of a rare class or of a v
   for (int& label : pictures.labels) label %= 2;
   pictures.labels[0] = 2;
   const data::ImageSet video = as_frames(pictures, 12, 2);
-  const oracle::Referee referee =
+  const oracle::CnnReferee referee =
       briefly_trained(dataset_of(video), {.referee_only = true}).referee;
   const Matrix embeddings =
       referee.pixel_distance.embeddings(referee.pixel_distance.crops(pictures.images));
   const float nearest_other =
       oracle::quantile(oracle::kth_distances(embeddings, embeddings, 2), 0.1);
-  for (const oracle::Referee::RealClass& stored : referee.real)
+  for (const oracle::CnnReferee::RealClass& stored : referee.real)
     CHECK(oracle::kth_distances(stored.embeddings, embeddings, 1).minCoeff() >
           0.5F * nearest_other);
 }

@@ -8,7 +8,7 @@
 namespace faultline::tests {
 namespace {
 
-using oracle::Criterion;
+using oracle::CoverageCriterion;
 using oracle::NeuronScaling;
 using oracle::Op;
 
@@ -68,23 +68,24 @@ TEST_CASE("the neuron criteria match a count by hand") {
   const oracle::Profile profile(probe.layers(), probe.read(pixel_pairs({50, 20, 10, 60})));
   oracle::Coverage coverage(profile, {.threshold = 0.6F, .sections = 4, .top_k = 1});
   const oracle::NeuronLayer& hidden = probe.layers().at(0);
-  CHECK(coverage.share(Criterion::nc) == 0);
+  CHECK(coverage.share(CoverageCriterion::nc) == 0);
   // The hidden units are (15, 45, 0), (5, 70, 0) and (60, 25, 35).
   coverage.add(probe.read(pixel_pairs({15, 45, 5, 70})));
-  CHECK(coverage.share(Criterion::nc, hidden) == doctest::Approx(1.0 / 3));
+  CHECK(coverage.share(CoverageCriterion::nc, hidden) == doctest::Approx(1.0 / 3));
   coverage.add(probe.read(pixel_pairs({60, 25})));
-  CHECK(coverage.share(Criterion::nc, hidden) == doctest::Approx(2.0 / 3));
-  CHECK(coverage.share(Criterion::nc) == doctest::Approx(6.0 / 7));
-  CHECK(coverage.share(Criterion::kmnc, hidden) == doctest::Approx(4.0 / 12));
-  CHECK(coverage.share(Criterion::nbc, hidden) == doctest::Approx(4.0 / 6));
-  CHECK(coverage.share(Criterion::snac, hidden) == 1);
+  CHECK(coverage.share(CoverageCriterion::nc, hidden) == doctest::Approx(2.0 / 3));
+  CHECK(coverage.share(CoverageCriterion::nc) == doctest::Approx(6.0 / 7));
+  CHECK(coverage.share(CoverageCriterion::kmnc, hidden) == doctest::Approx(4.0 / 12));
+  CHECK(coverage.share(CoverageCriterion::nbc, hidden) == doctest::Approx(4.0 / 6));
+  CHECK(coverage.share(CoverageCriterion::snac, hidden) == 1);
   CHECK(coverage.covering_images() == std::vector<std::size_t>{0, 2});
-  CHECK(coverage.share(Criterion::tknc, hidden) == doctest::Approx(2.0 / 3));
+  CHECK(coverage.share(CoverageCriterion::tknc, hidden) == doctest::Approx(2.0 / 3));
 
   oracle::Coverage of_training(profile, {.sections = 4});
   of_training.add(probe.read(pixel_pairs({50, 20, 10, 60})));
-  CHECK(of_training.share(Criterion::nbc) == 0);
-  CHECK_MESSAGE(of_training.share(Criterion::kmnc) == 0.5, "a range's end is in its last section");
+  CHECK(of_training.share(CoverageCriterion::nbc) == 0);
+  CHECK_MESSAGE(of_training.share(CoverageCriterion::kmnc) == 0.5,
+                "a range's end is in its last section");
 }
 
 TEST_CASE("surprise matches a sum by hand") {
@@ -111,8 +112,8 @@ TEST_CASE("surprise coverage counts buckets within fixed bounds") {
   oracle::Coverage coverage(profile, {.sections = 4});
   // These lie 1, 2, 20 and 200 from the first: in buckets 1, 1 and 3, and out of bounds.
   coverage.add(probe.read(pixel_pairs({10, 21, 10, 22, 10, 40, 10, 220})));
-  CHECK(coverage.share(Criterion::dsc) == 0.5);
-  CHECK(coverage.share(Criterion::lsc) == 0);
+  CHECK(coverage.share(CoverageCriterion::dsc) == 0.5);
+  CHECK(coverage.share(CoverageCriterion::lsc) == 0);
 }
 
 TEST_CASE("coverage does not depend on the order or the batches, and never falls") {
@@ -126,12 +127,13 @@ TEST_CASE("coverage does not depend on the order or the batches, and never falls
   at_once.add(all);
   oracle::Coverage backwards(profile, {});
   for (Index row = 99; row >= 0; --row) {
-    const double before = backwards.share(Criterion::kmnc);
+    const double before = backwards.share(CoverageCriterion::kmnc);
     backwards.add({all.means.row(row), all.scaled.row(row), {all.predictions[row]}});
-    CHECK(backwards.share(Criterion::kmnc) >= before);
+    CHECK(backwards.share(CoverageCriterion::kmnc) >= before);
   }
-  for (const Criterion criterion :
-       {Criterion::nc, Criterion::kmnc, Criterion::nbc, Criterion::snac, Criterion::tknc}) {
+  for (const CoverageCriterion criterion :
+       {CoverageCriterion::nc, CoverageCriterion::kmnc, CoverageCriterion::nbc,
+        CoverageCriterion::snac, CoverageCriterion::tknc}) {
     CHECK(backwards.share(criterion) == at_once.share(criterion));
     CHECK(at_once.share(criterion) > 0);
   }

@@ -206,7 +206,7 @@ TEST_CASE("real images breed without the referee's verdicts") {
   const data::ImageSet real = bars(900);
   const Flawed first(0);
   const Flawed second(8.6F);
-  oracle::Referee refusing = file.referee;
+  oracle::CnnReferee refusing = file.referee;
   refusing.calibration.most_roughness = 0;
   const auto failing = [&](const char* method) {
     search::Evaluator evaluator({&first, &second}, oracle::FindingTests::of(refusing),
@@ -249,7 +249,7 @@ TEST_CASE("the referee's short cuts change no verdict on which a finding rests")
     if (random.below(10 * images.pixels.size()) < i) images.pixels[i] = random.below(256);
   }
   const auto whole = file.referee.assess(images);
-  const auto quick = file.referee.assess(images, oracle::Referee::Depth::until_refused);
+  const auto quick = file.referee.assess(images, oracle::CnnReferee::Depth::until_refused);
   for (std::size_t i = 0; i < whole.size(); ++i) {
     CHECK(whole[i].realistic == quick[i].realistic);
     CHECK(whole[i].accepted() == quick[i].accepted());
@@ -264,7 +264,7 @@ TEST_CASE("an image that is rougher than real ones is not realistic, however nea
   CHECK(oracle::roughness(data::Images{{2, 2, 1}, {0, 255, 51, 51}}) == doctest::Approx(0.5));
   CHECK(oracle::roughness(data::Images{{1, 2, 3}, {0, 255, 0, 0, 255, 255}}) ==
         doctest::Approx(1.0 / 6));
-  oracle::Referee referee = bars_generator().referee;
+  oracle::CnnReferee referee = bars_generator().referee;
   referee.calibration.max_distance = {INFINITY, INFINITY};
   data::Images images = data::select(bars(1).images, std::vector<std::size_t>(2));
   for (std::size_t at = 0; at < images.shape.size(); at += 2) images.writable(1)[at] |= 64U;

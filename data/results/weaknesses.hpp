@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/figures.hpp"
+#include "data/results/figures.hpp"
 
 namespace faultline {
 

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "core/funnel.hpp"
-#include "engine/decisions.hpp"
-#include "engine/figures.hpp"
-#include "engine/weaknesses.hpp"
+#include "data/results/decisions.hpp"
+#include "data/results/figures.hpp"
+#include "data/results/weaknesses.hpp"
 
 namespace faultline {
 
@@ -139,6 +139,10 @@ struct Fault {
 
 /// A gate's verdict is the greatest of its checks'.
 enum class GateVerdict : std::uint8_t { pass, inconclusive, fail };
+
+inline std::string name_of(GateVerdict verdict) {
+  return std::array{"pass", "inconclusive", "fail"}.at(static_cast<std::size_t>(verdict));
+}
 
 /// Each check has only the figures that concern it.
 struct GateCheck {

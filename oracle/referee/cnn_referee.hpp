@@ -71,7 +71,7 @@ struct Calibration {
 /// It has two networks. The generator and the search may optimise against the small proxy
 /// classifier. Nothing optimises against the `judge`, which gives the label, so its blind spots are
 /// not sought.
-struct Referee {
+struct CnnReferee {
   /// Averages of similar real images, so that the referee holds none of the images themselves.
   struct RealClass {
     Matrix features;
@@ -117,15 +117,15 @@ struct Referee {
   [[nodiscard]] Vector pixel_knn_distance(const Matrix& crops, const Matrix& embeddings,
                                           int label) const;
 
-  static Referee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
+  static CnnReferee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
   void save(data::Hdf5Writer& file) const;
 };
 
 /// What a search needs of a referee of any kind. It keeps a reference to that referee.
 struct FindingTests {
-  static FindingTests of(const Referee& referee);
+  static FindingTests of(const CnnReferee& referee);
 
-  std::function<std::vector<Verdict>(data::ImageView, Referee::Depth)> assess;
+  std::function<std::vector<Verdict>(data::ImageView, CnnReferee::Depth)> assess;
   /// One image, as near duplicates are compared.
   std::function<ShiftedCrops(data::ImageView)> shifted_crops;
   /// Only the first of those crops, of each of many images; and their embeddings.

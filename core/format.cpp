@@ -1,4 +1,4 @@
-#include "engine/report/format.hpp"
+#include "core/format.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/path.hpp"
-#include "engine/figures.hpp"
-#include "engine/weaknesses.hpp"
+#include "data/results/figures.hpp"
+#include "data/results/weaknesses.hpp"
 
 namespace faultline {
 

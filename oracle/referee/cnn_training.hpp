@@ -3,7 +3,7 @@
 #include "core/monitor.hpp"
 #include "data/journal.hpp"
 #include "data/sets.hpp"
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 namespace faultline::oracle {
 
@@ -14,25 +14,25 @@ struct RefereeOptions {
   data::Journal journal;
 };
 
-Referee train_referee(const data::HeldOutSplit& images, int class_count,
-                      const RefereeOptions& options, const Random& random, Monitor& monitor);
+CnnReferee train_referee(const data::HeldOutSplit& images, int class_count,
+                         const RefereeOptions& options, const Random& random, Monitor& monitor);
 
 /// The judge alone, whose features can stand in for a pretrained backbone's.
 RefereeNetwork train_judge(const data::ImageSet& images, int class_count,
                            const RefereeOptions& options, const Random& random, Monitor& monitor);
 
 /// Sets the proxy classifier's margin and the limit of roughness.
-void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out);
+void set_missing_thresholds(CnnReferee& referee, const data::ImageSet& held_out);
 
 /// Puts averages of the `train` images in place of an early referee's single ones, and sets the
 /// distances that depend on them.
-void forget_images(Referee& referee, const data::HeldOutSplit& images);
+void forget_images(CnnReferee& referee, const data::HeldOutSplit& images);
 
 /// Updates the calibration's results, and not its thresholds.
-void measure_acceptance(Referee& referee, const data::ImageSet& held_out);
+void measure_acceptance(CnnReferee& referee, const data::ImageSet& held_out);
 
 /// Lets another classifier give the labels, with a threshold that is set on `real` images.
-void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller,
+void adopt_labeller(CnnReferee& referee, std::shared_ptr<const Classifier> labeller,
                     const data::ImageSet& real);
 
 }  // namespace faultline::oracle

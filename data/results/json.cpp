@@ -1,12 +1,12 @@
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
 
 #include <fmt/format.h>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "engine/results.hpp"
-#include "engine/results/fields.hpp"
+#include "data/results/fields.hpp"
+#include "data/results/results.hpp"
 
 namespace faultline {
 

@@ -1,4 +1,4 @@
-#include "oracle/referee/referee.hpp"
+#include "oracle/referee/cnn_referee.hpp"
 
 #include <cmath>
 
@@ -28,7 +28,7 @@ float kth_smallest_distance(const Matrix& cloud, const RowVector& point) {
 }
 
 /// The tests in the order of their cost: pixels, the judge, and the proxy classifier.
-void assess_part(const Referee& referee, data::ImageView images, bool whole,
+void assess_part(const CnnReferee& referee, data::ImageView images, bool whole,
                  std::span<Verdict> verdicts) {
   const auto& [judge, proxy, pixel_distance, real, calibration, strictness, labeller, checksums,
                holds_images] = referee;
@@ -53,7 +53,7 @@ void assess_part(const Referee& referee, data::ImageView images, bool whole,
     Verdict& verdict = verdicts[row];
     verdict.label = top_class(opinion, i);
     verdict.confidence = std::exp(opinion(i, verdict.label));
-    const Referee::RealClass& peers = real[verdict.label];
+    const CnnReferee::RealClass& peers = real[verdict.label];
     verdict.knn_distance = {
         kth_smallest_distance<3>(peers.features, seen.features.row(i)),
         std::hypot(kth_smallest_distance<1>(peers.embeddings, embeddings.row(row)),
@@ -117,7 +117,7 @@ RefereeNetwork::View RefereeNetwork::look(data::ImageView images) const {
   return {std::move(outputs[0]), std::move(outputs[1])};
 }
 
-std::vector<Verdict> Referee::assess(data::ImageView images, Depth depth) const {
+std::vector<Verdict> CnnReferee::assess(data::ImageView images, Depth depth) const {
   std::vector<Verdict> verdicts(images.count());
   parallel_chunks(images.count(), 64, [&](std::size_t first, std::size_t size) {
     assess_part(*this, images.slice(first, size), depth == Depth::whole,
@@ -126,16 +126,16 @@ std::vector<Verdict> Referee::assess(data::ImageView images, Depth depth) const 
   return verdicts;
 }
 
-data::ImageShape Referee::shape() const {
+data::ImageShape CnnReferee::shape() const {
   const Shape sides = judge.session().input_shape();
   return {static_cast<int>(sides[1]), static_cast<int>(sides[2]), static_cast<int>(sides[0])};
 }
 
-Matrix Referee::features(data::ImageView images) const {
+Matrix CnnReferee::features(data::ImageView images) const {
   return judge.look(data::converted(images, shape())).features;
 }
 
-std::vector<std::size_t> Referee::confirmed_rows(const data::ImageSet& set) const {
+std::vector<std::size_t> CnnReferee::confirmed_rows(const data::ImageSet& set) const {
   const std::vector<Verdict> verdicts = assess(set.images, Depth::until_refused);
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < verdicts.size(); ++row) {
@@ -144,7 +144,7 @@ std::vector<std::size_t> Referee::confirmed_rows(const data::ImageSet& set) cons
   return rows;
 }
 
-std::vector<std::size_t> Referee::unseen_rows(data::ImageView images) const {
+std::vector<std::size_t> CnnReferee::unseen_rows(data::ImageView images) const {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < images.count(); ++row) {
     if (!std::ranges::binary_search(seen, data::checksum_of(images[row]))) rows.push_back(row);
@@ -152,34 +152,36 @@ std::vector<std::size_t> Referee::unseen_rows(data::ImageView images) const {
   return rows;
 }
 
-Vector Referee::pixel_knn_distance(const Matrix& crops, const Matrix& embeddings, int label) const {
+Vector CnnReferee::pixel_knn_distance(const Matrix& crops, const Matrix& embeddings,
+                                      int label) const {
   return (kth_distances(embeddings, real.at(label).embeddings, 1).cwiseAbs2() +
           pixel_distance.residuals(crops, embeddings))
       .cwiseSqrt();
 }
 
-FindingTests FindingTests::of(const Referee& referee) {
+FindingTests FindingTests::of(const CnnReferee& referee) {
   const PixelDistance& distance = referee.pixel_distance;
-  return {
-      [&](data::ImageView images, Referee::Depth depth) { return referee.assess(images, depth); },
-      [&](data::ImageView image) { return distance.shifted_crops(image); },
-      [&](data::ImageView images) { return distance.crops(images); },
-      [&](data::ImageView images) { return distance.embeddings(distance.crops(images)); },
-      distance.radius()};
+  return {[&](data::ImageView images, CnnReferee::Depth depth) {
+            return referee.assess(images, depth);
+          },
+          [&](data::ImageView image) { return distance.shifted_crops(image); },
+          [&](data::ImageView images) { return distance.crops(images); },
+          [&](data::ImageView images) { return distance.embeddings(distance.crops(images)); },
+          distance.radius()};
 }
 
-Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {
+CnnReferee CnnReferee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {
   const auto number = [&](const char* name) { return file.number("referee", name); };
-  Referee referee{.judge = {read_network(file, "referee/judge"), file.name()},
-                  .proxy = {read_network(file, "referee/guide"), file.name()},
-                  .pixel_distance = PixelDistance::load(file, shape),
-                  .calibration = {static_cast<float>(number("confidence")),
-                                  {static_cast<float>(number("feature_reach")),
-                                   static_cast<float>(number("pixel_reach"))},
-                                  number("accuracy"),
-                                  number("accepted"),
-                                  number("accepted_accuracy"),
-                                  static_cast<int>(number("held_out_images"))}};
+  CnnReferee referee{.judge = {read_network(file, "referee/judge"), file.name()},
+                     .proxy = {read_network(file, "referee/guide"), file.name()},
+                     .pixel_distance = PixelDistance::load(file, shape),
+                     .calibration = {static_cast<float>(number("confidence")),
+                                     {static_cast<float>(number("feature_reach")),
+                                      static_cast<float>(number("pixel_reach"))},
+                                     number("accuracy"),
+                                     number("accepted"),
+                                     number("accepted_accuracy"),
+                                     static_cast<int>(number("held_out_images"))}};
   if (file.attribute("referee", "guide_margin"))
     referee.calibration.proxy_margin = static_cast<float>(number("guide_margin"));
   if (file.attribute("referee", "most_roughness"))
@@ -217,7 +219,7 @@ Referee Referee::load(const data::Hdf5Reader& file, data::ImageShape shape, int 
   return referee;
 }
 
-void Referee::save(data::Hdf5Writer& file) const {
+void CnnReferee::save(data::Hdf5Writer& file) const {
   if (holds_images) throw std::logic_error("a referee that holds training images is being saved");
   write_network(file, "referee/judge", judge.onnx());
   write_network(file, "referee/guide", proxy.onnx());

@@ -6,9 +6,8 @@
 #include <string>
 
 #include "core/text.hpp"
-#include "engine/report/sentences.hpp"
-#include "engine/results.hpp"
-#include "engine/results/json.hpp"
+#include "data/results/json.hpp"
+#include "data/results/results.hpp"
 
 namespace faultline {
 

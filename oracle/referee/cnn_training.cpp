@@ -1,4 +1,4 @@
-#include "oracle/referee/training.hpp"
+#include "oracle/referee/cnn_training.hpp"
 
 #include <cmath>
 #include <map>
@@ -106,7 +106,7 @@ Matrix averaged(Matrix points) {
   return means;
 }
 
-void learn_real_classes(Referee& referee, const data::ImageSet& train, int class_count,
+void learn_real_classes(CnnReferee& referee, const data::ImageSet& train, int class_count,
                         Random random) {
   const std::size_t per_class = std::max(5 * kAveraged, kReferenceImages / class_count);
   data::ImageSet some;
@@ -141,7 +141,7 @@ float least_confidence(const Vector& on_real_images) {
 }
 
 /// Returns the judge's confidence in each image.
-Vector set_distance_thresholds(Referee& referee, const data::ImageSet& held_out) {
+Vector set_distance_thresholds(CnnReferee& referee, const data::ImageSet& held_out) {
   const std::vector<Verdict> first_look = referee.assess(held_out.images);
   const auto values_of = [&](auto measure) {
     Vector values(first_look.size());
@@ -179,7 +179,7 @@ RefereeNetwork train_judge(const data::ImageSet& images, int class_count,
       "the referee's judge"};
 }
 
-void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out) {
+void set_missing_thresholds(CnnReferee& referee, const data::ImageSet& held_out) {
   Calibration& calibration = referee.calibration;
   const Matrix answers = referee.proxy.look(held_out.images).log_probabilities;
   Vector leads(answers.rows());
@@ -193,25 +193,25 @@ void set_missing_thresholds(Referee& referee, const data::ImageSet& held_out) {
   calibration.lacks_thresholds = false;
 }
 
-void forget_images(Referee& referee, const data::HeldOutSplit& images) {
+void forget_images(CnnReferee& referee, const data::HeldOutSplit& images) {
   learn_real_classes(referee, images.train, static_cast<int>(referee.real.size()), Random(0));
   set_distance_thresholds(referee, images.held_out);
   referee.holds_images = false;
 }
 
-void measure_acceptance(Referee& referee, const data::ImageSet& held_out) {
+void measure_acceptance(CnnReferee& referee, const data::ImageSet& held_out) {
   referee.calibration.measure(referee.assess(held_out.images), held_out.labels);
 }
 
-void adopt_labeller(Referee& referee, std::shared_ptr<const Classifier> labeller,
+void adopt_labeller(CnnReferee& referee, std::shared_ptr<const Classifier> labeller,
                     const data::ImageSet& real) {
   referee.calibration.confidence =
       least_confidence(labeller->log_probabilities(real.images).rowwise().maxCoeff().array().exp());
   referee.labeller = std::move(labeller);
 }
 
-Referee train_referee(const data::HeldOutSplit& images, int class_count,
-                      const RefereeOptions& options, const Random& random, Monitor& monitor) {
+CnnReferee train_referee(const data::HeldOutSplit& images, int class_count,
+                         const RefereeOptions& options, const Random& random, Monitor& monitor) {
   const data::ImageShape shape = images.train.images.shape;
   const auto train = [&](Graph graph, const std::string& name, double time_share, double blends) {
     FitOptions fit_options = referee_fitting(options, name);
@@ -225,7 +225,7 @@ Referee train_referee(const data::HeldOutSplit& images, int class_count,
   const Fitted judge =
       train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")),
             "judge", 1 - kProxyShare, kBlendShare);
-  Referee referee{
+  CnnReferee referee{
       .judge = calibrated(judge.steps > 0 ? judge.graph : proxy.graph, images.held_out,
                           "the referee's judge"),
       .proxy = calibrated(proxy.graph, images.held_out, "the referee's proxy classifier"),
