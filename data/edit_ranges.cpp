@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <optional>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -10,24 +11,32 @@
 namespace faultline::data {
 namespace {
 
-/// Past these, an edit has no meaning or no bound on its cost.
-float greatest_limit(const EditRange& side) {
-  if (!side.own.empty()) return 100;
-  switch (side.edit) {
-    case Edit::rotate: return 180;
-    case Edit::exposure: return 8;
-    case Edit::blur: return 32;
-    case Edit::zoom:
-    case Edit::contrast: return side.limit > 0 ? 400 : 99;
-    case Edit::saturation: return side.limit > 0 ? 400 : 100;
-    default: return 99;
+float max_limit(const EditRange& side) {
+  return side.own.empty() ? definition_of(side.edit).side_of(side.limit).max_limit : 100;
+}
+
+/// Every side that an edit has, with a limit of 1 or -1, in the order of `Edit`. Own edits follow.
+EditRanges all_sides() {
+  EditRanges sides;
+  for (std::size_t number = 0; number < kEditCount; ++number) {
+    const auto edit = static_cast<Edit>(number);
+    sides.push_back({edit, 1});
+    if (!definition_of(edit).minus.words.empty()) sides.push_back({edit, -1});
   }
+  for (const OwnEdit& edit : own_edits()) sides.push_back({.limit = 1, .own = edit.name});
+  return sides;
+}
+
+float usual_limit(const EditRange& side, ImageShape shape) {
+  if (!side.own.empty()) return 100;
+  const EditDefinition& row = definition_of(side.edit);
+  const float limit = row.side_of(side.limit).usual_limit;
+  return row.adapt_limit != nullptr ? row.adapt_limit(limit, shape) : limit;
 }
 
 InputError unknown_edit(const std::string& word) {
   std::vector<std::string_view> names(kEditCount);
-  for (std::size_t edit = 0; edit < kEditCount; ++edit)
-    names[edit] = names_of(static_cast<Edit>(edit)).name;
+  std::ranges::transform(edit_table(), names.begin(), &EditDefinition::name);
   return {"--edits", "there is no edit " + quote(word),
           fmt::format("Give all, none, or some of: {}, learned.", fmt::join(names, ", "))};
 }
@@ -36,7 +45,7 @@ InputError unknown_edit(const std::string& word) {
 
 std::string EditRange::words() const {
   if (!own.empty()) return "changed by " + own;
-  return std::string(limit < 0 ? names_of(edit).less : names_of(edit).more);
+  return std::string(definition_of(edit).side_of(limit).words);
 }
 
 float EditRange::share_in(const Edits& edits) const {
@@ -53,65 +62,24 @@ void EditRange::set_share(float share, Edits& edits) const {
 }
 
 EditRanges usual_ranges(ImageShape shape) {
-  using enum Edit;
-  const auto side = static_cast<float>(std::min(shape.height, shape.width));
-  const bool is_grey = shape.channels == 1;
-  const float fewest_pixels = std::max(side / 4, std::min(0.6F * side, 48.0F));
-  EditRanges ranges{{rotate, 28},
-                    {rotate, -28},
-                    {zoom, 22},
-                    {zoom, -18},
-                    {shift_x, 11},
-                    {shift_x, -11},
-                    {shift_y, 11},
-                    {shift_y, -11},
-                    {shear, 30},
-                    {shear, -30},
-                    {exposure, 0.9F},
-                    {exposure, -0.9F},
-                    {contrast, 100},
-                    {contrast, -50},
-                    {saturation, 85},
-                    {saturation, -100},
-                    {warmth, 22},
-                    {warmth, -22},
-                    {haze, 40},
-                    {blur, std::max(1.3F, std::round(0.14F * side) / 10)},
-                    {noise, is_grey ? 16.0F : 7.0F},
-                    {cover, 30},
-                    {jpeg, 80},
-                    {low_resolution, std::round(100 * (1 - fewest_pixels / side))}};
-  std::erase_if(ranges, [&](const EditRange& range) {
-    return is_grey && (range.edit == saturation || range.edit == warmth);
-  });
-  for (const OwnEdit& edit : own_edits()) ranges.push_back({.limit = 100, .own = edit.name});
+  EditRanges ranges = all_sides();
+  for (EditRange& range : ranges) range.limit *= usual_limit(range, shape);
+  std::erase_if(ranges, [](const EditRange& range) { return range.limit == 0; });
   return ranges;
 }
 
 bool is_possible(const Edits& edits) {
-  for (std::size_t number = 0; number < kEditCount; ++number) {
-    const EditRange done{static_cast<Edit>(number), edits.strengths.at(number)};
-    if (std::isnan(done.limit) || std::abs(done.limit) > greatest_limit(done) ||
-        done.words().empty())
-      return false;
-  }
-  return true;
+  return std::ranges::all_of(edit_table(), [&](const EditDefinition& row) {
+    const EditDefinition::Side& side = row.side_of(edits[row.edit]);
+    return !side.words.empty() && std::abs(edits[row.edit]) <= side.max_limit;
+  });
 }
 
 EditRanges sides_named(std::string_view word) {
-  EditRanges sides;
-  for (std::size_t number = 0; number < kEditCount; ++number) {
-    const auto edit = static_cast<Edit>(number);
-    const std::string name(names_of(edit).name);
-    for (const EditRange& side : {EditRange{edit, 1}, EditRange{edit, -1}}) {
-      if (!side.words().empty() && is_one_of(lower(word), {name, name + side.side()}))
-        sides.push_back(side);
-    }
-  }
-  for (const OwnEdit& edit : own_edits()) {
-    if (is_one_of(lower(word), {edit.name, edit.name + "+"}))
-      sides.push_back({.limit = 1, .own = edit.name});
-  }
+  EditRanges sides = all_sides();
+  std::erase_if(sides, [&](const EditRange& side) {
+    return !is_one_of(lower(word), {side.name(), side.name() + side.side()});
+  });
   return sides;
 }
 
@@ -133,10 +101,10 @@ EditRanges chosen_ranges(const EditRanges& usual, const std::string& list) {
       std::optional<double> limit;
       if (equals != std::string::npos) {
         limit = parse_number(trim(item.substr(equals + 1))).value_or(-1);
-        if (*limit < 0 || *limit > greatest_limit(side))
+        if (*limit < 0 || *limit > max_limit(side))
           throw InputError("--edits", quote(item) + " gives no limit that it can have",
                            fmt::format("Give a number from 0 to {}, without its unit ({}).",
-                                       greatest_limit(side), side.unit()));
+                                       max_limit(side), side.unit()));
       }
       for (std::size_t i = 0; i < usual.size(); ++i) {
         if (usual[i].name() == side.name() &&

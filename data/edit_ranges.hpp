@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,10 +15,10 @@ struct EditRange {
 
   [[nodiscard]] std::string side() const { return limit < 0 ? "-" : "+"; }
   [[nodiscard]] std::string name() const {
-    return own.empty() ? std::string(names_of(edit).name) : own;
+    return own.empty() ? std::string(definition_of(edit).name) : own;
   }
   [[nodiscard]] std::string unit() const {
-    return own.empty() ? std::string(names_of(edit).unit) : "%";
+    return own.empty() ? std::string(definition_of(edit).unit) : "%";
   }
   /// Such as "low in contrast".
   [[nodiscard]] std::string words() const;

@@ -2,6 +2,7 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -10,52 +11,30 @@
 #include "data/transforms.hpp"
 
 namespace faultline::data {
-namespace {
 
-constexpr std::array<EditNames, kEditCount> kEditNames{
-    {{"rotate", "°", "rotated clockwise", "rotated anticlockwise"},
-     {"zoom", "%", "zoomed in", "zoomed out"},
-     {"shift_x", "%", "shifted right", "shifted left"},
-     {"shift_y", "%", "shifted down", "shifted up"},
-     {"shear", "%", "leaning right", "leaning left"},
-     {"exposure", "stops", "brighter", "darker"},
-     {"contrast", "%", "high in contrast", "low in contrast"},
-     {"saturation", "%", "high in saturation", "low in saturation"},
-     {"warmth", "%", "redder", "bluer"},
-     {"haze", "%", "hazy", ""},
-     {"blur", "px", "blurred", ""},
-     {"noise", "%", "noisy", ""},
-     {"cover", "%", "partly hidden", ""},
-     {"jpeg", "%", "compressed as JPEG", ""},
-     {"low_resolution", "%", "low in resolution", ""}}};
+struct EditCanvas {
+  cv::Mat image;  ///< Floats from 0 to 255.
+  ImageShape shape;
+  const Edits& edits;
+  cv::RNG random;
+};
+
+namespace {
 
 constexpr double kWhite = 255;
 
 double share_of(const Edits& edits, Edit edit) { return edits[edit] / 100.0; }
 
-void move_pixels(cv::Mat& image, const Edits& edits, ImageShape shape) {
-  // A mirror continues a photograph without streaks, but would bring parts of a digit back in.
-  cv::warpAffine(image.clone(), image, cv::Matx23d(source_map(edits, shape).data()), image.size(),
-                 cv::INTER_LINEAR + cv::WARP_INVERSE_MAP,
-                 image.channels() == 3 ? cv::BORDER_REFLECT : cv::BORDER_REPLICATE);
-}
-
-std::array<int, 4> draw_patch(const Edits& edits, ImageShape shape, cv::RNG& random) {
-  const double side = share_of(edits, Edit::cover);
-  const auto stretch = [&](int length) {
+std::array<int, 4> draw_patch(float percent, ImageShape shape, cv::RNG& random) {
+  const double side = percent / 100.0;
+  const auto draw_range = [&](int length) {
     const double centre = random.uniform(0.15, 0.85);
     const auto at = [&](double share) { return std::clamp(cvRound(share * length), 0, length); };
     return std::pair(at(centre - side / 2), at(centre + side / 2));
   };
-  const auto [top, bottom] = stretch(shape.height);
-  const auto [left, right] = stretch(shape.width);
+  const auto [top, bottom] = draw_range(shape.height);
+  const auto [left, right] = draw_range(shape.width);
   return {top, bottom, left, right};
-}
-
-void hide_patch(cv::Mat& image, std::array<int, 4> patch) {
-  const auto [top, bottom, left, right] = patch;
-  if (top < bottom && left < right)
-    image(cv::Range(top, bottom), cv::Range(left, right)).setTo(cv::mean(image));
 }
 
 void clip(cv::Mat& image) {
@@ -63,67 +42,158 @@ void clip(cv::Mat& image) {
   cv::threshold(image, image, 0, 0, cv::THRESH_TOZERO);
 }
 
-void change_tones(cv::Mat& image, const Edits& edits) {
-  using enum Edit;
-  const auto stretch_from = [&](double level, double factor) {
-    image.convertTo(image, -1, factor, level * (1 - factor));
-    clip(image);
-  };
-  const auto mix_colours = [&](const cv::Matx33d& mix) {
-    if (image.channels() != 3) return;
-    cv::transform(image, image, mix);
-    clip(image);
-  };
-  if (edits[exposure] != 0) stretch_from(0, std::exp2(edits[exposure]));
-  if (edits[contrast] != 0)
-    stretch_from(cv::mean(image.reshape(1))[0], 1 + share_of(edits, contrast));
-  if (const double more = share_of(edits, saturation); more != 0)
-    mix_colours(cv::Matx33d::eye() * (1 + more) - cv::Matx33d::all(more / 3));
-  if (const double more = share_of(edits, warmth); more != 0)
-    mix_colours(cv::Matx33d::diag({1 + more, 1, 1 - more}));
-  if (edits[haze] != 0) stretch_from(kHazeGrey * kWhite, 1 - share_of(edits, haze));
+/// Multiplies each value's distance from `level` by `factor`.
+void scale_about(cv::Mat& image, double level, double factor) {
+  image.convertTo(image, -1, factor, level * (1 - factor));
+  clip(image);
 }
 
-void degrade(cv::Mat& image, const Edits& edits, cv::RNG& random) {
-  using enum Edit;
-  if (edits[blur] > 0) cv::GaussianBlur(image, image, {}, edits[blur], 0, cv::BORDER_REPLICATE);
-  if (edits[low_resolution] > 0) {
-    cv::Mat small;
-    cv::resize(image, small, {kept_pixels(edits, image.cols), kept_pixels(edits, image.rows)}, 0, 0,
-               cv::INTER_AREA);
-    cv::resize(small, image, image.size());
-  }
-  if (edits[noise] > 0) {
-    cv::Mat grain(image.size(), image.type());
-    random.fill(grain, cv::RNG::NORMAL, cv::Scalar::all(0),
-                cv::Scalar::all(kWhite * share_of(edits, noise)));
-    image += grain;
-  }
+void mix_colours(cv::Mat& image, const cv::Matx33d& mix) {
+  if (image.channels() != 3) return;
+  cv::transform(image, image, mix);
+  clip(image);
 }
 
-void edit_one(const Edits& edits, ImageShape shape, std::span<std::uint8_t> pixels) {
+void apply_geometry(EditCanvas& canvas) {
+  const cv::Matx23d map(source_map(canvas.edits, canvas.shape).data());
+  // A mirror continues a photograph without streaks, but would bring parts of a digit back in.
+  const int border = canvas.shape.channels == 3 ? cv::BORDER_REFLECT : cv::BORDER_REPLICATE;
+  cv::warpAffine(canvas.image.clone(), canvas.image, map, canvas.image.size(),
+                 cv::INTER_LINEAR + cv::WARP_INVERSE_MAP, border);
+}
+
+void apply_cover(EditCanvas& canvas, float percent) {
+  const auto [top, bottom, left, right] = draw_patch(percent, canvas.shape, canvas.random);
+  if (top < bottom && left < right)
+    canvas.image(cv::Range(top, bottom), cv::Range(left, right)).setTo(cv::mean(canvas.image));
+}
+
+void apply_exposure(EditCanvas& canvas, float stops) {
+  scale_about(canvas.image, 0, std::exp2(stops));
+}
+
+void apply_contrast(EditCanvas& canvas, float percent) {
+  scale_about(canvas.image, cv::mean(canvas.image.reshape(1))[0], 1 + percent / 100.0);
+}
+
+void apply_saturation(EditCanvas& canvas, float percent) {
+  const double gain = percent / 100.0;
+  mix_colours(canvas.image, cv::Matx33d::eye() * (1 + gain) - cv::Matx33d::all(gain / 3));
+}
+
+void apply_warmth(EditCanvas& canvas, float percent) {
+  mix_colours(canvas.image, cv::Matx33d::diag({1 + percent / 100.0, 1, 1 - percent / 100.0}));
+}
+
+void apply_haze(EditCanvas& canvas, float percent) {
+  scale_about(canvas.image, kHazeGrey * kWhite, 1 - percent / 100.0);
+}
+
+void apply_blur(EditCanvas& canvas, float sigma) {
+  cv::GaussianBlur(canvas.image, canvas.image, {}, sigma, 0, cv::BORDER_REPLICATE);
+}
+
+void apply_low_resolution(EditCanvas& canvas, float percent) {
+  const cv::Size size = canvas.image.size();
+  const cv::Size kept(kept_pixels(percent, size.width), kept_pixels(percent, size.height));
+  cv::Mat small;
+  cv::resize(canvas.image, small, kept, 0, 0, cv::INTER_AREA);
+  cv::resize(small, canvas.image, size);
+}
+
+void apply_noise(EditCanvas& canvas, float percent) {
+  const double deviation = kWhite * (percent / 100.0);
+  cv::Mat noise(canvas.image.size(), canvas.image.type());
+  canvas.random.fill(noise, cv::RNG::NORMAL, cv::Scalar::all(0), cv::Scalar::all(deviation));
+  canvas.image += noise;
+}
+
+void apply_jpeg(EditCanvas& canvas, float percent) {
+  cv::Mat bytes;
+  canvas.image.convertTo(bytes, CV_8U);
+  const std::span pixels(bytes.data, canvas.shape.size());
+  const std::string file = encode_jpeg({canvas.shape, pixels}, 100 - cvRound(percent));
+  std::ranges::copy(converted(decode_picture(file, "an edit"), canvas.shape).pixels, bytes.data);
+  bytes.convertTo(canvas.image, CV_32F);
+}
+
+float colour_only(float limit, ImageShape shape) { return shape.channels == 1 ? 0 : limit; }
+
+float noise_limit(float limit, ImageShape shape) { return shape.channels == 1 ? 16 : limit; }
+
+float blur_limit(float limit, ImageShape shape) {
+  const auto side = static_cast<float>(std::min(shape.height, shape.width));
+  return std::max(limit, std::round(0.14F * side) / 10);
+}
+
+float low_resolution_limit(float limit, ImageShape shape) {
+  const auto side = static_cast<float>(std::min(shape.height, shape.width));
+  const float fewest_pixels = std::min(0.6F * side, 48.0F);
+  return std::min(limit, std::round(100 * (1 - fewest_pixels / side)));
+}
+
+void apply_named(const Edits& edits, ImageShape shape, std::span<std::uint8_t> pixels) {
   cv::Mat bytes(shape.height, shape.width, CV_8UC(shape.channels), pixels.data());
-  cv::Mat image;
-  bytes.convertTo(image, CV_32F);
-  cv::RNG random(edits.seed);
-  if (edits.has_moves()) move_pixels(image, edits, shape);
-  if (edits[Edit::cover] > 0) hide_patch(image, draw_patch(edits, shape, random));
-  change_tones(image, edits);
-  degrade(image, edits, random);
-  image.convertTo(bytes, CV_8U);
-  if (edits[Edit::jpeg] <= 0) return;
-  const std::string file = encode_jpeg({shape, pixels}, 100 - cvRound(edits[Edit::jpeg]));
-  std::ranges::copy(converted(decode_picture(file, "an edit"), shape).pixels, pixels.begin());
+  EditCanvas canvas{.shape = shape, .edits = edits, .random = cv::RNG(edits.seed)};
+  bytes.convertTo(canvas.image, CV_32F);
+  if (edits.has_moves()) apply_geometry(canvas);
+  for (const EditDefinition& row : edit_table()) {
+    if (edits[row.edit] != 0 && !row.is_geometric()) row.apply(canvas, edits[row.edit]);
+  }
+  canvas.image.convertTo(bytes, CV_8U);
 }
 
 }  // namespace
 
-const EditNames& names_of(Edit edit) { return kEditNames.at(static_cast<std::size_t>(edit)); }
+std::span<const EditDefinition> edit_table() {
+  using enum Edit;
+  // Each side has its words, its usual limit and, unless that is 99, its maximum.
+  static constexpr auto kTable = std::to_array<EditDefinition>({
+      {rotate, "rotate", "°", {"rotated clockwise", 28, 180}, {"rotated anticlockwise", 28, 180}},
+      {zoom, "zoom", "%", {"zoomed in", 22, 400}, {"zoomed out", 18}},
+      {shift_x, "shift_x", "%", {"shifted right", 11}, {"shifted left", 11}},
+      {shift_y, "shift_y", "%", {"shifted down", 11}, {"shifted up", 11}},
+      {shear, "shear", "%", {"leaning right", 30}, {"leaning left", 30}},
+      {cover, "cover", "%", {"partly hidden", 30}, {}, apply_cover},
+      {exposure, "exposure", "stops", {"brighter", 0.9F, 8}, {"darker", 0.9F, 8}, apply_exposure},
+      {contrast,
+       "contrast",
+       "%",
+       {"high in contrast", 100, 400},
+       {"low in contrast", 50},
+       apply_contrast},
+      {saturation,
+       "saturation",
+       "%",
+       {"high in saturation", 85, 400},
+       {"low in saturation", 100, 100},
+       apply_saturation,
+       colour_only},
+      {warmth, "warmth", "%", {"redder", 22}, {"bluer", 22}, apply_warmth, colour_only},
+      {haze, "haze", "%", {"hazy", 40}, {}, apply_haze},
+      {blur, "blur", "px", {"blurred", 1.3F, 32}, {}, apply_blur, blur_limit},
+      {low_resolution,
+       "low_resolution",
+       "%",
+       {"low in resolution", 75},
+       {},
+       apply_low_resolution,
+       low_resolution_limit},
+      {noise, "noise", "%", {"noisy", 7}, {}, apply_noise, noise_limit},
+      {jpeg, "jpeg", "%", {"compressed as JPEG", 80}, {}, apply_jpeg},
+  });
+  static_assert(kTable.size() == kEditCount, "Each Edit needs a row.");
+  return kTable;
+}
+
+const EditDefinition& definition_of(Edit edit) {
+  return *std::ranges::find(edit_table(), edit, &EditDefinition::edit);
+}
 
 bool Edits::has_moves() const {
-  using enum Edit;
-  return std::ranges::any_of(std::array{rotate, zoom, shift_x, shift_y, shear},
-                             [&](Edit edit) { return (*this)[edit] != 0; });
+  return std::ranges::any_of(edit_table(), [&](const EditDefinition& row) {
+    return row.is_geometric() && (*this)[row.edit] != 0;
+  });
 }
 
 std::array<double, 6> source_map(const Edits& edits, ImageShape shape) {
@@ -141,11 +211,11 @@ std::array<double, 6> source_map(const Edits& edits, ImageShape shape) {
 
 std::array<int, 4> hidden_patch(const Edits& edits, ImageShape shape) {
   cv::RNG random(edits.seed);
-  return draw_patch(edits, shape, random);
+  return draw_patch(edits[Edit::cover], shape, random);
 }
 
-int kept_pixels(const Edits& edits, int side) {
-  return std::max(1, cvRound(side * (1 - share_of(edits, Edit::low_resolution))));
+int kept_pixels(float percent, int side) {
+  return std::max(1, cvRound(side * (1 - percent / 100.0)));
 }
 
 Images edited(ImageView images, std::span<const Edits> edits) {
@@ -156,7 +226,7 @@ Images edited(ImageView images, std::span<const Edits> edits) {
     if (!edits[row].learned.is_empty())
       apply(edits[row].learned, images.shape, result.writable(row));
     apply(edits[row].own, edits[row].seed, images.shape, result.writable(row));
-    if (edits[row].has_named()) edit_one(edits[row], images.shape, result.writable(row));
+    if (edits[row].has_named()) apply_named(edits[row], images.shape, result.writable(row));
   });
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "data/images.hpp"
@@ -12,6 +13,7 @@
 /// them.
 namespace faultline::data {
 
+/// In the order of the stored columns, so a new one goes last. data/edits.cpp has a row for each.
 enum class Edit : std::uint8_t {
   rotate,
   zoom,
@@ -27,17 +29,41 @@ enum class Edit : std::uint8_t {
   noise,
   cover,
   jpeg,
-  low_resolution
+  low_resolution,
+  count
 };
-inline constexpr std::size_t kEditCount = 15;
+inline constexpr auto kEditCount = static_cast<std::size_t>(Edit::count);
 
-struct EditNames {
+/// The image that an edit's function changes.
+struct EditCanvas;
+
+/// A row of the table of edits.
+struct EditDefinition {
+  /// The limits are magnitudes, in the edit's unit.
+  struct Side {
+    std::string_view words;  ///< What such an image is said to be.
+    float usual_limit = 0;
+    float max_limit = 99;  ///< Past this, it has no meaning or no bound on its cost.
+  };
+
+  [[nodiscard]] const Side& side_of(float strength) const { return strength < 0 ? minus : plus; }
+  /// Rotation, zoom, shifts and shear have no function each: they are one warp, by `source_map`.
+  [[nodiscard]] bool is_geometric() const { return apply == nullptr; }
+
+  Edit edit;
   std::string_view name;
   std::string_view unit;
-  std::string_view more;  ///< An image with a positive strength is said to be this.
-  std::string_view less;  ///< Empty for an edit with one side.
+  Side plus;
+  Side minus;  ///< Empty for an edit with one side.
+  void (*apply)(EditCanvas& canvas, float strength) = nullptr;
+  /// Optional: adapts a usual limit to the images. Zero leaves the edit out.
+  float (*adapt_limit)(float limit, ImageShape shape) = nullptr;
 };
-const EditNames& names_of(Edit edit);
+
+/// In the order in which the edits are applied.
+std::span<const EditDefinition> edit_table();
+const EditDefinition& definition_of(Edit edit);
+inline const EditDefinition& names_of(Edit edit) { return definition_of(edit); }
 
 /// All that is done to one image.
 struct Edits {
@@ -58,12 +84,12 @@ struct Edits {
 /// The grey towards which haze fades, from 0 to 1.
 inline constexpr double kHazeGrey = 0.8;
 
-/// The affine map, row by row, from a pixel's column and row to where the moves take it from.
+/// The affine map, row by row, from a pixel's column and row to its place in the source image.
 std::array<double, 6> source_map(const Edits& edits, ImageShape shape);
 /// The first and the end row of what `cover` hides, and then its columns.
 std::array<int, 4> hidden_patch(const Edits& edits, ImageShape shape);
 /// What `low_resolution` leaves of a side of so many pixels.
-int kept_pixels(const Edits& edits, int side);
+int kept_pixels(float percent, int side);
 
 /// Each image with its own edits.
 Images edited(ImageView images, std::span<const Edits> edits);

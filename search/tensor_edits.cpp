@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <functional>
+#include <map>
 
 #include "gan/field_editing.hpp"
 #include "gan/generator.hpp"
@@ -19,8 +20,10 @@ namespace {
 using data::Edit;
 using data::Edits;
 using SomeEdits = std::span<const Edits>;
+/// Edits images [N, C, H, W], each by its own strength.
+using TensorEdit = std::function<at::Tensor(const at::Tensor&, SomeEdits)>;
 
-constexpr std::uint32_t kGrains = 1 << 16;
+constexpr std::uint32_t kNoiseWindows = 1 << 16;
 /// As far as OpenCV's Gaussian reaches, in deviations.
 constexpr double kBlurReach = 4;
 
@@ -40,11 +43,13 @@ at::Tensor strengths_of(SomeEdits edits, Edit edit) {
 
 at::Tensor shares_of(SomeEdits edits, Edit edit) { return strengths_of(edits, edit).div(100); }
 
-at::Tensor pixel_places(std::int64_t first, std::int64_t end, const at::Tensor& like) {
+at::Tensor coordinates(std::int64_t first, std::int64_t end, const at::Tensor& like) {
   return at::arange(first, end, like.options());
 }
 
-at::Tensor in_whole_shades(const at::Tensor& x) { return x.clamp(0, 1).mul(255).round().div(255); }
+at::Tensor rounded_to_8_bits(const at::Tensor& x) {
+  return x.clamp(0, 1).mul(255).round().div(255);
+}
 
 data::ImageShape shape_of(const at::Tensor& x) {
   return {static_cast<int>(x.size(2)), static_cast<int>(x.size(3)), static_cast<int>(x.size(1))};
@@ -57,12 +62,12 @@ at::Tensor with_learned(const at::Tensor& x, SomeEdits edits) {
   const at::Tensor fields =
       for_each_image(edits, {data::kFieldCount, data::kFieldSide, data::kFieldSide},
                      [](const Edits& own) { return own.learned.values(); });
-  return in_whole_shades(gan::edited_by_fields(x, fields, used));
+  return rounded_to_8_bits(gan::edited_by_fields(x, fields, used));
 }
 
-at::Tensor with_moves(const at::Tensor& x, SomeEdits edits) {
+at::Tensor with_geometry(const at::Tensor& x, SomeEdits edits) {
   const data::ImageShape shape = shape_of(x);
-  // LibTorch counts places from -1 to 1, between the frame's edges.
+  // LibTorch has coordinates from -1 to 1, between the frame's edges.
   const Eigen::Matrix3d to_pixels{{shape.width / 2.0, 0, (shape.width - 1) / 2.0},
                                   {0, shape.height / 2.0, (shape.height - 1) / 2.0},
                                   {0, 0, 1}};
@@ -79,8 +84,8 @@ at::Tensor with_moves(const at::Tensor& x, SomeEdits edits) {
 at::Tensor with_cover(const at::Tensor& x, SomeEdits edits) {
   const auto patch = [&](const Edits& own) { return data::hidden_patch(own, shape_of(x)); };
   const auto ends = for_each_image(edits, {4, 1, 1}, patch).split(1, 1);
-  const at::Tensor rows = pixel_places(0, x.size(2), x).unsqueeze(1);
-  const at::Tensor columns = pixel_places(0, x.size(3), x);
+  const at::Tensor rows = coordinates(0, x.size(2), x).unsqueeze(1);
+  const at::Tensor columns = coordinates(0, x.size(3), x);
   const at::Tensor in_rows = rows.ge(ends[0]).logical_and(rows.lt(ends[1]));
   const at::Tensor in_columns = columns.ge(ends[2]).logical_and(columns.lt(ends[3]));
   return x.mean({2, 3}, true).where(in_rows.logical_and(in_columns), x);
@@ -121,8 +126,8 @@ at::Tensor with_blur(const at::Tensor& x, SomeEdits edits) {
   for (const Edits& own : edits) widest = std::max(widest, own[Edit::blur]);
   const auto reach = static_cast<std::int64_t>(std::ceil(kBlurReach * widest));
   return filtered(x, [&](std::int64_t side) {
-    const at::Tensor inside = pixel_places(0, side, x);
-    const at::Tensor reached = pixel_places(-reach, side + reach, x);
+    const at::Tensor inside = coordinates(0, side, x);
+    const at::Tensor reached = coordinates(-reach, side + reach, x);
     const at::Tensor gaps = reached.sub(inside.unsqueeze(1)).div(deviations);
     const at::Tensor weights = gaps.square().mul(-0.5).exp().mul(gaps.abs().le(kBlurReach));
     const at::Tensor sources = reached.clamp(0, side - 1).unsqueeze(1).eq(inside).to(at::kFloat);
@@ -134,10 +139,10 @@ at::Tensor with_blur(const at::Tensor& x, SomeEdits edits) {
 at::Tensor with_low_resolution(const at::Tensor& x, SomeEdits edits) {
   return filtered(x, [&](std::int64_t side) {
     const at::Tensor kept = for_each_image(edits, {1, 1, 1}, [&](const Edits& own) {
-      return std::array{data::kept_pixels(own, static_cast<int>(side))};
+      return std::array{data::kept_pixels(own[Edit::low_resolution], static_cast<int>(side))};
     });
     const at::Tensor scale = kept.div(side);
-    const at::Tensor from = pixel_places(0, side, x);
+    const at::Tensor from = coordinates(0, side, x);
     const at::Tensor to = from.unsqueeze(1);
     const at::Tensor down =
         from.add(1).mul(scale).minimum(to.add(1)).sub(from.mul(scale).maximum(to)).relu();
@@ -146,47 +151,42 @@ at::Tensor with_low_resolution(const at::Tensor& x, SomeEdits edits) {
   });
 }
 
-/// Each step changes only the images that ask for it.
-struct TensorBatch {
-  template <class IsAsked, class Step>
-  void change_if(IsAsked is_asked, Step step) const {
-    std::vector<int> rows;
-    std::vector<Edits> own;
-    for (int row = 0; row < std::ssize(edits); ++row) {
-      if (!std::invoke(is_asked, edits[row])) continue;
-      rows.push_back(row);
-      own.push_back(edits[row]);
-    }
-    if (rows.empty()) return;
-    const at::Tensor index = oracle::to_tensor(rows);
-    pixels.index_copy_(0, index, step(pixels.index_select(0, index), SomeEdits(own)));
-  }
-  template <class Step>
-  void change(Edit edit, Step step) const {
-    change_if([&](const Edits& own) { return own[edit] != 0; }, step);
-  }
+at::Tensor with_noise(const at::Tensor& noise, const at::Tensor& x, SomeEdits edits) {
+  std::vector<at::Tensor> windows;
+  for (const Edits& own : edits) windows.push_back(noise.select(0, own.seed % kNoiseWindows));
+  return x.addcmul(at::stack(windows).view(x.sizes()), shares_of(edits, Edit::noise));
+}
 
-  at::Tensor pixels;
-  std::vector<Edits> edits;
-};
-
-/// Makes the edits that have no form here, and sends the bytes to the device.
-TensorBatch uploaded(data::ImageView images, SomeEdits edits) {
-  TensorBatch batch{.edits = {edits.begin(), edits.end()}};
-  std::vector<Edits> on_cpu(edits.size());
-  for (std::size_t row = 0; row < edits.size(); ++row) {
-    if (edits[row][Edit::jpeg] > 0 || !edits[row].own.empty())
-      std::swap(on_cpu[row], batch.edits[row]);
+/// Applies `step` to those images whose edits ask for it.
+void apply_where(const at::Tensor& pixels, SomeEdits edits,
+                 const std::function<bool(const Edits&)>& is_asked, const TensorEdit& step) {
+  std::vector<int> rows;
+  std::vector<Edits> asking;
+  for (int row = 0; row < std::ssize(edits); ++row) {
+    if (!is_asked(edits[row])) continue;
+    rows.push_back(row);
+    asking.push_back(edits[row]);
   }
-  data::Images bytes = data::edited(images, on_cpu);
+  if (rows.empty()) return;
+  const at::Tensor index = oracle::to_tensor(rows);
+  pixels.index_copy_(0, index, step(pixels.index_select(0, index), asking));
+}
+
+bool needs_cpu(const Edits& edits, const std::map<Edit, TensorEdit>& tensor_edits) {
+  const auto lacks_tensor_form = [&](const data::EditDefinition& row) {
+    return edits[row.edit] != 0 && !row.is_geometric() && !tensor_edits.contains(row.edit);
+  };
+  return !edits.own.empty() || std::ranges::any_of(data::edit_table(), lacks_tensor_form);
+}
+
+at::Tensor uploaded(data::Images images) {
   const auto [height, width, channels] = images.shape;
-  batch.pixels =
-      at::from_blob(bytes.pixels.data(), {std::ssize(edits), height, width, channels}, at::kByte)
-          .to(oracle::compute_device())
-          .permute({0, 3, 1, 2})
-          .contiguous()
-          .div(255);
-  return batch;
+  const auto count = static_cast<std::int64_t>(images.count());
+  return at::from_blob(images.pixels.data(), {count, height, width, channels}, at::kByte)
+      .to(oracle::compute_device())
+      .permute({0, 3, 1, 2})
+      .contiguous()
+      .div(255);
 }
 
 }  // namespace
@@ -194,28 +194,36 @@ TensorBatch uploaded(data::ImageView images, SomeEdits edits) {
 TensorEdits::TensorEdits(data::ImageShape shape) {
   Random random(0);
   const auto size = static_cast<Index>(shape.size());
-  grains_ =
-      oracle::to_tensor(gan::sample_latents(size + kGrains, 1, random), {}).unfold(0, size, 1);
+  noise_ = oracle::to_tensor(gan::sample_latents(size + kNoiseWindows, 1, random), {})
+               .unfold(0, size, 1);
 }
 
 at::Tensor TensorEdits::edited(data::ImageView images, SomeEdits edits) const {
-  const TensorBatch batch = uploaded(images, edits);
-  batch.change_if([](const Edits& own) { return !own.learned.is_empty(); }, with_learned);
-  batch.change_if(&Edits::has_moves, with_moves);
-  batch.change(Edit::cover, with_cover);
-  batch.change(Edit::exposure, with_exposure);
-  batch.change(Edit::contrast, with_contrast);
-  batch.change(Edit::saturation, with_saturation);
-  batch.change(Edit::warmth, with_warmth);
-  batch.change(Edit::haze, with_haze);
-  batch.change(Edit::blur, with_blur);
-  batch.change(Edit::low_resolution, with_low_resolution);
-  batch.change(Edit::noise, [&](const at::Tensor& x, SomeEdits some) {
-    std::vector<at::Tensor> grains;
-    for (const Edits& own : some) grains.push_back(grains_.select(0, own.seed % kGrains));
-    return x.addcmul(at::stack(grains).view(x.sizes()), shares_of(some, Edit::noise));
-  });
-  return in_whole_shades(batch.pixels);
+  // An image with an edit that is not listed here gets all its edits on the CPU.
+  const std::map<Edit, TensorEdit> tensor_edits{{Edit::cover, with_cover},
+                                                {Edit::exposure, with_exposure},
+                                                {Edit::contrast, with_contrast},
+                                                {Edit::saturation, with_saturation},
+                                                {Edit::warmth, with_warmth},
+                                                {Edit::haze, with_haze},
+                                                {Edit::blur, with_blur},
+                                                {Edit::low_resolution, with_low_resolution},
+                                                {Edit::noise, std::bind_front(with_noise, noise_)}};
+  std::vector<Edits> on_cpu(edits.size());
+  std::vector<Edits> on_device(edits.size());
+  for (std::size_t row = 0; row < edits.size(); ++row)
+    (needs_cpu(edits[row], tensor_edits) ? on_cpu : on_device)[row] = edits[row];
+
+  const at::Tensor pixels = uploaded(data::edited(images, on_cpu));
+  const auto has_learned = [](const Edits& own) { return !own.learned.is_empty(); };
+  apply_where(pixels, on_device, has_learned, with_learned);
+  apply_where(pixels, on_device, &Edits::has_moves, with_geometry);
+  for (const data::EditDefinition& row : data::edit_table()) {
+    const auto has_edit = [&](const Edits& own) { return own[row.edit] != 0; };
+    if (tensor_edits.contains(row.edit))
+      apply_where(pixels, on_device, has_edit, tensor_edits.at(row.edit));
+  }
+  return rounded_to_8_bits(pixels);
 }
 
 }  // namespace faultline::search

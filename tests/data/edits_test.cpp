@@ -41,6 +41,34 @@ Path table_with(const std::string& headings, const std::function<std::string(int
 
 TEST_SUITE_BEGIN("data");
 
+TEST_CASE("each edit has one row in the table, and limits that suit the images") {
+  for (std::size_t number = 0; number < data::kEditCount; ++number) {
+    const auto edit = static_cast<Edit>(number);
+    CHECK(std::ranges::count(data::edit_table(), edit, &data::EditDefinition::edit) == 1);
+  }
+  const auto limit = [](const std::string& name, data::ImageShape shape) {
+    return data::chosen_ranges(data::usual_ranges(shape), name).at(0).limit;
+  };
+  CHECK(limit("blur", {28, 28, 1}) == 1.3F);
+  CHECK(limit("blur", {224, 224, 3}) == 3.1F);
+  CHECK(limit("noise", {28, 28, 1}) == 16);
+  CHECK(limit("low_resolution", {28, 28, 1}) == 40);
+  CHECK(limit("low_resolution", {224, 224, 3}) == 75);
+  CHECK_HAS(error_of([&] { limit("warmth", {28, 28, 1}); }), "no edit that suits");
+}
+
+TEST_CASE("a strength past its maximum, or on a side that the edit lacks, is impossible") {
+  const auto is_possible = [](Edit edit, float strength) {
+    data::Edits edits;
+    edits[edit] = strength;
+    return data::is_possible(edits);
+  };
+  CHECK(is_possible(Edit::zoom, 400));
+  CHECK_FALSE(is_possible(Edit::zoom, -100));
+  CHECK_FALSE(is_possible(Edit::blur, -1));
+  CHECK_FALSE(is_possible(Edit::haze, NAN));
+}
+
 TEST_CASE("edits of tone give hand-computed pixels") {
   using Pixels = std::vector<std::uint8_t>;
   const data::Images image{{1, 2, 3}, {200, 100, 0, 40, 40, 100}};  // Its mean is 80.
