@@ -8,7 +8,7 @@
 
 #include "core/parallel.hpp"
 #include "data/formats/picture.hpp"
-#include "data/transforms.hpp"
+#include "data/resize.hpp"
 
 namespace faultline::data {
 

@@ -1,13 +1,13 @@
 #include "data/resize.hpp"
 
 #include <fmt/format.h>
+#include <opencv2/core.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "core/parallel.hpp"
-#include "data/transforms.hpp"
 
 namespace faultline::data {
 namespace {
@@ -17,11 +17,15 @@ constexpr int kWeightBits = 22;
 /// Bounds the time that a picture of one very long row takes.
 constexpr int kMostAddedSteps = 1 << 20;
 
-/// The weights of consecutive input pixels in one output pixel.
+/// The weights of consecutive input pixels in one output pixel. `resized` computes in double, as
+/// Pillow does. `converted` computes in float, and stored checksums depend on its rounding.
+template <class Real>
 struct Kernel {
   int first = 0;
-  std::vector<double> weights;
+  std::vector<Real> weights;
 };
+template <class Real>
+using Kernels = std::vector<Kernel<Real>>;
 
 /// How far a filter reaches to each side, in pixels.
 int radius_of(const Resizing& resizing) {
@@ -44,34 +48,37 @@ double filter_weight(const Resizing& resizing, double x) {
   return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
 }
 
-Kernel kernel_at(const Resizing& resizing, int from, double scale, int pixel) {
+template <class Real>
+Kernel<Real> kernel_at(const Resizing& resizing, int from, double scale, int pixel) {
   const double centre = (pixel + 0.5) * scale;
   const double width = resizing.antialias ? std::max(scale, 1.0) : 1;
   const double reach = radius_of(resizing) * width;
   const auto begin = static_cast<int>(std::floor(centre - reach + 0.5));
   const auto end = static_cast<int>(std::floor(centre + reach + 0.5));
-  Kernel kernel{std::max(0, begin), std::vector<double>(std::min(from, end) - std::max(0, begin))};
-  double total = 0;
+  Kernel<Real> kernel{std::max(0, begin)};
+  kernel.weights.resize(std::min(from, end) - kernel.first);
+  Real total = 0;
   for (int at = begin; at < end; ++at) {
     // Pillow cuts a kernel off at the edge, and the others repeat the edge.
     if (resizing.antialias && (at < 0 || at >= from)) continue;
-    const double weight = filter_weight(resizing, (at + 0.5 - centre) / width);
+    const Real weight = filter_weight(resizing, (at + 0.5 - centre) / width);
     kernel.weights[std::clamp(at, 0, from - 1) - kernel.first] += weight;
     total += weight;
   }
-  for (double& weight : kernel.weights) weight /= total;
+  for (Real& weight : kernel.weights) weight /= total;
   return kernel;
 }
 
 /// For `count` pixels from `offset` on, of a side that is resized to `size`. Many positions fall on
 /// the border of two pixels, so the arithmetic must round as the library's does.
-std::vector<Kernel> nearest_kernels(bool as_pillow, int from, double size, int offset, int count) {
+template <class Real>
+Kernels<Real> nearest_kernels(bool as_pillow, int from, double size, int offset, int count) {
   const double step = as_pillow ? from / size : 1 / (size / from);
   // Pillow adds steps up from the first centre. OpenCV multiplies, and takes a pixel's corner.
   double centre = step / 2;
   for (int pixel = 0; pixel < std::min(offset, kMostAddedSteps); ++pixel) centre += step;
   centre += step * std::max(0, offset - kMostAddedSteps);
-  std::vector<Kernel> kernels;
+  Kernels<Real> kernels;
   for (int pixel = offset; pixel < offset + count; ++pixel) {
     kernels.push_back(
         {std::min(from - 1, static_cast<int>(as_pillow ? centre : pixel * step)), {1}});
@@ -81,89 +88,76 @@ std::vector<Kernel> nearest_kernels(bool as_pillow, int from, double size, int o
 }
 
 /// Down, and across; only for the pixels that the crop keeps.
-std::array<std::vector<Kernel>, 2> kernels_of(ImageShape shape, ImageShape target,
-                                              const Resizing& resizing) {
-  const std::array<std::int64_t, 2> from{shape.height, shape.width};
-  const std::array<std::int64_t, 2> to{target.height, target.width};
-  std::array<std::int64_t, 2> size{std::max<std::int64_t>(resizing.size[0], to[0]),
-                                   std::max<std::int64_t>(resizing.size[1], to[1])};
+template <class Real>
+std::array<Kernels<Real>, 2> kernels_of(ImageShape shape, ImageShape target,
+                                        const Resizing& resizing) {
+  const std::array from{shape.height, shape.width};
+  const std::array to{target.height, target.width};
+  std::array<std::int64_t, 2> size{std::max(resizing.size[0], to[0]),
+                                   std::max(resizing.size[1], to[1])};
   if (resizing.keeps_aspect) {
     const int exact = size[0] * from[1] >= size[1] * from[0] ? 0 : 1;
     size[1 - exact] = size[exact] * from[1 - exact] / from[exact];
   }
-  std::array<std::vector<Kernel>, 2> kernels;
+  std::array<Kernels<Real>, 2> kernels;
   for (int axis = 0; axis < 2; ++axis) {
-    const double half = static_cast<double>(size[axis] - to[axis]) / 2;
+    const auto side = static_cast<double>(size[axis]);
+    const double half = (side - to[axis]) / 2;
     const auto offset = static_cast<int>(resizing.floors_crop ? half : std::nearbyint(half));
     if (resizing.filter == Filter::nearest) {
-      kernels[axis] =
-          nearest_kernels(resizing.antialias, static_cast<int>(from[axis]),
-                          static_cast<double>(size[axis]), offset, static_cast<int>(to[axis]));
+      kernels[axis] = nearest_kernels<Real>(resizing.antialias, from[axis], side, offset, to[axis]);
       continue;
     }
-    const double scale = static_cast<double>(from[axis]) / static_cast<double>(size[axis]);
     for (int pixel = offset; pixel < offset + to[axis]; ++pixel)
-      kernels[axis].push_back(kernel_at(resizing, static_cast<int>(from[axis]), scale, pixel));
+      kernels[axis].push_back(kernel_at<Real>(resizing, from[axis], from[axis] / side, pixel));
   }
   return kernels;
 }
 
-/// Filters the rows of a picture with so many bytes in each.
-std::vector<std::uint8_t> filtered_down(std::span<const std::uint8_t> pixels, std::size_t line,
-                                        const std::vector<Kernel>& kernels) {
-  std::vector<std::uint8_t> result(kernels.size() * line);
-  std::vector<std::int32_t> sums(line);
-  for (std::size_t row = 0; row < kernels.size(); ++row) {
+/// Filters down the columns in Pillow's fixed point. On a transposed image, the same vectorised
+/// loop filters across.
+cv::Mat filter_in_bytes(const cv::Mat& image, const Kernels<double>& kernels) {
+  cv::Mat result(static_cast<int>(kernels.size()), image.cols, image.type());
+  std::vector<std::int32_t> sums(image.cols * image.elemSize());
+  for (int row = 0; row < result.rows; ++row) {
     std::ranges::fill(sums, 1 << (kWeightBits - 1));
-    const std::uint8_t* source = &pixels[kernels[row].first * line];
+    const std::uint8_t* source = image.ptr(kernels[row].first);
     for (const double real : kernels[row].weights) {
       const auto weight = static_cast<std::int32_t>(std::lround(real * (1 << kWeightBits)));
-      for (std::size_t at = 0; at < line; ++at) sums[at] += weight * source[at];
-      source += line;
+      for (std::int32_t& sum : sums) sum += weight * *source++;
     }
-    std::ranges::transform(sums, &result[row * line], [](std::int32_t sum) {
+    std::ranges::transform(sums, result.ptr(row), [](std::int32_t sum) {
       return static_cast<std::uint8_t>(std::clamp(sum >> kWeightBits, 0, 255));
     });
   }
   return result;
 }
 
-/// Exchanges rows and columns, so that one vectorised loop filters both ways.
-std::vector<std::uint8_t> transposed_pixels(std::span<const std::uint8_t> pixels, int rows,
-                                            int channels) {
-  const std::size_t columns = pixels.size() / rows / channels;
-  std::vector<std::uint8_t> result(pixels.size());
-  std::uint8_t* target = result.data();
-  for (std::size_t column = 0; column < columns; ++column) {
-    for (int row = 0; row < rows; ++row) {
-      const std::uint8_t* source = &pixels[(row * columns + column) * channels];
-      for (int c = 0; c < channels; ++c) *target++ = source[c];
-    }
-  }
-  return result;
-}
-
 /// Pillow rounds and clips to bytes between its two passes. OpenCV and PyTorch do so only at the
-/// end.
-void filter_in_floats(ImageView image, const std::array<std::vector<Kernel>, 2>& kernels,
-                      std::span<std::uint8_t> result) {
-  const std::size_t channels = image.shape.channels;
-  std::vector<float> line(image.shape.width * channels);
-  auto target = result.begin();
-  for (const Kernel& down : kernels[0]) {
-    std::ranges::fill(line, 0);
+/// end, as this does. The `target` has so many `channels`.
+template <class Real>
+void filter_in_floats(ImageView image, const std::array<Kernels<Real>, 2>& kernels, int channels,
+                      std::uint8_t* target) {
+  const int step = image.shape.channels;
+  std::vector<float> line(static_cast<std::size_t>(image.shape.width) * step);
+  for (const Kernel<Real>& down : kernels[0]) {
+    std::ranges::fill(line, 0.0F);
     const std::uint8_t* source = &image.pixels[down.first * line.size()];
-    for (const double real : down.weights) {
-      const auto weight = static_cast<float>(real);
+    for (const float weight : down.weights) {
       for (float& sum : line) sum += weight * static_cast<float>(*source++);
     }
-    for (const Kernel& across : kernels[1]) {
-      for (std::size_t c = 0; c < channels; ++c) {
-        double sum = 0;
-        for (std::size_t at = 0; at < across.weights.size(); ++at)
-          sum += across.weights[at] * line[(across.first + at) * channels + c];
-        *target++ = to_pixel(static_cast<float>(sum));
+    for (const Kernel<Real>& across : kernels[1]) {
+      const auto sample = [&](int c) {
+        Real sum = 0;
+        for (std::size_t k = 0; k < across.weights.size(); ++k)
+          sum += across.weights[k] * line[(across.first + k) * step + c];
+        return static_cast<float>(sum);
+      };
+      if (channels < step) {
+        *target++ = to_pixel(kLuma[0] * sample(0) + kLuma[1] * sample(1) + kLuma[2] * sample(2));
+        continue;
       }
+      for (int c = 0; c < channels; ++c) *target++ = to_pixel(sample(c % step));
     }
   }
 }
@@ -181,34 +175,39 @@ std::string Resizing::describe() const {
                                                  : " without antialiasing");
 }
 
+Images converted(ImageView images, ImageShape shape) {
+  if (images.shape == shape) return {shape, {images.pixels.begin(), images.pixels.end()}};
+  const auto kernels = kernels_of<float>(images.shape, shape, Resizing());
+  Images result = Images::blank(shape, images.count());
+  parallel_for(images.count(), [&](std::size_t row) {
+    filter_in_floats(images[row], kernels, shape.channels, result.writable(row).data());
+  });
+  return result;
+}
+
 Images resized(ImageView images, ImageShape shape, const std::optional<Resizing>& resizing) {
   if (!resizing) return converted(images, shape);
   const ImageShape own = images.shape;
-  const auto kernels = kernels_of(own, shape, *resizing);
+  const auto kernels = kernels_of<double>(own, shape, *resizing);
   Images result = Images::blank({shape.height, shape.width, own.channels}, images.count());
   parallel_for(images.count(), [&](std::size_t row) {
-    if (!resizing->antialias) {
-      filter_in_floats(images[row], kernels, result.writable(row));
-      return;
-    }
-    const std::size_t channels = own.channels;
-    const auto across =
-        filtered_down(transposed_pixels(images[row].pixels, own.height, own.channels),
-                      own.height * channels, kernels[1]);
-    std::ranges::copy(filtered_down(transposed_pixels(across, shape.width, own.channels),
-                                    shape.width * channels, kernels[0]),
-                      result.writable(row).begin());
+    std::uint8_t* target = result.writable(row).data();
+    if (!resizing->antialias) return filter_in_floats(images[row], kernels, own.channels, target);
+    const int type = CV_8UC(own.channels);
+    const cv::Mat image(own.height, own.width, type, const_cast<uchar*>(images[row].pixels.data()));
+    const cv::Mat across = filter_in_bytes(image.t(), kernels[1]).t();
+    filter_in_bytes(across, kernels[0]).copyTo(cv::Mat(shape.height, shape.width, type, target));
   });
   return result.shape == shape ? result : converted(result, shape);
 }
 
 std::array<Matrix, 2> resizing_filters(ImageShape from, ImageShape to,
                                        const std::optional<Resizing>& resizing) {
-  const auto kernels = kernels_of(from, to, resizing.value_or(Resizing()));
+  const auto kernels = kernels_of<double>(from, to, resizing.value_or(Resizing()));
   std::array<Matrix, 2> filters{Matrix::Zero(to.height, from.height),
                                 Matrix::Zero(to.width, from.width)};
   for (int axis = 0; axis < 2; ++axis) {
-    for (Index row = 0; const Kernel& kernel : kernels[axis])
+    for (Index row = 0; const Kernel<double>& kernel : kernels[axis])
       std::ranges::copy(kernel.weights, &filters[axis](row++, kernel.first));
   }
   return filters;

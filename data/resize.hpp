@@ -29,6 +29,12 @@ struct Resizing {
   bool operator==(const Resizing&) const = default;
 };
 
+/// Resizes with an antialiasing triangle filter, and converts between grey and colour.
+Images converted(ImageView images, ImageShape shape);
+
+/// The weights of red, green and blue in grey.
+inline constexpr std::array kLuma{0.299F, 0.587F, 0.114F};
+
 /// With antialiasing, the bytes are Pillow's. Without a `resizing`, this is `converted`.
 Images resized(ImageView images, ImageShape shape, const std::optional<Resizing>& resizing);
 

@@ -11,28 +11,28 @@ namespace {
 
 using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-/// Each step is a plain loop over a stretch of one row, so that the compiler can vectorise it.
+/// Each step is a plain loop over a block of one row, so that the compiler can vectorise it.
 void warp(ImageView image, const Pose& pose, const Warp& warp, std::span<std::uint8_t> out) {
   const bool is_warped = warp != Warp{};
   if (pose == Pose{} && !is_warped) {
     std::ranges::copy(image.pixels, out.begin());
     return;
   }
-  constexpr int kStretch = 32;
+  constexpr int kBlock = 32;
   const auto [height, width, channels] = image.shape;
   const float angle = pose.rotation * std::numbers::pi_v<float> / 180;
   const float cos = std::cos(angle) / (1 + pose.zoom);
   const float sin = std::sin(angle) / (1 + pose.zoom);
   const auto last_x = static_cast<float>(width - 1);
   const auto last_y = static_cast<float>(height - 1);
-  using Floats = Eigen::Array<float, kStretch, 1>;
-  using Places = Eigen::Array<int, kStretch, 1>;
-  const Floats steps = Floats::LinSpaced(0, kStretch - 1);
+  using Floats = Eigen::Array<float, kBlock, 1>;
+  using Integers = Eigen::Array<int, kBlock, 1>;
+  const Floats steps = Floats::LinSpaced(0, kBlock - 1);
   const int right = width > 1 ? channels : 0;
   const int below = height > 1 ? width * channels : 0;
   for (int y = 0; y < height; ++y) {
     const float dy = static_cast<float>(y) - last_y / 2 - pose.shift_y * (last_y + 1);
-    for (int first = 0; first < width; first += kStretch) {
+    for (int first = 0; first < width; first += kBlock) {
       const Floats dx =
           steps + (static_cast<float>(first) - last_x / 2 - pose.shift_x * (last_x + 1));
       Floats u = cos * dx + ((sin - pose.shear_x) * dy + last_x / 2);
@@ -49,18 +49,18 @@ void warp(ImageView image, const Pose& pose, const Warp& warp, std::span<std::ui
       v = v.max(0).min(last_y);
       const Floats left = u.floor().min(std::max(0.0F, last_x - 1));
       const Floats top = v.floor().min(std::max(0.0F, last_y - 1));
-      const Places corners = (top.cast<int>() * width + left.cast<int>()) * channels;
-      const int count = std::min(kStretch, width - first);
+      const Integers corners = (top.cast<int>() * width + left.cast<int>()) * channels;
+      const int count = std::min(kBlock, width - first);
       for (int c = 0; c < channels; ++c) {
         // The four pixels around each point, a byte each.
-        std::array<std::uint32_t, kStretch> around{};
+        std::array<std::uint32_t, kBlock> around{};
         for (int x = 0; x < count; ++x) {
           const std::uint8_t* corner = &image.pixels[corners[x] + c];
           around[x] = corner[0] | corner[right] << 8U | corner[below] << 16U |
                       static_cast<std::uint32_t>(corner[below + right]) << 24U;
         }
-        Places blended;
-        for (int x = 0; x < kStretch; ++x) {
+        Integers blended;
+        for (int x = 0; x < kBlock; ++x) {
           const auto pixel = [&](unsigned shift) {
             return static_cast<float>(static_cast<int>(around[x] >> shift & 255U));
           };
@@ -71,59 +71,6 @@ void warp(ImageView image, const Pose& pose, const Warp& warp, std::span<std::ui
         std::uint8_t* target = &out[(y * width + first) * channels + c];
         for (Index x = 0; x < count; ++x) target[x * channels] = blended[x];
       }
-    }
-  }
-}
-
-struct Taps {
-  int first = 0;
-  std::vector<float> weights;
-};
-
-std::vector<Taps> triangle_filter(int from, int to) {
-  const double scale = static_cast<double>(from) / to;
-  const double support = std::max(scale, 1.0);
-  std::vector<Taps> filter(to);
-  for (int i = 0; i < to; ++i) {
-    const double centre = (i + 0.5) * scale;
-    Taps& taps = filter[i];
-    taps.first = std::max(0, static_cast<int>(std::lround(centre - support)));
-    const int end = std::min(from, static_cast<int>(std::lround(centre + support)));
-    float total = 0;
-    for (int j = taps.first; j < end; ++j) {
-      const double weight = std::max(0.0, 1 - std::abs(j + 0.5 - centre) / support);
-      total += taps.weights.emplace_back(static_cast<float>(weight));
-    }
-    for (float& weight : taps.weights) weight /= total;
-  }
-  return filter;
-}
-
-void resize(ImageView image, const std::vector<Taps>& rows, const std::vector<Taps>& columns,
-            int channels, std::uint8_t* target) {
-  const std::size_t stride = static_cast<std::size_t>(image.shape.width) * image.shape.channels;
-  std::vector<float> line(stride);
-  for (const Taps& row : rows) {
-    std::ranges::fill(line, 0.0F);
-    for (std::size_t k = 0; k < row.weights.size(); ++k) {
-      const std::uint8_t* source = &image.pixels[(row.first + k) * stride];
-      for (std::size_t i = 0; i < stride; ++i) {
-        line[i] += row.weights[k] * static_cast<float>(source[i]);
-      }
-    }
-    for (const Taps& column : columns) {
-      const auto sample = [&](int c) {
-        float sum = 0;
-        for (std::size_t k = 0; k < column.weights.size(); ++k) {
-          sum += column.weights[k] * line[(column.first + k) * image.shape.channels + c];
-        }
-        return sum;
-      };
-      if (channels < image.shape.channels) {
-        *target++ = to_pixel(kLuma[0] * sample(0) + kLuma[1] * sample(1) + kLuma[2] * sample(2));
-        continue;
-      }
-      for (int c = 0; c < channels; ++c) *target++ = to_pixel(sample(c % image.shape.channels));
     }
   }
 }
@@ -168,17 +115,6 @@ Images augmented_as_diffgan(ImageView images, Random& random) {
       pixel = to_pixel(static_cast<float>(pixel) + 25.5F);
     }
   }
-  return result;
-}
-
-Images converted(ImageView images, ImageShape shape) {
-  if (images.shape == shape) return {shape, {images.pixels.begin(), images.pixels.end()}};
-  Images result = Images::blank(shape, images.count());
-  const auto rows = triangle_filter(images.shape.height, shape.height);
-  const auto columns = triangle_filter(images.shape.width, shape.width);
-  parallel_for(images.count(), [&](std::size_t i) {
-    resize(images[i], rows, columns, shape.channels, result.writable(i).data());
-  });
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include "core/matrix.hpp"
 #include "core/random.hpp"
 #include "data/images.hpp"
+#include "data/resize.hpp"
 
 namespace faultline::data {
 
@@ -45,12 +46,6 @@ Images posed(ImageView images, std::span<const Pose> poses, std::span<const Warp
 
 /// DiffGAN's augmentation: each image is kept, blurred, brightened, rotated, shifted or sheared.
 Images augmented_as_diffgan(ImageView images, Random& random);
-
-/// Resizes with an antialiasing triangle filter, and converts between grey and colour.
-Images converted(ImageView images, ImageShape shape);
-
-/// The weights of red, green and blue in grey.
-inline constexpr std::array kLuma{0.299F, 0.587F, 0.114F};
 
 /// `shape`, scaled down in proportion until no side is longer than `longest_side`.
 ImageShape fitted(ImageShape shape, int longest_side);
