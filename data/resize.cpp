@@ -157,7 +157,7 @@ void filter_in_floats(ImageView image, const std::array<Kernels<Real>, 2>& kerne
         *target++ = to_pixel(kLuma[0] * sample(0) + kLuma[1] * sample(1) + kLuma[2] * sample(2));
         continue;
       }
-      for (int c = 0; c < channels; ++c) *target++ = to_pixel(sample(c % step));
+      for (int c = 0; c < channels; ++c) *target++ = to_pixel(sample(std::min(c, step - 1)));
     }
   }
 }
