@@ -16,23 +16,6 @@
 namespace faultline::data::codecs {
 namespace {
 
-/// Grey or RGB samples of 16 bits, with or without alpha, into an image that is RGB or RGBA.
-Images from_deep(std::span<const std::uint16_t> samples, Images image, const WhiteFor& white_for) {
-  const std::size_t step = samples.size() / image.shape.area();
-  const std::size_t channels = image.shape.channels;
-  Images deep = allocate(image.shape.height, image.shape.width, 2 * image.shape.channels);
-  for (std::size_t at = 0; at < image.pixels.size(); ++at) {
-    const std::size_t c = at % channels;
-    const std::uint16_t value = samples[at / channels * step + (c == 3     ? step - 1
-                                                                : step < 3 ? 0
-                                                                           : c)];
-    deep.pixels[2 * at] = value >> 8U;
-    deep.pixels[2 * at + 1] = value & 0xFFU;
-  }
-  narrow(deep, white_for, image);
-  return image;
-}
-
 /// A TIFF file in memory.
 class Tiff {
  public:
@@ -76,9 +59,9 @@ class Tiff {
   }
   static toff_t seek(thandle_t handle, toff_t offset, int from) {
     Tiff& self = *static_cast<Tiff*>(handle);
-    return self.position_ = offset + (from == SEEK_CUR   ? self.position_
-                                      : from == SEEK_END ? self.bytes_.size()
-                                                         : 0);
+    if (from == SEEK_CUR) offset += self.position_;
+    if (from == SEEK_END) offset += self.bytes_.size();
+    return self.position_ = offset;
   }
 
   std::string_view bytes_;
@@ -87,8 +70,8 @@ class Tiff {
 };
 
 /// libtiff's own conversion keeps only the high byte, which leaves 12-bit scans nearly black.
-Images read_deep_tiff(const Tiff& tiff, std::uint32_t height, std::uint32_t width,
-                      const WhiteFor& white_for) {
+Images read_16_bit_tiff(const Tiff& tiff, std::uint32_t height, std::uint32_t width,
+                        const WhiteFor& white_for) {
   const std::size_t step = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
   Images image = allocate(height, width, step % 2 == 0 ? 4 : 3);
   const std::size_t row_size = image.shape.width * step;
@@ -101,7 +84,7 @@ Images read_deep_tiff(const Tiff& tiff, std::uint32_t height, std::uint32_t widt
     if (TIFFReadScanline(tiff.get(), &samples[y * row_size], y, 0) < 0)
       throw CodecError("it is truncated");
   }
-  return from_deep(samples, std::move(image), white_for);
+  return from_16_bits(samples, std::move(image), white_for);
 }
 
 /// Reads the rows as they are stored, and the colours without multiplying them by alpha.
@@ -158,7 +141,7 @@ std::uint32_t take_netpbm_number(std::string_view& text) {
 
 }  // namespace
 
-void require_modest(std::uint64_t height, std::uint64_t width) {
+void check_pixel_count(std::uint64_t height, std::uint64_t width) {
   if (height * width > limits::kPicturePixels)
     throw CodecError(fmt::format("{}x{} is past the limit of {} megapixels", height, width,
                                  limits::kPicturePixels / 1'000'000));
@@ -166,15 +149,19 @@ void require_modest(std::uint64_t height, std::uint64_t width) {
 }
 
 Images allocate(std::uint64_t height, std::uint64_t width, int channels) {
-  require_modest(height, width);
+  check_pixel_count(height, width);
   return Images::blank({static_cast<int>(height), static_cast<int>(width), channels}, 1);
 }
 
-void narrow(const Images& deep, const WhiteFor& white_for, Images& image) {
-  const auto value = [&](std::size_t at) {
-    return deep.pixels[2 * at] << 8 | deep.pixels[2 * at + 1];
+Images from_16_bits(std::span<const std::uint16_t> samples, Images image,
+                    const WhiteFor& white_for) {
+  const std::size_t step = samples.size() / image.shape.area();
+  const std::size_t channels = image.shape.channels;
+  const auto is_alpha = [&](std::size_t at) { return at % channels == 3; };
+  const auto value = [&](std::size_t at) -> int {
+    const std::size_t colour = step < 3 ? 0 : at % channels;
+    return samples[at / channels * step + (is_alpha(at) ? step - 1 : colour)];
   };
-  const auto is_alpha = [&](std::size_t at) { return at % image.shape.channels == 3; };
   int brightest = 0;
   for (std::size_t at = 0; at < image.pixels.size(); ++at)
     brightest = std::max(brightest, is_alpha(at) ? 0 : value(at));
@@ -182,6 +169,7 @@ void narrow(const Images& deep, const WhiteFor& white_for, Images& image) {
   for (std::size_t at = 0; at < image.pixels.size(); ++at)
     image.pixels[at] = to_pixel(255.0F * static_cast<float>(value(at)) /
                                 static_cast<float>(is_alpha(at) ? 65535 : white));
+  return image;
 }
 
 Decoded decode_tiff(std::string_view bytes, const WhiteFor& white_for) {
@@ -192,7 +180,7 @@ Decoded decode_tiff(std::string_view bytes, const WhiteFor& white_for) {
     throw CodecError("its values are signed or real numbers, so black and white are unknown");
   const std::vector<std::uint16_t> extras = tiff.extra_samples();
   Images image = tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) == 16
-                     ? read_deep_tiff(tiff, height, width, white_for)
+                     ? read_16_bit_tiff(tiff, height, width, white_for)
                      : read_rgba_tiff(tiff, height, width);
   if (!extras.empty() && extras[0] == EXTRASAMPLE_ASSOCALPHA && image.shape.channels == 4)
     divide_by_alpha(image);
@@ -221,7 +209,7 @@ Decoded decode_netpbm(std::string_view bytes, const WhiteFor& white_for) {
   const std::size_t height = take_netpbm_number(bytes);
   const std::uint32_t white = take_netpbm_number(bytes);
   if (white == 0 || white > 65535) throw CodecError("its maximum value is not from 1 to 65,535");
-  require_modest(height, width);
+  check_pixel_count(height, width);
   const std::size_t sample_bytes = is_text || white > 255 ? 2 : 1;
   if (height * width * channels * sample_bytes + (is_text ? 0 : 1) > bytes.size())
     throw CodecError("it is truncated");
@@ -235,7 +223,7 @@ Decoded decode_netpbm(std::string_view bytes, const WhiteFor& white_for) {
   }
   Images image = allocate(height, width, 3);
   // Programs write 65,535 for any array of 16 bits, so it does not tell how many of them are used.
-  if (white == 65535) return {from_deep(samples, std::move(image), white_for)};
+  if (white == 65535) return {from_16_bits(samples, std::move(image), white_for)};
   std::vector<std::uint8_t> levels(white + 1);
   for (std::uint32_t value = 0; value <= white; ++value)
     levels[value] = static_cast<std::uint8_t>(std::nearbyint(1.0 * value / white * 255));
@@ -244,7 +232,7 @@ Decoded decode_netpbm(std::string_view bytes, const WhiteFor& white_for) {
   return {std::move(image)};
 }
 
-Decoded decode_plain(std::string_view bytes) {
+Decoded decode_bmp_or_gif(std::string_view bytes) {
   const auto* start = reinterpret_cast<const stbi_uc*>(bytes.data());
   const int size = static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
   int width = 0;

@@ -28,17 +28,18 @@ struct CodecError : std::runtime_error {
 };
 
 /// These two throw when it would be past the limit.
-void require_modest(std::uint64_t height, std::uint64_t width);
+void check_pixel_count(std::uint64_t height, std::uint64_t width);
 Images allocate(std::uint64_t height, std::uint64_t width, int channels);
-/// Fills the image from big-endian samples of 16 bits.
-void narrow(const Images& deep, const WhiteFor& white_for, Images& image);
+/// Fills an RGB or RGBA `image` from samples that are grey or RGB, with or without alpha.
+Images from_16_bits(std::span<const std::uint16_t> samples, Images image,
+                    const WhiteFor& white_for);
 
 /// Its first page.
 Decoded decode_tiff(std::string_view bytes, const WhiteFor& white_for);
 Decoded decode_webp(std::string_view bytes);
 /// PGM or PPM, in bytes or in text.
 Decoded decode_netpbm(std::string_view bytes, const WhiteFor& white_for);
-/// BMP, or a GIF's first frame.
-Decoded decode_plain(std::string_view bytes);
+/// A GIF's first frame.
+Decoded decode_bmp_or_gif(std::string_view bytes);
 
 }  // namespace faultline::data::codecs

@@ -5,13 +5,13 @@
 #include <map>
 
 #include "core/error.hpp"
-#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace faultline::data {
 namespace {
 
 constexpr std::size_t kPreviewRows = 40;
+constexpr std::string_view kDelimiters = "\t;,|";
 
 /// Splits a record, without the empty cells at its end. Returns the number of cells with them.
 std::size_t split_cells(std::string_view text, char delimiter, CsvRow& cells) {
@@ -60,7 +60,7 @@ CsvReader::CsvReader(std::unique_ptr<Stream> stream, const CsvRow& headings)
 
 void CsvReader::find_header(const CsvRow& headings) {
   for (CsvRow cells; !preview_.empty(); preview_.pop_front()) {
-    for (const char delimiter : {'\t', ';', ',', '|'}) {
+    for (const char delimiter : kDelimiters) {
       split_cells(lower(preview_.front().text), delimiter, cells);
       if (std::ranges::all_of(headings, [&](const std::string& name) {
             return std::ranges::count(cells, name) == 1;
@@ -95,7 +95,7 @@ bool CsvReader::next_record(Record& record) {
 void CsvReader::find_table() {
   CsvRow cells;
   std::size_t most_rows = 0;
-  for (const char delimiter : {'\t', ';', ',', '|'}) {
+  for (const char delimiter : kDelimiters) {
     std::map<std::size_t, std::size_t, std::greater<>> rows_by_width;
     for (const Record& record : preview_) {
       split_cells(record.text, delimiter, cells);

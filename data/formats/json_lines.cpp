@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace faultline::data {

@@ -52,20 +52,14 @@ Extents parse_shape(std::string_view text, const std::string& file) {
 std::vector<std::uint8_t> to_c_order(const std::vector<std::uint8_t>& bytes, const Extents& shape,
                                      std::size_t item) {
   std::vector<std::uint8_t> ordered(bytes.size());
-  Extents strides(shape.size(), item);
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
-    strides[axis] = strides[axis - 1] * shape[axis - 1];
-  }
-  Extents position(shape.size());
-  std::size_t source = 0;
-  for (std::size_t target = 0; target < ordered.size(); target += item) {
-    std::memcpy(&ordered[target], &bytes[source], item);
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-      source += strides[axis];
-      if (++position[axis] < shape[axis]) break;
-      source -= strides[axis] * shape[axis];
-      position[axis] = 0;
+  for (std::size_t source = 0; source < bytes.size() / item; ++source) {
+    // The first axis is the fastest in the source, and the slowest in the target.
+    std::size_t target = 0;
+    for (std::size_t rest = source; const std::size_t size : shape) {
+      target = target * size + rest % size;
+      rest /= size;
     }
+    std::memcpy(&ordered[target * item], &bytes[source * item], item);
   }
   return ordered;
 }

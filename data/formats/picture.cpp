@@ -5,15 +5,16 @@
 #include <jpeglib.h>
 #include <jerror.h>
 // clang-format on
+#include <fmt/format.h>
 #include <libexif/exif-data.h>
 #include <png.h>
+#include <opencv2/core.hpp>
 
 #include <algorithm>
 #include <array>
 #include <memory>
 
 #include "core/error.hpp"
-#include "core/limits.hpp"
 #include "data/formats/codecs.hpp"
 
 namespace faultline::data {
@@ -24,11 +25,7 @@ using codecs::CodecError;
 using codecs::Decoded;
 using codecs::kExifStart;
 
-std::uint8_t* row_of(Images& image, std::size_t y) {
-  return &image.pixels[y * image.shape.width * image.shape.channels];
-}
-
-Decoded decode_png(std::string_view bytes, const std::function<int(int)>& white_for) {
+Decoded decode_png(std::string_view bytes, const codecs::WhiteFor& white_for) {
   png_structp png = png_create_read_struct(
       PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* why) { throw CodecError(why); },
       [](png_structp, const char*) {});
@@ -42,20 +39,21 @@ Decoded decode_png(std::string_view bytes, const std::function<int(int)>& white_
   });
   png_read_info(png, info);
   png_set_expand(png);
-
   png_set_gray_to_rgb(png);
+  png_set_swap(png);  // Samples of 16 bits become little-endian.
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
   Decoded decoded{.image = allocate(png_get_image_height(png, info), png_get_image_width(png, info),
                                     png_get_channels(png, info))};
-  const auto [height, width, channels] = decoded.image.shape;
-  const bool is_deep = png_get_bit_depth(png, info) == 16;
-  Images deep = is_deep ? allocate(height, width, 2 * channels) : Images();
+  Images& image = decoded.image;
+  const bool is_16_bit = png_get_bit_depth(png, info) == 16;
+  std::vector<std::uint16_t> samples(is_16_bit ? image.pixels.size() : 0);
+  png_bytep rows = is_16_bit ? reinterpret_cast<png_bytep>(samples.data()) : image.pixels.data();
   for (int pass = 0; pass < passes; ++pass) {
-    for (int y = 0; y < height; ++y)
-      png_read_row(png, row_of(is_deep ? deep : decoded.image, y), nullptr);
+    for (int y = 0; y < image.shape.height; ++y)
+      png_read_row(png, rows + y * png_get_rowbytes(png, info), nullptr);
   }
-  if (is_deep) codecs::narrow(deep, white_for, decoded.image);
+  if (is_16_bit) image = codecs::from_16_bits(samples, std::move(image), white_for);
   png_read_end(png, info);
   png_uint_32 size = 0;
   if (png_bytep exif = nullptr; png_get_eXIf_1(png, info, &size, &exif) != 0) {
@@ -94,24 +92,25 @@ Decoded decode_jpeg(std::string_view bytes, unsigned least_side) {
   jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
   jpeg_read_header(&jpeg, TRUE);
-  const bool inks = jpeg.num_components == 4;
-  jpeg.out_color_space = inks ? JCS_CMYK : JCS_RGB;
-  codecs::require_modest(jpeg.image_height, jpeg.image_width);
+  const bool is_cmyk = jpeg.num_components == 4;
+  jpeg.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
+  codecs::check_pixel_count(jpeg.image_height, jpeg.image_width);
   while (least_side > 0 && jpeg.scale_denom < 8 &&
          std::min(jpeg.image_height, jpeg.image_width) / jpeg.scale_denom >= 2 * least_side)
     jpeg.scale_denom *= 2;
   jpeg_calc_output_dimensions(&jpeg);
-  Decoded decoded{.image = allocate(jpeg.output_height, jpeg.output_width, inks ? 4 : 3)};
+  Decoded decoded{.image = allocate(jpeg.output_height, jpeg.output_width, is_cmyk ? 4 : 3)};
   for (auto* marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
     const std::string block(marker->data, marker->data + marker->data_length);
     if (block.starts_with(kExifStart)) decoded.exif = block;
   }
   jpeg_start_decompress(&jpeg);
+  const std::size_t line = decoded.image.shape.size() / jpeg.output_height;
   while (jpeg.output_scanline < jpeg.output_height) {
-    JSAMPROW row = row_of(decoded.image, jpeg.output_scanline);
+    JSAMPROW row = &decoded.image.pixels[jpeg.output_scanline * line];
     jpeg_read_scanlines(&jpeg, &row, 1);
   }
-  if (inks) cmyk_to_rgb(decoded.image);
+  if (is_cmyk) cmyk_to_rgb(decoded.image);
   return decoded;
 }
 
@@ -148,25 +147,16 @@ Images upright(Decoded decoded, Turning* turning) {
   int turn = orientation_of(decoded);
   if (turning != nullptr && turn != 1) ++turning->tagged;
   if (turning != nullptr && turning->ignores_exif) turn = 1;
-  const bool transposed = turn >= 5 && turn <= 8;
-  const bool mirror_x = turn == 2 || turn == 3 || turn == 7 || turn == 8;
-  const bool mirror_y = turn == 3 || turn == 4 || turn == 6 || turn == 7;
   const auto [first, channels] = meaningful_channels(decoded.image);
   if (turn == 1 && channels == step) return std::move(decoded.image);
-  Images image =
-      Images::blank({transposed ? width : height, transposed ? height : width, channels}, 1);
-  std::uint8_t* target = image.pixels.data();
-  for (int y = 0; y < image.shape.height; ++y) {
-    for (int x = 0; x < image.shape.width; ++x) {
-      const int across = transposed ? y : x;
-      const int down = transposed ? x : y;
-      const std::size_t row = mirror_y ? height - 1 - down : down;
-      const std::size_t at =
-          (row * width + (mirror_x ? width - 1 - across : across)) * step + first;
-      for (int c = 0; c < channels; ++c) *target++ = decoded.image.pixels[at + c];
-    }
-  }
-  return image;
+  const cv::Mat stored(height, width, CV_8UC(step), decoded.image.pixels.data());
+  cv::Mat image(height, width, CV_8UC(channels));
+  const std::array from_to{first, 0, 1, 1, 2, 2};
+  cv::mixChannels(&stored, 1, &image, 1, from_to.data(), channels);
+  if (turn == 2 || turn == 3 || turn == 7 || turn == 8) cv::flip(image, image, 1);
+  if (turn == 3 || turn == 4 || turn == 6 || turn == 7) cv::flip(image, image, 0);
+  if (turn >= 5 && turn <= 8) cv::transpose(image, image);
+  return {{image.rows, image.cols, channels}, {image.datastart, image.dataend}};
 }
 
 }  // namespace
@@ -182,7 +172,7 @@ Images decode_picture(std::string_view bytes, const std::string& name,
     if (begins({"\xFF\xD8"})) return upright(decode_jpeg(bytes, least_side), turning);
     if (begins({"II", "MM"})) return upright(codecs::decode_tiff(bytes, white_for), turning);
     if (begins({"RIFF"})) return upright(codecs::decode_webp(bytes), turning);
-    if (begins({"BM", "GIF8"})) return upright(codecs::decode_plain(bytes), turning);
+    if (begins({"BM", "GIF8"})) return upright(codecs::decode_bmp_or_gif(bytes), turning);
     if (begins({"P2", "P3", "P5", "P6"}))
       return upright(codecs::decode_netpbm(bytes, white_for), turning);
   } catch (const CodecError& error) {
