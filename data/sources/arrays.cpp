@@ -21,7 +21,7 @@ Labels from_one_hot(const Array& array, const std::string& subject) {
       throw InputError(subject, fmt::format("row {} of the labels is not one-hot", i),
                        "Give each image exactly one class.");
     }
-    labels.add(std::to_string(top - row.begin()));
+    labels.push_back(std::to_string(top - row.begin()));
   }
   return labels;
 }
@@ -78,13 +78,13 @@ Labels to_labels(const Array& array, std::size_t count, const std::string& subje
                      "Give one label per image, and check that both come from the same split.");
   }
   Labels labels;
-  for (const std::string& text : array.texts) labels.add(std::string(trim(text)));
+  for (const std::string& text : array.texts) labels.emplace_back(trim(text));
   for (const double value : array.doubles()) {
     if (!std::isfinite(value) || value != std::floor(value)) {
       throw InputError(subject, fmt::format("the label {} is not a whole number", value),
                        "Give class numbers, class names or one-hot rows.");
     }
-    labels.add(fmt::format("{:.0f}", value + 0.0));
+    labels.push_back(fmt::format("{:.0f}", value + 0.0));
   }
   return labels;
 }

@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 #include <utility>
 
@@ -17,17 +18,14 @@ std::optional<int> as_class_index(const std::string& spelling) {
 
 /// A stray word among class numbers would become a class, and could renumber the others.
 void refuse_stray_label(const Path& path, const Source& source) {
+  const auto is_number = [](const std::string& label) { return parse_number(label).has_value(); };
   std::size_t rows = 0;
   std::vector<std::string> strays;
   for (const SourcePart& part : source.parts) {
-    rows += part.labels.rows().size();
-    for (const auto& [spelling, code] : part.labels.codes()) {
-      if (parse_number(spelling)) continue;
-      strays.insert(strays.end(), std::ranges::count(part.labels.rows(), code), spelling);
-      if (strays.size() > 3) return;
-    }
+    rows += part.labels.size();
+    std::ranges::remove_copy_if(part.labels, std::back_inserter(strays), is_number);
   }
-  if (strays.empty() || rows < 10 * strays.size()) return;
+  if (strays.empty() || strays.size() > 3 || rows < 10 * strays.size()) return;
   throw InputError(
       path,
       fmt::format("the label {} is text, but nearly all the others are numbers", quote(strays[0])),
@@ -38,19 +36,18 @@ void refuse_stray_label(const Path& path, const Source& source) {
 std::map<std::string, int> number_classes(Source& source, Dataset& dataset) {
   const Path& path = dataset.path;
   std::set<std::string, decltype(&natural_less)> spellings(natural_less);
-  for (const SourcePart& part : source.parts) {
-    for (const auto& [spelling, code] : part.labels.codes()) spellings.insert(spelling);
-  }
+  for (const SourcePart& part : source.parts)
+    spellings.insert(part.labels.begin(), part.labels.end());
   std::vector<std::string>& names = source.class_names;
   const bool numeric = std::ranges::all_of(
       spellings, [](const std::string& spelling) { return as_class_index(spelling).has_value(); });
-  int reached = numeric ? 0 : static_cast<int>(spellings.size());
+  int class_count = numeric ? 0 : static_cast<int>(spellings.size());
   for (const auto& spelling : spellings)
-    reached = std::max(reached, numeric ? as_class_index(spelling).value_or(0) + 1 : 0);
+    class_count = std::max(class_count, numeric ? as_class_index(spelling).value_or(0) + 1 : 0);
   if (source.class_list) {
     names = read_class_list(
         *source.class_list, [&](const std::string& line) { return spellings.contains(line); },
-        reached);
+        class_count);
   }
   if (spellings.size() > limits::kClasses || names.size() > limits::kClasses) {
     throw InputError(names.size() > limits::kClasses ? source.class_list.value_or(path) : path,
@@ -58,7 +55,7 @@ std::map<std::string, int> number_classes(Source& source, Dataset& dataset) {
                      "Check that the labels are classes, not measurements or identifiers.");
   }
   if (names.empty() && numeric && !source.labels_are_names) {
-    names = numbered_classes(reached);
+    names = numbered_classes(class_count);
   } else if (names.empty()) {
     if (!source.labels_are_names) refuse_stray_label(path, source);
     names.assign(spellings.begin(), spellings.end());
@@ -72,7 +69,7 @@ std::map<std::string, int> number_classes(Source& source, Dataset& dataset) {
   const bool all_named = std::ranges::all_of(
       spellings, [&](const std::string& spelling) { return by_name.contains(spelling); });
   if (all_named && !source.is_run) return by_name;
-  if (std::ssize(names) > reached) dataset.long_class_list = source.class_list;
+  if (std::ssize(names) > class_count) dataset.long_class_list = source.class_list;
 
   std::map<std::string, int> by_index;
   for (const std::string& spelling : spellings) {
@@ -93,11 +90,11 @@ std::map<std::string, int> number_classes(Source& source, Dataset& dataset) {
 void set_unlabelled_aside(Source& source, Dataset& dataset) {
   std::map<Split, ImageShape> labelled;
   for (const SourcePart& part : source.parts) {
-    if (!part.labels.rows().empty()) labelled[part.split] = part.images.shape;
+    if (!part.labels.empty()) labelled[part.split] = part.images.shape;
   }
   std::size_t strays = 0;
   for (const SourcePart& part : source.parts) {
-    if (!part.labels.rows().empty()) continue;
+    if (!part.labels.empty()) continue;
     if (labelled.contains(part.split) || part.images.shape != labelled.begin()->second) {
       strays += part.count();
     } else {
@@ -106,21 +103,17 @@ void set_unlabelled_aside(Source& source, Dataset& dataset) {
       set.files.insert(set.files.end(), part.files.begin(), part.files.end());
     }
   }
-  std::erase_if(source.parts, [](const SourcePart& part) { return part.labels.rows().empty(); });
+  std::erase_if(source.parts, [](const SourcePart& part) { return part.labels.empty(); });
   if (strays > 0)
     source.notes.push_back(fmt::format("{} images without labels were left out.", strays));
 }
 
 }  // namespace
 
-void Labels::add(const std::string& spelling) {
-  rows_.push_back(codes_.try_emplace(spelling, static_cast<int>(codes_.size())).first->second);
-}
-
 Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
   std::erase_if(source.parts, [](const SourcePart& part) { return part.count() == 0; });
   if (source.parts.empty()) throw InputError(path, "it holds no images", "Check the path.");
-  const auto unlabelled = [](const SourcePart& part) { return part.labels.rows().empty(); };
+  const auto unlabelled = [](const SourcePart& part) { return part.labels.empty(); };
   Dataset dataset{
       .path = path, .holds_findings = source.is_run, .ignores_exif = options.ignores_exif};
   if (!std::ranges::all_of(source.parts, unlabelled)) set_unlabelled_aside(source, dataset);
@@ -131,7 +124,8 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
   dataset.notes = source.notes;
   dataset.picture_sizes = source.picture_sizes;
   const ImageShape shape = source.parts.front().images.shape;
-  std::map<Split, std::vector<Cells>> cells;
+  std::ranges::stable_sort(source.parts, {}, &SourcePart::split);
+  std::vector<Cells> cells;
   std::map<Split, std::size_t> bytes;
   for (const SourcePart& part : source.parts) bytes[part.split] += part.images.pixels.size();
   for (SourcePart& part : source.parts) {
@@ -143,7 +137,7 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
     }
     ImageSet& set = dataset.splits[part.split];
     part.cells.resize(part.count());
-    std::ranges::move(part.cells, std::back_inserter(cells[part.split]));
+    std::ranges::move(part.cells, std::back_inserter(cells));
     if (set.count() == 0) {
       set.images = std::move(part.images);
       set.images.pixels.reserve(bytes[part.split]);
@@ -151,10 +145,7 @@ Dataset assemble(const Path& path, Source source, const LoadOptions& options) {
       set.images.append(std::exchange(part.images, {}));
     }
     std::ranges::move(part.files, std::back_inserter(set.files));
-    std::vector<int> class_of_code(part.labels.codes().size());
-    for (const auto& [spelling, code] : part.labels.codes())
-      class_of_code[code] = classes.at(spelling);
-    for (const int code : part.labels.rows()) set.labels.push_back(class_of_code[code]);
+    for (const std::string& label : part.labels) set.labels.push_back(classes.at(label));
   }
   for (auto& [split, set] : dataset.splits) {
     if (options.skips_damaged) dataset.skippable_among += set.files.size();

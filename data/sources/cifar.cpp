@@ -20,7 +20,7 @@ SourcePart read_cifar_batch(Stream& stream, const Path& path) {
                   {}};
   for (std::size_t row = 0; row < part.images.count(); ++row) {
     const char* planes = &bytes[row * record + label_bytes];
-    part.labels.add(std::to_string(static_cast<unsigned char>(planes[-1])));
+    part.labels.push_back(std::to_string(static_cast<unsigned char>(planes[-1])));
     const auto pixels = part.images.writable(row);
     for (std::size_t at = 0; at < pixels.size(); ++at)
       pixels[at] = planes[at % 3 * kShape.area() + at / 3];

@@ -34,29 +34,22 @@ struct CodedColumn {
   std::vector<int> codes;
 };
 
-std::vector<CodedColumn> coded_columns(const std::map<Split, std::vector<Cells>>& cells,
-                                       std::size_t rows) {
+/// By heading.
+std::map<std::string, CodedColumn> coded_columns(const std::vector<Cells>& cells) {
   std::map<std::string, CodedColumn> columns;
   std::map<std::pair<std::string, std::string>, int> codes;
-  std::size_t row = 0;
-  for (const auto& [split, part] : cells) {
-    for (const Cells& values : part) {
-      for (const auto& cell : values) {
-        const std::string heading = single_line(cell.first);
-        const std::string value = single_line(cell.second);
-        CodedColumn& coded = columns[heading];
-        if (coded.codes.empty()) coded = {{heading, {}}, std::vector(rows, -1)};
-        const auto [code, is_new] = codes.try_emplace({heading, value}, coded.column.values.size());
-        if (is_new) coded.column.values.push_back(value);
-        coded.codes[row] = code->second;
-      }
-      ++row;
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    for (const auto& cell : cells[row]) {
+      const std::string heading = single_line(cell.first);
+      const std::string value = single_line(cell.second);
+      CodedColumn& coded = columns[heading];
+      if (coded.codes.empty()) coded = {{heading, {}}, std::vector(cells.size(), -1)};
+      const auto [code, is_new] = codes.try_emplace({heading, value}, coded.column.values.size());
+      if (is_new) coded.column.values.push_back(value);
+      coded.codes[row] = code->second;
     }
   }
-  std::vector<CodedColumn> list;
-  list.reserve(columns.size());
-  for (auto& [heading, coded] : columns) list.push_back(std::move(coded));
-  return list;
+  return columns;
 }
 
 /// Such a column only repeats the label, perhaps in other words.
@@ -94,26 +87,16 @@ Cells other_cells(const CsvRow& header, const CsvRow& row, const std::set<std::s
   return cells;
 }
 
-void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOptions& options,
-                 Dataset& dataset) {
+void add_columns(const std::vector<Cells>& cells, const LoadOptions& options, Dataset& dataset) {
   std::vector<int> labels;
-  for (const auto& [split, part] : cells) {
-    const std::vector<int>& own = dataset.splits.at(split).labels;
-    labels.insert(labels.end(), own.begin(), own.end());
-    labels.resize(labels.size() - own.size() + part.size(), -1);
+  for (const auto& [split, set] : dataset.splits) {
+    labels.insert(labels.end(), set.labels.begin(), set.labels.end());
+    labels.resize(labels.size() - set.labels.size() + set.count(), -1);
   }
-  const auto share_out = [&](const std::vector<int>& values, const auto& give) {
-    auto next = values.begin();
-    for (const auto& [split, part] : cells) {
-      give(dataset.splits.at(split), std::vector(next, next + std::ssize(part)));
-      next += std::ssize(part);
-    }
-  };
 
-  boost::disjoint_sets_with_storage<> groups(labels.size());
+  boost::disjoint_sets_with_storage<> groups(cells.size());
   std::vector<std::string> grouping;
-  for (const CodedColumn& coded : coded_columns(cells, labels.size())) {
-    const std::string& name = coded.column.name;
+  for (const auto& [name, coded] : coded_columns(cells)) {
     const bool repeats_label = follows_labels(coded, labels);
     bool is_group = options.group.empty() ? names_a_group(name) && !repeats_label
                                           : lower(name) == lower(options.group);
@@ -129,8 +112,10 @@ void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOpt
       grouping.push_back(quote(name));
     } else if (!repeats_label && coded.column.values.size() <= kMostColumnValues) {
       dataset.columns.push_back(coded.column);
-      share_out(coded.codes,
-                [](ImageSet& set, auto codes) { set.columns.push_back(std::move(codes)); });
+      for (const int* code = coded.codes.data(); auto& [split, set] : dataset.splits) {
+        set.columns.emplace_back(code, code + set.count());
+        code += set.count();
+      }
     }
   }
   if (grouping.empty()) {
@@ -138,10 +123,10 @@ void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOpt
     throw InputError("--group", "the data's table has no other column " + quote(options.group),
                      "Give a CSV of paths and labels with that heading as --data.");
   }
-  std::vector<int> numbers(labels.size());
-  for (std::size_t row = 0; row < numbers.size(); ++row)
-    numbers[row] = static_cast<int>(groups.find_set(row));
-  share_out(numbers, [](ImageSet& set, auto part) { set.groups = std::move(part); });
+  for (std::size_t row = 0; auto& [split, set] : dataset.splits) {
+    set.groups.resize(set.count());
+    for (int& group : set.groups) group = static_cast<int>(groups.find_set(row++));
+  }
   dataset.notes.push_back(
       fmt::format("Images with the same {} count once (--group names another column, or none).",
                   fmt::join(grouping, " or ")));

@@ -17,8 +17,7 @@ using Cells = std::map<std::string, std::string>;
 /// All but those at the `used` positions, and those without a heading or a value.
 Cells other_cells(const CsvRow& header, const CsvRow& row, const std::set<std::size_t>& used);
 
-/// Gives the data its columns and groups, from the `cells` of each split's images.
-void add_columns(const std::map<Split, std::vector<Cells>>& cells, const LoadOptions& options,
-                 Dataset& dataset);
+/// Gives the data its columns and groups, from the `cells` of its images, split by split.
+void add_columns(const std::vector<Cells>& cells, const LoadOptions& options, Dataset& dataset);
 
 }  // namespace faultline::data

@@ -26,74 +26,57 @@ std::vector<PlacedRow> rows_in(const Path& table) {
   return rows;
 }
 
-class TableOfLabels {
- public:
-  TableOfLabels(const std::vector<std::string>& classes, const std::vector<PictureFile*>& pictures)
-      : classes_(classes), names_(classes.begin(), classes.end()) {
-    for (PictureFile* file : pictures) {
-      by_name_.emplace(as_utf8(file->path.filename().native()), file);
-      by_name_.emplace(as_utf8(file->path.stem().native()), file);
-    }
-  }
+using PicturesByName = std::map<std::string, PictureFile*>;
 
-  /// False when the table labels none of the pictures.
-  [[nodiscard]] bool apply(const Path& table) const {
-    std::vector<Entry> entries;
-    CsvRow header;
-    for (auto& [cells, place] : rows_in(table)) {
-      const auto name =
-          std::ranges::find_if(cells, [&](const auto& cell) { return picture(cell) != nullptr; });
-      if (name == cells.end() && entries.empty()) header = cells;
-      if (name == cells.end() || cells.size() < 2) continue;
-      PictureFile* file = picture(*name);
-      // The label is among these, but a column that only repeats it is dropped later.
-      file->cells = other_cells(header, cells, {static_cast<std::size_t>(name - cells.begin())});
-      // What follows the name comes first, since a column before it often counts the rows.
-      std::ranges::rotate(cells, name);
-      entries.push_back({file, {cells.begin() + 1, cells.end()}, place});
-    }
-    if (entries.empty()) return false;
-    std::size_t column = 0;
-    while (column < entries[0].cells.size() && !names_classes(entries, column)) ++column;
-    for (const auto& [file, cells, place] : entries)
-      file->label =
-          column < entries[0].cells.size() ? cells[column] : numbered_class(cells[0], place);
-    return true;
-  }
-
- private:
-  struct Entry {
-    PictureFile* file;
-    CsvRow cells;
-    std::string place;
-  };
-
-  [[nodiscard]] PictureFile* picture(const std::string& cell) const {
-    const auto found = by_name_.find(cell.substr(cell.find_last_of("/\\") + 1));
-    return found == by_name_.end() ? nullptr : found->second;
-  }
-
-  [[nodiscard]] bool names_classes(const std::vector<Entry>& entries, std::size_t column) const {
-    return std::ranges::all_of(entries, [&](const Entry& entry) {
-      return column < entry.cells.size() && names_.contains(entry.cells[column]);
-    });
-  }
-
-  [[nodiscard]] std::string numbered_class(const std::string& cell,
-                                           const std::string& place) const {
-    const int number = parse_whole(cell).value_or(-1);
-    if (number >= 0 && number < std::ssize(classes_)) return classes_[number];
-    if (names_.contains(cell)) return cell;
-    throw InputError(
-        place, fmt::format("the label {} is none of the training split's classes", quote(cell)),
-        fmt::format("Give a class folder's name, or its number from 0 to {}.",
-                    classes_.size() - 1));
-  }
-
-  const std::vector<std::string>& classes_;
-  std::set<std::string> names_;
-  std::map<std::string, PictureFile*> by_name_;
+/// A picture, and the other cells of its row.
+struct LabelRow {
+  PictureFile* file;
+  CsvRow cells;
+  std::string place;
 };
+
+/// The rows that name one of the pictures. Each such picture gets its `cells`.
+std::vector<LabelRow> label_rows(const Path& table, const PicturesByName& pictures) {
+  const auto file_name = [](const std::string& cell) {
+    return cell.substr(cell.find_last_of("/\\") + 1);
+  };
+  std::vector<LabelRow> rows;
+  CsvRow header;
+  for (auto& [cells, place] : rows_in(table)) {
+    const auto name = std::ranges::find_if(
+        cells, [&](const std::string& cell) { return pictures.contains(file_name(cell)); });
+    if (name == cells.end() && rows.empty()) header = cells;
+    if (name == cells.end() || cells.size() < 2) continue;
+    PictureFile* file = pictures.at(file_name(*name));
+    // The label is among these, but a column that only repeats it is dropped later.
+    file->cells = other_cells(header, cells, {static_cast<std::size_t>(name - cells.begin())});
+    // What follows the name comes first, since a column before it often counts the rows.
+    std::ranges::rotate(cells, name);
+    rows.push_back({file, {cells.begin() + 1, cells.end()}, place});
+  }
+  return rows;
+}
+
+/// From the first column that holds only class names, or else from class numbers in the first.
+void assign_labels(const std::vector<LabelRow>& rows, const std::vector<std::string>& classes) {
+  const std::set<std::string> names(classes.begin(), classes.end());
+  for (std::size_t column = 0; column < rows[0].cells.size(); ++column) {
+    const auto names_a_class = [&](const LabelRow& row) {
+      return column < row.cells.size() && names.contains(row.cells[column]);
+    };
+    if (!std::ranges::all_of(rows, names_a_class)) continue;
+    for (const LabelRow& row : rows) row.file->label = row.cells[column];
+    return;
+  }
+  for (const auto& [file, cells, place] : rows) {
+    const int number = parse_whole(cells[0]).value_or(-1);
+    file->label = number >= 0 && number < std::ssize(classes) ? classes[number] : cells[0];
+    if (names.contains(file->label)) continue;
+    throw InputError(
+        place, fmt::format("the label {} is none of the training split's classes", quote(cells[0])),
+        fmt::format("Give a class folder's name, or its number from 0 to {}.", classes.size() - 1));
+  }
+}
 
 }  // namespace
 
@@ -108,12 +91,15 @@ void label_from_files(const Path& folder, const std::vector<std::string>& classe
     if (split_in_name(entry.stem().native()) == split_in_name(folder.filename().native()))
       tables.push_back(entry);
   }
-  const TableOfLabels labels(classes, pictures);
+  PicturesByName by_name;
+  for (PictureFile* file : pictures) {
+    by_name.emplace(as_utf8(file->path.filename().native()), file);
+    by_name.emplace(as_utf8(file->path.stem().native()), file);
+  }
   for (const Path& table : tables) {
-    // A competition's example of a submission labels every picture, and none rightly.
-    const bool is_example =
-        lower(table.filename().native()).find("submission") != std::string::npos;
-    if (may_hold_labels(table) && !is_example && labels.apply(table)) return;
+    if (!may_hold_labels(table) || is_sample_submission(table)) continue;
+    const std::vector<LabelRow> rows = label_rows(table, by_name);
+    if (!rows.empty()) return assign_labels(rows, classes);
   }
 }
 

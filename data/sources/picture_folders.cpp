@@ -13,10 +13,10 @@ namespace fs = std::filesystem;
 
 constexpr int kDeepestFolder = 8;
 
-struct Listing {
-  std::vector<PictureFile> files;
-  std::map<std::string, std::int64_t> skipped;  ///< By extension.
-};
+std::vector<Path> subfolders(std::vector<Path> entries) {
+  std::erase_if(entries, [](const Path& entry) { return !fs::is_directory(entry); });
+  return entries;
+}
 
 /// People keep our results beside their classes, and its grids of samples are no class.
 bool is_our_result(const Path& folder) {
@@ -26,7 +26,7 @@ bool is_our_result(const Path& folder) {
       [&](const char* name) { return fs::exists(folder / name); });
 }
 
-void collect(const Path& folder, const PictureFile& kind, int depth, Listing& listing) {
+void collect(const Path& folder, const PictureFile& kind, int depth, PictureFolder& listing) {
   if (depth > kDeepestFolder) {
     throw InputError(folder, fmt::format("folders nest more than {} deep", kDeepestFolder),
                      "Check for a link that leads back up.");
@@ -43,7 +43,7 @@ void collect(const Path& folder, const PictureFile& kind, int depth, Listing& li
   }
 }
 
-void collect_classes(const Path& folder, Split split, Listing& listing) {
+void collect_classes(const Path& folder, Split split, PictureFolder& listing) {
   const std::vector<Path> entries = list_data_folder(folder);
   const bool is_flat = std::ranges::any_of(entries, is_picture);
   for (const Path& entry : entries) {
@@ -77,42 +77,34 @@ void label_flat_split(const Path& folder, std::vector<PictureFile>& files) {
   label_from_files(folder, {classes.begin(), classes.end()}, members);
 }
 
-std::vector<std::string> notes_on(const std::map<std::string, std::int64_t>& skipped) {
-  if (skipped.empty()) return {};
+}  // namespace
+
+std::string PictureFolder::skipped_note() const {
   std::vector<std::string> counts;
   counts.reserve(skipped.size());
   for (const auto& [extension, count] : skipped)
     counts.push_back(with_commas(count) + " " +
                      (extension.empty() ? "without an extension" : as_utf8(extension)));
-  return {fmt::format("Files that are no pictures of a known format were left out: {}.",
-                      fmt::join(counts, ", "))};
+  return fmt::format("Files that are no pictures of a known format were left out: {}.",
+                     fmt::join(counts, ", "));
 }
 
-}  // namespace
-
 PictureFolder list_pictures(const Path& folder) {
-  std::vector<Path> split_folders;
-  std::size_t folders = 0;
-  bool has_classes = false;
-  for (const Path& entry : list_data_folder(folder)) {
-    if (!fs::is_directory(entry)) continue;
-    ++folders;
-    if (!split_named(entry.filename().native())) continue;
-    split_folders.push_back(entry);
-    has_classes = has_classes || std::ranges::any_of(list_folder(entry), [](const Path& inner) {
-                    return fs::is_directory(inner);
-                  });
-  }
-  Listing listing;
+  std::vector<Path> split_folders = subfolders(list_data_folder(folder));
+  const std::size_t others = std::erase_if(
+      split_folders, [](const Path& entry) { return !split_named(entry.filename().native()); });
+  const bool has_classes = std::ranges::any_of(
+      split_folders, [](const Path& entry) { return !subfolders(list_folder(entry)).empty(); });
+  PictureFolder listing;
   // A folder "train" of bare pictures, beside "car" and "ship", is a class.
-  if (has_classes || (folders > 0 && folders == split_folders.size())) {
+  if (has_classes || (!split_folders.empty() && others == 0)) {
     for (const Path& entry : split_folders)
       collect_classes(entry, split_in_name(entry.filename().native()), listing);
     for (const Path& entry : split_folders) label_flat_split(entry, listing.files);
   } else {
     collect_classes(folder, Split::whole, listing);
   }
-  return {std::move(listing.files), notes_on(listing.skipped)};
+  return listing;
 }
 
 }  // namespace faultline::data

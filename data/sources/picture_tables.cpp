@@ -75,20 +75,20 @@ class PictureFinder {
 };
 
 /// The columns that hold only 0 and 1, one for each class, as Roboflow writes them.
-std::vector<std::size_t> mark_columns(const std::vector<PlacedRow>& rows,
-                                      const std::set<std::size_t>& used) {
+std::vector<std::size_t> one_hot_columns(const std::vector<PlacedRow>& rows,
+                                         const std::set<std::size_t>& used) {
   std::vector<std::size_t> columns;
   for (std::size_t column = 0; column < rows[0].cells.size(); ++column) {
-    const auto is_mark = [&](const PlacedRow& row) {
+    const auto is_0_or_1 = [&](const PlacedRow& row) {
       return parse_cell(row.cells[column]) == 0 || parse_cell(row.cells[column]) == 1;
     };
-    if (!used.contains(column) && std::ranges::all_of(rows, is_mark)) columns.push_back(column);
+    if (!used.contains(column) && std::ranges::all_of(rows, is_0_or_1)) columns.push_back(column);
   }
   return columns;
 }
 
-std::string marked_class(const CsvRow& header, const PlacedRow& row,
-                         const std::vector<std::size_t>& columns) {
+std::string one_hot_class(const CsvRow& header, const PlacedRow& row,
+                          const std::vector<std::size_t>& columns) {
   const auto is_marked = [&](std::size_t column) { return parse_cell(row.cells[column]) == 1; };
   if (const auto count = std::ranges::count_if(columns, is_marked); count != 1)
     throw InputError(row.place, fmt::format("it marks {} classes", count),
@@ -105,22 +105,22 @@ void read_picture_rows(const Path& table, const CsvRow& header, const std::vecto
   if (const auto position = split_column.position()) used.insert(*position);
   std::size_t label_at = label_column(header);
   const std::size_t others = rows[0].cells.size() - used.size();
-  std::vector<std::size_t> marks;
+  std::vector<std::size_t> one_hot;
   if (label_at == kNoColumn && others == 1) {
     for (label_at = 0; used.contains(label_at);) ++label_at;
   } else if (label_at == kNoColumn && !header.empty()) {
-    marks = mark_columns(rows, used);
-    if (marks.size() < 2) marks.clear();
+    one_hot = one_hot_columns(rows, used);
+    if (one_hot.size() < 2) one_hot.clear();
   }
-  const bool has_labels = label_at != kNoColumn || !marks.empty();
+  const bool has_labels = label_at != kNoColumn || !one_hot.empty();
   // A competition's table of test pictures has no labels.
   if (!has_labels && split != Split::test && others > 0)
     throw InputError(table, "it is unclear which column holds the label",
                      "Add a header row that calls that column \"label\".");
   used.insert(label_at);
-  used.insert(marks.begin(), marks.end());
+  used.insert(one_hot.begin(), one_hot.end());
   for (std::vector<std::string>& names = tables.pixels.class_names;
-       const std::size_t column : marks) {
+       const std::size_t column : one_hot) {
     if (std::ranges::count(names, header[column]) == 0) names.push_back(header[column]);
   }
 
@@ -130,8 +130,8 @@ void read_picture_rows(const Path& table, const CsvRow& header, const std::vecto
     PictureFile file{.path = finder.find(row.cells[path_at], row.place),
                      .cells = other_cells(header, row.cells, used)};
     if (has_labels)
-      file.label = marks.empty() ? label_in(row.cells, label_at, row.place)
-                                 : marked_class(header, row, marks);
+      file.label = one_hot.empty() ? label_in(row.cells, label_at, row.place)
+                                   : one_hot_class(header, row, one_hot);
     listed.emplace_back(std::move(file), split_column.count(row.cells));
   }
   const std::map<std::string, Split> splits = split_column.splits(tables.pixels.notes);

@@ -2,13 +2,12 @@
 
 #include <array>
 #include <atomic>
+#include <map>
 #include <mutex>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
-#include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "data/formats/picture.hpp"
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
@@ -21,16 +20,15 @@ constexpr std::size_t kSampledSizes = 101;
 
 /// The first so many of each split, and as many that are spread over all its classes.
 std::vector<PictureFile> within_limit(const std::vector<PictureFile>& files, std::size_t limit) {
-  std::map<Split, std::pair<std::vector<const PictureFile*>, Labels>> splits;
-  for (const PictureFile& file : files) {
-    splits[file.split].first.push_back(&file);
-    splits[file.split].second.add(file.label);
-  }
+  std::map<Split, std::vector<const PictureFile*>> splits;
+  for (const PictureFile& file : files) splits[file.split].push_back(&file);
   std::vector<PictureFile> kept;
-  for (const auto& [split, part] : splits) {
-    const auto& [members, labels] = part;
-    const std::vector<std::size_t> spread =
-        limited_rows(labels.rows(), std::max(limit, labels.codes().size()));
+  for (const auto& [split, members] : splits) {
+    std::map<std::string, int> classes;
+    std::vector<int> labels(members.size());
+    for (std::size_t row = 0; row < members.size(); ++row)
+      labels[row] = classes.try_emplace(members[row]->label, classes.size()).first->second;
+    const std::vector<std::size_t> spread = limited_rows(labels, std::max(limit, classes.size()));
     for (std::size_t row = 0; row < members.size(); ++row) {
       if (row < limit || std::ranges::binary_search(spread, row)) kept.push_back(*members[row]);
     }
@@ -69,7 +67,7 @@ std::vector<SourcePart> listed_parts(const std::vector<PictureFile>& files, Imag
     SourcePart& part = groups[{file.split, file.label.empty()}];
     part.split = file.split;
     part.images.shape = shape;
-    if (!file.label.empty()) part.labels.add(file.label);
+    if (!file.label.empty()) part.labels.push_back(file.label);
     part.cells.push_back(file.cells);
     part.files.push_back(file.path);
   }
@@ -119,10 +117,10 @@ Source read_pictures(const Path& origin, const std::vector<PictureFile>& files,
   if (files.empty()) return source;
   const std::vector<PictureFile> kept = within_limit(files, options.limit.value_or(files.size()));
   PictureReader reader(options.skips_damaged ? kept.size() : 0, options.ignores_exif);
-  std::mutex turn;
+  std::mutex mutex;
   reader.white_for = [&](int brightest) {
-    const std::scoped_lock lock(turn);
-    return *source.white_levels.insert(white_level(brightest, options)).first;
+    const std::scoped_lock lock(mutex);
+    return white_level(brightest, options, source);
   };
   source.picture_sizes = sampled_sizes(kept, reader);
   if (source.picture_sizes.empty())

@@ -35,11 +35,9 @@ std::pair<double, double> value_range(const Array& array, const std::string& sub
     high = std::max(high, value);
     whole = whole && value == std::floor(value);
   });
-  const bool is_deep = array.element.size == 2 && whole && low >= 0 && high > 1;
-  if (is_deep || (options.white && array.element.size > 1 && high > 1))
-    return {0,
-            *source.white_levels.insert(white_level(is_deep ? static_cast<int>(high) : 0, options))
-                 .first};
+  const bool is_16_bit = array.element.size == 2 && whole && low >= 0 && high > 1;
+  if (is_16_bit || (options.white && array.element.size > 1 && high > 1))
+    return {0, white_level(is_16_bit ? static_cast<int>(high) : 0, options, source)};
   constexpr double kSlack = 0.002;
   if (high <= 1 + kSlack && low >= -kSlack) return {0, 1};
   // Pixels less a mean also lie within -1..1, but come nowhere near -1.

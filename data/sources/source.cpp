@@ -1,5 +1,7 @@
 #include "data/sources/source.hpp"
 
+#include <map>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/formats/hdf5_contents.hpp"
@@ -111,25 +113,25 @@ Source read_archive(const Path& path, const LoadOptions& options) {
 }
 
 /// The file's name without its extension, and without the words that say what it holds.
-std::vector<std::string> family_of(const Path& path) {
+std::vector<std::string> name_without_role(const Path& path) {
   std::vector<std::string> words = words_of(path.filename().native());
   std::erase_if(words,
                 [](const auto& word) { return role_of(word) != Role::other || word == "gz"; });
   return words;
 }
 
+Array read_array_file(const Path& path) {
+  const auto stream = open_stream(path);
+  const bool is_npy = extension_of(path) == ".npy" || read_start(path, 1) == "\x93";
+  return is_npy ? read_npy(*stream) : read_idx(*stream);
+}
+
 Source read_array_files(const Path& origin, const std::vector<Path>& files,
                         const LoadOptions& options) {
   std::vector<NamedArray> arrays;
   arrays.reserve(files.size());
-  for (const Path& path : files) {
-    arrays.push_back({path.filename(), path, [path] {
-                        const auto stream = open_stream(path);
-                        const bool npy =
-                            extension_of(path) == ".npy" || read_start(path, 1) == "\x93";
-                        return npy ? read_npy(*stream) : read_idx(*stream);
-                      }});
-  }
+  for (const Path& path : files)
+    arrays.push_back({path.filename(), path, std::bind_front(read_array_file, path)});
   return read_arrays(origin, arrays, options);
 }
 
@@ -197,14 +199,12 @@ Source read_usable_findings(const Path& folder) {
         fmt::format("{} findings that a person called unrecognisable were left out.", rejected));
   }
   SourcePart& part = source.parts.emplace_back(SourcePart{.images = std::move(usable.images)});
-  for (const int label : usable.labels) part.labels.add(std::to_string(label));
+  for (const int label : usable.labels) part.labels.push_back(std::to_string(label));
   return source;
 }
 
-/// A competition's example of a submission labels every picture, and none rightly.
 bool is_data_table(const Path& path) {
-  return kind_by_name(path) == FileKind::table &&
-         lower(path.filename().native()).find("submission") == std::string::npos;
+  return kind_by_name(path) == FileKind::table && !is_sample_submission(path);
 }
 
 /// Those that lie in the folders of splits.
@@ -227,19 +227,16 @@ Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
   for (const Path& entry : list_data_folder(folder)) {
     // A packed file beside its unpacked twin is the same data.
     if (entry.extension() == ".gz" && fs::is_regular_file(folder / entry.stem())) continue;
-    if (kind_by_name(entry) == FileKind::archive && fs::is_regular_file(entry) &&
-        holds_networks(entry))
-      continue;
-    if (kind_by_name(entry) == FileKind::table && !is_data_table(entry)) continue;
-    (fs::is_directory(entry) ? folders : by_kind[kind_by_name(entry)]).push_back(entry);
+    const FileKind kind = kind_by_name(entry);
+    if (kind == FileKind::archive && fs::is_regular_file(entry) && holds_networks(entry)) continue;
+    if (kind == FileKind::table && is_sample_submission(entry)) continue;
+    (fs::is_directory(entry) ? folders : by_kind[kind]).push_back(entry);
   }
   by_kind.erase(FileKind::unknown);
-  std::erase_if(by_kind, [](const auto& entry) {
-    return entry.first == FileKind::array &&
-           std::ranges::none_of(entry.second, [](const Path& path) {
-             return role_of(path.filename().native()) == Role::images;
-           });
-  });
+  const auto names_images = [](const Path& path) {
+    return role_of(path.filename().native()) == Role::images;
+  };
+  if (std::ranges::none_of(by_kind[FileKind::array], names_images)) by_kind.erase(FileKind::array);
   const PictureFolder pictures = list_pictures(folder);
   std::set<std::string> classes;
   for (const PictureFile& picture : pictures.files) classes.insert(picture.label);
@@ -260,7 +257,7 @@ Source read_folder(const Path& folder, const LoadOptions& options, int depth) {
   }
   if (!pictures.files.empty()) {
     source = read_pictures(folder, pictures.files, options);
-    source.notes.insert(source.notes.end(), pictures.notes.begin(), pictures.notes.end());
+    if (!pictures.skipped.empty()) source.notes.push_back(pictures.skipped_note());
     source.labels_are_names = true;
     return source;
   }
@@ -292,23 +289,26 @@ Source read_source(const Path& path, const LoadOptions& options) {
   if (is_findings_file(path)) return read_usable_findings(path.parent_path());
   const FileKind kind = kind_of_file(path);
   std::vector<Path> files{path};
-  const Role role = role_of(path.filename().native());
   if (kind == FileKind::array) {
+    const bool is_labels = role_of(path.filename().native()) == Role::labels;
+    const Role partner = is_labels ? Role::images : Role::labels;
     for (const Path& other : list_folder(fs::absolute(path).parent_path())) {
-      const Role partner = role == Role::labels ? Role::images : Role::labels;
       if (files.size() == 1 && role_of(other.filename().native()) == partner &&
-          family_of(other) == family_of(path)) {
+          name_without_role(other) == name_without_role(path))
         files.push_back(other);
-      }
     }
   }
   return read_files(path, kind, files, options);
 }
 
-int white_level(int brightest, const LoadOptions& options) {
+int white_level(int brightest, const LoadOptions& options, Source& source) {
   int white = 255;
   while (white < brightest) white = 4 * white + 3;
-  return options.white.value_or(white);
+  return *source.white_levels.insert(options.white.value_or(white)).first;
+}
+
+bool is_sample_submission(const Path& path) {
+  return lower(path.filename().native()).find("submission") != std::string::npos;
 }
 
 std::vector<std::string> words_of(std::string_view name) {

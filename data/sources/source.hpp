@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,17 +11,8 @@
 /// Each kind of data set is read into a `Source`, and `assemble` makes a `Dataset` of any of them.
 namespace faultline::data {
 
-/// Labels as a file spells them, each spelling kept once.
-class Labels {
- public:
-  void add(const std::string& spelling);
-  [[nodiscard]] const std::map<std::string, int>& codes() const { return codes_; }
-  [[nodiscard]] const std::vector<int>& rows() const { return rows_; }
-
- private:
-  std::map<std::string, int> codes_;
-  std::vector<int> rows_;
-};
+/// Each image's label, as its file spells it.
+using Labels = std::vector<std::string>;
 
 struct SourcePart {
   Split split = Split::whole;
@@ -53,7 +43,11 @@ Source read_source(const Path& path, const LoadOptions& options);
 Dataset assemble(const Path& path, Source source, const LoadOptions& options = {});
 
 /// The stated white, or else that of the fewest bits (8, 10, 12, 14 or 16) that hold the brightest.
-int white_level(int brightest, const LoadOptions& options);
+/// It is added to the source's `white_levels`.
+int white_level(int brightest, const LoadOptions& options, Source& source);
+
+/// A competition's example of a submission labels every picture, and none rightly.
+bool is_sample_submission(const Path& path);
 
 /// The lower-case words of a name such as "x_train" or "t10k-images-idx3-ubyte".
 std::vector<std::string> words_of(std::string_view name);

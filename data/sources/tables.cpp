@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
-#include <ranges>
 #include <set>
 
 #include "core/error.hpp"
@@ -50,11 +49,11 @@ bool is_image_size(std::size_t size, const LoadOptions& options) {
 
 /// Without a heading to say so, the label is the first or the last cell: the one that is unlike
 /// the pixel beside it, since neighbouring pixels are alike.
-std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::string& file) {
-  const auto pixel_gap = [&](std::size_t column, std::size_t beside) {
+std::size_t guess_label_column(const std::vector<PlacedRow>& rows, const std::string& file) {
+  const auto label_score = [&](std::size_t column, std::size_t beside) {
     std::size_t differing = 0;
     std::set<std::string> values;
-    for (const CsvRow& row : rows) {
+    for (const auto& [row, place] : rows) {
       const auto value = parse_cell(row[column]);
       if (!value) return 2.0;
       if (*value != std::floor(*value)) return -1.0;
@@ -65,11 +64,11 @@ std::size_t guess_label_column(const std::vector<CsvRow>& rows, const std::strin
     const auto count = static_cast<double>(rows.size());
     return (static_cast<double>(differing) - static_cast<double>(values.size())) / count;
   };
-  const std::size_t last = rows[0].size() - 1;
+  const std::size_t last = rows[0].cells.size() - 1;
   if (last == 0)
     throw InputError(file, "its rows have one cell each",
                      "Give a row per image: its label and pixels.");
-  const double lead = pixel_gap(0, 1) - pixel_gap(last, last - 1);
+  const double lead = label_score(0, 1) - label_score(last, last - 1);
   if (std::abs(lead) < 0.05) {
     throw InputError(file, "the label could be in the first column or in the last",
                      "Add a header row that calls that column \"label\".");
@@ -119,19 +118,16 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
     skipped.insert(label);
     skip_text_columns(header, row, skipped, source);
   }
-  std::vector<CsvRow> preview{row};
-  std::vector<std::string> places{csv.place()};
+  std::vector<PlacedRow> preview{{row, csv.place()}};
   if (label == kNoColumn && packed == kNoColumn &&
       !is_image_size(row.size() - skipped.size(), options)) {
-    while (preview.size() * row.size() < 400'000 && csv.next(row)) {
-      preview.push_back(row);
-      places.push_back(csv.place());
-    }
+    while (preview.size() * row.size() < 400'000 && csv.next(row))
+      preview.push_back({row, csv.place()});
     label = guess_label_column(preview, file);
   }
   if (label != kNoColumn) skipped.insert(label);
   std::vector<std::size_t> columns;
-  for (std::size_t column = 0; column < preview[0].size(); ++column) {
+  for (std::size_t column = 0; column < preview[0].cells.size(); ++column) {
     if (!skipped.contains(column)) columns.push_back(column);
   }
   // Sorting the headings, as data frames may, puts pixel10 before pixel2.
@@ -151,7 +147,7 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
   std::map<std::string, std::pair<Array, Labels>> parts;
   const auto add = [&](const CsvRow& whole, const std::string& place) {
     auto& [values, labels] = parts[split_column.count(whole)];
-    if (label != kNoColumn) labels.add(label_in(whole, label, place));
+    if (label != kNoColumn) labels.push_back(label_in(whole, label, place));
     const CsvRow unpacked = packed == kNoColumn ? CsvRow() : faultline::split(whole[packed], " ");
     if (unpacked.size() != packed_size)
       throw InputError(
@@ -171,7 +167,7 @@ void read_pixel_rows(CsvReader& csv, const CsvRow& header, CsvRow row, Split spl
     values.shape = {values.size() / std::max<std::size_t>(1, columns.size()), columns.size()};
     limits::checked_bytes(values.shape, values.element.size, file);
   };
-  for (std::size_t i = 0; i < preview.size(); ++i) add(preview[i], places[i]);
+  for (const auto& [cells, place] : preview) add(cells, place);
   while (csv.next(row)) {
     if (row != header) add(row, csv.place());
   }
@@ -215,9 +211,9 @@ std::size_t picture_column(const CsvRow& header, const CsvRow& row, const LoadOp
     if (const auto number = parse_cell(row[column]); number && column != path && column != label)
       numbers.push_back(*number);
   }
-  const bool marks_classes =
+  const bool is_one_hot =
       label == kNoColumn && std::ranges::all_of(numbers, [](double value) { return value <= 1; });
-  return is_image_size(numbers.size(), options) && !marks_classes ? kNoColumn : path;
+  return is_image_size(numbers.size(), options) && !is_one_hot ? kNoColumn : path;
 }
 
 void read_json_table(std::unique_ptr<Stream> stream, const Path& path, Split split,
