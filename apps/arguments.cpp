@@ -157,7 +157,7 @@ void Arguments::store(const Options& options) const {
         throw InputError(value->second.place, "its value is empty",
                          "Give one, or leave the option out.");
       if (!std::visit(Parser{option, text}, option.field) || !option.is_valid())
-        option.reject(text, value->second.place);
+        throw invalid_value(option.name, text, option.expected(), value->second.place);
     }
   }
 }

@@ -30,7 +30,7 @@ class Client {
   /// One request at a time, since Python answers in its main thread.
   template <class Out, class In>
   std::vector<Out> ask(Json request, std::span<const In> values) {
-    const std::scoped_lock lock(turn_);
+    const std::scoped_lock lock(mutex_);
     request["bytes"] = values.size_bytes();
     std::fputs((request.dump() + "\n").c_str(), out_);
     std::fwrite(values.data(), 1, values.size_bytes(), out_);
@@ -48,16 +48,16 @@ class Client {
  private:
   std::FILE* in_;
   std::FILE* out_;
-  std::mutex turn_;
+  std::mutex mutex_;
 };
 
 Json request_for(const char* kind, std::size_t number, const Batch& images) {
   return {{kind, number}, {"shape", {images.count, images.height, images.width, images.channels}}};
 }
 
-Context context_of(const Json& greeting, Client& client) {
+Context context_of(const Json& handshake, Client& client) {
   Context context;
-  for (const Json& model : greeting.at("models")) {
+  for (const Json& model : handshake.at("models")) {
     const std::size_t number = context.subjects.size();
     Subject& subject = context.subjects.emplace_back(
         Subject{.name = model.at("name"), .is_thread_safe = true, .input = model.at("input")});
@@ -74,7 +74,7 @@ Context context_of(const Json& greeting, Client& client) {
       };
     }
   }
-  for (const Json& name : greeting.at("edits")) {
+  for (const Json& name : handshake.at("edits")) {
     context.edits.push_back({name, [&client, number = context.edits.size()](
                                        const Batch& image, float strength, std::uint32_t seed) {
                                Json request = request_for("edit", number, image);
@@ -92,13 +92,13 @@ int serve_client(const std::string& descriptor, const std::vector<std::string>& 
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   std::signal(SIGPIPE, SIG_IGN);
   Client client(parse_whole(descriptor).value_or(-1));
-  const Json greeting = client.read_header();
-  if (!greeting.is_object()) {
+  const Json handshake = client.read_header();
+  if (!handshake.is_object()) {
     std::cerr << "faultline: " << kClientOption << " is only for the Python package.\n";
     return kBadInput;
   }
-  Console console(std::cout, std::cerr, greeting.at("terminal"));
-  return run_command_line(words, console, context_of(greeting, client));
+  Console console(std::cout, std::cerr, handshake.at("terminal"));
+  return run_command_line(words, console, context_of(handshake, client));
 }
 
 }  // namespace faultline::apps

@@ -93,7 +93,7 @@ Outcome run_review(const Arguments& arguments, const Context& context) {
   options.run = arguments.operands[0];
   if (options.answers.empty()) {
     const WrittenImages page = start_review(options, context);
-    return outcome(page, text_of(page, options));
+    return outcome(page, review_page_text(page));
   }
   const ReviewResult result = finish_review(options, context);
   return outcome(result, text_of(result));

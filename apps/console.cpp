@@ -53,11 +53,9 @@ void Console::error(const std::string& text) {
 
 void Console::message(Level level, const std::string& text) {
   end_progress_line();
-  *err_ << (level == Level::note      ? "note: "
-            : level == Level::warning ? "warning: "
-                                      : "")
-        << (level == Level::status ? printable_lines(text) : printable(text)) << '\n'
-        << std::flush;
+  if (level == Level::note) *err_ << "note: ";
+  if (level == Level::warning) *err_ << "warning: ";
+  *err_ << (level == Level::status ? printable_lines(text) : printable(text)) << '\n' << std::flush;
 }
 
 void Console::work_begins() { catch_interrupts(); }

@@ -18,8 +18,7 @@ bool owns_process = false;
 /// As Open MPI, MPICH and Slurm announce it.
 int launched_ranks() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(name))
-      return static_cast<int>(parse_whole(value).value_or(1));
+    if (const char* value = std::getenv(name)) return parse_whole(value).value_or(1);
   }
   return 1;
 }

@@ -12,24 +12,24 @@ namespace faultline::apps {
 
 namespace {
 
-bool lists(const Options& options, const std::string& name) {
+bool has_option(const Options& options, const std::string& name) {
   return std::ranges::count(options, name, &Option::name) > 0;
 }
 
 /// Whether it says how a generator is made, rather than for how long or from what.
-bool shapes_generator(const std::string& name) {
+bool is_generator_setting(const std::string& name) {
   TrainOptions train;
   return name == "checkpoint" ||
-         lists(joined({training_options(train.training),
-                       without(tuning_options(train.tuning), {"tune-steps", "tune-time"})}),
-               name);
+         has_option(joined({training_options(train.training),
+                            without(tuning_options(train.tuning), {"tune-steps", "tune-time"})}),
+                    name);
 }
 
 /// The option of `command` that a setting stands for, or nothing when it is for other commands.
 std::optional<std::string> option_for(const Command& command, const data::IniEntry& entry) {
   std::string key = entry.key;
   std::ranges::replace(key, '_', '-');
-  const auto knows = [&](const Command& other) { return lists(other.options, key); };
+  const auto knows = [&](const Command& other) { return has_option(other.options, key); };
   if (is_one_of(key, {"config", "help", "help-all"}) ||
       !(entry.section.empty() ? std::ranges::any_of(commands(), knows)
                               : knows(command_named(entry.section, entry.place))))
@@ -38,8 +38,9 @@ std::optional<std::string> option_for(const Command& command, const data::IniEnt
                                  entry.section.empty() ? command.name : entry.section));
   if (entry.section == "train" && command.name != "train") {
     // A command that trains a generator of its own follows the settings for training.
-    if (lists(command.options, "train-" + key)) return "train-" + key;
-    if (lists(command.options, "train-time") && shapes_generator(key) && knows(command)) return key;
+    if (has_option(command.options, "train-" + key)) return "train-" + key;
+    if (has_option(command.options, "train-time") && is_generator_setting(key) && knows(command))
+      return key;
     return {};
   }
   if ((entry.section.empty() || entry.section == command.name) && knows(command)) return key;

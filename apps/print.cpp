@@ -21,44 +21,40 @@ std::string path_line(const char* title, const std::optional<Path>& path) {
   return path ? fmt::format("{}: {}\n", title, path->native()) : "";
 }
 
-std::string weaknesses_text(const std::vector<Weakness>& weaknesses) {
-  std::string text;
-  for (std::size_t i = 0; i < weaknesses.size(); ++i)
-    text += fmt::format("{}. {}\n", i + 1, weaknesses[i].text);
-  return text.empty() ? text : text + "\n";
-}
+/// The text and a line break, or nothing for an empty text.
+std::string as_line(const std::string& text) { return text.empty() ? "" : text + "\n"; }
 
-std::string open_text(const std::vector<Undecided>& undecided,
-                      const std::vector<Weakness>& tolerated) {
-  std::string text;
-  for (const std::string& open : first_undecided(undecided)) text += "Undecided: " + open + "\n";
-  for (const Weakness& drop : tolerated) text += "Allowed: " + drop.text + "\n";
-  return text.empty() ? text : text + "\n";
+std::string weaknesses_text(const std::vector<Weakness>& weaknesses,
+                            const std::vector<Undecided>& undecided,
+                            const std::vector<Weakness>& tolerated) {
+  std::string confirmed;
+  for (std::size_t i = 0; i < weaknesses.size(); ++i)
+    confirmed += fmt::format("{}. {}\n", i + 1, weaknesses[i].text);
+  std::string others;
+  for (const std::string& open : first_undecided(undecided)) others += "Undecided: " + open + "\n";
+  for (const Weakness& drop : tolerated) others += "Allowed: " + drop.text + "\n";
+  return as_line(confirmed) + as_line(others);
 }
 
 std::string model_text(const ModelInfo& model) {
   const data::ImageShape input{model.input_size[0], model.input_size[1],
                                model.channels == "grey" ? 1 : 3};
-  const bool is_mapped = !oracle::OutputMapping{.columns = model.labels}.is_identity();
-  return fmt::format("{} ({})\n", model.name, model.format) +
-         table({{"  input", input.describe() + ", " + model.layout +
-                                (model.resizing ? "; " + *model.resizing : "")},
-                {"  preprocessing",
-                 model.preprocessing +
-                     (model.preprocessing_stated ? " (as stated)" : " (a guess, from the data)")},
-                {"  outputs",
-                 model.outputs +
-                     (is_mapped ? fmt::format("; the classes are outputs {}",
-                                              fmt::join(model.labels, ", "))
-                                : "") +
-                     (model.output_name ? "; the output " + quote(*model.output_name) + " is read"
-                                        : "") +
-                     (model.threshold ? fmt::format("; cut at {}", *model.threshold) : "")},
-                {"  accuracy", percent(model.accuracy.value_or(0))},
-                {"  supports",
-                 model.black_box_because
-                     ? fmt::format("answers only, as a black box ({})", *model.black_box_because)
-                     : "answers, gradients, neurons and retraining"}}) +
+  std::string outputs = model.outputs;
+  if (!oracle::OutputMapping{.columns = model.labels}.is_identity())
+    outputs += fmt::format("; the classes are outputs {}", fmt::join(model.labels, ", "));
+  if (model.output_name) outputs += "; the output " + quote(*model.output_name) + " is read";
+  if (model.threshold) outputs += fmt::format("; cut at {}", *model.threshold);
+  const char* origin = model.preprocessing_stated ? " (as stated)" : " (a guess, from the data)";
+  const Table rows{{"  input", input.describe() + ", " + model.layout +
+                                   (model.resizing ? "; " + *model.resizing : "")},
+                   {"  preprocessing", model.preprocessing + origin},
+                   {"  outputs", outputs},
+                   {"  accuracy", percent(model.accuracy.value_or(0))},
+                   {"  supports",
+                    model.black_box_because
+                        ? fmt::format("answers only, as a black box ({})", *model.black_box_because)
+                        : "answers, gradients, neurons and retraining"}};
+  return fmt::format("{} ({})\n", model.name, model.format) + table(rows) +
          (model.card ? fmt::format("  Wrote {}\n", model.card->native()) : "");
 }
 
@@ -98,22 +94,19 @@ std::string text_of(const RunResult& run) {
   if (!run.report)
     return "Interrupted before the search. The same command with --resume goes on.\n";
   const auto [queries, failing, realistic, labelled, distinct] = run.funnel;
-  std::string text;
-  std::vector<std::string> lead = verdict_terms(run);
-  if (std::string first = weakness_verdict(run); !first.empty())
-    lead.insert(lead.begin(), std::move(first));
-  if (!lead.empty()) text = fmt::format("{}\n\n", fmt::join(lead, "\n"));
-  text += weaknesses_text(run.weaknesses) + open_text(run.undecided, {});
-  const std::string blind_spots = blind_spots_sentence(run);
-  text.insert(run.reliable ? text.size() : 0, headline(run) + "\n" + explanation(run) + "\n" +
-                                                  blind_spots +
-                                                  (blind_spots.empty() ? "\n" : "\n\n"));
+  std::string verdict = as_line(weakness_verdict(run));
+  for (const std::string& sentence : verdict_terms(run)) verdict += sentence + "\n";
+  const std::string weaknesses =
+      as_line(verdict) + weaknesses_text(run.weaknesses, run.undecided, {});
+  const std::string findings =
+      headline(run) + "\n" + explanation(run) + "\n" + as_line(blind_spots_sentence(run)) + "\n";
+  std::string text = run.reliable ? weaknesses + findings : findings + weaknesses;
   text += fmt::format(
       "Funnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
       "{}. Labels are model-labelled.\n",
       with_commas(queries), with_commas(failing), with_commas(realistic), with_commas(labelled),
       with_commas(distinct), duration(run.seconds));
-  if (const std::string spaces = spaces_sentence(run); !spaces.empty()) text += spaces + "\n";
+  text += as_line(spaces_sentence(run));
   if (run.paper) text += paper_sentence(*run.paper, run.unvetted) + "\n";
   for (std::size_t i = 0; run.models.size() > 1 && i < run.models.size(); ++i)
     text += fmt::format("{}{} {}{}", i == 0 ? "Accuracy: " : "", run.models[i].name,
@@ -127,8 +120,7 @@ std::string text_of(const RunResult& run) {
 std::string text_of(const GateResult& result) {
   if (result.interrupted)
     return "Interrupted, so there is no verdict. The same command with --resume goes on.\n";
-  std::string text =
-      weaknesses_text(result.weaknesses) + open_text(result.undecided, result.tolerated);
+  std::string text = weaknesses_text(result.weaknesses, result.undecided, result.tolerated);
   for (const GateCheck& one : result.checks)
     text += fmt::format("{}: {}. {}\n", one.name, name_of(one.verdict), brief_reason(one));
   return fmt::format("{}\n{}\n\nVerdict: {}. {}\n{}", text, result.tried, name_of(result.verdict),
@@ -137,8 +129,7 @@ std::string text_of(const GateResult& result) {
 
 std::string text_of(const CompareResult& result) {
   if (result.methods.empty()) return "Interrupted before any run was complete.\n";
-  const std::string blind_spots = blind_spots_sentence(result);
-  return table(method_rows(result)) + blind_spots + (blind_spots.empty() ? "\n" : "\n\n") +
+  return table(method_rows(result)) + as_line(blind_spots_sentence(result)) + "\n" +
          result.verdict + "\n" + path_line("Report", result.report);
 }
 
@@ -180,7 +171,7 @@ std::string text_of(const WrittenImages& result, const ExportOptions& options) {
       options.unvetted ? "They have their seeds' labels" : "Unreviewed ones are model-labelled");
 }
 
-std::string text_of(const WrittenImages& page, const ReviewOptions& /*options*/) {
+std::string review_page_text(const WrittenImages& page) {
   return fmt::format(
       "Wrote {} random findings to {}. Open it in a browser, label them, and give the saved file "
       "to --answers.\n",

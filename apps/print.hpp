@@ -13,7 +13,7 @@ std::string text_of(const GateResult& result);
 std::string text_of(const CompareResult& result);
 std::string text_of(const ReplayResult& result);
 std::string text_of(const WrittenImages& result, const ExportOptions& options);
-std::string text_of(const WrittenImages& page, const ReviewOptions& options);
+std::string review_page_text(const WrittenImages& page);
 std::string text_of(const ReviewResult& result);
 std::string text_of(const RetrainResult& result);
 std::string text_of(const SelectResult& result);

@@ -140,10 +140,6 @@ std::string listed_classes(std::vector<std::string> names) {
       fmt::format("{} {}", names.size() == 1 ? "class" : "classes", fmt::join(names, ", ")));
 }
 
-std::string with_commas(std::int64_t number) {
-  std::string digits = std::to_string(number);
-  for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
-  return digits;
-}
+std::string with_commas(std::int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
 }  // namespace faultline

@@ -37,11 +37,6 @@ bool holds_any(const Option::Field& field) {
   return (std::holds_alternative<Types*>(field) || ...);
 }
 
-bool takes_whole_numbers(const Option::Field& field) {
-  return holds_any<int, std::int64_t, std::optional<int>, std::optional<std::int64_t>,
-                   std::vector<int>>(field);
-}
-
 }  // namespace
 
 bool Option::repeats() const {
@@ -85,8 +80,8 @@ std::string Option::expected() const {
   if (holds_any<std::optional<Amount>>(field)) return "a whole number, or a share such as 5%";
   if (holds_any<std::vector<int>, std::vector<double>>(field))
     return "numbers in the form " + value;
-  return fmt::format("a {}number from {} to {}", takes_whole_numbers(field) ? "whole " : "",
-                     range.least, range.most);
+  const bool is_whole = !holds_any<double, std::optional<double>>(field);
+  return fmt::format("a {}number from {} to {}", is_whole ? "whole " : "", range.least, range.most);
 }
 
 bool Option::is_valid() const {
@@ -105,10 +100,6 @@ bool Option::is_valid() const {
       std::visit([](const auto* held) { return numbers_in(*held); }, field), [&](double number) {
         return number >= range.least && number <= range.most && (number > 0 || !is_duration());
       });
-}
-
-void Option::reject(const std::string& text, const std::string& place) const {
-  throw invalid_value(name, text, expected(), place);
 }
 
 InputError invalid_value(const std::string& name, const std::string& text,

@@ -35,8 +35,6 @@ struct Option {
   /// Such as "a number from 0 to 1".
   [[nodiscard]] std::string expected() const;
   [[nodiscard]] bool is_valid() const;
-  /// Throws, saying what the value that came from `place` should have been.
-  [[noreturn]] void reject(const std::string& text, const std::string& place) const;
 
   std::string name;
   Field field;
@@ -55,18 +53,18 @@ Options joined(const std::vector<Options>& lists);
 Options grouped(const std::string& group, Options options);
 Options without(Options options, std::initializer_list<std::string_view> names);
 
+/// The error for a value that came from `place`, by default the command line.
+InputError invalid_value(const std::string& name, const std::string& text,
+                         const std::string& expected, const std::string& place = "");
+
 /// Throws unless each field of the `table` has a value that it may have.
 template <class Struct>
 void validate(const Struct& options, Options (*table)(Struct&)) {
   Struct copy = options;
   for (const Option& option : table(copy)) {
-    if (!option.is_valid()) option.reject(option.text(), "--" + option.name);
+    if (!option.is_valid()) throw invalid_value(option.name, option.text(), option.expected());
   }
 }
-
-/// For a value that only its user can check.
-InputError invalid_value(const std::string& name, const std::string& text,
-                         const std::string& expected, const std::string& place = "");
 
 /// The enumerator of a valid choice, where `names` are in the enumeration's order.
 template <class Enum>

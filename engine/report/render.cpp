@@ -6,7 +6,6 @@
 
 #include "core/path.hpp"
 #include "core/text.hpp"
-#include "data/dataset.hpp"
 #include "data/formats/picture.hpp"
 
 namespace faultline {

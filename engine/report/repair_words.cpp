@@ -1,6 +1,6 @@
 #include "engine/report/repair_words.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "core/format.hpp"
 #include "core/text.hpp"

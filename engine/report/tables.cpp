@@ -1,6 +1,6 @@
 #include "engine/report/tables.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "engine/figures/scores.hpp"
@@ -16,6 +16,10 @@ std::string share_text(const std::optional<Share>& share) {
   const int decimals = share->images >= 2000 ? 2 : 1;
   return fmt::format("{} ({:.{}f} to {:.{}f})", percent(share->accuracy, decimals),
                      100 * share->low, decimals, 100 * share->high, decimals);
+}
+
+std::string rank_text(const RankedShare& share) {
+  return fmt::format("#{} {}", share.rank, share_text(share));
 }
 
 /// A table with these rows' titles, and a column of `cells` for each heading.
@@ -47,8 +51,7 @@ Section ranking_section(const SelectResult& result) {
     const RankedModel& model = result.models[place];
     std::vector<std::string> row{model.name + (model.is_unbeaten ? " *" : ""),
                                  percent(model.score, 1)};
-    for (const RankedSet& set : result.sets)
-      row.push_back(fmt::format("#{} {}", set.models[place].rank, share_text(set.models[place])));
+    for (const RankedSet& set : result.sets) row.push_back(rank_text(set.models[place]));
     row.push_back(
         fmt::format("{:.3g} ms{}", model.latency_ms, model.is_too_slow ? ", too slow" : ""));
     row.push_back(model.bytes ? fmt::format("{:.3g} MB", 1e-6 * static_cast<double>(*model.bytes))
@@ -62,25 +65,23 @@ Section ranking_section(const SelectResult& result) {
 }
 
 Section weakness_section(const SelectResult& result) {
+  const auto add_to_list = [](std::string& list, const std::string& item) {
+    list += (list.empty() ? "" : ", ") + item;
+  };
   Table rows{{"model", "classes", "kinds", "edits, and points behind the best"}};
   for (const int place : result.ranking) {
     const RankedModel& model = result.models[place];
-    std::vector<std::string> classes;
-    std::vector<std::string> kinds;
-    classes.reserve(model.weaknesses.classes.size());
-    kinds.reserve(model.weaknesses.kinds.size());
+    std::string classes;
     for (const WeakClass& weak : model.weaknesses.classes)
-      classes.push_back(fmt::format("{} ({})", weak.label, percent(weak.share, 1)));
+      add_to_list(classes, fmt::format("{} ({})", weak.label, percent(weak.share, 1)));
+    std::string kinds;
     for (const WeakKind& weak : model.weaknesses.kinds)
-      kinds.push_back(
-          fmt::format("{} as {} ({})", weak.label, weak.answer, with_commas(weak.count)));
-    std::vector<std::string> edits;
-    edits.reserve(model.weaknesses.edits.size());
+      add_to_list(kinds,
+                  fmt::format("{} as {} ({})", weak.label, weak.answer, with_commas(weak.count)));
+    std::string edits;
     for (const WeakEdit& weak : model.weaknesses.edits)
-      edits.push_back(fmt::format("{} ({:.0f})", weak.edit, 100 * weak.gap));
-    rows.push_back(
-        {model.name, classes.empty() ? "none" : fmt::format("{}", fmt::join(classes, ", ")),
-         fmt::format("{}", fmt::join(kinds, ", ")), fmt::format("{}", fmt::join(edits, ", "))});
+      add_to_list(edits, fmt::format("{} ({:.0f})", weak.edit, 100 * weak.gap));
+    rows.push_back({model.name, classes.empty() ? "none" : classes, kinds, edits});
   }
   return {"Where each is weak", rows,
           "Mistakes that another candidate avoids, in the sets that count."};
@@ -129,18 +130,11 @@ Table coverage_rows(const CoverageInfo& coverage, const std::string& name) {
 Table score_rows(const Scores& scores, const std::string& name) {
   const auto cells = [](const ScoreFigures& of) {
     std::vector<std::string> column{with_commas(of.images), with_commas(of.reference_images)};
-    for (const std::optional<double> value : {std::optional(of.frechet),
-                                              {of.kid},
-                                              {of.precision},
-                                              {of.recall},
-                                              {of.density},
-                                              {of.coverage},
-                                              {of.vendi},
-                                              {of.geometric_diversity},
-                                              of.shannon,
-                                              {of.ssim},
-                                              {of.copies}})
-      column.push_back(figure_text(value));
+    const std::vector<std::optional<double>> values{
+        of.frechet, of.kid,      of.precision, of.recall,
+        of.density, of.coverage, of.vendi,     of.geometric_diversity,
+        of.shannon, of.ssim,     of.copies};
+    std::ranges::transform(values, std::back_inserter(column), figure_text);
     return column;
   };
   std::string distance = scores.fid ? "FID" : "Fréchet distance";
@@ -227,8 +221,7 @@ Section edit_section(const SelectResult& result) {
   for (const int place : result.ranking) rows[0].push_back(result.models[place].name);
   for (const RankedSet& set : result.edits) {
     std::vector<std::string>& row = rows.emplace_back(1, set.name);
-    for (const int place : result.ranking)
-      row.push_back(fmt::format("#{} {}", set.models[place].rank, share_text(set.models[place])));
+    for (const int place : result.ranking) row.push_back(rank_text(set.models[place]));
   }
   return {"Under each edit", rows,
           "Models share a rank unless McNemar's test parts them. Edits say little about new "
