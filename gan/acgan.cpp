@@ -16,8 +16,6 @@ namespace {
 using oracle::TorchGraph;
 
 constexpr double kMilestones = 8;
-/// Full steps with a new optimiser would wreck a trained generator.
-constexpr double kGentleSteps = 40;
 
 std::vector<at::Tensor> joined(std::vector<at::Tensor> a, const std::vector<at::Tensor>& b) {
   a.insert(a.end(), b.begin(), b.end());
@@ -74,8 +72,8 @@ class WarmUp {
 
 /// Averaged weights need batch statistics of their own, so they are estimated afresh. A private
 /// random stream keeps checkpoints from changing the training.
-AcganState settled(AcganState state, const data::ImageSet& real, const NetworkSizes& sizes,
-                   Random random) {
+AcganState with_fresh_statistics(AcganState state, const data::ImageSet& real,
+                                 const NetworkSizes& sizes, Random random) {
   const c10::NoGradGuard no_gradients;
   const TorchGraph generator(state.generator);
   std::vector<int> classes(128);
@@ -132,7 +130,7 @@ AcganState train_acgan(const AcganState& start, const data::ImageSet& real,
     const std::int64_t step = start.steps + progress.steps();
     const double done = progress.done();
     const auto state = [&] {
-      return settled(networks.state(step), real, sizes, random.fork("statistics"));
+      return with_fresh_statistics(networks.state(step), real, sizes, random.fork("statistics"));
     };
     monitor.progress("generator", done, fmt::format("step {}, {}", step, losses));
     if (!progress.goes_on(keep_state)) return state();
@@ -152,9 +150,9 @@ AcganState train_acgan(const AcganState& start, const data::ImageSet& real,
       networks.update_average(0.1);
     } else {
       ++adversarial_steps;
-      const double pace = std::min(
-          {1.0, 2 * (1.03 - done), start.steps > 0 ? adversarial_steps / kGentleSteps : 1});
-      losses = fmt::format("discriminator loss {:.2f}", networks.step(terms, pace)[0]);
+      const double ramp = start.steps > 0 ? adversarial_steps / kRateWarmUpSteps : 1;
+      losses = fmt::format("discriminator loss {:.2f}",
+                           networks.step(terms, std::min(ramp, rate_decay(done)))[0]);
       networks.update_average(std::max(0.002, 10 / adversarial_steps));
     }
   }

@@ -16,11 +16,10 @@ struct AcganOptions {
   int batch = 64;
   double generator_rate = 1e-3;
   double discriminator_rate = 2e-3;
-  double momentum = 0;            ///< Of the generator's Adam.
-  double class_weight = 0.01;     ///< Of the class head in the generator's loss.
-  double adversarial_weight = 1;  ///< Of all that the discriminator says. At 0 it is not run.
-  double warm_up = 0.15;          ///< The share of the budget spent as a conditional VAE's decoder.
-  bool augment = false;           ///< Show the real images as DiffGAN augments them.
+  double momentum = 0;         ///< Of the generator's Adam.
+  double class_weight = 0.01;  ///< Of the class head in the generator's loss.
+  double warm_up = 0.15;       ///< The share of the budget spent as a conditional VAE's decoder.
+  bool augment = false;        ///< Show the real images as DiffGAN augments them.
   bool reduced_precision = false;
   /// The passes over the data after which the discriminator sees all images shifted and in other
   /// tones, since it then begins to know the real ones by heart.

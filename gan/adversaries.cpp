@@ -1,12 +1,9 @@
 #include "gan/adversaries.hpp"
 
-#include <ATen/ops/cat.h>
-#include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/linspace.h>
-#include <ATen/ops/softplus.h>
 #include <ATen/ops/stack.h>
-#include <c10/core/GradMode.h>
 
+#include "data/transforms.hpp"
 #include "gan/generator.hpp"
 #include "oracle/training/layers.hpp"
 
@@ -70,18 +67,12 @@ Adversaries::Adversaries(const AcganState& start, const data::ImageSet& real, in
                          std::unique_ptr<GeneratorTask> task, const AcganOptions& options,
                          const Random& random)
     : real_(real),
-      class_count_(class_count),
       task_(std::move(task)),
       options_(options),
       random_(random.fork("latents")),
       shuffler_(real.count(), random.fork("order")),
-      generator_(start.generator, options.reduced_precision),
-      average_(start.generator),
-      discriminator_(start.discriminator, options.reduced_precision),
-      generator_adam_(generator_.parameters(), options.momentum, 0.99),
-      discriminator_adam_(discriminator_.parameters(), 0, 0.99) {
-  generator_.set_trainable(true);
-}
+      generator_(start.generator, options.momentum, options.reduced_precision),
+      discriminator_(start.discriminator, class_count, options.reduced_precision) {}
 
 RealBatch Adversaries::next_batch() {
   data::ImageSet set = real_.select(shuffler_.next(options_.batch));
@@ -91,68 +82,33 @@ RealBatch Adversaries::next_batch() {
   return {std::move(set), std::move(pixels)};
 }
 
-std::array<at::Tensor, 2> Adversaries::contest(const RealBatch& real, const at::Tensor& generated,
-                                               double pace) {
-  const at::Tensor labels = oracle::to_tensor(real.set.labels);
-  const auto realness = [&](const at::Tensor& logits) {
-    return logits.select(1, 0).add(logits.gather(1, labels.add(1).unsqueeze(1)).squeeze(1));
-  };
-  const auto class_error = [&](const at::Tensor& logits) {
-    return at::cross_entropy_loss(logits.slice(1, 1 + class_count_), labels);
-  };
-  at::Tensor fake = task_->shown(generated, random_);
-  at::Tensor genuine = task_->shown(real.pixels, random_);
-  if (jitters_) {
-    // With the same draws for both, the jitter itself tells the discriminator nothing.
-    Random draws = random_;
-    genuine = jittered(genuine, draws);
-    fake = jittered(fake, random_);
-  }
-  discriminator_.set_trainable(true);
-  const auto seen = discriminator_.forward(at::cat({genuine, fake.detach()}))[0].chunk(2);
-  const at::Tensor own_loss = at::softplus(realness(seen[0]).neg())
-                                  .add(at::softplus(realness(seen[1])))
-                                  .mean()
-                                  .add(class_error(seen[0]));
-  discriminator_adam_.minimise(own_loss, options_.discriminator_rate * pace);
+std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, double rate_factor) {
+  const RealBatch batch = next_batch();
+  const at::Tensor labels = oracle::to_tensor(batch.set.labels);
+  GeneratedBatch generated = task_->generate(generator_.network, batch, random_);
+  // With the same draws for both, the jitter itself tells the discriminator nothing.
+  Random same_draws = random_;
+  const at::Tensor real = jitters_ ? jittered(batch.pixels, same_draws) : batch.pixels;
+  const at::Tensor fake = jitters_ ? jittered(generated.pixels(), random_) : generated.pixels();
 
-  discriminator_.set_trainable(false);
-  const at::Tensor judged = discriminator_.forward(fake)[0];
-  return {
-      own_loss,
-      at::softplus(realness(judged).neg()).mean().add(class_error(judged), options_.class_weight)};
-}
-
-std::vector<float> Adversaries::step(const std::vector<WeightedTerm>& terms, double pace) {
-  const RealBatch real = next_batch();
-  GeneratedBatch generated = task_->generate(generator_, real, random_);
-  std::vector<at::Tensor> losses(2, real.pixels.new_zeros({}));
-  if (options_.adversarial_weight > 0)
-    std::ranges::copy(contest(real, generated.pixels(), pace), losses.begin());
-  at::Tensor total = losses[1].mul(options_.adversarial_weight);
+  std::vector<at::Tensor> losses{
+      discriminator_.step(real, fake, labels, options_.discriminator_rate * rate_factor),
+      discriminator_.generator_loss(fake, labels, options_.class_weight)};
+  at::Tensor total = losses.back();
   for (const auto& [name, weight, term] : terms)
     total = total.add(losses.emplace_back(term->loss(generated)), weight);
-  generator_adam_.minimise(total, options_.generator_rate * pace);
-  const Matrix values = oracle::to_matrix(at::stack(losses));
-  return {values.data(), values.data() + values.size()};
-}
-
-void Adversaries::update_average(double share) {
-  const c10::NoGradGuard no_gradients;
-  for (std::size_t i = 0; i < average_.parameters().size(); ++i)
-    average_.parameters()[i].lerp_(generator_.parameters()[i], std::min(1.0, share));
+  generator_.adam.minimise(total, options_.generator_rate * rate_factor);
+  return oracle::to_weight(at::stack(losses)).values;
 }
 
 AcganState Adversaries::state(std::int64_t steps) const {
-  return {average_.snapshot(), discriminator_.snapshot(), steps};
+  return {generator_.average.snapshot(), discriminator_.network.snapshot(), steps};
 }
 
 oracle::TrainingState Adversaries::training_state() const {
-  return {{"generator", generator_.weights()},
-          {"average", average_.weights()},
-          {"discriminator", discriminator_.weights()},
-          {"generator's adam", generator_adam_.state()},
-          {"discriminator's adam", discriminator_adam_.state()}};
+  oracle::TrainingState state = generator_.training_state();
+  state.merge(discriminator_.training_state());
+  return state;
 }
 
 }  // namespace faultline::gan

@@ -206,7 +206,7 @@ EditorHealth health_of(const Editor& editor, const data::ImageSet& sources, Rand
 
 void TrainedEditor::save(data::Hdf5Writer& file) const {
   oracle::write_network(file, "editor/generator", editor.onnx());
-  oracle::write_network(file, "editor/discriminator", discriminator);
+  if (!discriminator.empty()) oracle::write_network(file, "editor/discriminator", discriminator);
   file.write("editor/class_names", class_names);
   if (!target_names.empty()) file.write("editor/targets", target_names);
   file.write("editor/health", std::vector{health.change, health.latent_effect, health.saturated});
@@ -225,17 +225,17 @@ std::optional<TrainedEditor> TrainedEditor::load(const data::Hdf5Reader& file) {
   if ((channels != 1 && channels != 3) || !(steps >= 0 && steps <= 1e9) || health.size() != 3 ||
       recipe.size() != 1)
     throw InputError(file.name(), "its editor is malformed", kCopyAgain);
-  return TrainedEditor{.editor = {oracle::read_network(file, "editor/generator"),
-                                  {static_cast<int>(channels), static_cast<int>(names.size())},
-                                  file.name()},
-                       .discriminator = oracle::read_network(file, "editor/discriminator"),
-                       .class_names = names,
-                       .target_names = file.has("editor/targets")
-                                           ? file.read("editor/targets").texts
-                                           : std::vector<std::string>(),
-                       .steps = static_cast<std::int64_t>(steps),
-                       .health = {health[0], health[1], health[2]},
-                       .recipe = recipe[0]};
+  const EditorLayout layout{static_cast<int>(channels), static_cast<int>(names.size())};
+  TrainedEditor trained{
+      .editor = {oracle::read_network(file, "editor/generator"), layout, file.name()},
+      .class_names = names,
+      .steps = static_cast<std::int64_t>(steps),
+      .health = {health[0], health[1], health[2]},
+      .recipe = recipe[0]};
+  if (file.has("editor/discriminator"))
+    trained.discriminator = oracle::read_network(file, "editor/discriminator");
+  if (file.has("editor/targets")) trained.target_names = file.read("editor/targets").texts;
+  return trained;
 }
 
 }  // namespace faultline::gan

@@ -80,7 +80,7 @@ EditorHealth health_of(const Editor& editor, const data::ImageSet& sources, Rand
 /// An editor with all that a generator file keeps of its training.
 struct TrainedEditor {
   Editor editor;
-  std::string discriminator;  ///< As ONNX.
+  std::string discriminator;  ///< As ONNX; empty when it was trained without one.
   std::vector<std::string> class_names;
   std::vector<std::string> target_names;  ///< The models of its aims; empty for a plain one.
   std::int64_t steps = 0;

@@ -18,11 +18,14 @@ struct EditorOptions {
 };
 
 inline constexpr std::int64_t kUsualEditorSteps = 300;
-/// Images in each step.
+/// Images in each step, however many ranks there are.
 int editor_batch(data::ImageShape shape);
 
 /// Trains the image-conditioned ACGAN on the `real` images, from the `start` if there is one. With
 /// `targets`, which take images of that shape, FuzzGAN's terms aim it at each in turn.
+///
+/// On a CPU, a seed and a number of steps give the same editor, bit for bit, with any number of
+/// threads and ranks, and after resuming. Every rank does all of the work.
 TrainedEditor train_editor(const data::ImageSet& real, const std::vector<std::string>& class_names,
                            const TargetModels& targets, const TrainedEditor* start,
                            const EditorOptions& options, Monitor& monitor);

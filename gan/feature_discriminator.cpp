@@ -1,9 +1,6 @@
 #include "gan/feature_discriminator.hpp"
 
-#include <ATen/ops/cat.h>
-#include <ATen/ops/softplus.h>
-
-#include "oracle/training/adam.hpp"
+#include "gan/trainable.hpp"
 #include "oracle/training/layers.hpp"
 
 namespace faultline::gan {
@@ -26,53 +23,30 @@ oracle::Graph make_head(const oracle::Shape& maps, int class_count, const Random
   return net.dense(1 + class_count).output("logits").graph;
 }
 
-class FeatureDiscriminator final : public LossTerm {
- public:
-  FeatureDiscriminator(const oracle::TorchGraph& classifier, int class_count, double rate,
-                       bool reduced_precision, const Random& random)
-      : classifier_(classifier),
-        maps_(last_maps_of(classifier.graph())),
-        rate_(rate),
-        random_(random.fork("dropout")),
-        head_(make_head(classifier.graph().shape(maps_), class_count, random), reduced_precision),
-        adam_(head_.parameters(), 0, 0.99, kWeightDecay) {}
-
-  at::Tensor loss(GeneratedBatch& generated) override {
-    const at::Tensor columns = oracle::to_tensor(generated.classes).add(1).unsqueeze(1);
-    const auto realness = [&](const at::Tensor& logits) {
-      return logits.slice(1, 0, 1).add(logits.gather(1, columns));
-    };
-    const oracle::Shape& shape = classifier_.graph().shape(maps_);
-    Matrix gains(std::ssize(generated.classes), oracle::size_of(shape));
-    for (float& gain : gains.reshaped<Eigen::RowMajor>())
-      gain = random_.uniform() < kDropout ? 0 : 1 / (1 - kDropout);
-    const at::Tensor mask = oracle::to_tensor(gains, shape);
-    const at::Tensor fake = generated.value_of(classifier_, maps_).mul(mask);
-    const at::Tensor real = classifier_.trace(generated.real).at(maps_).to(at::kFloat).mul(mask);
-    head_.set_trainable(true);
-    const auto seen = head_.forward(at::cat({real, fake.detach()}))[0].chunk(2);
-    adam_.minimise(
-        at::softplus(realness(seen[0]).neg()).add(at::softplus(realness(seen[1]))).mean(), rate_);
-    head_.set_trainable(false);
-    return at::softplus(realness(head_.forward(fake)[0]).neg()).mean();
-  }
-
- private:
-  const oracle::TorchGraph& classifier_;
-  oracle::Value maps_;
-  double rate_;
-  Random random_;
-  oracle::TorchGraph head_;
-  oracle::Adam adam_;
-};
+at::Tensor dropout_mask(Index rows, const oracle::Shape& shape, Random& random) {
+  Matrix gains(rows, oracle::size_of(shape));
+  for (float& gain : gains.reshaped<Eigen::RowMajor>())
+    gain = random.uniform() < kDropout ? 0 : 1 / (1 - kDropout);
+  return oracle::to_tensor(gains, shape);
+}
 
 }  // namespace
 
 std::shared_ptr<LossTerm> feature_discriminator(const oracle::TorchGraph& classifier,
                                                 int class_count, double rate,
                                                 bool reduced_precision, const Random& random) {
-  return std::make_shared<FeatureDiscriminator>(classifier, class_count, rate, reduced_precision,
-                                                random);
+  const oracle::Value maps = last_maps_of(classifier.graph());
+  const oracle::Shape shape = classifier.graph().shape(maps);
+  Discriminator head(make_head(shape, class_count, random), class_count, reduced_precision,
+                     kWeightDecay);
+  Random dropout = random.fork("dropout");
+  return term_of([=, &classifier](GeneratedBatch& generated) mutable {
+    const at::Tensor mask = dropout_mask(std::ssize(generated.classes), shape, dropout);
+    const at::Tensor fake = generated.value_of(classifier, maps).mul(mask);
+    const at::Tensor real = classifier.trace(generated.real).at(maps).to(at::kFloat).mul(mask);
+    head.step(real, fake, generated.labels(), rate);
+    return head.generator_loss(fake, generated.labels());
+  });
 }
 
 }  // namespace faultline::gan

@@ -23,6 +23,7 @@ class GeneratedBatch {
         pixels_(std::move(pixels)) {}
 
   [[nodiscard]] const at::Tensor& pixels() const { return pixels_; }
+  [[nodiscard]] at::Tensor labels() const { return oracle::to_tensor(classes); }
   /// One node of a network on these images, in float32. A network runs once for all the terms.
   at::Tensor value_of(const oracle::TorchGraph& network, oracle::Value value) {
     std::vector<at::Tensor>& trace = traces_[&network];
@@ -36,9 +37,6 @@ class GeneratedBatch {
   std::vector<int> classes;
   std::vector<Target> targets;  ///< Empty for a plain generator.
   at::Tensor real;              ///< Real images of the same classes.
-  /// An editor's fields before their tanh, and those for other latent vectors.
-  at::Tensor fields;
-  at::Tensor other_fields;
 
  private:
   at::Tensor pixels_;
@@ -53,7 +51,6 @@ class LossTerm {
   virtual at::Tensor loss(GeneratedBatch& generated) = 0;
 };
 
-/// One that keeps no state.
 std::shared_ptr<LossTerm> term_of(std::function<at::Tensor(GeneratedBatch&)> function);
 
 struct WeightedTerm {

@@ -21,8 +21,6 @@ namespace faultline::gan {
 namespace {
 
 constexpr std::int64_t kDefaultSteps = 900;
-/// Full steps at the start would wreck the trained generator.
-constexpr double kWarmUpSteps = 40;
 constexpr double kNeuronWeight = 5;
 constexpr int kChecks = 12;
 constexpr int kMostBackOffs = 3;
@@ -201,7 +199,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
       monitor.progress("tuning", progress.done(),
                        fmt::format("step {}, {}", progress.steps(), detail));
       std::vector<float> values = networks->step(
-          losses.aimed(aim), std::min({1.0, taken / kWarmUpSteps, 2 * (1.03 - progress.done())}));
+          losses.aimed(aim), std::min(taken / kRateWarmUpSteps, rate_decay(progress.done())));
       networks->update_average(std::max(0.02, 5 / taken));
       sums += Eigen::Map<RowVector>(values.data(), sums.size());
       progress.count_step();

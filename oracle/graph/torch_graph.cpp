@@ -9,6 +9,7 @@
 #include <ATen/ops/dropout.h>
 #include <ATen/ops/elu.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
@@ -17,7 +18,6 @@
 #include <ATen/ops/pixel_unshuffle.h>
 #include <ATen/ops/softplus.h>
 
-#include <ATen/ops/layer_norm.h>
 #include <limits>
 
 namespace faultline::oracle {
@@ -114,12 +114,20 @@ at::Tensor to_tensor(const std::vector<int>& labels) {
       .to(compute_device(), at::kLong);
 }
 
+at::Tensor from_weight(const Weight& weight) { return copy_of(weight.values.data(), weight.shape); }
+
+Weight to_weight(const at::Tensor& tensor) {
+  const at::Tensor values = tensor.detach().to(at::kCPU, at::kFloat).contiguous();
+  const auto* first = values.const_data_ptr<float>();
+  return {values.sizes().vec(), {first, first + values.numel()}};
+}
+
 TorchGraph::TorchGraph(Graph graph, bool reduced_precision)
     : graph_(std::move(graph)), compute_type_(reduced_precision ? at::kBFloat16 : at::kFloat) {
   for (const Node& node : graph_.nodes()) {
     std::vector<at::Tensor>& tensors = weights_.emplace_back();
     for (const Weight& weight : node.weights) {
-      at::Tensor tensor = copy_of(weight.values.data(), weight.shape);
+      at::Tensor tensor = from_weight(weight);
       // Channels-last kernels make the activations channels-last, which is several times faster.
       // On a GPU that holds only for bfloat16.
       if (tensor.dim() == 4 && (tensor.is_cpu() || reduced_precision))
@@ -244,11 +252,8 @@ std::vector<at::Tensor> TorchGraph::forward(const at::Tensor& input, bool traini
 Graph TorchGraph::snapshot() const {
   Graph graph = graph_;
   for (Value node = 0; node < std::ssize(weights_); ++node) {
-    for (std::size_t i = 0; i < weights_[node].size(); ++i) {
-      const at::Tensor weight = weights_[node][i].detach().cpu().contiguous();
-      std::copy_n(weight.const_data_ptr<float>(), weight.numel(),
-                  graph.weight_values(node, i).begin());
-    }
+    for (std::size_t i = 0; i < weights_[node].size(); ++i)
+      graph.weight_values(node, i) = to_weight(weights_[node][i]).values;
   }
   return graph;
 }

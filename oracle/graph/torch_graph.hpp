@@ -17,6 +17,9 @@ at::Tensor to_tensor(const Matrix& rows, Shape shape);
 /// A copy of the tensor, a row per sample.
 Matrix to_matrix(const at::Tensor& tensor);
 at::Tensor to_tensor(const std::vector<int>& labels);
+/// Copies that keep the shape.
+at::Tensor from_weight(const Weight& weight);
+Weight to_weight(const at::Tensor& tensor);
 
 /// Runs a graph on LibTorch, with gradients. It owns a copy of the weights.
 class TorchGraph {

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "core/text.hpp"
-#include "oracle/graph/compose.hpp"
+#include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -49,12 +49,6 @@ std::unique_ptr<at::ObserverContext> on_entry(const at::RecordFunction& call) {
 void on_exit(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   if (recording != nullptr && --recording->depth == 0)
     recording->calls.back().results = last_of(call.outputs(), call.num_outputs());
-}
-
-Weight to_weight(const at::Tensor& tensor) {
-  const at::Tensor values = tensor.detach().to(at::kFloat).contiguous();
-  return {values.sizes().vec(),
-          {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()}};
 }
 
 class TorchTranslator {

@@ -89,16 +89,12 @@ class TorchScriptFunction final : public Function {
 
   [[nodiscard]] Weight call(std::span<const Argument> arguments) const override {
     std::vector<c10::IValue> inputs;
-    for (const auto& [tensor, is_whole] : arguments) {
-      const Matrix row =
-          Eigen::Map<const Matrix>(tensor.values.data(), 1, std::ssize(tensor.values));
-      inputs.emplace_back(to_tensor(row, tensor.shape)[0].to(is_whole ? at::kLong : at::kFloat));
-    }
+    for (const auto& [tensor, is_whole] : arguments)
+      inputs.emplace_back(from_weight(tensor).to(is_whole ? at::kLong : at::kFloat));
     try {
       const std::vector<at::Tensor> outputs = outputs_of(module_, std::move(inputs));
       if (outputs.empty()) throw GraphError("it returns no tensor of real numbers");
-      const Matrix values = to_matrix(outputs[0].reshape({1, -1}));
-      return {outputs[0].sizes().vec(), {values.data(), values.data() + values.size()}};
+      return to_weight(outputs[0]);
     } catch (const std::exception& error) {
       throw GraphError(gist(error));
     }

@@ -6,6 +6,7 @@
 #include <c10/core/GradMode.h>
 
 #include <cmath>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/ranks.hpp"
@@ -27,21 +28,29 @@ Adam::Adam(std::vector<at::Tensor> parameters, double beta1, double beta2, doubl
 }
 
 void Adam::minimise(const at::Tensor& loss, double rate) {
-  if (!std::isfinite(loss.item().toDouble())) {
-    throw InputError("training", "the loss is no longer a number", "Lower the learning rate.");
-  }
-  loss.backward();
-  const c10::NoGradGuard no_gradients;
-  std::vector<at::Tensor> gradients;
-  for (const at::Tensor& parameter : parameters_) {
-    at::Tensor gradient = std::exchange(parameter.mutable_grad(), {});
-    gradients.push_back(gradient.defined() ? gradient : at::zeros_like(parameter));
-  }
+  const std::vector<at::Tensor> gradients = gradients_of(loss);
   if (ranks::count() > 1) {
     std::vector<float> values = flattened(gradients);
     ranks::average(values);
     assign(gradients, values);
   }
+  step(gradients, rate);
+}
+
+std::vector<at::Tensor> Adam::gradients_of(const at::Tensor& loss) const {
+  if (!std::isfinite(loss.item().toDouble()))
+    throw InputError("training", "the loss is no longer a number", "Lower the learning rate.");
+  loss.backward();
+  std::vector<at::Tensor> gradients;
+  for (const at::Tensor& parameter : parameters_) {
+    const at::Tensor gradient = std::exchange(parameter.mutable_grad(), {});
+    gradients.push_back(gradient.defined() ? gradient : at::zeros_like(parameter));
+  }
+  return gradients;
+}
+
+void Adam::step(const std::vector<at::Tensor>& gradients, double rate) {
+  const c10::NoGradGuard no_gradients;
   steps_.add_(1);
   at::_fused_adamw_(parameters_, gradients, means_, squares_, {},
                     std::vector(parameters_.size(), steps_), rate, beta1_, beta2_, weight_decay_,

@@ -14,6 +14,9 @@ class Adam {
   /// Back-propagates `loss`, averages the gradients over the ranks, and takes one step. Throws when
   /// the loss is not finite.
   void minimise(const at::Tensor& loss, double rate);
+  /// Its first part and its last, for a training whose ranks exchange no gradients.
+  [[nodiscard]] std::vector<at::Tensor> gradients_of(const at::Tensor& loss) const;
+  void step(const std::vector<at::Tensor>& gradients, double rate);
 
   /// All that it has learnt about the gradients.
   [[nodiscard]] std::vector<at::Tensor> state() const;

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ std::vector<float> flattened(const std::vector<at::Tensor>& tensors);
 void assign(const std::vector<at::Tensor>& tensors, std::vector<float>& values);
 
 /// Named groups of tensors, which are together the state of a training.
-using TrainingState = std::vector<std::pair<std::string, std::vector<at::Tensor>>>;
+using TrainingState = std::map<std::string, std::vector<at::Tensor>>;
 void keep(const TrainingState& state, const data::Journal& journal);
 /// Overwrites the tensors with what the journal has of them, if anything.
 void restore(const TrainingState& state, const data::Journal& journal);

@@ -2,12 +2,16 @@
 
 #include <numeric>
 
+#include "core/parallel.hpp"
+#include "core/ranks.hpp"
 #include "data/transforms.hpp"
 #include "gan/field_editing.hpp"
 #include "gan/generator.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "oracle/graph/runtime.hpp"
 #include "oracle/graph/torch_graph.hpp"
+#include "oracle/training/architectures.hpp"
 #include "oracle/training/layers.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -34,6 +38,19 @@ data::Images after(const data::LearnedEdit& edit, data::Images image) {
   data::apply(edit, image.shape, image.pixels);
   return image;
 }
+
+/// A hash of both networks, after a training that is aimed at so many untrained models.
+std::string hash_of_editor(data::ImageShape shape, int models, const gan::EditorOptions& options,
+                           Monitor&& monitor = {}) {
+  gan::TargetModels targets;
+  for (int model = 0; model < models; ++model)
+    targets.graphs.push_back(oracle::make_classifier("lenet1", shape, 3, Random(model)));
+  const gan::TrainedEditor trained = gan::train_editor(bars(100, shape), data::numbered_classes(3),
+                                                       targets, nullptr, options, monitor);
+  return sha256_of_text(trained.editor.onnx() + trained.discriminator);
+}
+
+constexpr data::ImageShape kSmallGrey{28, 28, 1};
 
 }  // namespace
 
@@ -106,6 +123,66 @@ TEST_CASE("an editor's latent vector changes its edit, and its file gives the sa
   CHECK((loaded && sampled(loaded->editor, 1) == sampled(trained.editor, 1)));
   CHECK(sampled(trained.editor, 2) != sampled(trained.editor, 1));
   CHECK_HAS(error_of([&] { gan::load_generator_file(file); }), "only an editor");
+}
+
+TEST_CASE("an editor is the same, bit for bit, on one thread and on three") {
+  const int usual_threads = thread_count();
+  for (const data::ImageShape shape : {kSmallGrey, {66, 72, 3}}) {
+    for (const auto& [models, has_all_terms] : {std::pair(0, true), {1, false}, {2, true}}) {
+      const gan::EditorOptions options{
+          .budget = {3}, .uses_discriminator = has_all_terms, .uses_coverage = has_all_terms};
+      oracle::use_threads(1);
+      const std::string on_one = hash_of_editor(shape, models, options);
+      oracle::use_threads(3);
+      CHECK(hash_of_editor(shape, models, options) == on_one);
+      CHECK(thread_count() == 3);
+    }
+  }
+  oracle::use_threads(usual_threads);
+}
+
+TEST_CASE("the last of three ranks trains the editor that one rank does") {
+  struct LastRank final : ranks::Transport {
+    [[nodiscard]] int index() const override { return 2; }
+    [[nodiscard]] int count() const override { return 3; }
+    std::vector<std::string> gather(std::string_view own) override {
+      return std::vector(3, std::string(own));
+    }
+    void add_up(std::span<float> /*values*/) override {}
+  };
+  const std::string alone = hash_of_editor(kSmallGrey, 2, {.budget = {3}});
+  ranks::join(std::make_unique<LastRank>());
+  CHECK(hash_of_editor(kSmallGrey, 2, {.budget = {3}}) == alone);
+  ranks::leave();
+}
+
+TEST_CASE("a resumed training gives the editor of an unbroken one") {
+  struct StopsHalfway final : Monitor {
+    void progress(const std::string& /*stage*/, double done,
+                  const std::string& /*detail*/) override {
+      is_halfway = done >= 0.5;
+    }
+    [[nodiscard]] bool stop_requested() const override { return is_halfway; }
+    bool is_halfway = false;
+  };
+  const std::string unbroken = hash_of_editor(kSmallGrey, 2, {.budget = {6}});
+  const gan::EditorOptions options{.budget = {6}, .journal = {scratch() / "journal", 60}};
+  CHECK(hash_of_editor(kSmallGrey, 2, options, StopsHalfway()) != unbroken);
+  CHECK(options.journal.number("steps") == 4);
+  CHECK(hash_of_editor(kSmallGrey, 2, options) == unbroken);
+}
+
+TEST_CASE("an editor without a discriminator is stored without one, and can get one later") {
+  Monitor quiet;
+  const auto trained_from = [&](const gan::TrainedEditor* start, bool uses_discriminator) {
+    return gan::train_editor(bars(60), data::numbered_classes(3), {}, start,
+                             {.budget = {2}, .uses_discriminator = uses_discriminator}, quiet);
+  };
+  const Path file = scratch() / "editor.h5";
+  gan::save_editor_file(trained_from(nullptr, false), file);
+  const std::optional<gan::TrainedEditor> loaded = gan::load_editor(file);
+  CHECK((loaded && loaded->discriminator.empty()));
+  CHECK((loaded && !trained_from(&*loaded, true).discriminator.empty()));
 }
 
 TEST_CASE("an editor that saturates or ignores its latent vector is found out") {
