@@ -80,6 +80,10 @@ Value sliced(Graph& graph, Value x, std::int64_t axis, std::int64_t start, std::
   return graph.reshape(x, shape);
 }
 
+Value slice_at(Graph& graph, Value x, std::int64_t axis, std::int64_t index) {
+  return sliced(graph, x, axis, index, index == -1 ? INT32_MAX : index + 1, 1);
+}
+
 Value resampled(Graph& graph, Value image, const Matrix& down, const Matrix& across) {
   for (const auto& [filter, axis] : {std::pair(&down, 1), std::pair(&across, 2)}) {
     if (filter->rows() == filter->cols() && filter->isIdentity()) continue;
@@ -95,8 +99,8 @@ Value resampled(Graph& graph, Value image, const Matrix& down, const Matrix& acr
 
 void pad_to_reach(Window& window, const Shape& input, const Shape& output) {
   for (int axis = 0; axis < 2; ++axis) {
-    const std::int64_t needed = (output.at(axis + 1) - 1) * window.stride[axis] +
-                                window.dilation[axis] * (window.size[axis] - 1) + 1;
+    const std::int64_t needed =
+        (output.at(axis + 1) - 1) * window.stride[axis] + window.extent(axis);
     window.pads[axis + 2] =
         std::max(window.pads[axis + 2], needed - input.at(axis + 1) - window.pads[axis]);
   }
@@ -131,16 +135,18 @@ Value hard_swish(Graph& graph, Value x) {
   return graph.combine(Op::multiply, x, hard_sigmoid(graph, x));
 }
 
-Value mish(Graph& graph, Value x) {
-  return graph.combine(Op::multiply, x, graph.apply(Op::tanh, graph.apply(Op::softplus, x)));
-}
-
-Value selu(Graph& graph, Value x) {
-  return graph.affine(graph.apply(Op::elu, x, 1.6732632F), 1.0507010F, 0);
-}
-
-Value silu(Graph& graph, Value x) {
-  return graph.combine(Op::multiply, x, graph.apply(Op::sigmoid, x));
+std::optional<Value> common_activation(Graph& graph, Value x, std::string_view name) {
+  if (name == "relu") return graph.apply(Op::relu, x);
+  if (name == "relu6") return graph.apply(Op::clip, x, 0, 6);
+  if (name == "sigmoid") return graph.apply(Op::sigmoid, x);
+  if (name == "softplus") return graph.apply(Op::softplus, x);
+  if (name == "tanh") return graph.apply(Op::tanh, x);
+  if (name == "selu") return graph.affine(graph.apply(Op::elu, x, 1.6732632F), 1.0507010F, 0);
+  if (name == "silu" || name == "swish")
+    return graph.combine(Op::multiply, x, graph.apply(Op::sigmoid, x));
+  if (name == "mish")
+    return graph.combine(Op::multiply, x, graph.apply(Op::tanh, graph.apply(Op::softplus, x)));
+  return {};
 }
 
 Value prelu(Graph& graph, Value x, Value slopes) {
@@ -158,13 +164,17 @@ Value standardised(Graph& graph, Value x, const Shape& axes, float epsilon) {
                        graph.apply(Op::sqrt, graph.affine(variance, 1, epsilon)));
 }
 
-Value standardised_groups(Graph& graph, Value x, std::int64_t axis, std::int64_t groups,
-                          float epsilon) {
+Value group_norm(Graph& graph, Value x, std::int64_t groups, float epsilon,
+                 const std::optional<Weight>& scale, const std::optional<Weight>& shift) {
   const Shape shape = graph.shape(x);
-  if (axis >= std::ssize(shape)) throw GraphError("it needs channels");
-  Shape grouped(shape.begin(), shape.begin() + axis);
-  grouped.insert(grouped.end(), {groups, -1});
-  return graph.reshape(standardised(graph, graph.reshape(x, grouped), {axis + 1}, epsilon), shape);
+  if (shape.empty()) throw GraphError("it needs channels");
+  const auto by_channel = [&](Weight weight) {
+    weight.shape.resize(shape.size(), 1);
+    return graph.constant(std::move(weight));
+  };
+  x = graph.reshape(standardised(graph, graph.reshape(x, {groups, -1}), {1}, epsilon), shape);
+  if (scale) x = graph.combine(Op::multiply, x, by_channel(*scale));
+  return shift ? graph.combine(Op::add, x, by_channel(*shift)) : x;
 }
 
 Value summed(Graph& graph, Value x, const Shape& axes, bool keep_axes) {
@@ -215,12 +225,10 @@ Value attention(Graph& graph, Value query, Value key, Value value, std::optional
 
 Value on_image(Graph& graph, Value x, BatchAxis batch, const std::function<Value(Value)>& add) {
   if (batch == BatchAxis::first) return add(x);
-  Shape shape = graph.shape(x);
+  const Shape shape = graph.shape(x);
   if (shape.empty() || shape[0] != 1) throw GraphError("it must keep the batch axis");
   const Value result = add(graph.reshape(x, {shape.begin() + 1, shape.end()}));
-  shape = graph.shape(result);
-  shape.insert(shape.begin(), 1);
-  return graph.reshape(result, shape);
+  return graph.reshape(result, with_batch(graph.shape(result), 1));
 }
 
 }  // namespace faultline::oracle

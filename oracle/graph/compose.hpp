@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
 
 #include "core/matrix.hpp"
 #include "oracle/graph/graph.hpp"
@@ -23,6 +24,8 @@ Shape sample_order(Shape order);
 /// A slice of one axis, with Python's rules for its bounds and a positive step.
 Value sliced(Graph& graph, Value x, std::int64_t axis, std::int64_t start, std::int64_t end,
              std::int64_t step);
+/// The slice of one `index`, which may count from the end.
+Value slice_at(Graph& graph, Value x, std::int64_t axis, std::int64_t index);
 /// Multiplies an image's columns and rows by matrices [to, from].
 Value resampled(Graph& graph, Value image, const Matrix& down, const Matrix& across);
 /// Pads the end of a pooling window so that the output has the given height and width.
@@ -33,16 +36,16 @@ Value average_with_padding(Graph& graph, Value image, Window window);
 Value gelu(Graph& graph, Value x, bool approximate = false);
 Value hard_sigmoid(Graph& graph, Value x, float slope = 1.0F / 6, float offset = 0.5F);
 Value hard_swish(Graph& graph, Value x);
-Value mish(Graph& graph, Value x);
-Value selu(Graph& graph, Value x);
-Value silu(Graph& graph, Value x);
+/// An activation without arguments that Keras, ONNX and PyTorch call alike, by its lower-case name.
+std::optional<Value> common_activation(Graph& graph, Value x, std::string_view name);
 /// `slopes` broadcasts against `x`.
 Value prelu(Graph& graph, Value x, Value slopes);
 /// Zero mean and unit variance over `axes`, within each sample.
 Value standardised(Graph& graph, Value x, const Shape& axes, float epsilon);
-/// Likewise within each of so many groups of the channels on `axis`, and all later axes.
-Value standardised_groups(Graph& graph, Value x, std::int64_t axis, std::int64_t groups,
-                          float epsilon);
+/// Likewise within each of so many groups of the channels on axis 0. Then each channel is scaled
+/// and shifted, where those weights are given.
+Value group_norm(Graph& graph, Value x, std::int64_t groups, float epsilon,
+                 const std::optional<Weight>& scale = {}, const std::optional<Weight>& shift = {});
 Value summed(Graph& graph, Value x, const Shape& axes, bool keep_axes);
 /// The Euclidean length.
 Value length_along(Graph& graph, Value x, const Shape& axes, bool keep_axes);

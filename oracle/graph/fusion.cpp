@@ -14,9 +14,9 @@ namespace {
 using onnx::NodeProto;
 using Floats = std::vector<float>;
 
-class Folder {
+class BatchNormFolder {
  public:
-  explicit Folder(onnx::GraphProto& graph) {
+  explicit BatchNormFolder(onnx::GraphProto& graph) {
     for (onnx::TensorProto& tensor : *graph.mutable_initializer())
       weights_[tensor.name()] = &tensor;
     for (const NodeProto& node : graph.node()) {
@@ -95,7 +95,7 @@ class Folder {
 std::string with_norms_folded(const std::string& onnx_bytes) {
   onnx::ModelProto model;
   if (!model.ParseFromString(onnx_bytes) || model.producer_name() != "faultline") return onnx_bytes;
-  Folder folder(*model.mutable_graph());
+  BatchNormFolder folder(*model.mutable_graph());
   for (NodeProto& node : *model.mutable_graph()->mutable_node()) {
     if (node.op_type() == "BatchNormalization") folder.fold(node);
   }

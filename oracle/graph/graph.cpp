@@ -1,5 +1,6 @@
 #include "oracle/graph/graph.hpp"
 
+#include <ATen/ops/from_blob.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -41,14 +42,14 @@ Shape windowed_shape(const Node& node, const Shape& input) {
   check_window(window, input);
   Shape shape = input;
   for (int axis = 0; axis < 2; ++axis) {
-    const std::int64_t reach = window.dilation[axis] * (window.size[axis] - 1) + 1;
+    const std::int64_t extent = window.extent(axis);
     const std::int64_t padding = window.pads[axis] + window.pads[axis + 2];
     std::int64_t& side = shape[axis + 1];
     if (node.op == Op::conv_transpose) {
-      side = (side - 1) * window.stride[axis] + reach - padding;
+      side = (side - 1) * window.stride[axis] + extent - padding;
     } else {
-      expect(side + padding >= reach, "its input must be at least as large as its window", input);
-      side = (side + padding - reach) / window.stride[axis] + 1;
+      expect(side + padding >= extent, "its input must be at least as large as its window", input);
+      side = (side + padding - extent) / window.stride[axis] + 1;
     }
   }
   if (node.op == Op::max_pool || node.op == Op::average_pool) return shape;
@@ -185,6 +186,11 @@ std::int64_t size_of(const Shape& shape) {
   return size;
 }
 
+Shape with_batch(Shape sample, std::int64_t batch) {
+  sample.insert(sample.begin(), batch);
+  return sample;
+}
+
 Weight Weight::filled(Shape shape, float value) {
   const std::int64_t size = size_of(shape);
   return {std::move(shape), std::vector(size, value)};
@@ -192,18 +198,8 @@ Weight Weight::filled(Shape shape, float value) {
 
 Weight Weight::transposed(const Shape& order) const {
   Weight result = filled(permuted(shape, order), 0);
-  Shape strides(shape.size(), 1);
-  for (auto axis = std::ssize(shape) - 1; axis > 0; --axis)
-    strides[axis - 1] = strides[axis] * shape[axis];
-  strides = permuted(strides, order);
-  for (std::int64_t i = 0; i < std::ssize(result.values); ++i) {
-    std::int64_t source = 0;
-    for (std::int64_t rest = i, axis = std::ssize(shape) - 1; axis >= 0;
-         rest /= result.shape[axis--]) {
-      source += rest % result.shape[axis] * strides[axis];
-    }
-    result.values[i] = values.at(source);
-  }
+  at::from_blob(result.values.data(), result.shape)
+      .copy_(at::from_blob(const_cast<float*>(values.data()), shape).permute(order));
   return result;
 }
 
@@ -212,8 +208,8 @@ void Window::pad_same(const Shape& input, bool odd_pixel_first) {
   for (int axis = 0; axis < 2; ++axis) {
     const std::int64_t side = input[axis + 1];
     const std::int64_t steps = (side + stride[axis] - 1) / stride[axis];
-    const std::int64_t total = std::max<std::int64_t>(
-        0, (steps - 1) * stride[axis] + dilation[axis] * (size[axis] - 1) + 1 - side);
+    const std::int64_t total =
+        std::max<std::int64_t>(0, (steps - 1) * stride[axis] + extent(axis) - side);
     pads[axis] = odd_pixel_first ? total - total / 2 : total / 2;
     pads[axis + 2] = total - pads[axis];
   }
@@ -274,6 +270,10 @@ Value Graph::transpose(Value x, Shape order) {
   std::erase_if(moved, [&](std::int64_t axis) { return this->shape(x)[axis] == 1; });
   if (std::ranges::is_sorted(moved)) return reshape(x, shape);
   return add({.op = Op::transpose, .inputs = {x}, .axes = std::move(order)});
+}
+
+void Graph::add_output(Value value) {
+  add_output(fmt::format("output_{}", outputs_.size()), value);
 }
 
 Value Graph::append(const Graph& other, Value x, Value result) {

@@ -11,6 +11,8 @@ namespace faultline::oracle {
 /// The extents of one sample's tensor. The batch axis comes before them and is never listed.
 using Shape = std::vector<std::int64_t>;
 std::int64_t size_of(const Shape& shape);
+/// With the batch axis listed first.
+Shape with_batch(Shape sample, std::int64_t batch);
 
 struct Weight {
   Shape shape;
@@ -60,13 +62,18 @@ enum class Op : std::uint8_t {
   pad,        ///< With zeros; `axes` holds all the starts, then all the ends. Negative ones crop.
 };
 
-/// The sliding window of a convolution or pooling. Pairs are height, width.
+/// The sliding window of a convolution or pooling.
 struct Window {
-  std::array<std::int64_t, 2> size{1, 1};
-  std::array<std::int64_t, 2> stride{1, 1};
-  std::array<std::int64_t, 2> dilation{1, 1};
+  using Pair = std::array<std::int64_t, 2>;  ///< Height, width.
+  Pair size{1, 1};
+  Pair stride{1, 1};
+  Pair dilation{1, 1};
   std::array<std::int64_t, 4> pads{};  ///< Top, left, bottom, right.
 
+  /// The pixels from its first to its last, on axis 0 or 1.
+  [[nodiscard]] std::int64_t extent(int axis) const {
+    return dilation[axis] * (size[axis] - 1) + 1;
+  }
   /// Pads as "same" does for an input [C, H, W]; an odd pixel goes to the end, unless told.
   void pad_same(const Shape& input, bool odd_pixel_first = false);
 };
@@ -119,6 +126,8 @@ class Graph {
   /// Copies what `result` of `other` depends on, with `x` as its input.
   Value append(const Graph& other, Value x, Value result);
   void add_output(std::string name, Value value) { outputs_.emplace_back(std::move(name), value); }
+  /// Names it by its position.
+  void add_output(Value value);
   void replace_output(std::size_t position, std::string name, Value value) {
     outputs_.at(position) = {std::move(name), value};
   }

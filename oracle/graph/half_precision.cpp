@@ -1,6 +1,7 @@
 #include "oracle/graph/half_precision.hpp"
 
-#include <onnx/onnx_pb.h>
+#include <fmt/format.h>
+#include <onnx/defs/tensor_proto_util.h>
 #include <onnx/shape_inference/implementation.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "oracle/graph/onnx_nodes.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -36,7 +38,8 @@ class Rounding {
       : graph_(graph), result_(std::move(result)) {}
 
   void write(const std::string& exact, int type) {
-    const std::string x = cast(exact, TensorProto::FLOAT);
+    const std::string x = new_name();
+    add_cast(graph_, exact, x, TensorProto::FLOAT);
     const std::string size = add("Abs", {x});
     // Veltkamp's splitting keeps the leading 11 bits, or 8.
     const std::string large =
@@ -50,40 +53,21 @@ class Rounding {
     } else {
       rounded = where_below(size, 0x1p100F, rounded, x);
     }
-    cast(rounded, type);
-    graph_.mutable_node()->rbegin()->set_output(0, result_);
+    add_cast(graph_, rounded, result_, type);
   }
 
  private:
   std::string new_name() { return fmt::format("{}/rounding/{}", result_, count_++); }
 
-  std::string add(const char* type, const std::vector<std::string>& inputs) {
-    onnx::NodeProto& node = *graph_.add_node();
-    node.set_op_type(type);
-    for (const std::string& input : inputs) node.add_input(input);
-    node.add_output(new_name());
-    return node.output(0);
-  }
-
-  onnx::AttributeProto& attribute(const char* name, onnx::AttributeProto::AttributeType type) {
-    onnx::AttributeProto& attribute = *graph_.mutable_node()->rbegin()->add_attribute();
-    attribute.set_name(name);
-    attribute.set_type(type);
-    return attribute;
-  }
-
-  std::string cast(const std::string& value, int type) {
-    std::string name = add("Cast", {value});
-    attribute("to", onnx::AttributeProto::INT).set_i(type);
-    return name;
+  std::string add(const char* type, const std::vector<std::string>& inputs,
+                  const OnnxAttributes& attributes = {}) {
+    std::string output = new_name();
+    add_node(graph_, type, inputs, output, attributes);
+    return output;
   }
 
   std::string constant(float value) {
-    std::string name = add("Constant", {});
-    TensorProto& tensor = *attribute("value", onnx::AttributeProto::TENSOR).mutable_t();
-    tensor.set_data_type(TensorProto::FLOAT);
-    tensor.add_float_data(value);
-    return name;
+    return add("Constant", {}, {onnx::MakeAttribute("value", onnx::ToTensor(value))});
   }
 
   std::string where_below(const std::string& size, float limit, const std::string& then,

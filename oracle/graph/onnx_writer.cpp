@@ -7,19 +7,27 @@
 #include <span>
 #include <utility>
 
-#include "oracle/graph/onnx_names.hpp"
+#include "oracle/graph/onnx_nodes.hpp"
 
 namespace faultline::oracle {
 namespace {
 
-Shape with_batch(Shape values, std::int64_t first) {
-  values.insert(values.begin(), first);
-  return values;
-}
+using onnx::MakeAttribute;
 
 Shape past_batch(Shape axes) {
   for (std::int64_t& axis : axes) ++axis;
   return axes;
+}
+
+OnnxAttributes window_attributes(const Node& node) {
+  const auto& [size, stride, dilation, pads] = node.window;
+  OnnxAttributes all{MakeAttribute("kernel_shape", Shape(size.begin(), size.end())),
+                     MakeAttribute("strides", Shape(stride.begin(), stride.end())),
+                     MakeAttribute("pads", Shape(pads.begin(), pads.end()))};
+  if (node.op != Op::average_pool)
+    all.push_back(MakeAttribute("dilations", Shape(dilation.begin(), dilation.end())));
+  if (node.op == Op::conv) all.push_back(MakeAttribute("group", node.groups));
+  return all;
 }
 
 class Writer {
@@ -35,9 +43,10 @@ class Writer {
                                                                       : write_rounded(node);
     }
     for (const auto& [name, value] : graph_.outputs()) {
-      begin("Identity", {name_of(value)}, name);
+      add_node(proto_, "Identity", {name_of(value)}, name);
       describe(*proto_.add_output(), name, value);
     }
+    for (onnx::NodeProto& node : *proto_.mutable_node()) node.set_name(node.output(0));
   }
 
  private:
@@ -65,42 +74,9 @@ class Writer {
     tensor.set_name(name);
     tensor.set_data_type(std::is_same_v<T, float> ? onnx::TensorProto::FLOAT
                                                   : onnx::TensorProto::INT64);
-    for (const auto side : shape) tensor.add_dims(side);
+    tensor.mutable_dims()->Add(shape.begin(), shape.end());
     tensor.set_raw_data(values.data(), values.size() * sizeof(T));
     return name;
-  }
-
-  void begin(std::string_view type, const std::vector<std::string>& inputs,
-             const std::string& output) {
-    current_ = proto_.add_node();
-    current_->set_op_type(std::string(type));
-    current_->set_name(output);
-    for (const std::string& input : inputs) current_->add_input(input);
-    current_->add_output(output);
-  }
-
-  onnx::AttributeProto& attribute(const char* name, onnx::AttributeProto::AttributeType type) {
-    onnx::AttributeProto& attribute = *current_->add_attribute();
-    attribute.set_name(name);
-    attribute.set_type(type);
-    return attribute;
-  }
-  void set_int(const char* name, std::int64_t value) {
-    attribute(name, onnx::AttributeProto::INT).set_i(value);
-  }
-  void set_float(const char* name, float value) {
-    attribute(name, onnx::AttributeProto::FLOAT).set_f(value);
-  }
-  void set_ints(const char* name, std::span<const std::int64_t> values) {
-    attribute(name, onnx::AttributeProto::INTS).mutable_ints()->Add(values.begin(), values.end());
-  }
-
-  void set_window(const Node& node) {
-    set_ints("kernel_shape", node.window.size);
-    set_ints("strides", node.window.stride);
-    set_ints("pads", node.window.pads);
-    if (node.op != Op::average_pool) set_ints("dilations", node.window.dilation);
-    if (node.op == Op::conv) set_int("group", node.groups);
   }
 
   void write_node(const Node& node) {
@@ -118,42 +94,41 @@ class Writer {
       const Weight kernel = node.weights[0].transposed({1, 0});
       extra(kernel.shape, kernel.values);
       extra(node.weights[1].shape, node.weights[1].values);
-      begin("MatMul", {inputs[0], inputs[1]}, node.name + ".product");
-      begin("Add", {node.name + ".product", inputs[2]}, node.name);
+      add_node(proto_, "MatMul", {inputs[0], inputs[1]}, node.name + ".product");
+      add_node(proto_, "Add", {node.name + ".product", inputs[2]}, node.name);
       return;
     }
     for (const Weight& weight : node.weights) extra(weight.shape, weight.values);
-    const auto emit = [&](std::string_view type) { begin(type, inputs, node.name); };
+    const auto emit = [&](std::string_view type, const OnnxAttributes& attributes = {}) {
+      add_node(proto_, type, inputs, node.name, attributes);
+    };
     const auto rank = std::ssize(node.shape);
     switch (node.op) {
-      case Op::dense: emit("Gemm"), set_int("transB", 1); break;
-      case Op::conv: emit("Conv"), set_window(node); break;
-      case Op::conv_transpose: emit("ConvTranspose"), set_window(node); break;
-      case Op::max_pool: emit("MaxPool"), set_window(node); break;
-      case Op::average_pool: emit("AveragePool"), set_window(node); break;
-      case Op::batch_norm: emit("BatchNormalization"), set_float("epsilon", node.alpha); break;
-      case Op::layer_norm: emit("LayerNormalization"), set_float("epsilon", node.alpha); break;
-      case Op::matmul: emit("MatMul"); break;
-      case Op::dropout: emit("Identity"); break;
-      case Op::mean: emit("ReduceMean"), set_ints("axes", past_batch(node.axes)); break;
-      case Op::max: emit("ReduceMax"), set_ints("axes", past_batch(node.axes)); break;
-      case Op::leaky_relu: emit("LeakyRelu"), set_float("alpha", node.alpha); break;
-      case Op::elu: emit("Elu"), set_float("alpha", node.alpha); break;
-      case Op::softmax: emit("Softmax"); break;
-      case Op::log_softmax: emit("LogSoftmax"); break;
-      case Op::concat: emit("Concat"), set_int("axis", node.axes[0] + 1); break;
+      case Op::dense: return emit("Gemm", {MakeAttribute("transB", 1)});
+      case Op::conv: return emit("Conv", window_attributes(node));
+      case Op::conv_transpose: return emit("ConvTranspose", window_attributes(node));
+      case Op::max_pool: return emit("MaxPool", window_attributes(node));
+      case Op::average_pool: return emit("AveragePool", window_attributes(node));
+      case Op::batch_norm:
+        return emit("BatchNormalization", {MakeAttribute("epsilon", node.alpha)});
+      case Op::layer_norm:
+        return emit("LayerNormalization", {MakeAttribute("epsilon", node.alpha)});
+      case Op::matmul: return emit("MatMul");
+      case Op::dropout: return emit("Identity");
+      case Op::mean: return emit("ReduceMean", {MakeAttribute("axes", past_batch(node.axes))});
+      case Op::max: return emit("ReduceMax", {MakeAttribute("axes", past_batch(node.axes))});
+      case Op::leaky_relu: return emit("LeakyRelu", {MakeAttribute("alpha", node.alpha)});
+      case Op::elu: return emit("Elu", {MakeAttribute("alpha", node.alpha)});
+      case Op::softmax: return emit("Softmax");
+      case Op::log_softmax: return emit("LogSoftmax");
+      case Op::concat: return emit("Concat", {MakeAttribute("axis", node.axes[0] + 1)});
       case Op::transpose:
-        emit("Transpose"), set_ints("perm", with_batch(past_batch(node.axes), 0));
-        break;
+        return emit("Transpose", {MakeAttribute("perm", with_batch(past_batch(node.axes), 0))});
       case Op::clip:
         extra({}, std::vector{node.alpha});
         extra({}, std::vector{node.beta});
-        emit("Clip");
-        break;
-      case Op::reshape:
-        extra({rank + 1}, with_batch(node.shape, -1));
-        emit("Reshape");
-        break;
+        return emit("Clip");
+      case Op::reshape: extra({rank + 1}, with_batch(node.shape, -1)); return emit("Reshape");
       case Op::pad: {
         Shape pads = with_batch(node.axes, 0);
         pads.insert(pads.begin() + rank + 1, 0);
@@ -161,13 +136,9 @@ class Writer {
         // ONNX Runtime folds zero padding into a pooling that follows, which then ignores it and
         // answers otherwise. It leaves minus zero alone.
         if (feeds_pooling(node)) extra({}, std::vector{-0.0F});
-        emit("Pad");
-        break;
+        return emit("Pad");
       }
-      default:
-        emit(std::ranges::find(kPlainOnnxOps, node.op, [](const auto& pair) {
-               return pair.first;
-             })->second);
+      default: return emit(std::ranges::find(kPlainOnnxOps, node.op, &OnnxName::first)->second);
     }
   }
 
@@ -182,15 +153,13 @@ class Writer {
     }
     const std::string name = std::exchange(node.name, node.name + ".exact");
     write_node(node);
-    begin("Cast", {node.name}, name + ".half");
-    set_int("to", is_half ? onnx::TensorProto::FLOAT16 : onnx::TensorProto::BFLOAT16);
-    begin("Cast", {name + ".half"}, name);
-    set_int("to", onnx::TensorProto::FLOAT);
+    add_cast(proto_, node.name, name + ".half",
+             is_half ? onnx::TensorProto::FLOAT16 : onnx::TensorProto::BFLOAT16);
+    add_cast(proto_, name + ".half", name, onnx::TensorProto::FLOAT);
   }
 
   const Graph& graph_;
   onnx::GraphProto& proto_;
-  onnx::NodeProto* current_ = nullptr;
 };
 
 }  // namespace

@@ -54,9 +54,7 @@ TensorForward tensor_forward(Graph graph) {
 Forward forward_on_torch(Graph graph) {
   const Shape sample = graph.shape(Graph::kInput);
   return [forward = tensor_forward(std::move(graph)), sample](const Matrix& rows) {
-    Shape shape = sample;
-    shape.insert(shape.begin(), rows.rows());
-    return forward(at::from_blob(const_cast<float*>(rows.data()), shape, at::kFloat));
+    return forward(at::from_blob(const_cast<float*>(rows.data()), with_batch(sample, rows.rows())));
   };
 }
 

@@ -67,7 +67,7 @@ struct Session::State {
     }
   }
 
-  std::vector<Matrix> run_piece(std::span<const float> values, Index rows, Shape shape) {
+  std::vector<Matrix> run_piece(std::span<const float> values, Index rows, const Shape& shape) {
     // A fixed batch is filled up with copies, whose answers are dropped.
     const Index batch = std::max<Index>(rows, fixed_batch);
     std::vector<float> padded;
@@ -76,9 +76,8 @@ struct Session::State {
       for (std::size_t i = 0; i < padded.size(); ++i) padded[i] = values[i % values.size()];
       values = padded;
     }
-    shape.insert(shape.begin(), batch);
     std::vector<Matrix> results;
-    for (const Ort::Value& output : call(values, shape)) {
+    for (const Ort::Value& output : call(values, with_batch(shape, batch))) {
       results.push_back(ort::to_matrix(output, batch));
       results.back().conservativeResize(rows, Eigen::NoChange);
     }

@@ -48,7 +48,7 @@ at::Tensor padded(const at::Tensor& x, const Window& window, float value) {
 /// it faster as a 2x2 layer on blocks of 2x2 pixels.
 bool runs_on_blocks(const Node& node, const at::Tensor& x, const at::Tensor& kernel) {
   const auto& [size, stride, dilation, pads] = node.window;
-  using Pair = std::array<std::int64_t, 2>;
+  using Pair = Window::Pair;
   return x.is_cpu() && kernel.size(1) <= 3 && node.groups == 1 && size == Pair{4, 4} &&
          stride == Pair{2, 2} && dilation == Pair{1, 1} &&
          pads == std::array<std::int64_t, 4>{1, 1, 1, 1} &&
@@ -99,8 +99,7 @@ at::Device& compute_device() {
 }
 
 at::Tensor to_tensor(const Matrix& rows, Shape shape) {
-  shape.insert(shape.begin(), rows.rows());
-  return copy_of(rows.data(), shape);
+  return copy_of(rows.data(), with_batch(std::move(shape), rows.rows()));
 }
 
 Matrix to_matrix(const at::Tensor& tensor) {
@@ -200,15 +199,12 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
       for (const Value input : node.inputs) parts.push_back(values[input]);
       return at::cat(parts, axes[0]);
     }
-    case Op::reshape: {
+    case Op::reshape:
       if (x.dim() == 4 && x.requires_grad() && !x.is_contiguous() &&
           x.is_contiguous(at::MemoryFormat::ChannelsLast))
         x.register_hook(channels_last);
-      Shape shape = node.shape;
-      shape.insert(shape.begin(), x.size(0));
-      return x.reshape(shape);
-    }
-    case Op::transpose: axes.insert(axes.begin(), 0); return x.permute(axes);
+      return x.reshape(with_batch(node.shape, x.size(0)));
+    case Op::transpose: return x.permute(with_batch(axes, 0));
     case Op::pad: {
       Shape last_axis_first;
       for (std::size_t axis = node.shape.size(); axis-- > 0;) {

@@ -55,15 +55,14 @@ Path weights_file(const Path& model, const std::string& location) {
   return resolve_beside(model, location);
 }
 
-/// A tensor's external data.
-struct Stretch {
+struct ExternalData {
   onnx::TensorProto* tensor;
   Path path;
   double offset;
   double length;
 };
 
-Stretch stretch_of(onnx::TensorProto& tensor, const Path& model) {
+ExternalData external_data_of(onnx::TensorProto& tensor, const Path& model) {
   std::map<std::string, std::string> fields;
   for (const auto& entry : tensor.external_data()) fields[entry.key()] = entry.value();
   Path path = weights_file(model, fields["location"]);
@@ -83,18 +82,17 @@ Stretch stretch_of(onnx::TensorProto& tensor, const Path& model) {
   return {&tensor, path, offset, length};
 }
 
-void fold_in(const Stretch& stretch) {
-  const auto& [pointer, path, offset, length] = stretch;
-  onnx::TensorProto& tensor = *pointer;
-  std::string& bytes = *tensor.mutable_raw_data();
+void load_external(const ExternalData& external) {
+  const auto& [tensor, path, offset, length] = external;
+  std::string& bytes = *tensor->mutable_raw_data();
   bytes.resize(static_cast<std::size_t>(length));
   if (!std::ifstream(path, std::ios::binary)
            .seekg(static_cast<std::streamoff>(offset))
            .read(bytes.data(), std::ssize(bytes))) {
     throw InputError(path, "cannot be read", "Check its permissions.");
   }
-  tensor.clear_external_data();
-  tensor.clear_data_location();
+  tensor->clear_external_data();
+  tensor->clear_data_location();
 }
 
 void require_within_limit(double values, const std::string& tensor, const Path& model) {
@@ -106,7 +104,7 @@ void require_within_limit(double values, const std::string& tensor, const Path& 
 }
 
 /// For one image, as far as the file's shapes tell.
-void require_modest_tensors(onnx::ModelProto model, const Path& path) {
+void require_tensors_within_limit(onnx::ModelProto model, const Path& path) {
   for (const onnx::TensorProto& weight : model.graph().initializer())
     require_within_limit(
         std::reduce(weight.dims().begin(), weight.dims().end(), 1.0, std::multiplies<double>()),
@@ -194,7 +192,7 @@ bool only_moves_values(const onnx::NodeProto& node) {
 }
 
 /// Follows an input forwards to the node that reads its numbers.
-std::optional<Quantisation> of_input(const onnx::GraphProto& graph, std::string name) {
+std::optional<Quantisation> input_quantisation(const onnx::GraphProto& graph, std::string name) {
   for (const onnx::NodeProto& node : graph.node()) {
     if (node.input_size() == 0 || node.output_size() == 0 || node.input(0) != name) continue;
     const std::string& type = node.op_type();
@@ -243,7 +241,7 @@ void refuse_training_mode(const onnx::NodeProto& node, const Path& path) {
 }
 
 /// Follows an output backwards to the node that made its numbers.
-std::optional<Quantisation> of_output(const onnx::GraphProto& graph, std::string name) {
+std::optional<Quantisation> output_quantisation(const onnx::GraphProto& graph, std::string name) {
   for (int at = graph.node_size(); at-- > 0;) {
     const onnx::NodeProto& node = graph.node(at);
     if (node.input_size() == 0 || node.output_size() == 0 || node.output(0) != name) continue;
@@ -266,20 +264,19 @@ OnnxFile read_onnx_file(const Path& path) {
         return is_one_of(set.domain(), {"", "ai.onnx"});
       }))
     model.add_opset_import()->set_version(13);
-  require_modest_tensors(model, path);
-  std::vector<Stretch> external;
+  require_tensors_within_limit(model, path);
+  std::vector<ExternalData> external;
   auto size = static_cast<double>(file.bytes.size());
   for_each_message<onnx::TensorProto>(model, [&](onnx::TensorProto& tensor) {
     if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
-      size += external.emplace_back(stretch_of(tensor, path)).length;
+      size += external.emplace_back(external_data_of(tensor, path)).length;
   });
   if (size > limits::kModelBytes)
     throw InputError(path, "its weights are past the limit of 2 GiB",
                      "Run it through a card with `command =` (docs/models.md).");
-  for (const Stretch& stretch : external) {
-    fold_in(stretch);
-    if (std::ranges::count(file.data_files, stretch.path) == 0)
-      file.data_files.push_back(stretch.path);
+  for (const ExternalData& part : external) {
+    load_external(part);
+    if (std::ranges::count(file.data_files, part.path) == 0) file.data_files.push_back(part.path);
   }
   for_each_message<onnx::NodeProto>(model, [&](const onnx::NodeProto& node) {
     const std::string& type = node.op_type();
@@ -289,13 +286,13 @@ OnnxFile read_onnx_file(const Path& path) {
     refuse_training_mode(node, path);
   });
   for (const onnx::ValueInfoProto& input : model.graph().input()) {
-    if (const auto found = of_input(model.graph(), input.name()))
+    if (const auto found = input_quantisation(model.graph(), input.name()))
       file.quantisations[input.name()] = *found;
     if (const auto range = range_of_input(model.graph(), input))
       file.input_ranges[input.name()] = *range;
   }
   for (const onnx::ValueInfoProto& output : model.graph().output()) {
-    if (const auto found = of_output(model.graph(), output.name()))
+    if (const auto found = output_quantisation(model.graph(), output.name()))
       file.quantisations[output.name()] = *found;
   }
   if (had_maps || !external.empty()) file.bytes = model.SerializeAsString();

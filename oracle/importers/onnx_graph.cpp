@@ -11,7 +11,7 @@
 
 #include "core/text.hpp"
 #include "oracle/graph/compose.hpp"
-#include "oracle/graph/onnx_names.hpp"
+#include "oracle/graph/onnx_nodes.hpp"
 #include "oracle/importers/onnx_probe.hpp"
 
 namespace faultline::oracle {
@@ -28,15 +28,15 @@ class OnnxTranslator {
         opset_(probe.opset),
         batch_axis_(batch_axis),
         skipped_(batch_axis == BatchAxis::first ? 1 : 0) {
-    Shape shape = graph.shape(Graph::kInput);
-    shape.insert(shape.begin(), 1 - skipped_, 1);
-    values_[probe.image] = graph.reshape(Graph::kInput, shape);
+    const Shape sample = graph.shape(Graph::kInput);
+    values_[probe.image] =
+        graph.reshape(Graph::kInput, skipped_ == 0 ? with_batch(sample, 1) : sample);
   }
 
   void add(const NodeProto& node) {
     node_ = &node;
     try {
-      if (node.op_type() == "Split") return split_up();
+      if (node.op_type() == "Split") return add_split();
       values_[node.output(0)] = translate(node.op_type());
     } catch (const GraphError& error) {
       throw GraphError(fmt::format("operator {}: {}", quote(node.op_type()), error.what()));
@@ -58,6 +58,7 @@ class OnnxTranslator {
   [[nodiscard]] bool has_input(int position) const {
     return position < node_->input_size() && !node_->input(position).empty();
   }
+  /// Whether that input depends on the image.
   [[nodiscard]] bool is_live(int position) const {
     return has_input(position) && values_.contains(node_->input(position));
   }
@@ -79,7 +80,7 @@ class OnnxTranslator {
         node_->attribute(), [&](const auto& entry) { return entry.name() == name; });
     return found == node_->attribute().end() ? nullptr : &*found;
   }
-  [[nodiscard]] std::int64_t whole(const char* name, std::int64_t fallback) const {
+  [[nodiscard]] std::int64_t integer(const char* name, std::int64_t fallback) const {
     return attribute(name) != nullptr ? attribute(name)->i() : fallback;
   }
   [[nodiscard]] std::string text(const char* name) const {
@@ -100,7 +101,7 @@ class OnnxTranslator {
     return values;
   }
   /// An ONNX axis, as an axis of one sample.
-  [[nodiscard]] std::int64_t own_axis(std::int64_t axis) const {
+  [[nodiscard]] std::int64_t sample_axis(std::int64_t axis) const {
     return axis < 0 ? axis + rank() : axis - skipped_;
   }
 
@@ -144,17 +145,17 @@ class OnnxTranslator {
          .inputs = {image},
          .window = window(
              {kernel.begin() + std::min<std::int64_t>(2, std::ssize(kernel)), kernel.end()}, image),
-         .groups = whole("group", 1),
+         .groups = integer("group", 1),
          .name = node_->name()},
         weight(1), optional_weight(2));
   }
 
   Value pooling(Op op, Value image) {
     Window pool = window({}, image);
-    if (whole("count_include_pad", 0) != 0 && pool.pads != Window{}.pads)
+    if (integer("count_include_pad", 0) != 0 && pool.pads != Window{}.pads)
       return average_with_padding(graph_, image, pool);
     const Shape& result = known_.at(node_->output(0)).shape;
-    if (whole("ceil_mode", 0) != 0)
+    if (integer("ceil_mode", 0) != 0)
       pad_to_reach(pool, graph_.shape(image), {result.begin() + 1, result.end()});
     return graph_.add({.op = op, .inputs = {image}, .window = pool});
   }
@@ -171,18 +172,12 @@ class OnnxTranslator {
                          .inputs = {image},
                          .weights = {weight(1), weight(2), weight(3), weight(4)},
                          .alpha = epsilon});
-    const Shape shape = graph_.shape(image);
-    Value result = standardised_groups(graph_, image, 0, whole("num_groups", shape.at(0)), epsilon);
-    for (const auto& [position, op] : {std::pair(1, Op::multiply), {2, Op::add}}) {
-      Weight by_channel = weight(position);
-      by_channel.shape.resize(shape.size(), 1);
-      result = graph_.combine(op, result, graph_.constant(by_channel));
-    }
-    return result;
+    const std::int64_t groups = integer("num_groups", graph_.shape(image).at(0));
+    return group_norm(graph_, image, groups, epsilon, weight(1), weight(2));
   }
 
-  void split_up() {
-    const std::int64_t axis = own_axis(whole("axis", 0));
+  void add_split() {
+    const std::int64_t axis = sample_axis(integer("axis", 0));
     std::int64_t start = 0;
     for (int part = 0; part < node_->output_size(); ++part) {
       const std::int64_t end = start + (axis < 0 ? 0 : output_shape(part).at(axis));
@@ -191,10 +186,10 @@ class OnnxTranslator {
   }
 
   Value gather() {
-    const std::int64_t axis = own_axis(whole("axis", 0));
+    const std::int64_t axis = sample_axis(integer("axis", 0));
     std::vector<Value> parts;
     for (const std::int64_t place : list("indices", {}, 1))
-      parts.push_back(sliced(graph_, x(), axis, place, place == -1 ? INT32_MAX : place + 1, 1));
+      parts.push_back(slice_at(graph_, x(), axis, place));
     return graph_.reshape(concatenated(graph_, parts, axis), output_shape());
   }
 
@@ -207,14 +202,14 @@ class OnnxTranslator {
       parts.push_back(is_live(position) ? value(node_->input(position))
                                         : graph_.constant(constant));
     }
-    const std::int64_t axis = whole("axis", 1);
+    const std::int64_t axis = integer("axis", 1);
     return concatenated(graph_, parts,
                         axis < 0 ? axis + std::ssize(graph_.shape(parts[0])) : axis - skipped_);
   }
 
   Value dense() {
-    if (whole("transA", 0) != 0) throw GraphError("it must keep the batch axis");
-    Weight kernel = whole("transB", 0) != 0 ? weight(1) : weight(1).transposed({1, 0});
+    if (integer("transA", 0) != 0) throw GraphError("it must keep the batch axis");
+    Weight kernel = integer("transB", 0) != 0 ? weight(1) : weight(1).transposed({1, 0});
     for (float& number : kernel.values) number *= real("alpha", 1);
     Weight bias = optional_weight(2).value_or(Weight{{}, {0}});
     if (bias.values.size() == 1) bias = Weight::filled({kernel.shape.at(0)}, bias.values[0]);
@@ -224,18 +219,18 @@ class OnnxTranslator {
   }
 
   Value softmax(Op op) {
-    if (opset_ >= 13) return softmax_along(graph_, op, x(), own_axis(whole("axis", -1)));
+    if (opset_ >= 13) return softmax_along(graph_, op, x(), sample_axis(integer("axis", -1)));
     const Shape shape = graph_.shape(x());
-    Shape flat(shape.begin(),
-               shape.begin() + std::clamp<std::int64_t>(own_axis(whole("axis", 1)), 0, rank()));
+    Shape flat(shape.begin(), shape.begin() + std::clamp<std::int64_t>(
+                                                  sample_axis(integer("axis", 1)), 0, rank()));
     flat.push_back(-1);
     return graph_.reshape(graph_.apply(op, graph_.reshape(x(), flat)), shape);
   }
 
   Value reduction(Op op, bool global) {
     Shape axes = global ? Shape{2, 3} : list("axes", {}, 1);
-    for (std::int64_t& axis : axes) axis = own_axis(axis);
-    const bool keeps_axes = whole("keepdims", 1) != 0;
+    for (std::int64_t& axis : axes) axis = sample_axis(axis);
+    const bool keeps_axes = integer("keepdims", 1) != 0;
     if (node_->op_type() == "ReduceSum") return summed(graph_, x(), axes, keeps_axes);
     if (node_->op_type() == "ReduceL2") return length_along(graph_, x(), axes, keeps_axes);
     return reduced(graph_, op, x(), axes, keeps_axes);
@@ -250,9 +245,9 @@ class OnnxTranslator {
     const Shape axes = list("axes", all, 3);
     Shape own(2 * rank());
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      if (own_axis(axes[i]) < 0) continue;
-      own.at(own_axis(axes[i])) = pads.at(i);
-      own.at(own_axis(axes[i]) + rank()) = pads.at(i + axes.size());
+      if (sample_axis(axes[i]) < 0) continue;
+      own.at(sample_axis(axes[i])) = pads.at(i);
+      own.at(sample_axis(axes[i]) + rank()) = pads.at(i + axes.size());
     }
     return graph_.add({.op = Op::pad, .inputs = {x()}, .axes = own});
   }
@@ -266,14 +261,15 @@ class OnnxTranslator {
     const Shape steps = list("steps", Shape(axes.size(), 1), 4);
     Value result = x();
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      if (own_axis(axes[i]) >= 0)
-        result = sliced(graph_, result, own_axis(axes[i]), starts.at(i), ends.at(i), steps.at(i));
+      if (sample_axis(axes[i]) >= 0)
+        result =
+            sliced(graph_, result, sample_axis(axes[i]), starts.at(i), ends.at(i), steps.at(i));
     }
     return result;
   }
 
   Value layer_norm() {
-    Shape axes(std::clamp<std::int64_t>(rank() - own_axis(whole("axis", -1)), 0, rank()));
+    Shape axes(std::clamp<std::int64_t>(rank() - sample_axis(integer("axis", -1)), 0, rank()));
     std::iota(axes.begin(), axes.end(), rank() - std::ssize(axes));
     const Value scaled = graph_.combine(
         Op::multiply, standardised(graph_, x(), axes, real("epsilon", 1e-5F)), operand(1));
@@ -298,9 +294,6 @@ class OnnxTranslator {
       return hard_sigmoid(graph_, x(), real("alpha", 0.2F), real("beta", 0.5F));
     if (type == "HardSwish") return hard_swish(graph_, x());
     if (type == "Gelu") return gelu(graph_, x(), text("approximate") == "tanh");
-    if (type == "Selu") return selu(graph_, x());
-    if (type == "Mish") return mish(graph_, x());
-    if (type == "Swish") return silu(graph_, x());
     if (type == "PRelu") return prelu(graph_, x(), operand(1));
     if (type == "Neg") return graph_.affine(x(), -1, 0);
     if (type == "Pow" && weight(1).values.size() == 1)
@@ -312,7 +305,9 @@ class OnnxTranslator {
       return x();
     if (type == "Softmax" || type == "LogSoftmax")
       return softmax(type == "Softmax" ? Op::softmax : Op::log_softmax);
-    throw GraphError("it has no counterpart with gradients");
+    const auto common = is_live(0) ? common_activation(graph_, x(), lower(type)) : std::nullopt;
+    if (!common) throw GraphError("it has no counterpart with gradients");
+    return *common;
   }
 
   Value translate(const std::string& type) {
@@ -320,7 +315,7 @@ class OnnxTranslator {
       if (name == type) return plain(op);
     }
     if (type == "Sum") return plain(Op::add);
-    const std::int64_t cast = whole("to", onnx::TensorProto::FLOAT);
+    const std::int64_t cast = integer("to", onnx::TensorProto::FLOAT);
     if (is_one_of(type, {"Identity", "Dropout", "Cast"}) &&
         (cast == onnx::TensorProto::FLOAT || cast == onnx::TensorProto::DOUBLE ||
          cast == onnx::TensorProto::FLOAT16)) {
@@ -370,8 +365,7 @@ Graph import_onnx(const std::string& bytes, const Shape& input, std::int64_t bat
     Graph graph(input);
     OnnxTranslator translator(graph, probe, batch, batch_axis);
     for (const NodeProto* node : probe.nodes) translator.add(*node);
-    for (const std::string& name : outputs)
-      graph.add_output(fmt::format("output_{}", graph.outputs().size()), translator.output(name));
+    for (const std::string& name : outputs) graph.add_output(translator.output(name));
     return graph;
   };
   try {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "oracle/graph/onnx_nodes.hpp"
 #include "oracle/graph/session.hpp"
 
 namespace faultline::oracle {
@@ -47,17 +48,10 @@ std::map<std::string, Weight> evaluate(onnx::ModelProto model, const std::set<st
   onnx::GraphProto& graph = *model.mutable_graph();
   graph.clear_output();
   for (const std::string& name : names) {
-    NodeProto& cast = *graph.add_node();
-    cast.set_op_type("Cast");
-    cast.add_input(name);
-    cast.add_output("faultline probe " + name);
-    onnx::AttributeProto& to = *cast.add_attribute();
-    to.set_name("to");
-    to.set_type(onnx::AttributeProto::INT);
-    to.set_i(onnx::TensorProto::FLOAT);
     onnx::ValueInfoProto& output = *graph.add_output();
-    output.set_name(cast.output(0));
+    output.set_name("faultline probe " + name);
     output.mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::FLOAT);
+    add_cast(graph, name, output.name(), onnx::TensorProto::FLOAT);
   }
   std::vector<Weight> values =
       Session(model.SerializeAsString(), "its constants").outputs_for_zeros(batch, input);

@@ -67,7 +67,7 @@ class PretrainedBuilder {
     const ResNetNames& names = type == "resnet" ? kTransformersNames : kTimmNames;
     const std::string classifier = is_transformer ? "classifier" : names.classifier;
     const Value last = is_transformer ? transformer() : resnet(names);
-    Value result = is_transformer ? graph_.flatten(sliced(graph_, last, 0, 0, 1, 1)) : last;
+    Value result = is_transformer ? graph_.flatten(slice_at(graph_, last, 0, 0)) : last;
     if (head == Head::classifier && has(classifier)) {
       if (type == "dinov2") {
         const Value patches =

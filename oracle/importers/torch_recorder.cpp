@@ -64,7 +64,7 @@ class TorchTranslator {
   void add(const Call& call) {
     call_ = &call;
     if (is_one_of(call.name, {"chunk", "split", "split_with_sizes", "unbind"}) && is_live_first())
-      return split_up();
+      return add_split();
     if (call.results.empty() || !call.results[0].isTensor() ||
         std::ranges::none_of(call.arguments,
                              [&](const c10::IValue& argument) { return is_live(argument); })) {
@@ -94,6 +94,7 @@ class TorchTranslator {
     return GraphError{
         fmt::format("operator {}: it has no counterpart with gradients", quote(call_->name))};
   }
+  /// Whether it depends on the image.
   [[nodiscard]] bool is_live(const c10::IValue& argument) const {
     const auto live = [&](const c10::IValue& part) {
       return part.isTensor() && values_.contains(part.toTensor().unsafeGetTensorImpl());
@@ -111,21 +112,19 @@ class TorchTranslator {
   [[nodiscard]] std::int64_t rank() const { return std::ssize(graph.shape(x())); }
   [[nodiscard]] Shape axes(std::size_t position) const {
     Shape listed = at(position).toIntVector();
-    for (std::int64_t& one : listed) one = own_axis(one, rank());
+    for (std::int64_t& one : listed) one = sample_axis(one, rank());
     return listed;
   }
-  [[nodiscard]] std::int64_t own_axis(std::int64_t axis, std::int64_t rank) const {
+  [[nodiscard]] std::int64_t sample_axis(std::int64_t axis, std::int64_t rank) const {
     return axis < 0 ? axis + rank : axis - skipped_;
   }
   [[nodiscard]] std::int64_t axis(std::size_t position) const {
-    return own_axis(at(position).toInt(), rank());
+    return sample_axis(at(position).toInt(), rank());
   }
   [[nodiscard]] float real(std::size_t position, float fallback = 0) const {
     return at(position).isNone() ? fallback : at(position).toScalar().toFloat();
   }
-  [[nodiscard]] std::array<std::int64_t, 2> pair(std::size_t position,
-                                                 std::array<std::int64_t, 2> fallback = {1,
-                                                                                         1}) const {
+  [[nodiscard]] Window::Pair pair(std::size_t position, Window::Pair fallback = {1, 1}) const {
     const Shape values = at(position).toIntVector();
     return values.empty() ? fallback : std::array{values.front(), values.back()};
   }
@@ -152,7 +151,7 @@ class TorchTranslator {
     return graph.constant(std::move(constant));
   }
 
-  void split_up() {
+  void add_split() {
     const std::int64_t along = axis(call_->arguments.size() - 1);
     std::int64_t start = 0;
     for (const at::Tensor& part : call_->results.at(0).toTensorVector()) {
@@ -217,17 +216,6 @@ class TorchTranslator {
     return resampled(graph, image, averages(1), averages(2));
   }
 
-  Value group_norm(Value image) {
-    Value result = standardised_groups(graph, image, 0, at(1).toInt(), real(4));
-    for (const auto& [position, op] : {std::pair(2, Op::multiply), {3, Op::add}}) {
-      std::optional<Weight> by_channel = optional_weight(position);
-      if (!by_channel) continue;
-      by_channel->shape.resize(graph.shape(image).size(), 1);
-      result = graph.combine(op, result, graph.constant(*by_channel));
-    }
-    return result;
-  }
-
   Value batch_norm(Value image) {
     const Shape channels{graph.shape(image).at(0)};
     return graph.add({.op = Op::batch_norm,
@@ -259,12 +247,8 @@ class TorchTranslator {
   Value rearrangement(const std::string& name) {
     if (name == "permute")
       return graph.transpose(x(), skipped_ == 0 ? axes(1) : sample_order(at(1).toIntVector()));
-    if (name == "select") {
-      const std::int64_t place = at(2).toInt();
-      return graph.reshape(
-          sliced(graph, x(), axis(1), place, place == -1 ? INT32_MAX : place + 1, 1),
-          output_shape());
-    }
+    if (name == "select")
+      return graph.reshape(slice_at(graph, x(), axis(1), at(2).toInt()), output_shape());
     if (name == "transpose") return graph.transpose(x(), swapped_axes(rank(), axis(1), axis(2)));
     if (name == "slice") {
       const auto bound = [&](std::size_t position, std::int64_t fallback) {
@@ -279,7 +263,7 @@ class TorchTranslator {
       parts.push_back(is_live(part) ? value(part)
                                     : graph.constant(to_weight(
                                           skipped_ == 0 ? part.toTensor() : part.toTensor()[0])));
-    return concatenated(graph, parts, own_axis(at(1).toInt(), std::ssize(output_shape())));
+    return concatenated(graph, parts, sample_axis(at(1).toInt(), std::ssize(output_shape())));
   }
 
   /// The layers whose first axis is the channels.
@@ -288,7 +272,9 @@ class TorchTranslator {
     if (is_one_of(name, {"_convolution", "convolution"}) && !at(6).toBool())
       return convolution(image, 8);
     if (name == "batch_norm") return batch_norm(image);
-    if (name == "group_norm") return group_norm(image);
+    if (name == "group_norm")
+      return group_norm(graph, image, at(1).toInt(), real(4), optional_weight(2),
+                        optional_weight(3));
     if (is_one_of(name, {"max_pool2d", "max_pool2d_with_indices"}))
       return pooling(Op::max_pool, image);
     if (name == "avg_pool2d") return pooling(Op::average_pool, image);
@@ -298,28 +284,27 @@ class TorchTranslator {
   }
 
   Value activation(const std::string& name) {
-    static const std::map<std::string, Op> plain{{"relu", Op::relu}, {"sigmoid", Op::sigmoid},
-                                                 {"tanh", Op::tanh}, {"softplus", Op::softplus},
-                                                 {"erf", Op::erf},   {"sqrt", Op::sqrt},
-                                                 {"log", Op::log}};
-    static const std::map<std::string, Value (*)(Graph&, Value)> composed{
-        {"selu", selu}, {"silu", silu}, {"mish", mish}, {"hardswish", hard_swish}};
     constexpr float kMost = std::numeric_limits<float>::max();
-    if (plain.contains(name)) return graph.apply(plain.at(name), x());
-    if (composed.contains(name)) return composed.at(name)(graph, x());
+    if (name == "erf") return graph.apply(Op::erf, x());
+    if (name == "sqrt") return graph.apply(Op::sqrt, x());
+    if (name == "log") return graph.apply(Op::log, x());
     if (name == "leaky_relu" || name == "elu")
       return graph.apply(name == "elu" ? Op::elu : Op::leaky_relu, x(), real(1));
     if (name == "hardtanh" || name == "clamp")
       return graph.apply(Op::clip, x(), real(1, -kMost), real(2, kMost));
-    if (name == "relu6") return graph.apply(Op::clip, x(), 0, 6);
+    if (name == "hardswish") return hard_swish(graph, x());
     if (name == "hardsigmoid") return hard_sigmoid(graph, x());
     if (name == "gelu") return gelu(graph, x(), at(1).toStringRef() == "tanh");
     if (name == "softmax" || name == "log_softmax")
       return softmax_along(graph, name == "softmax" ? Op::softmax : Op::log_softmax, x(), axis(1));
-    if (name != "prelu") throw unknown();
-    Weight slopes = weight(1);
-    slopes.shape.resize(rank(), 1);
-    return prelu(graph, x(), graph.constant(slopes));
+    if (name == "prelu") {
+      Weight slopes = weight(1);
+      slopes.shape.resize(rank(), 1);
+      return prelu(graph, x(), graph.constant(slopes));
+    }
+    const auto common = is_live_first() ? common_activation(graph, x(), name) : std::nullopt;
+    if (!common) throw unknown();
+    return *common;
   }
 
   Value translate(const std::string& name) {
@@ -374,7 +359,7 @@ class TorchTranslator {
 
 Graph record_graph(const at::Tensor& input, BatchAxis batch,
                    const std::function<std::vector<at::Tensor>(const at::Tensor&)>& forward) {
-  Recording watched;
+  Recording recorded;
   std::vector<at::Tensor> outputs;
   {
     const at::CallbackHandle handle =
@@ -386,17 +371,14 @@ Graph record_graph(const at::Tensor& input, BatchAxis batch,
       recording = nullptr;
       at::removeCallback(handle);
     });
-    recording = &watched;
+    recording = &recorded;
     outputs = forward(input);
   }
   TorchTranslator translator(input, batch);
-  for (const Call& call : watched.calls) translator.add(call);
+  for (const Call& call : recorded.calls) translator.add(call);
   for (const at::Tensor& output : outputs) {
-    translator.graph.add_output(
-        fmt::format("output_{}", translator.graph.outputs().size()),
-        translator.graph.reshape(
-            translator.value(output),
-            output.sizes().slice(std::min<std::int64_t>(1, output.dim())).vec()));
+    const Shape sample = output.sizes().slice(std::min<std::int64_t>(1, output.dim())).vec();
+    translator.graph.add_output(translator.graph.reshape(translator.value(output), sample));
   }
   return translator.graph;
 }

@@ -13,7 +13,7 @@ namespace faultline::oracle {
 namespace {
 
 /// LibTorch's messages hold whole stack traces; this is the line that says what went wrong.
-std::string gist(const std::exception& error) {
+std::string error_line(const std::exception& error) {
   const auto* own = dynamic_cast<const c10::Error*>(&error);
   const std::vector<std::string> lines =
       split(own != nullptr ? own->what_without_backtrace() : error.what(), "\n");
@@ -67,7 +67,7 @@ torch::jit::Module load(const Path& path, at::Device device) {
     return module;
   } catch (const std::exception& error) {
     throw InputError(
-        path, "LibTorch cannot load it: " + gist(error),
+        path, "LibTorch cannot load it: " + error_line(error),
         "Copy it again, or export it with torch.onnx.export(model, example, \"model.onnx\").");
   }
 }
@@ -96,7 +96,7 @@ class TorchScriptFunction final : public Function {
       if (outputs.empty()) throw GraphError("it returns no tensor of real numbers");
       return to_weight(outputs[0]);
     } catch (const std::exception& error) {
-      throw GraphError(gist(error));
+      throw GraphError(error_line(error));
     }
   }
 
@@ -114,7 +114,7 @@ struct TorchScript::State {
     try {
       return outputs_of(module, {input.to(input_type(module))});
     } catch (const std::exception& error) {
-      throw InputError(path, "it fails to run: " + gist(error),
+      throw InputError(path, "it fails to run: " + error_line(error),
                        "Check that it takes one batch of images, or state its `resize` and "
                        "`layout` in a model card.");
     }

@@ -1,6 +1,7 @@
 #include "oracle/models/card.hpp"
 
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <cmath>
 #include <set>
@@ -58,6 +59,11 @@ std::size_t choice_of(const IniEntry& entry, const Names& names) {
   return found - names.begin();
 }
 
+/// For a key with two values.
+bool is_second(const IniEntry& entry, std::string_view first, std::string_view second) {
+  return choice_of(entry, std::array{first, second}) == 1;
+}
+
 std::array<int, 2> size_in(const IniEntry& entry) {
   std::vector<int> sides;
   for (const std::string& side : split(entry.value, "xX,; "))
@@ -94,13 +100,10 @@ void set_scaling(const IniEntry& entry, Card& card) {
 
 void set_resizing(const IniEntry& entry, Card& card) {
   data::Resizing& resizing = card.resizing ? *card.resizing : card.resizing.emplace();
-  const auto is_second = [&](std::string_view first, std::string_view second) {
-    return choice_of(entry, std::array{first, second}) == 1;
-  };
   if (entry.key == "filter")
     resizing.filter = static_cast<data::Filter>(choice_of(entry, data::kFilterNames));
-  if (entry.key == "antialias") resizing.antialias = is_second("no", "yes");
-  if (entry.key == "crop_offset") resizing.floors_crop = is_second("round", "floor");
+  if (entry.key == "antialias") resizing.antialias = is_second(entry, "no", "yes");
+  if (entry.key == "crop_offset") resizing.floors_crop = is_second(entry, "round", "floor");
   if (entry.key != "shorter_side" && entry.key != "stretch_to") return;
   resizing.size = size_in(entry);
   resizing.keeps_aspect = entry.key == "shorter_side";
@@ -135,8 +138,7 @@ void set(const IniEntry& entry, Card& card) {
   } else if (key == "labels") {
     card.labels = labels_in(entry);
   } else if (key == "other_outputs") {
-    card.ignores_other_outputs =
-        choice_of(entry, std::array<std::string_view, 2>{"count", "ignore"}) == 1;
+    card.ignores_other_outputs = is_second(entry, "count", "ignore");
   } else if (key == "guessed") {
     for (const std::string& item : items_of(entry)) {
       const auto* guess = std::ranges::find(kGuesses, lower(item), &Guess::first);
@@ -144,10 +146,9 @@ void set(const IniEntry& entry, Card& card) {
       card.*guess->second = true;
     }
   } else if (key == "confirmed") {
-    card.is_confirmed = choice_of(entry, std::array<std::string_view, 2>{"no", "yes"}) == 1;
+    card.is_confirmed = is_second(entry, "no", "yes");
   } else if (key == "trust") {
-    if (choice_of(entry, std::array<std::string_view, 2>{"no", "yes"}) == 1)
-      card.trust = Trust::members_too;
+    if (is_second(entry, "no", "yes")) card.trust = Trust::members_too;
   } else {
     throw InputError(entry.place, "a model card has no key " + quote(key),
                      "Its keys are: path, command, timeout, layout, resize, shorter_side, "
@@ -167,9 +168,7 @@ std::string seen_from(const Path& card, const Path& file) {
 
 std::string shell_word(const std::string& text) {
   if (text.starts_with("~/")) return "~/" + shell_word(text.substr(2));
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
 }
 
 }  // namespace
@@ -237,13 +236,13 @@ std::string card_text(const Card& card, const Path& destination) {
     line("timeout", card.timeout);
   }
   if (card.layout) line("layout", kLayoutNames.at(static_cast<std::size_t>(*card.layout)));
-  if (card.resize) line("resize", fmt::format("{}", fmt::join(*card.resize, "x")));
+  if (card.resize) line("resize", fmt::to_string(fmt::join(*card.resize, "x")));
   if (const auto& resizing = card.resizing) {
     std::array<int, 2> size = resizing->size;
     if (size[0] == 0 && resizing->keeps_aspect) size = card.resize.value_or(size);
     if (size[0] > 0)
       line(resizing->keeps_aspect ? "shorter_side" : "stretch_to",
-           fmt::format("{}", fmt::join(std::span(size).first(size[0] == size[1] ? 1 : 2), "x")));
+           fmt::to_string(fmt::join(std::span(size).first(size[0] == size[1] ? 1 : 2), "x")));
     line("filter", data::kFilterNames.at(static_cast<std::size_t>(resizing->filter)));
     if (!resizing->antialias) line("antialias", "no");
     if (resizing->floors_crop) line("crop_offset", "floor");
@@ -251,8 +250,8 @@ std::string card_text(const Card& card, const Path& destination) {
   if (card.channels) line("channels", *card.channels);
   if (card.scaling) {
     line("range", card.scaling->range);
-    line("mean", fmt::format("{}", fmt::join(card.scaling->mean, ", ")));
-    line("std", fmt::format("{}", fmt::join(card.scaling->deviation, ", ")));
+    line("mean", fmt::to_string(fmt::join(card.scaling->mean, ", ")));
+    line("std", fmt::to_string(fmt::join(card.scaling->deviation, ", ")));
   }
   if (card.pixel_mean) line("pixel_mean", seen_from(destination, *card.pixel_mean));
   if (card.output) line("output", data::ini_value(*card.output));
@@ -262,7 +261,7 @@ std::string card_text(const Card& card, const Path& destination) {
   labels.reserve(card.labels.size());
   for (const int column : card.labels)
     labels.push_back(column == kNoOutput ? "-" : std::to_string(column));
-  if (!labels.empty()) line("labels", fmt::format("{}", fmt::join(labels, ", ")));
+  if (!labels.empty()) line("labels", fmt::to_string(fmt::join(labels, ", ")));
   if (card.ignores_other_outputs) line("other_outputs", "ignore");
   if (card.trust == Trust::members_too) line("trust", "yes");
   if (card.is_confirmed) line("confirmed", "yes");
@@ -274,7 +273,7 @@ std::string card_text(const Card& card, const Path& destination) {
     text +=
         "# Worked out from the data. Take a word out once you know that it is how the model is "
         "deployed.\n";
-    line("guessed", fmt::format("{}", fmt::join(guessed, ", ")));
+    line("guessed", fmt::to_string(fmt::join(guessed, ", ")));
   }
   return text;
 }

@@ -64,7 +64,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child() {
     close(socket_);
-    std::ignore = ending();
+    std::ignore = exit_status();
     kill(-process_, SIGKILL);
     waitpid(process_, nullptr, 0);
   }
@@ -99,14 +99,14 @@ class Child {
       if (moved < 0 && (errno == EAGAIN || errno == EINTR)) continue;
       if (moved <= 0)
         throw InputError(
-            card_, "its command " + ending(),
+            card_, "its command " + exit_status(),
             "Its own messages, if any, are above. Try it by hand in the card's folder.");
       done += moved;
     }
   }
 
   /// Gives it a moment to end, and says how it did. It is not reaped, so its number stays ours.
-  [[nodiscard]] std::string ending() const {
+  [[nodiscard]] std::string exit_status() const {
     for (int tries = 0; tries < 100; ++tries) {
       siginfo_t info{};
       if (waitid(P_PID, process_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0) {
@@ -134,7 +134,7 @@ class CommandNetwork final : public Network {
   }
 
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
-    const std::scoped_lock lock(turn_);
+    const std::scoped_lock lock(mutex_);
     if (failure_) throw InputError(*failure_);
     try {
       Matrix answers;
@@ -155,9 +155,9 @@ class CommandNetwork final : public Network {
   }
 
  private:
-  Matrix exchange(const Matrix& rows, Shape shape) const {
-    shape.insert(shape.begin(), rows.rows());
-    const std::string header = nlohmann::json{{"shape", shape}}.dump() + "\n";
+  Matrix exchange(const Matrix& rows, const Shape& shape) const {
+    const std::string header =
+        nlohmann::json{{"shape", with_batch(shape, rows.rows())}}.dump() + "\n";
     child_.start_clock();
     child_.send(header.data(), header.size());
     child_.send(rows.data(), values_of(rows).size_bytes());
@@ -189,7 +189,7 @@ class CommandNetwork final : public Network {
   }
 
   Path card_;
-  mutable std::mutex turn_;
+  mutable std::mutex mutex_;
   mutable Child child_;
   mutable Index width_ = 0;
   mutable std::optional<InputError> failure_;

@@ -94,12 +94,9 @@ class OnnxNetwork final : public Network {
                 : session_.rounds_to_half() ? 16
                                             : 32,
         .fixed_batch = session_.fixed_batch()};
-    if (const auto found = file_.input_ranges.find(session_.input_name());
-        found != file_.input_ranges.end())
-      facts.input_range = found->second;
-    if (const auto found = file_.quantisations.find(session_.input_name());
-        found != file_.quantisations.end())
-      facts.input_quantisation = found->second;
+    const std::string& input = session_.input_name();
+    if (file_.input_ranges.contains(input)) facts.input_range = file_.input_ranges[input];
+    if (file_.quantisations.contains(input)) facts.input_quantisation = file_.quantisations[input];
     for (const std::string& name : facts.output_names)
       facts.output_quantisations.push_back(file_.quantisations[name]);
     facts.files.insert(facts.files.end(), file_.data_files.begin(), file_.data_files.end());

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <cmath>
+#include <algorithm>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"

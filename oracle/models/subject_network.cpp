@@ -4,15 +4,9 @@
 
 #include <mutex>
 
-#include "core/context.hpp"
 #include "core/error.hpp"
-#include "core/matrix.hpp"
-#include "data/images.hpp"
-#include "oracle/graph/graph.hpp"
-#include "oracle/models/network.hpp"
 
 namespace faultline::oracle {
-
 namespace {
 
 class SubjectNetwork final : public Network {
@@ -49,8 +43,8 @@ class SubjectNetwork final : public Network {
     std::ranges::transform(values_of(rows).first(images.pixels.size()), images.pixels.begin(),
                            data::to_pixel);
     // Two subjects may share a runtime, so they take turns with each other too.
-    static std::mutex turn;
-    std::unique_lock lock(turn, std::defer_lock);
+    static std::mutex mutex;
+    std::unique_lock lock(mutex, std::defer_lock);
     if (!subject_.is_thread_safe) lock.lock();
     try {
       if (subject_.network) return subject_.network(values_of(rows));

@@ -41,17 +41,6 @@ Value sparsemax(Graph& g, Value x) {
   return g.apply(Op::relu, g.combine(Op::subtract, x, g.combine(Op::divide, excess, count)));
 }
 
-const std::map<std::string, Activation>& along_last_axis() {
-  static const Activation softmax = [](Graph& g, Value x) { return g.apply(Op::softmax, x); };
-  static const Activation log_softmax = [](Graph& g, Value x) {
-    return g.apply(Op::log_softmax, x);
-  };
-  static const std::map<std::string, Activation> table{
-      {"glu", glu},         {"log_softmax", log_softmax}, {"log_softmax_v2", log_softmax},
-      {"softmax", softmax}, {"softmax_v2", softmax},      {"sparsemax", sparsemax}};
-  return table;
-}
-
 const std::map<std::string, Activation>& elementwise() {
   static const std::map<std::string, Activation> table{
       {"celu", [](Graph& g, Value x) { return g.apply(Op::elu, x, 1); }},
@@ -72,17 +61,10 @@ const std::map<std::string, Activation>& elementwise() {
       {"linear", [](Graph&, Value x) { return x; }},
       {"log_sigmoid",
        [](Graph& g, Value x) { return negated(g, g.apply(Op::softplus, negated(g, x))); }},
-      {"mish", mish},
-      {"relu", [](Graph& g, Value x) { return g.apply(Op::relu, x); }},
-      {"relu6", [](Graph& g, Value x) { return g.apply(Op::clip, x, 0, 6); }},
-      {"selu", selu},
-      {"sigmoid", [](Graph& g, Value x) { return g.apply(Op::sigmoid, x); }},
-      {"silu", silu},
       {"soft_shrink",
        [](Graph& g, Value x) {
          return g.combine(Op::subtract, x, g.apply(Op::clip, x, -0.5F, 0.5F));
        }},
-      {"softplus", [](Graph& g, Value x) { return g.apply(Op::softplus, x); }},
       {"softsign",
        [](Graph& g, Value x) { return g.combine(Op::divide, x, g.affine(absolute(g, x), 1, 1)); }},
       {"sparse_plus",
@@ -96,8 +78,6 @@ const std::map<std::string, Activation>& elementwise() {
          return g.affine(g.combine(Op::add, x, g.apply(Op::sqrt, g.affine(squared(g, x), 1, 4))),
                          0.5F, 0);
        }},
-      {"swish", silu},
-      {"tanh", [](Graph& g, Value x) { return g.apply(Op::tanh, x); }},
       {"tanh_shrink",
        [](Graph& g, Value x) { return g.combine(Op::subtract, x, g.apply(Op::tanh, x)); }}};
   return table;
@@ -106,8 +86,14 @@ const std::map<std::string, Activation>& elementwise() {
 }  // namespace
 
 Tensor activated(Graph& graph, Tensor tensor, const std::string& name, int keras_major) {
-  if (along_last_axis().contains(name))
-    return {along_last_axis().at(name)(graph, in_keras_order(graph, tensor))};
+  if (name == "glu") return {glu(graph, in_keras_order(graph, tensor))};
+  if (name == "sparsemax") return {sparsemax(graph, in_keras_order(graph, tensor))};
+  if (name == "softmax" || name == "softmax_v2")
+    return {graph.apply(Op::softmax, in_keras_order(graph, tensor))};
+  if (name == "log_softmax" || name == "log_softmax_v2")
+    return {graph.apply(Op::log_softmax, in_keras_order(graph, tensor))};
+  if (const auto common = common_activation(graph, tensor.value, name))
+    return {*common, tensor.planar};
   if (name == "hard_sigmoid")
     return {hard_sigmoid(graph, tensor.value, keras_major < 3 ? 0.2F : 1.0F / 6), tensor.planar};
   if (elementwise().contains(name))

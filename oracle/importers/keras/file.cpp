@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <regex>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
@@ -68,16 +69,8 @@ void flip_kernel(Weight& kernel) {
 
 /// Keras's own rule: "DepthwiseConv2D" is "depthwise_conv2d", and "PReLU" is "p_re_lu".
 std::string snake_case(const std::string& name) {
-  const auto is_lower = [&](std::size_t at) {
-    return at < name.size() && name[at] >= 'a' && name[at] <= 'z';
-  };
-  std::string spaced;
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    if (at > 0 && name[at] >= 'A' && name[at] <= 'Z' && (is_lower(at - 1) || is_lower(at + 1)))
-      spaced += '_';
-    spaced += name[at];
-  }
-  return lower(spaced);
+  static const std::regex end_of_word(".(?=[A-Z][a-z])|[a-z](?=[A-Z])");
+  return lower(std::regex_replace(name, end_of_word, "$&_"));
 }
 
 /// An archive files each layer's weights by its class and number, not by its name.

@@ -13,7 +13,7 @@ namespace faultline::oracle::keras {
 namespace {
 
 /// Layers that act only in training.
-bool is_idle(const std::string& kind) {
+bool is_training_only(const std::string& kind) {
   return is_one_of(kind, {"Identity", "ActivityRegularization", "GaussianNoise", "GaussianDropout",
                           "AlphaDropout", "SpatialDropout2D", "AugMix", "CutMix", "MixUp",
                           "RandAugment"}) ||
@@ -96,9 +96,7 @@ class LayerBuilder {
     return found == call_.config.end() || found->is_null() ? fallback : found->template get<T>();
   }
 
-  [[nodiscard]] std::array<std::int64_t, 2> pair(const char* key,
-                                                 std::array<std::int64_t, 2> fallback = {1,
-                                                                                         1}) const {
+  [[nodiscard]] Window::Pair pair(const char* key, Window::Pair fallback = {1, 1}) const {
     const Json value = get(key, Json(fallback));
     const std::array<int, 2> sides = value.is_array() ? value : Json{value, value};
     return {sides[0], sides[1]};
@@ -162,13 +160,10 @@ class LayerBuilder {
   }
 
   [[nodiscard]] Weight numbers(const char* key, float fallback) const {
-    Json value = get(key, Json(fallback));
-    while (value.is_array() && value.size() == 1) value = Json(value[0]);
-    if (!value.is_array()) return {{}, {value.get<float>()}};
-    return {{std::ssize(value)}, value.get<std::vector<float>>()};
+    return to_constant(get(key, Json(fallback)));
   }
 
-  Window window(Value input, std::array<std::int64_t, 2> size, std::array<std::int64_t, 2> stride) {
+  Window window(Value input, Window::Pair size, Window::Pair stride) {
     Window result{
         .size = size, .stride = pair("strides", stride), .dilation = pair("dilation_rate")};
     if (lower(get<std::string>("padding", "valid")) == "same") result.pad_same(graph_.shape(input));
@@ -217,7 +212,7 @@ class LayerBuilder {
     } else {
       const Shape order = swapped_axes(graph_.shape(x).size(), 0, axes().at(0));
       x = graph_.transpose(x, order);
-      x = standardised_groups(graph_, x, 0, groups < 0 ? graph_.shape(x)[0] : groups, epsilon);
+      x = group_norm(graph_, x, groups < 0 ? graph_.shape(x)[0] : groups, epsilon);
       x = graph_.transpose(x, order);
     }
     if (const auto scale = take_if("scale"))
@@ -263,10 +258,8 @@ class LayerBuilder {
     if (call_.kind == "CenterCrop" && height <= input[1] && width <= input[2]) {
       const std::int64_t top = (input[1] - height) / 2;
       const std::int64_t left = (input[2] - width) / 2;
-      return from_image(graph_.add(
-          {.op = Op::pad,
-           .inputs = {x},
-           .axes = {0, -top, -left, 0, top + height - input[1], left + width - input[2]}}));
+      const Value rows = sliced(graph_, x, 1, top, top + height, 1);
+      return from_image(sliced(graph_, rows, 2, left, left + width, 1));
     }
     const std::string method =
         get<std::string>("interpolation", call_.kind == "UpSampling2D" ? "nearest" : "");
@@ -378,7 +371,7 @@ class LayerBuilder {
   Tensor build_without_activation() {
     const std::string& kind = call_.kind;
     const Value x = x_.value;
-    if (is_idle(kind) || kind == "Activation") return x_;
+    if (is_training_only(kind) || kind == "Activation") return x_;
     if (kind == "Dropout")
       return like_input(graph_.apply(Op::dropout, x, std::clamp(get("rate", 0.0F), 0.0F, 1.0F)));
     if (kind == "Dense") return dense();
@@ -427,6 +420,14 @@ class LayerBuilder {
 
 Tensor add_layer(Graph& graph, LayerCall call) {
   return LayerBuilder(graph, std::move(call)).build();
+}
+
+Weight to_constant(const Json& node) {
+  if (node.is_number()) return {{}, {node.get<float>()}};
+  if (node.size() == 1) return to_constant(node[0]);
+  if (!std::ranges::all_of(node, &Json::is_number))
+    throw GraphError("a constant in it varies along more than the last axis");
+  return {{std::ssize(node)}, node.get<std::vector<float>>()};
 }
 
 Value in_keras_order(Graph& graph, Tensor tensor) {

@@ -28,6 +28,9 @@ struct LayerCall {
 
 Tensor add_layer(Graph& graph, LayerCall call);
 
+/// From a number, or from lists within lists of which only the innermost has several numbers.
+Weight to_constant(const Json& node);
+
 /// The tensor with its axes in the order in which Keras sees them.
 Value in_keras_order(Graph& graph, Tensor tensor);
 

@@ -68,14 +68,6 @@ bool is_constant(const Json& node) {
          (node.is_array() && !node.empty() && std::ranges::all_of(node, is_constant));
 }
 
-Weight to_constant(const Json& node) {
-  if (node.is_number()) return {{}, {node.get<float>()}};
-  if (node.size() == 1) return to_constant(node[0]);
-  if (!std::ranges::all_of(node, &Json::is_number))
-    throw GraphError("a constant in it varies along more than the last axis");
-  return {{std::ssize(node)}, node.get<std::vector<float>>()};
-}
-
 /// Finds the tensors and numbers among a call's arguments, as any version of Keras nests them.
 void collect(const Json& node, std::vector<Argument>& found) {
   if (is_constant(node)) {
@@ -282,10 +274,8 @@ Graph build_graph(const SavedModel& model, data::ImageShape images) {
                                    quote(config.value("class_name", ""))));
     }
     Graph graph(input_shape(config, images));
-    for (const Tensor& output : Builder(model, graph).call_model(config, {Tensor{}}, {})) {
-      graph.add_output(fmt::format("output_{}", graph.outputs().size()),
-                       in_keras_order(graph, output));
-    }
+    for (const Tensor& output : Builder(model, graph).call_model(config, {Tensor{}}, {}))
+      graph.add_output(in_keras_order(graph, output));
     if (graph.outputs().empty()) throw GraphError("it has no output");
     return graph;
   } catch (const GraphError& error) {
