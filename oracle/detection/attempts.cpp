@@ -1,6 +1,7 @@
 #include "oracle/detection/attempts.hpp"
 
 #include <fmt/ranges.h>
+#include <opencv2/core.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -8,23 +9,20 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "data/sets.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
-#include "oracle/detection/mishaps.hpp"
 #include "oracle/detection/output_reader.hpp"
 #include "oracle/detection/samples.hpp"
 #include "oracle/detection/scoring.hpp"
-#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
 
 constexpr double kShortlistGap = 0.08;
 /// For large inputs: the scalings are first tried on so few images, and so many go on.
-constexpr std::size_t kGlanceImages = 12;
-constexpr double kGlanceGap = 0.4;
-constexpr std::size_t kMostGlancedAt = 5;
+constexpr std::size_t kPrescreenImages = 12;
+constexpr double kPrescreenGap = 0.4;
+constexpr std::size_t kMostPrescreened = 5;
 constexpr std::size_t kMostFinalists = 3;
 /// Below this accuracy, a model that takes any size is tried at others.
 constexpr double kPoorAccuracy = 0.85;
@@ -32,6 +30,32 @@ constexpr double kPoorAccuracy = 0.85;
 constexpr double kMisordered = 0.25;
 /// An attempt that answers a smaller share of the images says too little.
 constexpr double kLeastAnswered = 0.1;
+
+data::Images inverted(data::Images images) {
+  for (std::uint8_t& pixel : images.pixels) pixel = 255 - pixel;
+  return images;
+}
+
+data::Images with_axes_exchanged(data::Images images) {
+  const auto [height, width, channels] = images.shape;
+  data::Images result = data::Images::blank({width, height, channels}, images.count());
+  for (std::size_t row = 0; row < images.count(); ++row)
+    cv::transpose(cv::Mat(height, width, CV_8UC(channels), images.writable(row).data()),
+                  cv::Mat(width, height, CV_8UC(channels), result.writable(row).data()));
+  return result;
+}
+
+/// A way in which images are often stored otherwise than a model learnt them.
+struct DataMistake {
+  const char* cause;
+  const char* cure;
+  data::Images (*undo)(data::Images);
+};
+constexpr std::array kDataMistakes{
+    DataMistake{"are inverted, as dark on light is to a model that learnt light on dark",
+                "Invert them, as 255 - x.", inverted},
+    DataMistake{"are transposed, as EMNIST's are",
+                "Exchange their rows and columns, as x.swapaxes(1, 2).", with_axes_exchanged}};
 
 class Detector {
  public:
@@ -100,7 +124,7 @@ class Detector {
     if (fit.answered.empty())
       throw InputError(card_.source, "it answers NaN or infinity",
                        "Check its weights, and the preprocessing that it expects.");
-    look_for_mishap(fit, samples);
+    check_for_data_mistakes(fit, samples);
     const double chance =
         1.0 / static_cast<double>(std::max<std::size_t>(2, samples.many.class_count()));
     if (balanced_accuracy(fit.log_probabilities(fit.answered, Eigen::all),
@@ -175,13 +199,13 @@ class Detector {
   }
 
   /// A stated preprocessing shows that the user knows the model, so then it is only in doubt.
-  void look_for_mishap(const Attempt& fit, const Samples& samples) const {
+  void check_for_data_mistakes(const Attempt& fit, const Samples& samples) const {
     if (fit.accuracy >= 0.6 || is_large(fit.form) || samples.few.labels().empty() ||
         dataset_.holds_findings || card_.is_confirmed)
       return;
     const std::vector<Scaling> scalings =
         stated_ ? std::vector{fit.scaling} : scalings_to_try(fit.form, samples);
-    for (const auto& [cause, cure, undo] : usual_mishaps()) {
+    for (const auto& [cause, cure, undo] : kDataMistakes) {
       const double right =
           std::ranges::max(screen({fit.form}, scalings, samples.few.changed(fit.form.image, undo)),
                            {}, &Attempt::accuracy)
@@ -284,8 +308,8 @@ class Detector {
   }
 
   /// Adds an attempt for each output that could be the classes.
-  void attempt(const InputForm& form, const Scaling& scaling, const Sample& images,
-               std::vector<Attempt>& attempts) const {
+  void add_attempts(const InputForm& form, const Scaling& scaling, const Sample& images,
+                    std::vector<Attempt>& attempts) const {
     const std::vector<Matrix> outputs = images.outputs(*model_.network, form, scaling);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!is_wanted(i) || !reader_.fits_classes(outputs[i].cols())) continue;
@@ -301,19 +325,19 @@ class Detector {
     for (const InputForm& form : forms) {
       model_.network->prepare(form.tensor);
       // So few images cannot be shared out evenly among the cores, but the scalings can.
-      std::vector<std::vector<Attempt>> made(scalings.size());
+      std::vector<std::vector<Attempt>> by_scaling(scalings.size());
       parallel_for(scalings.size(),
-                   [&](std::size_t i) { attempt(form, scalings[i], images, made[i]); });
-      for (const std::vector<Attempt>& some : made)
+                   [&](std::size_t i) { add_attempts(form, scalings[i], images, by_scaling[i]); });
+      for (const std::vector<Attempt>& some : by_scaling)
         screened.insert(screened.end(), some.begin(), some.end());
     }
     if (screened.empty())
       throw InputError(card_.source, "its output does not have a row of scores for each image",
                        "Check that it is a classifier.");
-    if (std::ranges::any_of(
-            screened, [](const Attempt& made) { return answered_share(made) >= kLeastAnswered; }))
-      std::erase_if(screened,
-                    [](const Attempt& made) { return answered_share(made) < kLeastAnswered; });
+    const auto says_too_little = [](const Attempt& attempt) {
+      return answered_share(attempt) < kLeastAnswered;
+    };
+    if (!std::ranges::all_of(screened, says_too_little)) std::erase_if(screened, says_too_little);
     score(screened, images.labels());
     return screened;
   }
@@ -327,11 +351,11 @@ class Detector {
                                                   training.is_listed() ? some : training.images);
     if (!is_large(form)) return all;
     std::erase_if(all, [](const Scaling& scaling) { return !scaling.pixel_mean.empty(); });
-    const std::vector<Attempt> glanced = shortlist(
-        screen({form}, all, samples.many.first(kGlanceImages)), kGlanceGap, kMostGlancedAt);
-    if (std::ranges::max(glanced, {}, &Attempt::unordered).unordered < 0.5) return all;
+    const std::vector<Attempt> prescreened = shortlist(
+        screen({form}, all, samples.many.first(kPrescreenImages)), kPrescreenGap, kMostPrescreened);
+    if (std::ranges::max(prescreened, {}, &Attempt::unordered).unordered < 0.5) return all;
     std::erase_if(all, [&](const Scaling& scaling) {
-      return std::ranges::count(glanced, scaling, &Attempt::scaling) == 0;
+      return std::ranges::count(prescreened, scaling, &Attempt::scaling) == 0;
     });
     return all;
   }
@@ -362,7 +386,7 @@ class Detector {
           attempts.back().form == first_try.form)
         continue;
       if (layouts.size() > 1) model_.network->prepare(first_try.form.tensor);
-      attempt(first_try.form, first_try.scaling, samples.many, attempts);
+      add_attempts(first_try.form, first_try.scaling, samples.many, attempts);
     }
     score(attempts, samples.many.labels());
     keep_best(attempts, is_large(forms[0]));

@@ -62,36 +62,28 @@ struct Statistics {
 
 /// Of pixels in [0, 1]. The means and deviations have four decimals, as people write them.
 Statistics statistics_of(data::ImageView images) {
-  const int channels = images.shape.channels;
-  const std::size_t size = images.shape.size();
-  std::vector<std::uint64_t> sums(size);
-  std::vector<std::uint64_t> squares(size);
+  using Bytes = Eigen::ArrayX<std::uint8_t>;
+  const auto size = static_cast<Index>(images.shape.size());
+  Eigen::ArrayXd means = Eigen::ArrayXd::Zero(size);
+  Eigen::ArrayXd squares = means;
   for (std::size_t row = 0; row < images.count(); ++row) {
-    const std::uint8_t* pixels = images[row].pixels.data();
-    for (std::size_t at = 0; at < size; ++at) {
-      sums[at] += pixels[at];
-      squares[at] += std::uint64_t{pixels[at]} * pixels[at];
-    }
+    const auto pixels = Bytes::Map(images[row].pixels.data(), size).cast<double>();
+    means += pixels;
+    squares += pixels.square();
   }
-  const double full = 255.0 * static_cast<double>(images.count());
-  const auto area = static_cast<double>(images.shape.area());
-  const auto rounded = [](double value) {
-    return static_cast<float>(std::round(value * 1e4) / 1e4);
+  means /= 255.0 * static_cast<double>(images.count());
+  squares /= 255.0 * 255 * static_cast<double>(images.count());
+  const auto by_channel = [&](const Eigen::ArrayXd& values) -> Eigen::ArrayXd {
+    return values.reshaped(images.shape.channels, Eigen::AutoSize).rowwise().mean();
   };
-  Statistics statistics;
-  for (const std::uint64_t sum : sums)
-    statistics.pixel_mean.push_back(static_cast<float>(static_cast<double>(sum) / full));
-  for (int c = 0; c < channels; ++c) {
-    double mean = 0;
-    double square = 0;
-    for (std::size_t at = c; at < size; at += channels) {
-      mean += static_cast<double>(sums[at]) / full / area;
-      square += static_cast<double>(squares[at]) / full / area / 255;
-    }
-    statistics.mean.push_back(rounded(mean));
-    statistics.deviation.push_back(rounded(std::sqrt(std::max(square - mean * mean, 1e-4))));
-  }
-  return statistics;
+  const auto rounded = [](Eigen::ArrayXd values) {
+    values = (values * 1e4).round() / 1e4;
+    return std::vector<float>(values.begin(), values.end());
+  };
+  const Eigen::ArrayXd variances = by_channel(squares) - by_channel(means).square();
+  return {rounded(by_channel(means)),
+          rounded(variances.max(1e-4).sqrt()),
+          {means.begin(), means.end()}};
 }
 
 std::vector<float> times(std::vector<float> values, float factor) {
@@ -225,13 +217,13 @@ Scaling quantised(Scaling real, const Quantisation& input) {
   // On the scale 0..255, the usual case reads as plain pixels.
   const float gain = 255 / std::exchange(real.range, 255);
   real.pixel_mean = times(real.pixel_mean, gain);
-  const auto tidy = [](float value) {
+  const auto snapped_to_integer = [](float value) {
     return std::abs(value - std::round(value)) < 1e-4F ? std::round(value) + 0.0F : value;
   };
   for (std::size_t c = 0; c < channels; ++c) {
     real.deviation[c] *= gain * input.scale;
     if (std::abs(real.deviation[c] - 1) < 1e-5F) real.deviation[c] = 1;
-    real.mean[c] = tidy(gain * real.mean[c] - input.zero_point * real.deviation[c]);
+    real.mean[c] = snapped_to_integer(gain * real.mean[c] - input.zero_point * real.deviation[c]);
   }
   return real;
 }
@@ -246,7 +238,6 @@ std::vector<Scaling> candidate_scalings(const Network::Facts& facts, const Card&
         usual_scalings(training.shape == shape ? statistics_of(training)
                                                : statistics_of(data::converted(some, shape)),
                        shape, facts.input.empty() || facts.input[0] == 3);
-
     for (const Scaling& scaling : usual)
       plain.push_back(facts.input_quantisation ? quantised(scaling, *facts.input_quantisation)
                                                : scaling);

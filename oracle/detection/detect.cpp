@@ -144,11 +144,10 @@ void adopt(const Attempt& chosen, const data::Dataset& dataset, Model& model) {
   }
   if (guesses_order(card) &&
       (!model.mapping.is_identity() || chosen.width != std::ssize(model.mapping.columns))) {
-    model.warnings.push_back(
-        fmt::format("The {} outputs of {} are not the data's classes in order. The classes are "
-                    "read from outputs {}. "
-                    "If that is a fault of the model, state `labels` in a card.",
-                    chosen.width, model.title, fmt::join(model.mapping.columns, ", ")));
+    model.warnings.push_back(fmt::format(
+        "The {} outputs of {} are not the data's classes in order. The classes are "
+        "read from outputs {}. If that is a fault of the model, state `labels` in a card.",
+        chosen.width, model.title, fmt::join(model.mapping.columns, ", ")));
   }
 }
 

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "oracle/models/output_mapping.hpp"
-#include "oracle/models/preprocessing.hpp"
 
 namespace faultline::oracle {
 namespace {

@@ -10,8 +10,6 @@
 #include "core/error.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
-#include "oracle/detection/scoring.hpp"
-#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -87,23 +85,23 @@ std::optional<float> OutputReader::cut_for(const OutputMapping& mapping, Index w
                    "Give a number between 0 and 1, or for a raw score state `outputs = logits`.");
 }
 
-void OutputReader::read(const Matrix& output, const Sample& images, Attempt& made) const {
-  OutputMapping& mapping = made.mapping;
+void OutputReader::read(const Matrix& output, const Sample& images, Attempt& attempt) const {
+  OutputMapping& mapping = attempt.mapping;
   const std::size_t place = mapping.output;
   mapping.ignores_other_outputs = card_.ignores_other_outputs;
   if (place < facts_.output_quantisations.size())
     mapping.quantisation = facts_.output_quantisations[place];
-  made.answered = rows_with_scores(output);
-  const Matrix scores = mapping.quantisation.real_values(output(made.answered, Eigen::all));
-  const std::vector<int> labels = images.labels_at(made.answered);
-  if (!made.answered.empty()) mapping.kind = kind_of(scores);
+  attempt.answered = rows_with_scores(output);
+  const Matrix scores = mapping.quantisation.real_values(output(attempt.answered, Eigen::all));
+  const std::vector<int> labels = images.labels_at(attempt.answered);
+  if (!attempt.answered.empty()) mapping.kind = kind_of(scores);
   mapping.is_lone = output.cols() == 1;
   mapping.cut = cut_for(mapping, output.cols());
-  const Matrix logits = mapping.logits(output(made.answered, Eigen::all));
+  const Matrix logits = mapping.logits(output(attempt.answered, Eigen::all));
   mapping.columns = columns_for(logits, labels);
-  made.width = logits.cols();
-  made.log_probabilities = mapping.log_probabilities(output);
-  made.unordered = unordered_accuracy(logits, labels);
+  attempt.width = logits.cols();
+  attempt.log_probabilities = mapping.log_probabilities(output);
+  attempt.unordered = unordered_accuracy(logits, labels);
 }
 
 }  // namespace faultline::oracle

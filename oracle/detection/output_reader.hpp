@@ -18,7 +18,7 @@ class OutputReader {
 
   [[nodiscard]] bool fits_classes(Index width) const;
   /// Fills in the attempt's mapping and answers, from the `output` that its mapping names.
-  void read(const Matrix& output, const Sample& images, Attempt& made) const;
+  void read(const Matrix& output, const Sample& images, Attempt& attempt) const;
 
  private:
   [[nodiscard]] OutputKind kind_of(const Matrix& outputs) const;

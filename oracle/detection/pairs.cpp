@@ -14,13 +14,13 @@ namespace faultline::oracle {
 namespace {
 
 /// Wide, because int8 sums saturate on CPUs without VNNI, which shrinks all the scores.
-constexpr float kTwinGap = 0.3F;
+constexpr float kSameScoresGap = 0.3F;
 /// In a small sample, another scaling can win fewer images than this by chance.
 constexpr double kClearGain = 8;
 /// Each further guess costs a pass of the sample.
 constexpr std::size_t kMostOtherScalings = 4;
-/// Bounds of `usual_gap`: for copies of one precision, and for those of two. A fine-tuned model
-/// or a poor int8 one has about 0.5, and another training over 1.
+/// Bounds of `median_score_gap`: for copies of one precision, and for those of two. A fine-tuned
+/// model or a poor int8 one has about 0.5, and another training over 1.
 constexpr float kCopyGap = 0.1F;
 constexpr float kRoundedCopyGap = 0.8F;
 
@@ -37,19 +37,19 @@ Matrix shared_scores(const Attempt& own, const Attempt& other) {
 
 /// Two copies of one network, such as a float model and its int8 form, give nearly the same scores
 /// when they are fed alike.
-bool are_twins(const Attempt& a, const Attempt& b) {
+bool are_copies(const Attempt& a, const Attempt& b) {
   if (!have_one_shape(a, b)) return false;
   const Matrix scores = shared_scores(a, b);
-  return (scores - shared_scores(b, a)).norm() < kTwinGap * scores.norm();
+  return (scores - shared_scores(b, a)).norm() < kSameScoresGap * scores.norm();
 }
 
-/// Puts a way of feeding first for both, if it fits both and shows them to be twins.
-bool align_twins(std::vector<Attempt>& first, std::vector<Attempt>& second) {
+/// Puts a way of feeding first for both, if it fits both and shows them to be copies.
+bool align_copies(std::vector<Attempt>& first, std::vector<Attempt>& second) {
   for (Attempt& a : first) {
     const auto b = std::ranges::find_if(second, [&](const Attempt& other) {
       return other.scaling == a.scaling && other.form.resizing == a.form.resizing;
     });
-    if (b != second.end() && (&a == first.data() || b == second.begin()) && are_twins(a, *b)) {
+    if (b != second.end() && (&a == first.data() || b == second.begin()) && are_copies(a, *b)) {
       std::swap(a, first[0]);
       std::swap(*b, second[0]);
       return true;
@@ -94,8 +94,8 @@ bool is_clear_gain(double gain, const Attempt& on) {
           gain * static_cast<double>(on.log_probabilities.rows()) >= kClearGain);
 }
 
-/// Whether the model's `own` way mends what it loses in the reference's.
-bool mends(const Attempt& own, const Attempt& imposed, const Attempt& reference) {
+/// Whether the model's `own` way recovers what it loses in the reference's.
+bool recovers_accuracy(const Attempt& own, const Attempt& imposed, const Attempt& reference) {
   return own.accuracy >= reference.accuracy - kClearlyBetter / 3 &&
          is_clear_gain(own.accuracy - imposed.accuracy, own);
 }
@@ -174,15 +174,14 @@ void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate,
   if (const std::string loss = loses_under(reference.chosen(), by_place); !loss.empty())
     model.doubts.push_back(
         fmt::format("A program that takes output {} by its place reads {}, and {}. If yours goes "
-                    "by name, state "
-                    "`output = {}` in the candidate's card.",
+                    "by name, state `output = {}` in the candidate's card.",
                     place, quote(model.output_name(place)), loss,
                     model.output_name(candidate.chosen().mapping.output)));
 }
 
 /// How far apart two models' scores for an image usually are, as a share of how those vary among
 /// the images of one answer. Two trainings agree on the answers, but hardly on the rest.
-float usual_gap(const Attempt& first, const Attempt& second) {
+float median_score_gap(const Attempt& first, const Attempt& second) {
   const Index rows = first.log_probabilities.rows();
   const auto centred = [](const Matrix& scores) -> Matrix {
     return scores.colwise() - scores.rowwise().mean();
@@ -209,14 +208,14 @@ void fit_in_place_of(FittedModel& reference, FittedModel& candidate, const data:
     return doubt_other_guesses(reference, candidate, dataset);
   if (!std::exchange(imposed.scaling, {})) return;
   Fits own = best_attempts(candidate.model, dataset, Purpose::replacing, imposed);
-  if (!mends(own.attempts[0], candidate.chosen(), reference.chosen()))
+  if (!recovers_accuracy(own.attempts[0], candidate.chosen(), reference.chosen()))
     return doubt_other_guesses(reference, candidate, dataset);
   candidate.model.other_scaling = fmt::format(
       "{} gets {:.1f}% right with the reference's {}, but {:.1f}% with {}.", candidate.model.title,
       100 * candidate.chosen().accuracy, reference.chosen().scaling.describe(),
       100 * own.attempts[0].accuracy, own.attempts[0].scaling.describe());
   // A float model often tolerates a scaling that only its int8 form shows to be the wrong one.
-  reference.model.has_open_scaling = align_twins(reference.fits.attempts, own.attempts);
+  reference.model.has_open_scaling = align_copies(reference.fits.attempts, own.attempts);
   if (reference.model.has_open_scaling) candidate.fits = std::move(own);
 }
 
@@ -232,7 +231,7 @@ void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dat
   if (takes_the_same && imposed.scaling && !model.card.scaling && purpose == Purpose::testing) {
     alike = best_attempts(model, dataset, Purpose::replacing, imposed);
     const bool is_related =
-        are_twins(first.chosen(), alike->attempts[0]) || model.network->facts.bits < facts.bits;
+        are_copies(first.chosen(), alike->attempts[0]) || model.network->facts.bits < facts.bits;
     if (!is_related) alike.reset();
   }
   if (alike && alike->attempts[0].accuracy >= first.chosen().accuracy - kClearlyBetter) {
@@ -242,7 +241,7 @@ void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dat
   // The first model shows that the data is sound, so one that is fed rightly has collapsed.
   later.fits = best_attempts(model, dataset, purpose, {}, alike || model.card.scaling);
   std::vector<Attempt>& own = later.fits.attempts;
-  if (alike && !mends(own[0], alike->attempts[0], first.chosen())) {
+  if (alike && !recovers_accuracy(own[0], alike->attempts[0], first.chosen())) {
     later.fits = std::move(*alike);
     return;
   }
@@ -253,14 +252,14 @@ void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dat
   if (same != own.end()) {
     std::rotate(own.begin(), same, same + 1);
   } else {
-    align_twins(first.fits.attempts, own);
+    align_copies(first.fits.attempts, own);
   }
 }
 
 bool is_conversion(const FittedModel& first, const FittedModel& later) {
   const Attempt& own = later.chosen();
   if (!have_one_shape(own, first.chosen())) return false;
-  const float gap = usual_gap(first.chosen(), own);
+  const float gap = median_score_gap(first.chosen(), own);
   if (first.model.network->facts.bits == later.model.network->facts.bits) return gap < kCopyGap;
   // Rounding can wreck a network, or its small probabilities. It cannot make another good one.
   return gap < kRoundedCopyGap || own.accuracy < first.chosen().accuracy - kClearlyBetter ||

@@ -1,6 +1,6 @@
 #include "oracle/detection/samples.hpp"
 
-#include <map>
+#include <algorithm>
 #include <numeric>
 
 #include "core/parallel.hpp"

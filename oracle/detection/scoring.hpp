@@ -10,7 +10,7 @@ namespace faultline::oracle {
 
 /// Sets each attempt's accuracy and losses.
 void score(std::vector<Attempt>& attempts, std::span<const int> labels);
-double answered_share(const Attempt& made);
+double answered_share(const Attempt& attempt);
 
 /// The outputs, in their order, of which some scored attempt tells so many classes apart. At least
 /// the best is among them.
