@@ -12,6 +12,7 @@
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/models/own_network.hpp"
+#include "oracle/training/checkpoint.hpp"
 
 namespace faultline::gan {
 namespace {
@@ -77,7 +78,8 @@ class GeneratorTraining {
         journal.number("width").value_or(options.width.value_or(usual_width(budget))));
     journal.put("width", sizes_.width);
     History& history = file.history;
-    history = {rows_in("figures", 3), rows_in("samples", static_cast<Index>(file.shape.size()))};
+    history = {oracle::restored_rows(journal, "figures", 3),
+               oracle::restored_rows(journal, "samples", static_cast<Index>(file.shape.size()))};
     journal.require(history.samples.rows() == history.figures.rows() * Index{kShownSamples});
   }
 
@@ -115,11 +117,6 @@ class GeneratorTraining {
   }
 
  private:
-  [[nodiscard]] Matrix rows_in(const std::string& name, Index columns) const {
-    const std::vector<float> values = options_.acgan.journal.floats(name);
-    return Eigen::Map<const Matrix>(values.data(), std::ssize(values) / columns, columns);
-  }
-
   [[nodiscard]] std::vector<WeightedTerm> terms_on(const oracle::TorchGraph& proxy) const {
     const AcganOptions& acgan = options_.acgan;
     const int classes = sizes_.class_count;

@@ -6,7 +6,6 @@
 #include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "data/sets.hpp"
-#include "data/transforms.hpp"
 #include "gan/adversaries.hpp"
 #include "gan/collapse_monitor.hpp"
 #include "gan/fault_losses.hpp"
@@ -165,9 +164,7 @@ Tuning tune(const GeneratorFile& file, const data::ImageSet& real, const TargetM
     tuning.generator = generator_of(healthy);
     tuning.steps = healthy.steps;
     tuning.back_offs = static_cast<int>(journal.number("back-offs").value_or(0));
-    const std::vector<float> curves = journal.floats("curves");
-    const Index columns = std::ssize(tuning.curve_names);
-    tuning.curves = Eigen::Map<const Matrix>(curves.data(), std::ssize(curves) / columns, columns);
+    tuning.curves = oracle::restored_rows(journal, "curves", std::ssize(tuning.curve_names));
   }
   if (budget.seconds)
     *budget.seconds = std::max(*budget.seconds / 10, *budget.seconds - clock.seconds());

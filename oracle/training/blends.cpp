@@ -39,7 +39,7 @@ SoftBatch with_blends(const at::Tensor& pixels, const std::vector<int>& labels, 
   const auto background = [](const at::Tensor& images) {
     return std::get<0>(images.flatten(2).median(2)).unsqueeze(2).unsqueeze(3);
   };
-  const auto ink = [&](const at::Tensor& images) {
+  const auto foreground = [&](const at::Tensor& images) {
     return images.sub(background(images)).abs().sum(1, true);
   };
   std::vector<at::Tensor> parts;
@@ -47,15 +47,15 @@ SoftBatch with_blends(const at::Tensor& pixels, const std::vector<int>& labels, 
   for (std::size_t i = 0; i < 3; ++i)
     parts.push_back(own[i].lerp(other[i], half_masks(own[i], 2, random)));
   parts.push_back(own[3].lerp(other[3], 0.5));
-  parts.push_back(own[4].where(ink(own[4]).gt(ink(other[4])), other[4]));
+  parts.push_back(own[4].where(foreground(own[4]).gt(foreground(other[4])), other[4]));
   parts.push_back(own[5].lerp(background(own[5]), half_masks(own[5], 4, random)));
   parts.push_back(pixels.slice(0, kKinds * each));
 
   // Two images of one class make an image of that class.
-  at::Tensor doubt = classes.mul(classes.roll(1, 0)).sum(1, true).neg().add(1);
-  doubt.slice(0, (kKinds - 1) * each).fill_(1);
-  doubt.slice(0, kKinds * each).zero_();
-  const at::Tensor targets = classes.lerp(at::full_like(classes, 1.0 / class_count), doubt);
+  at::Tensor ambiguity = classes.mul(classes.roll(1, 0)).sum(1, true).neg().add(1);
+  ambiguity.slice(0, (kKinds - 1) * each).fill_(1);
+  ambiguity.slice(0, kKinds * each).zero_();
+  const at::Tensor targets = classes.lerp(at::full_like(classes, 1.0 / class_count), ambiguity);
   return {at::cat(parts), targets};
 }
 

@@ -1,42 +1,23 @@
 #include "oracle/training/checkpoint.hpp"
 
+#include <ATen/ops/flatten_dense_tensors.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/unflatten_dense_tensors.h>
 #include <c10/core/GradMode.h>
 
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {
 
-namespace {
-
-/// Calls `visit(tensor, its place among the values)`.
-template <class Visit>
-void for_each_part(const std::vector<at::Tensor>& tensors, std::vector<float>& values,
-                   Visit visit) {
-  const c10::NoGradGuard no_gradients;
-  float* next = values.data();
-  for (const at::Tensor& tensor : tensors) {
-    visit(tensor, at::from_blob(next, tensor.sizes(), at::kFloat));
-    next += tensor.numel();
-  }
-}
-
-std::size_t size_of(const std::vector<at::Tensor>& tensors) {
-  std::size_t size = 0;
-  for (const at::Tensor& tensor : tensors) size += tensor.numel();
-  return size;
-}
-
-}  // namespace
-
 std::vector<float> flattened(const std::vector<at::Tensor>& tensors) {
-  std::vector<float> values(size_of(tensors));
-  for_each_part(tensors, values, [](const auto& tensor, const auto& part) { part.copy_(tensor); });
-  return values;
+  return to_weight(at::flatten_dense_tensors(tensors)).values;
 }
 
 void assign(const std::vector<at::Tensor>& tensors, std::vector<float>& values) {
-  for_each_part(tensors, values, [](const auto& tensor, const auto& part) { tensor.copy_(part); });
+  const c10::NoGradGuard no_gradients;
+  const std::vector<at::Tensor> parts =
+      at::unflatten_dense_tensors(at::from_blob(values.data(), {std::ssize(values)}), tensors);
+  for (std::size_t i = 0; i < tensors.size(); ++i) tensors[i].copy_(parts[i]);
 }
 
 void keep(const TrainingState& state, const data::Journal& journal) {
@@ -47,7 +28,7 @@ void restore(const TrainingState& state, const data::Journal& journal) {
   for (const auto& [name, tensors] : state) {
     std::vector<float> values = journal.floats(name);
     if (values.empty()) continue;
-    journal.require(values.size() == size_of(tensors));
+    journal.require(values.size() == flattened(tensors).size());
     assign(tensors, values);
   }
 }
@@ -60,6 +41,11 @@ Graph restored(Graph graph, const data::Journal& journal) {
   const TorchGraph network(std::move(graph));
   restore({{"weights", network.weights()}}, journal);
   return network.snapshot();
+}
+
+Matrix restored_rows(const data::Journal& journal, const std::string& name, Index columns) {
+  const std::vector<float> values = journal.floats(name);
+  return Matrix::Map(values.data(), std::ssize(values) / columns, columns);
 }
 
 }  // namespace faultline::oracle

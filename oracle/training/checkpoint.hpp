@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/matrix.hpp"
 #include "data/journal.hpp"
 #include "oracle/graph/graph.hpp"
 
@@ -24,5 +25,8 @@ void restore(const TrainingState& state, const data::Journal& journal);
 /// A graph's weights in a journal. `restored` takes them from there, if they are.
 void keep(const Graph& graph, const data::Journal& journal);
 Graph restored(Graph graph, const data::Journal& journal);
+
+/// The rows that were put in the journal under this name; none if it has no such name.
+Matrix restored_rows(const data::Journal& journal, const std::string& name, Index columns);
 
 }  // namespace faultline::oracle

@@ -32,7 +32,7 @@ std::vector<std::pair<at::Tensor, at::Tensor>> pruning_masks(const TorchGraph& n
 }
 
 /// Changes that people see through: blur, gamma, contrast, brightness and noise.
-at::Tensor retoned(at::Tensor pixels, Random& random) {
+at::Tensor with_photometric_jitter(at::Tensor pixels, Random& random) {
   const auto amounts = [&](float low, float high, float share = 1) {
     Matrix values(pixels.size(0), 1);
     for (float& value : values.reshaped())
@@ -91,7 +91,7 @@ Fitted fit(Graph graph, const data::ImageSet& images, const FitOptions& options,
       input = soft.pixels;
       targets = soft.targets;
     }
-    if (options.tones) input = retoned(input, random);
+    if (options.tones) input = with_photometric_jitter(input, random);
     const at::Tensor loss = at::cross_entropy_loss(network.forward(input, true)[0], targets);
     adam.minimise(loss, options.learning_rate * std::min(0.05 + 10 * done, 1 - done));
     average_loss += (loss.item().toDouble() - average_loss) *
