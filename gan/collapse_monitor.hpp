@@ -8,9 +8,8 @@ namespace faultline::gan {
 /// What tuning must not lose, beside the Fréchet distance.
 struct Health {
   double label_kept = 0;  ///< The share of samples that the proxy classifier gives the asked class.
-  double realistic =
-      0;  ///< The share within the referee's distance threshold of real images, in pixels.
-  double variety = 0;  ///< The median pixel distance between neighbouring samples.
+  double realistic = 0;   ///< The share within the referee's pixel distance of real images.
+  double variety = 0;     ///< The median pixel distance between neighbouring samples.
 
   [[nodiscard]] bool is_near(const Health& start) const;
 };

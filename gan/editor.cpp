@@ -46,8 +46,8 @@ oracle::Weight wave_gains(int fields) {
   oracle::Weight gains{{fields, data::kFieldArea}};
   for (int field = 0; field < fields; ++field) {
     for (const auto [down, across] : wave_frequencies()) {
-      const bool is_barred = field == static_cast<int>(data::Field::lift) && down + across > 2;
-      gains.values.push_back(is_barred ? 0 : 2 / static_cast<float>(2 + down + across));
+      const bool is_left_out = field == static_cast<int>(data::Field::lift) && down + across > 2;
+      gains.values.push_back(is_left_out ? 0 : 2 / static_cast<float>(2 + down + across));
     }
   }
   return gains;
@@ -56,7 +56,7 @@ oracle::Weight wave_gains(int fields) {
 Index thumbnail_size(const EditorLayout& layout) {
   return Index{kThumbnailSide} * kThumbnailSide * layout.channels;
 }
-Index mark_count(const EditorLayout& layout) { return Index{kAims} * (1 + layout.class_count); }
+Index one_hot_size(const EditorLayout& layout) { return Index{kAims} * (1 + layout.class_count); }
 
 data::Images with_edits(data::ImageView images, const std::vector<data::LearnedEdit>& learned) {
   std::vector<data::Edits> edits(learned.size());
@@ -83,14 +83,14 @@ Index EditorLayout::latent_size() const { return kLatentsPerField * field_count(
 
 Matrix EditorLayout::input(const data::ImageSet& sources, const Matrix& latents,
                            std::span<const int> aims) const {
-  const Index marks = thumbnail_size(*this) + latent_size();
-  Matrix rows = Matrix::Zero(latents.rows(), marks + mark_count(*this));
-  rows.leftCols(marks) << data::to_planar(
+  const Index one_hot = thumbnail_size(*this) + latent_size();
+  Matrix rows = Matrix::Zero(latents.rows(), one_hot + one_hot_size(*this));
+  rows.leftCols(one_hot) << data::to_planar(
       data::converted(sources.images, {kThumbnailSide, kThumbnailSide, channels})),
       latents;
   for (Index row = 0; row < rows.rows(); ++row) {
-    rows(row, marks + aims[row]) = 1;
-    rows(row, marks + Index{kAims} * (1 + sources.labels[row]) + aims[row]) = 1;
+    rows(row, one_hot + aims[row]) = 1;
+    rows(row, one_hot + Index{kAims} * (1 + sources.labels[row]) + aims[row]) = 1;
   }
   return rows;
 }
@@ -99,7 +99,7 @@ oracle::Graph EditorLayout::make_network(const Random& random) const {
   using oracle::Op;
   using oracle::Weight;
   const Index waves = Index{field_count()} * data::kFieldArea;
-  oracle::Layers net({thumbnail_size(*this) + latent_size() + mark_count(*this)}, random);
+  oracle::Layers net({thumbnail_size(*this) + latent_size() + one_hot_size(*this)}, random);
   oracle::Graph& graph = net.graph;
   auto next_inputs = [&, first = Index{0}](Index size) mutable {
     first += size;
@@ -120,7 +120,7 @@ oracle::Graph EditorLayout::make_network(const Random& random) const {
   const oracle::Value by_latent =
       graph.affine(dense(next_inputs(latent_size()), spread), kLatentScale, 0);
   const oracle::Value by_aim =
-      dense(next_inputs(mark_count(*this)), Weight::filled({waves, mark_count(*this)}, 0));
+      dense(next_inputs(one_hot_size(*this)), Weight::filled({waves, one_hot_size(*this)}, 0));
   const oracle::Value sum =
       graph.combine(Op::add, by_aim, graph.combine(Op::add, by_latent, by_image));
   const Weight gains = wave_gains(field_count());
@@ -133,7 +133,7 @@ Editor::Editor(std::string onnx, EditorLayout layout, const std::string& name)
     : onnx_(std::make_shared<std::string>(std::move(onnx))),
       layout_(layout),
       session_(oracle::open_own_network(*onnx_, name)) {
-  const Index inputs = thumbnail_size(layout) + layout.latent_size() + mark_count(layout);
+  const Index inputs = thumbnail_size(layout) + layout.latent_size() + one_hot_size(layout);
   if (session_->input_shape() != oracle::Shape{inputs} ||
       session_->run(Matrix::Zero(1, inputs))[0].cols() !=
           Index{layout.field_count()} * data::kFieldArea)

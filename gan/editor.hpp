@@ -32,7 +32,7 @@ struct EditorLayout {
 
   [[nodiscard]] int field_count() const { return data::field_kinds(channels).back().back() + 1; }
   [[nodiscard]] Index latent_size() const;
-  /// A row for each image: its thumbnail, its latent vector, and marks for its aim and its class.
+  /// A row for each image: its thumbnail, its latent vector, and its aim and class, one-hot.
   [[nodiscard]] Matrix input(const data::ImageSet& sources, const Matrix& latents,
                              std::span<const int> aims) const;
   /// A new network from that to the heights of each field's waves. It begins as random smooth

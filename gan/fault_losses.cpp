@@ -4,7 +4,7 @@
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 
-#include <functional>
+#include <algorithm>
 
 #include "data/transforms.hpp"
 #include "oracle/scores/neighbours.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 constexpr float kClearMargin = 1.5F;
 /// A little above the threshold of coverage.
-constexpr float kStandsOut = 0.8F;
+constexpr float kActivated = 0.8F;
 
 void scale_logits(oracle::Graph& graph, const data::ImageSet& real) {
   const Matrix logits = oracle::Session(graph, "a target").run(data::to_planar(real.images))[0];
@@ -35,8 +35,12 @@ at::Tensor picked(const at::Tensor& scores, const at::Tensor& columns) {
   return scores.gather(1, columns.unsqueeze(1)).squeeze(1);
 }
 
-/// The score of each row's class less its best other score.
-at::Tensor margins_of(const at::Tensor& logits, const at::Tensor& classes) {
+/// How far each value falls short of `wanted`, or 0.
+at::Tensor hinge(const at::Tensor& values, float wanted) { return values.neg().add(wanted).relu(); }
+
+/// The score of each image's class less its best other score.
+at::Tensor margins_of(const at::Tensor& logits, const GeneratedBatch& generated) {
+  const at::Tensor classes = generated.labels();
   return picked(logits, classes).sub(logits.scatter(1, classes.unsqueeze(1), -1e9).amax(1));
 }
 
@@ -53,7 +57,7 @@ at::Tensor target_logits(GeneratedBatch& generated, const TargetNetworks& networ
 
 /// Each image's score for its class, less that for its target's answer.
 at::Tensor margins_to_answers(const at::Tensor& logits, const GeneratedBatch& generated) {
-  return picked(logits, oracle::to_tensor(generated.classes))
+  return picked(logits, generated.labels())
       .sub(picked(logits, column_of(generated.targets, &Target::answer)));
 }
 
@@ -104,7 +108,7 @@ std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks,
                                                  float answer_share) {
   return term_of([&networks, answer_share](GeneratedBatch& generated) {
     const at::Tensor logits = target_logits(generated, networks);
-    return margins_of(logits, oracle::to_tensor(generated.classes))
+    return margins_of(logits, generated)
         .add(kClearMargin)
         .relu()
         .lerp(margins_to_answers(logits, generated).add(kClearMargin).relu(), answer_share)
@@ -114,18 +118,14 @@ std::shared_ptr<LossTerm> misclassification_loss(const TargetNetworks& networks,
 
 std::shared_ptr<LossTerm> disagreement_loss(const TargetNetworks& networks) {
   return term_of([&networks](GeneratedBatch& generated) {
-    return margins_of(target_logits(generated, networks, 1), oracle::to_tensor(generated.classes))
-        .neg()
-        .add(kClearMargin)
-        .relu()
-        .mean();
+    return hinge(margins_of(target_logits(generated, networks, 1), generated), kClearMargin).mean();
   });
 }
 
 std::shared_ptr<LossTerm> border_loss(const TargetNetworks& networks) {
   return term_of([&networks](GeneratedBatch& generated) {
     const at::Tensor logits = target_logits(generated, networks);
-    return margins_of(logits, oracle::to_tensor(generated.classes))
+    return margins_of(logits, generated)
         .abs()
         .lerp(margins_to_answers(logits, generated).relu(), kAnswerShare)
         .mean();
@@ -136,12 +136,8 @@ std::shared_ptr<LossTerm> neuron_loss(const TargetNetworks& networks) {
   return by_layer(networks, [](const at::Tensor& values, const at::Tensor& neurons) {
     // Held fixed, or the layer's lowest neuron would have no gradient.
     const at::Tensor low = values.amin(1).detach();
-    return picked(values, neurons)
-        .sub(low)
-        .div(values.amax(1).sub(low).add(1e-3))
-        .neg()
-        .add(kStandsOut)
-        .relu();
+    const at::Tensor range = values.amax(1).sub(low).add(1e-3);
+    return hinge(picked(values, neurons).sub(low).div(range), kActivated);
   });
 }
 
@@ -164,11 +160,8 @@ Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet&
 
 std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& proxy, const Vector& margins) {
   return term_of([&proxy, wanted = oracle::to_tensor(margins, {})](GeneratedBatch& generated) {
-    const at::Tensor classes = oracle::to_tensor(generated.classes);
-    return wanted.index_select(0, classes)
-        .sub(margins_of(generated.output_of(proxy, 0), classes))
-        .relu()
-        .mean();
+    const at::Tensor found = margins_of(generated.output_of(proxy, 0), generated);
+    return wanted.index_select(0, generated.labels()).sub(found).relu().mean();
   });
 }
 
@@ -183,9 +176,7 @@ std::shared_ptr<LossTerm> shade_loss() {
 
 std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& networks) {
   return term_of([&networks](GeneratedBatch& generated) {
-    return at::cross_entropy_loss(target_logits(generated, networks),
-                                  oracle::to_tensor(generated.classes))
-        .neg();
+    return at::cross_entropy_loss(target_logits(generated, networks), generated.labels()).neg();
   });
 }
 

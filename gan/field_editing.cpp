@@ -6,24 +6,11 @@
 #include <ATen/ops/replication_pad2d.h>
 #include <ATen/ops/stack.h>
 
-#include "data/learned_edit.hpp"
+#include "data/resize.hpp"
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::gan {
 namespace {
-
-/// The matrix that stretches a field's side to this length. It is far quicker than LibTorch's own
-/// resizing, whose gradient is slow on a CPU.
-at::Tensor stretching(std::int64_t length) {
-  const Matrix weights = Matrix::NullaryExpr(length, data::kFieldSide, [&](Index to, Index from) {
-    const double at =
-        (static_cast<double>(to) + 0.5) * data::kFieldSide / static_cast<double>(length) - 0.5;
-    return static_cast<float>(std::max(
-        0.0,
-        1 - std::abs(std::clamp(at, 0.0, data::kFieldSide - 1.0) - static_cast<double>(from))));
-  });
-  return oracle::to_tensor(weights, {data::kFieldSide});
-}
 
 at::Tensor channel_gains(const std::array<float, 3>& gains) {
   return oracle::to_tensor(Eigen::RowVector3f(gains.data()), {3, 1, 1});
@@ -62,8 +49,11 @@ at::Tensor edited_by_fields(const at::Tensor& pixels, const at::Tensor& fields,
   using enum data::Field;
   const data::ImageShape shape{static_cast<int>(pixels.size(2)), static_cast<int>(pixels.size(3)),
                                static_cast<int>(pixels.size(1))};
-  const at::Tensor rows = stretching(shape.height);
-  const at::Tensor columns = stretching(shape.width).t();
+  // Two matrix products are far quicker than LibTorch's resizing, whose gradient is slow on a CPU.
+  const auto filters = data::resizing_filters({data::kFieldSide, data::kFieldSide, 1}, shape,
+                                              data::Resizing{.antialias = false});
+  const at::Tensor rows = oracle::to_tensor(filters[0], {data::kFieldSide});
+  const at::Tensor columns = oracle::to_tensor(filters[1], {data::kFieldSide}).t();
   const auto field = [&](data::Field which) {
     return rows.matmul(fields.narrow(1, static_cast<int>(which), 1)).matmul(columns);
   };

@@ -19,8 +19,10 @@ Matrix conditioned(const Matrix& latents, std::span<const int> classes, int clas
   for (Index row = 0; row < input.rows(); ++row) {
     input(row, noise + classes[row]) = 1;
     if (encoding.input_size() == 0) continue;
-    for (const Index mark : encoding.marks(encoding.chosen_by(latents, row, classes[row])))
-      input(row, noise + class_count + mark) = 1;
+    const Target target = encoding.chosen_by(latents, row, classes[row]);
+    auto one_hot = input.row(row).tail(encoding.input_size());
+    one_hot[Index{target.model} * encoding.classes + target.answer] = 1;
+    if (encoding.neurons > 0) one_hot[encoding.answer_count() + target.neuron] = 1;
   }
   return input;
 }

@@ -1,7 +1,8 @@
 #include "gan/generator_file.hpp"
 
+#include <fmt/format.h>
+
 #include "core/error.hpp"
-#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "oracle/models/own_network.hpp"
 

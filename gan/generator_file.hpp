@@ -58,7 +58,7 @@ struct GeneratorFile {
     return tuning ? tuning->generator : plain_generator(path);
   }
   [[nodiscard]] const Quality& active_quality() const { return tuning ? tuning->quality : quality; }
-  /// Without `generating`, only those on the referee.
+  /// Without `generates`, only those on the referee.
   [[nodiscard]] std::vector<std::string> warnings(bool generates = true) const;
 };
 

@@ -78,19 +78,19 @@ oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncodi
     return oracle::sliced(graph, oracle::Graph::kInput, 0, first, first + size, 1);
   };
   std::vector<oracle::Value> copies{inputs(0, width)};
-  std::int64_t marks = encoding.input_size();
+  std::int64_t target_size = encoding.input_size();
   for (oracle::Node node : stored.nodes() | std::views::drop(1)) {
     for (oracle::Value& input : node.inputs) input = copies[input];
     node.name.clear();
     copies.push_back(graph.add(node));
-    if (node.op != Op::dense || marks == 0) continue;
-    // Adam moves all weights alike, so a large mark is learnt sooner. Neurons can be thousands, so
+    if (node.op != Op::dense || target_size == 0) continue;
+    // Adam moves all weights alike, so a large input is learnt sooner. Neurons can be thousands, so
     // only the first dense layer is told of them.
     const oracle::Value steering = oracle::weighted(
-        graph, {.op = Op::dense, .inputs = {graph.affine(inputs(width, marks), 5, 0)}},
-        oracle::Weight::filled({node.shape.at(0), marks}, 0), {});
+        graph, {.op = Op::dense, .inputs = {graph.affine(inputs(width, target_size), 5, 0)}},
+        oracle::Weight::filled({node.shape.at(0), target_size}, 0), {});
     copies.back() = graph.combine(Op::add, copies.back(), steering);
-    marks = encoding.answer_count();
+    target_size = encoding.answer_count();
   }
   const oracle::Node& last = stored.nodes()[stored.outputs().at(0).second];
   graph.add_output("logits", copies[last.inputs.at(0)]);

@@ -25,7 +25,7 @@ oracle::Graph with_spread(oracle::Graph generator, int latent, float spread);
 oracle::Graph ending_in_pixels(oracle::Graph generator);
 oracle::Graph ending_in_logits(const oracle::Graph& stored);
 
-/// A stored generator, ending in logits again, with further inputs for the marks of a target. They
+/// A stored generator, ending in logits again, with further inputs for a one-hot target. They
 /// have no effect until it is trained.
 oracle::Graph with_target_inputs(const oracle::Graph& stored, const TargetEncoding& encoding);
 

@@ -35,8 +35,8 @@ at::Tensor NoveltyLoss::loss(GeneratedBatch& generated) {
   const Matrix embeddings = pixel_distance.embeddings(crops);
   const Matrix leftovers = pixel_distance.leftovers(crops, embeddings);
   // The pixel distance runs outside LibTorch, so its gradient is worked out here.
-  Matrix embedding_slopes = Matrix::Zero(embeddings.rows(), embeddings.cols());
-  Matrix crop_slopes = Matrix::Zero(crops.rows(), crops.cols());
+  Matrix embedding_gradients = Matrix::Zero(embeddings.rows(), embeddings.cols());
+  Matrix crop_gradients = Matrix::Zero(crops.rows(), crops.cols());
   double total = 0;
   for (Index row = 0; row < crops.rows(); ++row) {
     Recent& recent = recent_[generated.classes[row]];
@@ -44,7 +44,7 @@ at::Tensor NoveltyLoss::loss(GeneratedBatch& generated) {
       const RowVector step = step_from(recent.embeddings, embeddings.row(row));
       if (const float lack = kEnoughNovelty * pixel_distance.radius() - step.norm(); lack > 0) {
         total += lack;
-        embedding_slopes.row(row) -= step.normalized();
+        embedding_gradients.row(row) -= step.normalized();
       }
     }
     recent.add(embeddings.row(row));
@@ -55,13 +55,13 @@ at::Tensor NoveltyLoss::loss(GeneratedBatch& generated) {
             knn_distance - kShareOfThreshold * referee_.calibration.max_distance.pixels;
         excess > 0) {
       total += kDistanceWeight * excess;
-      embedding_slopes.row(row) += kDistanceWeight / knn_distance * step;
-      crop_slopes.row(row) = kDistanceWeight / knn_distance * leftovers.row(row);
+      embedding_gradients.row(row) += kDistanceWeight / knn_distance * step;
+      crop_gradients.row(row) = kDistanceWeight / knn_distance * leftovers.row(row);
     }
   }
-  const Matrix slopes = pixel_distance.pixel_slopes(images, crop_slopes, embedding_slopes);
+  const Matrix gradients = pixel_distance.pixel_slopes(images, crop_gradients, embedding_gradients);
   return pixels.sub(pixels.detach())
-      .mul(oracle::to_tensor(slopes, {slopes.cols()}))
+      .mul(oracle::to_tensor(gradients, {gradients.cols()}))
       .sum()
       .add(total)
       .div(pixel_distance.radius() * static_cast<float>(crops.rows()));

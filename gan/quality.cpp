@@ -1,6 +1,6 @@
 #include "gan/quality.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "data/sets.hpp"

@@ -25,12 +25,6 @@ Target TargetEncoding::chosen_by(const Matrix& latents, Index row, int label) co
           .neuron = neurons > 0 ? part_of(latents(row, latents.cols() - 1), neurons) : 0};
 }
 
-std::vector<Index> TargetEncoding::marks(const Target& target) const {
-  std::vector<Index> places{answer_mark(target)};
-  if (neurons > 0) places.push_back(answer_count() + target.neuron);
-  return places;
-}
-
 float TargetEncoding::gene_for(Index neuron) const {
   return static_cast<float>(boost::math::quantile(
       boost::math::normal(), (static_cast<double>(neuron) + 0.5) / static_cast<double>(neurons)));

@@ -23,14 +23,10 @@ struct TargetEncoding {
 
   [[nodiscard]] Index gene_count() const { return (models > 0 ? 1 : 0) + (neurons > 0 ? 1 : 0); }
   [[nodiscard]] Index answer_count() const { return static_cast<Index>(models) * classes; }
-  /// The generator is told a target by marks in a vector of this size.
+  /// The generator is told a target's answer and its neuron, each one-hot, in so many values.
   [[nodiscard]] Index input_size() const { return answer_count() + neurons; }
 
   [[nodiscard]] Target chosen_by(const Matrix& latents, Index row, int label) const;
-  [[nodiscard]] Index answer_mark(const Target& target) const {
-    return static_cast<Index>(target.model) * classes + target.answer;
-  }
-  [[nodiscard]] std::vector<Index> marks(const Target& target) const;
   /// The last value of a latent vector that aims at this neuron.
   [[nodiscard]] float gene_for(Index neuron) const;
 };

@@ -60,7 +60,7 @@ at::Tensor VarietyLoss::loss(GeneratedBatch& generated) {
   const at::Tensor fake = generated.output_of(classifier_, 1).mm(whitening_);
   const at::Tensor real =
       oracle::to_tensor(real_features_(real_rows, Eigen::all), {real_features_.cols()});
-  const at::Tensor labels = oracle::to_tensor(generated.classes);
+  const at::Tensor labels = generated.labels();
   const at::Tensor peers = labels.unsqueeze(1).eq(oracle::to_tensor(real_classes)).to(at::kFloat);
   const at::Tensor siblings = labels.unsqueeze(1).eq(labels).to(at::kFloat).fill_diagonal_(0);
   const at::Tensor pull = distances(fake, real).mul(peers).sum(1).div(peers.sum(1));
