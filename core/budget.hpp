@@ -23,6 +23,11 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// So much of a limit on time, where there is one.
+inline std::optional<double> share_of_time(std::optional<double> seconds, double share) {
+  return seconds ? std::optional(share * *seconds) : std::nullopt;
+}
+
 /// How long a job may run: until either limit is reached. Only a count gives repeatable results.
 struct Budget {
   std::optional<std::int64_t> count;  ///< Training steps, or queries.

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <fstream>
 #include <limits>
+#include <memory>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -76,28 +77,30 @@ std::string read_file(const Path& path, std::uint64_t limit) {
   return read_start(path, size);
 }
 
-void write_file(const Path& path, std::string_view bytes) {
+InputError write_error(const Path& path) {
+  if (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) return cannot_write(path, last_error());
+  return {path, "cannot be written: " + last_error(),
+          "Free some space. What was saved before is whole, and train, diff, fuzz, gate and "
+          "retrain go on from it with --resume."};
+}
+
+void replace_file(const Path& path, const std::function<bool(const Path&)>& write) {
   const Path temporary = temporary_name(path);
   const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0) throw cannot_write(path, last_error());
-  while (!bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) break;
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  const bool done =
-      bytes.empty() && fsync(file) == 0 && rename(temporary.c_str(), path.c_str()) == 0;
-  const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-  const std::string reason = last_error();
-  close(file);
-  if (!done) {
+  if (file < 0) throw write_error(path);
+  const std::shared_ptr<void> clean_up(nullptr, [&](void*) {
+    close(file);
     unlink(temporary.c_str());
-    if (!is_full) throw cannot_write(path, reason);
-    throw InputError(
-        path, "cannot be written: " + reason,
-        "Free some space. What was saved before is whole, and train, diff, fuzz, gate and "
-        "retrain go on from it with --resume.");
-  }
+  });
+  if (!write(temporary) || fsync(file) != 0 || rename(temporary.c_str(), path.c_str()) != 0)
+    throw write_error(path);
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  replace_file(path, [&](const Path& temporary) {
+    std::ofstream file(temporary, std::ios::binary);
+    return file.write(bytes.data(), std::ssize(bytes)).flush().good();
+  });
 }
 
 void remove_leftovers(const Path& folder, const std::string& start) {

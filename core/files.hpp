@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/path.hpp"
 
 namespace faultline {
@@ -24,6 +26,13 @@ std::string read_start(const Path& path, std::size_t size);
 
 /// Writes under a temporary name, syncs and renames, so that `path` is never half written.
 void write_file(const Path& path, std::string_view bytes);
+
+/// Likewise for a file that `write` makes under the name that it is given. It returns false where
+/// a call of the system failed.
+void replace_file(const Path& path, const std::function<bool(const Path&)>& write);
+
+/// For a write that has just failed, by `errno`.
+InputError write_error(const Path& path);
 
 /// Removes the temporary files that killed processes left in a folder, for names that start so.
 void remove_leftovers(const Path& folder, const std::string& start);

@@ -4,19 +4,12 @@
 
 namespace faultline::ranks {
 
-Matrix joined_rows(Matrix own) {
-  if (count() == 1) return own;
-  std::string bytes;
-  for (const std::string& part :
-       gather({reinterpret_cast<const char*>(own.data()), values_of(own).size_bytes()}))
-    bytes += part;
-  Matrix all(bytes.size() / sizeof(float) / own.cols(), own.cols());
-  bytes.copy(reinterpret_cast<char*>(all.data()), bytes.size());
-  return all;
-}
-
 void take_from_first(Matrix& values) {
-  values = joined_rows(is_first() ? std::move(values) : Matrix(0, values.cols()));
+  if (count() == 1) return;
+  const std::vector<float> first =
+      values_in<float>(gather(is_first() ? bytes_of_values(values_of(values)) : "")[0]);
+  values = Matrix::Map(first.data(), values.rows(),
+                       std::ssize(first) / std::max<Index>(1, values.rows()));
 }
 
 }  // namespace faultline::ranks

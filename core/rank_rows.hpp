@@ -7,7 +7,5 @@ namespace faultline::ranks {
 
 /// Overwrites the values with the first rank's, where another CPU's rounding could change a choice.
 void take_from_first(Matrix& values);
-/// Every rank's rows, in order. All have as many columns.
-Matrix joined_rows(Matrix own);
 
 }  // namespace faultline::ranks

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/bytes.hpp"
+
 /// The processes of one job. Without `join`, this one is alone. Every rank must make the same
 /// calls of `gather`, and of what is built on it, in the same order and from one thread.
 namespace faultline::ranks {
@@ -39,6 +41,14 @@ inline bool is_first() { return index() == 0; }
 /// Every rank's bytes, in order. Throws `Failure` when another rank has failed.
 std::vector<std::string> gather(std::string_view own);
 inline void wait_for_all() { gather(""); }
+/// Every rank's values, in order.
+template <class Value>
+std::vector<Value> gather_values(const std::vector<Value>& own) {
+  std::string bytes;
+  for (const std::string& part : gather(bytes_of_values(own))) bytes += part;
+  return values_in<Value>(bytes);
+}
+
 struct Peers {
   int count = 0;
   int turn = 0;  ///< This rank's place among them.

@@ -58,15 +58,14 @@ struct Dataset {
   std::vector<ImageShape> picture_sizes;
   /// So many picture files were listed, of which a few may be damaged; 0 when none may be.
   std::size_t skippable_among = 0;
-  /// Where the measuring split is now a sample: how that was decoded, and all that was listed.
+  /// For a sample of listed files that is held in memory to train on: how it was decoded.
   std::optional<Framing> framing;
-  std::optional<ImageSet> listing;
   bool ignores_exif = false;
   std::size_t also_in_training = 0;  ///< Images of the measuring split, where they were counted.
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
-  [[nodiscard]] bool holds_photos() const { return listing || shape().is_large(); }
+  [[nodiscard]] bool holds_photos() const { return framing || shape().is_large(); }
   /// The training split, or the nearest that there is.
   [[nodiscard]] Split training_split() const;
   /// The test split, or the nearest that there is.
@@ -76,11 +75,10 @@ struct Dataset {
   /// Whether the measuring split is the training split, or over a twentieth of it is also in that.
   /// Data without splits does not say.
   [[nodiscard]] bool measures_training_images() const {
-    return measuring_split() == Split::train || 20 * also_in_training > whole_measuring().count();
+    return measuring_split() == Split::train || 20 * also_in_training > measuring().count();
   }
   [[nodiscard]] const ImageSet& training() const { return splits.at(training_split()); }
   [[nodiscard]] const ImageSet& measuring() const { return splits.at(measuring_split()); }
-  [[nodiscard]] const ImageSet& whole_measuring() const { return listing ? *listing : measuring(); }
 
   /// Puts the unlabelled splits among the others, for a job that needs no labels.
   void include_unlabelled();

@@ -33,12 +33,9 @@ struct Edge {
   auto operator<=>(const Edge&) const = default;
 };
 
-Matrix thumbnails_of(ImageView images) {
+Images thumbnails_of(ImageView images) {
   const int side = std::max(images.shape.height, images.shape.width);
-  const ImageShape shape = fitted(images.shape, std::clamp(side / 2, 4, kThumbnailSide));
-  Matrix points = to_planar(converted(images, shape));
-  points.rowwise() -= points.colwise().mean().eval();
-  return points;
+  return converted(images, fitted(images.shape, std::clamp(side / 2, 4, kThumbnailSide)));
 }
 
 /// The upper quartile, since in a few long videos many pairs are of one picture.
@@ -143,10 +140,14 @@ DisjointSets pictures_among(const Matrix& points) {
   return pictures;
 }
 
-DuplicateGroups groups_among(ImageView images, std::span<const int> known) {
+}  // namespace
+
+DuplicateGroups DuplicateGroups::of_thumbnails(ImageView images, std::span<const int> known) {
   DuplicateGroups groups;
   if (images.count() == 0) return groups;
-  DisjointSets pictures = pictures_among(thumbnails_of(images));
+  Matrix points = to_planar(images);
+  points.rowwise() -= points.colwise().mean().eval();
+  DisjointSets pictures = pictures_among(points);
   std::map<int, std::size_t> first_rows;
   for (std::size_t row = 0; row < known.size(); ++row)
     pictures.union_set(row, first_rows.try_emplace(known[row], row).first->second);
@@ -159,12 +160,13 @@ DuplicateGroups groups_among(ImageView images, std::span<const int> known) {
   return groups;
 }
 
-}  // namespace
-
-DuplicateGroups DuplicateGroups::of(ImageView images) { return groups_among(images, {}); }
+DuplicateGroups DuplicateGroups::of(ImageView images) {
+  return images.count() == 0 ? DuplicateGroups() : of_thumbnails(thumbnails_of(images), {});
+}
 
 DuplicateGroups DuplicateGroups::of(const ImageSet& set) {
-  return groups_among(set.images, set.groups);
+  return set.count() == 0 ? DuplicateGroups()
+                          : of_thumbnails(thumbnails_of(set.images), set.groups);
 }
 
 DuplicateGroups DuplicateGroups::none(std::size_t images) {

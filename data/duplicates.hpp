@@ -12,6 +12,8 @@ struct DuplicateGroups {
   static DuplicateGroups of(ImageView images);
   /// The set's own groups are joined too.
   static DuplicateGroups of(const ImageSet& set);
+  /// Likewise for images of at most 12 pixels a side, and their `known` groups, if any.
+  static DuplicateGroups of_thumbnails(ImageView images, std::span<const int> known);
   /// So many images, each a picture of its own.
   static DuplicateGroups none(std::size_t images);
 

@@ -63,7 +63,6 @@ struct EditDefinition {
 /// In the order in which the edits are applied.
 std::span<const EditDefinition> edit_table();
 const EditDefinition& definition_of(Edit edit);
-inline const EditDefinition& names_of(Edit edit) { return definition_of(edit); }
 
 /// All that is done to one image.
 struct Edits {

@@ -33,16 +33,16 @@ Images select(ImageView images, std::span<const std::size_t> rows) {
 }
 
 ImageSet ImageSet::select(std::span<const std::size_t> rows) const {
+  return with_pixels(rows, is_listed() ? images : data::select(images, rows));
+}
+
+ImageSet ImageSet::with_pixels(std::span<const std::size_t> rows, Images pixels) const {
   const auto of_rows = [&]<class Value>(const std::vector<Value>& values) {
     std::vector<Value> some(values.empty() ? 0 : rows.size());
     for (std::size_t i = 0; i < some.size(); ++i) some[i] = values[rows[i]];
     return some;
   };
-  ImageSet chosen{is_listed() ? images : data::select(images, rows),
-                  of_rows(labels),
-                  of_rows(groups),
-                  {},
-                  of_rows(files)};
+  ImageSet chosen{std::move(pixels), of_rows(labels), of_rows(groups), {}, of_rows(files)};
   for (const std::vector<int>& column : columns) chosen.columns.push_back(of_rows(column));
   return chosen;
 }

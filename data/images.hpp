@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -21,6 +22,11 @@ struct ImageShape {
   [[nodiscard]] std::size_t size() const { return area() * channels; }
   [[nodiscard]] bool is_large() const {
     return height > kLargestSmallSide || width > kLargestSmallSide;
+  }
+  /// So many images of this shape cost about as much as the `usual` number of small ones.
+  [[nodiscard]] std::size_t share_of(std::size_t usual) const {
+    constexpr std::size_t kSmallSize = std::size_t{3} * kLargestSmallSide * kLargestSmallSide;
+    return std::clamp<std::size_t>(usual * kSmallSize / size(), 1, usual);
   }
   /// From height, width and channels, unless no image that we accept has those.
   static std::optional<ImageShape> of(std::span<const int> sides);
@@ -81,6 +87,8 @@ struct ImageSet {
   /// True when it has files and a shape, but no pixels yet.
   [[nodiscard]] bool is_listed() const { return !files.empty() && images.pixels.empty(); }
   [[nodiscard]] ImageSet select(std::span<const std::size_t> rows) const;
+  /// Those rows, with these pixels in place of their own.
+  [[nodiscard]] ImageSet with_pixels(std::span<const std::size_t> rows, Images pixels) const;
   [[nodiscard]] std::vector<std::vector<std::size_t>> rows_by_class(int class_count) const;
   /// The classes that have images, in order.
   [[nodiscard]] std::vector<int> present_classes() const;

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "engine/engine.hpp"
-#include "engine/figures/measurement.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -51,8 +51,8 @@ CheckResult check(const CheckOptions& options, const Context& context) {
   const auto& [dataset, models] = inputs;
   const std::vector<Path> cards =
       card_paths(options.output.path, Outputs(job, options.output), models);
-  Measurement measured = measurement_of(describe_inputs(inputs),
-                                        answers_on(models, dataset.measuring(), dataset, job));
+  Measurement measured = search::measurement_of(
+      describe_inputs(inputs), answers_on(models, dataset.measuring(), dataset, job));
   for (std::size_t i = 0; i < models.size(); ++i) {
     add_support(models[i], dataset.shape(), measured.models[i]);
     if (cards.empty()) continue;

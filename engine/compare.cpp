@@ -9,8 +9,6 @@
 #include "data/results/json.hpp"
 #include "engine/compare/results.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/blind_spots.hpp"
-#include "engine/figures/coverage.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
@@ -23,6 +21,7 @@
 #include "engine/runs/testbed.hpp"
 #include "engine/runs/training_run.hpp"
 #include "gan/training.hpp"
+#include "oracle/coverage/meter.hpp"
 #include "oracle/models/model.hpp"
 #include "search/methods.hpp"
 
@@ -52,14 +51,16 @@ std::vector<ComparedMethod> suitable_methods(const SearchOptions& shared, Testbe
   } catch (const InputError&) {
     white_box = false;
   }
+  const GeneratorSetup* generator = testbed.generator();
   std::vector<ComparedMethod> methods;
   std::vector<std::string> left_out;
   for (const std::string& name : search::method_names(shared.models.size())) {
     const search::MethodEntry& entry = search::method_named(name, shared.models.size());
-    const bool suits = (white_box || entry.needs.empty()) &&
-                       (name != "fuzzgan" || (white_box && !testbed.has_foreign_generator())) &&
-                       (testbed.can_generate() || !entry.needs_generator()) &&
-                       (name != "anchored" || shared.method.pose != "none");
+    const bool suits =
+        (white_box || entry.needs.empty()) &&
+        (name != "fuzzgan" || (white_box && (generator == nullptr || !generator->is_foreign()))) &&
+        (generator == nullptr || generator->can_generate() || !entry.needs_generator()) &&
+        (name != "anchored" || shared.method.pose != "none");
     if (!suits) {
       left_out.push_back(name);
       continue;
@@ -104,20 +105,6 @@ std::deque<PendingRun> plan_runs(const CompareOptions& options,
   return runs;
 }
 
-/// For several models: on the last that has neurons, if any. One model's runs measure their own.
-std::unique_ptr<CoverageMeter> shared_meter(const Testbed& testbed, const CoverageOptions& options,
-                                            Job& job) {
-  const auto& [dataset, models] = testbed.inputs();
-  for (std::size_t i = models.size(); models.size() > 1 && i-- > 0;) {
-    if (const auto targets = targets_of({models[i]}, testbed.shape())) {
-      job.note(fmt::format("Coverage is measured on {}.", models[i].title));
-      return std::make_unique<CoverageMeter>(targets->graphs[0], models[i].title, testbed.shape(),
-                                             dataset, options);
-    }
-  }
-  return nullptr;
-}
-
 void write_comparison(CompareResult& result, const Budget& budget, const Path& folder) {
   add_statistics(result.methods);
   result.verdict = verdict_of(result, budget);
@@ -142,18 +129,20 @@ CompareResult compare(const CompareOptions& options, const Context& context) {
   const Path own_generator = RunFolder{folder}.generator();
   if (shared.generator.path.empty()) claim_generator(own_generator, outputs);
 
-  Testbed testbed(shared, job.cards(shared.models, 1, kMostTestedModels), own_generator, job);
+  Testbed testbed(shared, open_inputs(shared, job.cards(shared.models, 1, kMostTestedModels), job),
+                  own_generator, job);
   const std::vector<ComparedMethod> methods =
       options.methods.empty() ? suitable_methods(shared, testbed, job) : options.methods;
   std::deque<PendingRun> runs = plan_runs(options, methods, testbed, job);
   const Budget budget = runs[0].search.plan().budget;
-  gan::TrainOptions training = gan_training(shared.training, shared.output, shared.seed);
-  training.referee_only = std::ranges::none_of(
+  // The referee is shared, so its time is no run's.
+  RefereeRequest request{.training = gan_training(shared.training, shared.output, shared.seed),
+                         .most_sources = runs[0].search.plan().referee_request(0).most_sources};
+  request.training.referee_only = std::ranges::none_of(
       runs, [](const PendingRun& run) { return run.search.plan().method->needs_generator(); });
-  testbed.prepare(training);
+  testbed.prepare_referee(request);
   const Named<Share> mistakes_seen = shares_seen(testbed.measurement().models);
-  testbed.meter();
-  const std::unique_ptr<CoverageMeter> meter = shared_meter(testbed, shared.coverage, job);
+  const oracle::CoverageMeter* meter = testbed.meter();
 
   CompareResult result{.warnings = job.warnings(), .mistakes_seen = mistakes_seen};
   for (const oracle::Model& model : testbed.inputs().models) result.models.push_back(model.title);
@@ -171,8 +160,10 @@ CompareResult compare(const CompareOptions& options, const Context& context) {
       throw;
     }
     if (summary.interrupted) break;
-    if (meter)
-      summary.coverage = meter->measure(data::load_findings(run.folder.findings()).images.view());
+    // One model's runs measure their own.
+    if (meter != nullptr && !summary.coverage)
+      summary.coverage =
+          meter->measure(data::ImageSet{data::load_findings(run.folder.findings()).images}, job);
     if (place == result.methods.size()) result.methods.push_back({.name = methods[place].name});
     result.methods[place].runs.push_back(
         compared_run(summary, run.folder.name(), summary.coverage));

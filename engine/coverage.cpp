@@ -3,12 +3,10 @@
 #include "core/text.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/coverage.hpp"
-#include "engine/inputs/generator_checks.hpp"
-#include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
+#include "engine/runs/testbed.hpp"
 #include "gan/generator_file.hpp"
 
 namespace faultline {
@@ -30,21 +28,29 @@ data::Images realistic_of(const data::Images& images, const gan::GeneratorFile& 
 CoverageResult measure_coverage(const MeasureCoverageOptions& options, const Context& context) {
   validate(options, coverage_table);
   Job job("coverage", context);
-  auto [dataset, models] = load_inputs(options.data, job, {job.card(options.model)});
+  Inputs inputs = list_inputs(options.data, job, {job.card(options.model)});
+  data::Dataset& dataset = inputs.dataset;
+  const data::Framing framing =
+      dataset.measuring().is_listed() ? inputs.framing() : data::Framing{dataset.shape()};
   const oracle::Graph graph =
-      require_graph(models[0], dataset.shape(), "its neurons cannot be read");
-  data::Images images = options.set.empty()
-                            ? dataset.measuring().images
-                            : load_set(options.set, options.data, job, false).measuring().images;
-  if (images.shape != dataset.shape())
+      require_graph(inputs.models[0], framing.shape, "its neurons cannot be read");
+  const data::ImageSource measuring(dataset.measuring(), dataset, framing);
+  std::optional<data::ImageSet> set;
+  if (!options.set.empty()) set = load_set(options.set, options.data, job, false).measuring();
+  if (set && set->images.shape != framing.shape)
     job.note(fmt::format("The set's {} images are converted to the data's, {}.",
-                         images.shape.describe(), dataset.shape().describe()));
+                         set->images.shape.describe(), framing.shape.describe()));
   if (!options.generator.empty())
-    images = realistic_of(images, load_generator_for(options.generator, dataset, job), job);
+    set = {realistic_of(
+        set ? set->images : measuring.read(measuring.readable(data::all_rows(measuring.count()))),
+        open_generator(options.generator, dataset, job), job)};
   if (!dataset.has_unseen_split())
     job.note("The data has one split, so the real images also gave the ranges and densities.");
-  const CoverageMeter meter(graph, models[0].title, dataset.shape(), dataset, options.coverage);
-  return {meter.measure(images), job.notes()};
+  const oracle::CoverageMeter meter(
+      graph,
+      meter_setup(options.coverage, inputs, {dataset.training(), dataset, framing}, measuring),
+      job);
+  return {meter.measure(set ? data::ImageSource(*set) : measuring, job), job.notes()};
 }
 
 }  // namespace faultline

@@ -4,6 +4,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "data/class_names.hpp"
 #include "data/formats/csv.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
@@ -12,8 +13,6 @@
 #include "data/results/review.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/scores.hpp"
-#include "engine/inputs/classes.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -27,6 +26,7 @@
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/repair/measures.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 namespace {
@@ -44,10 +44,10 @@ std::vector<Pattern> kind_patterns(const std::vector<std::string>& kinds,
   for (const std::string& text : kinds) {
     Pattern& pattern = patterns.emplace_back();
     for (const std::string& word : split(text, ":"))
-      pattern.push_back(class_or_any(word, findings.class_names, "--kind"));
+      pattern.push_back(data::class_or_any(word, findings.class_names, "--kind"));
     if (pattern.empty() || pattern.size() > 1 + findings.model_names.size())
       throw invalid_value("kind", text, "a label and then each model's answer, such as 4:4:9");
-    pattern.resize(1 + findings.model_names.size(), kAnyClass);
+    pattern.resize(1 + findings.model_names.size(), data::kAnyClass);
   }
   return patterns;
 }
@@ -66,8 +66,9 @@ std::vector<std::size_t> chosen_rows(const data::ReviewedFindings& run,
     Pattern kind = run.findings.records[row].predictions;
     kind.insert(kind.begin(), run.label(row));
     const auto matches = [&](const Pattern& pattern) {
-      return std::ranges::equal(
-          pattern, kind, [](int wanted, int is) { return wanted == kAnyClass || wanted == is; });
+      return std::ranges::equal(pattern, kind, [](int wanted, int is) {
+        return wanted == data::kAnyClass || wanted == is;
+      });
     };
     const data::ReviewStatus status = run.status(row);
     if ((verdict == "all" ||
@@ -103,8 +104,8 @@ void select_within_budget(Export& chosen, const RunFolder& folder, const ExportO
     real_images = dataset.training().count();
     for (const oracle::Model& model : models) {
       FindingPool pool;
-      pool.add(chosen.run, chosen.rows, folder, sources_of(folder.summary_if_any(), dataset, job),
-               dataset);
+      pool.add(chosen.run, chosen.rows, folder,
+               sources_of(folder.summary_if_any(), dataset, {dataset.shape()}, job), dataset);
       chosen.measures = selection.measures(
           oracle::Gradients(require_graph(model, dataset.shape(), "it gives no measures")), pool);
     }
@@ -206,13 +207,13 @@ data::Findings weakness_set(const RunFolder& folder, int number, const DataOptio
         "Give --weakness the number that the report shows.");
   const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary);
   const Inputs inputs = inputs_to_remake(stored, data_of_run(given, summary), job);
-  RemadeImages images(stored[number - 1], inputs.dataset);
-  if (images.set.count() == 0)
+  data::ImageSet images = search::StoredImages(stored[number - 1], inputs.dataset).pixels();
+  if (images.count() == 0)
     throw InputError(inputs.dataset.path, "it holds none of the weakness's real images",
                      "Give the run's own --data.");
   data::Findings findings{.class_names = summary.data.class_names,
-                          .images = std::move(images.set.images)};
-  for (const int label : images.set.labels)
+                          .images = std::move(images.images)};
+  for (const int label : images.labels)
     findings.records.push_back({.label = label,
                                 .confidence = 1,
                                 .origin = {.seed_index = 0, .edits = stored[number - 1].edits[0]}});

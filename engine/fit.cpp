@@ -13,6 +13,7 @@
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/training/architectures.hpp"
 #include "oracle/training/fit.hpp"
+#include "search/measurement.hpp"
 
 namespace faultline {
 namespace {
@@ -50,8 +51,9 @@ FitResult fit(const FitOptions& options, const Context& context) {
       oracle::fit(std::move(start), dataset.training(), training, random.fork("fit"), job);
 
   const oracle::Model model = saved_model(fitted.graph, path, dataset);
-  const double accuracy = oracle::accuracy(model.log_probabilities(dataset.measuring().images),
-                                           dataset.measuring().labels);
+  search::Runner runner({&model}, {dataset.measuring(), dataset, {dataset.shape()}});
+  Monitor never_stops;
+  const double accuracy = oracle::accuracy(search::measure(runner, {}, never_stops).of_model[0]);
   if (job.stop_requested()) job.warn("Training was interrupted; the model is as it stood.");
   return {path,
           fitted.steps,

@@ -3,7 +3,6 @@
 #include "data/dataset.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
-#include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/inputs/referee_choice.hpp"
 #include "engine/job.hpp"
@@ -20,7 +19,7 @@ oracle::CnnReferee chosen_referee(gan::GeneratorFile& file, const JudgeOptions& 
   if (options.real.empty())
     return RefereeChoice(options.referee, nullptr, {}, job).applied_to(file.referee, nullptr);
   data::Dataset real = load_set(options.real, options.data, job);
-  match_to_data(file, options.generator, real, job);
+  file = open_generator(options.generator, real, job);
 
   return RefereeChoice(options.referee, &real, {}, job).applied_to(file.referee, &real);
 }

@@ -123,6 +123,7 @@ struct WeaknessOptions {
   std::string change = "auto";
   Path editor;
   std::vector<std::string> without;
+  std::vector<std::string> with;
 };
 
 /// For `diff` and `fuzz`.

@@ -1,13 +1,13 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "core/pieces.hpp"
 #include "data/dataset.hpp"
 #include "data/formats/npy.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/figures/scores.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
-#include "engine/inputs/photos.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
@@ -15,6 +15,7 @@
 #include "engine/runs/run_folder.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 namespace {
@@ -24,12 +25,17 @@ Matrix raw_outputs_on(const oracle::Model& model, const data::Dataset& dataset, 
   if (images.files.empty()) return model.raw_outputs(images.images);
   Matrix outputs(images.count(),
                  model.raw_outputs(data::Images::blank(model.form.image, 1)).cols());
-  const auto rows =
-      for_each_original(images, dataset, {}, job, [&](std::size_t row, data::ImageView image) {
-        outputs.row(static_cast<Index>(row)) = model.raw_outputs(image);
+  const data::ImageSource source(images, dataset, {dataset.shape()});
+  const auto read_row = [&](std::size_t row) {
+    source.read_originals({&row, 1}, [&](data::ImageView picture, std::size_t /*place*/) {
+      outputs.row(static_cast<Index>(row)) = model.raw_outputs(picture);
+    });
+  };
+  const std::size_t done =
+      in_pieces(images.count(), {"predicting"}, job, [&](std::size_t first, std::size_t size) {
+        parallel_for(size, [&](std::size_t place) { read_row(first + place); });
       });
-  if (rows.size() < images.count())
-    throw InputError("predict", "it was stopped", "Nothing was written.");
+  if (done < images.count()) throw InputError("predict", "it was stopped", "Nothing was written.");
   return outputs;
 }
 
@@ -46,7 +52,9 @@ PredictResult predict(const PredictOptions& options, const Context& context) {
   const data::ImageSet& images = dataset.measuring();
   const Matrix outputs = raw_outputs_on(model, dataset, job);
   const Matrix answers = model.mapping.log_probabilities(outputs);
-  warn_of_missing_answers(model, answers, job);
+  const std::vector<oracle::Answer> judged = model.criterion().judge_all(
+      answers, images.labels.empty() ? std::vector(images.count(), 0) : images.labels);
+  warn_of_missing_answers(model, judged, job);
   const Matrix probabilities = answers.unaryExpr(
       [](float score) { return score == oracle::kNotANumberScore ? NAN : std::exp(score); });
   const Matrix& written = options.raw ? outputs : probabilities;
@@ -55,7 +63,7 @@ PredictResult predict(const PredictOptions& options, const Context& context) {
 
   PredictResult result{path, written.rows(), data::name_of(dataset.measuring_split()),
                        probabilities.cols(), model.scaling.describe()};
-  if (!images.labels.empty()) result.accuracy = oracle::accuracy(answers, images.labels);
+  if (!images.labels.empty()) result.accuracy = oracle::accuracy(judged);
   return result;
 }
 

@@ -6,18 +6,18 @@
 #include "data/results/json.hpp"
 #include "data/results/review.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/machine.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/figures/scores.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
+#include "engine/report/weakness_words.hpp"
+#include "engine/runs/machine.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/remeasure.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/model.hpp"
-#include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 namespace {
@@ -127,7 +127,7 @@ std::vector<std::string> changes_since(const RunResult& then, const ModelInfo& m
   return changes;
 }
 
-/// An early gate also kept its reference's weaknesses, which no later model has to mend.
+/// No later model has to mend a weakness of a gate's reference.
 bool is_of_reference(const RunResult& summary, int model) {
   return summary.method == kGateMethod && model == 0;
 }
@@ -136,23 +136,25 @@ void remeasure_failures(const RunFolder& folder, const RunResult& summary, const
                         ReplayResult& result, Job& job) {
   const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary, true);
   const std::size_t count = summary.weaknesses.size();
-  bool lacks_images = false;
-  std::vector<std::vector<RemeasuredWeakness>> weaknesses(inputs.models.size());
-  for (std::size_t place = 0; place < count; ++place) {
-    if (is_of_reference(summary, summary.weaknesses[place].model)) continue;
-    const RemadeImages images(stored[place], inputs.dataset);
-    lacks_images |= images.set.count() == 0;
-    for (std::size_t i = 0; i < inputs.models.size() && images.set.count() > 0; ++i)
-      weaknesses[i].push_back(remeasured(summary, place, images, inputs.models[i], count));
+  for (ReplayedModel& model : result.models) {
+    model.weaknesses.emplace();
+    model.real_losses.emplace();
   }
-  for (std::size_t i = 0; i < inputs.models.size(); ++i) {
-    result.models[i].weaknesses = weaknesses[i];
-    std::vector<RemeasuredWeakness>& losses = result.models[i].real_losses.emplace();
-    for (std::size_t place = 0; place < summary.real_losses.size(); ++place) {
-      const auto now = remeasured_loss(summary, place, stored[count + place], inputs.dataset,
-                                       inputs.models[i], job);
-      lacks_images |= !now;
-      if (now) losses.push_back(*now);
+  bool lacks_images = false;
+  for (std::size_t place = 0; place < stored.size(); ++place) {
+    if (place < count && is_of_reference(summary, summary.weaknesses[place].model)) continue;
+    const search::StoredImages images(stored[place], inputs.dataset);
+    lacks_images |= images.count() == 0;
+    for (std::size_t i = 0; i < inputs.models.size() && images.count() > 0; ++i) {
+      ReplayedModel& model = result.models[i];
+      if (place < count && model.weaknesses) {
+        model.weaknesses->push_back(remeasured(summary, place, images, inputs.models[i]));
+      } else if (model.real_losses) {
+        RemeasuredWeakness now = images.loss(summary, place - count, inputs.models[i], job);
+        now.text =
+            remeasured_sentence(now, summary.real_losses[place - count], names_in(summary), "Loss");
+        model.real_losses->push_back(now);
+      }
     }
   }
   if (lacks_images)
@@ -224,17 +226,17 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
                                        dataset_of(folder, findings), oracle::Purpose::predicting)}
           : other_models(folder, summary, options, findings, job);
   const std::vector<oracle::Model>& models = inputs.models;
+  std::vector<int> labels(findings.records.size());
+  for (const std::size_t row : usable) labels[row] = run.label(row);
   for (std::size_t i = 0; i < models.size(); ++i) {
-    const Matrix answers = models[i].log_probabilities(findings.images);
+    const std::vector<oracle::Answer> answers = models[i].answers(findings.images, labels);
     ReplayedModel entry{model_info(models[i]), std::ranges::count_if(usable, [&](std::size_t row) {
-                          return oracle::answer_of(answers, static_cast<Index>(row)) !=
-                                 run.label(row);
+                          return !answers[row].is_right;
                         })};
     if (are_own) {
       std::vector<std::int64_t>& rows = entry.changed_rows.emplace();
-      for (Index row = 0; row < answers.rows(); ++row) {
-        if (oracle::answer_of(answers, row) != findings.records[row].predictions[i])
-          rows.push_back(row);
+      for (std::int64_t row = 0; row < std::ssize(answers); ++row) {
+        if (answers[row].label != findings.records[row].predictions[i]) rows.push_back(row);
       }
       entry.name = findings.model_names[i];
       entry.changed = std::ssize(rows);

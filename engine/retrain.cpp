@@ -11,8 +11,7 @@
 #include "data/results/json.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/figures/scores.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/fitting.hpp"
@@ -38,6 +37,7 @@
 #include "oracle/repair/lineage.hpp"
 #include "oracle/repair/repair.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/set_scores.hpp"
 #include "oracle/training/fit.hpp"
 
 namespace faultline {
@@ -86,7 +86,8 @@ class Retraining {
     if (auto earlier = finished_earlier()) return *earlier;
     journal_ = resuming_.open(files_.journal(), result_.recipe, job_);
     job_.work_begins();
-    const Examiner examiner(original(), dataset(), measuring_, pool_.set.select(parts_.held_out),
+    const Examiner examiner(original(), material_.whole().dataset, measuring_,
+                            pool_.set.select(parts_.held_out),
                             selection_.epsilon(dataset().shape()), random_, job_);
     result_.before = examined(examiner, original(), "before");
     const std::optional<oracle::Model> repaired = train_rounds();
@@ -104,7 +105,7 @@ class Retraining {
                                              result_.control && control ? &*control : nullptr);
     if (asked_.queries != 0 && !job_.stop_requested())
       result_.new_weaknesses =
-          weaknesses_made(material_.inputs, measuring_, *repaired, asked_, job_);
+          weaknesses_made(material_.whole(), measuring_, *repaired, asked_, job_);
     if (job_.stop_requested()) result_.new_weaknesses.reset();
     if (job_.stop_requested())
       job_.warn("It was interrupted, and what was not yet measured is left out.");
@@ -189,10 +190,11 @@ class Retraining {
 
   static FindingPool mistakes_of(const oracle::Model& model, const FindingPool& pool) {
     if (pool.set.count() == 0) return pool;
-    const Matrix answers = model.log_probabilities(pool.set.images);
     std::vector<std::size_t> rows;
-    for (Index row = 0; row < answers.rows(); ++row) {
-      if (oracle::answer_of(answers, row) != pool.set.labels[row]) rows.push_back(row);
+    for (std::size_t row = 0;
+         const oracle::Answer& answer : model.answers(pool.set.images, pool.set.labels)) {
+      if (!answer.is_right) rows.push_back(row);
+      ++row;
     }
     return pool.select(rows);
   }
@@ -208,7 +210,7 @@ class Retraining {
     if (!dataset().has_unseen_split())
       job_.note(
           "The data has only one split, so at least a fifth of it is set aside to measure on.");
-    result_.training_overlap = training_overlap_of(dataset());
+    result_.training_overlap = training_overlap_of(material_.whole().dataset);
     measuring_ = material_.take_measuring(random_.fork("test"));
     real_.training = std::exchange(material_.training, {});
     const auto given = dataset().splits.find(data::Split::validation);
@@ -252,7 +254,7 @@ class Retraining {
         .referee = asked_.referee};
     if (search.generator.path.empty())
       claim_generator(RunFolder{files_.folder}.generator(), Outputs(job_, output));
-    search_ = std::make_unique<FreshSearch>(search, original().card, job_);
+    search_ = std::make_unique<FreshSearch>(search, material_.inputs, job_);
   }
 
   /// Nothing after a stop.
@@ -294,7 +296,7 @@ class Retraining {
       return;
     }
     FindingPool more;
-    more.add_run({files_.folder / name}, dataset(), false, job_);
+    more.add_run({files_.folder / name}, dataset(), dataset(), false, job_);
     add_findings(without_leaks(more)
                      .unrelated_to(pool_.select(parts_.held_out), dataset())
                      .unrelated_to(pool_.select(parts_.validation), dataset()),
@@ -374,7 +376,7 @@ class Retraining {
     for (const KnownWeakness& weakness : material_.weaknesses) {
       if (!parts_.held_out.empty() || std::ranges::any_of(weakness.edits, &data::Edits::is_empty))
         continue;
-      const data::ImageSet& own = weakness.images.set;
+      const data::ImageSet own = weakness.images.pixels();
       data::append(shown, {data::converted(own.images, dataset().shape()), own.labels});
     }
     return shown;

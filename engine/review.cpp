@@ -71,7 +71,8 @@ ReviewResult finish_review(const ReviewOptions& options, const Context& context)
   if (!is_same_file(options.answers, folder.review()))
     write_file(folder.review(), data::review_text(run.review, run.findings));
   save_result(summary, folder.summary());
-  if (summary.report && is_own_work(folder.report())) folder.draw_report(summary, run.findings);
+  if (summary.report && is_own_work(folder.report()))
+    folder.draw_report(summary, data::FindingStore(run.findings));
   return {summary.review.value_or(ReviewCounts()), summary.reliable};
 }
 

@@ -8,7 +8,7 @@
 #include "data/formats/zip.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
-#include "engine/inputs/photos.hpp"
+#include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
@@ -20,6 +20,7 @@
 namespace faultline {
 namespace {
 
+constexpr int kLargestEdited = 256;
 constexpr int kLargestGrid = 10'000;
 
 void write_set(const data::ImageSet& samples, const std::vector<std::string>& class_names,
@@ -34,7 +35,11 @@ SampleResult sample_edits(const SampleOptions& options, std::size_t count, const
                           Job& job) {
   const data::Dataset dataset = list_inputs(options.data, job).dataset;
   const gan::Editor editor = require_editor(options.generator, dataset).editor;
-  const data::ImageSet sources = sources_to_edit(dataset, count, job);
+  const data::ImageSource real(dataset.measuring(), dataset,
+                               {data::fitted(dataset.shape(), kLargestEdited)});
+  limits::checked_bytes(std::array{std::min(count, real.count()), real.shape().size()}, 2,
+                        "--count");
+  const data::ImageSet sources = real.select(real.sample(count, {}, job));
   Random random(options.seed);
   const data::ImageSet samples = editor.sample(sources, random);
   if (extension_of(path) == ".png") {

@@ -2,27 +2,27 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "data/class_names.hpp"
 #include "data/dataset.hpp"
 #include "data/results/findings.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
-#include "engine/edits/referee.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/fitness.hpp"
-#include "engine/figures/scores.hpp"
-#include "engine/inputs/classes.hpp"
-#include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/runs/editor_run.hpp"
+#include "engine/runs/referees.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "gan/fitness.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/coverage/neurons.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/model.hpp"
+#include "oracle/referee/embedding_referee.hpp"
 #include "oracle/referee/pixel_distance.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 namespace {
@@ -37,7 +37,7 @@ constexpr std::size_t kMostReferences = 2000;
 
 struct Extractor {
   std::string name;
-  Features features;
+  oracle::Features features;
 };
 
 const oracle::NeuronLayer& chosen_layer(const std::vector<oracle::NeuronLayer>& layers,
@@ -78,7 +78,7 @@ data::ImageSet matched_set(data::Dataset set, const data::Dataset& real, Job& jo
     images.images = data::converted(images.images, real.shape());
   }
   try {
-    images.labels = as_classes_of(images, set.class_names, real, set.path).labels;
+    images.labels = data::as_classes_of(images, set.class_names, real, set.path).labels;
   } catch (const InputError&) {
     job.note(
         "The set is not labelled with the real data's classes, so there are no scores by class.");
@@ -97,31 +97,15 @@ data::ImageSet samples_of(const Path& path, const gan::GeneratorFile* file,
   return file->require_generator(path).sample(std::max(kFewImages, count), random);
 }
 
-/// With progress, since it takes minutes. The backbone remembers them from then on.
-void embed_all(const oracle::Backbone& backbone, const std::vector<const data::ImageSet*>& sets,
-               Job& job) {
-  constexpr std::size_t kPiece = 64;
-  double all = 0;
-  for (const data::ImageSet* set : sets) all += static_cast<double>(set->count());
-  std::int64_t done = 0;
-  for (const data::ImageSet* set : sets) {
-    for (std::size_t row = 0; row < set->count(); row += kPiece) {
-      done += backbone.embed(set->images.view().slice(row, std::min(kPiece, set->count() - row)))
-                  .rows();
-      job.progress("embedding", static_cast<double>(done) / all, with_commas(done) + " images");
-    }
-  }
-  backbone.save_cache();
-}
-
-Labeller backbone_labeller(const std::shared_ptr<const oracle::Backbone>& backbone,
-                           const data::Dataset& real) {
+gan::Labeller backbone_labeller(const std::shared_ptr<const oracle::Backbone>& backbone,
+                                const data::Dataset& real) {
   const data::ImageSet some = data::sample_of(real.training(), kMostReferences, Random(0));
   const int classes = real.class_count();
   const oracle::EmbeddingReferee referee(backbone, some, backbone->embed(some.images), classes, 0);
   return [referee, classes](data::ImageView images) {
     Matrix scores = Matrix::Zero(static_cast<Index>(images.count()), classes);
-    for (Index row = 0; const oracle::Verdict& verdict : referee.assess(images))
+    for (Index row = 0;
+         const oracle::Verdict& verdict : referee.assess(images, oracle::Referee::Depth::whole))
       scores(row++, verdict.label) = 1;
     return scores;
   };
@@ -154,12 +138,12 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
                      "Give a folder of a model's files, or another --features.");
   std::optional<gan::GeneratorFile> file;
   if (source == "referee" || !referee.empty()) {
-    file = load_generator_for(job.required(referee, "generator"), real, job);
+    file = open_generator(job.required(referee, "generator"), real, job);
     for (auto& [split, images] : real.splits)
       images.images = data::converted(images.images, file->shape);
   }
   std::optional<gan::GeneratorFile> own;
-  if (generates && !only_edits) own = referee == path ? file : load_generator_for(path, real, job);
+  if (generates && !only_edits) own = referee == path ? file : open_generator(path, real, job);
   data::ImageSet set = generates ? samples_of(path, own ? &*own : nullptr, real,
                                               Random(options.seed).fork("samples"))
                                  : matched_set(load_set(path, options.real, job, false), real, job);
@@ -178,7 +162,10 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
                  }};
   if (backbone)
     extractor = {backbone->name(), [&](data::ImageView images) { return backbone->embed(images); }};
-  if (backbone) embed_all(*backbone, {&set, &real.measuring(), &real.training()}, job);
+  // It takes minutes, so it is done here with progress. The backbone remembers them.
+  for (const data::ImageSet* images : {&std::as_const(set), &real.measuring(), &real.training()}) {
+    if (backbone) backbone->embed(images->images, {"embedding", 32}, job);
+  }
   if (!models.empty()) extractor = model_extractor(models[0], real.shape(), options.layer);
   const Index dimensions = extractor.features(set.images[0]).cols();
   if (dimensions > kMostFeatures) {
@@ -197,8 +184,9 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   const oracle::PixelDistance pixel_distance =
       file ? file->referee.pixel_distance
            : oracle::PixelDistance::learn(real.training().images, random);
-  const Scorer scorer{extractor.features, pixel_distance, random,
-                      backbone ? std::optional(oracle::EmbeddingReferee::kRadius) : std::nullopt};
+  const oracle::Scorer scorer{
+      extractor.features, pixel_distance, random,
+      backbone ? std::optional(oracle::EmbeddingReferee::kRadius) : std::nullopt};
   const std::optional<Scores> scores = scorer.score(set, {real.measuring(), real.training()});
   if (!scores)
     throw InputError(set.count() < 2 ? path : real.path, "one image has no spread to score",
@@ -206,9 +194,9 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   ScoreResult result{
       *scores, scorer.score_classes(set, {real.measuring(), real.training()}, real.class_names)};
   if (const auto run = RunFolder::at(path)) {
-    const data::Findings findings = run->read_findings().usable().slice(0, set.count());
-    score_kinds(findings, result);
-    for (ClassScores& entry : result.classes) score_kinds(findings, entry, entry.label);
+    const auto kinds = data::kinds_of(run->read_findings().usable().slice(0, set.count()));
+    oracle::score_kinds(kinds, result);
+    for (ClassScores& entry : result.classes) oracle::score_kinds(kinds, entry, entry.label);
   }
   if (!set.labels.empty() &&
       set.present_classes().size() < real.measuring().present_classes().size()) {
@@ -217,23 +205,24 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
         set.present_classes().size(), real.measuring().present_classes().size()));
   }
   if (backbone && !set.labels.empty()) {
-    add_labels_kept(backbone_labeller(backbone, real), set, real.measuring(), result);
+    gan::add_labels_kept(backbone_labeller(backbone, real), set, real.measuring(), result);
   } else if (file && !set.labels.empty()) {
-    add_labels_kept(judge_of(file->referee), set, real.measuring(), result);
+    gan::add_labels_kept(gan::judge_of(file->referee), set, real.measuring(), result);
   }
   const bool are_edits = generates ? !own || !own->generator : RunFolder::at(path).has_value();
-  add_fitness(!generates  ? "The set"
-              : are_edits ? "The editor"
-                          : "The generator",
-              are_edits, result,
-              {file && source == "referee" ? &file->referee.calibration : nullptr,
-               own && own->generator ? &own->active_quality() : nullptr});
+  gan::add_fitness(!generates  ? "The set"
+                   : are_edits ? "The editor"
+                               : "The generator",
+                   are_edits, result,
+                   {file && source == "referee" ? &file->referee.calibration : nullptr,
+                    own && own->generator ? &own->active_quality() : nullptr});
   result.features = extractor.name;
-  const bool has_enough = std::min(result.images, result.reference_images) >= kFewestForFrechet;
+  const bool has_enough =
+      std::min(result.images, result.reference_images) >= oracle::kFewestForFrechet;
   if (options.inception && has_enough) result.fid = result.frechet;
   if (options.inception && !has_enough)
     job.note(fmt::format("There is no FID, which needs {} images on each side.",
-                         with_commas(kFewestForFrechet)));
+                         with_commas(oracle::kFewestForFrechet)));
   result.notes = job.notes();
   return result;
 }

@@ -1,10 +1,8 @@
 #include "core/random.hpp"
 #include "data/results/json.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/inputs/generator_checks.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
-#include "engine/inputs/photos.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
@@ -17,6 +15,7 @@
 #include "engine/select/contest.hpp"
 #include "engine/select/ranking.hpp"
 #include "gan/generator_file.hpp"
+#include "gan/suitability.hpp"
 #include "oracle/selection/selector.hpp"
 #include "oracle/selection/selector_file.hpp"
 
@@ -70,19 +69,16 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
   std::unique_ptr<SelectorContest> contest;
   Inputs listed;
   if (options.runs.empty()) {
-    // A generator's images have the shape of data that is read whole.
-    listed = (options.generator.empty() ? list_inputs : load_inputs)(options.data, job, cards,
-                                                                     oracle::Purpose::testing);
-    decode_sample(listed, {}, job);
+    listed = list_inputs(options.data, job, cards);
   } else {
     material = std::make_unique<Material>(options.runs, options.data, cards, false, job);
     contest = std::make_unique<SelectorContest>(options, *material, job);
   }
-  Inputs& inputs = material ? material->inputs : listed;
+  Inputs& inputs = material ? material->whole() : listed;
   std::unique_ptr<gan::GeneratorFile> file;
   if (const auto path = generator_for(options.generator,
                                       material ? material->runs : std::vector<RunFolder>(), job)) {
-    file = std::make_unique<gan::GeneratorFile>(load_generator_for(*path, inputs.dataset, job));
+    file = std::make_unique<gan::GeneratorFile>(open_generator(*path, inputs.dataset, job));
   }
 
   SelectResult result = rank_models(inputs, conditions, file.get(), options, job);
@@ -93,7 +89,7 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
     if (!output) {
       job.note("The selector is not saved: -o does that.");
     } else {
-      oracle::save_selector(selector, inputs.models, inputs.dataset.shape(), *output);
+      oracle::save_selector(selector, inputs.models, material->inputs.dataset.shape(), *output);
       result.output = *output;
     }
   }

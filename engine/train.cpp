@@ -7,11 +7,7 @@
 #include "core/ranks.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/fitness.hpp"
-#include "engine/figures/generator.hpp"
-#include "engine/inputs/generator_checks.hpp"
 #include "engine/inputs/inputs.hpp"
-#include "engine/inputs/photos.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
@@ -20,7 +16,8 @@
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/training_run.hpp"
-#include "engine/weaknesses/find.hpp"
+#include "gan/figures.hpp"
+#include "gan/fitness.hpp"
 #include "gan/generator.hpp"
 #include "gan/generator_file.hpp"
 #include "gan/training.hpp"
@@ -47,7 +44,7 @@ std::vector<TuningEffect> tuning_effects(const gan::GeneratorFile& file,
     const auto wrong = [&](const gan::Generator& generator) {
       Random random(0);
       const data::ImageSet samples = generator.sample(500, random);
-      return 1 - oracle::accuracy(model.log_probabilities(samples.images), samples.labels);
+      return 1 - oracle::accuracy(model.answers(samples.images, samples.labels));
     };
     targets.push_back(
         {model.title, wrong(file.plain_generator("")), wrong(file.tuning->generator)});
@@ -72,12 +69,10 @@ gan::GeneratorFile trained(const TrainOptions& asked, const Path& path, Inputs& 
   std::optional<gan::GeneratorFile> given;
   bool only_upgrades = false;
   if (!asked.from.empty()) {
-    given = gan::load_generator_file(asked.from);
+    given = open_generator(asked.from, dataset, job);
     if (!models.empty()) std::ignore = given->plain_generator(asked.from);
     const Budget& budget = options.budget;
-    only_upgrades = given->referee.holds_images && !budget.count && !budget.seconds;
-    match_to_data(*given, asked.from, dataset, job);
-    gan::forget_images(*given, dataset);
+    only_upgrades = gan::holds_training_images(asked.from) && !budget.count && !budget.seconds;
   }
   if (models.empty() && !only_upgrades)
     return train_and_save(dataset, options, path, resuming, job, std::move(given));
@@ -105,37 +100,36 @@ gan::GeneratorFile trained(const TrainOptions& asked, const Path& path, Inputs& 
 
 /// Its images are those of the training split.
 EditorRun editor_run(const TrainOptions& options, const data::Dataset& dataset,
-                     data::ImageShape shape, Budget budget, Job& job) {
-  EditorRun run{
-      .real = framed_sample(dataset.training(), dataset,
-                            dataset.framing.value_or(data::Framing{shape}), kEditorImages, {}, job),
-      .class_names = dataset.class_names,
-      .options = gan_editing(options.training, options.seed)};
+                     const data::Framing& framing, Budget budget, Job& job) {
+  const data::ImageSource real(dataset.training(), dataset, framing);
+  EditorRun run{.real = real.select(real.sample(kEditorImages, {}, job)),
+                .class_names = dataset.class_names,
+                .options = gan_editing(options.training, options.seed)};
   run.options.budget = budget;
   return run;
 }
 
 TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job& job) {
   const Stopwatch clock;
-  Inputs inputs = list_inputs(options.data, job, job.cards(options.targets));
+  const Inputs inputs = list_inputs(options.data, job, job.cards(options.targets));
   const data::Dataset& dataset = inputs.dataset;
   gan::require_trainable(dataset);
   if (dataset.class_count() > gan::kMostEditorClasses)
     throw InputError(dataset.path,
                      fmt::format("an editor takes at most {} classes", gan::kMostEditorClasses),
                      "Give fewer.");
-  if (!inputs.models.empty()) decode_sample(inputs, {}, job);
-  const data::ImageShape shape = inputs.models.empty()
-                                     ? data::fitted(dataset.shape(), data::kLargestSmallSide)
-                                     : editing_shape(inputs);
+  const data::Framing framing =
+      inputs.models.empty() ? data::Framing{data::fitted(dataset.shape(), data::kLargestSmallSide)}
+                            : inputs.framing();
   Budget budget = options.training.budget;
   if (!budget.count && !budget.seconds) budget.count = gan::kUsualEditorSteps;
-  EditorRun run = editor_run(options, dataset, shape, budget, job);
+  EditorRun run = editor_run(options, dataset, framing, budget, job);
   if (budget.seconds)
     run.options.budget.seconds = std::max(*budget.seconds / 2, *budget.seconds - clock.seconds());
   if (!options.from.empty()) run.start = require_editor(options.from, dataset);
   for (const oracle::Model& model : inputs.models) {
-    run.targets.graphs.push_back(require_graph(model, shape, "no editor can be aimed at it"));
+    run.targets.graphs.push_back(
+        require_graph(model, framing.shape, "no editor can be aimed at it"));
     run.targets.names.push_back(model.title);
   }
   run.fills_file = true;
@@ -150,7 +144,7 @@ TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job
           .seconds = clock.seconds(),
           .interrupted = job.stop_requested(),
           .warnings = job.warnings(),
-          .editor = trained ? std::optional(editor_info(*trained)) : std::nullopt};
+          .editor = trained ? std::optional(gan::editor_info(*trained)) : std::nullopt};
 }
 
 /// Gives a new generator file a plain editor. Where that fails, it returns why, as a clause.
@@ -165,7 +159,7 @@ std::string add_editor(const TrainOptions& options, const data::Dataset& dataset
     budget.count = std::min(gan::kUsualEditorSteps,
                             std::int64_t{std::lround(kEditorShare * static_cast<double>(*count))});
   if (seconds) budget.seconds = kEditorShare * *seconds;
-  EditorRun run = editor_run(options, dataset, file.shape, budget, job);
+  EditorRun run = editor_run(options, dataset, {file.shape}, budget, job);
   file.editor = run.perform(path, Resuming(options.output), job, [&](const auto& editor) {
     file.editor = editor;
     gan::save_generator_file(file, path);
@@ -203,7 +197,7 @@ TrainResult train(const TrainOptions& options, const Context& context) {
   for (const std::string& warning : file.warnings()) job.warn(warning);
   std::optional<std::string> verdict;
   if (file.generator && !job.stop_requested())
-    verdict = fitness_of(*file.generator, file.referee, inputs.dataset, &file.quality).verdict;
+    verdict = gan::fitness_of(*file.generator, file.referee, inputs.dataset, &file.quality).verdict;
   if (verdict && !editor_trouble.empty())
     *verdict += fmt::format(" The file has no editor, since {}.", editor_trouble);
   return {.output = path,
@@ -211,13 +205,13 @@ TrainResult train(const TrainOptions& options, const Context& context) {
           .steps = file.steps,
           .seconds = clock.seconds(),
           .interrupted = job.stop_requested(),
-          .referee = referee_info(file.referee),
-          .quality = quality_of(file),
-          .tuning = tuning_info(file),
+          .referee = file.referee.info(),
+          .quality = gan::quality_of(file),
+          .tuning = gan::tuning_info(file),
           .targets = tuning_effects(file, inputs.models),
           .warnings = job.warnings(),
-          .editor = file.editor ? std::optional(editor_info(*file.editor)) : std::nullopt,
-          .history = history_of(file),
+          .editor = file.editor ? std::optional(gan::editor_info(*file.editor)) : std::nullopt,
+          .history = gan::history_of(file),
           .verdict = verdict};
 }
 

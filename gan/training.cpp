@@ -46,7 +46,8 @@ int usual_width(const Budget& budget) {
 data::HeldOutSplit split_of(const data::ImageSet& all, int class_count, const GeneratorFile* start,
                             const Random& random) {
   if (start != nullptr) {
-    const std::vector<std::size_t> unseen = start->referee.unseen_rows(all.images);
+    const std::vector<std::size_t> unseen =
+        start->referee.unseen_rows(all, data::all_rows(all.count()));
     std::vector<std::size_t> seen;
     for (std::size_t row = 0; row < all.count(); ++row) {
       if (!std::ranges::binary_search(unseen, row)) seen.push_back(row);

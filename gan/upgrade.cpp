@@ -1,6 +1,7 @@
 #include "gan/upgrade.hpp"
 
-#include "data/transforms.hpp"
+#include "data/formats/hdf5.hpp"
+#include "data/image_source.hpp"
 
 namespace faultline::gan {
 namespace {
@@ -9,36 +10,36 @@ constexpr std::size_t kCalibrationImages = 3000;
 
 /// As a training with the default seed splits them.
 data::HeldOutSplit split_of(const GeneratorFile& file, const data::Dataset& dataset) {
-  const data::ImageSet& all = dataset.training();
-  return data::hold_out({data::converted(all.images, file.shape), all.labels}, file.class_count(),
+  const data::ImageSource all(dataset.training(), dataset, {file.shape});
+  return data::hold_out(all.select(all.readable(data::all_rows(all.count()))), file.class_count(),
                         Random(0).fork("held out"));
 }
 
 data::ImageSet calibration_images(const GeneratorFile& file, const data::Dataset& dataset) {
-  data::ImageSet some = data::sample_of(dataset.measuring(), kCalibrationImages, Random(0));
-  some.images = data::converted(some.images, file.shape);
-  return some;
+  return data::ImageSource(dataset.measuring(), dataset, {file.shape}).some(kCalibrationImages);
 }
 
 }  // namespace
 
-void complete(GeneratorFile& file, const data::Dataset& dataset) {
+bool holds_training_images(const Path& path) {
+  return !data::Hdf5Reader(path).attribute("referee", "averaged");
+}
+
+void upgrade(GeneratorFile& file, const Path& path, const data::Dataset& dataset) {
   oracle::CnnReferee& referee = file.referee;
-  if (referee.calibration.lacks_thresholds)
-    oracle::set_missing_thresholds(referee, calibration_images(file, dataset));
-  if (!referee.holds_images) return;
+  const data::Hdf5Reader stored(path);
+  if (!stored.attribute("referee", "guide_margin") ||
+      !stored.attribute("referee", "most_roughness"))
+    oracle::set_margin_and_roughness(referee, calibration_images(file, dataset));
+  if (!holds_training_images(path)) return;
+
+  data::HeldOutSplit images = split_of(file, dataset);
   // Other data gives another count, and then nothing says that the referee saw any of it.
-  const data::HeldOutSplit images = split_of(file, dataset);
   if (100 * std::abs(std::ssize(images.held_out.labels) - referee.calibration.images) <=
       referee.calibration.images)
     referee.seen = data::checksums_of(images.train.images);
-}
-
-void forget_images(GeneratorFile& file, const data::Dataset& dataset) {
-  if (!file.referee.holds_images) return;
-  data::HeldOutSplit images = split_of(file, dataset);
   if (dataset.has_unseen_split()) images.held_out = calibration_images(file, dataset);
-  oracle::forget_images(file.referee, images);
+  oracle::average_real_images(referee, images);
 }
 
 }  // namespace faultline::gan

@@ -3,13 +3,14 @@
 #include "data/dataset.hpp"
 #include "gan/generator_file.hpp"
 
-/// Bringing a generator file of an early release up to date, from the data that it was trained on.
+/// The only code that knows what the generator files of earlier releases lack.
 namespace faultline::gan {
 
-/// Works out the thresholds that the file lacks, and which images its referee saw.
-void complete(GeneratorFile& file, const data::Dataset& dataset);
+/// Whether its referee holds coarse copies of single training images.
+bool holds_training_images(const Path& path);
 
-/// Takes the training images out of the file's referee. No file is saved with them.
-void forget_images(GeneratorFile& file, const data::Dataset& dataset);
+/// Converts a `file` that was loaded from `path`, with the data that it was trained on. It then
+/// has all its thresholds, and holds no training image.
+void upgrade(GeneratorFile& file, const Path& path, const data::Dataset& dataset);
 
 }  // namespace faultline::gan

@@ -20,33 +20,11 @@ Candidates joined(std::span<const Candidates> parts) {
   return all;
 }
 
-Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
-                               std::span<const int> classes, std::span<const data::Pose> poses) {
-  data::ImageSet generated = generator.generate_set(latents, classes);
-  Candidates candidates{std::move(generated.images), {}};
-  if (!poses.empty()) candidates.images = data::posed(candidates.images, poses);
-  for (Index row = 0; row < latents.rows(); ++row) {
-    candidates.origins.push_back({.asked_class = generated.labels[row],
-                                  .latent = {latents.row(row).begin(), latents.row(row).end()},
-                                  .pose = poses.empty() ? data::Pose{} : poses[row]});
-  }
-  return candidates;
-}
-
-Candidates sample_candidates(const gan::Generator& generator, std::size_t count, Random& random,
-                             const std::function<void(Matrix&)>& adjust) {
-  std::vector<int> classes(count);
-  for (int& label : classes) label = generator.classes()[random.below(generator.classes().size())];
-  Matrix latents = gan::sample_latents(std::ssize(classes), generator.latent_size(), random);
-  if (adjust) adjust(latents);
-  return generate_candidates(generator, latents, classes);
-}
-
-Candidates edited_candidates(const data::ImageSet& sources, std::span<const std::size_t> rows,
+Candidates edited_candidates(const data::ImageSource& sources, std::span<const std::size_t> rows,
                              const std::vector<data::Edits>& edits) {
-  Candidates candidates{data::edited(data::select(sources.images, rows), edits), {}};
+  Candidates candidates{data::edited(sources.read(rows), edits), {}};
   for (std::size_t i = 0; i < rows.size(); ++i)
-    candidates.origins.push_back({.asked_class = sources.labels[rows[i]],
+    candidates.origins.push_back({.asked_class = sources.labels()[rows[i]],
                                   .seed_index = static_cast<int>(rows[i]),
                                   .edits = edits[i]});
   return candidates;

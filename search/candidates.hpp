@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "gan/generator.hpp"
 #include "search/evaluator.hpp"
 
 /// Making candidates, and testing them in batches.
@@ -11,17 +10,8 @@ namespace faultline::search {
 Candidates selected(const Candidates& candidates, std::span<const std::size_t> rows);
 Candidates joined(std::span<const Candidates> parts);
 
-/// The generator's images for these latent vectors and classes, each in its pose, if any.
-Candidates generate_candidates(const gan::Generator& generator, const Matrix& latents,
-                               std::span<const int> classes,
-                               std::span<const data::Pose> poses = {});
-
-/// Plain samples of random classes. `adjust` may change their latent vectors first.
-Candidates sample_candidates(const gan::Generator& generator, std::size_t count, Random& random,
-                             const std::function<void(Matrix&)>& adjust = {});
-
 /// These `rows` of the real images, each with its edits.
-Candidates edited_candidates(const data::ImageSet& sources, std::span<const std::size_t> rows,
+Candidates edited_candidates(const data::ImageSource& sources, std::span<const std::size_t> rows,
                              const std::vector<data::Edits>& edits);
 
 /// The `usual` number, or more on a GPU, which needs many images at once.

@@ -6,7 +6,8 @@
 //
 // Departures: our generator is conditional, so the class is one more gene. The archive is
 // clustered by leaders on pixel cosines, not by UMAP and HDBSCAN. Parents' f2 is recomputed each
-// generation. The default population is 256; configs/diffgan.ini has the paper's 10,000.
+// generation. The default population is 256; configs/diffgan.ini has the paper's 10,000. On
+// photographs the GAN is an editor, and each child edits a random image of its class.
 #include <set>
 
 #include "core/matrix.hpp"
@@ -16,12 +17,10 @@
 #include "data/transforms.hpp"
 #include "gan/generator.hpp"
 #include "oracle/referee/duplicate_index.hpp"
-#include "oracle/scores/probabilities.hpp"
-#include "search/candidates.hpp"
 #include "search/evaluator.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
-#include "search/space.hpp"
+#include "search/spaces/space.hpp"
 #include "search/strategy.hpp"
 
 namespace faultline::search {
@@ -34,7 +33,8 @@ constexpr Index kMostRepresentatives = 400;
 constexpr float kSameCluster = 0.85F;
 
 Matrix unit_rows(data::ImageView images) {
-  Matrix rows = data::to_planar(images);
+  Matrix rows =
+      data::to_planar(data::converted(images, data::fitted(images.shape, data::kLargestSmallSide)));
   for (auto row : rows.rowwise()) row /= std::max(row.norm(), 1e-6F);
   return rows;
 }
@@ -42,38 +42,42 @@ Matrix unit_rows(data::ImageView images) {
 class DiffGan final : public Strategy {
  public:
   explicit DiffGan(const MethodSetup& setup)
-      : generator_(*setup.generator),
+      : space_(plain_latent_space(setup)),
+        classes_(space_->classes()),
+        latent_size_(std::ssize(space_->bounds().lower)),
         random_(setup.random),
+        source_random_(setup.random.fork("sources")),
         size_(setup.population.value_or(kDiffGanPopulation)),
-        bounds_{std::vector(generator_.latent_size(), -1.0),
-                std::vector(generator_.latent_size(), 1.0)},
-        representatives_(unit_rows(data::select(
-            setup.real.images, random_.choose(kRealRepresentatives, setup.real.count())))),
-        strengths_(representatives_.rows(), 0) {
+        bounds_{std::vector(latent_size_, -1.0), std::vector(latent_size_, 1.0)} {
     bounds_.lower.push_back(0);
-    bounds_.upper.push_back(static_cast<double>(generator_.classes().size() - 1));
+    bounds_.upper.push_back(static_cast<double>(classes_.size() - 1));
+    data::Rows rows = random_.choose(kRealRepresentatives, setup.rows.size());
+    for (std::size_t& row : rows) row = setup.rows[row];
+    representatives_ = unit_rows(setup.real.read(rows));
+    strengths_.resize(rows.size());
   }
 
   Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> /*found*/) override {
     children_.genes = new_children();
     children_.genes.conservativeResize(std::min<std::size_t>(most, children_.genes.rows()),
                                        Eigen::NoChange);
-    std::vector<int> classes;
-    for (const float gene : children_.genes.col(generator_.latent_size()))
-      classes.push_back(generator_.classes()[static_cast<std::size_t>(gene)]);
-    Candidates candidates = generate_candidates(
-        generator_, children_.genes.leftCols(generator_.latent_size()), classes);
+    std::vector<int> labels;
+    for (const float gene : children_.genes.col(latent_size_))
+      labels.push_back(classes_[static_cast<std::size_t>(gene)]);
+    Genomes genomes = space_->sample(std::move(labels), source_random_);
+    genomes.genes = children_.genes.leftCols(latent_size_);
+    Candidates candidates = space_->render(genomes);
     children_.pixels = unit_rows(candidates.images);
     return candidates;
   }
 
-  void tell(const Feedback& feedback) override {
+  void tell(const Replies& feedback) override {
     const Matrix& first = feedback.log_probabilities.front();
     const Matrix& second = feedback.log_probabilities.back();
     children_.divergence = (first.array().exp() - second.array().exp()).matrix().rowwise().norm();
     for (Index row = 0; row < first.rows(); ++row)
       children_.divergence(row, 0) +=
-          oracle::answer_of(first, row) != oracle::answer_of(second, row) ? 1 : 0;
+          feedback.answers.front()[row].label != feedback.answers.back()[row].label ? 1 : 0;
 
     const std::array parts{&Individuals::genes, &Individuals::pixels, &Individuals::divergence};
     for (const auto part : parts) append_rows(population_.*part, children_.*part);
@@ -94,10 +98,9 @@ class DiffGan final : public Strategy {
   Matrix new_children() {
     const Matrix& parents = population_.genes;
     if (parents.rows() == 0) return uniform_genes();
-    const Matrix bred =
-        breed(parents, bounds_,
-              {.mutation = 0.1 / static_cast<double>(generator_.latent_size()), .whole_genes = 1},
-              size_, random_);
+    const Matrix bred = breed(
+        parents, bounds_, {.mutation = 0.1 / static_cast<double>(latent_size_), .whole_genes = 1},
+        size_, random_);
     std::set<std::vector<float>> known;
     for (const auto genes : parents.rowwise()) known.emplace(genes.begin(), genes.end());
     std::vector<Index> rows;
@@ -111,7 +114,7 @@ class DiffGan final : public Strategy {
     Matrix genes(size_, bounds_.lower.size());
     for (auto row : genes.rowwise()) {
       for (float& gene : row) gene = random_.uniform(-1, 1);
-      row[genes.cols() - 1] = static_cast<float>(random_.below(generator_.classes().size()));
+      row[genes.cols() - 1] = static_cast<float>(random_.below(classes_.size()));
     }
     return genes;
   }
@@ -146,8 +149,11 @@ class DiffGan final : public Strategy {
     }
   }
 
-  const gan::Generator& generator_;
+  std::unique_ptr<SearchSpace> space_;
+  std::vector<int> classes_;
+  Index latent_size_;
   Random random_;
+  Random source_random_;
   std::size_t size_;
   Bounds bounds_;
   Individuals population_;

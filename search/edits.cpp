@@ -1,48 +1,51 @@
-#include "search/edits.hpp"
+// The method `edits`. For one real image after another, NSGA-II seeks the mildest named edits that
+// fail. Only those go to the referee.
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/parallel.hpp"
-#include "oracle/scores/probabilities.hpp"
 #include "search/candidates.hpp"
 #include "search/evolution.hpp"
+#include "search/methods.hpp"
 
 namespace faultline::search {
 namespace {
 
 /// A genome is the shares of so many ranges, and then which ranges those are.
 constexpr int kEditSlots = 3;
-constexpr int kEditPopulation = 6;
-constexpr std::size_t kEditGenerations = 3;
-constexpr std::size_t kSourcesAtOnce = 10;
-/// A smaller share of a range is no edit.
-constexpr float kLeastShare = 0.12F;
-constexpr float kCostOfAnEdit = 0.1F;
-constexpr Breeding kEditBreeding{.crossover_index = 5,
-                                 .mutation = 0.25,
-                                 .mutation_index = 3,
-                                 .whole_genes = kEditSlots,
-                                 .uses_twins = false};
+
+struct EditSettings {
+  int population = 6;                ///< With these generations, an image costs 19 queries.
+  std::size_t generations = 3;       ///< One finds a failure, and two make it milder.
+  std::size_t sources_at_once = 10;  ///< So that all cores have work.
+  float least_share = 0.12F;         ///< Of a range. A person would not see less.
+  float cost_of_an_edit = 0.1F;      ///< So that one edit beats two weaker ones.
+  /// Wide steps, since there are so few generations.
+  Breeding breeding{.crossover_index = 5,
+                    .mutation = 0.25,
+                    .mutation_index = 3,
+                    .whole_genes = kEditSlots,
+                    .uses_twins = false};
+};
+
+constexpr EditSettings kEditing;
 
 /// The search on one real image.
 class SourceSearch {
  public:
-  SourceSearch(const EditSetup& setup, const Evaluator& evaluator, std::size_t source,
+  SourceSearch(const MethodSetup& setup, const Evaluator& evaluator, std::size_t source,
                Random random)
       : setup_(setup),
         evaluator_(evaluator),
         source_(source),
-        label_(setup.sources.labels[source]),
         random_(random),
         seed_(static_cast<std::uint32_t>(random_.bits())) {}
 
   EvaluatedBatch run(std::size_t queries, std::size_t population) {
     test(Matrix::Zero(1, Index{2} * kEditSlots));
-    const auto is_right = [&](const Matrix& answers) {
-      return oracle::answer_of(answers, 0) == label_;
-    };
-    const bool all_are_right = std::ranges::all_of(batch_.log_probabilities, is_right);
+    const bool all_are_right = std::ranges::all_of(
+        batch_.replies.answers, [](const auto& answers) { return answers[0].is_right; });
     for (std::size_t done = 1;
          all_are_right && !setup_.ranges.empty() && done < queries && !evaluator_.must_stop();
          done = genes_.rows())
@@ -56,7 +59,7 @@ class SourceSearch {
   [[nodiscard]] data::Edits edits_of(const RowVector& genes) const {
     data::Edits edits{.seed = seed_};
     for (int slot = 0; slot < kEditSlots; ++slot) {
-      if (genes[slot] < kLeastShare) continue;
+      if (genes[slot] < kEditing.least_share) continue;
       const data::EditRange& range = setup_.ranges.at(std::lround(genes[kEditSlots + slot]));
       range.set_share(genes[slot], edits);
     }
@@ -66,24 +69,23 @@ class SourceSearch {
   [[nodiscard]] float strength_of(const data::Edits& edits) const {
     float strength = 0;
     for (const data::EditRange& range : setup_.ranges)
-      strength += range.share_in(edits) > 0 ? kCostOfAnEdit + range.share_in(edits) : 0;
+      strength += range.share_in(edits) > 0 ? kEditing.cost_of_an_edit + range.share_in(edits) : 0;
     return strength;
   }
 
   /// 0 for a failure. From 1 up where the models are right, by how sure the least sure one is.
-  [[nodiscard]] float fault_of(const std::vector<Matrix>& answers, Index row) const {
+  [[nodiscard]] float fault_of(const ModelAnswers& answers, Index row) const {
     std::size_t right = 0;
     bool is_sought = !setup_.wrong_model;
     float least_margin = INFINITY;
     for (Index model = 0; model < std::ssize(answers); ++model) {
-      const bool is_right = oracle::answer_of(answers[model], row) == label_;
+      const bool is_right = answers[model][row].is_right;
       right += is_right ? 1 : 0;
       if (setup_.wrong_model.value_or(model) != model) continue;
       is_sought = is_sought || !is_right;
-      least_margin = std::min(least_margin, oracle::margin(answers[model], row, label_));
+      least_margin = std::min(least_margin, answers[model][row].margin);
     }
-    if (is_sought && (right > 0 || answers.size() == 1) && is_failing(answers, row, label_))
-      return 0;
+    if (is_sought && (right > 0 || answers.size() == 1) && is_failing(answers, row)) return 0;
     // Where all are wrong, a milder edit may well part them.
     return right == answers.size() ? 2 - 1 / (1 + least_margin) : 1;
   }
@@ -92,17 +94,15 @@ class SourceSearch {
     std::vector<data::Edits> edits;
     for (const auto row : genes.rowwise()) edits.push_back(edits_of(row));
     const EvaluatedBatch more = evaluator_.ask_models(
-        edited_candidates(setup_.sources, std::vector(edits.size(), source_), edits));
+        edited_candidates(setup_.real, std::vector(edits.size(), source_), edits));
     for (Index row = 0; row < genes.rows(); ++row)
-      append_rows(objectives_, Eigen::RowVector2f(fault_of(more.log_probabilities, row),
-                                                  strength_of(edits[row])));
+      append_rows(objectives_,
+                  Eigen::RowVector2f(fault_of(more.replies.answers, row), strength_of(edits[row])));
     append_rows(genes_, genes);
     batch_.findings_seen = more.findings_seen;
     batch_.candidates = joined(std::array{std::move(batch_.candidates), more.candidates});
     batch_.outcomes.resize(genes_.rows(), Outcome::not_failing);
-    batch_.log_probabilities.resize(more.log_probabilities.size());
-    for (std::size_t model = 0; model < more.log_probabilities.size(); ++model)
-      append_rows(batch_.log_probabilities[model], more.log_probabilities[model]);
+    batch_.replies.append(more.replies);
   }
 
   [[nodiscard]] std::optional<std::size_t> mildest_failure() const {
@@ -129,14 +129,15 @@ class SourceSearch {
         best_rows(objectives_.bottomRows(edited), population), Eigen::all);
     Bounds bounds{std::vector(genes_.cols(), 0.0), std::vector(kEditSlots, 1.0)};
     bounds.upper.resize(genes_.cols(), last_range);
-    Matrix bred = breed(parents, bounds, kEditBreeding, count, random_);
+    Matrix bred = breed(parents, bounds, kEditing.breeding, count, random_);
     // Half of the children are the mildest failure with less of it: one edit alone, or all weaker.
     const std::optional<std::size_t> mildest = mildest_failure();
     for (Index row = 0; mildest && 2 * row < bred.rows(); ++row) {
       bred.row(row) = genes_.row(static_cast<Index>(*mildest));
       auto shares = bred.row(row).head(kEditSlots);
       const float own = shares[row % kEditSlots];
-      const bool stands_alone = own >= kLeastShare && (shares.array() >= kLeastShare).count() > 1;
+      const bool stands_alone =
+          own >= kEditing.least_share && (shares.array() >= kEditing.least_share).count() > 1;
       shares *= stands_alone ? 0 : random_.uniform(0.3F, 0.85F);
       if (stands_alone) shares[row % kEditSlots] = own;
     }
@@ -144,15 +145,14 @@ class SourceSearch {
     for (auto child : bred.rowwise()) {
       Index strongest = 0;
       const float share = child.head(kEditSlots).maxCoeff(&strongest);
-      child[strongest] = std::max(share, kLeastShare);
+      child[strongest] = std::max(share, kEditing.least_share);
     }
     return bred;
   }
 
-  const EditSetup& setup_;
+  const MethodSetup& setup_;
   const Evaluator& evaluator_;
   std::size_t source_;
-  int label_;
   Random random_;
   std::uint32_t seed_;
   Matrix genes_;       ///< Of every image so far; the first is the source.
@@ -162,41 +162,39 @@ class SourceSearch {
 
 class EditSearch final : public Method {
  public:
-  explicit EditSearch(EditSetup setup)
-      : setup_(std::move(setup)), sources_(setup_.sources.count(), setup_.random.fork("sources")) {}
+  explicit EditSearch(MethodSetup setup)
+      : setup_(std::move(setup)), sources_(setup_.rows.size(), setup_.random.fork("sources")) {}
 
   void step(Evaluator& evaluator) override {
-    const std::size_t population = setup_.population.value_or(kEditPopulation);
-    const std::vector<std::size_t> allowances =
-        evaluator.allowances(batches_per_round(kSourcesAtOnce), 1 + kEditGenerations * population);
+    const std::size_t population = setup_.population.value_or(kEditing.population);
+    const std::vector<std::size_t> allowances = evaluator.allowances(
+        batches_per_round(kEditing.sources_at_once), 1 + kEditing.generations * population);
     const std::vector<std::size_t> rows = sources_.next(allowances.size());
     std::vector<EvaluatedBatch> batches(rows.size());
     parallel_for(rows.size(), [&](std::size_t i) {
       if (!evaluator.must_stop())
-        batches[i] =
-            SourceSearch(setup_, evaluator, rows[i], setup_.random.fork("source", searched_ + i))
-                .run(allowances[i], population);
+        batches[i] = SourceSearch(setup_, evaluator, setup_.rows[rows[i]],
+                                  setup_.random.fork("source", searched_ + i))
+                         .run(allowances[i], population);
     });
     for (EvaluatedBatch& batch : batches) evaluator.commit(batch);
     searched_ += rows.size();
-    is_full_ = evaluator.is_full();
   }
 
   [[nodiscard]] bool reached_goal() const override {
-    return is_full_ || (setup_.ranges.empty() && searched_ >= setup_.sources.count());
+    return setup_.ranges.empty() && searched_ >= setup_.rows.size();
   }
 
  private:
-  EditSetup setup_;
+  MethodSetup setup_;
   Shuffler sources_;
   std::size_t searched_ = 0;
-  bool is_full_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> make_edit_search(EditSetup setup) {
-  return std::make_unique<EditSearch>(std::move(setup));
+std::unique_ptr<Method> make_edits(const MethodSetup& setup) {
+  return std::make_unique<EditSearch>(setup);
 }
 
 }  // namespace faultline::search

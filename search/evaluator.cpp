@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
@@ -18,50 +17,48 @@ constexpr std::size_t kMostUnvettedBytes = 400 << 20;
 
 }  // namespace
 
-bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class) {
-  const int expected = answers.size() == 1 ? asked_class : oracle::answer_of(answers[0], row);
-  return std::ranges::any_of(
-             answers, [&](const Matrix& a) { return oracle::answer_of(a, row) != expected; }) &&
-         std::ranges::none_of(answers,
-                              [&](const Matrix& a) { return oracle::is_near_tie(a, row); });
+bool is_failing(const ModelAnswers& answers, std::size_t row) {
+  const auto differs = [&](const auto& own) { return own[row].label != answers[0][row].label; };
+  const auto is_near_tie = [&](const auto& own) { return own[row].is_near_tie; };
+  return (answers.size() == 1 ? !answers[0][row].is_right
+                              : std::ranges::any_of(answers, differs)) &&
+         std::ranges::none_of(answers, is_near_tie);
 }
 
-void add_answer(const Matrix& answers, Index row, data::Finding& finding) {
-  finding.predictions.push_back(oracle::answer_of(answers, row));
-  for (const float value : answers.row(row)) finding.probabilities.push_back(std::exp(value));
+void add_answers(const Replies& replies, std::size_t row, data::Finding& finding) {
+  for (const auto& own : replies.answers) finding.predictions.push_back(own[row].label);
+  for (const Matrix& scores : replies.log_probabilities) {
+    for (const float value : scores.row(static_cast<Index>(row)))
+      finding.probabilities.push_back(std::exp(value));
+  }
 }
 
-Evaluator::Evaluator(std::vector<const oracle::Classifier*> models, oracle::FindingTests tests,
-                     std::vector<std::string> class_names, data::ImageShape shape, Budget budget)
-    : models_(std::move(models)),
-      tests_(std::move(tests)),
+Evaluator::Evaluator(const Runner& runner, const oracle::Referee& referee,
+                     const std::vector<std::string>& class_names, Budget budget, const Path& folder)
+    : runner_(runner),
+      referee_(referee),
       budget_(budget),
       ceiling_(budget.count),
-      findings_{.class_names = std::move(class_names), .images = {shape, {}}},
-      found_(findings_.class_names.size(), oracle::DuplicateIndex(tests_.radius)),
-      class_queries_(findings_.class_names.size()) {
-  for (const oracle::Classifier* model : models_) findings_.model_names.push_back(model->name());
-  unvetted_ = findings_;
-}
+      findings_({class_names, runner.model_names(), {referee.shape(), {}}}, folder),
+      unvetted_(findings_.slice(), folder),
+      found_(class_names.size(), oracle::DuplicateIndex(referee.duplicate_radius())),
+      class_queries_(class_names.size()) {}
 
 EvaluatedBatch Evaluator::ask_models(Candidates candidates) const {
-  EvaluatedBatch evaluated{.candidates = std::move(candidates),
-                           .findings_seen = findings_.records.size()};
-  const data::Images& images = evaluated.candidates.images;
-  evaluated.outcomes.assign(images.count(), Outcome::not_failing);
-  if (images.count() == 0) return evaluated;
-  for (const oracle::Classifier* model : models_)
-    evaluated.log_probabilities.push_back(model->log_probabilities(images));
+  EvaluatedBatch evaluated{.candidates = std::move(candidates), .findings_seen = findings_.size()};
+  const auto& [images, origins] = evaluated.candidates;
+  evaluated.outcomes.assign(origins.size(), Outcome::not_failing);
+  std::vector<int> labels(origins.size());
+  std::ranges::transform(origins, labels.begin(), &data::Origin::asked_class);
+  if (!labels.empty()) evaluated.replies = runner_.ask(images, labels);
   return evaluated;
 }
 
 EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
   EvaluatedBatch evaluated = ask_models(std::move(candidates));
-  const auto& [images, origins] = evaluated.candidates;
   std::vector<std::size_t> failing;
-  for (std::size_t row = 0; row < images.count(); ++row) {
-    if (is_failing(evaluated.log_probabilities, static_cast<Index>(row), origins[row].asked_class))
-      failing.push_back(row);
+  for (std::size_t row = 0; row < evaluated.outcomes.size(); ++row) {
+    if (is_failing(evaluated.replies.answers, row)) failing.push_back(row);
   }
   ask_referee(evaluated, failing);
   return evaluated;
@@ -70,7 +67,7 @@ EvaluatedBatch Evaluator::evaluate(Candidates candidates) const {
 void Evaluator::ask_referee(EvaluatedBatch& evaluated, std::span<const std::size_t> failing) const {
   const auto& [images, origins] = evaluated.candidates;
   const std::vector<oracle::Verdict> verdicts =
-      tests_.assess(data::select(images, failing), oracle::CnnReferee::Depth::until_refused);
+      referee_.assess(data::select(images, failing), oracle::Referee::Depth::until_refused);
   for (std::size_t i = 0; i < failing.size(); ++i) {
     const std::size_t row = failing[i];
     Outcome& outcome = evaluated.outcomes[row];
@@ -82,29 +79,29 @@ void Evaluator::ask_referee(EvaluatedBatch& evaluated, std::span<const std::size
       if (verdicts[i].sure) evaluated.contradicted.push_back(row);
     } else {
       outcome = Outcome::near_duplicate;
-      oracle::ShiftedCrops shifted = tests_.shifted_crops(images[row]);
+      oracle::Fingerprints shifted = referee_.shifted_fingerprints(images[row]);
       if (has_duplicate(shifted, verdicts[i].label)) continue;
       evaluated.accepted.push_back(
           {row, verdicts[i],
-           shifted.crops.rows() == 1 ? std::move(shifted) : oracle::ShiftedCrops()});
+           shifted.embeddings.rows() == 1 ? std::move(shifted) : oracle::Fingerprints()});
     }
   }
 }
 
-bool Evaluator::has_duplicate(const oracle::ShiftedCrops& shifted, int label) const {
-  const oracle::DuplicateIndex::CropOf crop_of = crop_of_finding();
+bool Evaluator::has_duplicate(const oracle::Fingerprints& shifted, int label,
+                              std::size_t first) const {
+  const oracle::DuplicateIndex::CropOf crop_of = [this](std::size_t row) {
+    return referee_.fingerprints(findings_.image(row)).crops;
+  };
   const oracle::DuplicateIndex& own = found_[label];
-  return own.has_duplicate(shifted, crop_of) || std::ranges::any_of(found_, [&](const auto& other) {
-           return &other != &own && other.has_duplicate(shifted, crop_of);
+  return own.has_duplicate(shifted, crop_of, first) ||
+         std::ranges::any_of(found_, [&](const auto& other) {
+           return &other != &own && other.has_duplicate(shifted, crop_of, first);
          });
 }
 
-oracle::DuplicateIndex::CropOf Evaluator::crop_of_finding() const {
-  return [this](std::size_t row) { return tests_.crops(findings_.images[row]); };
-}
-
 void Evaluator::index(const oracle::EmbeddingTable::Embedding& embedding, int label) {
-  found_[label].add(embedding, findings_.records.size());
+  found_[label].add(embedding, findings_.size());
 }
 
 void Evaluator::charge(const SearchState& other) {
@@ -116,25 +113,19 @@ void Evaluator::charge(const SearchState& other) {
 }
 
 void Evaluator::commit(EvaluatedBatch& evaluated) {
+  const auto query_at = [&](std::size_t row) {
+    return funnel_.queries + static_cast<std::int64_t>(row) + 1;
+  };
   // Only what was found since the batch was evaluated is left to compare with.
-  const std::size_t first = evaluated.findings_seen;
-  std::set<int> labels;
-  for (const data::Finding& finding : std::span(findings_.records).subspan(first))
-    labels.insert(finding.label);
   for (EvaluatedBatch::Accepted& accepted_row : evaluated.accepted) {
-    const oracle::ShiftedCrops shifted =
-        accepted_row.shifted.crops.size() > 0
+    const oracle::Fingerprints shifted =
+        accepted_row.shifted.embeddings.size() > 0
             ? std::move(accepted_row.shifted)
-            : tests_.shifted_crops(evaluated.candidates.images[accepted_row.row]);
-    if (std::ranges::any_of(labels, [&](int label) {
-          return found_[label].has_duplicate(shifted, crop_of_finding(), first);
-        })) {
-      continue;
-    }
+            : referee_.shifted_fingerprints(evaluated.candidates.images[accepted_row.row]);
+    if (has_duplicate(shifted, accepted_row.verdict.label, evaluated.findings_seen)) continue;
     evaluated.outcomes[accepted_row.row] = Outcome::finding;
     index(shifted.embeddings.row(0), accepted_row.verdict.label);
-    store(evaluated, accepted_row.row, accepted_row.verdict, findings_);
-    labels.insert(accepted_row.verdict.label);
+    store(evaluated, accepted_row.row, accepted_row.verdict, query_at(accepted_row.row), findings_);
     ++funnel_.distinct;
   }
   for (std::size_t row = 0; row < evaluated.outcomes.size(); ++row) {
@@ -149,88 +140,76 @@ void Evaluator::commit(EvaluatedBatch& evaluated) {
     if (kept.count() < kDroppedKept) kept.append(evaluated.candidates.images[row]);
     if (keeps_unvetted_ && outcome != Outcome::near_duplicate &&
         !std::ranges::binary_search(evaluated.contradicted, row) &&
-        unvetted_.images.pixels.size() < kMostUnvettedBytes)
-      store(evaluated, row, {.label = evaluated.candidates.origins[row].asked_class}, unvetted_);
+        unvetted_.pixel_bytes() < kMostUnvettedBytes)
+      store(evaluated, row, {.label = evaluated.candidates.origins[row].asked_class}, query_at(row),
+            unvetted_);
   }
   funnel_.queries += std::ssize(evaluated.outcomes);
 }
 
 void Evaluator::store(const EvaluatedBatch& evaluated, std::size_t row,
-                      const oracle::Verdict& verdict, data::Findings& findings) const {
-  const auto at = static_cast<Index>(row);
+                      const oracle::Verdict& verdict, std::int64_t query,
+                      data::FindingStore& findings) const {
   data::Finding finding{.label = verdict.label,
                         .confidence = verdict.confidence,
-                        .query = funnel_.queries + at + 1,
+                        .query = query,
                         .seconds = static_cast<float>(seconds()),
                         .origin = evaluated.candidates.origins[row]};
-  if (!source_names_.empty()) finding.origin.source = source_names_.at(finding.origin.seed_index);
-  for (const Matrix& answers : evaluated.log_probabilities) add_answer(answers, at, finding);
-  findings.images.append(evaluated.candidates.images[row]);
-  findings.records.push_back(std::move(finding));
+  if (sources_ && finding.origin.seed_index >= 0)
+    finding.origin.source = sources_->name(finding.origin.seed_index);
+  add_answers(evaluated.replies, row, finding);
+  findings.add(evaluated.candidates.images[row], std::move(finding));
 }
 
 void Evaluator::add_examples(Candidates candidates, int wrong, int right, std::size_t most) {
-  EvaluatedBatch batch{.candidates = std::move(candidates)};
-  const auto& [images, origins] = batch.candidates;
-  for (const oracle::Classifier* model : models_)
-    batch.log_probabilities.push_back(model->log_probabilities(images));
-  std::vector<std::size_t> rows;
-  for (Index row = 0; row < std::ssize(origins); ++row) {
-    const int label = origins[row].asked_class;
-    const auto is_right = [&](int model) {
-      return model >= std::ssize(models_) ||
-             oracle::answer_of(batch.log_probabilities[model], row) == label;
-    };
-    if (is_failing(batch.log_probabilities, row, label) && !is_right(wrong) && is_right(right))
-      rows.push_back(row);
-  }
-  const std::vector<oracle::Verdict> verdicts =
-      tests_.assess(data::select(images, rows), oracle::CnnReferee::Depth::until_refused);
-  std::size_t added = 0;
-  for (std::size_t i = 0; i < rows.size() && added < most; ++i) {
-    const oracle::Verdict& verdict = verdicts[i];
-    if (!verdict.accepted() || verdict.label != origins[rows[i]].asked_class) continue;
-    const oracle::ShiftedCrops shifted = tests_.shifted_crops(images[rows[i]]);
-    if (has_duplicate(shifted, verdict.label)) continue;
-    index(shifted.embeddings.row(0), verdict.label);
-    store(batch, rows[i], verdict, findings_);
-    findings_.records.back().query = funnel_.queries;
+  EvaluatedBatch batch = ask_models(std::move(candidates));
+  const ModelAnswers& answers = batch.replies.answers;
+  for (std::size_t row = 0; row < batch.outcomes.size() && most > 0; ++row) {
+    const bool other_is_right = right >= std::ssize(answers) || answers[right][row].is_right;
+    if (!is_failing(answers, row) || answers[wrong][row].is_right || !other_is_right) continue;
+    batch.accepted.clear();
+    ask_referee(batch, std::array{row});
+    if (batch.accepted.empty()) continue;
+    const oracle::Verdict& verdict = batch.accepted[0].verdict;
+    index(referee_.fingerprints(batch.candidates.images[row]).embeddings.row(0), verdict.label);
+    store(batch, row, verdict, funnel_.queries, findings_);
     for (std::int64_t* count :
          {&funnel_.failing, &funnel_.realistic, &funnel_.labelled, &funnel_.distinct})
       ++*count;
-    ++added;
+    --most;
   }
 }
 
-void Evaluator::resume(SearchState earlier, double seconds) {
+void Evaluator::resume(const SearchState& earlier, double seconds) {
   constexpr std::size_t kAtOnce = 1024;
   funnel_ = earlier.funnel;
   charge(earlier);
-  findings_.images = std::move(earlier.findings.images);
-  findings_.records = std::move(earlier.findings.records);
-  unvetted_.images.pixels = std::move(earlier.unvetted.images.pixels);
-  unvetted_.records = std::move(earlier.unvetted.records);
-  const data::ImageView images = findings_.images;
+  const data::ImageView images = earlier.findings.images;
   for (std::size_t first = 0; first < images.count(); first += kAtOnce) {
-    const Matrix embeddings =
-        tests_.embeddings(images.slice(first, std::min(kAtOnce, images.count() - first)));
-    for (Index i = 0; i < embeddings.rows(); ++i)
-      found_[findings_.records[first + i].label].add(embeddings.row(i), first + i);
+    const data::ImageView some = images.slice(first, std::min(kAtOnce, images.count() - first));
+    const Matrix embeddings = referee_.fingerprints(some).embeddings;
+    for (Index i = 0; i < embeddings.rows(); ++i) {
+      const data::Finding& finding = earlier.findings.records[first + i];
+      index(embeddings.row(i), finding.label);
+      findings_.add(some[i], finding);
+    }
   }
+  for (std::size_t row = 0; const data::Finding& failure : earlier.unvetted.records)
+    unvetted_.add(earlier.unvetted.images[row++], failure);
   clock_ = Stopwatch(seconds);
 }
 
 void Evaluator::absorb(const SearchState& other) {
-  const auto take = [&](const data::Findings& source, std::size_t row, data::Findings& target) {
-    target.images.append(source.images[row]);
-    data::Finding& finding = target.records.emplace_back(source.records[row]);
+  const auto take = [&](const data::Findings& source, std::size_t row, data::FindingStore& target) {
+    data::Finding finding = source.records[row];
     finding.query += funnel_.queries;
     finding.seconds = static_cast<float>(seconds());
+    target.add(source.images[row], std::move(finding));
   };
   // One rank's findings are no near duplicates of each other, so they can be tested side by side.
   std::vector<RowVector> distinct(other.findings.records.size());
   parallel_for(distinct.size(), [&](std::size_t row) {
-    const oracle::ShiftedCrops shifted = tests_.shifted_crops(other.findings.images[row]);
+    const oracle::Fingerprints shifted = referee_.shifted_fingerprints(other.findings.images[row]);
     if (!has_duplicate(shifted, other.findings.records[row].label))
       distinct[row] = shifted.embeddings.row(0);
   });
@@ -241,8 +220,7 @@ void Evaluator::absorb(const SearchState& other) {
     ++funnel_.distinct;
   }
   for (std::size_t row = 0;
-       row < other.unvetted.records.size() && unvetted_.images.pixels.size() < kMostUnvettedBytes;
-       ++row)
+       row < other.unvetted.records.size() && unvetted_.pixel_bytes() < kMostUnvettedBytes; ++row)
     take(other.unvetted, row, unvetted_);
   funnel_.queries += other.funnel.queries;
   charge(other);

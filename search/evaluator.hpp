@@ -6,10 +6,11 @@
 #include "core/budget.hpp"
 #include "core/funnel.hpp"
 #include "core/monitor.hpp"
-#include "data/results/findings.hpp"
+#include "data/results/finding_store.hpp"
 #include "oracle/models/classifier.hpp"
-#include "oracle/referee/cnn_referee.hpp"
 #include "oracle/referee/duplicate_index.hpp"
+#include "oracle/referee/referee.hpp"
+#include "search/runner.hpp"
 
 namespace faultline::search {
 
@@ -37,14 +38,14 @@ struct SearchState {
 /// Candidates after the models and the referee have seen them.
 struct EvaluatedBatch {
   Candidates candidates;
-  std::vector<Matrix> log_probabilities;  ///< Per model.
+  Replies replies;
   std::vector<Outcome> outcomes;
 
   /// What `commit` needs of each candidate that may yet be a finding.
   struct Accepted {
     std::size_t row = 0;
     oracle::Verdict verdict;
-    oracle::ShiftedCrops shifted;  ///< Empty where it has many shifts, which can take megabytes.
+    oracle::Fingerprints shifted;  ///< Empty where it has many shifts, which can take megabytes.
   };
   std::vector<Accepted> accepted;
   std::vector<std::size_t> contradicted;  ///< Rows that the referee accepts as another class.
@@ -59,15 +60,16 @@ struct EvaluatedBatch {
 /// one, in a fixed order. So results do not depend on the number of cores.
 class Evaluator {
  public:
-  /// Keeps references to the models and the referee.
-  Evaluator(std::vector<const oracle::Classifier*> models, oracle::FindingTests tests,
-            std::vector<std::string> class_names, data::ImageShape shape, Budget budget);
+  /// Keeps references to the runner and the referee. Findings that would fill the memory wait in
+  /// the `folder`, if there is one.
+  Evaluator(const Runner& runner, const oracle::Referee& referee,
+            const std::vector<std::string>& class_names, Budget budget, const Path& folder = {});
 
   /// From now on, also keeps the failures on which the referee abstains, with their asked class.
   void keep_unvetted() { keeps_unvetted_ = true; }
 
   /// From now on, findings record the name of the real image at their `seed_index`.
-  void name_sources(std::vector<std::string> names) { source_names_ = std::move(names); }
+  void name_sources(const data::ImageSource& sources) { sources_ = sources; }
 
   [[nodiscard]] EvaluatedBatch evaluate(Candidates candidates) const;
   /// Its two halves, for a method that offers only some of its failures, in the order of their
@@ -83,17 +85,10 @@ class Evaluator {
   void add_examples(Candidates candidates, int wrong, int right, std::size_t most);
 
   /// Goes on from an earlier search of so many `seconds`, which counts against the budget.
-  void resume(SearchState earlier, double seconds);
+  void resume(const SearchState& earlier, double seconds);
   /// Charges another rank's queries, and stores those of its findings that are no near duplicates.
   /// Their `query` counts within its state.
   void absorb(const SearchState& other);
-  /// Goes on after a pause, from so many `seconds` of search, for at most so many `more`.
-  void go_on(double seconds, std::optional<double> more) {
-    clock_ = Stopwatch(seconds);
-    budget_.seconds = more ? std::optional(seconds + *more) : std::nullopt;
-  }
-  /// Changes the budget's count.
-  void allow_queries(std::optional<std::int64_t> count) { ceiling_ = budget_.count = count; }
   /// Until this is called again, at most so many more queries are allowed.
   void ration(std::int64_t queries) { ceiling_ = funnel_.queries + queries; }
 
@@ -109,8 +104,8 @@ class Evaluator {
   [[nodiscard]] bool must_stop() const {
     return spent() >= 1 || (monitor_ != nullptr && monitor_->stop_requested());
   }
-  /// True once the findings fill 500 MiB.
-  [[nodiscard]] bool is_full() const { return findings_.images.pixels.size() >= 500 << 20; }
+  /// True once the findings fill 2 GiB, which later commands must hold in memory.
+  [[nodiscard]] bool is_full() const { return findings_.pixel_bytes() >= 2UL << 30U; }
   /// Null for none.
   void heed(const Monitor* monitor) { monitor_ = monitor; }
   [[nodiscard]] const Budget& budget() const { return budget_; }
@@ -118,8 +113,8 @@ class Evaluator {
 
   /// The findings' index, by label.
   [[nodiscard]] std::span<const oracle::DuplicateIndex> found() const { return found_; }
-  [[nodiscard]] const data::Findings& findings() const { return findings_; }
-  [[nodiscard]] const data::Findings& unvetted() const { return unvetted_; }
+  [[nodiscard]] const data::FindingStore& findings() const { return findings_; }
+  [[nodiscard]] const data::FindingStore& unvetted() const { return unvetted_; }
   [[nodiscard]] const Funnel& funnel() const { return funnel_; }
   /// By the class that was asked for.
   [[nodiscard]] const std::vector<std::int64_t>& class_queries() const { return class_queries_; }
@@ -130,25 +125,25 @@ class Evaluator {
   }
 
  private:
-  /// Among the findings of any label, but first among those of this one.
-  [[nodiscard]] bool has_duplicate(const oracle::ShiftedCrops& shifted, int label) const;
-  [[nodiscard]] oracle::DuplicateIndex::CropOf crop_of_finding() const;
+  /// Among the findings of any label from row `first` on, but first among those of this label.
+  [[nodiscard]] bool has_duplicate(const oracle::Fingerprints& shifted, int label,
+                                   std::size_t first = 0) const;
   void charge(const SearchState& other);
   /// For the finding that is stored next.
   void index(const oracle::EmbeddingTable::Embedding& embedding, int label);
   void store(const EvaluatedBatch& evaluated, std::size_t row, const oracle::Verdict& verdict,
-             data::Findings& findings) const;
+             std::int64_t query, data::FindingStore& findings) const;
 
-  std::vector<const oracle::Classifier*> models_;
-  oracle::FindingTests tests_;
-  std::vector<std::string> source_names_;
+  const Runner& runner_;
+  const oracle::Referee& referee_;
+  std::optional<data::ImageSource> sources_;
   Budget budget_;
   Stopwatch clock_;
   const Monitor* monitor_ = nullptr;
   Funnel funnel_;
   std::optional<std::int64_t> ceiling_;  ///< Of the queries.
-  data::Findings findings_;
-  data::Findings unvetted_;
+  data::FindingStore findings_;
+  data::FindingStore unvetted_;
   bool keeps_unvetted_ = false;
   std::vector<oracle::DuplicateIndex> found_;  ///< By label.
   std::array<data::Images, 4> dropped_;
@@ -157,11 +152,11 @@ class Evaluator {
 };
 
 /// Several models fail when they disagree, since one is then wrong whatever the label. One model
-/// fails when it misses the class that was asked for.
-bool is_failing(const std::vector<Matrix>& answers, Index row, int asked_class);
+/// fails when it is wrong. No near tie counts.
+bool is_failing(const ModelAnswers& answers, std::size_t row);
 
-/// Appends one model's answer to the finding, from a row of its log-probabilities.
-void add_answer(const Matrix& answers, Index row, data::Finding& finding);
+/// Gives the finding the models' answers to the image at this row.
+void add_answers(const Replies& replies, std::size_t row, data::Finding& finding);
 
 /// Named counts.
 using Counts = std::vector<std::pair<std::string, std::int64_t>>;
@@ -176,7 +171,7 @@ class Method {
   virtual void agree_with_ranks() {}
   [[nodiscard]] virtual bool reached_goal() const { return false; }
   [[nodiscard]] virtual bool is_over(const Evaluator& evaluator) const {
-    return reached_goal() || evaluator.spent() >= 1;
+    return reached_goal() || evaluator.spent() >= 1 || evaluator.is_full();
   }
   /// What the method's paper would report, with `failures` first; empty for our own methods.
   [[nodiscard]] virtual Counts paper_counts() const { return {}; }

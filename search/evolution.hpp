@@ -4,7 +4,7 @@
 
 #include "core/matrix.hpp"
 #include "core/random.hpp"
-#include "search/space.hpp"
+#include "search/spaces/space.hpp"
 
 /// The steps of NSGA-II (Deb et al., 2002), on pagmo's operators. Every objective is minimised.
 namespace faultline::search {

@@ -2,26 +2,31 @@
 #include <utility>
 
 #include "search/candidates.hpp"
-#include "search/methods.hpp"
+#include "search/spaces/space.hpp"
 
 // "FuzzGAN: A Generation-Based Fuzzing Framework for Testing Deep Neural Networks", 2022: samples
 // from a tuned generator, each time for a neuron that no kept image has covered yet.
 //
 // Departures: an image is kept only when it passes all four tests of a finding, not merely when it
 // is misclassified. Rounds grow from single images to batches. Half of a batch aims at any neuron,
-// since some can never be covered.
+// since some can never be covered. On photographs the GAN is an editor, which was trained with the
+// neuron term but is given no neuron.
 namespace faultline::search {
 namespace {
 
 constexpr std::size_t kFuzzGanBatch = 64;
-constexpr std::size_t kLargestRound = 16 * kFuzzGanBatch;
+constexpr std::size_t kMostFuzzGanBatches = 16;
 /// A round is this share of the queries so far, so that early targets are never stale.
 constexpr std::size_t kQueriesPerImage = 32;
 
 class FuzzGan final : public Method {
  public:
   explicit FuzzGan(const MethodSetup& setup)
-      : generator_(*setup.generator), random_(setup.random), goal_(setup.neurons) {
+      : space_(plain_latent_space(setup)),
+        batch_(setup.real.shape().share_of(kFuzzGanBatch)),
+        encoding_(setup.generator != nullptr ? setup.generator->encoding() : gan::TargetEncoding()),
+        random_(setup.random),
+        goal_(setup.neurons) {
     for (Index neuron = 0; neuron < goal_.probe->neuron_count(); ++neuron)
       uncovered_.push_back(neuron);
   }
@@ -30,14 +35,13 @@ class FuzzGan final : public Method {
     note_findings(evaluator);  // Those of a resumed run, or of other ranks.
     if (reached_goal()) return;
     const auto queries = static_cast<std::size_t>(evaluator.funnel().queries);
-    std::size_t size = std::min(kLargestRound, 1 + queries / kQueriesPerImage);
+    std::size_t size = std::min(kMostFuzzGanBatches * batch_, 1 + queries / kQueriesPerImage);
     if (goal_.most_findings) size = std::min<std::size_t>(size, *goal_.most_findings - findings_);
     const Random round = random_.fork("round", queries);
-    test_batches(evaluator, std::max<std::size_t>(1, size / kFuzzGanBatch),
-                 std::min(size, kFuzzGanBatch), [&](std::size_t batch, std::size_t count) {
+    test_batches(evaluator, std::max<std::size_t>(1, size / batch_), std::min(size, batch_),
+                 [&](std::size_t batch, std::size_t count) {
                    Random random = round.fork("batch", batch);
-                   return sample_candidates(generator_, count, random,
-                                            [&](Matrix& latents) { target(latents, random); });
+                   return sample(count, random);
                  });
     note_findings(evaluator);
   }
@@ -51,24 +55,29 @@ class FuzzGan final : public Method {
 
  private:
   void note_findings(const Evaluator& evaluator) {
-    const data::ImageView found = evaluator.findings().images;
-    const std::size_t known = std::exchange(findings_, found.count());
+    const std::size_t known = std::exchange(findings_, evaluator.findings().size());
     if (uncovered_.empty() || known == findings_) return;
-    const Matrix values = goal_.probe->read(found.slice(known, findings_ - known)).scaled;
+    const Matrix values = goal_.probe->read(evaluator.findings().slice(known).images).scaled;
     std::erase_if(uncovered_, [&](Index neuron) {
       return (values.col(neuron).array() > goal_.threshold).any();
     });
   }
 
-  void target(Matrix& latents, Random& random) const {
-    if (uncovered_.empty() || generator_.encoding().neurons != goal_.probe->neuron_count()) return;
-    for (Index row = 0; row < latents.rows(); row += 2) {
-      latents(row, latents.cols() - 1) =
-          generator_.encoding().gene_for(uncovered_[random.below(uncovered_.size())]);
-    }
+  Candidates sample(std::size_t count, Random& random) const {
+    const std::vector<int> classes = space_->classes();
+    std::vector<int> labels(count);
+    for (int& label : labels) label = classes[random.below(classes.size())];
+    Genomes genomes = space_->sample(std::move(labels), random);
+    const bool can_aim = !uncovered_.empty() && encoding_.neurons == goal_.probe->neuron_count();
+    for (Index row = 0; can_aim && row < genomes.genes.rows(); row += 2)
+      genomes.genes(row, genomes.genes.cols() - 1) =
+          encoding_.gene_for(uncovered_[random.below(uncovered_.size())]);
+    return space_->render(genomes);
   }
 
-  const gan::Generator& generator_;
+  std::unique_ptr<SearchSpace> space_;
+  std::size_t batch_;
+  gan::TargetEncoding encoding_;
   Random random_;
   NeuronGoal goal_;
   std::vector<Index> uncovered_;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "search/runner.hpp"
 #include "search/surrogate.hpp"
 
 namespace faultline::search {
@@ -19,7 +20,7 @@ class MarginSurrogate {
   /// No columns until it has learnt something.
   [[nodiscard]] Matrix predict(const Matrix& terms) const { return surrogate_.predict(terms); }
   /// Returns the margins of these answers, on the scale of the predictions.
-  Matrix learn(const Matrix& terms, const std::vector<Matrix>& answers, int label);
+  Matrix learn(const Matrix& terms, const ModelAnswers& answers);
 
  private:
   Surrogate surrogate_;

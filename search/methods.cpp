@@ -14,6 +14,7 @@ const std::vector<MethodEntry>& methods() {
   static const std::vector<MethodEntry> table{
       {"nsga2", make_nsga2, generator, 1, SIZE_MAX, "", {"mixed", "latent"}},
       {"anchored", make_anchored, real_images},
+      {kEditsMethod, make_edits, measuring_images},
       {"fuzzgan", make_fuzzgan, generator, 1, 1},
       {"diffgan", make_diffgan, generator, 2, 2},
       {"random", make_random},
@@ -44,22 +45,22 @@ const std::vector<MethodEntry>& methods() {
   return table;
 }
 
-std::vector<std::size_t> MethodSetup::fresh_rows() const {
-  std::vector<std::size_t> rows;
-  if (referee != nullptr) rows = referee->unseen_rows(real.images);
+data::Rows fresh_rows(const oracle::Referee& referee, const data::ImageSource& real,
+                      const data::Rows& rows) {
+  data::Rows fresh = referee.unseen_rows(real, rows);
   std::set<int> classes;
-  for (const std::size_t row : rows) classes.insert(real.labels[row]);
-  for (std::size_t row = 0; row < real.count(); ++row) {
-    if (!classes.contains(real.labels[row])) rows.push_back(row);
-  }
-  return rows;
+  for (const std::size_t row : fresh) classes.insert(real.labels()[row]);
+  std::ranges::copy_if(rows, std::back_inserter(fresh),
+                       [&](std::size_t row) { return !classes.contains(real.labels()[row]); });
+  return fresh;
 }
 
 void MethodSetup::go_on_from(const Evaluator& evaluator) {
   random = random.fork("resumed", evaluator.funnel().queries);
-  if (evaluator.findings().records.empty()) return;
-  const auto last = static_cast<std::size_t>(evaluator.findings().records.back().origin.seed_index);
-  std::ranges::rotate(seeds, std::ranges::find(seeds, last));
+  const data::FindingStore& found = evaluator.findings();
+  if (found.size() == 0) return;
+  const int last = found.slice(found.size() - 1).records[0].origin.seed_index;
+  std::ranges::rotate(seeds, std::ranges::find(seeds, static_cast<std::size_t>(last)));
 }
 
 std::vector<std::string> method_names(std::size_t model_count) {
@@ -80,8 +81,7 @@ const MethodEntry& method_named(const std::string& name, std::size_t model_count
                        ? "there is no method " + quote(name)
                        : name + (entry->most_models == 1 ? " tests one model, with `fuzz`"
                                                          : " tests two models, with `diff`"),
-                   fmt::format("Choose one of: {}. `diff` and `fuzz` also have {}.",
-                               fmt::join(names, ", "), kEditsMethod));
+                   fmt::format("Choose one of: {}.", fmt::join(names, ", ")));
 }
 
 }  // namespace faultline::search

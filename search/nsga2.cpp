@@ -9,24 +9,14 @@
 #include "search/candidates.hpp"
 #include "search/evaluator.hpp"
 #include "search/methods.hpp"
+#include "search/nsga2_settings.hpp"
 #include "search/population.hpp"
-#include "search/space.hpp"
+#include "search/spaces/space.hpp"
 #include "search/strategy.hpp"
 
 namespace faultline::search {
 
 namespace {
-
-constexpr int kPopulationSize = 32;
-constexpr std::size_t kFewestPopulations = 8;
-/// Rounds grow from the one to the other, so that the first findings need not wait for every
-/// population.
-constexpr std::size_t kPopulationsOfFirstRound = 2;
-constexpr std::size_t kMostPopulationsPerRound = 32;
-
-/// A referee that accepts fewer real images than this is the narrowest part of the funnel.
-constexpr double kLeastAccepted = 0.75;
-constexpr int kFewestSources = 30;
 
 struct Turn {
   Population* population;
@@ -36,8 +26,10 @@ struct Turn {
 class Populations final : public Strategy {
  public:
   Populations(std::unique_ptr<SearchSpace> space, const MethodSetup& setup, const Random& random)
-      : space_(std::move(space)), size_(setup.population.value_or(kPopulationSize)) {
-    while (populations_.size() < kFewestPopulations) {
+      : space_(std::move(space)),
+        size_(setup.population.value_or(std::max(
+            kNsga2.smallest_population, setup.real.shape().share_of(kNsga2.population_size)))) {
+    while (populations_.size() < kNsga2.fewest_populations) {
       for (const int label : space_->classes())
         populations_.emplace_back(*space_, label, size_, setup,
                                   random.fork("population", populations_.size()));
@@ -48,8 +40,8 @@ class Populations final : public Strategy {
     // The first turns of all the populations take at most half of the budget, however many classes
     // share it.
     if (next_ == 0) size_ = std::clamp<std::size_t>(most / (2 * populations_.size()), 1, size_);
-    const std::size_t limit =
-        std::min({kPopulationsOfFirstRound + next_, kMostPopulationsPerRound, populations_.size()});
+    const std::size_t limit = std::min({kNsga2.populations_of_first_round + next_,
+                                        kNsga2.most_populations_per_round, populations_.size()});
     turns_.clear();
     while (most > 0 && turns_.size() < limit) {
       turns_.push_back({&populations_[next_++ % populations_.size()], std::min(most, size_)});
@@ -63,7 +55,7 @@ class Populations final : public Strategy {
     return joined(parts);
   }
 
-  void tell(const Feedback& feedback) override {
+  void tell(const Replies& feedback) override {
     // Only the last turn can be a short one.
     for (std::size_t i = 0; i < turns_.size(); ++i) {
       turns_[i].population->tell(
@@ -79,40 +71,21 @@ class Populations final : public Strategy {
   std::vector<Turn> turns_;
 };
 
-std::unique_ptr<SearchSpace> anchored_space(const MethodSetup& setup) {
-  std::vector<std::size_t> rows = setup.fresh_rows();
-  if (setup.referee->calibration.accepted < kLeastAccepted) {
-    // A referee that is unsure of a real image will be no surer of it in a pose. A class with too
-    // few others keeps them all.
-
-    std::vector<std::size_t> sure = setup.referee->confirmed_rows(setup.real.select(rows));
-    std::map<int, int> counts;
-    for (std::size_t& row : sure) {
-      row = rows[row];
-      ++counts[setup.real.labels[row]];
-    }
-    for (const std::size_t row : rows) {
-      if (counts[setup.real.labels[row]] < kFewestSources) sure.push_back(row);
-    }
-    rows = sure;
-  }
-  return edit_space(setup.real, rows, setup.poses, true);
-}
-
 }  // namespace
 
 std::unique_ptr<Method> make_nsga2(const MethodSetup& setup) {
-  std::vector<std::unique_ptr<Method>> spaces;
-  // Without poses, a real image cannot be changed at all.
-  if (setup.variant != "latent" && setup.poses.rotation > 0) spaces.push_back(make_anchored(setup));
-  spaces.push_back(ask_and_tell(
-      std::make_unique<Populations>(latent_space(*setup.generator, setup.poses), setup,
-                                    spaces.empty() ? setup.random : setup.random.fork("latent"))));
-  return shared_by_yield(std::move(spaces));
+  std::vector<std::unique_ptr<Method>> parts;
+  for (const SpaceEntry& entry : spaces()) {
+    auto space = entry.is_latent || setup.variant != "latent" ? entry.make(setup) : nullptr;
+    if (!space) continue;
+    parts.push_back(ask_and_tell(std::make_unique<Populations>(
+        std::move(space), setup, parts.empty() ? setup.random : setup.random.fork(entry.name))));
+  }
+  return shared_by_yield(std::move(parts));
 }
 
 std::unique_ptr<Method> make_anchored(const MethodSetup& setup) {
-  return ask_and_tell(std::make_unique<Populations>(anchored_space(setup), setup, setup.random));
+  return ask_and_tell(std::make_unique<Populations>(warped_space(setup), setup, setup.random));
 }
 
 }  // namespace faultline::search

@@ -3,27 +3,11 @@
 #include "oracle/scores/neighbours.hpp"
 #include "search/candidates.hpp"
 #include "search/evolution.hpp"
+#include "search/nsga2_settings.hpp"
 
 namespace faultline::search {
 
 namespace {
-
-constexpr std::size_t kImagesPerQuery = 4;
-constexpr std::size_t kChildrenPerImage = 3;
-constexpr std::size_t kMeasuredAtOnce = 24;
-constexpr Breeding kBreeding{
-    .crossover = 0.95, .crossover_index = 10, .mutation = 0.16, .mutation_index = 1};
-/// Then a population starts afresh. `retrain` holds findings out by these lineages.
-constexpr int kGenerations = 20;
-
-/// Distances are in duplicate radii, and costs in the models' log-odds.
-constexpr float kLikelyDuplicate = 0.95F;
-constexpr float kCostOfDuplicate = 30;
-constexpr float kCostOfRefusal = 12;
-constexpr float kFreePenalty = 2;
-/// The screen need not learn how bad a hopeless child is.
-constexpr float kHopelessCost = 20;
-constexpr float kRecentQueries = 200;
 
 Matrix terms_of(const Matrix& genes) {
   Matrix terms(genes.rows(), 1 + 2 * genes.cols());
@@ -37,7 +21,7 @@ Matrix terms_of(const Matrix& genes) {
 Population::Population(const SearchSpace& space, int label, std::size_t size,
                        const MethodSetup& setup, Random random)
     : space_(space),
-      referee_(*setup.referee),
+      referee_(setup.cnn_referee),
       real_(setup.real),
       label_(label),
       size_(size),
@@ -47,16 +31,16 @@ Population::Population(const SearchSpace& space, int label, std::size_t size,
 Matrix Population::promising_children(std::size_t count) {
   const std::vector<std::size_t> rows = best_rows(parents_.objectives, size_);
   parents_ = {parents_.genes(rows, Eigen::all), parents_.objectives(rows, Eigen::all)};
-  const Matrix genes =
-      breed(parents_.genes, space_.bounds(), kBreeding, kChildrenPerImage * count, random_);
+  const Matrix genes = breed(parents_.genes, space_.bounds(), kNsga2.breeding,
+                             kNsga2.children_per_image * count, random_);
   return genes(oracle::least_rows(screen_.predict(terms_of(genes)).col(0), count), Eigen::all);
 }
 
 Vector Population::weighted_penalties(const Prefilter::Prediction& prediction) const {
   // Where failures are plentiful, a population can afford to want clearer images.
   const float weight = 0.2F + 25 * failing_share_ * failing_share_;
-  return weight * (prediction.penalties.array() - kFreePenalty).max(0) +
-         kCostOfRefusal * prediction.refused.array();
+  return weight * (prediction.penalties.array() - kNsga2.free_penalty).max(0) +
+         kNsga2.cost_of_refusal * prediction.refused.array();
 }
 
 Population::Chosen Population::best_children(const Candidates& children, const Vector& faults,
@@ -64,21 +48,24 @@ Population::Chosen Population::best_children(const Candidates& children, const V
                                              Prefilter::Prediction& prediction) const {
   // Distances in pixels only add to a cost, so the children that have lost already need none.
   const Vector first_penalties = weighted_penalties(prediction);
+  if (referee_ == nullptr) return {oracle::least_rows(faults, count), Vector::Zero(faults.size())};
   Vector added;
   Vector duplicate_costs = Vector::Zero(faults.size());
   std::size_t measured_ahead = 0;
   std::vector<std::size_t> rows = oracle::least_rows(
       first_penalties + faults, count, [&](std::span<const std::size_t> waiting) {
         if (measured_ahead == 0) {
-          measured_ahead = std::min(kMeasuredAtOnce, waiting.size());
+          measured_ahead = std::min(kNsga2.measured_at_once, waiting.size());
           prefilter_->add_pixel_distances(children.images, waiting.first(measured_ahead),
                                           prediction);
           added = weighted_penalties(prediction) - first_penalties;
         }
         --measured_ahead;
         const auto row = static_cast<Index>(waiting[0]);
-        const float distance = found.distance_to(prediction.embeddings.row(row), kLikelyDuplicate);
-        duplicate_costs[row] = kCostOfDuplicate * std::max(0.0F, kLikelyDuplicate - distance);
+        const float distance =
+            found.distance_to(prediction.embeddings.row(row), kNsga2.likely_duplicate);
+        duplicate_costs[row] =
+            kNsga2.cost_of_duplicate * std::max(0.0F, kNsga2.likely_duplicate - distance);
         return added[row] + duplicate_costs[row];
       });
   return {std::move(rows), std::move(duplicate_costs)};
@@ -90,7 +77,7 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
                  : prefilter_.emplace(referee_, real_, label_, random_.fork("prefilter"));
   if (feedback_) learn(*feedback_);
   feedback_.reset();
-  if (generation_++ % kGenerations == 0) {
+  if (generation_++ % kNsga2.generations == 0) {
     parents_ = {};
     lineage_ = static_cast<int>(random_.bits() >> 33U);
   }
@@ -98,7 +85,7 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   // Children inherit genes only: each edit is made to a new real image, so findings spread over the
   // data.
   const std::size_t count = std::min(most, size_);
-  Genomes genomes = space_.sample(std::vector(kImagesPerQuery * count, label_), random_);
+  Genomes genomes = space_.sample(std::vector(kNsga2.images_per_query * count, label_), random_);
   if (parents_.genes.rows() > 0) genomes.genes = promising_children(genomes.labels.size());
 
   const Candidates children = space_.render(genomes);
@@ -107,13 +94,14 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   Matrix terms(gene_terms.rows(), gene_terms.cols() + prediction.features.cols());
   terms << gene_terms, prediction.features.cwiseMax(0);
   const Vector faults = faults_of(surrogate_.predict(terms), wrong_model_);
-  screen_.learn(gene_terms, (faults + weighted_penalties(prediction)).cwiseMin(kHopelessCost));
+  screen_.learn(gene_terms,
+                (faults + weighted_penalties(prediction)).cwiseMin(kNsga2.hopeless_cost));
   const auto [rows, duplicate_costs] =
       best_children(children, faults, count, found[label_], prediction);
 
   Matrix objectives(terms.rows(), 2);
   objectives << weighted_penalties(prediction) + duplicate_costs,
-      prediction.penalties + kCostOfRefusal * prediction.refused;
+      prediction.penalties + kNsga2.cost_of_refusal * prediction.refused;
   children_ = {genomes.genes(rows, Eigen::all), objectives(rows, Eigen::all)};
   terms_ = terms(rows, Eigen::all);
   Candidates chosen = selected(children, rows);
@@ -122,11 +110,11 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   return chosen;
 }
 
-void Population::learn(const Feedback& feedback) {
-  const Matrix margins = surrogate_.learn(terms_, feedback.log_probabilities, label_);
+void Population::learn(const Replies& feedback) {
+  const Matrix margins = surrogate_.learn(terms_, feedback.answers);
   for (const auto row : margins.rowwise()) {
     const bool is_failing = row.minCoeff() < 0 && (row.size() == 1 || row.maxCoeff() > 0);
-    failing_share_ += ((is_failing ? 1.0F : 0.0F) - failing_share_) / kRecentQueries;
+    failing_share_ += ((is_failing ? 1.0F : 0.0F) - failing_share_) / kNsga2.recent_queries;
   }
   children_.objectives.col(0) += faults_of(margins, wrong_model_);
   append_rows(parents_.genes, children_.genes);

@@ -12,7 +12,7 @@
 #include "search/margins.hpp"
 #include "search/methods.hpp"
 #include "search/prefilter.hpp"
-#include "search/space.hpp"
+#include "search/spaces/space.hpp"
 #include "search/strategy.hpp"
 
 namespace faultline::search {
@@ -29,7 +29,7 @@ class Population final : public Strategy {
 
   Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) override;
   /// It learns at its next `ask`, which saves the threads a wait for each other.
-  void tell(const Feedback& feedback) override { feedback_ = feedback; }
+  void tell(const Replies& feedback) override { feedback_ = feedback; }
 
  private:
   /// A row each.
@@ -42,7 +42,7 @@ class Population final : public Strategy {
     Vector duplicate_costs;  ///< Of all the children, but known only for those rows.
   };
 
-  void learn(const Feedback& feedback);
+  void learn(const Replies& feedback);
   /// Keeps the best parents, and gives the genes of their most promising children.
   Matrix promising_children(std::size_t count);
   /// Completes the `prediction` for the rows that it chooses.
@@ -52,8 +52,8 @@ class Population final : public Strategy {
   [[nodiscard]] Vector weighted_penalties(const Prefilter::Prediction& prediction) const;
 
   const SearchSpace& space_;
-  const oracle::CnnReferee& referee_;
-  const data::ImageSet& real_;
+  const oracle::CnnReferee* referee_;
+  data::ImageSource real_;
   int label_;
   std::size_t size_;
   std::optional<Index> wrong_model_;
@@ -63,9 +63,9 @@ class Population final : public Strategy {
   MarginSurrogate surrogate_;
   Surrogate screen_;  ///< Predicts from its genes alone what a child will cost once it is drawn.
   Individuals parents_;
-  Individuals children_;              ///< Those of the last `ask`.
-  Matrix terms_;                      ///< What the surrogate sees of them.
-  std::optional<Feedback> feedback_;  ///< The answers to them.
+  Individuals children_;             ///< Those of the last `ask`.
+  Matrix terms_;                     ///< What the surrogate sees of them.
+  std::optional<Replies> feedback_;  ///< The answers to them.
   int generation_ = 0;
   int lineage_ = 0;
   float failing_share_ = 0;  ///< Of its recent queries.

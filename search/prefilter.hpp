@@ -18,8 +18,8 @@ class Prefilter {
   };
 
   /// Learns what is usual from some of the `real` images of the class. Keeps a reference to the
-  /// referee.
-  Prefilter(const oracle::CnnReferee& referee, const data::ImageSet& real, int label,
+  /// referee. Without one it predicts nothing, since a backbone costs more than a query.
+  Prefilter(const oracle::CnnReferee* referee, const data::ImageSource& real, int label,
             Random random);
 
   /// By the proxy classifier and the shifts. The embeddings are left unset.
@@ -29,7 +29,7 @@ class Prefilter {
                            Prediction& prediction) const;
 
  private:
-  const oracle::CnnReferee& referee_;
+  const oracle::CnnReferee* referee_;
   int label_;
   Matrix real_features_;  ///< Empty when there are too few images to tell what is typical.
   float feature_threshold_ = 1;

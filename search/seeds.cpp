@@ -7,7 +7,7 @@
 namespace faultline::search {
 namespace {
 
-using Rows = std::vector<std::size_t>;
+using data::Rows;
 
 /// Each class's share of `size`, rounded by the largest remainders.
 Rows quotas(const std::vector<Rows>& classes, std::size_t pool, std::size_t size) {
@@ -46,22 +46,25 @@ Rows spread_out(std::size_t pool, std::size_t count, const SeedOptions& options,
   return order;
 }
 
-Rows chosen_from(const data::Images& images, std::size_t count, const SeedOptions& options,
-                 const std::function<Matrix(data::ImageView)>& features, Random& random) {
+/// Places among the `rows`.
+Rows chosen_from(const data::ImageSource& pool, const Rows& rows, std::size_t count,
+                 const SeedOptions& options, const std::function<Matrix(data::ImageView)>& features,
+                 Random& random) {
+  if (options.strategy == SeedStrategy::random) return random.choose(count, rows.size());
   if (options.strategy == SeedStrategy::dfuzzer_fb) {
-    Matrix directions = features(images);
+    Matrix directions = features(pool.read(rows));
     for (auto row : directions.rowwise()) row.normalize();
     return spread_out(
-        images.count(), count, options,
+        rows.size(), count, options,
         [&](Index a, Index b) { return 1 - directions.row(a).dot(directions.row(b)); }, random);
   }
-  Vector sizes(images.count());
-  for (Index row = 0; row < sizes.size(); ++row)
-    sizes[row] = static_cast<float>(compressed_size(images[row]));
+  Vector sizes(rows.size());
+  for (Index place = 0; place < sizes.size(); ++place)
+    sizes[place] = static_cast<float>(compressed_size(pool[rows[place]]));
   if (options.strategy == SeedStrategy::ib_sq) return oracle::least_rows(-sizes, count);
   return spread_out(
-      images.count(), count, options,
-      [&](Index a, Index b) { return std::abs(sizes[a] - sizes[b]); }, random);
+      rows.size(), count, options, [&](Index a, Index b) { return std::abs(sizes[a] - sizes[b]); },
+      random);
 }
 
 }  // namespace
@@ -85,20 +88,19 @@ int compressed_size(data::ImageView image) {
   return table + (bits + 7) / 8;
 }
 
-std::vector<std::size_t> seed_queue(const data::ImageSet& pool, const SeedOptions& options,
+std::vector<std::size_t> seed_queue(const data::ImageSource& pool, const data::Rows& rows,
+                                    const SeedOptions& options,
                                     const std::function<Matrix(data::ImageView)>& features,
                                     Random random) {
-  const std::vector<Rows> classes = pool.rows_by_class(std::ranges::max(pool.labels) + 1);
-  const Rows shares = quotas(classes, pool.count(), std::min(options.size, pool.count()));
+  std::vector<Rows> classes(std::ranges::max(pool.labels()) + 1);
+  for (const std::size_t row : rows) classes[pool.labels()[row]].push_back(row);
+  const Rows shares = quotas(classes, rows.size(), std::min(options.size, rows.size()));
   Rows queue;
   for (std::size_t label = 0; label < classes.size(); ++label) {
-    const Rows& rows = classes[label];
     if (shares[label] == 0) continue;
-    for (const std::size_t i : options.strategy == SeedStrategy::random
-                                   ? random.choose(shares[label], rows.size())
-                                   : chosen_from(data::select(pool.images, rows), shares[label],
-                                                 options, features, random))
-      queue.push_back(rows[i]);
+    for (const std::size_t place :
+         chosen_from(pool, classes[label], shares[label], options, features, random))
+      queue.push_back(classes[label][place]);
   }
   Rows shuffled = random.choose(queue.size(), queue.size());
   for (std::size_t& place : shuffled) place = queue[place];

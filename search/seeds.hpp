@@ -6,7 +6,7 @@
 
 #include "core/matrix.hpp"
 #include "core/random.hpp"
-#include "data/images.hpp"
+#include "data/image_source.hpp"
 
 /// The seed queues of "DFuzzer: Diversity-Driven Seed Queue Construction of Fuzzing for Deep
 /// Learning Models". docs/fuzzers.md describes them.
@@ -23,9 +23,10 @@ struct SeedOptions {
   std::size_t comparisons = 10;  ///< The most members that a candidate is compared with.
 };
 
-/// Different rows of `pool`, each class in proportion, in random order. Only `dfuzzer_fb` calls
+/// Different ones of the `rows`, each class in proportion, in random order. Only `dfuzzer_fb` calls
 /// `features`.
-std::vector<std::size_t> seed_queue(const data::ImageSet& pool, const SeedOptions& options,
+std::vector<std::size_t> seed_queue(const data::ImageSource& pool, const data::Rows& rows,
+                                    const SeedOptions& options,
                                     const std::function<Matrix(data::ImageView)>& features,
                                     Random random);
 

@@ -1,7 +1,6 @@
 #include "search/sharing.hpp"
 
 #include "core/ranks.hpp"
-#include "search/learned_edits.hpp"
 
 namespace faultline::search {
 namespace {
@@ -20,17 +19,10 @@ struct Status {
   bool is_out_of_time = false;
 };
 
-std::vector<Status> exchanged(const Status& own) {
-  std::vector<Status> all;
-  for (const std::string& bytes : ranks::gather({reinterpret_cast<const char*>(&own), sizeof own}))
-    bytes.copy(reinterpret_cast<char*>(&all.emplace_back()), sizeof own);
-  return all;
-}
-
 /// The findings from row `first` on, with their queries counted from `start`. Empty for none.
-std::string news_of(const data::Findings& findings, std::size_t first, std::int64_t start) {
-  if (first == findings.records.size()) return "";
-  data::Findings news = findings.slice(first, findings.records.size() - first);
+std::string news_of(const data::FindingStore& findings, std::size_t first, std::int64_t start) {
+  if (first == findings.size()) return "";
+  data::Findings news = findings.slice(first);
   for (data::Finding& finding : news.records) finding.query -= start;
   return data::encode_findings(news, Packing::quick);
 }
@@ -46,28 +38,26 @@ class SharedOut final : public Method {
 
   void step(Evaluator& evaluator) override {
     const Funnel before = evaluator.funnel();
-    const std::size_t unvetted_before = evaluator.unvetted().records.size();
+    const std::size_t unvetted_before = evaluator.unvetted().size();
     std::vector<std::int64_t> by_class = evaluator.class_queries();
     const SpaceCounts by_space = evaluator.space_queries();
     search_alone(evaluator);
     Status own = status_after(before, evaluator);
     std::ranges::transform(evaluator.space_queries(), by_space, own.space_queries.begin(),
                            std::minus{});
-    statuses_ = exchanged(own);
+    statuses_ = ranks::gather_values(std::vector{own});
     own_->agree_with_ranks();
     const auto findings =
         ranks::gather(news_of(evaluator.findings(), before.distinct, before.queries));
     const auto unvetted =
         ranks::gather(news_of(evaluator.unvetted(), unvetted_before, before.queries));
     std::ranges::transform(evaluator.class_queries(), by_class, by_class.begin(), std::minus{});
-    const auto class_queries = ranks::gather(
-        {reinterpret_cast<const char*>(by_class.data()), std::span(by_class).size_bytes()});
+    const auto class_queries = ranks::gather(bytes_of_values(by_class));
     for (int rank = 0; rank < ranks::count(); ++rank) {
       if (rank == ranks::index()) continue;
-      class_queries[rank].copy(reinterpret_cast<char*>(by_class.data()),
-                               std::span(by_class).size_bytes());
       evaluator.absorb({statuses_[rank].recent, read_news(findings[rank]),
-                        read_news(unvetted[rank]), by_class, statuses_[rank].space_queries});
+                        read_news(unvetted[rank]), values_in<std::int64_t>(class_queries[rank]),
+                        statuses_[rank].space_queries});
     }
   }
 
@@ -123,7 +113,7 @@ class SharedOut final : public Method {
                    now.realistic - before.realistic, now.labelled - before.labelled,
                    now.distinct - before.distinct},
         .gradient_passes = own_->gradient_passes(),
-        .has_reached_goal = own_->reached_goal(),
+        .has_reached_goal = own_->reached_goal() || evaluator.is_full(),
         .is_out_of_time = evaluator.seconds() >= evaluator.budget().seconds.value_or(INFINITY)};
     const Counts counts = own_->paper_counts();
     for (std::size_t i = 0; i < counts.size(); ++i) status.paper_counts.at(i) = counts[i].second;
@@ -137,11 +127,7 @@ class SharedOut final : public Method {
 }  // namespace
 
 std::unique_ptr<Method> make_shared_out(const MethodEntry& entry, MethodSetup setup) {
-  const auto make = [&] {
-    if (setup.learned.empty()) return entry.make(setup);
-    return with_learned_edits(entry.make(setup), setup.learned, setup.real, setup.fresh_rows(),
-                              setup.random);
-  };
+  const auto make = [&] { return with_learned_edits(entry.make(setup), setup); };
   if (ranks::count() == 1) return make();
   setup.random = setup.random.fork("rank", ranks::index());
   std::vector<std::size_t> seeds;

@@ -18,21 +18,16 @@ class AskAndTell final : public Method {
   void step(Evaluator& evaluator) override {
     const Candidates asked = strategy_->ask(evaluator.queries_left(), evaluator.found());
     const std::size_t count = asked.origins.size();
-    const std::vector<EvaluatedBatch> batches =
-        test_batches(evaluator, (count + kEvaluatedAtOnce - 1) / kEvaluatedAtOnce, kEvaluatedAtOnce,
-                     [&](std::size_t batch, std::size_t /*size*/) {
-                       std::vector<std::size_t> rows(
-                           std::min(kEvaluatedAtOnce, count - batch * kEvaluatedAtOnce));
-                       std::iota(rows.begin(), rows.end(), batch * kEvaluatedAtOnce);
-                       return selected(asked, rows);
-                     });
+    const std::size_t size = asked.images.shape.share_of(kEvaluatedAtOnce);
+    const std::vector<EvaluatedBatch> batches = test_batches(
+        evaluator, (count + size - 1) / size, size, [&](std::size_t batch, std::size_t /*size*/) {
+          std::vector<std::size_t> rows(std::min(size, count - batch * size));
+          std::iota(rows.begin(), rows.end(), batch * size);
+          return selected(asked, rows);
+        });
     if (evaluator.must_stop()) return;
-
-    Feedback feedback{std::vector<Matrix>(batches.at(0).log_probabilities.size())};
-    for (const EvaluatedBatch& batch : batches) {
-      for (std::size_t model = 0; model < feedback.log_probabilities.size(); ++model)
-        append_rows(feedback.log_probabilities[model], batch.log_probabilities[model]);
-    }
+    Replies feedback;
+    for (const EvaluatedBatch& batch : batches) feedback.append(batch.replies);
     strategy_->tell(feedback);
   }
 
@@ -41,13 +36,6 @@ class AskAndTell final : public Method {
 };
 
 }  // namespace
-
-Feedback Feedback::slice(Index first, Index size) const {
-  Feedback part;
-  for (const Matrix& answers : log_probabilities)
-    part.log_probabilities.emplace_back(answers.middleRows(first, size));
-  return part;
-}
 
 std::unique_ptr<Method> ask_and_tell(std::unique_ptr<Strategy> strategy) {
   return std::make_unique<AskAndTell>(std::move(strategy));

@@ -10,22 +10,15 @@
 
 namespace faultline::search {
 
-/// What a strategy learns of the images that it asked for. The referee's verdicts are never part of
-/// it, so no search can seek the referee's blind spots.
-struct Feedback {
-  [[nodiscard]] Feedback slice(Index first, Index size) const;
-
-  std::vector<Matrix> log_probabilities;  ///< Per model, a row per image.
-};
-
 /// Chooses the images to test, by ask and tell.
 class Strategy {
  public:
   virtual ~Strategy() = default;
   /// From one to `most` images, of any classes. `found` indexes the findings so far, by label.
   virtual Candidates ask(std::size_t most, std::span<const oracle::DuplicateIndex> found) = 0;
-  /// The answers to the last `ask`. It is left out only when the search ends.
-  virtual void tell(const Feedback& /*feedback*/) {}
+  /// The answers to the last `ask`. It is left out only when the search ends. The referee's
+  /// verdicts are never told, so no search can seek the referee's blind spots.
+  virtual void tell(const Replies& /*feedback*/) {}
 };
 
 /// The one loop: ask, evaluate, tell.

@@ -50,7 +50,13 @@ class Hdf5Reader {
 class Hdf5Writer {
  public:
   explicit Hdf5Writer(Packing packing = Packing::small);
+  /// One that builds it on the disk instead, for a file that is too large for that.
+  Hdf5Writer(Packing packing, const Path& path);
+
   void write(const std::string& path, const ArrayView& array);
+  /// Writes the rows from `first` on, of an array that has `total` rows. The first come first.
+  void write_rows(const std::string& path, const ArrayView& rows, std::size_t first,
+                  std::size_t total);
   void write(const std::string& path, const Matrix& matrix);
   void write(const std::string& path, const std::vector<std::string>& texts);
   void set_attribute(const std::string& path, const std::string& name, int value);
@@ -59,6 +65,8 @@ class Hdf5Writer {
   void set_attribute(const std::string& path, const std::string& name,
                      const std::vector<std::string>& texts);
   void set_format(const std::string& format, int version);
+  void flush() const;
+  /// Of one in memory.
   [[nodiscard]] std::string bytes() const;
 
  private:

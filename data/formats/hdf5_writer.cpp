@@ -43,26 +43,30 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
   return pointers;
 }
 
+H5::DataSet new_dataset(const H5::H5File& file, const std::string& path, const H5::DataType& type,
+                        const Extents& shape, Packing packing) {
+  const H5::DSetCreatPropList properties;
+  H5Pset_obj_track_times(properties.getId(), false);  // So that equal contents give equal bytes.
+  const std::size_t bytes = product(shape) * type.getSize();
+  if (bytes > 4096 && type.getClass() != H5T_STRING) {
+    std::vector<hsize_t> chunk(shape.begin(), shape.end());
+    chunk[0] = std::clamp<std::size_t>((1 << 18) / (bytes / shape[0]), 1, shape[0]);
+    properties.setChunk(static_cast<int>(chunk.size()), chunk.data());
+    if (packing == Packing::small) {
+      properties.setShuffle();
+      properties.setDeflate(1);
+    }
+    properties.setFletcher32();
+  }
+  return file.createDataSet(path, type, space_of(shape), properties, H5::DSetAccPropList::DEFAULT,
+                            with_parent_groups());
+}
+
 void put_dataset(const H5::H5File& file, const std::string& path, const H5::DataType& type,
                  const Extents& shape, const void* values, Packing packing) {
   storing(path, [&] {
-    const H5::DSetCreatPropList properties;
-    H5Pset_obj_track_times(properties.getId(), false);  // So that equal contents give equal bytes.
-    const std::size_t bytes = product(shape) * type.getSize();
-    if (bytes > 4096 && type.getClass() != H5T_STRING) {
-      std::vector<hsize_t> chunk(shape.begin(), shape.end());
-      chunk[0] = std::clamp<std::size_t>((1 << 18) / (bytes / shape[0]), 1, shape[0]);
-      properties.setChunk(static_cast<int>(chunk.size()), chunk.data());
-      if (packing == Packing::small) {
-        properties.setShuffle();
-        properties.setDeflate(1);
-      }
-      properties.setFletcher32();
-    }
-    const H5::DataSet dataset =
-        file.createDataSet(path, type, space_of(shape), properties, H5::DSetAccPropList::DEFAULT,
-                           with_parent_groups());
-    if (bytes > 0) dataset.write(values, type);
+    const H5::DataSet dataset = new_dataset(file, path, type, shape, packing);
+    if (product(shape) > 0) dataset.write(values, type);
   });
 }
 
@@ -91,6 +95,34 @@ Hdf5Writer::Hdf5Writer(Packing packing) : packing_(packing) {
     properties.setCore(1 << 20, false);
     return std::make_shared<H5::H5File>(fmt::format("/dev/null/new-{}", ++files_created),
                                         H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, properties);
+  });
+}
+
+Hdf5Writer::Hdf5Writer(Packing packing, const Path& path) : packing_(packing) {
+  H5::Exception::dontPrint();
+  file_ = storing("a new file", [&] {
+    const H5::FileAccPropList properties;
+    H5Pset_file_locking(properties.getId(), false, true);  // Network disks often have no locks.
+    return std::make_shared<H5::H5File>(path, H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT,
+                                        properties);
+  });
+}
+
+void Hdf5Writer::write_rows(const std::string& path, const ArrayView& rows, std::size_t first,
+                            std::size_t total) {
+  storing(path, [&] {
+    const H5::DataType type = hdf5_type(rows.element);
+    Extents whole = rows.shape;
+    whole[0] = total;
+    const H5::DataSet dataset =
+        first == 0 ? new_dataset(*file_, path, type, whole, packing_) : file_->openDataSet(path);
+    if (product(rows.shape) == 0) return;
+    const std::vector<hsize_t> sizes(rows.shape.begin(), rows.shape.end());
+    std::vector<hsize_t> start(sizes.size());
+    start[0] = first;
+    const H5::DataSpace place = dataset.getSpace();
+    place.selectHyperslab(H5S_SELECT_SET, sizes.data(), start.data());
+    dataset.write(rows.data, type, space_of(rows.shape), place);
   });
 }
 
@@ -133,8 +165,12 @@ void Hdf5Writer::set_format(const std::string& format, int version) {
   set_attribute("/", "format_version", version);
 }
 
-std::string Hdf5Writer::bytes() const {
+void Hdf5Writer::flush() const {
   storing("the file", [&] { file_->flush(H5F_SCOPE_GLOBAL); });
+}
+
+std::string Hdf5Writer::bytes() const {
+  flush();
   // The C++ interface has no call for a file's image.
   std::string image(std::max<ssize_t>(0, H5Fget_file_image(file_->getId(), nullptr, 0)), '\0');
   if (H5Fget_file_image(file_->getId(), image.data(), image.size()) <= 0)

@@ -12,17 +12,73 @@ namespace faultline::data {
 namespace {
 
 constexpr const char* kFindingsFormat = "faultline findings";
-constexpr int kFindingsVersion = 1;
+constexpr int kFindingsVersion = 2;
 
-/// Writes a dataset with a row per finding; `append(finding, values)` adds one row.
-template <class T, class Append>
-void write_column(Hdf5Writer& file, const std::string& name, const Findings& findings,
-                  Extents row_shape, Append append) {
-  std::vector<T> values;
-  for (const Finding& finding : findings.records) append(finding, values);
-  row_shape.insert(row_shape.begin(), findings.records.size());
-  if (values.size() != product(row_shape)) throw std::logic_error("ragged findings in " + name);
-  file.write(name, ArrayView(values.data(), row_shape));
+/// Which of the arrays that a file may leave out some findings need.
+struct OptionalArrays {
+  void add(const Origin& origin) {
+    latent_size = std::max(latent_size, origin.latent.size());
+    has_edits |= origin.edits.has_named() || !origin.edits.own.empty();
+    has_own_edits |= !origin.edits.own.empty();
+    has_learned_edits |= origin.space() == Space::learned;
+    has_sources |= !origin.source.empty();
+  }
+
+  std::size_t latent_size = 0;
+  bool has_edits = false;
+  bool has_own_edits = false;
+  bool has_learned_edits = false;
+  bool has_sources = false;
+};
+
+/// Writes the arrays of numbers, from row `first` on of so many in all.
+void write_part(Hdf5Writer& file, const Findings& part, const OptionalArrays& needed,
+                std::size_t first, std::size_t total) {
+  const auto rows = [&](const std::string& name, Extents shape, auto get) {
+    std::vector<typename decltype(get(Finding{}))::value_type> values;
+    for (const Finding& finding : part.records)
+      std::ranges::copy(get(finding), std::back_inserter(values));
+    shape.insert(shape.begin(), part.records.size());
+    if (values.size() != product(shape)) throw std::logic_error("ragged findings in " + name);
+    file.write_rows(name, ArrayView(values.data(), shape), first, total);
+  };
+  const auto scalars = [&](const std::string& name, auto get) {
+    rows(name, {}, [&](const Finding& f) { return std::array{get(f)}; });
+  };
+  const std::size_t models = part.model_names.size();
+  file.write_rows("images", part.images, first, total);
+  scalars("labels", [](const Finding& f) { return f.label; });
+  scalars("confidence", [](const Finding& f) { return f.confidence; });
+  scalars("query", [](const Finding& f) { return f.query; });
+  scalars("seconds", [](const Finding& f) { return f.seconds; });
+  scalars("origin/asked_class", [](const Finding& f) { return f.origin.asked_class; });
+  scalars("origin/seed_index", [](const Finding& f) { return f.origin.seed_index; });
+  rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
+  rows("probabilities", {models, part.class_names.size()},
+       [](const Finding& f) { return f.probabilities; });
+  scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
+  rows("origin/bend", {Warp{}.size()}, [](const Finding& f) { return f.origin.warp; });
+  if (needed.has_edits) {
+    rows("origin/edits", {kEditCount}, [](const Finding& f) { return f.origin.edits.strengths; });
+    scalars("origin/edit_seed", [](const Finding& f) { return f.origin.edits.seed; });
+  }
+  if (needed.has_learned_edits) {
+    rows("origin/learned", {kFieldCount, kFieldSide, kFieldSide}, [](const Finding& f) {
+      std::vector<std::int8_t> levels;
+      f.origin.edits.learned.append_levels(levels);
+      return levels;
+    });
+  }
+  rows("origin/latent", {needed.latent_size}, [&](const Finding& f) {
+    std::vector<float> padded = f.origin.latent;
+    padded.resize(needed.latent_size, NAN);
+    return padded;
+  });
+  rows("origin/pose", {6}, [](const Finding& f) {
+    const Pose& pose = f.origin.pose;
+    return std::array{pose.rotation, pose.zoom,    pose.shift_x,
+                      pose.shift_y,  pose.shear_x, pose.shear_y};
+  });
 }
 
 /// The part that begins at row `first`.
@@ -79,8 +135,11 @@ Findings read_findings(const Hdf5Reader& file) {
          [](Finding& f, Row row) { std::ranges::copy(row, f.origin.warp.begin()); });
   }
   if (file.has("origin/edits")) {
-    read("origin/edits", kEditCount,
-         [](Finding& f, Row row) { std::ranges::copy(row, f.origin.edits.strengths.begin()); });
+    // Edits that were added since the file was written have no column.
+    read("origin/edits", 0, [&](Finding& f, Row row) {
+      if (row.size() > kEditCount) throw InputError(path, "it has unknown edits", kCopyAgain);
+      std::ranges::copy(row, f.origin.edits.strengths.begin());
+    });
     read("origin/edit_seed", 1, [](Finding& f, Row row) {
       f.origin.edits.seed = static_cast<std::uint32_t>(std::llround(row[0]));
     });
@@ -125,79 +184,53 @@ std::string answer_name(const std::vector<std::string>& class_names, int answer)
   return answer == kNoAnswer ? "no class of the data" : class_names.at(answer);
 }
 
-std::vector<Kind> kinds_of(const Findings& findings) {
-  std::map<std::pair<int, std::vector<int>>, std::vector<std::size_t>> rows;
-  for (std::size_t row = 0; row < findings.records.size(); ++row) {
-    rows[{findings.records[row].label, findings.records[row].predictions}].push_back(row);
-  }
+std::vector<Kind> commonest_first(const RowsByKind& rows) {
   std::vector<Kind> kinds;
   kinds.reserve(rows.size());
-  for (auto& [key, members] : rows) kinds.push_back({key.first, key.second, std::move(members)});
+  for (const auto& [key, members] : rows) kinds.push_back({key.first, key.second, members});
   std::ranges::stable_sort(kinds, std::greater{},
                            [](const Kind& kind) { return kind.rows.size(); });
   return kinds;
 }
 
-std::string encode_findings(const Findings& findings, Packing packing) {
-  const std::size_t models = findings.model_names.size();
-  std::size_t latent = 0;
-  for (const Finding& finding : findings.records)
-    latent = std::max(latent, finding.origin.latent.size());
+std::vector<Kind> kinds_of(const Findings& findings) {
+  RowsByKind rows;
+  for (std::size_t row = 0; const Finding& finding : findings.records)
+    rows[{finding.label, finding.predictions}].push_back(row++);
+  return commonest_first(rows);
+}
 
-  Hdf5Writer file(packing);
-  file.set_format(kFindingsFormat, kFindingsVersion);
-  file.write("class_names", findings.class_names);
-  file.write("model_names", findings.model_names);
-  file.write("images", findings.images);
-  const auto scalars = [&](const std::string& name, auto get) {
-    write_column<decltype(get(Finding{}))>(
-        file, name, findings, {}, [&](const Finding& f, auto& out) { out.push_back(get(f)); });
-  };
-  const auto rows = [&](const std::string& name, const Extents& shape, auto get) {
-    write_column<typename decltype(get(Finding{}))::value_type>(
-        file, name, findings, shape,
-        [&](const Finding& f, auto& out) { std::ranges::copy(get(f), std::back_inserter(out)); });
-  };
-  scalars("labels", [](const Finding& f) { return f.label; });
-  scalars("confidence", [](const Finding& f) { return f.confidence; });
-  scalars("query", [](const Finding& f) { return f.query; });
-  scalars("seconds", [](const Finding& f) { return f.seconds; });
-  scalars("origin/asked_class", [](const Finding& f) { return f.origin.asked_class; });
-  scalars("origin/seed_index", [](const Finding& f) { return f.origin.seed_index; });
-  rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
-  rows("probabilities", {models, findings.class_names.size()},
-       [](const Finding& f) { return f.probabilities; });
-  scalars("origin/lineage", [](const Finding& f) { return f.origin.lineage; });
-  rows("origin/bend", {Warp{}.size()}, [](const Finding& f) { return f.origin.warp; });
-  if (std::ranges::any_of(findings.records, [](const Finding& f) {
-        return f.origin.edits.has_named() || !f.origin.edits.own.empty();
-      })) {
-    rows("origin/edits", {kEditCount}, [](const Finding& f) { return f.origin.edits.strengths; });
-    scalars("origin/edit_seed", [](const Finding& f) { return f.origin.edits.seed; });
-    std::vector<OwnStrengths> own(findings.records.size());
-    std::ranges::transform(findings.records, own.begin(),
-                           [](const Finding& f) { return f.origin.edits.own; });
-    write_own_strengths(own, "origin/", file);
+void write_findings(Hdf5Writer& file, std::size_t parts,
+                    const std::function<Findings(std::size_t)>& part_at) {
+  OptionalArrays needed;
+  std::size_t total = 0;
+  for (std::size_t number = 0; number < parts; ++number) {
+    const Findings part = part_at(number);
+    for (const Finding& finding : part.records) needed.add(finding.origin);
+    total += part.records.size();
+    if (number > 0) continue;
+    file.set_format(kFindingsFormat, kFindingsVersion);
+    file.write("class_names", part.class_names);
+    file.write("model_names", part.model_names);
   }
-  if (std::ranges::any_of(findings.records,
-                          [](const Finding& f) { return f.origin.space() == Space::learned; }))
-    write_column<std::int8_t>(
-        file, "origin/learned", findings, {kFieldCount, kFieldSide, kFieldSide},
-        [](const Finding& f, auto& out) { f.origin.edits.learned.append_levels(out); });
-  std::vector<std::string> sources(findings.records.size());
-  std::ranges::transform(findings.records, sources.begin(),
-                         [](const Finding& f) { return f.origin.source; });
-  if (std::ranges::count(sources, "") < std::ssize(sources)) file.write("origin/source", sources);
-  rows("origin/latent", {latent}, [&](const Finding& f) {
-    std::vector<float> padded = f.origin.latent;
-    padded.resize(latent, NAN);
-    return padded;
-  });
-  rows("origin/pose", {6}, [](const Finding& f) {
-    const Pose& pose = f.origin.pose;
-    return std::vector{pose.rotation, pose.zoom,    pose.shift_x,
-                       pose.shift_y,  pose.shear_x, pose.shear_y};
-  });
+  std::vector<OwnStrengths> own;
+  std::vector<std::string> sources;
+  for (std::size_t number = 0, first = 0; number < parts; ++number) {
+    const Findings part = part_at(number);
+    write_part(file, part, needed, first, total);
+    first += part.records.size();
+    for (const Finding& finding : part.records) {
+      if (needed.has_own_edits) own.push_back(finding.origin.edits.own);
+      if (needed.has_sources) sources.push_back(finding.origin.source);
+    }
+  }
+  write_own_strengths(own, "origin/", file);
+  if (needed.has_sources) file.write("origin/source", sources);
+}
+
+std::string encode_findings(const Findings& findings, Packing packing) {
+  Hdf5Writer file(packing);
+  write_findings(file, 1, [&](std::size_t /*part*/) { return findings; });
   return file.bytes();
 }
 
@@ -222,10 +255,8 @@ Findings load_findings(const Path& path) {
   return all;
 }
 
-void append_findings(const Findings& findings, std::size_t first, const Path& path) {
-  if (first < findings.records.size())
-    save_findings(findings.slice(first, findings.records.size() - first),
-                  appended_path(path, first), Packing::quick);
+void append_findings(const Findings& more, std::size_t first, const Path& path) {
+  if (!more.records.empty()) save_findings(more, appended_path(path, first), Packing::quick);
 }
 
 void remove_appended_findings(const Path& path) {

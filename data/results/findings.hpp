@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,7 +21,7 @@ inline constexpr std::array<std::string_view, 3> kSpaceNames{"edited", "learned"
 struct Origin {
   int asked_class = 0;
   std::vector<float> latent;
-  int seed_index = -1;  ///< The real image's row in the training split, or -1.
+  int seed_index = -1;  ///< The real image's row in its split, or -1.
   Pose pose;
   Warp warp{};
   int lineage = -1;  ///< The population that bred it, or -1.
@@ -66,10 +68,15 @@ struct Kind {
 /// The name of a model's answer, which may be `kNoAnswer`.
 std::string answer_name(const std::vector<std::string>& class_names, int answer);
 
-/// The commonest kind first.
+using RowsByKind = std::map<std::pair<int, std::vector<int>>, std::vector<std::size_t>>;
+std::vector<Kind> commonest_first(const RowsByKind& rows);
+/// Likewise.
 std::vector<Kind> kinds_of(const Findings& findings);
 
-/// The format is in docs/files.md.
+/// Writes so many `parts` as one file, and holds only one at a time. The format is in
+/// docs/files.md.
+void write_findings(Hdf5Writer& file, std::size_t parts,
+                    const std::function<Findings(std::size_t)>& part_at);
 std::string encode_findings(const Findings& findings, Packing packing);
 /// `name` is for messages.
 Findings decode_findings(std::string_view bytes, const std::string& name);
@@ -77,8 +84,8 @@ void save_findings(const Findings& findings, const Path& path, Packing packing =
 /// With those that were appended to it.
 Findings load_findings(const Path& path);
 
-/// Saves the findings from row `first` on beside the file that holds the earlier ones.
-void append_findings(const Findings& findings, std::size_t first, const Path& path);
+/// Saves `more` beside the file that holds the rows before `first`.
+void append_findings(const Findings& more, std::size_t first, const Path& path);
 void remove_appended_findings(const Path& path);
 
 }  // namespace faultline::data

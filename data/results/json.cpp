@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "data/results/fields.hpp"
 #include "data/results/results.hpp"
+#include "data/results/upgrade.hpp"
 
 namespace faultline {
 
@@ -69,6 +70,7 @@ Result from_json_text(const std::string& text, const Path& place) {
 template <class Result>
 Result load_result(const Path& path) {
   Json json = parsed_object(read_file(path, limits::kTextBytes), path, Result().format_version);
+  data::upgrade_result(json);
   const Path folder =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());
   change_paths(

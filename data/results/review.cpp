@@ -1,11 +1,11 @@
 #include "data/results/review.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
+#include "data/results/json.hpp"
+#include "data/results/results.hpp"
 
 namespace faultline::data {
 
@@ -18,17 +18,8 @@ constexpr std::size_t kEnoughReviewed = 30;
 constexpr double kAmplyConfirmed = 0.9;
 
 bool vouches_for_referee(const Path& path) {
-  const auto summary = nlohmann::json::parse(read_file(path, limits::kTextBytes), nullptr, false);
-  if (!summary.is_object()) throw InputError(path, "it is not a JSON object", kCopyAgain);
-  const auto at = [&](const char* pointer, const nlohmann::json& otherwise) {
-    const nlohmann::json::json_pointer place(pointer);
-    return summary.contains(place) ? summary[place] : otherwise;
-  };
-  // A gate has no referee: its labels are the data's own.
-  if (at("/method", "") == "weaknesses") return true;
-  // An early release called a run on real images reliable under any referee.
-  return at("/reliable_before_review", at("/reliable", true)) != false &&
-         at("/referee/accepted", 1) >= 0.5;
+  const auto summary = load_result<RunResult>(path);
+  return summary.reliable_before_review.value_or(summary.reliable);
 }
 
 }  // namespace

@@ -55,14 +55,16 @@ WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, i
   const std::vector<double> learned =
       file.has(group + "learned") ? file.read(group + "learned").doubles() : std::vector<double>();
   require(learned.empty() || learned.size() == count * kFieldValues);
-  require(count > 0 && strengths.size() == count * kEditCount && seeds.size() == count &&
+  // Edits that were added since the file was written have no column.
+  const std::size_t columns = std::min(kEditCount, strengths.size() / std::max(1UL, count));
+  require(count > 0 && strengths.size() == count * columns && seeds.size() == count &&
           images.labels.size() == count && images.answers.size() == count &&
           images.other_right.size() == count && images.shown.count() == images.shown_rows.size() &&
           images.shown_sources.count() <= images.shown.count());
   const std::vector<OwnStrengths> own = read_own_strengths(file, group, count);
   for (std::size_t row = 0; row < count; ++row) {
     Edits& edits = images.edits.emplace_back(Edits{.seed = seeds[row], .own = own[row]});
-    std::copy_n(&strengths[row * kEditCount], kEditCount, edits.strengths.begin());
+    std::copy_n(strengths.data() + row * columns, columns, edits.strengths.begin());
     if (!learned.empty())
       edits.learned =
           LearnedEdit::stored(std::span(learned).subspan(row * kFieldValues, kFieldValues));

@@ -44,7 +44,7 @@ std::string waived_sentence(const std::map<std::string, int>& waived) {
 std::string Tally::commonest_regression(const ClassNames& names) const {
   std::map<std::pair<int, int>, int> kinds;
   for (const oracle::AnswerPair& pair : pairs) {
-    if (pair.first == pair.label && pair.second != pair.label) ++kinds[{pair.label, pair.second}];
+    if (pair.loss() > 0) ++kinds[{pair.label, pair.second}];
   }
   if (kinds.empty()) return "";
   const auto [kind, count] =
@@ -53,14 +53,15 @@ std::string Tally::commonest_regression(const ClassNames& names) const {
                      data::answer_name(names, kind.second), with_commas(count));
 }
 
-Tally::Tally(std::vector<oracle::AnswerPair> answers, const Waivers& waivers)
+Tally::Tally(std::vector<oracle::AnswerPair> answers, const search::Waivers& waivers)
     : pairs(std::move(answers)), unwaived(oracle::Flips::of(pairs)) {
   for (const auto& [confusion, name] : waivers.names) waived[name] = 0;
-  for (auto& [label, reference, candidate, picture, is_tie] : pairs) {
-    if ((reference == label) == (candidate == label)) continue;
-    if (const auto waiver = waivers.covering(label, reference == label ? candidate : reference)) {
+  for (oracle::AnswerPair& pair : pairs) {
+    if (pair.loss() == 0) continue;
+    if (const auto waiver =
+            waivers.covering(pair.label, pair.loss() > 0 ? pair.second : pair.first)) {
       ++waived[waivers.names.at(*waiver)];
-      candidate = reference;
+      pair.second = pair.first;
     }
   }
   flips = oracle::Flips::of(pairs);

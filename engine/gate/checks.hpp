@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "data/results/results.hpp"
-#include "engine/gate/waivers.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "oracle/scores/flips.hpp"
+#include "search/weaknesses/waivers.hpp"
 
 /// The gate's rules. In every `Flips` the reference is first and the candidate second.
 namespace faultline {
@@ -18,7 +18,7 @@ using ClassNames = std::vector<std::string>;
 
 /// Two models' answers, with and without the waived ones.
 struct Tally {
-  Tally(std::vector<oracle::AnswerPair> answers, const Waivers& waivers);
+  Tally(std::vector<oracle::AnswerPair> answers, const search::Waivers& waivers);
 
   /// One that passes, with these counts.
   [[nodiscard]] GateCheck as_check(const std::string& name) const;

@@ -1,27 +1,20 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "data/results/findings.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/gate/real_images.hpp"
+#include "engine/gate/verdict.hpp"
 
-/// What a gate keeps of its failures, to show them and to measure them again.
 namespace faultline {
 
+/// What a gate keeps of its failures, to show them and to measure them again.
 struct GateEvidence {
-  /// Held-out images that only the candidate gets wrong, with the data's labels. Sets the
-  /// weaknesses' examples. Unedited images are kept as pixels only with `shows_real`.
-  GateEvidence(const Inputs& inputs, bool shows_real, FoundWeaknesses& found);
+  /// Sets the run's real losses, and the examples of those and of its weaknesses.
+  GateEvidence(Testbed& testbed, GateRun& run);
 
-  /// Adds the `questions` that failed. The `tally` is of the `answers`.
-  void add_real_losses(const Inputs& inputs, bool shows_real,
-                       std::span<const RealQuestion> questions, const Answers& answers,
-                       const Tally& tally);
-
+  /// Held-out images that only the candidate gets wrong, with the data's labels. Unedited ones are
+  /// kept only where files may hold real images.
   data::Findings findings;
-  std::vector<Weakness> real_losses;
   std::vector<data::WeaknessImages> images;  ///< Of the weaknesses, and then of the real losses.
 };
 

@@ -15,12 +15,6 @@ namespace {
 
 constexpr int kFewestConfirmed = 3;
 
-/// Large groups leave any interval by image wide, so there only its estimate and its low end count.
-oracle::Allowance without_upper_end(oracle::Allowance allowance) {
-  allowance.broken = 1;
-  return allowance;
-}
-
 std::string upper_points(double share) {
   return fmt::format("{:.1f}", std::ceil(1000 * std::max(0.0, share)) / 10);
 }
@@ -32,65 +26,17 @@ std::string change_text(const oracle::Interval& drop) {
 
 }  // namespace
 
-RealQuestion::RealQuestion(std::span<const oracle::AnswerPair> pairs,
-                           const oracle::Allowances& allowances, std::optional<int> label,
-                           std::size_t classes)
-    : label(label),
-      flips(oracle::Flips::of(pairs)),
-      // Bonferroni's correction, since every class is a test of its own.
-      risk(oracle::kSignificance / static_cast<double>(classes)) {
-  const auto errors = std::ranges::count_if(
-      pairs, [](const oracle::AnswerPair& pair) { return pair.first != pair.label; });
-  first_accuracy = 1 - static_cast<double>(errors) / std::max(1, flips.images);
-  allowance = label ? allowances.on_real_class(1 - first_accuracy)
-                    : allowances.on_real_images(1 - first_accuracy);
-  by_picture = oracle::decide(flips.by_picture, allowance, risk);
-  by_image = oracle::decide(flips.by_image, without_upper_end(allowance), risk);
+Undecided undecided_of(const oracle::RealQuestion& question, const Names& names) {
+  const Weakness loss = question.as_weakness();
+  const bool has_groups = 2 * question.flips.pictures < question.flips.images;
+  return undecided_of(
+      loss,
+      pictures_needed(question.more_pictures(), loss.classes, names, "--tolerance") +
+          (has_groups ? kUngroupAdvice : ""),
+      names);
 }
 
-GateVerdict RealQuestion::verdict() const {
-  if (by_picture.is_confirmed() || by_image.is_confirmed()) return GateVerdict::fail;
-  return by_picture.matters || by_image.matters ? GateVerdict::inconclusive : GateVerdict::pass;
-}
-
-Weakness RealQuestion::as_weakness() const {
-  const bool goes_by_picture = by_picture.is_confirmed() && !by_image.is_confirmed();
-  const oracle::Interval& drop = (goes_by_picture ? by_picture : by_image).interval;
-  return {.model = 1,
-          .other_model = 0,
-          .classes = label ? std::vector{*label} : std::vector<int>(),
-          .accuracy = first_accuracy - by_image.interval.value,
-          .other_accuracy = first_accuracy,
-          .interval = {drop.low, drop.high},
-          .least_drop = allowance.drop,
-          .images = flips.images};
-}
-
-Undecided RealQuestion::as_undecided(const Names& names) const {
-  const oracle::PairedCounts& counts = by_picture.matters ? flips.by_picture : flips.by_image;
-  std::optional<std::int64_t> more;
-  if (const auto wanted = oracle::pictures_to_decide(
-          counts, by_picture.matters ? allowance : without_upper_end(allowance), risk))
-    more = std::llround(counts.total > 0 ? (*wanted / counts.total - 1) * flips.pictures : *wanted);
-  const Weakness question = as_weakness();
-  return undecided_of(question,
-                      pictures_needed(more, question.classes, names, "--tolerance") +
-                          (2 * flips.pictures < flips.images ? kUngroupAdvice : ""),
-                      names);
-}
-
-std::vector<RealQuestion> real_questions(std::span<const oracle::AnswerPair> pairs,
-                                         std::span<const int> labels,
-                                         const oracle::Allowances& allowances) {
-  std::map<int, std::vector<oracle::AnswerPair>> by_class;
-  for (const oracle::AnswerPair& pair : pairs) by_class[pair.label].push_back(pair);
-  std::vector<RealQuestion> questions{{pairs, allowances}};
-  for (const int label : labels)
-    questions.emplace_back(by_class[label], allowances, label, labels.size());
-  return questions;
-}
-
-GateCheck real_images_check(const Tally& tally, const RealQuestion& question,
+GateCheck real_images_check(const Tally& tally, const oracle::RealQuestion& question,
                             const ClassNames& names) {
   const oracle::Flips& flips = question.flips;
   const oracle::Interval& drop = question.by_image.interval;
@@ -128,7 +74,7 @@ GateCheck real_images_check(const Tally& tally, const RealQuestion& question,
   return check;
 }
 
-GateCheck classes_check(std::span<const RealQuestion> questions,
+GateCheck classes_check(std::span<const oracle::RealQuestion> questions,
                         std::span<const ClassEvidence> classes, const ClassNames& names) {
   ClassNames worse;
   ClassNames scarce;
@@ -136,7 +82,7 @@ GateCheck classes_check(std::span<const RealQuestion> questions,
   ClassNames unknown;
   double most = 0;
   for (std::size_t place = 0; const auto& [label, queries, confirmed] : classes) {
-    const RealQuestion& question = questions[place++];
+    const oracle::RealQuestion& question = questions[place++];
     most = std::max(most, question.drop_ruled_out());
     if (question.verdict() == GateVerdict::fail) {
       worse.push_back(fmt::format("{} ({:+.1f} points)", names[label],

@@ -14,15 +14,14 @@ constexpr std::int64_t kGateQueries = 40'000;
 constexpr std::int64_t kFewestQueries = 4000;
 constexpr std::size_t kJudgedPerClass = 100;
 
-/// The options of a search for the second model's faults. Only the models' order and the folder
-/// differ between the two directions.
-SearchOptions directed(SearchOptions search, const char* folder) {
+/// The options of a search for the faults of one model, counted from 1.
+SearchOptions directed(SearchOptions search, const char* folder, int wrong) {
   search.output.path /= folder;
   search.budget.count = search.budget.count.value_or(kGateQueries) / 2;
   if (search.budget.seconds) *search.budget.seconds /= 4;
   search.method = {.population = search.method.population,
                    .pose = search.method.pose,
-                   .wrong = 2,
+                   .wrong = wrong,
                    .black_box = true};
   return search;
 }
@@ -48,36 +47,40 @@ std::vector<std::string> cautions_about(const RunResult& search, const RunResult
 
 }  // namespace
 
-GateSearches::GateSearches(const SearchOptions& options, const Outputs& outputs, Job& job)
+GateSearches::GateSearches(Testbed& testbed, const Outputs& outputs, Job& job)
     : job_(job),
-      forwards_(directed(options, "regressions")),
-      backwards_(directed(options, "fixes")),
-      testbed_(options, job.cards(options.models, 2, 2),
-               RunFolder{forwards_.output.path}.generator(), job, oracle::Purpose::replacing) {
-  if (!testbed_.can_generate()) forwards_.method.name = "anchored";
+      forwards_(directed(testbed.options(), "regressions", 2)),
+      backwards_(directed(testbed.options(), "fixes", 1)),
+      testbed_(testbed) {
+  if (!testbed.generator()->can_generate()) forwards_.method.name = "anchored";
   for_regressions_.emplace("gate", testbed_, forwards_, job);
   RunFolder{backwards_.output.path}.claim(outputs, 2, false);
 }
 
-void GateSearches::run() {
+Path GateSearches::own_generator(const SearchOptions& options) {
+  return RunFolder{options.output.path / "regressions"}.generator();
+}
+
+void GateSearches::add_to(GateRun& run, const search::Waivers& waivers, double most_ratio) {
   if (for_regressions_) regressions_ = perform_search(*for_regressions_, job_);
   if (job_.stop_requested()) return;
   backwards_.method.name = regressions_.method;
-  testbed_.reverse_models();
   SearchRun for_fixes("gate", testbed_, backwards_, job_);
   fixes_ = perform_search(for_fixes, job_);
-  testbed_.reverse_models();
+  if (job_.stop_requested()) return;
+  testbed_.prepare_referee({});  // Searches that were finished before have not.
+  run.other_checks.push_back(check(waivers, most_ratio));
+  run.other_searches = tried();
+  add_evidence(run.real.classes);
 }
 
-GateCheck GateSearches::check(const Waivers& waivers, double most_ratio) const {
-  // Each search saw the models in its own order, and sought the faults of its second.
+GateCheck GateSearches::check(const search::Waivers& waivers, double most_ratio) const {
+  // Each search counts only with the faults that it sought.
   std::vector<oracle::AnswerPair> pairs;
-  for (const RunResult* search : {&regressions_, &fixes_}) {
+  for (const auto& [search, loss] : {std::pair(&regressions_, 1), {&fixes_, -1}}) {
     for (const KindCount& kind : search->kinds) {
-      oracle::AnswerPair pair{kind.label, kind.predictions.at(0), kind.predictions.at(1)};
-      if (pair.first != pair.label) continue;
-      if (search == &fixes_) std::swap(pair.first, pair.second);
-      pairs.insert(pairs.end(), kind.count, pair);
+      const oracle::AnswerPair pair{kind.label, kind.predictions.at(0), kind.predictions.at(1)};
+      if (pair.loss() == loss) pairs.insert(pairs.end(), kind.count, pair);
     }
   }
   GateCheck check = search_check({std::move(pairs), waivers}, testbed_.inputs().dataset.class_names,
@@ -94,13 +97,12 @@ void GateSearches::add_evidence(std::vector<ClassEvidence>& classes) const {
     const int label = evidence.label;
     std::vector<std::size_t> rows = Random(0).choose(kJudgedPerClass, members[label].size());
     for (std::size_t& row : rows) row = members[label][row];
-    data::ImageSet some = dataset.measuring().select(rows);
-    some.images = data::converted(some.images, testbed_.shape());
+    const data::ImageSet some = testbed_.referee().measuring.images.select(rows);
     const auto queries = [&](const RunResult& search) {
       return label < std::ssize(search.class_queries) ? search.class_queries[label] : 0;
     };
     evidence.queries = std::min(queries(regressions_), queries(fixes_));
-    evidence.confirmed = static_cast<int>(testbed_.referee().confirmed_rows(some).size());
+    evidence.confirmed = static_cast<int>(testbed_.referee().referee->confirmed_rows(some).size());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -22,13 +23,23 @@ constexpr double kMostLostToThreshold = 0.15;
 constexpr int kFewestSuspectFixes = 15;
 constexpr double kSuspectErrorShare = 0.1;
 
-Matrix cut_at(Matrix log_probabilities, float log_odds, const oracle::OutputMapping& mapping) {
-  const Index second = std::ranges::find(mapping.columns, 1) - mapping.columns.begin();
-  for (Index row = 0; row < log_probabilities.rows(); ++row) {
-    if (oracle::answer_of(log_probabilities, row) != kNoAnswer)
-      log_probabilities(row, second) -= log_odds;
+/// The answers of a model with one output, had that been cut at these log-odds.
+std::vector<oracle::Answer> cut_at(std::vector<oracle::Answer> answers, std::span<const int> labels,
+                                   float log_odds, const oracle::OutputMapping& mapping) {
+  for (std::size_t row = 0; oracle::Answer& answer : answers) {
+    const int label = labels[row++];
+    if (answer.label == kNoAnswer) continue;
+    const float margin = answer.margin + (mapping.columns[label] == 1 ? -log_odds : log_odds);
+    answer = {margin > 0 ? label : 1 - label, margin, margin > 0};
   }
-  return log_probabilities;
+  return answers;
+}
+
+double mean_recall(std::span<const oracle::Answer> answers, std::span<const int> labels) {
+  std::array<std::vector<oracle::Answer>, 2> by_class;
+  for (std::size_t row = 0; row < answers.size(); ++row)
+    by_class.at(labels[row]).push_back(answers[row]);
+  return std::midpoint(oracle::accuracy(by_class[0]), oracle::accuracy(by_class[1]));
 }
 
 }  // namespace
@@ -77,25 +88,29 @@ std::vector<GateCheck> interface_checks(const std::vector<oracle::Model>& models
   return checks;
 }
 
-std::optional<GateCheck> threshold_check(const oracle::Model& reference, const Answers& answers,
-                                         const Waivers& waivers,
+std::optional<GateCheck> threshold_check(const oracle::Model& reference,
+                                         const search::Answers& answers,
+                                         const search::Waivers& waivers,
                                          const oracle::Allowances& allowances,
                                          const ClassNames& names) {
   const oracle::OutputMapping& mapping = reference.mapping;
-  if (!mapping.is_lone || mapping.cut || std::ranges::count(mapping.columns, 1) == 0) return {};
+  if (!mapping.is_lone || mapping.cut || names.size() != 2 ||
+      std::ranges::count(mapping.columns, 1) == 0)
+    return {};
   const auto& [scores, labels, groups, rows] = answers;
-  const double usual = oracle::balanced_accuracy(scores[0], labels);
+  const double usual = mean_recall(scores[0], labels);
   for (const float share : kOtherThresholds) {
     const float log_odds = std::log(share / (1 - share));
-    const Matrix theirs = cut_at(scores[0], log_odds, mapping);
-    if (oracle::balanced_accuracy(theirs, labels) < usual - kMostLostToThreshold) continue;
+    const auto theirs = cut_at(scores[0], labels, log_odds, mapping);
+    if (mean_recall(theirs, labels) < usual - kMostLostToThreshold) continue;
     const Tally tally(
-        oracle::answer_pairs(theirs, cut_at(scores[1], log_odds, mapping), labels, groups),
+        oracle::answer_pairs(theirs, cut_at(scores[1], labels, log_odds, mapping), labels, groups),
         waivers);
     for (int label = 0; label < std::ssize(names); ++label) {
       std::vector<oracle::AnswerPair> own = tally.pairs;
       std::erase_if(own, [&](const oracle::AnswerPair& pair) { return pair.label != label; });
-      const RealQuestion question(own, allowances, label, names.size() * kOtherThresholds.size());
+      const oracle::RealQuestion question(own, allowances, label,
+                                          names.size() * kOtherThresholds.size());
       if (question.verdict() != GateVerdict::fail) continue;
       const Weakness loss = question.as_weakness();
       return GateCheck{
@@ -123,12 +138,8 @@ std::optional<GateCheck> unseen_images_check(const data::Dataset& dataset, const
             : fmt::format("{} of the images are also in the training split, and a model does "
                           "better on those than it will. Take them out.",
                           with_commas(static_cast<std::int64_t>(dataset.also_in_training))));
-  const auto wrong = [&](int oracle::AnswerPair::* answer) {
-    return std::ranges::count_if(
-        real.pairs, [&](const oracle::AnswerPair& pair) { return pair.*answer != pair.label; });
-  };
-  const auto theirs = wrong(&oracle::AnswerPair::first);
-  const auto own = wrong(&oracle::AnswerPair::second);
+  const auto theirs = std::ranges::count(real.pairs, false, &oracle::AnswerPair::first_is_right);
+  const auto own = std::ranges::count(real.pairs, false, &oracle::AnswerPair::second_is_right);
   if (dataset.measuring_split() != data::Split::whole || theirs - own < kFewestSuspectFixes ||
       static_cast<double>(own) > kSuspectErrorShare * static_cast<double>(theirs))
     return {};

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engine/figures/measurement.hpp"
 #include "engine/gate/real_images.hpp"
+#include "engine/inputs/description.hpp"
 
 /// Whether the gate measures what will be deployed. Each check is listed only if it does not pass.
 namespace faultline {
@@ -12,8 +12,9 @@ namespace faultline {
 std::vector<GateCheck> interface_checks(const std::vector<oracle::Model>& models);
 
 /// For a lone output whose threshold is a guess: whether the candidate would fail at another.
-std::optional<GateCheck> threshold_check(const oracle::Model& reference, const Answers& answers,
-                                         const Waivers& waivers,
+std::optional<GateCheck> threshold_check(const oracle::Model& reference,
+                                         const search::Answers& answers,
+                                         const search::Waivers& waivers,
                                          const oracle::Allowances& allowances,
                                          const ClassNames& names);
 

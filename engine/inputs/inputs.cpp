@@ -8,9 +8,12 @@
 #include "core/format.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "data/class_names.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "engine/options/option.hpp"
+#include "gan/suitability.hpp"
+#include "gan/upgrade.hpp"
 
 namespace faultline {
 namespace {
@@ -135,19 +138,31 @@ data::Dataset load_set(const Path& path, const DataOptions& options, Job& job, b
   return set;
 }
 
-data::Dataset list_set(const Path& path, const DataOptions& options, Job& job) {
+data::ImageSet load_set_like(const Path& path, const data::Dataset& dataset,
+                             const data::Framing& framing, bool to_measure,
+                             const DataOptions& options, Job& job, bool* holds_findings) {
   data::LoadOptions loading = load_options(options);
   loading.lists_photos = true;
-  data::Dataset set = data::load_dataset(path, loading);
-  for (const std::string& note : set.notes) job.note(note);
-  drop_unlabelled(set, job);
-  return set;
+  data::Dataset other = data::load_dataset(path, loading);
+  for (const std::string& note : other.notes) job.note(note);
+  drop_unlabelled(other, job);
+  if (holds_findings != nullptr)
+    *holds_findings = other.holds_findings || exists(path / "findings.csv");
+  const data::ImageSet set = data::as_classes_of(to_measure ? other.measuring() : other.training(),
+                                                 other.class_names, dataset, path);
+  return data::training_sample({set, other, framing}, last_name(path), job);
 }
 
-data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape) {
-  data::ImageSet some = data::sample_of(dataset.measuring(), 5000, Random(0));
-  some.images = data::converted(some.images, shape);
-  return some;
+gan::GeneratorFile open_generator(const Path& path, data::Dataset& dataset, Job& job) {
+  gan::GeneratorFile file = gan::load_generator_for(path, dataset);
+  if (dataset.class_names == data::numbered_classes(dataset.class_count()))
+    dataset.class_names = file.class_names;
+  if (gan::holds_training_images(path))
+    job.note(
+        fmt::format("{0} is from an early release, and holds coarse copies of training images. "
+                    "`faultline train --data D --from {0} -o new.h5` takes them out.",
+                    path.filename().native()));
+  return file;
 }
 
 oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,

@@ -3,17 +3,26 @@
 #include <string>
 #include <vector>
 
-#include "data/dataset.hpp"
+#include "data/image_source.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
+#include "gan/generator_file.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/classifier.hpp"
+#include "oracle/models/framing.hpp"
 #include "oracle/models/model.hpp"
 
 /// The data and the models that a command is given.
 namespace faultline {
 
 struct Inputs {
+  /// The size at which images are edited for the models.
+  [[nodiscard]] data::Framing framing() const { return oracle::framing_for(dataset, models); }
+  /// One of the data's sets at that size.
+  [[nodiscard]] data::ImageSource source(const data::ImageSet& set) const {
+    return {set, dataset, framing()};
+  }
+
   data::Dataset dataset;
   std::vector<oracle::Model> models;
 };
@@ -24,7 +33,7 @@ Inputs load_inputs(const DataOptions& options, Job& job,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
-/// Likewise, but photographs in files are only listed. engine/inputs/photos.hpp reads them.
+/// Likewise, but photographs in files are only listed, for an `ImageSource` to read.
 Inputs list_inputs(const DataOptions& options, Job& job,
                    const std::vector<oracle::Card>& cards = {},
                    oracle::Purpose purpose = oracle::Purpose::testing);
@@ -44,11 +53,14 @@ std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
 data::Dataset load_set(const Path& path, const DataOptions& options, Job& job,
                        bool needs_labels = true);
 
-/// Likewise, but photographs in files are only listed.
-data::Dataset list_set(const Path& path, const DataOptions& options, Job& job);
+/// The split to measure on, or else to train on, of another labelled set, in the `framing` and the
+/// classes of the data. `holds_findings` is set, if given.
+data::ImageSet load_set_like(const Path& path, const data::Dataset& dataset,
+                             const data::Framing& framing, bool to_measure,
+                             const DataOptions& options, Job& job, bool* holds_findings = nullptr);
 
-/// A few thousand images of the measuring split, in the given shape.
-data::ImageSet measuring_sample(const data::Dataset& dataset, data::ImageShape shape);
+/// Opens a generator file that suits the data. Data without class names takes the file's.
+gan::GeneratorFile open_generator(const Path& path, data::Dataset& dataset, Job& job);
 
 /// The model's graph for images of this shape. Throws when it is a black box; `need` says what
 /// cannot be done then.

@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
-#include "engine/figures/measurement.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "oracle/referee/cnn_training.hpp"
 
@@ -20,8 +20,8 @@ RefereeChoice::RefereeChoice(const RefereeOptions& options, const data::Dataset*
     throw InputError("--referee", "its threshold is set on real labelled images", "Add --real D.");
   model_ =
       std::make_shared<oracle::Model>(open_models({job.card(options.model)}, *real, job).at(0));
-  const data::ImageView some = real->measuring().images.view().slice(
-      0, std::min<std::size_t>(64, real->measuring().count()));
+  const data::Images some =
+      data::ImageSource(real->measuring(), *real, {real->shape()}).some(64).images;
   for (const oracle::Model& model : tested) {
     if (model.log_probabilities(some).isApprox(model_->log_probabilities(some), 1e-4F)) {
       throw InputError(options.model,
@@ -38,7 +38,8 @@ oracle::CnnReferee RefereeChoice::applied_to(oracle::CnnReferee referee,
   // Its own training images would flatter the referee, so its held-out figures then stand.
   if (real == nullptr || (!model_ && (strictness_ == 0 || !real->has_unseen_split())))
     return referee;
-  const data::ImageSet some = measuring_sample(*real, referee.shape());
+  const data::ImageSet some =
+      data::ImageSource(real->measuring(), *real, {referee.shape()}).some(5000);
   if (model_) oracle::adopt_labeller(referee, model_, some);
   oracle::measure_acceptance(referee, some);
   return referee;

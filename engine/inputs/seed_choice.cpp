@@ -6,7 +6,9 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "data/sets.hpp"
+#include "data/formats/npy.hpp"
+#include "data/formats/zip.hpp"
+#include "data/picture_reader.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/options/option.hpp"
@@ -35,14 +37,33 @@ SeedChoice::SeedChoice(const SeedQueueOptions& options)
 
 void SeedChoice::find_in(const data::ImageSet& real, const DataOptions& data, Job& job) {
   if (!is_saved_) return;
-  std::unordered_map<std::string_view, std::size_t> rows;
-  for (std::size_t row = 0; row < real.count(); ++row)
-    rows.emplace(bytes_of(real.images[row]), row);
-  const data::Images images =
-      data::converted(load_set(source_, data, job).training().images, real.images.shape);
+  // Each image goes by its file where both sides have one, and else by its pixels.
+  std::vector<std::string> wanted;
+  const bool by_file = !real.files.empty() && extension_of(source_) == ".npz" &&
+                       std::ranges::count(data::ZipArchive(source_).names(), kSeedFiles) > 0;
+  if (by_file) {
+    wanted = data::read_npy(*data::ZipArchive(source_).open(kSeedFiles)).texts;
+  } else {
+    const data::Images images =
+        data::converted(load_set(source_, data, job).training().images, real.images.shape);
+    for (std::size_t i = 0; i < images.count(); ++i) wanted.push_back(sha256(images[i].pixels));
+  }
+  std::unordered_map<std::string, std::size_t> rows;
+  const data::ImageSource pictures(real);
+  const auto add = [&](data::ImageView image, std::size_t row) {
+    rows.emplace(sha256(data::converted(image, real.images.shape).pixels), row);
+  };
+  for (std::size_t row = 0; row < real.count(); ++row) {
+    if (by_file) {
+      rows.emplace(data::short_name(real.files[row]), row);
+    } else {
+      pictures.read_originals({&row, 1},
+                              [&](data::ImageView image, std::size_t) { add(image, row); });
+    }
+  }
   saved_.clear();
-  for (std::size_t i = 0; i < images.count(); ++i) {
-    const auto found = rows.find(bytes_of(images[i]));
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const auto found = rows.find(wanted[i]);
     if (found == rows.end()) {
       throw InputError(source_,
                        fmt::format("its image {} is not one of the data's training images", i),
@@ -52,17 +73,10 @@ void SeedChoice::find_in(const data::ImageSet& real, const DataOptions& data, Jo
   }
 }
 
-std::vector<std::size_t> SeedChoice::queue(const data::ImageSet& real,
-                                           const std::vector<std::size_t>& among,
-                                           const oracle::CnnReferee* referee,
-                                           std::uint64_t seed) const {
-  if (is_saved_) return saved_;
-  std::vector<std::size_t> rows = search::seed_queue(
-      real.select(among), options_,
-      [&](data::ImageView images) { return referee->judge.look(images).features; },
-      Random(seed).fork("seeds"));
-  for (std::size_t& row : rows) row = among[row];
-  return rows;
+data::Rows SeedChoice::queue(const data::ImageSource& real, const data::Rows& among,
+                             const oracle::Features& features, std::uint64_t seed) const {
+  if (is_saved_) return real.readable(saved_);
+  return search::seed_queue(real, among, options_, features, Random(seed).fork("seeds"));
 }
 
 }  // namespace faultline

@@ -6,10 +6,13 @@
 
 #include "engine/job.hpp"
 #include "engine/options.hpp"
-#include "oracle/referee/cnn_referee.hpp"
+#include "oracle/scores/set_scores.hpp"
 #include "search/seeds.hpp"
 
 namespace faultline {
+
+/// The array of a saved queue that names its photographs, whose pixels depend on the models.
+inline constexpr const char* kSeedFiles = "file.npy";
 
 /// A seed queue that was asked for: a strategy, or a file from `seeds`.
 class SeedChoice {
@@ -18,12 +21,11 @@ class SeedChoice {
 
   /// Reads a saved queue. Throws unless all its images are among the `real` ones.
   void find_in(const data::ImageSet& real, const DataOptions& data, Job& job);
-  /// Rows of the `real` images, which a strategy chooses `among` some. The referee is needed only
-  /// for `dfuzzer-fb`.
-  [[nodiscard]] std::vector<std::size_t> queue(const data::ImageSet& real,
-                                               const std::vector<std::size_t>& among,
-                                               const oracle::CnnReferee* referee,
-                                               std::uint64_t seed) const;
+
+  /// Rows of the `real` images, which a strategy chooses `among` some. The `features` are needed
+  /// only for `dfuzzer-fb`.
+  [[nodiscard]] data::Rows queue(const data::ImageSource& real, const data::Rows& among,
+                                 const oracle::Features& features, std::uint64_t seed) const;
   [[nodiscard]] const search::SeedOptions& options() const { return options_; }
 
  private:

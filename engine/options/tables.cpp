@@ -38,13 +38,13 @@ Options search_table(SearchOptions& options, const std::string& value, const std
 Options run_table(SearchOptions& options, std::size_t models, const std::string& usual_method) {
   const Options own{
       {"method", &options.method.name, "NAME",
-       fmt::format("One of: edits, {} (edits for photographs; else {}). diffgan and fuzzgan are "
+       fmt::format("One of: {} (edits for photographs; else {}). diffgan and fuzzgan are "
                    "the papers' searches of the GAN alone.",
                    fmt::join(search::method_names(models), ", "), usual_method)},
       {"queries",
        &options.budget.count,
        "N",
-       "Budget in images run through the models; repeatable (50,000; for edits 5,000).",
+       "Budget in images run through the models; repeatable (50,000; 5,000 photographs).",
        {1}},
       {"time", &options.budget.seconds, "TIME", "Budget for the whole command, such as 90s."}};
   const Options weaknesses{
@@ -60,7 +60,7 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
        grouped(
            "Referee",
            {{"backbone", &options.referee.backbone, "MODEL",
-             "For edits: the referee's pretrained network, as hf:ORG/NAME or a folder; or none."}}),
+             "For photographs: the referee's pretrained network, as hf:ORG/NAME or a folder; or none."}}),
        search_table(options, "RUN", "The folder for the findings, the summary and the report.")});
 }
 

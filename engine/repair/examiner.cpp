@@ -1,10 +1,11 @@
 #include "engine/repair/examiner.hpp"
 
 #include "data/sets.hpp"
-#include "engine/figures/measurement.hpp"
+#include "engine/inputs/description.hpp"
 #include "oracle/gradients/attacks.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/shares.hpp"
 #include "search/evaluator.hpp"
 
 namespace faultline {
@@ -23,28 +24,30 @@ Examiner::Examiner(const oracle::Model& original, const data::Dataset& dataset, 
       job_(job),
       real_(std::move(real)),
       held_out_(std::move(held_out)),
-      original_(answers_of({original})),
+      original_(answers_of(original)),
       epsilon_(epsilon),
       random_(random) {}
 
-Answers Examiner::answers_of(const std::vector<oracle::Model>& models) const {
-  return answers_on(models, dataset_.has_unseen_split() ? dataset_.whole_measuring() : real_,
-                    dataset_, job_);
+const search::Answers& Examiner::answers_of(const oracle::Model& model) const {
+  const data::ImageSet& real = dataset_.has_unseen_split() ? dataset_.measuring() : real_;
+  if (!known_.contains(model.network))
+    known_.emplace(model.network, answers_on({model}, real, dataset_, job_));
+  return known_.at(model.network);
 }
 
 std::optional<VersionFigures> Examiner::examine(const oracle::Model& model) const {
-  const Matrix answers = answers_of({model}).log_probabilities[0];
+  const std::vector<oracle::Answer>& answers = answers_of(model).of_model[0];
   if (job_.stop_requested()) return {};
-  const oracle::Flips flips = oracle::count_flips(original_.log_probabilities[0], answers,
-                                                  original_.labels, original_.groups);
+  const oracle::Flips flips =
+      oracle::count_flips(original_.of_model[0], answers, original_.labels, original_.groups);
   const oracle::Gradients gradients(model.graph(real_.images.shape));
   const data::ImageSet some = data::sample_of(
       real_, real_.images.shape.is_large() ? kAttackedPhotos : kAttacked, random_.fork("attacked"));
   const auto right = [&](data::ImageView images, const std::vector<int>& labels) {
-    return accuracy_of(model.log_probabilities(images), labels).value_or(Share());
+    return oracle::accuracy_of(model.answers(images, labels)).value_or(Share());
   };
   return VersionFigures{
-      .clean = accuracy_of(answers, original_.labels, original_.groups.count).value_or(Share()),
+      .clean = oracle::accuracy_of(answers, original_.groups.count).value_or(Share()),
       .new_mistakes = flips.only_second_wrong,
       .mended_mistakes = flips.only_first_wrong,
       .p_value = flips.p_value(),
@@ -63,21 +66,21 @@ data::Findings examples_of(const data::ImageSet& set,
   data::Findings found{.class_names = class_names, .images = some.images};
   for (const int label : some.labels)
     found.records.push_back({.label = label, .origin = {.asked_class = label}});
-  for (const oracle::Model* model : models) {
-    found.model_names.push_back(model->title);
-    if (some.count() == 0) continue;
-    const Matrix answers = model->log_probabilities(some.images);
-    for (Index row = 0; row < answers.rows(); ++row)
-      search::add_answer(answers, row, found.records[row]);
-  }
+  const search::Runner runner({models.begin(), models.end()}, some);
+  found.model_names = runner.model_names();
+  if (some.count() == 0) return found;
+  const search::Replies replies = runner.ask(some.images, some.labels);
+  for (std::size_t row = 0; row < some.count(); ++row)
+    search::add_answers(replies, row, found.records[row]);
   return found;
 }
 
 std::optional<PairedOutcome> Examiner::compare(const oracle::Model& first,
                                                const oracle::Model& second) const {
-  const auto [answers, labels, groups, rows] = answers_of({first, second});
+  const search::Answers& theirs = answers_of(first);
+  const search::Answers& own = answers_of(second);
   if (job_.stop_requested()) return {};
-  return outcome_of(oracle::count_flips(answers[0], answers[1], labels, groups));
+  return oracle::count_flips(theirs.of_model[0], own.of_model[0], own.labels, own.groups).outcome();
 }
 
 float Examiner::difference(const oracle::Graph& graph, const oracle::Model& saved) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,18 +10,19 @@
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/figures/scores.hpp"
+#include "engine/inputs/description.hpp"
 #include "oracle/graph/graph.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/flips.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 
 /// Measures versions of a model, beside the original, on images that none was retrained on.
 class Examiner {
  public:
-  /// `real` are the measuring images as they are held. Keeps references to the data and the job.
+  /// `real` are the measuring images as they are held, and the `dataset` is the whole. Keeps
+  /// references to the data and the job.
   Examiner(const oracle::Model& original, const data::Dataset& dataset, data::ImageSet real,
            data::ImageSet held_out, float epsilon, const Random& random, Job& job);
 
@@ -34,13 +36,15 @@ class Examiner {
 
  private:
   /// On all the measuring images as their files have them, as `check` and `gate` measure.
-  [[nodiscard]] Answers answers_of(const std::vector<oracle::Model>& models) const;
+  const search::Answers& answers_of(const oracle::Model& model) const;
 
   const data::Dataset& dataset_;
   Job& job_;
   data::ImageSet real_;
   data::ImageSet held_out_;
-  Answers original_;
+  /// By each version's network, so that none is measured twice.
+  mutable std::map<std::shared_ptr<oracle::Network>, search::Answers> known_;
+  const search::Answers& original_;
   float epsilon_;
   Random random_;
 };

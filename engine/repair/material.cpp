@@ -8,7 +8,6 @@
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
-#include "engine/inputs/photos.hpp"
 
 namespace faultline {
 namespace {
@@ -23,7 +22,8 @@ constexpr double kLooseShare = 0.15;
 bool lists_photos(const RunFolder& run) {
   const RunResult summary = run.summary_if_any();
   const auto stored = run.read_weakness_images(summary);
-  return edits_measuring_images(summary) && (stored.empty() || stored[0].framing);
+  return (edits_measuring_images(summary) || summary.referee.backbone) &&
+         (stored.empty() || stored[0].framing);
 }
 
 bool is_marked_held_out(const Path& set) {
@@ -41,7 +41,7 @@ data::Edits at_width(data::Edits edits, int from, int to) {
 }  // namespace
 
 RemeasuredWeakness KnownWeakness::measured_on(const oracle::Classifier& model) const {
-  return remeasured(*run, place, images, model, run->weaknesses.size());
+  return remeasured(*run, place, images, model);
 }
 
 Material::Material(const std::vector<Path>& runs_and_sets, const DataOptions& data,
@@ -57,17 +57,23 @@ Material::Material(const std::vector<Path>& runs_and_sets, const DataOptions& da
   inputs = std::ranges::all_of(runs, lists_photos) ? list_inputs(data, job, cards)
                                                    : load_inputs(data, job, cards);
   for (const RunFolder& run : runs) add_weaknesses(run, job);
-  std::optional<data::ImageSet> listing;
-  if (inputs.dataset.measuring().is_listed()) listing = inputs.dataset.measuring();
-  decode_for_training(inputs, weaknesses.empty() ? std::nullopt : weaknesses[0].framing, job);
-  inputs.dataset.listing = std::move(listing);
-  // A repaired model is fed by the framing. Left open, a crop might be guessed for it alone.
-  if (auto& framing = inputs.dataset.framing; framing && !framing->resizing)
-    framing->resizing.emplace();
+  if (inputs.dataset.measuring().is_listed()) hold_photos(job);
   for (const RunFolder& run : runs) add_findings(run, unvetted, job);
   set_confirming_images_aside();
   findings = without_confirming(findings);
   for (const Path& path : sets) add_set(path, data, job);
+}
+
+void Material::hold_photos(Job& job) {
+  const Inputs& listed = listed_.emplace(inputs);
+  data::Framing framing =
+      weaknesses.empty() ? listed.framing() : weaknesses[0].framing.value_or(listed.framing());
+  // A repaired model is fed by the framing. Left open, a crop might be guessed for it alone.
+  if (!framing.resizing) framing.resizing.emplace();
+  for (const auto& [split, set] : listed.dataset.splits)
+    inputs.dataset.splits[split] = data::training_sample(
+        {set, listed.dataset, framing}, "the split " + quote(data::name_of(split)), job);
+  inputs.dataset.framing = framing;
 }
 
 void Material::add_weaknesses(const RunFolder& run, Job& job) {
@@ -77,8 +83,8 @@ void Material::add_weaknesses(const RunFolder& run, Job& job) {
     const data::WeaknessImages& own = stored[place];
     for (const std::uint32_t checksum : own.checksums)
       confirming_.emplace(own.framing.has_value(), checksum);
-    RemadeImages images(own, inputs.dataset);
-    if (images.set.count() == 0) {
+    search::StoredImages images(own, inputs.dataset);
+    if (images.count() == 0) {
       job.warn(
           fmt::format("The data has none of the images of weakness {} of {}, so it is left out.",
                       place + 1, run.name()));
@@ -91,8 +97,8 @@ void Material::add_weaknesses(const RunFolder& run, Job& job) {
 
 void Material::add_findings(const RunFolder& run, bool unvetted, Job& job) {
   const data::Dataset& dataset = inputs.dataset;
-  if (!is_made_from_measuring_split(run.summary_if_any(), dataset)) {
-    findings.add_run(run, dataset, unvetted, job);
+  if (!is_made_from_measuring_split(run.summary_if_any(), whole().dataset)) {
+    findings.add_run(run, dataset, whole().dataset, unvetted, job);
     return;
   }
   const data::ReviewedFindings found = run.read_findings();
@@ -154,7 +160,9 @@ void Material::set_confirming_images_aside() {
 }
 
 void Material::add_set(const Path& path, const DataOptions& options, Job& job) {
-  data::ImageSet set = load_set_like(path, inputs.dataset, false, options, job);
+  data::ImageSet set = load_set_like(
+      path, inputs.dataset, inputs.dataset.framing.value_or(data::Framing{inputs.dataset.shape()}),
+      false, options, job);
   if (is_marked_held_out(path))
     throw InputError(path, "it was exported from the images that measure the result",
                      "Add the run itself, or export it with --for training.");
@@ -167,7 +175,7 @@ void Material::add_set(const Path& path, const DataOptions& options, Job& job) {
   };
   if (inputs.dataset.has_unseen_split()) leave_out(inputs.dataset.measuring().images);
   leave_out(set_aside_.images);
-  for (const KnownWeakness& weakness : weaknesses) leave_out(weakness.images.set.images);
+  for (const KnownWeakness& weakness : weaknesses) leave_out(weakness.images.pixels().images);
   if (set.count() == 0)
     throw InputError(path, "all its images are among those that measure the result",
                      "Add other images, or the run itself.");
@@ -205,7 +213,7 @@ data::ImageSet Material::take_measuring(const Random& random) {
 std::size_t Material::usual_draws(std::size_t real) const {
   if (!can_draw()) return 0;
   return std::min(std::clamp(real, kFewestDraws, kMostDraws),
-                  most_training_images(inputs.dataset.shape()) / 2);
+                  data::most_training_images(inputs.dataset.shape()) / 2);
 }
 
 FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random random) const {
@@ -223,7 +231,7 @@ FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random
       std::tie(label, edits[i]) = std::tie(loose.label, loose.edits);
     } else {
       const KnownWeakness& weakness = any_of(weaknesses);
-      label = any_of(weakness.images.set.labels);
+      label = any_of(weakness.images.labels());
       edits[i] = at_width(any_of(weakness.edits), weakness.width, real.images.shape.width);
     }
     edits[i].seed = static_cast<std::uint32_t>(random.bits());

@@ -15,7 +15,7 @@ namespace faultline {
 struct KnownWeakness {
   std::shared_ptr<const RunResult> run;
   std::size_t place = 0;
-  RemadeImages images;
+  search::StoredImages images;
   std::vector<data::Edits> edits;  ///< Those that the images were given.
   int width = 0;                   ///< Of the images that they were made for.
   std::optional<data::Framing> framing;
@@ -51,7 +51,11 @@ class Material {
   /// Copies of them are dropped from the sets.
   data::ImageSet take_measuring(const Random& random);
 
-  Inputs inputs;
+  /// With all the photographs, where `inputs` holds only a sample of each split.
+  [[nodiscard]] Inputs& whole() { return listed_ ? *listed_ : inputs; }
+  [[nodiscard]] const Inputs& whole() const { return listed_ ? *listed_ : inputs; }
+
+  Inputs inputs;  ///< Its images are in memory.
   std::vector<RunFolder> runs;
   data::ImageSet training;  ///< The real images that may be trained on.
   std::vector<KnownWeakness> weaknesses;
@@ -59,6 +63,7 @@ class Material {
   data::ImageSet added;  ///< The sets.
 
  private:
+  void hold_photos(Job& job);
   void add_weaknesses(const RunFolder& run, Job& job);
   void add_findings(const RunFolder& run, bool unvetted, Job& job);
   void add_set(const Path& path, const DataOptions& options, Job& job);
@@ -69,6 +74,7 @@ class Material {
     int label = 0;
     data::Edits edits;
   };
+  std::optional<Inputs> listed_;
   /// Those of findings that were made from the measuring split.
   std::vector<LooseEdit> loose_edits_;
   std::set<std::pair<bool, std::uint32_t>> confirming_;  ///< Checksums: by file, or by pixels.

@@ -1,7 +1,7 @@
 #include "engine/repair/outcome.hpp"
 
 #include "data/duplicates.hpp"
-#include "engine/figures/measurement.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/report/weakness_words.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "oracle/scores/flips.hpp"
@@ -27,11 +27,12 @@ std::vector<RepairedWeakness> repaired_weaknesses(const std::vector<KnownWeaknes
     if (const double gap = now.before.other_accuracy - now.before.accuracy; gap > 0)
       now.gap_closed = (now.after.accuracy - now.before.accuracy) / gap;
     if (control == nullptr) continue;
-    const data::ImageSet& set = known.images.set;
+    const search::StoredImages& images = known.images;
     now.control = known.measured_on(*control);
-    now.against_control = outcome_of(oracle::count_flips(
-        control->log_probabilities(set.images), after.log_probabilities(set.images), set.labels,
-        data::DuplicateGroups::none(set.count())));
+    now.against_control =
+        oracle::count_flips(images.answers_of(*control), images.answers_of(after), images.labels(),
+                            data::DuplicateGroups::none(images.count()))
+            .outcome();
   }
   return all;
 }
@@ -40,19 +41,22 @@ std::vector<Weakness> weaknesses_made(const Inputs& inputs, const data::ImageSet
                                       const oracle::Model& repaired, const RetrainOptions& options,
                                       Job& job) {
   const data::Dataset& whole = inputs.dataset;
-  const Inputs pair{
-      {.path = whole.path,
-       .class_names = whole.class_names,
-       .splits = {{data::Split::test, measuring}},
-       .columns = measuring.columns.empty() ? std::vector<data::Column>() : whole.columns,
-       .framing = whole.framing},
-      {inputs.models[0], repaired}};
+  const data::ImageSet& real = whole.has_unseen_split() ? whole.measuring() : measuring;
+  Inputs pair{{.path = whole.path,
+               .class_names = whole.class_names,
+               .splits = {{data::Split::test, real}},
+               .columns = real.columns.empty() ? std::vector<data::Column>() : whole.columns,
+               .skippable_among = whole.skippable_among,
+               .ignores_exif = whole.ignores_exif},
+              {inputs.models[0], repaired}};
+  if (whole.measuring().is_listed()) pair.dataset.framing = inputs.framing();
   SearchOptions search{.seed = options.seed + 1, .method = {.pose = options.pose}};
   search.weaknesses.edits = options.edits + ",learned=0";
-  Budget budget{usual_weakness_queries(pair)};
-  if (options.queries) budget.count = std::min(*budget.count, 2 * *options.queries);
-  if (const auto seconds = options.fitting.budget.seconds) budget.seconds = kSearchShare * *seconds;
-  std::vector<Weakness> found = find_weaknesses(pair, search, budget, thumbnail_features, job).list;
+  WeaknessPlan plan{.queries = usual_weakness_queries(pair),
+                    .seconds = share_of_time(options.fitting.budget.seconds, kSearchShare)};
+  if (options.queries) plan.queries = std::min(plan.queries, 2 * *options.queries);
+  Testbed testbed(search, std::move(pair), {}, job);
+  std::vector<Weakness> found = find_weaknesses(testbed, search, plan, job).list;
   std::erase_if(found, [](const Weakness& weakness) { return weakness.model == 0; });
   return found;
 }

@@ -7,11 +7,11 @@
 #include "core/random.hpp"
 #include "data/images.hpp"
 #include "data/results/results.hpp"
-#include "engine/figures/scores.hpp"
 #include "engine/options.hpp"
 #include "engine/runs/finding_pool.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/repair/measures.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 

@@ -54,26 +54,31 @@ View funnel_chart(const Funnel& funnel, std::size_t models) {
   return stages;
 }
 
-View timeline_chart(const data::Findings& findings, double seconds) {
+View timeline_chart(const data::FindingStore& findings, double seconds) {
   Plot plot{.id = "timeline",
             .title = "Findings over time",
             .x_name = "seconds of search",
             .least_top = 5};
+  const std::vector<data::Kind> kinds = findings.kinds();
   const auto add = [&](const std::string& colour, const std::string& name, auto counts) {
+    std::vector<bool> is_counted(findings.size());
+    for (const data::Kind& kind : kinds) {
+      for (const std::size_t row : kind.rows) is_counted[row] = counts(kind);
+    }
     Plot::Line& line = plot.lines.emplace_back(Plot::Line{name, colour, {{0, 0}}});
     double count = 0;
-    for (std::size_t row = 0; row < findings.records.size(); ++row) {
-      count += counts(findings.records[row]) ? 1 : 0;
-      if (row % (findings.records.size() / 200 + 1) == 0)
-        line.points.emplace_back(findings.records[row].seconds, count);
+    for (std::size_t row = 0; row < findings.size(); ++row) {
+      count += is_counted[row] ? 1 : 0;
+      if (row % (findings.size() / 200 + 1) == 0)
+        line.points.emplace_back(findings.seconds()[row], count);
     }
     line.points.emplace_back(std::max(seconds, 0.01), count);
   };
-  add("var(--ink)", "all", [](const data::Finding&) { return true; });
-  const std::size_t models = findings.model_names.size();
+  add("var(--ink)", "all", [](const data::Kind&) { return true; });
+  const std::size_t models = findings.model_names().size();
   for (std::size_t model = 0; model < models && models > 1; ++model) {
     add(fmt::format("var(--{})", colour_of(model)), fmt::format("{} wrong", letter_of(model)),
-        [&](const data::Finding& found) { return found.predictions[model] != found.label; });
+        [&](const data::Kind& found) { return found.predictions[model] != found.label; });
   }
   return plot.view();
 }
@@ -112,15 +117,16 @@ View tuning_charts(const TuningInfo& tuning) {
   return plots;
 }
 
-View heat_map(const data::Findings& findings, std::size_t model) {
+View heat_map(const data::FindingStore& findings, std::size_t model) {
   std::map<std::pair<int, int>, int> cells;
   int most = 1;
-  for (const data::Finding& found : findings.records) {
+  for (const data::Kind& found : findings.kinds()) {
     if (found.predictions[model] != found.label && found.predictions[model] != kNoAnswer)
-      most = std::max(most, ++cells[{found.label, found.predictions[model]}]);
+      most = std::max(most, cells[{found.label, found.predictions[model]}] +=
+                            static_cast<int>(found.rows.size()));
   }
-  const std::vector<int> classes = classes_most_involved(cells, findings.class_names.size());
-  const std::vector<std::string> names = data::readable_names(findings.class_names);
+  const std::vector<int> classes = classes_most_involved(cells, findings.class_names().size());
+  const std::vector<std::string> names = data::readable_names(findings.class_names());
   View heat{{"is_cut", classes.size() < names.size()},
             {"long_names",
              std::ranges::any_of(classes, [&](int label) { return names[label].size() > 3; })}};

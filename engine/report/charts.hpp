@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "core/funnel.hpp"
+#include "data/image_source.hpp"
 #include "data/results/figures.hpp"
-#include "data/results/findings.hpp"
+#include "data/results/finding_store.hpp"
 #include "engine/report/render.hpp"
 
 /// The charts of a run's report.
@@ -19,12 +20,12 @@ inline const char* colour_of(std::size_t model) {
 
 View funnel_chart(const Funnel& funnel, std::size_t models);
 /// Findings against seconds: all of them, and each model's wrong answers.
-View timeline_chart(const data::Findings& findings, double seconds);
+View timeline_chart(const data::FindingStore& findings, double seconds);
 /// Each criterion against queries.
 View coverage_chart(const std::vector<CoverageMoment>& over_time);
 /// A small chart of each curve against the steps, which are the first.
 View tuning_charts(const TuningInfo& tuning);
 /// One model's wrong answers by label and answer, for at most the 20 classes most involved.
-View heat_map(const data::Findings& findings, std::size_t model);
+View heat_map(const data::FindingStore& findings, std::size_t model);
 
 }  // namespace faultline

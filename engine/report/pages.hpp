@@ -3,8 +3,9 @@
 #include <span>
 #include <string>
 
+#include "data/image_source.hpp"
 #include "data/images.hpp"
-#include "data/results/findings.hpp"
+#include "data/results/finding_store.hpp"
 #include "data/results/gallery.hpp"
 #include "data/results/results.hpp"
 #include "data/results/weakness_images.hpp"
@@ -16,12 +17,13 @@ namespace faultline {
 /// Whether a file that starts so is one of these pages, of any release.
 bool is_own_page(std::string_view start);
 
-std::string run_page(const RunResult& summary, const data::Findings& findings,
+std::string run_page(const RunResult& summary, const data::FindingStore& findings,
                      const data::Gallery& gallery,
                      const std::vector<data::WeaknessImages>& weaknesses = {},
                      const std::optional<GateResult>& gate = {});
-/// Adds the `training` images from which the findings that a page shows were made.
-void add_sources(const data::Findings& findings, data::ImageView training, data::Gallery& gallery);
+/// Adds the `real` images from which the findings that a page shows were made.
+void add_sources(const data::FindingStore& findings, const data::ImageSource& real,
+                 data::Gallery& gallery);
 
 /// A person labels these findings on it, one at a time. It holds neither the referee's labels nor
 /// the models' answers.

@@ -8,9 +8,10 @@
 #include "core/matrix.hpp"
 #include "core/text.hpp"
 #include "data/dataset.hpp"
+#include "data/image_source.hpp"
 #include "data/imagenet.hpp"
 #include "data/images.hpp"
-#include "data/results/findings.hpp"
+#include "data/results/finding_store.hpp"
 #include "data/results/gallery.hpp"
 #include "data/results/results.hpp"
 #include "engine/report/charts.hpp"
@@ -31,16 +32,17 @@ constexpr std::size_t kMostKinds = 150;
 constexpr std::size_t kPhotosPerGroup = 30;
 
 /// Photographs scatter over many kinds, so they are grouped by which models are wrong.
-std::vector<data::Kind> groups_of(const data::Findings& findings) {
-  if (!findings.images.shape.is_large()) return data::kinds_of(findings);
+std::vector<data::Kind> groups_of(const data::FindingStore& findings) {
+  if (!findings.shape().is_large()) return findings.kinds();
   std::map<std::vector<bool>, data::Kind> by_fault;
-  for (std::size_t row = 0; const data::Finding& found : findings.records) {
+  for (const data::Kind& kind : findings.kinds()) {
     std::vector<bool> is_right;
-    is_right.reserve(found.predictions.size());
-    for (const int answer : found.predictions)
-      is_right.insert(is_right.begin(), answer == found.label);
-    by_fault[is_right].rows.push_back(row++);
+    is_right.reserve(kind.predictions.size());
+    for (const int answer : kind.predictions)
+      is_right.insert(is_right.begin(), answer == kind.label);
+    std::ranges::copy(kind.rows, std::back_inserter(by_fault[is_right].rows));
   }
+  for (auto& [fault, group] : by_fault) std::ranges::sort(group.rows);
   std::vector<data::Kind> groups;
   groups.reserve(by_fault.size());
   for (auto& [fault, group] : by_fault) groups.push_back(std::move(group));
@@ -49,22 +51,28 @@ std::vector<data::Kind> groups_of(const data::Findings& findings) {
 
 /// The commonest kinds, each with the rows to show. Those are spread evenly through the run, since
 /// the gallery must be a fair sample.
-std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown_kinds(
-    const data::Findings& findings) {
-  std::vector<std::pair<data::Kind, std::vector<std::size_t>>> shown;
-  for (data::Kind& kind : groups_of(findings)) {
-    if (shown.size() == kMostKinds) break;
-    std::vector<std::size_t> rows = evenly_spaced(
-        findings.images.shape.is_large() ? kPhotosPerGroup : kPerKind, kind.rows.size());
-    for (std::size_t& row : rows) row = kind.rows[row];
-    shown.emplace_back(std::move(kind), std::move(rows));
+struct ShownKinds {
+  explicit ShownKinds(const data::FindingStore& findings) : kinds(groups_of(findings)) {
+    kinds.resize(std::min(kinds.size(), kMostKinds));
+    std::vector<std::size_t> all;
+    for (const data::Kind& kind : kinds) {
+      std::vector<std::size_t>& own = rows.emplace_back(evenly_spaced(
+          findings.shape().is_large() ? kPhotosPerGroup : kPerKind, kind.rows.size()));
+      for (std::size_t& row : own) all.push_back(row = kind.rows[row]);
+    }
+    shown = findings.select(all);
   }
-  return shown;
-}
 
-View finding_view(const data::Findings& findings, std::size_t row, const data::Gallery& gallery,
-                  const std::vector<std::string>& names, bool is_by_edits) {
-  const data::Finding& found = findings.records[row];
+  std::vector<data::Kind> kinds;
+  std::vector<std::vector<std::size_t>> rows;
+  data::Findings shown;  ///< Those of all the rows, in their order.
+};
+
+/// The finding of this `row` stands at a `place` among the `shown`.
+View finding_view(const data::Findings& shown, std::size_t place, std::size_t row,
+                  const data::Gallery& gallery, const std::vector<std::string>& names,
+                  bool is_by_edits) {
+  const data::Finding& found = shown.records[place];
   View view{{"row", row},
             {"label", names[found.label]},
             {"source", found.origin.source},
@@ -72,8 +80,8 @@ View finding_view(const data::Findings& findings, std::size_t row, const data::G
                      : found.origin.edits.is_empty() ? (is_by_edits ? "unedited" : "an edit")
                                                      : edits_text(found.origin.edits)}};
   view["images"].push_back(image_view(
-      findings.images[row], fmt::format("Finding {}; the referee is {} sure of {}", row,
-                                        percent(found.confidence, 1), names[found.label])));
+      shown.images[place], fmt::format("Finding {}; the referee is {} sure of {}", row,
+                                       percent(found.confidence, 1), names[found.label])));
   if (const auto source = std::ranges::find(gallery.source_rows, found.origin.seed_index);
       source != gallery.source_rows.end() && (!is_by_edits || !found.origin.edits.is_empty()))
     view["images"].push_back(image_view(gallery.sources[source - gallery.source_rows.begin()],
@@ -93,19 +101,21 @@ View finding_view(const data::Findings& findings, std::size_t row, const data::G
   return view;
 }
 
-void add_galleries(const RunResult& run, const data::Findings& findings,
+void add_galleries(const RunResult& run, const data::FindingStore& findings,
                    const data::Gallery& gallery, View& page) {
-  const std::vector<std::string> names = data::readable_names(findings.class_names);
+  const std::vector<std::string> names = data::readable_names(findings.class_names());
   page["kinds"] = page["rarer_kinds"] = page["dropped"] = View::array();
-  for (const auto& [kind, rows] : shown_kinds(findings)) {
+  const auto [kinds, rows, shown] = ShownKinds(findings);
+  for (std::size_t number = 0, place = 0; number < kinds.size(); ++number) {
+    const data::Kind& kind = kinds[number];
     View view{{"label", names[kind.label]}, {"count", counted(std::ssize(kind.rows), "finding")}};
-    for (const std::size_t row : rows)
+    for (const std::size_t row : rows[number])
       view["findings"].push_back(
-          finding_view(findings, row, gallery, names, run.referee.backbone.has_value()));
+          finding_view(shown, place++, row, gallery, names, run.method == "edits"));
     view["answers"] = View(view["findings"][0]["answers"]);
     page[page["kinds"].size() < kOpenKinds ? "kinds" : "rarer_kinds"].push_back(view);
   }
-  page["has_confusions"] = std::ranges::any_of(findings.records, [](const data::Finding& found) {
+  page["has_confusions"] = std::ranges::any_of(findings.kinds(), [](const data::Kind& found) {
     return std::ranges::any_of(found.predictions, [&](int answer) {
       return answer != found.label && answer != kNoAnswer;
     });
@@ -121,7 +131,7 @@ void add_galleries(const RunResult& run, const data::Findings& findings,
   }
 }
 
-View model_view(const RunResult& run, const data::Findings& findings, std::size_t place) {
+View model_view(const RunResult& run, const data::FindingStore& findings, std::size_t place) {
   const ModelInfo& model = run.models[place];
   std::int64_t wrong =
       std::llround((1 - model.accuracy.value_or(0)) * static_cast<double>(run.data.images));
@@ -163,18 +173,17 @@ Table run_facts(const RunResult& run) {
 
 }  // namespace
 
-void add_sources(const data::Findings& findings, data::ImageView training, data::Gallery& gallery) {
-  for (const auto& [kind, rows] : shown_kinds(findings)) {
-    for (const std::size_t row : rows) {
-      const int seed = findings.records[row].origin.seed_index;
-      if (seed < 0) continue;
-      gallery.source_rows.push_back(seed);
-      gallery.sources.append(training[seed]);
-    }
+void add_sources(const data::FindingStore& findings, const data::ImageSource& real,
+                 data::Gallery& gallery) {
+  for (const data::Finding& finding : ShownKinds(findings).shown.records) {
+    const int row = finding.origin.seed_index;
+    if (row < 0 || finding.origin.source != real.name(row)) continue;
+    gallery.source_rows.push_back(row);
+    gallery.sources.append(real[row]);
   }
 }
 
-std::string run_page(const RunResult& summary, const data::Findings& findings,
+std::string run_page(const RunResult& summary, const data::FindingStore& findings,
                      const data::Gallery& gallery,
                      const std::vector<data::WeaknessImages>& weaknesses,
                      const std::optional<GateResult>& gate) {
@@ -182,14 +191,14 @@ std::string run_page(const RunResult& summary, const data::Findings& findings,
   if (gate) opening.insert(opening.begin(), gate_headline(*gate));
   const RefereeInfo& referee = summary.referee;
   View page{
-      {"title", fmt::format("Faultline: {}", fmt::join(findings.model_names, " against "))},
+      {"title", fmt::format("Faultline: {}", fmt::join(findings.model_names(), " against "))},
       {"opening", opening},
       {"gate", gate ? gate_view(*gate) : View()},
       {"weaknesses", weaknesses_view(summary, weaknesses)},
       {"has_photos", data::ImageShape{summary.data.shape[0], summary.data.shape[1]}.is_large()},
       {"spaces", spaces_sentence(summary)},
       {"blind_spots", blind_spots_sentence(summary)},
-      {"has_photo_findings", findings.images.shape.is_large()},
+      {"has_photo_findings", findings.shape().is_large()},
       {"real_images", real_images_sentence(summary)},
       {"warnings", summary.warnings},
       {"notes", summary.notes},

@@ -4,7 +4,6 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/figures/blind_spots.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/verdict_words.hpp"
 #include "oracle/scores/flips.hpp"

@@ -13,6 +13,16 @@ namespace faultline {
 inline constexpr const char* kUngroupAdvice =
     " If a column groups images that are independent, give --group none.";
 
+/// Those of the `models` whose `mistakes_seen` is known, by name.
+template <class Model>
+Named<Share> shares_seen(const std::vector<Model>& models) {
+  Named<Share> shares;
+  for (const Model& model : models) {
+    if (model.mistakes_seen) shares.emplace_back(model.name, *model.mistakes_seen);
+  }
+  return shares;
+}
+
 /// A sentence on near duplicates and one on ties, each after a space, where there are any.
 std::string duplicates_and_ties(int images, int pictures, int ties);
 std::string flips_sentence(const Measurement& measurement, const FlipCounts& flips);

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "engine/figures/scores.hpp"
 #include "engine/report/sentences.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
 
@@ -138,7 +138,7 @@ Table score_rows(const Scores& scores, const std::string& name) {
     return column;
   };
   std::string distance = scores.fid ? "FID" : "Fréchet distance";
-  if (std::min(scores.images, scores.reference_images) < kFewestForFrechet)
+  if (std::min(scores.images, scores.reference_images) < oracle::kFewestForFrechet)
     distance += " (too high on so few images)";
   return by_columns(
       {"images", "compared with", distance, "KID", "precision", "recall", "density", "coverage",

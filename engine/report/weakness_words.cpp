@@ -131,7 +131,7 @@ std::string edits_text(const data::Edits& edits) {
     const data::EditRange done{static_cast<data::Edit>(number), edits.strengths.at(number)};
     if (done.limit != 0)
       parts.push_back(fmt::format("{} {}{}", done.words(), strength_text(std::abs(done.limit)),
-                                  unit_text(data::names_of(done.edit).unit)));
+                                  unit_text(data::definition_of(done.edit).unit)));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -12,8 +12,8 @@ data::Journal open_answer_journal(const RunFolder& folder, const RunResult& run,
   const Resuming resuming(options.output);
   const std::string fixed = identity_of(run);
   const std::string identity =
-      fmt::format("{} {} {} {}", fixed, options.seed, options.budget.count.value_or(0),
-                  options.budget.seconds.value_or(0));
+      fmt::format("{} {} {} {} {}", fixed, run.data.measuring_sha256.value_or(""), options.seed,
+                  options.budget.count.value_or(0), options.budget.seconds.value_or(0));
   data::Journal journal(folder.answers(), resuming.seconds);
   if (resuming.finds(folder.answers())) journal.load();
   const std::string earlier = journal.text("identity").value_or(fixed);

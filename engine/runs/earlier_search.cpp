@@ -39,11 +39,9 @@ std::map<std::string, Json> fixed_parts_of(const RunResult& run) {
   const Json settings = json_of(run.settings);
   for (const auto& [key, value] : settings.items()) {
     if (is_one_of(key, {"queries", "seconds", "coverage_goal", "max_findings"})) continue;
-    // An early release kept a fuzzer's numbers as they were typed.
-    const auto number = value.is_string() ? parse_number(value.get<std::string>()) : std::nullopt;
     std::string option = "--" + key;
     std::ranges::replace(option, '_', '-');
-    parts[option] = number ? Json(*number) : value;
+    parts[option] = value;
   }
   return parts;
 }
@@ -68,10 +66,10 @@ std::optional<EarlierSearch> EarlierSearch::in(const RunFolder& folder) {
   return EarlierSearch(folder);
 }
 
-std::optional<std::string> EarlierSearch::difference_from(
-    const RunResult& wanted, const std::vector<oracle::Model>& models) const {
+std::optional<std::string> EarlierSearch::difference_from(const RunResult& wanted,
+                                                          const search::Runner& runner) const {
   if ((summary_.method == kGateMethod) != (wanted.method == kGateMethod)) return "the command";
-  // An early release kept no such hash, so its run is measured afresh.
+  // A run without this hash is measured afresh.
   if (summary_.data.measuring_sha256 &&
       summary_.data.measuring_sha256 != wanted.data.measuring_sha256)
     return "the split that measures the models";
@@ -82,19 +80,24 @@ std::optional<std::string> EarlierSearch::difference_from(
       if (then[name] != now[name]) return name;
     }
   }
-  if (is_answered_otherwise_by(models)) return "a model's program";
+  if (is_answered_otherwise_by(runner)) return "a model's program";
   return {};
 }
 
-bool EarlierSearch::is_answered_otherwise_by(const std::vector<oracle::Model>& models) const {
+bool EarlierSearch::is_answered_otherwise_by(const search::Runner& runner) const {
   constexpr std::size_t kAskedAgain = 500;
-  if (!has_program(summary_)) return false;
+  if (!has_program(summary_) || summary_.method == kGateMethod) return false;
   const data::Findings findings = data::load_findings(folder_.findings());
   const std::vector<std::size_t> rows = evenly_spaced(kAskedAgain, findings.records.size());
-  for (std::size_t model = 0; model < models.size(); ++model) {
-    const Matrix scores = models[model].log_probabilities(data::select(findings.images, rows));
-    for (Index row = 0; row < scores.rows(); ++row) {
-      if (oracle::answer_of(scores, row) != findings.records[rows[row]].predictions.at(model))
+  if (rows.empty()) return false;
+  std::vector<int> labels;
+  labels.reserve(rows.size());
+  for (const std::size_t row : rows) labels.push_back(findings.records[row].label);
+  const search::ModelAnswers answers =
+      runner.ask(data::select(findings.images, rows), labels).answers;
+  for (std::size_t model = 0; model < answers.size(); ++model) {
+    for (std::size_t place = 0; place < rows.size(); ++place) {
+      if (answers[model][place].label != findings.records[rows[place]].predictions.at(model))
         return true;
     }
   }
@@ -106,7 +109,7 @@ std::optional<Path> EarlierSearch::generator_file(const Path& given) const {
     return std::filesystem::is_regular_file(path) && sha256_of_file(path) == hash;
   };
   const GeneratorInfo& used = summary_.generator;
-  if (has(given, used.sha256)) return given;
+  if (given.empty() ? used.sha256.empty() : has(given, used.sha256)) return given;
   // The run tuned what it was given, and kept that.
   if (has(given, used.given_sha256.value_or("")) && has(folder_.generator(), used.sha256))
     return folder_.generator();

@@ -18,9 +18,9 @@ class EarlierSearch {
   static std::optional<EarlierSearch> in(const RunFolder& folder);
 
   /// What differs in the `wanted` search, budgets apart.
-  [[nodiscard]] std::optional<std::string> difference_from(
-      const RunResult& wanted, const std::vector<oracle::Model>& models) const;
-  /// The generator file that it used: the run's own, or else the `given` one.
+  [[nodiscard]] std::optional<std::string> difference_from(const RunResult& wanted,
+                                                           const search::Runner& runner) const;
+  /// The generator file that it used: the run's own, or else the `given` one, which may be none.
   [[nodiscard]] std::optional<Path> generator_file(const Path& given) const;
   /// Its result, if it came to its end under the budgets of these settings. The job is told so.
   [[nodiscard]] std::optional<RunResult> finished_result(const RunSettings& settings,
@@ -33,7 +33,7 @@ class EarlierSearch {
       : folder_(folder), summary_(folder.read_summary()) {}
 
   /// A program has no hash, so it is asked about the findings again.
-  [[nodiscard]] bool is_answered_otherwise_by(const std::vector<oracle::Model>& models) const;
+  [[nodiscard]] bool is_answered_otherwise_by(const search::Runner& runner) const;
 
   RunFolder folder_;
   RunResult summary_;

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/ranks.hpp"
 #include "data/transforms.hpp"
+#include "engine/runs/run_folder.hpp"
 #include "gan/generator_file.hpp"
 
 namespace faultline {
@@ -62,6 +63,12 @@ std::optional<gan::TrainedEditor> EditorRun::perform(
   job.warn(
       fmt::format("The editor's training failed, since {}. Try a lower --learning-rate.", trouble));
   return {};
+}
+
+std::optional<gan::TrainedEditor> EditorRun::perform_in(const OutputOptions& output, Job& job) {
+  const Path file = RunFolder{output.path}.editor();
+  return perform(file, Resuming(output), job,
+                 [&](const auto& editor) { gan::save_editor_file(editor, file); });
 }
 
 }  // namespace faultline

@@ -27,6 +27,9 @@ struct EditorRun {
       const Path& file, const Resuming& resuming, Job& job,
       const std::function<void(const gan::TrainedEditor&)>& save);
 
+  /// Likewise for a search, which keeps the editor in its output folder.
+  std::optional<gan::TrainedEditor> perform_in(const OutputOptions& output, Job& job);
+
   data::ImageSet real;
   std::vector<std::string> class_names;
   gan::TargetModels targets;

@@ -6,9 +6,10 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "data/class_names.hpp"
 #include "data/sets.hpp"
-#include "engine/inputs/classes.hpp"
 #include "engine/inputs/inputs.hpp"
+#include "engine/runs/resume.hpp"
 #include "engine/weaknesses/remeasure.hpp"
 #include "search/methods.hpp"
 
@@ -51,38 +52,42 @@ InputError of_other_data(const RunFolder& run, const std::string& cause) {
 }  // namespace
 
 void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
-                      const RunFolder& run, data::ImageView sources, const data::Dataset& dataset) {
+                      const RunFolder& run, const std::optional<data::ImageSource>& sources,
+                      const data::Dataset& dataset) {
   if (rows.empty()) return;
   const data::ImageShape shape = found.findings.images.shape;
-  if (data::fitted(dataset.shape(), std::max(shape.height, shape.width)) != shape) {
+  const bool are_photos = sources && sources->file_framing();
+  if (!are_photos && data::fitted(dataset.shape(), std::max(shape.height, shape.width)) != shape) {
     throw of_other_data(run, fmt::format("they are {}, and it is {}", shape.describe(),
                                          dataset.shape().describe()));
   }
   require_same_classes(found.findings, run, dataset);
   data::ImageSet more =
-      as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
-  if (!std::ranges::equal(sources.pixels, dataset.training().images.pixels) &&
+      data::as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path);
+  if (!are_photos && !(sources && &sources->listing() == &dataset.training()) &&
       !resembles(more, dataset))
     throw of_other_data(run, "they do not resemble its images of the same class");
   more.images = data::converted(more.images, dataset.shape());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto seed = static_cast<std::size_t>(found.findings.records[rows[i]].origin.seed_index);
-    seeds.append(seed < sources.count() ? sources[seed] : more.images[i]);
+    seeds.append(sources && seed < sources->count() ? (*sources)[seed].view() : more.images[i]);
     lineages.push_back(oracle::Lineage::of(found.findings, rows[i]));
   }
   data::append(set, more);
 }
 
-void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted,
-                          Job& job) {
-  const data::Images sources = sources_of(run.summary_if_any(), dataset, job);
+void FindingPool::add_run(const RunFolder& run, const data::Dataset& dataset,
+                          const data::Dataset& whole, bool unvetted, Job& job) {
+  const auto sources = sources_of(run.summary_if_any(), whole,
+                                  dataset.framing.value_or(data::Framing{dataset.shape()}), job);
   const auto add_traced = [&](const data::ReviewedFindings& some,
                               const std::vector<std::size_t>& some_rows) {
     FindingPool more;
     more.add(some, some_rows, run, sources, dataset);
     std::vector<std::size_t> traced;
     for (std::size_t i = 0; i < some_rows.size(); ++i) {
-      if (std::cmp_less(some.findings.records[some_rows[i]].origin.seed_index, sources.count()))
+      if (std::cmp_less(some.findings.records[some_rows[i]].origin.seed_index,
+                        sources ? sources->count() : 0))
         traced.push_back(i);
     }
     if (traced.size() < some_rows.size())
@@ -161,18 +166,24 @@ oracle::Partition FindingPool::split(const data::Dataset& dataset, const std::st
   return parts;
 }
 
-data::Images sources_of(const RunResult& summary, const data::Dataset& dataset, const Job& job) {
-  const auto are_sources = [&](const data::Images& images) {
-    return images.shape == dataset.shape() && summary.data.training_sha256 == sha256(images.pixels);
+std::optional<data::ImageSource> sources_of(const RunResult& summary, const data::Dataset& dataset,
+                                            const data::Framing& framing, const Job& job) {
+  const auto are_sources = [&](const data::ImageSet& set) {
+    return (set.is_listed() || set.images.shape == framing.shape) &&
+           summary.data.training_sha256 == pixels_hash(set);
   };
-  if (are_sources(dataset.training().images)) return dataset.training().images;
+  if (are_sources(dataset.training()))
+    return data::ImageSource(dataset.training(), dataset, framing);
   const DataOptions options = data_of_run(
       {.split = summary.settings.split.value_or(""), .limit = summary.settings.limit}, summary);
   // What is said of that data is not about this command's.
   try {
     Job silent = job.silenced();
-    const data::Dataset own = load_inputs(options, silent).dataset;
-    return are_sources(own.training().images) ? own.training().images : data::Images();
+    const data::Dataset own =
+        (summary.referee.backbone ? list_inputs(options, silent) : load_inputs(options, silent))
+            .dataset;
+    if (!are_sources(own.training())) return {};
+    return data::ImageSource(std::make_shared<data::ImageSet>(own.training()), own, framing);
   } catch (const InputError&) {
     return {};
   }
@@ -193,8 +204,7 @@ bool is_made_from_measuring_split(const RunResult& summary, const data::Dataset&
   if (edits_measuring_images(summary)) return true;
   if (!dataset.has_unseen_split()) return false;
   const std::optional<std::string>& source = summary.data.training_sha256;
-  return source == sha256(dataset.measuring().images.pixels) &&
-         source != sha256(dataset.training().images.pixels);
+  return source == pixels_hash(dataset.measuring()) && source != pixels_hash(dataset.training());
 }
 
 std::optional<Path> generator_for(const Path& given, const std::vector<RunFolder>& runs, Job& job) {

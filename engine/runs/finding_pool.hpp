@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "data/dataset.hpp"
+#include "data/image_source.hpp"
 #include "data/results/review.hpp"
 #include "engine/job.hpp"
 #include "engine/runs/run_folder.hpp"
@@ -22,12 +23,15 @@ inline constexpr std::size_t kFewestFindings = 20;
 struct FindingPool {
   /// Adds the trusted findings, and with `unvetted` the failures that the run kept unvetted.
   /// Those whose real image cannot be found are left out, since it may be one that measures.
+  /// The `dataset` may be a sample of the `whole`.
   /// Throws when they are not of this data, or none can be trusted.
-  void add_run(const RunFolder& run, const data::Dataset& dataset, bool unvetted, Job& job);
+  void add_run(const RunFolder& run, const data::Dataset& dataset, const data::Dataset& whole,
+               bool unvetted, Job& job);
   /// Likewise, for some rows of findings that come from the `run`, which has these `sources`. None
   /// is left out.
   void add(const data::ReviewedFindings& found, std::span<const std::size_t> rows,
-           const RunFolder& run, data::ImageView sources, const data::Dataset& dataset);
+           const RunFolder& run, const std::optional<data::ImageSource>& sources,
+           const data::Dataset& dataset);
 
   void append(const FindingPool& more);
   [[nodiscard]] FindingPool select(std::span<const std::size_t> rows) const;
@@ -45,9 +49,10 @@ struct FindingPool {
   std::vector<oracle::Lineage> lineages;
 };
 
-/// The real images whose rows a run's findings name: the data's training images, or else those of
-/// the run's own data, if that is still there unchanged. Otherwise none.
-data::Images sources_of(const RunResult& summary, const data::Dataset& dataset, const Job& job);
+/// The real images whose rows a run's findings name, in the `framing`: the data's training images,
+/// or else those of the run's own data, if that is still there unchanged.
+std::optional<data::ImageSource> sources_of(const RunResult& summary, const data::Dataset& dataset,
+                                            const data::Framing& framing, const Job& job);
 
 /// Throws unless the findings have as many classes as the data.
 void require_same_classes(const data::Findings& findings, const RunFolder& run,

@@ -50,9 +50,12 @@ data::Journal Resuming::open(const Path& path, const std::string& identity, Job&
   return journal;
 }
 
+std::string pixels_hash(const data::ImageSet& set) {
+  return set.is_listed() ? hash_of(set) : sha256(set.images.pixels);
+}
+
 std::string labels_hash(const data::ImageSet& set) {
-  return sha256_of_text(
-      {reinterpret_cast<const char*>(set.labels.data()), std::span(set.labels).size_bytes()});
+  return sha256_of_text(bytes_of_values(set.labels));
 }
 
 std::string identity_of(const data::ImageSet& set) {

@@ -31,10 +31,11 @@ struct Resuming {
   double seconds;  ///< Between saves.
 };
 
-/// A hash of the images and their labels.
-std::string identity_of(const data::ImageSet& set);
-/// Likewise, and for listed files of their names and lengths.
-std::string hash_of(const data::ImageSet& set);
+/// A hash of the pixels, or for listed files of their names and lengths.
+std::string pixels_hash(const data::ImageSet& set);
 std::string labels_hash(const data::ImageSet& set);
+/// Both of those; and one hash of both.
+std::string identity_of(const data::ImageSet& set);
+std::string hash_of(const data::ImageSet& set);
 
 }  // namespace faultline

@@ -67,12 +67,11 @@ std::vector<data::WeaknessImages> RunFolder::read_weakness_images(const RunResul
       static_cast<int>(summary.data.class_names.size()));
 }
 
-void RunFolder::draw_report(const RunResult& summary, const data::Findings& findings) const {
+void RunFolder::draw_report(const RunResult& summary, const data::FindingStore& findings) const {
   std::optional<GateResult> verdict;
   if (summary.method == kGateMethod) verdict = load_result<GateResult>(gate());
-  write_file(report(),
-             run_page(summary, findings, data::load_gallery(gallery(), findings.images.shape),
-                      read_weakness_images(summary, true), verdict));
+  write_file(report(), run_page(summary, findings, data::load_gallery(gallery(), findings.shape()),
+                                read_weakness_images(summary, true), verdict));
 }
 
 RunResult RunFolder::summary_if_any() const {

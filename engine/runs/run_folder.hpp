@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "data/results/finding_store.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/review.hpp"
 #include "engine/engine.hpp"
@@ -55,7 +56,7 @@ struct RunFolder {
   [[nodiscard]] std::vector<data::WeaknessImages> read_weakness_images(
       const RunResult& summary, bool with_real_losses = false) const;
   /// Writes the report, from these and the other files.
-  void draw_report(const RunResult& summary, const data::Findings& findings) const;
+  void draw_report(const RunResult& summary, const data::FindingStore& findings) const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Job& job) const;
   /// Those of its generator's training and tuning.

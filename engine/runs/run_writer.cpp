@@ -1,8 +1,8 @@
 #include "engine/runs/run_writer.hpp"
 
 #include "data/results/json.hpp"
-#include "engine/figures/machine.hpp"
 #include "engine/report/sentences.hpp"
+#include "engine/runs/machine.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline {
@@ -18,9 +18,7 @@ void count_findings(const search::Evaluator& evaluator, RunResult& summary) {
   summary.seconds = evaluator.seconds();
   summary.class_queries = evaluator.class_queries();
   for (std::size_t space = 0; space < data::kSpaceNames.size(); ++space) {
-    const auto found =
-        std::ranges::count(evaluator.findings().records, static_cast<data::Space>(space),
-                           [](const data::Finding& finding) { return finding.origin.space(); });
+    const std::int64_t found = evaluator.findings().count_in(static_cast<data::Space>(space));
     summary.spaces.push_back(
         {std::string(data::kSpaceNames.at(space)), evaluator.space_queries().at(space), found});
   }
@@ -46,13 +44,13 @@ RunResult summary_of(const RunWriter& run, bool interrupted) {
   summary.tolerated = run.weaknesses.tolerated;
   summary.weakness_search = run.weaknesses.search;
   add_paper_counts(run.method.paper_counts(), summary);
-  if (run.keeps_unvetted) summary.unvetted = std::ssize(run.evaluator.unvetted().records);
+  if (run.keeps_unvetted) summary.unvetted = run.evaluator.unvetted().size();
   summary.gradient_passes += run.method.gradient_passes();
   summary.interrupted = interrupted;
   summary.notes = run.job.notes();
   summary.warnings = run.job.warnings();
   if (exists(run.folder.review())) {
-    data::ReviewedFindings reviewed{run.evaluator.findings(), {}, summary.reliable};
+    data::ReviewedFindings reviewed{run.evaluator.findings().slice(), {}, summary.reliable};
     reviewed.review = data::read_review(data::open_stream(run.folder.review()), reviewed.findings);
     if (!reviewed.review.empty()) add_review(summary, reviewed);
   }
@@ -62,19 +60,18 @@ RunResult summary_of(const RunWriter& run, bool interrupted) {
 }
 
 void save_whole(RunWriter& run, Packing packing) {
-  if (run.keeps_unvetted)
-    data::save_findings(run.evaluator.unvetted(), run.folder.unvetted(), packing);
-  data::save_findings(run.evaluator.findings(), run.folder.findings(), packing);
+  if (run.keeps_unvetted) run.evaluator.unvetted().save(run.folder.unvetted(), packing);
+  run.evaluator.findings().save(run.folder.findings(), packing);
   data::remove_appended_findings(run.folder.findings());
-  run.saved = run.evaluator.findings().records.size();
+  run.saved = run.evaluator.findings().size();
   save_result(summary_of(run, true), run.folder.summary());
 }
 
 }  // namespace
 
-void count_kinds(const data::Findings& findings, RunResult& summary) {
+void count_kinds(const data::FindingStore& findings, RunResult& summary) {
   summary.faults.only.resize(summary.models.size());
-  for (const data::Kind& kind : data::kinds_of(findings)) {
+  for (const data::Kind& kind : findings.kinds()) {
     summary.kinds.push_back({kind.label, kind.predictions, std::ssize(kind.rows)});
     const auto is_wrong = [&](int prediction) { return prediction != kind.label; };
     const auto first_wrong =
@@ -123,25 +120,23 @@ void RunWriter::begin() {
 }
 
 void RunWriter::save() {
-  const bool is_large = evaluator.findings().images.pixels.size() > kMostRewrittenBytes;
-  if (keeps_unvetted || (!appends && !is_large)) return save_whole(*this, Packing::quick);
-  data::append_findings(evaluator.findings(), saved, folder.findings());
-  saved = evaluator.findings().records.size();
+  const bool is_large = evaluator.findings().pixel_bytes() > kMostRewrittenBytes;
+  if (keeps_unvetted || !is_large) return save_whole(*this, Packing::quick);
+  data::append_findings(evaluator.findings().slice(saved), saved, folder.findings());
+  saved = evaluator.findings().size();
   save_result(summary_of(*this, true), folder.summary());
 }
 
 void RunWriter::end_search() {
   search_seconds = evaluator.seconds();
-  save_whole(*this, appends ? Packing::quick : Packing::small);
+  // Photographs hardly compress.
+  save_whole(*this, evaluator.findings().shape().is_large() ? Packing::quick : Packing::small);
 }
 
-RunResult RunWriter::finish(bool interrupted, const Measurement& measurement,
-                            const std::optional<Scores>& scores,
+RunResult RunWriter::finish(bool interrupted, const std::optional<Scores>& scores,
                             const std::optional<CoverageInfo>& coverage,
                             data::Gallery gallery) const {
   RunResult summary = summary_of(*this, interrupted);
-  static_cast<Measurement&>(summary) = measurement;
-  summary.verdict = verdict_of(summary);
   summary.seconds = search_seconds;
   summary.scores = scores;
   summary.coverage = coverage;

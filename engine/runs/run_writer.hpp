@@ -19,8 +19,7 @@ struct RunWriter {
   /// Likewise, with all the findings in their one file. Later work is not counted as search.
   void end_search();
   /// After that, writes the whole summary and the report. The gallery needs only its sources.
-  [[nodiscard]] RunResult finish(bool interrupted, const Measurement& measurement,
-                                 const std::optional<Scores>& scores,
+  [[nodiscard]] RunResult finish(bool interrupted, const std::optional<Scores>& scores,
                                  const std::optional<CoverageInfo>& coverage,
                                  data::Gallery gallery) const;
 
@@ -32,15 +31,13 @@ struct RunWriter {
   RunResult start;  ///< The summary before the search, with the work of any earlier attempt.
   bool is_resumed = false;
   bool keeps_unvetted = false;
-  /// For photographs, which are too large to be written again and again, and hardly compress.
-  bool appends = false;
   Job& job;
   std::size_t saved = 0;  ///< So many findings are on disk.
   double search_seconds = 0;
 };
 
 /// Sets `kinds` and `faults`.
-void count_kinds(const data::Findings& findings, RunResult& summary);
+void count_kinds(const data::FindingStore& findings, RunResult& summary);
 
 /// Sets `review`, and lets it overrule `reliable`.
 void add_review(RunResult& summary, const data::ReviewedFindings& run);

@@ -8,28 +8,20 @@
 #include "engine/options/groups.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/training.hpp"
+#include "engine/runs/run_folder.hpp"
 
 namespace faultline {
 namespace {
 
 constexpr std::int64_t kDefaultQueries = 50'000;
-constexpr std::int64_t kDefaultEditQueries = 5000;
-constexpr double kTrainingShare = 2.0 / 3;
-constexpr double kMostTrainingShare = 0.85;
-constexpr double kTuningShare = 0.25;
-constexpr double kWeaknessShare = 0.25;
+/// Without a generator file the images are photographs, or the referee is as dear.
+constexpr std::int64_t kDefaultDearQueries = 5000;
 constexpr double kMostTuningSeconds = 300;
 /// A shorter tuning finds less than the search would in its time.
 constexpr double kLeastTuningSeconds = 15;
 constexpr double kLeastTuningSteps = 150;
 /// A pass with gradients costs about so many plain ones.
 constexpr double kPassesPerGradient = 3;
-
-const search::MethodEntry& entry_named(const std::string& name, std::size_t models) {
-  static const search::MethodEntry edits{search::kEditsMethod, nullptr,
-                                         search::Source::real_images};
-  return name == edits.name ? edits : search::method_named(name, models);
-}
 
 Named<std::string> given_options(FuzzerOptions fuzzer) {
   Named<std::string> given;
@@ -73,9 +65,14 @@ void require_suitable(const MethodOptions& options, const search::MethodEntry& m
 
 }  // namespace
 
-SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_method)
-    : method(&entry_named(options.method.name.empty() ? default_method : lower(options.method.name),
-                          options.models.size())),
+SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_method,
+                       bool has_generator_file)
+    : method(&search::method_named(
+          options.method.name.empty() ? default_method : lower(options.method.name),
+          options.models.size())),
+      has_generator_file(has_generator_file),
+      shares(has_generator_file ? TimeShares{.named_edits = 0.25, .learned_edits = 0.3}
+                                : TimeShares()),
       budget(options.budget),
       has_default_budget(!budget.count && !budget.seconds),
       training(gan_training(options.training, options.output, options.seed)),
@@ -86,8 +83,7 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   if (asked.wrong && std::cmp_greater(*asked.wrong, options.models.size()))
     throw invalid_value("wrong", std::to_string(*asked.wrong),
                         fmt::format("a whole number from 1 to {}", options.models.size()));
-  if (has_default_budget)
-    budget.count = method->name == search::kEditsMethod ? kDefaultEditQueries : kDefaultQueries;
+  if (has_default_budget) budget.count = has_generator_file ? kDefaultQueries : kDefaultDearQueries;
   if (asked.pose != "none") poses = asked.pose == "wide" ? data::kWidePose : data::kMildPose;
   training.referee_only = !method->needs_generator();
 
@@ -126,48 +122,68 @@ RunSettings shared_settings(const SearchOptions& options) {
   return settings;
 }
 
-std::optional<Budget> SearchPlan::weakness_budget(double elapsed,
-                                                  std::int64_t usual_queries) const {
+std::optional<std::int64_t> SearchPlan::weakness_queries(std::int64_t usual) const {
   // The other methods are baselines, to be measured as their papers have them.
   const bool is_ours =
       is_one_of(method->name, {"nsga2", "anchored", "fuzzgan", search::kEditsMethod});
   const bool is_asked_for =
       settings.edits || settings.edit_queries || settings.conditions || settings.min_drop;
   if ((!is_ours && !is_asked_for) || settings.edit_queries == 0) return {};
-  const std::int64_t asked =
-      has_default_budget ? usual_queries : budget.count.value_or(usual_queries);
-  Budget result{settings.edit_queries.value_or(std::min(asked, usual_queries)), time_left(elapsed)};
-  if (result.seconds) *result.seconds *= kWeaknessShare;
-  return result;
+  const std::int64_t asked = has_default_budget ? usual : budget.count.value_or(usual);
+  return settings.edit_queries.value_or(std::min(asked, usual));
 }
 
-std::string default_method(const SearchOptions& options) {
-  const MethodOptions& asked = options.method;
+RefereeRequest SearchPlan::referee_request(double elapsed) const {
+  RefereeRequest request{
+      .training = training,
+      .seconds = time_left(elapsed, shares.referee),
+      .most_sources = static_cast<std::size_t>(budget.count.value_or(kDefaultQueries)),
+      .starts_from_training = method->source != search::Source::measuring_images};
+  request.training.budget = training_budget(elapsed);
+  return request;
+}
+
+std::string default_method(const SearchOptions& options, bool has_generator_file) {
+  MethodOptions asked = options.method;
+  asked.pose = MethodOptions().pose;
+  if (!has_generator_file && !insists_on_method(asked)) return search::kEditsMethod;
   const bool has_goal = asked.coverage_goal || asked.max_findings;
   return options.models.size() == 1 && has_goal && !asked.black_box ? "fuzzgan" : "nsga2";
 }
 
-std::optional<double> SearchPlan::time_left(double elapsed) const {
+std::optional<double> SearchPlan::time_left(double elapsed, double share) const {
   if (!budget.seconds) return {};
-  return std::max(*budget.seconds / 10, 0.98 * *budget.seconds - elapsed - 1);
+  return share * std::max(*budget.seconds / 20, 0.98 * *budget.seconds - elapsed - 1);
 }
 
 Budget SearchPlan::training_budget(double elapsed) const {
   Budget result = training.budget;
   if (const auto left = time_left(elapsed))
     result.seconds =
-        std::min(result.seconds.value_or(kTrainingShare * *left), kMostTrainingShare * *left);
+        std::min(result.seconds.value_or(shares.training * *left), shares.most_training * *left);
   return result;
 }
 
 bool SearchPlan::must_tune() const {
-  return !settings.black_box && method->needs_generator() &&
+  return has_generator_file && !settings.black_box && method->needs_generator() &&
          (method->name == "fuzzgan" || tuning.budget.count || tuning.budget.seconds);
 }
 
 bool names_a_generator(const SearchOptions& options) {
   return !options.generator.path.empty() || !options.generator.draw_with.empty() ||
          options.training.budget.count || options.training.budget.seconds;
+}
+
+bool asks_for_generator_file(const SearchOptions& options) {
+  const RunFolder folder{options.output.path};
+  const Budget& tuning = options.method.tuning.budget;
+  return names_a_generator(options) || tuning.count || tuning.seconds ||
+         (options.output.resume && (exists(folder.generator()) || folder.is_in_training()));
+}
+
+bool uses_generator_file(const SearchOptions& options, const data::Dataset& dataset) {
+  return asks_for_generator_file(options) ||
+         (!dataset.holds_photos() && lower(options.method.name) != search::kEditsMethod);
 }
 
 bool insists_on_method(const MethodOptions& method) {
@@ -177,15 +193,16 @@ bool insists_on_method(const MethodOptions& method) {
 }
 
 bool SearchPlan::may_tune() const {
-  return must_tune() || (!settings.black_box && method->name == "nsga2" && budget.seconds);
+  return must_tune() ||
+         (has_generator_file && !settings.black_box && method->name == "nsga2" && budget.seconds);
 }
 
 std::optional<Budget> SearchPlan::tuning_budget(double elapsed, double image_seconds) const {
   Budget result = tuning.budget;
   const auto left = time_left(elapsed);
   if (!left) return result;
-  const double usual = result.count ? *left : std::min(kTuningShare * *left, kMostTuningSeconds);
-  result.seconds = std::min(result.seconds.value_or(usual), kMostTrainingShare * *left);
+  const double usual = result.count ? *left : std::min(shares.tuning * *left, kMostTuningSeconds);
+  result.seconds = std::min(result.seconds.value_or(usual), shares.most_training * *left);
   const double needed = std::max(kLeastTuningSeconds, kLeastTuningSteps * tuning.acgan.batch *
                                                           kPassesPerGradient * image_seconds);
   if (!must_tune() && *result.seconds < needed) return {};

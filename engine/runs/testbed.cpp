@@ -1,219 +1,154 @@
 #include "engine/runs/testbed.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "engine/figures/blind_spots.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/inputs/generator_checks.hpp"
+#include "core/ranks.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/resume.hpp"
+#include "engine/runs/search_plan.hpp"
 #include "engine/runs/training_run.hpp"
-#include "gan/upgrade.hpp"
-#include "oracle/scores/probabilities.hpp"
+#include "oracle/graph/runtime.hpp"
+#include "search/weaknesses/look_alikes.hpp"
 
 namespace faultline {
 namespace {
 
-constexpr std::size_t kEstimateImages = 300;
-constexpr std::size_t kQualityImages = 1000;
-
-bool is_foreign(const Path& generator) {
-  return is_one_of(extension_of(generator), {".onnx", ".pt", ".pth", ".ts", ".torchscript"});
-}
-
-gan::ForeignGenerator::Hints hints_of(const GeneratorOptions& generator) {
-  const std::vector<double>& ends = generator.draw_range;
-  if (ends.empty()) return {generator.draw_latent};
-  if (ends.size() != 2 || ends[0] >= ends[1])
-    throw invalid_value("draw-range", fmt::format("{}", fmt::join(ends, ",")),
-                        "the values of black and of white, such as --draw-range=-1,1");
-  return {generator.draw_latent, std::pair(ends[0], ends[1])};
-}
+/// Of each model, on small images.
+constexpr std::size_t kMostJudgedMistakes = 500;
 
 }  // namespace
 
-Testbed::Testbed(SearchOptions options, const std::vector<oracle::Card>& cards, Path own_generator,
-                 Job& job, oracle::Purpose purpose, std::optional<Inputs> loaded)
-    : options_(std::move(options)), job_(job), generator_path_(std::move(own_generator)) {
-  const GeneratorOptions& generator = options_.generator;
-  const bool lacks_referee = is_foreign(generator.path);
-  if (lacks_referee && !generator.draw_with.empty())
-    throw InputError("--draw-with", "--generator is a generator of your own already",
-                     "Give one of them, and a file from `train` as --generator.");
-  if (!generator.path.empty()) require_file(generator.path);
-  inputs_ = loaded ? std::move(*loaded) : load_inputs(options_.data, job, cards, purpose);
-  if (!generator.path.empty() && !lacks_referee) {
-    use_file(generator.path);
-  } else {
-    gan::require_trainable(inputs_.dataset);
-    shape_ = data::fitted(inputs_.dataset.shape(), options_.training.size);
-  }
-  referee_choice_ =
-      std::make_unique<RefereeChoice>(options_.referee, &inputs_.dataset, inputs_.models, job);
-
-  static_cast<Measurement&>(description_) = describe_inputs(inputs_);
-  description_.data.training_sha256 = sha256(real().images.pixels);
-  description_.data.training_labels_sha256 = labels_hash(real());
-  description_.data.measuring_sha256 = sha256_of_text(identity_of(inputs_.dataset.measuring()));
-  if (file_) description_.generator.given_sha256 = sha256_of_file(generator_path_);
-  description_.referee = referee_choice_->info();
-  if (lacks_referee || !generator.draw_with.empty())
-    open_foreign(lacks_referee ? generator.path : generator.draw_with);
+Inputs open_inputs(const SearchOptions& options, const std::vector<oracle::Card>& cards, Job& job,
+                   oracle::Purpose purpose) {
+  if (!options.generator.path.empty()) require_file(options.generator.path);
+  return asks_for_generator_file(options) ? load_inputs(options.data, job, cards, purpose)
+                                          : list_inputs(options.data, job, cards, purpose);
 }
 
-void Testbed::use_file(const Path& path) {
-  generator_path_ = path;
-  file_ = std::make_unique<gan::GeneratorFile>(load_generator_for(path, inputs_.dataset, job_));
-  shape_ = file_->shape;
+Testbed::Testbed(SearchOptions options, Inputs inputs, const Path& own_generator, Job& job)
+    : options_(std::move(options)),
+      job_(job),
+      inputs_(std::move(inputs)),
+      generator_(
+          own_generator.empty() || !uses_generator_file(options_, inputs_.dataset)
+              ? nullptr
+              : std::make_unique<GeneratorSetup>(options_, inputs_.dataset, own_generator, job)),
+      referee_choice_(options_.referee, &inputs_.dataset, inputs_.models, job),
+      description_{describe_inputs(inputs_)},
+      runner_(classifiers_of(inputs_.models), inputs_.source(inputs_.dataset.measuring())) {
+  if (oracle::is_on_gpu()) runner_.edit_on_device();
+  // A mistake in its name must not wait until the referee is needed.
+  if (!generator_ && options_.referee.backbone != RefereeOptions().backbone) backbone();
+  description_.data.training_sha256 = pixels_hash(training_set());
+  description_.data.training_labels_sha256 = labels_hash(training_set());
+  description_.data.measuring_sha256 = hash_of(inputs_.dataset.measuring());
+  description_.referee = referee_choice_.info();
+  if (generator_) description_.generator = generator_->info();
 }
 
-void Testbed::open_foreign(const Path& path) {
-  foreign_ = std::make_unique<gan::ForeignGenerator>(
-      path, inputs_.dataset.shape(), inputs_.dataset.class_count(), hints_of(options_.generator));
-  job_.note(foreign_->describe() + ". Check that in the run's own-generator.png.");
-  description_.generator.own = {file_hash(path), foreign_->describe()};
+void Testbed::use_journal(const data::Journal& journal) {
+  journal_ = journal;
+  runner_.use_journal(journal);
 }
 
-void Testbed::use_foreign() {
-  const Random random(0);
-  const data::HeldOutSplit images{
-      real(), data::sample_of(measuring_sample(inputs_.dataset, shape_), kQualityImages, random)};
-  const gan::Generator generator =
-      foreign_->under(file_->referee, shape_, real().present_classes());
-  file_->generator = generator;
-  file_->quality = gan::QualityMeter(file_->referee, images, random).quality(generator);
-  file_->tuning.reset();
-  file_->steps = 0;
+const search::Answers& Testbed::measure(std::optional<double> seconds) {
+  if (answers_) return *answers_;
+  const search::Answers& answers = answers_.emplace(search::measure(runner_, seconds, job_));
+  for (std::size_t model = 0; model < inputs_.models.size(); ++model)
+    warn_of_missing_answers(inputs_.models[model], answers.of_model[model], job_);
+  measurement_ = search::measurement_of(description_, answers);
+  return answers;
 }
 
-const Measurement& Testbed::measurement() {
-  const data::ImageSet& all = inputs_.dataset.measuring();
-  const auto measure = [&](const data::ImageSet& set) {
-    const Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
-    mistakes_.clear();
-    for (const auto& rows : mistakes_of(answers, kMostJudgedMistakes))
-      mistakes_.push_back(set.select(rows));
-    return measurement_of(description_, answers);
-  };
-  if (!measurement_ && most_measured_ < all.count()) {
-    job_.note(
-        fmt::format("To keep within --time, the models are measured on {} of the {} real images.",
-                    with_commas(static_cast<std::int64_t>(most_measured_)),
-                    with_commas(std::ssize(all.labels))));
-    measurement_ = measure(data::sample_of(all, most_measured_, Random(0)));
-  }
-  Measurement& measured = measurement_ ? *measurement_ : measurement_.emplace(measure(all));
-  measured.data.class_names = inputs_.dataset.class_names;
-  if (referee_ && !job_.stop_requested()) {
-    referee_is_outdone_ = warn_of_stronger_models(referee_->calibration, measured, job_);
-    judge_mistakes(measured);
-  }
-  return measured;
-}
-
-void Testbed::judge_mistakes(Measurement& measured) {
-  for (std::size_t model = 0; const data::ImageSet& set : std::exchange(mistakes_, {}))
-    measured.models.at(model++).mistakes_seen = share_seen(set, *referee_);
-}
-
-Testbed::Estimate Testbed::estimate() {
-  if (estimate_) return *estimate_;
-  const data::ImageSet some =
-      data::sample_of(inputs_.dataset.measuring(), kEstimateImages, Random(0));
-  const Stopwatch clock;
-  double best = 0;
-  for (const oracle::Model& model : inputs_.models)
-    best = std::max(best, oracle::accuracy(model.log_probabilities(some.images), some.labels));
-  return estimate_.emplace(Estimate{best, clock.seconds() / static_cast<double>(some.count())});
-}
-
-double Testbed::measuring_seconds() {
-  if (measurement_) return 0;
-  return estimate().image_seconds *
-         static_cast<double>(std::min(most_measured_, inputs_.dataset.measuring().count()));
-}
-
-void Testbed::limit_measuring(double seconds) {
-  most_measured_ =
-      std::max(kEstimateImages,
-               static_cast<std::size_t>(std::min(1e15, seconds / estimate().image_seconds)));
-}
-
-void Testbed::prepare(gan::TrainOptions training) {
-  if (referee_) return;
-  data::Dataset& dataset = inputs_.dataset;
-  // The measurement can wait until the search is over, unless the images or a model may not last.
-  if (!file_ || dataset.shape() != shape_ ||
-      std::ranges::any_of(inputs_.models,
-                          [](const auto& model) { return !model.card.command.empty(); })) {
-    estimate();
-    measurement();
-  }
-  if (!file_) {
+oracle::Features Testbed::look_alike_features(std::optional<double> seconds) {
+  if (generator_ && generator_->file() != nullptr)
+    return [this](data::ImageView images) { return generator_->file()->referee.features(images); };
+  if (generator_ || !inputs_.dataset.holds_photos()) return search::thumbnail_features;
+  return [this, seconds](data::ImageView images) mutable {
     const Stopwatch clock;
-    training.referee_only |= has_foreign_generator();
-    job_.say(fmt::format("No generator file was given, so {} is trained first, and kept as {}.",
-                         training.referee_only ? "a referee" : "one", generator_path_.native()));
-    file_ = std::make_unique<gan::GeneratorFile>(
-        train_and_save(dataset, training, generator_path_, Resuming(options_.output), job_));
-    shape_ = file_->shape;
-    training_seconds_ = clock.seconds();
-  }
-  if (will_save_) gan::forget_images(*file_, dataset);
-  scaling_harms_ = note_scaling(inputs_, shape_, job_);
-  referee_ =
-      std::make_unique<oracle::CnnReferee>(referee_choice_->applied_to(file_->referee, &dataset));
-  if (measurement_) measurement();
-  data::Images& images = dataset.splits.at(dataset.training_split()).images;
-  if (images.shape != shape_) images = data::converted(images, shape_);
-  if (foreign_ && !job_.stop_requested()) use_foreign();
+    const bool has_time = ranks::as_on_first(seconds.value_or(1) > 0);
+    const Matrix embeddings = has_time && backbone()
+                                  ? backbone()->embed(images, {"look-alikes", 8, seconds}, job_)
+                                  : Matrix();
+    if (seconds) *seconds -= clock.seconds();
+    return std::cmp_equal(embeddings.rows(), images.count()) ? embeddings
+                                                             : search::thumbnail_features(images);
+  };
 }
 
-bool Testbed::is_reliable() const {
-  return !gan::is_weak(referee_->calibration) && !scaling_harms_ && !referee_is_outdone_;
+std::shared_ptr<const oracle::Backbone> Testbed::backbone() {
+  return backbone_ ? *backbone_ : backbone_.emplace(open_backbone(options_.referee, job_));
 }
 
-void Testbed::reverse_models() {
-  std::ranges::reverse(inputs_.models);
-  graphs_.clear();
-  std::ranges::reverse(description_.models);
-  if (!measurement_) return;
-  std::ranges::reverse(measurement_->models);
-  std::ranges::reverse(mistakes_);
-  FlipCounts& flips = measurement_->flips.at(0);
-  std::swap(flips.only_first_wrong, flips.only_second_wrong);
-  std::swap(flips.pictures_for_first, flips.pictures_for_second);
+void Testbed::prepare_referee(const RefereeRequest& request) {
+  if (referee_) return;
+  const search::Answers& answers = measure();
+  referee_ = std::make_unique<PreparedReferee>(faultline::prepare_referee(*this, request, job_));
+  if (job_.stop_requested()) return;
+  const oracle::Referee& referee = *referee_->referee;
+  if (warn_of_stronger_models(referee.calibration, measurement_, job_))
+    referee_->is_reliable = false;
+  for (std::size_t model = 0; model < inputs_.models.size(); ++model)
+    measurement_.models[model].mistakes_seen = referee.share_confirmed(
+        referee_->measuring.images,
+        answers.mistakes_of(model, referee.shape().share_of(kMostJudgedMistakes)));
 }
 
-void Testbed::use_models(std::vector<oracle::Model> models) {
-  inputs_.models = std::move(models);
-  graphs_.clear();
-  meter_.reset();
-  measurement_.reset();
-  estimate_.reset();
-  referee_is_outdone_ = false;
-  description_.models = describe_inputs(inputs_).models;
+data::ImageShape Testbed::finding_shape() const {
+  return generator_ ? generator_->shape() : runner_.real().shape();
 }
 
-void Testbed::forget_tuning() {
-  if (file_) file_->tuning.reset();
+const data::ImageSource& Testbed::finding_source(const data::ImageSet& set) {
+  if (&set == &runner_.real().listing() && finding_shape() == runner_.real().shape())
+    return runner_.real();
+  const data::Framing framing = generator_ ? data::Framing{finding_shape()} : inputs_.framing();
+  return finding_sources_.try_emplace(&set, set, inputs_.dataset, framing).first->second;
+}
+
+const data::ImageSet& Testbed::training_set() const {
+  // A referee that learnt from copies of the measuring images would pass their edits too easily.
+  const data::Dataset& dataset = inputs_.dataset;
+  return !generator_ && dataset.measures_training_images() ? dataset.measuring()
+                                                           : dataset.training();
 }
 
 const std::vector<oracle::Graph>& Testbed::graphs(const std::string& need) {
   while (graphs_.size() < inputs_.models.size())
-    graphs_.push_back(require_graph(inputs_.models[graphs_.size()], shape_, need));
+    graphs_.push_back(require_graph(inputs_.models[graphs_.size()], finding_shape(), need));
   return graphs_;
 }
 
-const CoverageMeter* Testbed::meter() {
-  if (!meter_ && inputs_.models.size() == 1) {
-    if (const auto targets = targets_of(inputs_.models, shape_))
-      meter_ = std::make_unique<CoverageMeter>(targets->graphs[0], inputs_.models[0].title, shape_,
-                                               inputs_.dataset, options_.coverage);
+const oracle::CoverageMeter* Testbed::meter(std::optional<double> seconds) {
+  for (std::size_t place = inputs_.models.size(); !meter_ && place-- > 0;) {
+    const oracle::Model& model = inputs_.models[place];
+    const auto targets = targets_of({model}, finding_shape());
+    if (!targets) continue;
+    if (inputs_.models.size() > 1)
+      job_.note(fmt::format("Coverage is measured on {}.", model.title));
+    oracle::MeterSetup setup =
+        meter_setup(options_.coverage, inputs_, finding_source(training_set()),
+                    finding_source(inputs_.dataset.measuring()));
+    setup.name = model.title;
+    setup.seconds = seconds;
+    meter_ = std::make_unique<oracle::CoverageMeter>(targets->graphs[0], setup, job_);
   }
   return meter_.get();
+}
+
+oracle::MeterSetup meter_setup(const CoverageOptions& options, const Inputs& inputs,
+                               const data::ImageSource& training,
+                               const data::ImageSource& measuring) {
+  return {.name = inputs.models[0].title,
+          .training = training,
+          .measuring = measuring,
+          .split = data::name_of(inputs.dataset.measuring_split()),
+          .options = {.scaling = chosen<oracle::NeuronScaling>(options.scaling,
+                                                               oracle::kNeuronScalingNames),
+                      .threshold = static_cast<float>(options.threshold),
+                      .sections = options.sections,
+                      .top_k = options.top_k},
+          .profile_images = static_cast<std::size_t>(options.profile)};
 }
 
 }  // namespace faultline

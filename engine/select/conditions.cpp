@@ -3,13 +3,12 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "data/class_names.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
-#include "engine/inputs/classes.hpp"
-#include "engine/inputs/generator_checks.hpp"
-#include "engine/inputs/photos.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "gan/suitability.hpp"
 
 namespace faultline {
 namespace {
@@ -31,23 +30,10 @@ TestSet findings_of(const RunFolder& run, const data::Dataset& dataset) {
   const data::ReviewedFindings found = run.read_findings();
   const std::vector<std::size_t> rows = found.trusted_rows();
   TestSet set = unrelated_images(
-      "", as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path));
+      "", data::as_classes_of(found.select(rows), found.findings.class_names, dataset, run.path));
   for (const std::size_t row : rows)
     set.searched_answers.push_back(found.findings.records[row].predictions);
   return set;
-}
-
-/// Photographs may be only listed, or held in another shape, so some are read as the generator's.
-std::optional<std::string> misfit_to_photos(const gan::GeneratorFile& file,
-                                            const data::Dataset& dataset, Job& job) {
-  constexpr std::size_t kTriedPhotos = 500;
-  if (!dataset.framing) return misfit_of(file, dataset);
-  data::Framing framing{file.shape};
-  framing.shape.channels = dataset.shape().channels;
-  return misfit_of(
-      file, {.class_names = dataset.class_names,
-             .splits = {{data::Split::whole, framed_sample(dataset.training(), dataset, framing,
-                                                           kTriedPhotos, {}, job)}}});
 }
 
 }  // namespace
@@ -78,23 +64,22 @@ Conditions::Conditions(const SelectOptions& options) : options_(options) {
   }
 }
 
-std::vector<TestSet> Conditions::given_sets(const data::Dataset& dataset, Job& job) const {
+std::vector<TestSet> Conditions::given_sets(const Inputs& inputs, Job& job) const {
+  const data::Dataset& dataset = inputs.dataset;
   std::vector<TestSet> all;
   for (const auto& [name, path] : sets_) {
     TestSet& given = all.emplace_back();
     if (const auto run = RunFolder::at(path)) {
       given = findings_of(*run, dataset);
     } else if (gan::is_generator_file(path)) {
-      const gan::GeneratorFile file = gan::load_generator_file(path);
-      if (const auto misfit = misfit_to_photos(file, dataset, job))
-        throw InputError(path, *misfit, "Give a generator that was trained on this data.");
+      const gan::GeneratorFile file = gan::load_generator_for(path, dataset);
       given.generator = file.plain_generator(path);
       given.set = generated_set(file, options_.samples, Random(options_.seed).fork(name)).set;
       given.pictures = data::DuplicateGroups::none(given.set.count());
       given.referee = file.referee;
     } else {
-      given.set =
-          load_set_like(path, dataset, true, options_.data, job, &given.is_of_unknown_search);
+      given.set = load_set_like(path, dataset, framing_of_sets(inputs), true, options_.data, job,
+                                &given.is_of_unknown_search);
       given.pictures = data::DuplicateGroups::of(given.set);
     }
     if (given.set.count() == 0 && !given.generator)
@@ -116,11 +101,16 @@ bool Conditions::is_expected(const std::string& set) const {
          (set == kEditedSet && !expected_edits_.empty());
 }
 
+data::Framing framing_of_sets(const Inputs& inputs) {
+  return inputs.dataset.measuring().is_listed() ? inputs.framing()
+                                                : data::Framing{inputs.dataset.shape()};
+}
+
 std::optional<std::string> unfit_to_rank(const gan::Generator& generator,
                                          const oracle::CnnReferee& referee,
                                          const std::vector<oracle::Model>& models,
                                          double best_accuracy) {
-  if (auto weakness = generator_weakness(generator, models, best_accuracy)) return weakness;
+  if (auto weakness = gan::generator_weakness(generator, models, best_accuracy)) return weakness;
   if (gan::is_weak(referee.calibration))
     return "The referee is too weak to vouch for generated images";
   return {};

@@ -31,7 +31,7 @@ class Conditions {
  public:
   explicit Conditions(const SelectOptions& options);
 
-  [[nodiscard]] std::vector<TestSet> given_sets(const data::Dataset& dataset, Job& job) const;
+  [[nodiscard]] std::vector<TestSet> given_sets(const Inputs& inputs, Job& job) const;
   [[nodiscard]] data::EditRanges ranges(data::ImageShape shape) const;
   [[nodiscard]] bool is_expected(const std::string& set) const;
 
@@ -41,6 +41,9 @@ class Conditions {
   std::vector<std::string> expected_sets_;
   std::vector<std::string> expected_edits_;
 };
+
+/// That of the data, or for listed files as large as the models need them.
+data::Framing framing_of_sets(const Inputs& inputs);
 
 /// Why samples of this generator cannot rank the models, as a clause. `best_accuracy` is theirs on
 /// real images.

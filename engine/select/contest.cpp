@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "core/parallel.hpp"
 #include "data/duplicates.hpp"
 #include "data/sets.hpp"
-#include "engine/edits/referee.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/figures/scores.hpp"
+#include "engine/inputs/description.hpp"
+#include "engine/runs/referees.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/set_scores.hpp"
+#include "oracle/scores/shares.hpp"
 
 namespace faultline {
 namespace {
@@ -17,7 +19,6 @@ using oracle::Answered;
 using oracle::Selector;
 
 constexpr std::size_t kDrawnImages = 3000;
-constexpr std::size_t kEmbeddedAtOnce = 16;
 
 /// The selector, each model, and the rules that need no training.
 SelectorScores scores_on(const Answered& answered, const Selector& selector) {
@@ -34,24 +35,30 @@ SelectorScores scores_on(const Answered& answered, const Selector& selector) {
       if (std::pair(own.row(row).maxCoeff(), lead(own)) >
           std::pair(surest.row(row).maxCoeff(), lead(surest)))
         surest.row(row) = own.row(row);
-      if (oracle::answer_of(own, row) == set.labels[row]) perfect.row(row) = own.row(row);
+      if (oracle::top_class_criterion().judge(own, row, set.labels[row]).is_right)
+        perfect.row(row) = own.row(row);
     }
   }
   const auto best = std::ranges::max_element(
       answers, {}, [&](const Matrix& own) { return oracle::accuracy(own, answered.set.labels); });
   const Matrix chosen = selector.choose(set.images, answers);
   const auto groups = data::DuplicateGroups::of(set);
-  const oracle::Flips flips = oracle::count_flips(*best, chosen, set.labels, groups);
+  const auto judged = [&](const Matrix& scores) {
+    return oracle::top_class_criterion().judge_all(scores, answered.set.labels);
+  };
+  const std::vector<oracle::Answer> of_chosen = judged(chosen);
+  const std::vector<oracle::Answer> of_perfect = judged(perfect);
+  const oracle::Flips flips = oracle::count_flips(judged(*best), of_chosen, set.labels, groups);
   std::int64_t decidable = 0;
   std::int64_t decided = 0;
   for (const std::size_t row : oracle::disputed_rows(answers)) {
-    decidable += oracle::answer_of(perfect, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
-    decided += oracle::answer_of(chosen, static_cast<Index>(row)) == set.labels[row] ? 1 : 0;
+    decidable += of_perfect[row].is_right ? 1 : 0;
+    decided += of_chosen[row].is_right ? 1 : 0;
   }
   const auto right = [&](const Matrix& scores) {
-    return accuracy_of(scores, answered.set.labels, groups.count).value_or(Share());
+    return oracle::accuracy_of(scores, answered.set.labels, groups.count).value_or(Share());
   };
-  return {outcome_of(flips),
+  return {flips.outcome(),
           std::ssize(set.labels),
           right(chosen),
           right(*best),
@@ -59,7 +66,26 @@ SelectorScores scores_on(const Answered& answered, const Selector& selector) {
           right(surest),
           right(perfect),
           static_cast<int>(best - answers.begin()),
-          share_of(decided, decidable)};
+          oracle::share_of(decided, decidable)};
+}
+
+/// Each model gets each picture as its file has it, as in every other command.
+Answered answered_as_deployed(const data::ImageSet& set, const Inputs& inputs) {
+  const auto count = static_cast<Index>(set.count());
+  Answered answered{set,
+                    std::vector(inputs.models.size(), Matrix(count, inputs.dataset.class_count()))};
+  const data::ImageSource source = inputs.source(set);
+  const data::Rows rows = data::all_rows(set.count());
+  parallel_chunks(set.count(), 16, [&](std::size_t start, std::size_t size) {
+    source.read_originals(
+        std::span(rows).subspan(start, size), [&](data::ImageView images, std::size_t first) {
+          for (std::size_t model = 0; model < inputs.models.size(); ++model)
+            answered.answers[model].middleRows(static_cast<Index>(start + first),
+                                               static_cast<Index>(images.count())) =
+                inputs.models[model].log_probabilities(images);
+        });
+  });
+  return answered;
 }
 
 }  // namespace
@@ -83,7 +109,7 @@ SelectorContest::SelectorContest(const SelectOptions& options, Material& materia
         oracle::disputed_rows(Answered::of(pool.set, classifiers_of(inputs_.models)).answers));
   };
   pool_ = disputed(material.findings.not_made_from(measuring_.images));
-  const bool are_photos = inputs_.dataset.framing || inputs_.dataset.holds_photos();
+  const bool are_photos = inputs_.dataset.holds_photos();
   if (are_photos || pool_.set.count() < kFewestFindings) {
     job.say("Making the runs' edits on training images.");
     pool_.append(disputed(material.draw(training_, kDrawnImages, random_.fork("drawn"))));
@@ -116,12 +142,8 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
   examples.append(answered(real).disputed());
 
   // The backbone remembers its embeddings, so the long wait is here, where it can be shown.
-  for (std::size_t row = 0; backbone_ && row < examples.set.count(); row += kEmbeddedAtOnce) {
-    job.progress("embedding", static_cast<double>(row) / static_cast<double>(examples.set.count()),
-                 fmt::format("{} of {} images", row, examples.set.count()));
-    std::ignore = backbone_->embed(examples.set.images.view().slice(
-        row, std::min(kEmbeddedAtOnce, examples.set.count() - row)));
-  }
+  if (backbone_) backbone_->embed(examples.set.images, {"embedding", 8}, job);
+
   Selector best;
   SelectorInfo info{.training_findings = static_cast<std::int64_t>(findings)};
   std::vector<SelectorTrial>& tried = info.validation;
@@ -133,7 +155,8 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
     Selector selector = Selector::learn(examples, features, target, result.ranking,
                                         random_.fork("forest"), backbone_);
     const auto right = [&](const Answered& checks) {
-      return accuracy_of(selector.choose(checks.set.images, checks.answers), checks.set.labels);
+      return oracle::accuracy_of(selector.choose(checks.set.images, checks.answers),
+                                 checks.set.labels);
     };
     const SelectorTrial& trial = tried.emplace_back(
         SelectorTrial{std::string(Selector::kFeatureNames.at(static_cast<std::size_t>(features))),
@@ -157,7 +180,7 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
   if (best.backbone()) info.backbone = best.backbone()->name();
   result.selector = info;
   result.findings = on_findings;
-  result.real = scores_on(answered(measuring_), best);
+  result.real = scores_on(answered_as_deployed(measuring_, inputs_), best);
   result.selector_accuracy = on_findings.selector.accuracy;
   result.best_single_accuracy = on_findings.best_single.accuracy;
   return best;

@@ -9,14 +9,12 @@
 #include "data/imagenet.hpp"
 #include "data/results/findings.hpp"
 #include "data/transforms.hpp"
-#include "engine/figures/blind_spots.hpp"
-#include "engine/figures/measurement.hpp"
-#include "engine/inputs/photos.hpp"
+#include "engine/inputs/description.hpp"
 #include "engine/repair/outcome.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/select/recommendation.hpp"
 #include "oracle/scores/flips.hpp"
-#include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/shares.hpp"
 
 namespace faultline {
 namespace {
@@ -27,6 +25,7 @@ constexpr int kSamplesPerEdited = 10;
 /// Photographs are dear, so their sets are smaller.
 constexpr int kSamplesPerPhoto = 5;
 constexpr std::size_t kPiece = 256;
+constexpr std::size_t kJudgedMistakes = 500;
 /// A candidate that repeats this share of a searched model's mistakes is that model, or its like.
 constexpr double kRepeatedMistakes = 0.7;
 /// A model is at chance on a set unless it surely keeps this share of the lead over chance that the
@@ -42,7 +41,7 @@ struct SetAnswers {
     pictures.count = more.pictures.count;
     answers.resize(more.answers.size());
     for (std::size_t model = 0; model < answers.size(); ++model)
-      append_rows(answers[model], more.answers[model]);
+      std::ranges::copy(more.answers[model], std::back_inserter(answers[model]));
   }
   [[nodiscard]] oracle::Flips flips(std::size_t first, std::size_t second) const {
     return oracle::count_flips(answers[first], answers[second], labels, pictures);
@@ -50,7 +49,7 @@ struct SetAnswers {
 
   std::vector<int> labels;
   data::DuplicateGroups pictures;
-  std::vector<Matrix> answers;
+  search::ModelAnswers answers;
 };
 
 /// A model's rank is one more than the number of models that are clearly better.
@@ -62,7 +61,7 @@ RankedSet ranks_on(const std::string& name, const SetAnswers& all) {
     for (std::size_t other = 0; other < all.answers.size(); ++other)
       rank += all.flips(model, other).favours_second() ? 1 : 0;
     ranked.models.push_back(
-        {accuracy_of(all.answers[model], all.labels, ranked.pictures).value_or(Share()), rank});
+        {oracle::accuracy_of(all.answers[model], ranked.pictures).value_or(Share()), rank});
   }
   return ranked;
 }
@@ -74,13 +73,12 @@ AvoidableMistakes weaknesses_of(std::size_t model, const SetAnswers& all,
   std::map<int, int> images;
   std::map<int, int> classes;
   std::map<std::pair<int, int>, int> kinds;
-  for (Index row = 0; row < answers[model].rows(); ++row) {
+  for (std::size_t row = 0; row < labels.size(); ++row) {
     const int label = labels[row];
-    const int answer = oracle::answer_of(answers[model], row);
+    const int answer = answers[model][row].label;
     ++images[label];
-    if (answer == label || std::ranges::none_of(answers, [&](const Matrix& other) {
-          return oracle::answer_of(other, row) == label;
-        }))
+    if (answers[model][row].is_right ||
+        std::ranges::none_of(answers, [&](const auto& other) { return other[row].is_right; }))
       continue;
     ++classes[label];
     ++kinds[{label, answer}];
@@ -112,31 +110,18 @@ std::vector<WeakEdit> weakest_edits(std::size_t model, const std::vector<RankedS
 }
 
 /// Its answers tell, so a converted or renamed copy of a searched model is found too.
-bool was_searched(const Matrix& answers, const TestSet& test) {
+bool was_searched(std::span<const oracle::Answer> answers, const TestSet& test) {
   for (std::size_t searched = 0; searched < test.searched_answers.at(0).size(); ++searched) {
     double mistakes = 0;
     double repeated = 0;
-    for (Index row = 0; row < answers.rows(); ++row) {
+    for (std::size_t row = 0; row < answers.size(); ++row) {
       const int answer = test.searched_answers[row][searched];
       mistakes += answer != test.set.labels[row] ? 1 : 0;
-      repeated +=
-          answer != test.set.labels[row] && answer == oracle::answer_of(answers, row) ? 1 : 0;
+      repeated += answer != test.set.labels[row] && answer == answers[row].label ? 1 : 0;
     }
     if (mistakes > 0 && repeated >= kRepeatedMistakes * mistakes) return true;
   }
   return false;
-}
-
-void add_shares_seen(const Answers& real, const data::Dataset& dataset,
-                     const oracle::CnnReferee& referee, SelectResult& result, Job& job) {
-  for (std::size_t model = 0; const auto& rows : mistakes_of(real, kMostJudgedMistakes)) {
-    if (!rows.empty())
-      result.models[model].mistakes_seen =
-          share_seen(framed_sample(dataset.whole_measuring().select(rows), dataset,
-                                   {referee.shape()}, rows.size(), {}, job),
-                     referee);
-    ++model;
-  }
 }
 
 class Ranking {
@@ -147,9 +132,9 @@ class Ranking {
   void expect_images(std::size_t count) { expected_ += static_cast<double>(count); }
 
   /// It comes first. The whole measuring split is measured, as `check` and `gate` do.
-  Answers add_real() {
-    Answers real = as_in_files(inputs_.dataset.whole_measuring());
-    add(kRealSet, {real.labels, real.groups, real.log_probabilities}, {});
+  search::Answers add_real() {
+    search::Answers real = as_in_files(inputs_.dataset.measuring());
+    add(kRealSet, {real.labels, real.groups, real.of_model}, {});
     return real;
   }
 
@@ -227,8 +212,8 @@ class Ranking {
                        "A smaller --samples or --limit is quicker.");
   }
 
-  Answers as_in_files(const data::ImageSet& set) {
-    Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
+  search::Answers as_in_files(const data::ImageSet& set) {
+    search::Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
     require_no_stop();
     done_ += static_cast<double>(set.count());
     return answers;
@@ -236,18 +221,20 @@ class Ranking {
 
   SetAnswers answers_to(const TestSet& test) {
     if (!test.set.files.empty()) {
-      const Answers answers = as_in_files(test.set);
-      return {answers.labels, answers.groups, answers.log_probabilities};
+      const search::Answers answers = as_in_files(test.set);
+      return {answers.labels, answers.groups, answers.of_model};
     }
-    SetAnswers all{test.set.labels, test.pictures, std::vector<Matrix>(inputs_.models.size())};
+    SetAnswers all{test.set.labels, test.pictures, search::ModelAnswers(inputs_.models.size())};
     for (std::size_t first = 0; first < test.set.count(); first += kPiece) {
       require_no_stop();
       const data::Images piece = data::converted(
           test.set.images.view().slice(first, std::min(kPiece, test.set.count() - first)),
-          inputs_.dataset.shape());
+          framing_of_sets(inputs_).shape);
       for (std::size_t model = 0; model < all.answers.size(); ++model) {
         job_.progress("ranking", std::min(0.99, done_ / expected_), test.name);
-        append_rows(all.answers[model], inputs_.models[model].log_probabilities(piece));
+        std::ranges::copy(inputs_.models[model].answers(
+                              piece, std::span(all.labels).subspan(first, piece.count())),
+                          std::back_inserter(all.answers[model]));
       }
       done_ += static_cast<double>(piece.count());
     }
@@ -269,22 +256,26 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
                          const gan::GeneratorFile* file, const SelectOptions& options, Job& job) {
   const auto& [dataset, models] = inputs;
   const Random random(options.seed);
-  const data::EditRanges ranges = conditions.ranges(dataset.shape());
-  const std::vector<TestSet> given = conditions.given_sets(dataset, job);
-  const TestSet real{kRealSet, dataset.measuring(), data::DuplicateGroups::of(dataset.measuring())};
+  const data::ImageSource source(dataset.measuring(), dataset, framing_of_sets(inputs));
+  const data::EditRanges ranges = conditions.ranges(source.shape());
+  const std::vector<TestSet> given = conditions.given_sets(inputs, job);
   const bool generates = file != nullptr && file->generator;
-  const std::size_t samples = std::max(
-      1, options.samples / (dataset.framing || dataset.holds_photos() ? kSamplesPerPhoto : 1));
+  const std::size_t samples =
+      std::max(1, options.samples / (dataset.holds_photos() ? kSamplesPerPhoto : 1));
+  // No set is made from more photographs than it has samples.
+  data::Rows rows = source.sample(source.file_framing() ? samples : SIZE_MAX, {}, job);
+  std::ranges::sort(rows);
+  const TestSet real{kRealSet, source.select(rows), source.duplicates(rows)};
   // Fewer edits get more images each.
   const std::size_t each = std::min<std::size_t>(
       real.pictures.count, std::max({1UL, samples / kSamplesPerEdited,
                                      samples / std::max<std::size_t>(1, ranges.size())}));
 
   Ranking ranking(inputs, conditions, job);
-  ranking.expect_images(dataset.whole_measuring().count() + std::min(samples, real.set.count()) +
+  ranking.expect_images(dataset.measuring().count() + std::min(samples, real.set.count()) +
                         (generates ? samples : 0) + each * ranges.size());
   for (const TestSet& test : given) ranking.expect_images(test.set.count());
-  const Answers on_real = ranking.add_real();
+  const search::Answers on_real = ranking.add_real();
   if (const std::string remark =
           duplicates_and_ties(static_cast<int>(on_real.labels.size()), on_real.groups.count, 0);
       !remark.empty())
@@ -311,7 +302,13 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
     if (referee == nullptr && test.referee) referee = &*test.referee;
   }
   SelectResult result = ranking.finish(real.set.images, options.max_latency);
-  if (referee != nullptr) add_shares_seen(on_real, dataset, *referee, result, job);
+  for (std::size_t model = 0; referee != nullptr && model < models.size(); ++model) {
+    const data::ImageSet mistakes =
+        data::ImageSource(dataset.measuring(), dataset, {referee->shape()})
+            .select(on_real.mistakes_of(model, kJudgedMistakes));
+    result.models[model].mistakes_seen =
+        referee->share_confirmed(mistakes, data::all_rows(mistakes.count()));
+  }
   return result;
 }
 

@@ -7,20 +7,13 @@
 
 #include "core/matrix.hpp"
 #include "data/images.hpp"
+#include "oracle/criteria/criterion.hpp"
 
 namespace at {
 class Tensor;
 }  // namespace at
 
 namespace faultline::oracle {
-
-/// What a model makes of an image with a known label.
-struct Answer {
-  int label = kNoAnswer;
-  float margin = 0;  ///< The log-odds of the true label against the best other output.
-};
-
-std::vector<Answer> answers_in(const Matrix& log_probabilities, std::span<const int> labels);
 
 /// From pixels [N, C, H, W] in [0, 1] on LibTorch's device, and their labels.
 using TensorAnswers = std::function<std::vector<Answer>(const at::Tensor&, std::span<const int>)>;
@@ -30,12 +23,16 @@ class Classifier {
  public:
   virtual ~Classifier() = default;
   [[nodiscard]] virtual std::string name() const = 0;
-  /// Finite log-probabilities, [images, classes of the data], which `answer_of` reads. Several
+  /// Finite log-probabilities, [images, classes of the data], which its criterion reads. Several
   /// threads call it at once.
   [[nodiscard]] virtual Matrix log_probabilities(data::ImageView images) const = 0;
-  /// From one pass, likewise.
+  [[nodiscard]] virtual const Criterion& criterion() const { return top_class_criterion(); }
+
+  /// Those scores, as its criterion judges them.
   [[nodiscard]] virtual std::vector<Answer> answers(data::ImageView images,
-                                                    std::span<const int> labels) const;
+                                                    std::span<const int> labels) const {
+    return criterion().judge_all(log_probabilities(images), labels);
+  }
   /// The same, for images of this shape that are on the device already. Empty where it cannot
   /// take them there. It keeps a reference to this classifier.
   [[nodiscard]] virtual TensorAnswers tensor_answers(data::ImageShape /*shape*/) const {

@@ -10,15 +10,14 @@ namespace {
 
 std::vector<Answer> answers_from(const Matrix& outputs, const OutputMapping& mapping,
                                  std::span<const int> labels) {
-  const Matrix scores = mapping.log_probabilities(outputs);
-  if (mapping.ignores_other_outputs) return answers_in(scores, labels);
+  std::vector<Answer> all =
+      criterion_for(mapping).judge_all(mapping.log_probabilities(outputs), labels);
+  if (mapping.ignores_other_outputs) return all;
   const Matrix logits = mapping.logits(outputs).cwiseMax(kNoOutputLogit);
-  std::vector<Answer> all;
-  for (Index row = 0; row < scores.rows(); ++row) {
+  for (Index row = 0; row < logits.rows(); ++row) {
     const int column = mapping.columns.at(labels[row]);
     const bool has_margin = column != kNoOutput && holds_scores(outputs, row);
-    all.push_back(
-        {answer_of(scores, row), has_margin ? margin(logits, row, column) : kNoOutputLogit});
+    all[row].margin = has_margin ? margin(logits, row, column) : kNoOutputLogit;
   }
   return all;
 }

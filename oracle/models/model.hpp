@@ -27,6 +27,7 @@ class Model final : public Classifier {
  public:
   [[nodiscard]] std::string name() const override { return title; }
   [[nodiscard]] Matrix log_probabilities(data::ImageView images) const override;
+  [[nodiscard]] const Criterion& criterion() const override { return criterion_for(mapping); }
   /// Its margins count the outputs that are no class of the data too, as its answers do.
   [[nodiscard]] std::vector<Answer> answers(data::ImageView images,
                                             std::span<const int> labels) const override;

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "core/budget.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "core/pieces.hpp"
+#include "core/ranks.hpp"
 #include "data/formats/hdf5.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/graph/session.hpp"
@@ -58,7 +61,7 @@ void Backbone::load_cache() {
 
 void Backbone::save_cache() const {
   const std::scoped_lock lock(mutex_);
-  if (cache_.empty() || !has_news_) return;
+  if (cache_.empty() || !has_news_ || !ranks::is_first()) return;
   std::vector<std::string> keys;
   Matrix rows(known_.size(), known_.begin()->second.size());
   for (const auto& [key, embedding] : known_) {
@@ -90,11 +93,26 @@ Matrix Backbone::embed(data::ImageView images) const {
     lock.unlock();
     rows[row] = features_(images[row]).row(0).normalized();
     lock.lock();
+    if (known_.size() >= kMostCachedEmbeddings) known_.erase(known_.begin());
     known_[key] = rows[row];
     has_news_ = true;
   });
   Matrix embeddings(rows.size(), rows.empty() ? 0 : rows[0].size());
   for (Index row = 0; row < embeddings.rows(); ++row) embeddings.row(row) = rows[row];
+  return embeddings;
+}
+
+Matrix Backbone::embed(data::ImageView images, const Pace& pace, Monitor& monitor) const {
+  constexpr double kSecondsBetweenSaves = 15;
+  Matrix embeddings;
+  Stopwatch since_saved;
+  in_pieces(images.count(), pace, monitor, [&](std::size_t first, std::size_t size) {
+    append_rows(embeddings, embed(images.slice(first, size)));
+    if (since_saved.seconds() < kSecondsBetweenSaves) return;
+    save_cache();
+    since_saved = {};
+  });
+  save_cache();
   return embeddings;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/matrix.hpp"
+#include "core/pieces.hpp"
 #include "oracle/models/card.hpp"
 
 namespace faultline::oracle {
@@ -20,6 +21,8 @@ class Backbone {
 
   /// A row of length 1 for each image. Several threads may call it.
   [[nodiscard]] Matrix embed(data::ImageView images) const;
+  /// Likewise, with progress, for the first so many images that the `pace` allows. They are saved.
+  Matrix embed(data::ImageView images, const Pace& pace, Monitor& monitor) const;
   /// Adds those so far to the cache. Failing that costs only time, so it is no error.
   void save_cache() const;
 

@@ -9,9 +9,13 @@
 #include "oracle/models/own_network.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/set_scores.hpp"
 
 namespace faultline::oracle {
 namespace {
+
+constexpr std::size_t kRealBesideFindings = 1000;
+constexpr std::size_t kTrainingBesideFindings = 10'000;
 
 template <std::size_t K>
 float kth_smallest_distance(const Matrix& cloud, const RowVector& point) {
@@ -30,8 +34,9 @@ float kth_smallest_distance(const Matrix& cloud, const RowVector& point) {
 /// The tests in the order of their cost: pixels, the judge, and the proxy classifier.
 void assess_part(const CnnReferee& referee, data::ImageView images, bool whole,
                  std::span<Verdict> verdicts) {
-  const auto& [judge, proxy, pixel_distance, real, calibration, strictness, labeller, checksums,
-               holds_images] = referee;
+  const PixelDistance& pixel_distance = referee.pixel_distance;
+  const Calibration& calibration = referee.calibration;
+  const Classifier* labeller = referee.labeller.get();
   const Matrix crops = pixel_distance.crops(images);
   const Matrix embeddings = pixel_distance.embeddings(crops);
   const Vector residuals = pixel_distance.residuals(crops, embeddings).cwiseSqrt();
@@ -44,16 +49,18 @@ void assess_part(const CnnReferee& referee, data::ImageView images, bool whole,
   if (rows.empty()) return;
 
   const data::Images judged = data::select(images, rows);
-  const RefereeNetwork::View seen = judge.look(judged);
-  const Matrix opinion = labeller ? labeller->log_probabilities(judged) : seen.log_probabilities;
-  const float least_confidence = 1 / (1 + (1 / calibration.confidence - 1) * std::exp(-strictness));
+  const RefereeNetwork::View seen = referee.judge.look(judged);
+  const Matrix opinion =
+      labeller != nullptr ? labeller->log_probabilities(judged) : seen.log_probabilities;
+  const float least_confidence =
+      1 / (1 + (1 / calibration.confidence - 1) * std::exp(-referee.strictness));
   std::vector<std::size_t> confident;
   for (Index i = 0; i < opinion.rows(); ++i) {
     const auto row = static_cast<Index>(rows[i]);
     Verdict& verdict = verdicts[row];
     verdict.label = top_class(opinion, i);
     verdict.confidence = std::exp(opinion(i, verdict.label));
-    const CnnReferee::RealClass& peers = real[verdict.label];
+    const CnnReferee::RealClass& peers = referee.real[verdict.label];
     verdict.knn_distance = {
         kth_smallest_distance<3>(peers.features, seen.features.row(i)),
         std::hypot(kth_smallest_distance<1>(peers.embeddings, embeddings.row(row)),
@@ -66,9 +73,9 @@ void assess_part(const CnnReferee& referee, data::ImageView images, bool whole,
   }
   if (confident.empty()) return;
 
-  const Matrix second_opinion = labeller
-                                    ? Matrix(opinion(confident, Eigen::all))
-                                    : proxy.look(data::select(judged, confident)).log_probabilities;
+  const Matrix second_opinion =
+      labeller != nullptr ? Matrix(opinion(confident, Eigen::all))
+                          : referee.proxy.look(data::select(judged, confident)).log_probabilities;
   for (Index i = 0; i < second_opinion.rows(); ++i) {
     Verdict& verdict = verdicts[rows[confident[i]]];
     verdict.sure = margin(second_opinion, i, verdict.label) > referee.least_margin();
@@ -88,22 +95,6 @@ float roughness(data::ImageView image) {
   return (steps(pixels.leftCols(height - 1), pixels.rightCols(height - 1)) +
           steps(pixels.topRows(line - channels), pixels.bottomRows(line - channels))) /
          (255.0F * static_cast<float>(pixels.size()));
-}
-
-void Calibration::measure(std::span<const Verdict> verdicts, std::span<const int> labels) {
-  double right = 0;
-  double taken = 0;
-  double taken_right = 0;
-  for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const double hit = verdicts[i].label == labels[i] ? 1 : 0;
-    right += hit;
-    taken += verdicts[i].accepted() ? 1 : 0;
-    taken_right += verdicts[i].accepted() ? hit : 0;
-  }
-  images = static_cast<int>(verdicts.size());
-  accuracy = right / images;
-  accepted = taken / images;
-  accepted_accuracy = taken_right / std::max(1.0, taken);
 }
 
 RefereeNetwork::RefereeNetwork(std::string onnx, const std::string& name)
@@ -135,21 +126,24 @@ Matrix CnnReferee::features(data::ImageView images) const {
   return judge.look(data::converted(images, shape())).features;
 }
 
-std::vector<std::size_t> CnnReferee::confirmed_rows(const data::ImageSet& set) const {
-  const std::vector<Verdict> verdicts = assess(set.images, Depth::until_refused);
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < verdicts.size(); ++row) {
-    if (verdicts[row].accepted() && verdicts[row].label == set.labels[row]) rows.push_back(row);
-  }
-  return rows;
+Fingerprints CnnReferee::fingerprints(data::ImageView images) const {
+  Matrix crops = pixel_distance.crops(images);
+  Matrix embeddings = pixel_distance.embeddings(crops);
+  return {std::move(crops), std::move(embeddings)};
 }
 
-std::vector<std::size_t> CnnReferee::unseen_rows(data::ImageView images) const {
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < images.count(); ++row) {
-    if (!std::ranges::binary_search(seen, data::checksum_of(images[row]))) rows.push_back(row);
-  }
-  return rows;
+std::optional<Scores> CnnReferee::score(const data::ImageSet& findings,
+                                        const data::ImageSource& measuring,
+                                        const data::ImageSource& training) const {
+  const bool is_one_split = &measuring.listing() == &training.listing();
+  const data::ImageSet known =
+      training.some(is_one_split ? 2 * kRealBesideFindings : kTrainingBesideFindings);
+  const data::ImageSet reference = measuring.some(kRealBesideFindings);
+  const Scorer scorer{[&](data::ImageView images) { return features(images); }, pixel_distance,
+                      Random(0)};
+  std::optional<Scores> scores = scorer.score(findings, {is_one_split ? known : reference, known});
+  if (scores) scores->features = "the referee's judge";
+  return scores;
 }
 
 Vector CnnReferee::pixel_knn_distance(const Matrix& crops, const Matrix& embeddings,
@@ -159,36 +153,22 @@ Vector CnnReferee::pixel_knn_distance(const Matrix& crops, const Matrix& embeddi
       .cwiseSqrt();
 }
 
-FindingTests FindingTests::of(const CnnReferee& referee) {
-  const PixelDistance& distance = referee.pixel_distance;
-  return {[&](data::ImageView images, CnnReferee::Depth depth) {
-            return referee.assess(images, depth);
-          },
-          [&](data::ImageView image) { return distance.shifted_crops(image); },
-          [&](data::ImageView images) { return distance.crops(images); },
-          [&](data::ImageView images) { return distance.embeddings(distance.crops(images)); },
-          distance.radius()};
-}
-
 CnnReferee CnnReferee::load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count) {
   const auto number = [&](const char* name) { return file.number("referee", name); };
-  CnnReferee referee{.judge = {read_network(file, "referee/judge"), file.name()},
-                     .proxy = {read_network(file, "referee/guide"), file.name()},
-                     .pixel_distance = PixelDistance::load(file, shape),
-                     .calibration = {static_cast<float>(number("confidence")),
-                                     {static_cast<float>(number("feature_reach")),
-                                      static_cast<float>(number("pixel_reach"))},
-                                     number("accuracy"),
-                                     number("accepted"),
-                                     number("accepted_accuracy"),
-                                     static_cast<int>(number("held_out_images"))}};
+  CnnReferee referee({read_network(file, "referee/judge"), file.name()},
+                     {read_network(file, "referee/guide"), file.name()},
+                     PixelDistance::load(file, shape));
+  referee.calibration = {
+      static_cast<float>(number("confidence")),
+      {static_cast<float>(number("feature_reach")), static_cast<float>(number("pixel_reach"))},
+      number("accuracy"),
+      number("accepted"),
+      number("accepted_accuracy"),
+      static_cast<int>(number("held_out_images"))};
   if (file.attribute("referee", "guide_margin"))
     referee.calibration.proxy_margin = static_cast<float>(number("guide_margin"));
   if (file.attribute("referee", "most_roughness"))
     referee.calibration.most_roughness = static_cast<float>(number("most_roughness"));
-  referee.calibration.lacks_thresholds =
-      !file.attribute("referee", "guide_margin") || !file.attribute("referee", "most_roughness");
-  referee.holds_images = !file.attribute("referee", "averaged");
   if (file.has("referee/seen")) {
     for (const double checksum : file.read("referee/seen").doubles())
       referee.seen.push_back(
@@ -220,7 +200,6 @@ CnnReferee CnnReferee::load(const data::Hdf5Reader& file, data::ImageShape shape
 }
 
 void CnnReferee::save(data::Hdf5Writer& file) const {
-  if (holds_images) throw std::logic_error("a referee that holds training images is being saved");
   write_network(file, "referee/judge", judge.onnx());
   write_network(file, "referee/guide", proxy.onnx());
   pixel_distance.save(file);

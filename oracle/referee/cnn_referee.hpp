@@ -9,6 +9,7 @@
 #include "oracle/graph/session.hpp"
 #include "oracle/models/classifier.hpp"
 #include "oracle/referee/pixel_distance.hpp"
+#include "oracle/referee/referee.hpp"
 
 namespace faultline::oracle {
 
@@ -30,84 +31,40 @@ class RefereeNetwork {
   std::shared_ptr<const Session> session_;
 };
 
-/// How far an image is from the real images of a class.
-struct KnnDistance {
-  float features = 0;  ///< To the third nearest, in the judge's features.
-  float pixels = 0;    ///< To the nearest embedding, in pixels, shifts aside.
-};
-
 /// The mean difference between neighbouring pixels, down plus across, with pixels in [0, 1].
 float roughness(data::ImageView image);
 
-struct Verdict {
-  int label = 0;
-  float confidence = 0;
-  KnnDistance knn_distance;
-  bool realistic = false;  ///< As close to real images as held-out real images are.
-  bool sure = false;       ///< Both networks are confident of the label.
-
-  [[nodiscard]] bool accepted() const { return realistic && sure; }
-};
-
-/// The thresholds, and how the referee did on real images that it did not train on.
-struct Calibration {
-  float confidence = 0;
-  KnnDistance max_distance;
-  double accuracy = 0;
-  double accepted = 0;
-  double accepted_accuracy = 0;
-  int images = 0;
-  float proxy_margin = 0;  ///< The log-odds that the proxy classifier must give the label.
-  /// The networks are taught to see through noise, so only this keeps noisy images out.
-  float most_roughness = INFINITY;
-  bool lacks_thresholds = false;  ///< An early file may lack the last two.
-
-  /// Sets the results, and no threshold.
-  void measure(std::span<const Verdict> verdicts, std::span<const int> labels);
-};
-
-/// Labels images independently of the tested models, and abstains when unsure.
+/// The referee of a generator file, for small images.
 ///
 /// It has two networks. The generator and the search may optimise against the small proxy
 /// classifier. Nothing optimises against the `judge`, which gives the label, so its blind spots are
 /// not sought.
-struct CnnReferee {
+class CnnReferee final : public Referee {
+ public:
   /// Averages of similar real images, so that the referee holds none of the images themselves.
   struct RealClass {
     Matrix features;
     Matrix embeddings;
   };
 
-  RefereeNetwork judge;
-  RefereeNetwork proxy;
-  PixelDistance pixel_distance;
-  std::vector<RealClass> real;
-  Calibration calibration;
-  /// Each step multiplies the odds that a label needs by e. It is not stored.
-  float strictness = 0;
-  /// A user's classifier, which then gives the label alone. It is not stored.
-  std::shared_ptr<const Classifier> labeller;
-  /// Sorted checksums of the images that it was trained on. Empty in an early file.
-  std::vector<std::uint32_t> seen;
-  bool holds_images = false;  ///< In an early file, each row of `real` is one image.
+  CnnReferee(RefereeNetwork judge, RefereeNetwork proxy, PixelDistance pixel_distance)
+      : judge(std::move(judge)),
+        proxy(std::move(proxy)),
+        pixel_distance(std::move(pixel_distance)) {}
 
-  enum class Depth : std::uint8_t {
-    whole,
-    /// No network is run on an image that is refused already, so only `realistic` is settled for
-    /// one that is not.
-    until_refused
-  };
-  /// Any number of threads may call it.
+  [[nodiscard]] data::ImageShape shape() const override;
   [[nodiscard]] std::vector<Verdict> assess(data::ImageView images,
-                                            Depth depth = Depth::whole) const;
-  /// The judge's features of images of any size.
-  [[nodiscard]] Matrix features(data::ImageView images) const;
-  [[nodiscard]] data::ImageShape shape() const;
-  /// The rows of the images that it accepts with their own label.
-  [[nodiscard]] std::vector<std::size_t> confirmed_rows(const data::ImageSet& set) const;
-
-  /// The rows of the images that it was not trained on. Its thresholds hold only for those.
-  [[nodiscard]] std::vector<std::size_t> unseen_rows(data::ImageView images) const;
+                                            Depth depth = Depth::whole) const override;
+  /// The judge's.
+  [[nodiscard]] Matrix features(data::ImageView images) const override;
+  [[nodiscard]] Fingerprints fingerprints(data::ImageView images) const override;
+  [[nodiscard]] Fingerprints shifted_fingerprints(data::ImageView image) const override {
+    return pixel_distance.shifted_crops(image);
+  }
+  [[nodiscard]] float duplicate_radius() const override { return pixel_distance.radius(); }
+  [[nodiscard]] std::optional<Scores> score(const data::ImageSet& findings,
+                                            const data::ImageSource& measuring,
+                                            const data::ImageSource& training) const override;
 
   /// The log-odds that the proxy classifier, or else the labeller, must give a label.
   [[nodiscard]] float least_margin() const {
@@ -119,19 +76,11 @@ struct CnnReferee {
 
   static CnnReferee load(const data::Hdf5Reader& file, data::ImageShape shape, int class_count);
   void save(data::Hdf5Writer& file) const;
-};
 
-/// What a search needs of a referee of any kind. It keeps a reference to that referee.
-struct FindingTests {
-  static FindingTests of(const CnnReferee& referee);
-
-  std::function<std::vector<Verdict>(data::ImageView, CnnReferee::Depth)> assess;
-  /// One image, as near duplicates are compared.
-  std::function<ShiftedCrops(data::ImageView)> shifted_crops;
-  /// Only the first of those crops, of each of many images; and their embeddings.
-  std::function<Matrix(data::ImageView)> crops;
-  std::function<Matrix(data::ImageView)> embeddings;
-  float radius = 0;
+  RefereeNetwork judge;
+  RefereeNetwork proxy;
+  PixelDistance pixel_distance;
+  std::vector<RealClass> real;
 };
 
 }  // namespace faultline::oracle

@@ -179,7 +179,7 @@ RefereeNetwork train_judge(const data::ImageSet& images, int class_count,
       "the referee's judge"};
 }
 
-void set_missing_thresholds(CnnReferee& referee, const data::ImageSet& held_out) {
+void set_margin_and_roughness(CnnReferee& referee, const data::ImageSet& held_out) {
   Calibration& calibration = referee.calibration;
   const Matrix answers = referee.proxy.look(held_out.images).log_probabilities;
   Vector leads(answers.rows());
@@ -190,13 +190,11 @@ void set_missing_thresholds(CnnReferee& referee, const data::ImageSet& held_out)
   for (Index row = 0; row < roughnesses.size(); ++row)
     roughnesses[row] = roughness(held_out.images[row]);
   calibration.most_roughness = kRoughnessAllowance * quantile(roughnesses, 1 - kRoughest);
-  calibration.lacks_thresholds = false;
 }
 
-void forget_images(CnnReferee& referee, const data::HeldOutSplit& images) {
+void average_real_images(CnnReferee& referee, const data::HeldOutSplit& images) {
   learn_real_classes(referee, images.train, static_cast<int>(referee.real.size()), Random(0));
   set_distance_thresholds(referee, images.held_out);
-  referee.holds_images = false;
 }
 
 void measure_acceptance(CnnReferee& referee, const data::ImageSet& held_out) {
@@ -225,16 +223,15 @@ CnnReferee train_referee(const data::HeldOutSplit& images, int class_count,
   const Fitted judge =
       train(make_judge(shape, class_count, options.judge_width, random.fork("judge weights")),
             "judge", 1 - kProxyShare, kBlendShare);
-  CnnReferee referee{
-      .judge = calibrated(judge.steps > 0 ? judge.graph : proxy.graph, images.held_out,
-                          "the referee's judge"),
-      .proxy = calibrated(proxy.graph, images.held_out, "the referee's proxy classifier"),
-      .pixel_distance = PixelDistance::learn(images.train.images, random.fork("likeness"))};
+  CnnReferee referee(calibrated(judge.steps > 0 ? judge.graph : proxy.graph, images.held_out,
+                                "the referee's judge"),
+                     calibrated(proxy.graph, images.held_out, "the referee's proxy classifier"),
+                     PixelDistance::learn(images.train.images, random.fork("likeness")));
   learn_real_classes(referee, images.train, class_count, random.fork("references"));
   referee.seen = data::checksums_of(images.train.images);
   referee.calibration.confidence =
       least_confidence(set_distance_thresholds(referee, images.held_out));
-  set_missing_thresholds(referee, images.held_out);
+  set_margin_and_roughness(referee, images.held_out);
   measure_acceptance(referee, images.held_out);
   return referee;
 }

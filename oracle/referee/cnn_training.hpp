@@ -21,12 +21,10 @@ CnnReferee train_referee(const data::HeldOutSplit& images, int class_count,
 RefereeNetwork train_judge(const data::ImageSet& images, int class_count,
                            const RefereeOptions& options, const Random& random, Monitor& monitor);
 
-/// Sets the proxy classifier's margin and the limit of roughness.
-void set_missing_thresholds(CnnReferee& referee, const data::ImageSet& held_out);
+void set_margin_and_roughness(CnnReferee& referee, const data::ImageSet& held_out);
 
-/// Puts averages of the `train` images in place of an early referee's single ones, and sets the
-/// distances that depend on them.
-void forget_images(CnnReferee& referee, const data::HeldOutSplit& images);
+/// Gives it new averages of the `train` images, and sets the distances that depend on them.
+void average_real_images(CnnReferee& referee, const data::HeldOutSplit& images);
 
 /// Updates the calibration's results, and not its thresholds.
 void measure_acceptance(CnnReferee& referee, const data::ImageSet& held_out);

@@ -10,15 +10,15 @@ void DuplicateIndex::add(const EmbeddingTable::Embedding& embedding, std::size_t
   rows_.push_back(row);
 }
 
-bool DuplicateIndex::has_duplicate(const ShiftedCrops& shifted, const CropOf& crop_of,
+bool DuplicateIndex::has_duplicate(const Fingerprints& shifted, const CropOf& crop_of,
                                    std::size_t first) const {
+  if (rows_.empty() || rows_.back() < first) return false;
   const float limit = radius_ * radius_;
   const Index first_entry = std::ranges::lower_bound(rows_, first) - rows_.begin();
-  // A backbone's embedding is the whole crop, and too dear to make again.
-  const bool embeddings_decide = shifted.embeddings.cols() == shifted.crops.cols();
+  const bool embeddings_decide = shifted.crops.size() == 0;
   std::map<Index, Matrix> crops;
   bool found = false;
-  for (Index shift = 0; shift < shifted.crops.rows() && !found; ++shift) {
+  for (Index shift = 0; shift < shifted.embeddings.rows() && !found; ++shift) {
     const auto is_near = [&](Index entry) {
       Matrix& crop = crops[entry];
       if (crop.size() == 0) crop = crop_of(rows_[entry]);

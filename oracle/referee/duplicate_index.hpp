@@ -17,7 +17,7 @@ class DuplicateIndex {
   /// Each `row` must be above the last.
   void add(const EmbeddingTable::Embedding& embedding, std::size_t row);
   /// Looks only at the rows from `first` on.
-  [[nodiscard]] bool has_duplicate(const ShiftedCrops& shifted, const CropOf& crop_of,
+  [[nodiscard]] bool has_duplicate(const Fingerprints& shifted, const CropOf& crop_of,
                                    std::size_t first = 0) const;
   /// From the nearest entry's embedding, in duplicate radii, up to `most`.
   [[nodiscard]] float distance_to(const EmbeddingTable::Embedding& embedding, float most) const;

@@ -4,10 +4,13 @@
 
 #include <cmath>
 
+#include "core/parallel.hpp"
 #include "data/duplicates.hpp"
 #include "data/sets.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "oracle/scores/probabilities.hpp"
+#include "oracle/scores/set_scores.hpp"
+#include "oracle/scores/ssim.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -27,7 +30,9 @@ constexpr int kMostSharpenings = 20;
 EmbeddingReferee::EmbeddingReferee(std::shared_ptr<const Backbone> backbone, data::ImageSet real,
                                    const Matrix& embeddings, int class_count, float strictness,
                                    std::shared_ptr<const Classifier> labeller)
-    : backbone_(std::move(backbone)), labeller_(std::move(labeller)), real_(std::move(real)) {
+    : backbone_(std::move(backbone)), real_(std::move(real)) {
+  this->strictness = strictness;
+  this->labeller = std::move(labeller);
   // A near duplicate would give the answer for a picture that is left out.
   const std::vector<std::size_t> pictures = data::DuplicateGroups::of(real_).first_rows();
   real_ = real_.select(pictures);
@@ -35,7 +40,7 @@ EmbeddingReferee::EmbeddingReferee(std::shared_ptr<const Backbone> backbone, dat
   Matrix targets = Matrix::Zero(embeddings_.rows(), class_count);
   for (Index row = 0; row < targets.rows(); ++row) targets(row, real_.labels[row]) = 1;
   knows_single_pictures_ = real_.count() < 2 * real_.present_classes().size();
-  calibrate(knows_single_pictures_ ? fit_means(targets) : fit_ridge(targets), strictness);
+  calibrate(knows_single_pictures_ ? fit_means(targets) : fit_ridge(targets));
 }
 
 /// Ridge regression's answer for each image, had it been left out, follows from its leverage.
@@ -47,7 +52,7 @@ EmbeddingReferee::HeldOut EmbeddingReferee::fit_ridge(const Matrix& targets) {
   HeldOut best{{},
                kth_distances(embeddings_, embeddings_, 2),
                real_.labels,
-               labeller_ ? real_.images : data::Images()};
+               labeller ? real_.images : data::Images()};
   for (const float ridge : kRidges) {
     const Matrix solved =
         Matrix(products + ridge * Matrix::Identity(products.rows(), products.cols()))
@@ -87,7 +92,7 @@ EmbeddingReferee::HeldOut EmbeddingReferee::fit_means(const Matrix& targets) {
           std::move(images)};
 }
 
-void EmbeddingReferee::calibrate(const HeldOut& held_out, float strictness) {
+void EmbeddingReferee::calibrate(const HeldOut& held_out) {
   // Labels are softened as Platt's are, or scores that are all right would ask for certainty.
   const double doubt = 1 / static_cast<double>(held_out.labels.size() + 2);
   double least_loss = INFINITY;
@@ -97,17 +102,17 @@ void EmbeddingReferee::calibrate(const HeldOut& held_out, float strictness) {
     const double loss = std::lerp(cross_entropy(answers, held_out.labels), -answers.mean(), doubt);
     if (loss < least_loss) std::tie(least_loss, sharpness_) = std::pair(loss, sharpness);
   }
-  calibration_.max_distance.features =
+  calibration.max_distance.features =
       quantile(held_out.distances, knows_single_pictures_ ? kNearOwnPicture : kNearOtherPictures);
   std::vector<Verdict> verdicts = verdicts_of(held_out.images, held_out.scores, held_out.distances);
   const auto require_odds = [&](float odds) {
-    calibration_.confidence = odds / (1 + odds);
-    for (Verdict& verdict : verdicts) verdict.sure = verdict.confidence >= calibration_.confidence;
-    calibration_.measure(verdicts, held_out.labels);
+    calibration.confidence = odds / (1 + odds);
+    for (Verdict& verdict : verdicts) verdict.sure = verdict.confidence >= calibration.confidence;
+    calibration.measure(verdicts, held_out.labels);
   };
   const float odds = *std::find_if(kLabelOdds.begin(), kLabelOdds.end() - 1, [&](float tried) {
     require_odds(tried);
-    return calibration_.accepted_accuracy >= kWantedAccuracy;
+    return calibration.accepted_accuracy >= kWantedAccuracy;
   });
   require_odds(odds * std::exp(strictness));
 }
@@ -119,32 +124,49 @@ Matrix EmbeddingReferee::scores_of(const Matrix& embeddings) const {
 std::vector<Verdict> EmbeddingReferee::verdicts_of(data::ImageView images, const Matrix& scores,
                                                    const Vector& distances) const {
   const Matrix answers =
-      labeller_ ? labeller_->log_probabilities(images) : log_softmax(scores * sharpness_);
+      labeller ? labeller->log_probabilities(images) : log_softmax(scores * sharpness_);
   std::vector<Verdict> verdicts(answers.rows());
   for (Index row = 0; Verdict& verdict : verdicts) {
     verdict.label = top_class(answers, row);
     verdict.confidence = std::exp(answers(row, verdict.label));
     verdict.knn_distance.features = distances[row++];
-    verdict.realistic = verdict.knn_distance.features <= calibration_.max_distance.features;
-    verdict.sure = verdict.confidence >= calibration_.confidence;
+    verdict.realistic = verdict.knn_distance.features <= calibration.max_distance.features;
+    verdict.sure = verdict.confidence >= calibration.confidence;
   }
   return verdicts;
 }
 
-std::vector<Verdict> EmbeddingReferee::assess(data::ImageView images) const {
+std::vector<Verdict> EmbeddingReferee::assess(data::ImageView images, Depth /*depth*/) const {
   if (images.count() == 0) return {};
   const Matrix embeddings = backbone_->embed(images);
   return verdicts_of(images, scores_of(embeddings), kth_distances(embeddings, embeddings_, 1));
 }
 
-FindingTests EmbeddingReferee::tests() const {
-  const auto embed = [this](data::ImageView images) { return backbone_->embed(images); };
-  return {[this](data::ImageView images, CnnReferee::Depth /*depth*/) { return assess(images); },
-          [embed](data::ImageView image) {
-            const Matrix embedding = embed(image);
-            return ShiftedCrops{embedding, embedding};
-          },
-          embed, embed, kRadius};
+std::optional<Scores> EmbeddingReferee::score(const data::ImageSet& findings,
+                                              const data::ImageSource& /*measuring*/,
+                                              const data::ImageSource& /*training*/) const {
+  if (std::min(findings.count(), real_.count()) < kFewestScored) return {};
+  const Matrix embeddings = features(findings.images);
+  Scores scores{cloud_scores(embeddings, findings.labels, Cloud(embeddings_))};
+  const Matrix distances = squared_distances(embeddings, embeddings_);
+  Eigen::ArrayX2d nearness(findings.count(), 2);
+  parallel_for(findings.count(), [&](std::size_t row) {
+    Index nearest = 0;
+    const float distance = std::sqrt(distances.row(static_cast<Index>(row)).minCoeff(&nearest));
+    nearness.row(static_cast<Index>(row)) << ssim(findings.images[row], real_.images[nearest]),
+        distance > kRadius ? 0 : 1;
+  });
+  scores.ssim = nearness.col(0).mean();
+  scores.copies = nearness.col(1).mean();
+  scores.dimensions = embeddings.cols();
+  scores.features = backbone_->name();
+  return scores;
+}
+
+RefereeInfo EmbeddingReferee::info() const {
+  RefereeInfo info = Referee::info();
+  info.backbone = backbone_->name();
+  return info;
 }
 
 }  // namespace faultline::oracle

@@ -79,7 +79,7 @@ Matrix leading_components(const Matrix& centred, Random& random) {
 }
 
 /// The nearest of `crops` to a print, other than `skipped`, and its distance.
-std::pair<Index, float> find_nearest(const ShiftedCrops& shifted, const Matrix& crops,
+std::pair<Index, float> find_nearest(const Fingerprints& shifted, const Matrix& crops,
                                      const Matrix& embeddings, Index skipped) {
   const Matrix bounds = squared_distances(shifted.embeddings, embeddings);
   std::vector<std::pair<float, Index>> order;
@@ -242,8 +242,8 @@ Matrix PixelDistance::pixel_slopes(data::ImageView images, const Matrix& crop_sl
   return result;
 }
 
-ShiftedCrops PixelDistance::shifted_crops(data::ImageView image) const {
-  ShiftedCrops shifted{.crops = crops(image)};
+Fingerprints PixelDistance::shifted_crops(data::ImageView image) const {
+  Fingerprints shifted{.crops = crops(image)};
   if (margin_ > 0) {
     const Matrix planes = data::to_planar(image);
     const Index side = 2 * margin_ + 1;

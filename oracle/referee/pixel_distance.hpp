@@ -6,15 +6,9 @@
 #include "core/random.hpp"
 #include "data/formats/hdf5.hpp"
 #include "data/images.hpp"
+#include "oracle/referee/referee.hpp"
 
 namespace faultline::oracle {
-
-/// An image as `PixelDistance` compares it: one or more crops of its pixels, a row each, and an
-/// embedding of each crop. The first crop is the image's own; the others are shifted.
-struct ShiftedCrops {
-  Matrix crops;
-  Matrix embeddings;
-};
 
 /// Pixel distance that ignores shifts, with the radius within which two images are near duplicates.
 ///
@@ -39,7 +33,7 @@ class PixelDistance {
   /// Each image's shift is held fixed.
   [[nodiscard]] Matrix pixel_slopes(data::ImageView images, const Matrix& crop_slopes,
                                     const Matrix& embedding_slopes) const;
-  [[nodiscard]] ShiftedCrops shifted_crops(data::ImageView image) const;
+  [[nodiscard]] Fingerprints shifted_crops(data::ImageView image) const;
   /// Between two single images, at the best shift of the first.
   [[nodiscard]] float between(data::ImageView image, data::ImageView other) const;
   [[nodiscard]] float radius() const { return radius_; }

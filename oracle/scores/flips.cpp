@@ -8,14 +8,14 @@
 
 namespace faultline::oracle {
 
-std::vector<AnswerPair> answer_pairs(const Matrix& first, const Matrix& second,
+std::vector<AnswerPair> answer_pairs(std::span<const Answer> first, std::span<const Answer> second,
                                      std::span<const int> labels,
                                      const data::DuplicateGroups& groups) {
   std::vector<AnswerPair> pairs;
   pairs.reserve(labels.size());
   for (Index row = 0; row < std::ssize(labels); ++row) {
-    pairs.push_back({labels[row], answer_of(first, row), answer_of(second, row),
-                     groups.of_row.at(row), is_tie(first, row) || is_tie(second, row)});
+    pairs.push_back({labels[row], first[row].label, second[row].label, groups.of_row.at(row),
+                     first[row].is_tie || second[row].is_tie});
   }
   return pairs;
 }
@@ -27,15 +27,15 @@ Flips Flips::of(std::span<const AnswerPair> pairs) {
   };
   Flips flips{.images = static_cast<int>(pairs.size())};
   std::map<int, Picture> pictures;
-  for (const auto& [label, first, second, number, is_tie] : pairs) {
-    Picture& picture = pictures[number];
+  for (const AnswerPair& pair : pairs) {
+    Picture& picture = pictures[pair.picture];
     ++picture.images;
-    flips.ties += is_tie ? 1 : 0;
-    if (first == second) continue;
-    ++(second == label  ? flips.only_first_wrong
-       : first == label ? flips.only_second_wrong
-                        : flips.both_wrong_differently);
-    picture.lost += (first == label ? 1 : 0) - (second == label ? 1 : 0);
+    flips.ties += pair.is_tie ? 1 : 0;
+    if (pair.first == pair.second) continue;
+    ++(pair.loss() < 0   ? flips.only_first_wrong
+       : pair.loss() > 0 ? flips.only_second_wrong
+                         : flips.both_wrong_differently);
+    picture.lost += pair.loss();
   }
   flips.pictures = static_cast<int>(pictures.size());
   WeightedDrops by_picture;
@@ -65,8 +65,12 @@ bool Flips::favours_second() const {
   return pictures_for_second > pictures_for_first && p_value() < kSignificance;
 }
 
-Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels,
-                  const data::DuplicateGroups& groups) {
+PairedOutcome Flips::outcome() const {
+  return {p_value(), favours_second() ? "gain" : favours_first() ? "loss" : "no gain"};
+}
+
+Flips count_flips(std::span<const Answer> first, std::span<const Answer> second,
+                  std::span<const int> labels, const data::DuplicateGroups& groups) {
   return Flips::of(answer_pairs(first, second, labels, groups));
 }
 

@@ -4,12 +4,21 @@
 
 #include "core/matrix.hpp"
 #include "data/duplicates.hpp"
+#include "data/results/decisions.hpp"
+#include "oracle/criteria/criterion.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline::oracle {
 
 /// Two models' answers to one image.
 struct AnswerPair {
+  [[nodiscard]] bool first_is_right() const { return first == label; }
+  [[nodiscard]] bool second_is_right() const { return second == label; }
+  /// 1 when only the second is wrong, -1 when only the first is, and else 0.
+  [[nodiscard]] int loss() const {
+    return (first_is_right() ? 1 : 0) - (second_is_right() ? 1 : 0);
+  }
+
   int label = 0;
   int first = 0;
   int second = 0;
@@ -17,7 +26,7 @@ struct AnswerPair {
   bool is_tie = false;  ///< For either model.
 };
 
-std::vector<AnswerPair> answer_pairs(const Matrix& first, const Matrix& second,
+std::vector<AnswerPair> answer_pairs(std::span<const Answer> first, std::span<const Answer> second,
                                      std::span<const int> labels,
                                      const data::DuplicateGroups& groups);
 
@@ -32,6 +41,8 @@ struct Flips {
   [[nodiscard]] double p_value() const;
   [[nodiscard]] bool favours_first() const;
   [[nodiscard]] bool favours_second() const;
+  /// Whether the second model is a gain over the first.
+  [[nodiscard]] PairedOutcome outcome() const;
   /// Whether a few pictures hold so many of the images that counting by image tells another story.
   [[nodiscard]] bool has_large_groups() const { return by_image.total < 0.8 * pictures; }
   /// The first model's accuracy less the second's, with each picture counted once.
@@ -52,7 +63,7 @@ struct Flips {
   PairedCounts by_image;
 };
 
-Flips count_flips(const Matrix& first, const Matrix& second, std::span<const int> labels,
-                  const data::DuplicateGroups& groups);
+Flips count_flips(std::span<const Answer> first, std::span<const Answer> second,
+                  std::span<const int> labels, const data::DuplicateGroups& groups);
 
 }  // namespace faultline::oracle

@@ -23,10 +23,6 @@ int answer_of(const Matrix& scores, Index row) {
                                                                  : top_class(scores, row);
 }
 
-int count_rows_of(const Matrix& scores, float score) {
-  return static_cast<int>((scores.col(0).array() == score).count());
-}
-
 float margin(const Matrix& scores, Index row, int label) {
   float other = std::numeric_limits<float>::lowest();
   for (int k = 0; k < scores.cols(); ++k) {
@@ -45,16 +41,6 @@ float scale_for(const Vector& margins) {
   return median > 5 * kUsualMargin ? kUsualMargin / median : 1;
 }
 
-bool is_tie(const Matrix& log_probabilities, Index row) {
-  const int answer = answer_of(log_probabilities, row);
-  return answer != kNoAnswer && margin(log_probabilities, row, answer) < kTieMargin;
-}
-
-bool is_near_tie(const Matrix& log_probabilities, Index row) {
-  return is_tie(log_probabilities, row) &&
-         margin(log_probabilities, row, top_class(log_probabilities, row)) > 0;
-}
-
 double cross_entropy(const Matrix& log_probabilities, std::span<const int> labels) {
   double total = 0;
   for (Index row = 0; row < std::ssize(labels); ++row) total -= log_probabilities(row, labels[row]);
@@ -68,10 +54,7 @@ double brier_score(const Matrix& log_probabilities, std::span<const int> labels)
 }
 
 double accuracy(const Matrix& scores, std::span<const int> labels) {
-  double right = 0;
-  for (Index row = 0; row < std::ssize(labels); ++row)
-    right += answer_of(scores, row) == labels[row] ? 1 : 0;
-  return right / std::max(1.0, static_cast<double>(labels.size()));
+  return accuracy(top_class_criterion().judge_all(scores, labels));
 }
 
 }  // namespace faultline::oracle

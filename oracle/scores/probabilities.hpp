@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/matrix.hpp"
+#include "oracle/criteria/criterion.hpp"
 
 namespace faultline::oracle {
 
@@ -14,7 +15,6 @@ inline constexpr float kNotANumberScore = -4e9F;   ///< The model answered NaN o
 
 /// The class that the deployed model answers, or `kNoAnswer`.
 int answer_of(const Matrix& scores, Index row);
-int count_rows_of(const Matrix& scores, float score);
 
 /// The score of `label` less the best other score: positive when `label` wins.
 float margin(const Matrix& scores, Index row, int label);
@@ -25,16 +25,11 @@ float scale_for(const Vector& margins);
 /// A margin from which a calibrated classifier counts as sure: odds of 20 to 1.
 inline constexpr float kSureMargin = 3;
 
-/// Two top log-probabilities that are this close are a tie: rounding could swap them.
-inline constexpr float kTieMargin = 1e-4F;
-bool is_tie(const Matrix& log_probabilities, Index row);
-/// A tie that is not exact. In an exact one, the first class wins on any machine.
-bool is_near_tie(const Matrix& log_probabilities, Index row);
-
 /// The mean negative log-probability of the labels.
 double cross_entropy(const Matrix& log_probabilities, std::span<const int> labels);
 /// The mean squared distance between the probabilities and the one-hot labels.
 double brier_score(const Matrix& log_probabilities, std::span<const int> labels);
+/// By the top class.
 double accuracy(const Matrix& scores, std::span<const int> labels);
 
 }  // namespace faultline::oracle

@@ -10,7 +10,7 @@ class Attacker final : public Fuzzer {
  public:
   Attacker(const MethodSetup& setup, oracle::Attack (*kind)(float))
       : Fuzzer(setup, 32, 1),
-        attack_(kind(options_.epsilon.value_or(oracle::usual_epsilon(real_.images.shape)))) {
+        attack_(kind(options_.epsilon.value_or(oracle::usual_epsilon(real_.shape())))) {
     attack_.steps = options_.steps.value_or(attack_.steps);
     attack_.step = options_.step.value_or(attack_.step);
   }

@@ -36,7 +36,7 @@ class DeepHunter final : public Fuzzer {
       return rule == Mutation::contrast ? toned(image, same.uniform(0.5F, 1.2F), 0)
                                         : mutated(image, rule, same);
     };
-    Input mutant = child_of(parent, apply(corpus_[parent].image));
+    Input mutant = child_of(parent, apply(image_of(parent)));
     mutant.reference = apply(seed_of(mutant));
     return mutant;
   }
@@ -48,13 +48,13 @@ class DeepHunter final : public Fuzzer {
       const std::size_t rule = random.below(kPixelRules + (has_reference ? 0 : kWholeImageRules));
       if (rule >= kPixelRules)
         return transformed(parent, static_cast<Mutation>(rule - kPixelRules), random);
-      data::Images image =
-          rule == 0 ? noisy(source.image, random.uniform(1, 10), random) : source.image;
+      data::Images image = image_of(parent);
+      if (rule == 0) image = noisy(image, random.uniform(1, 10), random);
       for (std::size_t left = rule == 0 ? 0 : 1 + random.below(9); left > 0; --left) {
         const std::size_t place = random.below(image.pixels.size());
         image.pixels[place] = random.below(256);
       }
-      const Change change(image, has_reference ? source.reference.view() : seed_of(source));
+      const Change change(image, has_reference ? source.reference : seed_of(source));
       if (static_cast<double>(change.values) <
               kSmallShareOfValues * static_cast<double>(image.pixels.size()) ||
           change.largest < options_.epsilon.value_or(0.2F))

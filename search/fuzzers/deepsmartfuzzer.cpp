@@ -127,10 +127,10 @@ class DeepSmartFuzzer final : public Fuzzer {
     std::vector<Brood> broods(1);
     const std::vector<Index>& path = picks[0].choices;
     for (const std::size_t input : trees_[picks[0].slot].inputs) {
-      Input mutant = child_of(input, corpus_[input].image);
+      Input mutant = child_of(input, image_of(input));
       for (std::size_t level = 0; level < path.size(); level += 2)
         edit_cell(mutant.image, path[level], path[level + 1]);
-      const data::ImageView seed = seed_of(mutant);
+      const data::Images seed = seed_of(mutant);
       const Change change(mutant.image, seed);
       const auto ink = static_cast<double>(seed.pixels.size() - std::ranges::count(seed.pixels, 0));
       if (static_cast<double>(change.values) < kSmallShareOfInk * ink ||

@@ -40,7 +40,7 @@ class DeepTest final : public Fuzzer {
   std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
     std::vector<Brood> broods;
     for (const Pick& pick : picks) {
-      data::Images image = corpus_[pick.input].image;
+      data::Images image = image_of(pick.input);
       for (const Index rule : pick.choices)
         image = mutated(image, static_cast<Mutation>(rule), random);
       broods.push_back({child_of(pick.input, std::move(image))});

@@ -42,7 +42,7 @@ class DeepXplore final : public Fuzzer {
 
   /// Ones in a square at a random place, as planar pixels.
   [[nodiscard]] RowVector window(float share, Random& random) const {
-    const auto [height, width, channels] = real_.images.shape;
+    const auto [height, width, channels] = real_.shape();
     const auto side = [&](int whole) {
       return std::max(1L, std::lround(share * static_cast<float>(whole)));
     };

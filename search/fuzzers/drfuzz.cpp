@@ -15,7 +15,9 @@ constexpr double kRankOdds = 14.0 / 15;
 class DrFuzz final : public Fuzzer {
  public:
   explicit DrFuzz(const MethodSetup& setup)
-      : Fuzzer(setup, 12, kDrFuzzMutants), referee_(*setup.referee) {
+      : Fuzzer(setup, 12, kDrFuzzMutants),
+        referee_(*setup.referee),
+        cnn_referee_(setup.cnn_referee) {
     if (setup.variant != "likeness" && !setup.discriminator.empty())
       discriminator_.emplace(std::string(setup.discriminator), "the discriminator");
   }
@@ -32,8 +34,8 @@ class DrFuzz final : public Fuzzer {
 
  private:
   /// How the new model does on an input, against the old.
-  struct ReviewStatus {
-    explicit ReviewStatus(const Tested& tested)
+  struct Standing {
+    explicit Standing(const Tested& tested)
         : new_probability(tested.probabilities(1, tested.label)),
           gap(tested.probabilities(0, tested.label) - new_probability) {
       excess(tested).maxCoeff(&likeliest_fault);
@@ -62,8 +64,8 @@ class DrFuzz final : public Fuzzer {
   }
 
   bool record_fault(const Tested& tested) {
-    if (!tested.failing || !tested.is_right(0)) return false;
-    const int answer = top_class(tested.probabilities, 1);
+    if (!tested.failing || !tested.answers[0].is_right) return false;
+    const int answer = tested.answers[1].label;
     ++faults_;
     trees_[tested.input.seed].faults.insert(answer);
     for (std::size_t up = tested.input.parent; up != kNoParent; up = corpus_[up].parent)
@@ -127,8 +129,7 @@ class DrFuzz final : public Fuzzer {
     if (discriminator_) {
       std::vector<std::size_t> seeds;
       for (const Pick& pick : picks) seeds.push_back(corpus_[pick.input].seed);
-      const Matrix before =
-          discriminator_->run(data::to_planar(data::select(real_.images, seeds)))[0];
+      const Matrix before = discriminator_->run(data::to_planar(real_.read(seeds)))[0];
       const Matrix after = discriminator_->run(data::to_planar(mutants))[0];
       for (Index i = 0; i < faithful.cols(); ++i) {
         const Index own = 1 + label_of(picks[i]);
@@ -137,13 +138,19 @@ class DrFuzz final : public Fuzzer {
       }
       return faithful.reshaped();
     }
-    const Matrix crops = referee_.pixel_distance.crops(mutants);
-    const Matrix embeddings = referee_.pixel_distance.embeddings(crops);
-    const Vector residuals = referee_.pixel_distance.residuals(crops, embeddings);
-    const float threshold = referee_.calibration.max_distance.pixels;
+    if (cnn_referee_ == nullptr) {
+      for (Index row = 0;
+           const auto& verdict : referee_.assess(mutants, oracle::Referee::Depth::whole))
+        faithful(row++) = verdict.realistic;
+      return faithful.reshaped();
+    }
+    const Matrix crops = cnn_referee_->pixel_distance.crops(mutants);
+    const Matrix embeddings = cnn_referee_->pixel_distance.embeddings(crops);
+    const Vector residuals = cnn_referee_->pixel_distance.residuals(crops, embeddings);
+    const float threshold = cnn_referee_->calibration.max_distance.pixels;
     for (Index i = 0; i < faithful.cols(); ++i) {
       // Mutants lie close together, so the real image that vouched for the last is tried first.
-      const Matrix& peers = referee_.real.at(label_of(picks[i])).embeddings;
+      const Matrix& peers = cnn_referee_->real.at(label_of(picks[i])).embeddings;
       Index peer = 0;
       for (Index row = i * kDrFuzzMutants; row < (i + 1) * kDrFuzzMutants; ++row) {
         const float limit = threshold * threshold - residuals[row];
@@ -161,7 +168,7 @@ class DrFuzz final : public Fuzzer {
     for (const Pick& pick : picks) {
       for (Index i = 0; i < kDrFuzzMutants; ++i)
         mutants.append(
-            mutated(corpus_[pick.input].image, static_cast<Mutation>(pick.choices[0]), random));
+            mutated(image_of(pick.input), static_cast<Mutation>(pick.choices[0]), random));
     }
     const Eigen::ArrayX<bool> faithful = are_faithful(mutants, picks);
     std::vector<Brood> broods(picks.size());
@@ -174,12 +181,13 @@ class DrFuzz final : public Fuzzer {
   }
 
   void feed_back(const Pick& pick, std::span<Tested> mutants) override {
-    const ReviewStatus parent = standings_[pick.input];
+    const Standing parent = standings_[pick.input];
     bool gained = false;
     for (Tested& mutant : mutants) {
-      const ReviewStatus own(mutant);
+      const Standing own(mutant);
       const bool fault = record_fault(mutant);
-      if (!mutant.is_right(0) || (!fault && own.gap < 0 && own.gap < parent.gap - kMostGapLost))
+      if (!mutant.answers[0].is_right ||
+          (!fault && own.gap < 0 && own.gap < parent.gap - kMostGapLost))
         continue;
       gained |= 2 * (parent.new_probability - own.new_probability) + own.gap > 0;
       RowVector& records = trees_[mutant.input.seed].records;
@@ -194,9 +202,10 @@ class DrFuzz final : public Fuzzer {
     rule.gains += gained ? 1 : 0;
   }
 
-  const oracle::CnnReferee& referee_;
+  const oracle::Referee& referee_;
+  const oracle::CnnReferee* cnn_referee_;
   std::optional<oracle::Session> discriminator_;
-  std::vector<ReviewStatus> standings_;  ///< Beside the corpus.
+  std::vector<Standing> standings_;  ///< Beside the corpus.
   std::map<std::size_t, Tree> trees_;
   std::array<RuleRecord, kRuleCount> rules_;
   std::size_t last_rule_ = 0;

@@ -64,11 +64,11 @@ class FolFuzz final : public Fuzzer {
             row *= options_.step.value_or(normalised_ ? 0.02F : 0.1F) * random.uniform(0.5F, 1.5F);
           return move;
         });
-    data::ImageSet ends{{real_.images.shape, {}}, {}};
+    data::ImageSet ends{{real_.shape(), {}}, {}};
     for (const Brood& brood : broods) {
       if (brood.empty()) continue;
       ends.images.append(brood.back().image);
-      ends.labels.push_back(real_.labels[brood.back().seed]);
+      ends.labels.push_back(real_.labels()[brood.back().seed]);
     }
     const Matrix gradients =
         oracle::loss_slopes(models_[0], data::to_planar(ends.images), ends.labels);

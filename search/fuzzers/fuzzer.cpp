@@ -10,16 +10,10 @@ namespace {
 constexpr std::size_t kBatches = 8;
 constexpr std::size_t kSeedBatches = 2;
 constexpr std::size_t kSeedBatchSize = 48;
+constexpr std::size_t kMostCorpusBytes = 128 << 20;
 constexpr int kMostBarrenRounds = 50;
 
 }  // namespace
-
-bool Tested::all_right() const {
-  for (Index model = 0; model < probabilities.rows(); ++model) {
-    if (!is_right(model)) return false;
-  }
-  return true;
-}
 
 struct Fuzzer::Batch {
   std::vector<Tested> tested;
@@ -30,22 +24,23 @@ struct Fuzzer::Batch {
 Fuzzer::Fuzzer(const MethodSetup& setup, std::size_t picks_per_batch, std::size_t mutants_per_pick)
     : real_(setup.real),
       options_(setup.fuzzing),
+      rows_(setup.rows),
       seeds_(setup.seeds),
-      picks_per_batch_(picks_per_batch),
+      picks_per_batch_(real_.shape().share_of(picks_per_batch)),
       mutants_per_pick_(mutants_per_pick),
       random_(setup.random) {
   for (const oracle::Graph& graph : setup.graphs) models_.emplace_back(graph);
 }
 
 Candidates Fuzzer::candidates_of(std::vector<Brood> broods, std::size_t most, Batch& batch) const {
-  Candidates candidates{{real_.images.shape, {}}, {}};
+  Candidates candidates{{real_.shape(), {}}, {}};
   for (Brood& brood : broods) {
     std::size_t& size = batch.brood_sizes.emplace_back();
     for (Input& input : brood) {
       if (batch.tested.size() == most ||
-          (input.parent != kNoParent && input.image == corpus_[input.parent].image))
+          (input.parent != kNoParent && input.image == image_of(input.parent)))
         continue;
-      const int label = real_.labels[input.seed];
+      const int label = real_.labels()[input.seed];
       candidates.images.append(input.image);
       candidates.origins.push_back(
           {.asked_class = label, .seed_index = static_cast<int>(input.seed)});
@@ -68,20 +63,23 @@ Candidates Fuzzer::candidates_of(std::vector<Brood> broods, std::size_t most, Ba
 void Fuzzer::read_answers(const EvaluatedBatch& evaluated, Batch& batch) const {
   for (Tested& tested : batch.tested) {
     tested.failing = evaluated.outcomes[tested.row] != Outcome::not_failing;
-    for (const Matrix& answers : evaluated.log_probabilities)
-      append_rows(tested.probabilities, answers.row(tested.row).array().exp().matrix());
+    for (const Matrix& scores : evaluated.replies.log_probabilities)
+      append_rows(tested.probabilities, scores.row(tested.row).array().exp().matrix());
+    for (const auto& answers : evaluated.replies.answers)
+      tested.answers.push_back(answers[tested.row]);
   }
 }
 
 void Fuzzer::admit_seeds(Evaluator& evaluator) {
   const std::size_t left = seeds_.size() - admitted_;
-  std::vector<Batch> batches(std::min(kSeedBatches, (left + kSeedBatchSize - 1) / kSeedBatchSize));
+  const std::size_t most = real_.shape().share_of(kSeedBatchSize);
+  std::vector<Batch> batches(std::min(kSeedBatches, (left + most - 1) / most));
   const std::vector<EvaluatedBatch> results =
-      test_batches(evaluator, batches.size(), kSeedBatchSize, [&](std::size_t i, std::size_t size) {
+      test_batches(evaluator, batches.size(), most, [&](std::size_t i, std::size_t size) {
         Brood brood;
-        for (std::size_t at = i * kSeedBatchSize; at < left && brood.size() < size; ++at) {
+        for (std::size_t at = i * most; at < left && brood.size() < size; ++at) {
           const std::size_t row = seeds_[admitted_ + at];
-          brood.push_back({.image = data::select(real_.images, {&row, 1}), .seed = row});
+          brood.push_back({.image = real_[row], .seed = row});
         }
         return candidates_of({std::move(brood)}, size, batches[i]);
       });
@@ -142,7 +140,7 @@ void Fuzzer::cover(oracle::NeuronScaling scaling, float threshold,
         model.network(), criterion,
         oracle::CoverageOptions{.scaling = scaling,
                                 .threshold = options_.threshold.value_or(threshold)},
-        real_);
+        real_, rows_);
   }
 }
 
@@ -154,7 +152,18 @@ Index Fuzzer::add_cells(const Tested& tested) {
 }
 
 std::size_t Fuzzer::queue(Input input) {
-  if (input.parent == kNoParent) roots_.push_back(corpus_.size());
+  if (input.parent == kNoParent) {
+    roots_.push_back(corpus_.size());
+    input.image = data::Images();
+  } else {
+    with_pixels_.push_back(corpus_.size());
+  }
+  if (with_pixels_.size() * real_.shape().size() > kMostCorpusBytes) {
+    Input& oldest = corpus_[with_pixels_.front()];
+    oldest.image = data::Images();
+    oldest.reference = data::Images();
+    with_pixels_.pop_front();
+  }
   live_.push_back(corpus_.size());
   corpus_.push_back(std::move(input));
   return corpus_.size() - 1;
@@ -201,9 +210,9 @@ Input Fuzzer::child_of(std::size_t parent, data::Images image) const {
 }
 
 data::ImageSet Fuzzer::inputs_of(std::span<const Pick> picks) const {
-  data::ImageSet set{{real_.images.shape, {}}, {}};
+  data::ImageSet set{{real_.shape(), {}}, {}};
   for (const Pick& pick : picks) {
-    set.images.append(corpus_[pick.input].image);
+    set.images.append(image_of(pick.input));
     set.labels.push_back(label_of(pick));
   }
   return set;
@@ -223,7 +232,7 @@ std::vector<Brood> Fuzzer::climb(
     std::vector<std::size_t> going_rows;
     for (Index i = 0; i < pixels.rows(); ++i) {
       Input mutant =
-          child_of(picks[rows[i]].input, data::from_planar(pixels.row(i), real_.images.shape));
+          child_of(picks[rows[i]].input, data::from_planar(pixels.row(i), real_.shape()));
       if (arrived[i] || Change(mutant.image, seed_of(mutant)).relative > limit) continue;
       Brood& brood = broods[rows[i]];
       if (brood.empty() || brood.back().image != mutant.image) brood.push_back(std::move(mutant));

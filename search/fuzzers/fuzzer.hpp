@@ -37,16 +37,15 @@ struct Tested {
   Input input;
   int label = 0;
   Matrix probabilities;  ///< A row per model.
+  std::vector<oracle::Answer> answers;
   bool failing = false;
   std::vector<Cells> cells;                      ///< Per model, when the fuzzer has covers.
   const oracle::Activations* neurons = nullptr;  ///< Of the first model, at `row`.
   Index row = 0;
 
-  [[nodiscard]] bool is_right(Index model) const {
-    // A model that names no class gives every one a probability of 0.
-    return top_class(probabilities, model) == label && probabilities(model, label) > 1e-30F;
+  [[nodiscard]] bool all_right() const {
+    return std::ranges::all_of(answers, &oracle::Answer::is_right);
   }
-  [[nodiscard]] bool all_right() const;
 };
 
 /// The loop that the seed-based fuzzers share. A round tests a few more seeds, schedules picks,
@@ -88,11 +87,13 @@ class Fuzzer : public Method {
   void revive_seeds();
 
   [[nodiscard]] Input child_of(std::size_t parent, data::Images image) const;
-  [[nodiscard]] data::ImageView seed_of(const Input& input) const {
-    return real_.images[input.seed];
+  [[nodiscard]] data::Images seed_of(const Input& input) const { return real_[input.seed]; }
+  /// The corpus holds the pixels of the latest mutants alone. An older one is its seed again.
+  [[nodiscard]] data::Images image_of(std::size_t input) const {
+    return corpus_[input].image.count() > 0 ? corpus_[input].image : seed_of(corpus_[input]);
   }
   [[nodiscard]] int label_of(const Pick& pick) const {
-    return real_.labels[corpus_[pick.input].seed];
+    return real_.labels()[corpus_[pick.input].seed];
   }
   [[nodiscard]] data::ImageSet inputs_of(std::span<const Pick> picks) const;
 
@@ -107,7 +108,7 @@ class Fuzzer : public Method {
       const std::function<Move(const Matrix& pixels, std::span<const std::size_t> rows)>& move)
       const;
 
-  const data::ImageSet& real_;
+  data::ImageSource real_;
   FuzzOptions options_;
   std::deque<Input> corpus_;
   std::deque<oracle::Gradients> models_;  ///< Empty for black boxes.
@@ -121,6 +122,7 @@ class Fuzzer : public Method {
   void admit_seeds(Evaluator& evaluator);
   void test_mutants(Evaluator& evaluator);
 
+  data::Rows rows_;
   std::vector<std::size_t> seeds_;
   std::size_t picks_per_batch_;
   std::size_t mutants_per_pick_;
@@ -132,6 +134,7 @@ class Fuzzer : public Method {
   std::size_t next_root_ = 0;
   std::deque<std::size_t> waiting_;
   std::vector<std::size_t> live_;
+  std::deque<std::size_t> with_pixels_;  ///< The oldest first.
   std::int64_t failures_ = 0;
 };
 

@@ -11,14 +11,16 @@ constexpr std::size_t kProfileImages = 2000;
 }  // namespace
 
 NeuronCover::NeuronCover(const oracle::NeuronGraph& network, oracle::CoverageCriterion criterion,
-                         const oracle::CoverageOptions& options, const data::ImageSet& real)
+                         const oracle::CoverageOptions& options, const data::ImageSource& real,
+                         const data::Rows& rows)
     : criterion_(criterion),
       options_(options),
       probe_(network, options.scaling, "the model"),
       counts_(oracle::cell_count(criterion, network.neuron_count(), options)) {
   if (criterion == oracle::CoverageCriterion::nc) return;
-  profile_.emplace(network.layers,
-                   probe_.read(data::sample_of(real, kProfileImages, Random(0)).images));
+  data::Rows some = Random(0).choose(real.shape().share_of(kProfileImages), rows.size());
+  for (std::size_t& row : some) row = rows[row];
+  profile_.emplace(network.layers, probe_.read(real.read(some)));
 }
 
 Cells NeuronCover::cells(const oracle::Activations& activations, Index row) const {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "data/image_source.hpp"
 #include "oracle/coverage/criteria.hpp"
 
 namespace faultline::search {
@@ -12,9 +13,10 @@ using Cells = std::vector<Index>;
 /// The coverage that guides a fuzzer: how often each cell of one criterion has been reached.
 class NeuronCover {
  public:
-  /// Criteria that need the neurons' ranges take them from the `real` images.
+  /// Criteria that need the neurons' ranges take them from these `rows` of the `real` images.
   NeuronCover(const oracle::NeuronGraph& network, oracle::CoverageCriterion criterion,
-              const oracle::CoverageOptions& options, const data::ImageSet& real);
+              const oracle::CoverageOptions& options, const data::ImageSource& real,
+              const data::Rows& rows);
 
   [[nodiscard]] const oracle::Probe& probe() const { return probe_; }
   [[nodiscard]] Cells cells(const oracle::Activations& activations, Index row) const;

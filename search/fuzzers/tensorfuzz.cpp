@@ -48,12 +48,12 @@ class TensorFuzz final : public Fuzzer {
   }
 
   std::vector<Brood> mutate(std::span<const Pick> picks, Random& random) const override {
-    const Input& parent = corpus_[picks[0].input];
-    const data::ImageView seed = seed_of(parent);
+    const data::Images parent = image_of(picks[0].input);
+    const data::Images seed = seed_of(corpus_[picks[0].input]);
     const auto radius = static_cast<int>(255 * std::min(1.0F, options_.epsilon.value_or(0.3F)));
     std::vector<Brood> broods(1);
     while (broods[0].size() < kTensorFuzzMutants) {
-      data::Images image = noisy(parent.image, 255 * options_.step.value_or(0.1F), random);
+      data::Images image = noisy(parent, 255 * options_.step.value_or(0.1F), random);
       std::ranges::transform(
           image.pixels, seed.pixels, image.pixels.begin(), [&](int value, int start) {
             return static_cast<std::uint8_t>(std::clamp(value, start - radius, start + radius));

@@ -2,19 +2,10 @@
 
 #include <algorithm>
 
+#include "search/weaknesses/settings.hpp"
+
 namespace faultline::search {
 namespace {
-
-/// Shares of the budget.
-constexpr double kUneditedShare = 0.06;
-constexpr double kStrongerHalfShare = 0.12;
-constexpr double kOtherStepShare = 0.02;
-constexpr double kMixedShare = 0.25;
-constexpr double kVariedShare = 0.07;
-
-constexpr std::size_t kMostMixedEdits = 5;
-constexpr float kWeakestMixedEdit = 0.3F;
-constexpr std::size_t kVariedGenerations = 3;
 
 /// Hands out the searched images, with the classes in turn, so that a rare class is searched too.
 class ClassTurns {
@@ -31,16 +22,16 @@ class ClassTurns {
   }
 
  private:
-  const std::map<int, std::vector<std::size_t>>& searched_;
-  std::map<int, std::vector<std::size_t>>::const_iterator turn_ = searched_.begin();
+  const RowsByClass& searched_;
+  RowsByClass::const_iterator turn_ = searched_.begin();
   std::map<int, Shuffler> shufflers_;
 };
 
 data::Edits mixed_edits(const data::EditRanges& ranges, Random& random) {
   Rule rule;
   for (const std::size_t range :
-       random.choose(2 + random.below(kMostMixedEdits - 1), ranges.size()))
-    rule.edits.push_back({static_cast<int>(range), kWeakestMixedEdit, 1});
+       random.choose(2 + random.below(kNamed.most_mixed_edits - 1), ranges.size()))
+    rule.edits.push_back({static_cast<int>(range), kNamed.weakest_mixed_edit, 1});
   return rule.draw_edits(ranges, random);
 }
 
@@ -64,7 +55,7 @@ void add_variations(Trials& trials, ClassTurns& rows, std::size_t queries, Rando
     if (trials.setup.tests_only_last) return Comparison{1, 0}.loss(trial) <= 0;
     return std::ranges::adjacent_find(trial.is_right, std::not_equal_to{}) == trial.is_right.end();
   };
-  for (std::size_t generation = 0; generation < kVariedGenerations; ++generation) {
+  for (std::size_t generation = 0; generation < kNamed.varied_generations; ++generation) {
     std::erase_if(parents, agree);
     std::vector<Trial> children;
     for (const std::size_t pick : random.choose(queries / 3, parents.size())) {
@@ -87,7 +78,7 @@ Exploration explore(Trials& trials, Random random) {
     return static_cast<std::size_t>(share * static_cast<double>(trials.budget()));
   };
   Exploration seen;
-  std::size_t left = queries(ranges.empty() ? 0.5 : kUneditedShare);
+  std::size_t left = queries(ranges.empty() ? 0.5 : kNamed.unedited_share);
   // The small classes go first, and leave what they cannot use to the others.
   std::multimap<std::size_t, int> by_size;
   for (const auto& [label, rows] : trials.searched()) by_size.emplace(rows.size(), label);
@@ -106,20 +97,21 @@ Exploration explore(Trials& trials, Random random) {
 
   ClassTurns rows(trials, random);
   const bool mixes = trials.setup.most_conditions > 1 && ranges.size() > 1;
-  const double more =
-      1 + (mixes ? 0 : kMixedShare + kVariedShare) / (kStrongerHalfShare + 3 * kOtherStepShare);
+  const double more = 1 + (mixes ? 0 : kNamed.mixed_share + kNamed.varied_share) /
+                              (kNamed.stronger_half_share + 3 * kNamed.other_step_share);
   seen.steps = steps_of(ranges);
   for (Step& step : seen.steps) {
-    const double share = step.strengths.is_stronger_half() ? kStrongerHalfShare : kOtherStepShare;
+    const double share =
+        step.strengths.is_stronger_half() ? kNamed.stronger_half_share : kNamed.other_step_share;
     while (step.trials.size() < queries(more * share) / ranges.size())
       step.trials.push_back({rows.next(), step.rule().draw_edits(ranges, random)});
     trials.run(step.trials);
   }
   if (!mixes) return seen;
-  while (seen.mixed.size() < queries(kMixedShare))
+  while (seen.mixed.size() < queries(kNamed.mixed_share))
     seen.mixed.push_back({rows.next(), mixed_edits(ranges, random)});
   trials.run(seen.mixed);
-  add_variations(trials, rows, queries(kVariedShare), random, seen.mixed);
+  add_variations(trials, rows, queries(kNamed.varied_share), random, seen.mixed);
   return seen;
 }
 

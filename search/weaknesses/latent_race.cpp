@@ -6,33 +6,16 @@
 #include "gan/generator.hpp"
 #include "oracle/scores/neighbours.hpp"
 #include "search/evolution.hpp"
+#include "search/weaknesses/race.hpp"
+#include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
 namespace {
 
-constexpr int kRaceRounds = 4;
-constexpr std::size_t kRaceRatio = 3;
-constexpr std::size_t kClassClaims = 2;
-/// Populations of all classes are few, but their differences are small and need more trials.
-constexpr double kAllClassesShare = 0.3;
-constexpr double kTrimmingShare = 0.1;
-constexpr double kCoarseShare = 0.2;
-constexpr std::size_t kLargestGeneration = 32;
-constexpr std::size_t kSmallestGeneration = 8;
-/// Each image costs a query unedited too, so a small budget uses few of them often.
-constexpr std::int64_t kQueriesPerSource = 6;
-constexpr double kLatentBound = 4;
-constexpr Breeding kLatentBreeding{
-    .crossover_index = 3, .mutation = 0.15, .mutation_index = 8, .uses_twins = false};
-/// A field is left out when this share of the effect is there without it.
-constexpr double kEffectWithoutField = 0.9;
-/// Likewise the finer waves. They add a little against any model, and hide what the fault is.
-constexpr double kEffectWhenCoarse = 0.8;
-
 struct Racer {
   std::vector<int> classes;
   LearnedCondition condition;  ///< Its latent vectors are the last survivors, the best first.
-  double effect = 0;           ///< Of those.
+  double score = 0;            ///< The mean effect of those.
 };
 
 /// How much less sure the weaker model is than the other. It moves before any answer does.
@@ -48,8 +31,9 @@ class LatentRace {
   LatentRace(Trials& trials, Comparison comparison, std::int64_t queries, bool evolves,
              Random random)
       : trials_(trials), comparison_(comparison), evolves_(evolves), random_(random) {
-    const std::size_t each = std::max<std::size_t>(
-        kSmallestGeneration, queries / kQueriesPerSource / trials.searched().size());
+    const std::size_t each =
+        std::max<std::size_t>(kLearned.smallest_generation,
+                              queries / kLearned.queries_per_source / trials.searched().size());
     for (const auto& [label, rows] : trials.searched())
       sources_[label].assign(
           rows.begin(), rows.begin() + std::min<Index>(std::ssize(rows), static_cast<Index>(each)));
@@ -62,54 +46,50 @@ class LatentRace {
   }
 
   std::vector<Racer> winners(std::vector<Racer> racers, std::size_t count, double queries) {
-    const auto per_round = static_cast<std::size_t>(queries / kRaceRounds);
-    if (const std::size_t most = std::max(count, per_round / kSmallestGeneration);
+    const auto per_round = static_cast<std::size_t>(queries / kLearned.race_rounds);
+    if (const std::size_t most = std::max(count, per_round / kLearned.smallest_generation);
         racers.size() > most) {
       std::vector<Racer> some;
       for (const std::size_t pick : random_.choose(most, racers.size()))
         some.push_back(racers[pick]);
       racers = std::move(some);
     }
-    for (int round = 0; round < kRaceRounds && !racers.empty(); ++round) {
-      const std::size_t each = std::max(kSmallestGeneration, per_round / racers.size());
-      const std::size_t generations = std::max<std::size_t>(1, each / kLargestGeneration);
+    const auto measure = [&](std::vector<Racer>& left, int /*round*/) {
+      const std::size_t each = std::max(kLearned.smallest_generation, per_round / left.size());
+      const std::size_t generations = std::max<std::size_t>(1, each / kLearned.largest_generation);
       for (std::size_t generation = 0; generation < generations; ++generation)
-        advance(racers, each / generations, generation == 0);
-      std::ranges::stable_sort(racers, std::greater{}, &Racer::effect);
-      const std::size_t kept = round + 1 < kRaceRounds ? (racers.size() + 1) / kRaceRatio : 0;
-      racers.erase(
-          racers.begin() + std::min(std::ssize(racers), static_cast<Index>(std::max(count, kept))),
-          racers.end());
-    }
-    return racers;
+        advance(left, each / generations, generation == 0);
+    };
+    return race_to_winners(std::move(racers), {kLearned.race_ratio, count, kLearned.race_rounds},
+                           measure);
   }
 
   /// The winner without its finer waves, bred further so that the others make up for them.
   Racer coarse_form_of(Racer winner, std::size_t queries) {
     winner.condition.waves = gan::kCoarseWaves;
     std::vector alone{std::move(winner)};
-    for (std::size_t left = evolves_ ? queries / kLargestGeneration : 0; left > 0; --left)
-      advance(alone, kLargestGeneration, false);
+    for (std::size_t left = evolves_ ? queries / kLearned.largest_generation : 0; left > 0; --left)
+      advance(alone, kLearned.largest_generation, false);
     return alone[0];
   }
 
   /// Without the waves and fields that add little, so that its pictures show only what matters.
   Claim claim_of(const Racer& racer, const Racer& coarse_form, std::size_t queries) {
     LearnedCondition condition = settled(racer.condition);
-    const std::vector<std::size_t> rows =
-        source_rows(racer, std::max(kSmallestGeneration, queries / (2 + condition.fields.size())));
+    const std::vector<std::size_t> rows = source_rows(
+        racer, std::max(kLearned.smallest_generation, queries / (2 + condition.fields.size())));
     const auto effect_of = [&](const LearnedCondition& tried) {
       Random same = random_.fork("trimming");
-      return effects(rows, tried.draw(trials_.setup.images.select(rows), same)).mean();
+      return effects(rows, tried.draw(trials_.setup.runner.real().select(rows), same)).mean();
     };
     double whole = effect_of(condition);
     const LearnedCondition coarse = settled(coarse_form.condition);
-    if (const double effect = effect_of(coarse); effect >= kEffectWhenCoarse * whole)
+    if (const double effect = effect_of(coarse); effect >= kLearned.effect_when_coarse * whole)
       std::tie(condition, whole) = std::tie(coarse, effect);
     for (const int field : data::Fields(condition.fields.rbegin(), condition.fields.rend())) {
       LearnedCondition fewer = condition;
       std::erase(fewer.fields, field);
-      if (!fewer.fields.empty() && effect_of(fewer) >= kEffectWithoutField * whole)
+      if (!fewer.fields.empty() && effect_of(fewer) >= kLearned.effect_without_field * whole)
         condition = fewer;
     }
     return {comparison_,
@@ -154,9 +134,10 @@ class LatentRace {
     const Index genes = condition.editor.layout().latent_size();
     if (!evolves_ || condition.latents.rows() == 0)
       return gan::sample_latents(static_cast<Index>(count), genes, random_);
-    return breed(condition.latents,
-                 {std::vector(genes, -kLatentBound), std::vector(genes, kLatentBound)},
-                 kLatentBreeding, count, random_);
+    return breed(
+        condition.latents,
+        {std::vector(genes, -kLearned.gene_bound), std::vector(genes, kLearned.gene_bound)},
+        kLearned.latent_breeding, count, random_);
   }
 
   /// One generation of each. The objectives are a large effect and a mild edit. No parent survives,
@@ -167,11 +148,12 @@ class LatentRace {
     std::vector<data::Edits> edits;
     for (const Racer& racer : racers) {
       const std::vector<std::size_t> own = source_rows(racer, size);
-      children.emplace_back(
-          children_of(racer.condition, size).cwiseMax(-kLatentBound).cwiseMin(kLatentBound));
+      children.emplace_back(children_of(racer.condition, size)
+                                .cwiseMax(-kLearned.gene_bound)
+                                .cwiseMin(kLearned.gene_bound));
       rows.insert(rows.end(), own.begin(), own.end());
       std::ranges::move(
-          racer.condition.paired(trials_.setup.images.select(own), children.back(), random_),
+          racer.condition.edits_of(trials_.setup.runner.real().select(own), children.back()),
           std::back_inserter(edits));
     }
     Matrix objectives(rows.size(), 2);
@@ -189,7 +171,7 @@ class LatentRace {
       for (std::size_t& row : best) row = useful[row];
       if (evolves_) racers[i].condition.latents = children[i](best, Eigen::all);
       const double effect = evolves_ ? -own(useful, 0).mean() : -own.col(0).mean();
-      racers[i].effect = std::lerp(racers[i].effect, effect, begins_round ? 1 : 0.5);
+      racers[i].score = std::lerp(racers[i].score, effect, begins_round ? 1 : 0.5);
     }
   }
 
@@ -214,12 +196,12 @@ std::vector<Claim> race_latents(Trials& trials, const gan::Editor& editor, Compa
     }
   }
   LatentRace race(trials, comparison, queries, evolves, random);
-  const double racing =
-      std::max(0.0, (1 - kTrimmingShare - kCoarseShare) * static_cast<double>(queries) -
-                        static_cast<double>(race.source_count()));
-  const double all_share = of_one.empty() ? 1 : kAllClassesShare;
+  const double racing = std::max(
+      0.0, (1 - kLearned.trimming_share - kLearned.coarse_share) * static_cast<double>(queries) -
+               static_cast<double>(race.source_count()));
+  const double all_share = of_one.empty() ? 1 : kLearned.all_classes_share;
   std::vector<Racer> winners = race.winners(of_all, 1, all_share * racing);
-  std::ranges::move(race.winners(of_one, kClassClaims, (1 - all_share) * racing),
+  std::ranges::move(race.winners(of_one, kLearned.class_claims, (1 - all_share) * racing),
                     std::back_inserter(winners));
   const auto for_each = [&](double share) {
     return static_cast<std::size_t>(share * static_cast<double>(queries)) / winners.size();
@@ -227,8 +209,8 @@ std::vector<Claim> race_latents(Trials& trials, const gan::Editor& editor, Compa
   std::vector<Claim> claims;
   claims.reserve(winners.size());
   for (const Racer& winner : winners) {
-    const Racer coarse = race.coarse_form_of(winner, for_each(kCoarseShare));
-    claims.push_back(race.claim_of(winner, coarse, for_each(kTrimmingShare)));
+    const Racer coarse = race.coarse_form_of(winner, for_each(kLearned.coarse_share));
+    claims.push_back(race.claim_of(winner, coarse, for_each(kLearned.trimming_share)));
   }
   return claims;
 }

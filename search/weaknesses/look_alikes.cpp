@@ -4,14 +4,11 @@
 #include <opencv2/core.hpp>
 
 #include "core/rank_rows.hpp"
+#include "data/transforms.hpp"
+#include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
 namespace {
-
-constexpr std::size_t kLookAlikeClasses = 3;
-constexpr int kFewestLookAlikeLosses = 4;
-constexpr int kImagesPerCluster = 30;
-constexpr int kMostClusters = 12;
 
 std::vector<int> clusters_of(Matrix features, int count) {
   features.rowwise().normalize();
@@ -27,19 +24,18 @@ std::vector<int> clusters_of(Matrix features, int count) {
 /// The clusters depend on no model's answers, so the held-out images can be clustered too.
 std::vector<std::size_t> look_alikes_in(const WeaknessSetup& setup, int label,
                                         std::span<const Trial> unedited, Comparison comparison) {
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < setup.images.count(); ++row) {
-    if (setup.images.labels[row] == label) rows.push_back(row);
-  }
-  const int count = std::min(static_cast<int>(rows.size()) / kImagesPerCluster, kMostClusters);
+  data::Rows rows = setup.rows;
+  std::erase_if(rows, [&](std::size_t row) { return setup.images().labels[row] != label; });
+  const int count =
+      std::min(static_cast<int>(rows.size()) / kNamed.images_per_cluster, kNamed.most_clusters);
   if (count < 2) return {};
-  Matrix features = setup.embed(data::select(setup.images.images, rows));
+  Matrix features = setup.embed(setup.runner.real().read(rows));
   ranks::take_from_first(features);
   const std::vector<int> clusters = clusters_of(features, count);
   std::vector<TrialCounts> counts(count);
   TrialCounts whole;
   for (const Trial& trial : unedited) {
-    if (setup.images.labels[trial.row] != label) continue;
+    if (setup.images().labels[trial.row] != label) continue;
     counts[clusters[std::ranges::lower_bound(rows, trial.row) - rows.begin()]].add(trial,
                                                                                    comparison);
     whole.add(trial, comparison);
@@ -55,18 +51,25 @@ std::vector<std::size_t> look_alikes_in(const WeaknessSetup& setup, int label,
 
 }  // namespace
 
+Matrix thumbnail_features(data::ImageView images) {
+  constexpr int kThumbnailSide = 14;
+  const Matrix pixels =
+      data::to_planar(data::converted(images, data::fitted(images.shape, kThumbnailSide)));
+  return pixels.rowwise() - pixels.colwise().mean();
+}
+
 std::vector<Rule> look_alike_rules(const WeaknessSetup& setup, std::span<const Trial> unedited,
                                    Comparison comparison) {
   std::map<int, TrialCounts> by_class;
   for (const Trial& trial : unedited)
-    by_class[setup.images.labels[trial.row]].add(trial, comparison);
+    by_class[setup.images().labels[trial.row]].add(trial, comparison);
   std::vector<std::pair<double, int>> worst;
   for (const auto& [label, counts] : by_class) {
-    if (counts.lost - counts.gained >= kFewestLookAlikeLosses)
+    if (counts.lost - counts.gained >= kNamed.fewest_look_alike_losses)
       worst.emplace_back(-counts.drop(), label);
   }
   std::ranges::sort(worst);
-  worst.resize(std::min(worst.size(), kLookAlikeClasses));
+  worst.resize(std::min(worst.size(), kNamed.look_alike_classes));
   std::vector<Rule> rules;
   for (const auto& [drop, label] : worst) {
     if (auto rows = look_alikes_in(setup, label, unedited, comparison); !rows.empty())

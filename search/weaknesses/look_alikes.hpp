@@ -7,6 +7,9 @@
 
 namespace faultline::search {
 
+/// Features that need no network.
+Matrix thumbnail_features(data::ImageView images);
+
 /// For each of a few classes with losses among the `unedited` trials: the images that look like
 /// those, if they are a clear minority of the class.
 std::vector<Rule> look_alike_rules(const WeaknessSetup& setup, std::span<const Trial> unedited,

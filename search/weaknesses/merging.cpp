@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "search/weaknesses/settings.hpp"
+
 namespace faultline::search {
 namespace {
 
@@ -49,6 +51,13 @@ bool is_lesser_sign(const MeasuredClaim& claim, const MeasuredClaim& of) {
          claim.counts.drop() < (more > 0 ? 1.15 : 0.8) * of.counts.drop();
 }
 
+bool explains(const MeasuredClaim& other, const MeasuredClaim& claim, double share) {
+  const bool is_wider = other.rule.classes.empty() && !claim.rule.classes.empty();
+  return other.comparison == claim.comparison && other.rule.has_classes_of(claim.rule) &&
+         other.counts.drop() * (is_wider ? kLearned.class_beside_all : 1 / share) >=
+             claim.counts.drop();
+}
+
 }  // namespace
 
 void sort_by_importance(std::vector<MeasuredClaim>& claims) {
@@ -71,6 +80,29 @@ std::vector<MeasuredClaim> merged(std::vector<MeasuredClaim> claims) {
     }
   }
   return kept;
+}
+
+void merge_learned(std::vector<MeasuredClaim> learned, std::vector<MeasuredClaim>& named) {
+  std::ranges::stable_sort(learned, std::greater{}, [](const MeasuredClaim& claim) {
+    return std::pair(claim.rule.classes.empty(), claim.counts.drop());
+  });
+  std::vector<MeasuredClaim> distinct;
+  for (const MeasuredClaim& claim : learned) {
+    if (std::ranges::none_of(distinct,
+                             [&](const auto& other) { return explains(other, claim, 1); }))
+      distinct.push_back(claim);
+  }
+  for (const MeasuredClaim& claim : distinct) {
+    const auto main = std::ranges::find_if(named, [&](const MeasuredClaim& other) {
+      return !other.rule.edits.empty() && explains(other, claim, kLearned.explaining_drop);
+    });
+    if (main == named.end()) {
+      named.push_back(claim);
+    } else if (main->related.empty() || !main->related.back().learned) {
+      main->related.push_back(claim.rule);
+    }
+  }
+  sort_by_importance(named);
 }
 
 }  // namespace faultline::search

@@ -7,16 +7,10 @@
 #include <unordered_map>
 
 #include "oracle/scores/neighbours.hpp"
+#include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
 namespace {
-
-/// An edit counts as one of a trial's conditions from this share of its range on.
-constexpr float kStrongEdit = 0.4F;
-/// As if each rule had so many more trials without a loss, which holds back those with very few.
-constexpr double kTrialsWithoutLoss = 3;
-/// Or so many more with the loss that its class and each of its edits have apart.
-constexpr double kTrialsOfParts = 16;
 
 struct Tally {
   void add(double lost, bool other_is_right) {
@@ -66,15 +60,15 @@ RuleMiner::RuleMiner(const WeaknessSetup& setup, std::vector<const Trial*> trial
 
 std::vector<RuleMiner::Key> RuleMiner::keys_of(const Trial& trial) const {
   std::vector<Key> keys;
-  for (int column = -1; column < std::ssize(setup_.images.columns); ++column) {
-    const int value = column < 0 ? -1 : setup_.images.columns[column][trial.row];
+  for (int column = -1; column < std::ssize(setup_.images().columns); ++column) {
+    const int value = column < 0 ? -1 : setup_.images().columns[column][trial.row];
     if (column >= 0 && value < 0) continue;
-    for (const int label : {-1, setup_.images.labels[trial.row]})
+    for (const int label : {-1, setup_.images().labels[trial.row]})
       keys.push_back({label, {column, value}});
   }
   const std::ptrdiff_t unedited = trial.edits.is_empty() ? 0 : std::ssize(keys);
   for (int range = 0; range < std::ssize(setup_.ranges); ++range) {
-    if (setup_.ranges[range].share_in(trial.edits) < kStrongEdit) continue;
+    if (setup_.ranges[range].share_in(trial.edits) < kNamed.strong_edit) continue;
     for (std::size_t left = keys.size(); left-- > 0;) {
       Key key = keys[left];
       const auto filled = std::ranges::find(key.ranges, -1) - key.ranges.begin();
@@ -107,7 +101,7 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
     const double lost = losses[i] * (losses[i] > 0 ? 1 : gain_weight);
     const bool is_right = trials_[i]->is_right[comparison.other];
     all.add(lost, is_right);
-    by_class[setup_.images.labels[trials_[i]->row]].add(lost, is_right);
+    by_class[setup_.images().labels[trials_[i]->row]].add(lost, is_right);
     for (const int place : fitted_[i]) by_key[place].add(lost, is_right);
   }
   std::vector<double> of_range(setup_.ranges.size());
@@ -124,18 +118,19 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
   for (Index place = 0; place < std::ssize(keys_); ++place) {
     const Key& key = keys_[place];
     Tally& own = by_key[place];
-    unlike_chance[place] = static_cast<float>(own.loss / std::sqrt(own.count + kTrialsWithoutLoss));
+    unlike_chance[place] =
+        static_cast<float>(own.loss / std::sqrt(own.count + kNamed.trials_without_loss));
     const bool has_edits = key.ranges[0] >= 0;
     Tally wide = all;
     if (key.label >= 0 && has_edits)
-      wide = by_class[key.label].plus(kTrialsOfParts, all.drop(), all.accuracy());
+      wide = by_class[key.label].plus(kNamed.trials_of_parts, all.drop(), all.accuracy());
     double of_parts = wide.drop();
     int conditions = key.column.column < 0 ? 0 : 1;
     for (const int range : key.ranges) {
       of_parts += range < 0 ? 0 : of_range[range];
       conditions += range < 0 ? 0 : 1;
     }
-    own = own.plus(kTrialsOfParts, of_parts, wide.accuracy());
+    own = own.plus(kNamed.trials_of_parts, of_parts, wide.accuracy());
     const double allowed =
         setup_.allowances.on_group(key.label < 0, conditions, 1 - own.accuracy()).drop;
     above_least[place] = static_cast<float>((own.drop() - allowed) * std::sqrt(own.count));

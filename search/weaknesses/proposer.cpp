@@ -3,45 +3,16 @@
 #include <cmath>
 
 #include "search/weaknesses/look_alikes.hpp"
+#include "search/weaknesses/race.hpp"
+#include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
 namespace {
 
-constexpr double kFewestRacers = 12;
-constexpr double kMostRacers = 48;
-/// A race takes about half of the queries that are left, if each racer is given so many units.
-constexpr double kUnitsPerRacer = 5.5;
-/// In a race, what was expected of a rule counts as so many trials.
-constexpr double kTrialsOfLead = 12;
-/// A lead on unedited images has been measured nearly as a race would, so a poor one is left out.
-constexpr double kLeastUneditedScore = -0.2;
-constexpr int kMostUneditedClaims = 3;
-constexpr std::size_t kMostClaims = 6;
-constexpr int kMostMisses = 3;
-constexpr std::size_t kMostStepLeads = 4;
-
-/// The sizes of measurements, in units.
-constexpr std::size_t kRuleUnits = 6;
-constexpr std::size_t kClassUnits = 24;
-constexpr std::size_t kCurveUnits = 3;
-constexpr int kCurveSteps = 4;
-
-/// A condition is dropped when this share of the drop is there without it; and at the second share,
-/// if that alone is a weakness.
-constexpr double kNearlyAll = 0.8;
-constexpr double kHalf = 0.5;
-/// A drop clearly counts when this share of it is beyond what is allowed.
-constexpr double kMinSurplusShare = 0.25;
-constexpr double kMostOfEffect = 0.7;
-constexpr double kSurplusAtStrongest = 0.35;
-/// A rule is about all classes when the others clearly have this share of the worst ones' drop.
-constexpr double kShareOfOtherClasses = 0.15;
-constexpr double kClearDeviations = 2.5;
-
 struct LossSum {
   void add(double loss) { *this = {sum + loss, squares + loss * loss, count + 1}; }
   [[nodiscard]] double mean() const { return sum / std::max(1, count); }
-  [[nodiscard]] bool is_clear() const { return sum > kClearDeviations * std::sqrt(squares); }
+  [[nodiscard]] bool is_clear() const { return sum > kNamed.clear_deviations * std::sqrt(squares); }
 
   double sum = 0;
   double squares = 0;
@@ -51,7 +22,7 @@ struct LossSum {
 /// A fault shows soonest where its edits are strongest.
 Rule at_its_strongest(Rule rule) {
   for (EditCondition& condition : rule.edits) {
-    if (condition.is_stronger_half()) condition.low = 1 - 1.0F / kCurveSteps;
+    if (condition.is_stronger_half()) condition.low = 1 - 1.0F / kNamed.curve_steps;
   }
   return rule;
 }
@@ -62,13 +33,13 @@ void fit_range(const std::vector<double>& drops, double least, EditCondition& co
   const auto mildest = drops.begin() + 2;
   const auto worst = std::max_element(mildest, drops.end());
   if (*worst < least) return;
-  const double enough = std::lerp(drops[0], *worst, kMostOfEffect);
+  const double enough = std::lerp(drops[0], *worst, kNamed.most_of_effect);
   auto first = worst;
   auto last = worst;
   while (first > mildest && first[-1] >= enough) --first;
-  while (last + 1 < drops.end() && last[1] >= kHalf * enough) ++last;
-  condition.low = static_cast<float>(first - drops.begin() - 1) / kCurveSteps;
-  condition.high = static_cast<float>(last - drops.begin()) / kCurveSteps;
+  while (last + 1 < drops.end() && last[1] >= kNamed.half * enough) ++last;
+  condition.low = static_cast<float>(first - drops.begin() - 1) / kNamed.curve_steps;
+  condition.high = static_cast<float>(last - drops.begin()) / kNamed.curve_steps;
 }
 
 /// Whether the rule only picks classes out of a claim.
@@ -109,7 +80,7 @@ std::span<const Trial> Proposer::trials_of(const Rule& rule, std::size_t count) 
 }
 
 std::span<const Trial> Proposer::measured(const Rule& rule, std::size_t units) {
-  return trials_of(rule, (rule.edits.empty() ? kClassUnits : units) * unit_);
+  return trials_of(rule, (rule.edits.empty() ? kNamed.class_units : units) * unit_);
 }
 
 double Proposer::explained(const Trial& trial) const {
@@ -118,7 +89,7 @@ double Proposer::explained(const Trial& trial) const {
     if (!claim.is_likely()) continue;
     // A lone model's edited trial is compared with the same image, whatever group that is in.
     if (trials_.has_lone_model() && claim.rule.edits.empty() && !trial.edits.is_empty()) continue;
-    if (claim.rule.takes(trials_.setup.images, trial.row) &&
+    if (claim.rule.takes(trials_.setup.images(), trial.row) &&
         claim.rule.holds_for(trial.edits, trials_.setup.ranges))
       explained = std::max(explained, claim.drop);
   }
@@ -135,38 +106,38 @@ Proposer::Evidence Proposer::evidence(const Rule& rule, std::size_t units, doubl
   return {losses.mean(), losses.mean() - allowed_drop(rule, other_accuracy)};
 }
 
-/// Successive halving: the better half goes on, with twice the trials.
-Rule Proposer::race(std::vector<Lead> leads) {
-  for (std::size_t each = race_unit(); leads.size() > 1; each *= 2) {
-    for (Lead& lead : leads) {
+/// The better half goes on, with twice the trials.
+Rule Proposer::race(const std::vector<Lead>& leads) {
+  const auto measure = [&](std::vector<Lead>& racers, int round) {
+    const std::size_t each = race_unit() << round;
+    for (Lead& lead : racers) {
       const Rule tried = has_few_trials() ? at_its_strongest(lead.rule) : lead.rule;
-      const std::span<const Trial> trials =
-          lead.rule.edits.empty() ? measured(lead.rule, kClassUnits) : trials_of(tried, each);
-      double loss = kTrialsOfLead * lead.drop;
-      double right = kTrialsOfLead * lead.other_accuracy;
+      const std::span<const Trial> trials = lead.rule.edits.empty()
+                                                ? measured(lead.rule, kNamed.class_units)
+                                                : trials_of(tried, each);
+      double loss = kNamed.trials_of_lead * lead.drop;
+      double right = kNamed.trials_of_lead * lead.other_accuracy;
       for (const Trial& trial : trials) {
         loss += steering_loss(trial);
         right += trial.is_right[comparison_.other] ? 1 : 0;
       }
-      const double count = kTrialsOfLead + static_cast<double>(trials.size());
+      const double count = kNamed.trials_of_lead + static_cast<double>(trials.size());
       lead.score = loss / count - allowed_drop(lead.rule, right / count);
     }
-    std::ranges::stable_sort(leads, std::greater{}, &Lead::score);
-    leads.resize(leads.size() / 2);
-  }
-  return leads[0].rule;
+  };
+  return race_to_winners(leads, {}, measure)[0].rule;
 }
 
 Rule Proposer::without_needless_conditions(Rule rule) {
-  const double drop = evidence(rule, kRuleUnits).drop;
+  const double drop = evidence(rule, kNamed.rule_units).drop;
   for (;;) {
     std::optional<std::pair<double, Rule>> best;
     for (const Rule& wider : rule.wider_rules()) {
       // A lone model's unedited images are compared with others, so that drop is another matter.
       if (trials_.has_lone_model() && wider.edits.empty() != rule.edits.empty()) continue;
-      const Evidence left = evidence(wider, kRuleUnits);
-      const bool clearly_counts = left.surplus > kMinSurplusShare * left.drop;
-      if (left.drop >= (clearly_counts ? kHalf : kNearlyAll) * drop &&
+      const Evidence left = evidence(wider, kNamed.rule_units);
+      const bool clearly_counts = left.surplus > kNamed.min_surplus_share * left.drop;
+      if (left.drop >= (clearly_counts ? kNamed.half : kNamed.nearly_all) * drop &&
           (!best || left.drop > best->first))
         best = {left.drop, wider};
     }
@@ -179,48 +150,49 @@ Rule Proposer::with_all_its_classes(Rule rule) {
   if (!rule.look_alikes.empty()) return rule;
   Rule general = rule;
   general.classes.clear();
-  const std::span<const Trial> trials = measured(general, kClassUnits);
+  const std::span<const Trial> trials = measured(general, kNamed.class_units);
   std::map<int, LossSum> by_class;
   for (const Trial& trial : trials) by_class[trials_.label_of(trial)].add(unexplained_loss(trial));
-  double worst = rule.classes.empty() ? 0 : evidence(rule, kRuleUnits).drop;
+  double worst = rule.classes.empty() ? 0 : evidence(rule, kNamed.rule_units).drop;
   for (const auto& [label, losses] : by_class)
     worst = std::max(worst, losses.is_clear() ? losses.mean() : 0);
 
   std::set<int> classes(rule.classes.begin(), rule.classes.end());
   for (const auto& [label, losses] : by_class) {
-    if (losses.is_clear() && losses.mean() >= kHalf * worst) classes.insert(label);
+    if (losses.is_clear() && losses.mean() >= kNamed.half * worst) classes.insert(label);
   }
   LossSum others;
   for (const Trial& trial : trials) {
     if (!classes.contains(trials_.label_of(trial))) others.add(unexplained_loss(trial));
   }
-  const bool is_widespread = others.is_clear() && others.mean() >= kShareOfOtherClasses * worst;
-  const Evidence on_all = evidence(general, kClassUnits);
+  const bool is_widespread =
+      others.is_clear() && others.mean() >= kNamed.share_of_other_classes * worst;
+  const Evidence on_all = evidence(general, kNamed.class_units);
   if (classes.empty() || ((is_widespread || 2 * classes.size() > trials_.searched().size()) &&
-                          on_all.surplus > kMinSurplusShare * on_all.drop))
+                          on_all.surplus > kNamed.min_surplus_share * on_all.drop))
     return general;
   rule.classes.assign(classes.begin(), classes.end());
   return rule;
 }
 
 Claim Proposer::claim_of(const Rule& rule) {
-  const TrialCounts whole(measured(rule, kRuleUnits), comparison_);
+  const TrialCounts whole(measured(rule, kNamed.rule_units), comparison_);
   Claim claim{comparison_, rule, whole.drop()};
   for (std::size_t i = 0; i < rule.edits.size(); ++i) {
     std::vector<CurvePoint>& curve = claim.curves.emplace_back();
     std::vector<double> drops;
-    for (int step = 0; step <= kCurveSteps; ++step) {
+    for (int step = 0; step <= kNamed.curve_steps; ++step) {
       Rule part = rule;
-      part.edits[i].low = static_cast<float>(std::max(0, step - 1)) / kCurveSteps;
-      part.edits[i].high = static_cast<float>(step) / kCurveSteps;
+      part.edits[i].low = static_cast<float>(std::max(0, step - 1)) / kNamed.curve_steps;
+      part.edits[i].high = static_cast<float>(step) / kNamed.curve_steps;
       // The range mostly begins at one of the stronger steps.
       const std::span<const Trial> trials =
-          measured(part, 2 * step > kCurveSteps ? kRuleUnits : kCurveUnits);
+          measured(part, 2 * step > kNamed.curve_steps ? kNamed.rule_units : kNamed.curve_units);
       std::set<int> pictures;
       for (const Trial& trial : trials) pictures.insert(trials_.picture_of(trial.row));
       curve.push_back({part.edits[i].low, part.edits[i].high, TrialCounts(trials, comparison_),
                        static_cast<int>(pictures.size())});
-      drops.push_back(estimate(part, kCurveUnits).drop);
+      drops.push_back(estimate(part, kNamed.curve_units).drop);
     }
     if (std::ranges::min(curve, {}, &CurvePoint::pictures).pictures == 0) {
       curve.clear();
@@ -228,8 +200,8 @@ Claim Proposer::claim_of(const Rule& rule) {
       fit_range(drops, allowed_drop(rule, whole.other_accuracy()), claim.rule.edits[i]);
     }
   }
-  const TrialCounts counts(measured(claim.rule, kRuleUnits), comparison_);
-  claim.z_score = estimate(claim.rule, kRuleUnits).surplus * counts.total /
+  const TrialCounts counts(measured(claim.rule, kNamed.rule_units), comparison_);
+  claim.z_score = estimate(claim.rule, kNamed.rule_units).surplus * counts.total /
                   std::sqrt(1.0 + counts.lost + counts.gained);
   return claim;
 }
@@ -242,8 +214,9 @@ bool Proposer::is_settled_by_claim(const Rule& rule) const {
 
 std::vector<Lead> Proposer::open_leads(const RuleMiner& miner) const {
   const double affordable = static_cast<double>(ceiling_ - trials_.spent()) /
-                            (kUnitsPerRacer * static_cast<double>(race_unit()));
-  const auto racers = static_cast<std::size_t>(std::clamp(affordable, kFewestRacers, kMostRacers));
+                            (kNamed.units_per_racer * static_cast<double>(race_unit()));
+  const auto racers =
+      static_cast<std::size_t>(std::clamp(affordable, kNamed.fewest_racers, kNamed.most_racers));
   std::vector<Lead> leads = miner.leads(
       comparison_, [&](const Trial& trial) { return steering_loss(trial); },
       settled_.size() + 2 * racers);
@@ -260,16 +233,15 @@ std::vector<Lead> Proposer::open_step_leads() const {
              return claim.is_likely() && claim.rule.has_edit(lead.rule.edits[0].range);
            });
   });
-  leads.resize(std::min(leads.size(), kMostStepLeads));
+  leads.resize(std::min(leads.size(), kNamed.most_step_leads));
   return leads;
 }
 
 bool Proposer::exceeds_min_drop(const Rule& rule) {
-  if (evidence(rule, kRuleUnits).surplus > 0) return true;
+  if (evidence(rule, kNamed.rule_units).surplus > 0) return true;
   if (!has_few_trials() || rule.edits.size() != 1) return false;
-  // Two trainings of one recipe differ most at the end of a range, so more is asked there.
-  const Evidence strongest = estimate(at_its_strongest(rule), kRuleUnits);
-  return strongest.surplus > kSurplusAtStrongest * strongest.drop;
+  const Evidence strongest = estimate(at_its_strongest(rule), kNamed.rule_units);
+  return strongest.surplus > kNamed.surplus_at_strongest * strongest.drop;
 }
 
 bool Proposer::propose_from(const std::vector<Lead>& leads) {
@@ -296,20 +268,20 @@ void Proposer::propose_unedited(const RuleMiner& miner) {
   // A small budget must last for the edits too.
   const std::int64_t whole = ceiling_;
   if (!trials_.setup.ranges.empty()) ceiling_ = trials_.spent() + (whole - trials_.spent()) / 8;
-  for (int made = 0; made < kMostUneditedClaims; ++made) {
+  for (int made = 0; made < kNamed.most_unedited_claims; ++made) {
     std::vector<Lead> leads;
     for (const Rule& group : groups) {
       if (!is_settled(group)) leads.push_back({group});
     }
     std::ranges::copy_if(open_leads(miner), std::back_inserter(leads),
-                         [](const Lead& lead) { return lead.score > kLeastUneditedScore; });
+                         [](const Lead& lead) { return lead.score > kNamed.least_unedited_score; });
     if (!propose_from(leads)) break;
   }
   ceiling_ = whole;
 }
 
 std::vector<Lead> Proposer::edited_leads(const RuleMiner& miner) const {
-  if (misses_ == kMostMisses || claims_.size() >= kMostClaims) return {};
+  if (misses_ == kNamed.most_misses || claims_.size() >= kNamed.most_claims) return {};
   std::vector<Lead> leads = open_leads(miner);
   std::ranges::move(open_step_leads(), std::back_inserter(leads));
   return leads;

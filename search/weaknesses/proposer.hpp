@@ -4,34 +4,12 @@
 #include <set>
 #include <vector>
 
+#include "search/weaknesses/claim.hpp"
 #include "search/weaknesses/exploration.hpp"
 #include "search/weaknesses/mining.hpp"
 #include "search/weaknesses/trials.hpp"
 
 namespace faultline::search {
-
-/// The counts between two shares of an edit's range, with a rule's other conditions in force.
-struct CurvePoint {
-  float low = 0;
-  float high = 0;
-  TrialCounts counts;
-  int pictures = 0;
-};
-
-/// A rule on which one model seems to be worse, before any held-out image is used.
-struct Claim {
-  static constexpr double kLikely = 2;
-
-  Comparison comparison;
-  Rule rule;
-  double drop = 0;
-  std::vector<std::vector<CurvePoint>> curves;  ///< For each of the rule's edits.
-  double z_score = 0;  ///< Its standard errors above the least drop, on the searched images.
-  std::vector<int> widened_from;  ///< The classes of the claim that this one repeats for all.
-
-  /// Whether it will probably be confirmed. One that may not be must hide no other.
-  [[nodiscard]] bool is_likely() const { return z_score >= kLikely; }
-};
 
 /// Makes claims against one model, one at a time. Each accounts for losses that the earlier ones do
 /// not, so no two say the same thing.
@@ -90,7 +68,7 @@ class Proposer {
   /// Leads at the strengths that the miner does not see.
   [[nodiscard]] std::vector<Lead> open_step_leads() const;
   bool propose_from(const std::vector<Lead>& leads);
-  Rule race(std::vector<Lead> leads);
+  Rule race(const std::vector<Lead>& leads);
   Rule without_needless_conditions(Rule rule);
   Rule with_all_its_classes(Rule rule);
   /// Whether its drop exceeds the least that counts, at least where a lone edit is strongest.

@@ -26,7 +26,7 @@ data::Edits Rule::draw_edits(const data::EditRanges& ranges, Random& random) con
 }
 
 std::vector<data::Edits> Rule::draw_edits(const data::EditRanges& ranges,
-                                          const data::ImageSet& images,
+                                          const data::ImageSource& images,
                                           std::span<const std::size_t> rows, Random& random) const {
   if (learned) return learned->draw(images.select(rows), random);
   std::vector<data::Edits> drawn(rows.size());

@@ -9,7 +9,7 @@
 
 #include "core/random.hpp"
 #include "data/edit_ranges.hpp"
-#include "data/images.hpp"
+#include "data/image_source.hpp"
 #include "search/weaknesses/learned_condition.hpp"
 
 namespace faultline::search {
@@ -41,7 +41,7 @@ struct Rule {
   [[nodiscard]] data::Edits draw_edits(const data::EditRanges& ranges, Random& random) const;
   /// Likewise for each of these `rows`, or else learned edits of them.
   [[nodiscard]] std::vector<data::Edits> draw_edits(const data::EditRanges& ranges,
-                                                    const data::ImageSet& images,
+                                                    const data::ImageSource& images,
                                                     std::span<const std::size_t> rows,
                                                     Random& random) const;
   [[nodiscard]] bool has_edits() const { return !edits.empty() || learned; }

@@ -3,16 +3,10 @@
 #include <cmath>
 #include <map>
 
+#include "search/weaknesses/settings.hpp"
+
 namespace faultline::search {
 namespace {
-
-constexpr std::size_t kFewestAddedTrials = 8;
-/// Further trials of the same pictures add little.
-constexpr std::int64_t kMostTrialsPerPicture = 2;
-/// A lead has lost so many trials more than it gained.
-constexpr double kLeastLeadLoss = 2.5;
-/// And the stronger half has under this share of its drop, or the miner would find it.
-constexpr double kShareInStrongerHalf = 0.5;
 
 struct MeanLoss {
   [[nodiscard]] double mean() const { return sum / std::max(1.0, count); }
@@ -23,7 +17,7 @@ struct MeanLoss {
 };
 
 bool is_open(const Trials& trials, const Step& step, Comparison comparison) {
-  return std::ssize(step.trials) < kMostTrialsPerPicture * trials.searched_count() &&
+  return std::ssize(step.trials) < kNamed.most_trials_per_picture * trials.searched_count() &&
          oracle::decide(counts_of(trials, step, comparison), allowance_of(trials, step, comparison))
              .matters;
 }
@@ -84,7 +78,7 @@ std::int64_t open_step_trials(const Trials& trials, std::span<const Step> steps,
   std::size_t count = 0;
   for (const Step& step : steps) {
     if (is_open(trials, step, comparison))
-      count += std::max(kFewestAddedTrials, step.trials.size());
+      count += std::max(kNamed.fewest_added_trials, step.trials.size());
   }
   return static_cast<std::int64_t>(count);
 }
@@ -94,7 +88,7 @@ void settle_steps(Trials& trials, std::span<Step> steps, Comparison comparison,
   std::multimap<std::size_t, Step*> cheapest_first;
   const auto queue_if_open = [&](Step& step) {
     if (is_open(trials, step, comparison))
-      cheapest_first.emplace(std::max(kFewestAddedTrials, step.trials.size()), &step);
+      cheapest_first.emplace(std::max(kNamed.fewest_added_trials, step.trials.size()), &step);
   };
   std::ranges::for_each(steps, queue_if_open);
   while (!cheapest_first.empty()) {
@@ -119,8 +113,9 @@ std::vector<Lead> step_leads(const Trials& trials, std::span<const Step> steps,
   std::vector<Lead> leads;
   for (const Step& step : steps) {
     for (const auto& [label, own] : losses_by_class(trials, step, comparison, loss)) {
-      if (own.sum < kLeastLeadLoss ||
-          in_stronger_half[step.strengths.range][label].mean() >= kShareInStrongerHalf * own.mean())
+      if (own.sum < kNamed.least_lead_loss ||
+          in_stronger_half[step.strengths.range][label].mean() >=
+              kNamed.share_in_stronger_half * own.mean())
         continue;
       Lead lead{step.rule(), own.mean(), own.other_right / own.count};
       if (label >= 0) lead.rule.classes = {label};

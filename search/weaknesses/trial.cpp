@@ -3,13 +3,20 @@
 #include <cmath>
 
 #include "oracle/scores/neighbours.hpp"
+#include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
-namespace {
 
-constexpr double kWidthPerUsualMargin = 0.3;
-
-}  // namespace
+void Trial::take(std::span<const oracle::Answer> own, const IsWaived& is_waived) {
+  answers.resize(own.size());
+  margins.resize(own.size());
+  std::ranges::transform(own, answers.begin(), &oracle::Answer::label);
+  std::ranges::transform(own, margins.begin(), &oracle::Answer::margin);
+  const bool may_waive = is_waived && std::ranges::any_of(own, &oracle::Answer::is_right);
+  is_right.clear();
+  for (const oracle::Answer& answer : own)
+    is_right.push_back(answer.is_right || (may_waive && is_waived(*this, answer.label)));
+}
 
 TrialCounts::TrialCounts(std::span<const Trial> trials, Comparison comparison) {
   for (const Trial& trial : trials) add(trial, comparison);
@@ -27,7 +34,7 @@ SoftLoss::SoftLoss(std::span<const Trial> unedited) {
     Vector sizes(unedited.size());
     std::ranges::transform(unedited, sizes.begin(),
                            [&](const Trial& trial) { return std::abs(trial.margins[place]); });
-    widths_.push_back(kWidthPerUsualMargin * oracle::quantile(sizes, 0.5));
+    widths_.push_back(kNamed.width_per_usual_margin * oracle::quantile(sizes, 0.5));
   }
 }
 

@@ -1,15 +1,22 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "data/edits.hpp"
+#include "oracle/criteria/criterion.hpp"
 #include "oracle/scores/intervals.hpp"
 
 namespace faultline::search {
 
 /// A real image with some edits, and what the models made of it.
 struct Trial {
+  using IsWaived = std::function<bool(const Trial&, int answer)>;
+
+  /// Takes each model's answer. A mistake may be waived only where some model is right.
+  void take(std::span<const oracle::Answer> own, const IsWaived& is_waived);
+
   std::size_t row = 0;
   data::Edits edits;
   /// A lone model is compared with itself on this real image, as it is.

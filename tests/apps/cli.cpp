@@ -16,11 +16,11 @@
 #include "data/results/review.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/scores.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/models/card.hpp"
 #include "oracle/referee/pixel_distance.hpp"
 #include "oracle/scores/neighbours.hpp"
+#include "oracle/scores/set_scores.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {

@@ -19,16 +19,16 @@
 #include "data/results/json.hpp"
 #include "data/results/results.hpp"
 #include "data/transforms.hpp"
-#include "engine/figures/generator.hpp"
-#include "engine/figures/scores.hpp"
 #include "engine/options.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/runs/search_plan.hpp"
+#include "gan/figures.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/graph/graph.hpp"
 #include "oracle/models/card.hpp"
 #include "oracle/models/network.hpp"
+#include "oracle/scores/set_scores.hpp"
 #include "search/methods.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
@@ -116,7 +116,7 @@ TEST_CASE("bad usage and bad input exit with 2, and nothing is overwritten") {
   CHECK_HAS(refusal(example_diff(run, {"--querys", "5"})), "--querys");
   CHECK_HAS(refusal(example_diff(run, {"--queries", "0"})), "a whole number from 1");
   CHECK_HAS(refusal(example_diff(run, {"--time", "soon"})), "such as 90s");
-  CHECK_HAS(refusal(example_diff(run, {"--method", "best"})), "nsga2, anchored, diffgan");
+  CHECK_HAS(refusal(example_diff(run, {"--method", "best"})), "nsga2, anchored, edits, diffgan");
   CHECK_HAS(refusal(example_diff(run, {"--split", "val"})), "no val split");
   Words words = example_diff(run, {});
   words[4] = other_data;
@@ -263,28 +263,6 @@ serve(model)
   CHECK(summary["models"][1]["accuracy"] == accuracy);
   CHECK(summary["interrupted"] == true);
   CHECK_FALSE(data::load_findings(folder / "run/findings.h5").records.empty());
-}
-
-TEST_CASE("a run's seconds leave out the measuring of the models that follows the search" *
-          doctest::test_suite("apps")) {
-  const Path run = scratch();
-  Words words = example_diff(run, {"--queries", "200", "--method", "augment"});
-  const auto models =
-      oracle::load_models({oracle::card_for(words[2])}, data::load_dataset(words[4]));
-  std::atomic<double> seconds_before_measuring = 0;
-  const auto watcher = [&](const Batch& images) {
-    if (std::filesystem::exists(run / "summary.json")) {
-      const Json saved = Json::parse(contents(run / "summary.json"));
-      if (saved["queries"] == 200) seconds_before_measuring = saved["seconds"].get<double>();
-    }
-    const Matrix scores = models[0].log_probabilities(
-        {{images.height, images.width, images.channels}, images.pixels});
-    return std::vector(values_of(scores).begin(), values_of(scores).end());
-  };
-  words[2] = "watcher";
-  std::ostringstream said;
-  REQUIRE_MESSAGE(faultline::run(words, {{"watcher", watcher}}, &said).status == 0, said.str());
-  CHECK(sound_summary(run)["seconds"].get<double>() <= seconds_before_measuring.load());
 }
 
 }  // namespace faultline::tests

@@ -2,10 +2,10 @@
 #include "data/results/json.hpp"
 #include "data/results/results.hpp"
 #include "engine/gate/real_images.hpp"
-#include "engine/gate/waivers.hpp"
 #include "engine/inputs/referee_choice.hpp"
 #include "engine/job.hpp"
 #include "engine/report/pages.hpp"
+#include "search/weaknesses/waivers.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -47,7 +47,7 @@ TEST_CASE("each check of the gate passes, fails or abstains by its rule") {
   CHECK(search_check(tally(5, 0), names, 2, {}).verdict == GateVerdict::pass);
   CHECK(search_check(tally(0, 0), names, 2, {"Collapse."}).verdict == GateVerdict::inconclusive);
   const auto by_class = [&](const Tally& counts, std::int64_t queries = 100, int confirmed = 50) {
-    return classes_check(std::array{RealQuestion(counts.pairs, {}, 0)},
+    return classes_check(std::array{oracle::RealQuestion(counts.pairs, {}, 0)},
                          std::vector<ClassEvidence>{{0, queries, confirmed}}, names)
         .verdict;
   };
@@ -84,7 +84,7 @@ TEST_CASE("a loss in a few large groups is given by image, and does not pass") {
   CHECK(check.accuracy_drop.value_or(0) == doctest::Approx(0.4));
   CHECK_HAS(check.reason, "changes by -40.00 points");
   for (oracle::AnswerPair& pair : pairs) pair.second = pair.first;
-  CHECK(RealQuestion(pairs, {}).verdict() == GateVerdict::pass);
+  CHECK(oracle::RealQuestion(pairs, {}).verdict() == GateVerdict::pass);
 }
 
 TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
@@ -93,9 +93,9 @@ TEST_CASE("waivers are read by name or number, as a spreadsheet saves them") {
     dataset.class_names = {"cat", "dog", "fox"};
     dataset.columns = {{"camera", {"A", "B"}}};
     dataset.splits.begin()->second.columns = {{0, 0, 0, 1, 1, 1}};
-    return read_waivers(data::memory_stream("w.csv", text), dataset);
+    return search::read_waivers(data::memory_stream("w.csv", text), dataset);
   };
-  const Waivers waivers = read(
+  const search::Waivers waivers = read(
       "\xEF\xBB\xBFOur waivers\r\nReason;Label;Answer;Who\r\nalike;dog;2;\r\n\r\n;cat;*;me\r\n");
   CHECK((waivers.covering(1, 2) && waivers.covering(0, 1) && !waivers.covering(2, 1)));
   CHECK(read("label,answer\n").names.empty());

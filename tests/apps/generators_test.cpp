@@ -1,13 +1,15 @@
 #include "data/results/findings.hpp"
 #include "data/transforms.hpp"
-#include "engine/figures/blind_spots.hpp"
-#include "engine/figures/fitness.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/verdict_words.hpp"
+#include "gan/fitness.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/models/own_network.hpp"
+#include "oracle/referee/referee.hpp"
+#include "oracle/scores/shares.hpp"
+#include "search/measurement.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -59,8 +61,8 @@ TEST_CASE("a weak referee vouches for no generator") {
   for (const auto& [right, is_fit] : {std::pair(710, std::optional<bool>()), {950, true}}) {
     ScoreResult result;
     result.real.emplace();
-    result.labels_kept = result.real_labels_kept = share_of(right, 1000);
-    add_fitness("The generator", false, result);
+    result.labels_kept = result.real_labels_kept = oracle::share_of(right, 1000);
+    gan::add_fitness("The generator", false, result);
     CHECK(result.is_fit == is_fit);
   }
 }
@@ -107,7 +109,7 @@ TEST_CASE("images that are only as near to training images as to others are not 
     result.copies = 0.5;
     result.real = {.copies = 0.2};
     result.memorised = memorised;
-    add_fitness("The generator", false, result);
+    gan::add_fitness("The generator", false, result);
     CHECK(result.is_fit == is_fit);
   }
 }
@@ -132,19 +134,34 @@ TEST_CASE("train goes on from a finished generator, and shows how it goes") {
 }
 
 TEST_CASE("the referee sees a mistake only where it accepts the true label") {
-  const Answers answers{{Matrix{{1, 0}, {1, 0}, {0, 1}}, Matrix{{1, 0}, {0, 1}, {1, 0}}},
-                        {0, 1, 1},
-                        {},
-                        {10, 11, 12}};
-  CHECK(mistakes_of(answers, 5) == std::vector<std::vector<std::size_t>>{{11}, {12}});
+  const oracle::Answer right{.is_right = true};
+  const search::Answers answers{
+      {{right, {}, right}, {right, right, {}}}, {0, 1, 1}, {}, {10, 11, 12}};
+  CHECK(
+      (answers.mistakes_of(0, 5) == data::Rows{11} && answers.mistakes_of(1, 5) == data::Rows{12}));
 
-  const oracle::FindingTests referee{[](data::ImageView, oracle::CnnReferee::Depth) {
-    return std::vector<oracle::Verdict>{{.label = 0, .realistic = true, .sure = true},
-                                        {.label = 0, .realistic = true, .sure = true},
-                                        {.label = 2, .realistic = true},
-                                        {.label = 0, .sure = true}};
-  }};
-  const Share seen = share_seen(bars(4), referee).value_or(Share());
+  struct Scripted final : oracle::Referee {
+    [[nodiscard]] data::ImageShape shape() const override { return {}; }
+    [[nodiscard]] std::vector<oracle::Verdict> assess(data::ImageView /*images*/,
+                                                      Depth /*depth*/) const override {
+      return {{.label = 0, .realistic = true, .sure = true},
+              {.label = 0, .realistic = true, .sure = true},
+              {.label = 2, .realistic = true},
+              {.label = 0, .sure = true}};
+    }
+    [[nodiscard]] Matrix features(data::ImageView /*images*/) const override { return {}; }
+    [[nodiscard]] oracle::Fingerprints fingerprints(data::ImageView /*images*/) const override {
+      return {};
+    }
+    [[nodiscard]] float duplicate_radius() const override { return 0; }
+    [[nodiscard]] std::optional<Scores> score(
+        const data::ImageSet& /*findings*/, const data::ImageSource& /*measuring*/,
+        const data::ImageSource& /*training*/) const override {
+      return {};
+    }
+  };
+  const data::ImageSet mistakes = bars(4);
+  const Share seen = Scripted().share_confirmed(mistakes, data::all_rows(4)).value_or(Share());
   CHECK((seen.right == 1 && seen.images == 4));
 
   const Json run = succeeded(example_diff(scratch(), {"--queries", "50", "--edit-queries", "0"}));

@@ -223,7 +223,7 @@ TEST_CASE("findings that were appended before a kill are read with the others") 
   const Path file = scratch() / "findings.h5";
   data::save_findings(all.slice(0, 0), file);
   data::append_findings(all.slice(0, 5), 0, file);
-  data::append_findings(all.slice(0, 9), 5, file);
+  data::append_findings(all.slice(5, 4), 5, file);
   CHECK(data::load_findings(file).images == all.slice(0, 9).images);
   data::remove_appended_findings(file);
   CHECK(list_folder(file.parent_path()) == std::vector{file});

@@ -5,9 +5,7 @@
 #include "data/results/findings.hpp"
 #include "data/results/json.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/kept_scores.hpp"
 #include "gan/generator_file.hpp"
-#include "oracle/scores/probabilities.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -88,26 +86,6 @@ TEST_CASE("a killed search for weaknesses goes on, and finds what an unharmed on
   CHECK(resumed.json()["weakness_search"] ==
         succeeded(example_diff(scratch(), options))["weakness_search"]);
   CHECK_FALSE(exists(run / "answers.journal"));
-}
-
-TEST_CASE("scores from before a kill give the same answers, but only for the same picture") {
-  const Path file = scratch() / "answers";
-  constexpr float kOther = oracle::kOtherOutputScore;
-  std::vector<Matrix> scores{Matrix(3, 3)};
-  scores[0] << -3, -1, -1, kOther, kOther, kOther, -2, -9, -0.5F;
-  KeptScores first({file, 1000}, 3, 1);
-  for (const Index row : {0, 1, 2}) first.add(row, 0xFFFF0001 + row, scores);
-  first.save();
-
-  const data::Journal journal(file, 1000);
-  journal.load();
-  const KeptScores second(journal, 3, 1);
-  scores[0].setZero();
-  CHECK_FALSE(second.recall(0, 0xFFFF0002, scores));
-  for (const Index row : {0, 1, 2}) REQUIRE(second.recall(row, 0xFFFF0001 + row, scores));
-  CHECK((oracle::answer_of(scores[0], 0) == 1 && oracle::is_tie(scores[0], 0)));
-  CHECK(oracle::answer_of(scores[0], 1) == kNoAnswer);
-  CHECK(oracle::margin(scores[0], 2, 2) == 1.5F);
 }
 
 TEST_CASE("a finished run is extended by a larger budget, and never by another command") {

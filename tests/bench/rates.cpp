@@ -62,17 +62,21 @@ struct Bench {
                                               file.referee.judge.session().passes());
     };
     const auto before = passes();
-    const auto method = search::method_named(choice.at(0), 2)
-                            .make({.generator = &generator,
-                                   .real = dataset.training(),
-                                   .random = Random(0),
-                                   .variant = choice.back(),
-                                   .referee = &file.referee,
-                                   .discriminator = file.discriminator,
-                                   .seeds = Random(0).choose(5000, dataset.training().count())});
-    search::Evaluator evaluator({&tested.front(), &tested.back()},
-                                oracle::FindingTests::of(file.referee), file.class_names,
-                                file.shape, {.count = std::stoll(words.at(6))});
+    const auto method =
+        search::method_named(choice.at(0), 2)
+            .make({.generator = &generator,
+                   .real = dataset.training(),
+                   .rows = search::fresh_rows(file.referee, dataset.training(),
+                                              data::all_rows(dataset.training().count())),
+                   .random = Random(0),
+                   .variant = choice.back(),
+                   .referee = &file.referee,
+                   .cnn_referee = &file.referee,
+                   .discriminator = file.discriminator,
+                   .seeds = Random(0).choose(5000, dataset.training().count())});
+    const search::Runner runner({&tested.front(), &tested.back()}, dataset.training());
+    search::Evaluator evaluator(runner, file.referee, file.class_names,
+                                {.count = std::stoll(words.at(6))});
     Monitor silent;
     search::run(*method, evaluator, silent);
     const auto made = (passes() - before).eval();

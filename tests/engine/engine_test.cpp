@@ -9,7 +9,6 @@
 #include "data/results/gallery.hpp"
 #include "data/results/json.hpp"
 #include "engine/engine.hpp"
-#include "engine/figures/scores.hpp"
 #include "engine/options/training.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/runs/run_folder.hpp"
@@ -18,6 +17,7 @@
 #include "gan/tuning.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/card.hpp"
+#include "oracle/scores/set_scores.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/support.hpp"
 
@@ -125,7 +125,7 @@ TEST_CASE("a subject is tested as its file is, and its run replays only with it"
 TEST_CASE("a report is drawn from the run folder alone") {
   const RunFolder run{example_run()};
   const data::Findings findings = data::load_findings(run.findings());
-  const std::string page = run_page(run.read_summary(), findings,
+  const std::string page = run_page(run.read_summary(), data::FindingStore(findings),
                                     data::load_gallery(run.gallery(), findings.images.shape));
   CHECK((page == contents(run.report())));
   CHECK_HAS(page, "The referee abstained");

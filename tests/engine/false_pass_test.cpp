@@ -31,12 +31,13 @@ double false_passes(int pictures, bool has_groups, const std::array<double, 3>& 
   int count = 0;
   for (int gate = 0; gate < gates; ++gate) {
     const double gains = change == oracle::Change::conversion ? 0.002 : 0.04;
-    const std::vector<RealQuestion> questions = real_questions(
+    const std::vector<oracle::RealQuestion> questions = oracle::real_questions(
         simulated(pictures, has_groups, drops, gains, random), std::array{0, 1, 2}, {change});
-    if (std::ranges::max(questions, {}, &RealQuestion::verdict).verdict() != GateVerdict::pass)
+    if (std::ranges::max(questions, {}, &oracle::RealQuestion::verdict).verdict() !=
+        GateVerdict::pass)
       continue;
     const double in_class =
-        std::ranges::max(std::span(questions).subspan(1), {}, &RealQuestion::drop_ruled_out)
+        std::ranges::max(std::span(questions).subspan(1), {}, &oracle::RealQuestion::drop_ruled_out)
             .drop_ruled_out();
     count += whole > questions[0].drop_ruled_out() || std::ranges::max(drops) > in_class ? 1 : 0;
   }

@@ -22,7 +22,7 @@ TEST_CASE("the index of near duplicates answers as a comparison with every entry
   };
   int copies = 0;
   for (Index row = 0; row < crops.rows(); ++row) {
-    const oracle::ShiftedCrops shifted{crops.row(row), embeddings.row(row)};
+    const oracle::Fingerprints shifted{crops.row(row), embeddings.row(row)};
     const auto gaps = [&](const Matrix& all) {
       return (all.topRows(row).rowwise() - all.row(row)).rowwise().norm().eval();
     };

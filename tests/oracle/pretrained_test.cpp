@@ -96,14 +96,14 @@ TEST_CASE("a referee on embeddings is measured on pictures that it was not fitte
   others.truncate(600);
   const oracle::EmbeddingReferee referee = fitted(real);
   oracle::Calibration fresh;
-  fresh.measure(referee.assess(others.images), others.labels);
+  fresh.measure(referee.assess(others.images, oracle::Referee::Depth::whole), others.labels);
   CHECK(fresh.accuracy > 0.7);
-  CHECK(std::abs(referee.calibration().accuracy - fresh.accuracy) < 0.07);
+  CHECK(std::abs(referee.calibration.accuracy - fresh.accuracy) < 0.07);
   CHECK(fresh.accepted_accuracy > fresh.accuracy + 0.1);
 
   // With more features than pictures, it could learn any labels by heart.
   std::ranges::reverse(real.labels);
-  CHECK(fitted(real).calibration().accuracy < 0.2);
+  CHECK(fitted(real).calibration.accuracy < 0.2);
 }
 
 TEST_SUITE_END();

@@ -2,6 +2,7 @@
 
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
+#include "oracle/criteria/criterion.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/referee/duplicate_index.hpp"
 #include "oracle/referee/pixel_distance.hpp"
@@ -23,17 +24,19 @@ TEST_CASE("scores of probabilities match hand-computed values") {
   const Matrix scores = oracle::log_softmax(Matrix{{0, std::log(3.0F)}, {1000, 1000}});
   CHECK(std::exp(scores(0, 1)) == Approx(0.75));
   CHECK(oracle::margin(scores, 0, 0) == Approx(-std::log(3)));
-  CHECK_FALSE(oracle::is_tie(scores, 0));
-  CHECK(oracle::is_tie(scores, 1));
+  CHECK_FALSE(oracle::top_class_criterion().judge(scores, 0, 0).is_tie);
+  CHECK(oracle::top_class_criterion().judge(scores, 1, 0).is_tie);
   CHECK(oracle::cross_entropy(scores, std::vector{0, 1}) == Approx(std::log(8) / 2));
   CHECK(oracle::brier_score(scores, std::vector{0, 1}) == Approx((1.125 + 0.5) / 2));
 }
 
 TEST_CASE("flips count a tie as its first class, and McNemar's test is exact") {
+  const std::vector labels{0, 0, 0, 0};
+  const oracle::Criterion& top = oracle::top_class_criterion();
   const oracle::Flips flips =
-      oracle::count_flips(Matrix{{1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {1, 1, 0}},
-                          Matrix{{1, 0, 0}, {1, 0, 0}, {0, 0, 1}, {0, 0, 1}},
-                          std::vector{0, 0, 0, 0}, data::DuplicateGroups::none(4));
+      oracle::count_flips(top.judge_all(Matrix{{1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {1, 1, 0}}, labels),
+                          top.judge_all(Matrix{{1, 0, 0}, {1, 0, 0}, {0, 0, 1}, {0, 0, 1}}, labels),
+                          labels, data::DuplicateGroups::none(4));
   CHECK(std::tuple(flips.only_first_wrong, flips.only_second_wrong, flips.both_wrong_differently,
                    flips.ties) == std::tuple(1, 1, 1, 1));
   CHECK(oracle::Flips::of(differences(8, 2, 50)).p_value() == Approx(2.0 * (1 + 10 + 45) / 1024));
@@ -60,8 +63,10 @@ TEST_CASE("equal models on repeated frames are told apart no more often than the
       }
     }
     const auto parts = [&](const data::DuplicateGroups& groups) {
-      return oracle::count_flips(answers[0], answers[1], video.labels, groups).p_value() <
-                     oracle::kSignificance
+      const oracle::Criterion& top = oracle::top_class_criterion();
+      return oracle::count_flips(top.judge_all(answers[0], video.labels),
+                                 top.judge_all(answers[1], video.labels), video.labels, groups)
+                         .p_value() < oracle::kSignificance
                  ? 1
                  : 0;
     };

@@ -41,14 +41,16 @@ Fuzzed fuzzed(const search::MethodEntry& method, const std::string& variant,
   const gan::GeneratorFile& file = bars_generator();
   std::vector<const oracle::Classifier*> models{&good, &weak};
   if (method.most_models == 1) models = {&weak};
-  search::Evaluator evaluator(models, oracle::FindingTests::of(file.referee), file.class_names,
-                              file.shape, {1500});
+  const search::Runner runner(models, real());
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {1500});
   evaluator.keep_unvetted();
   const auto fuzzer =
       method.make({.real = real(),
+                   .rows = data::all_rows(real().count()),
                    .random = Random(1),
                    .variant = variant,
                    .referee = &file.referee,
+                   .cnn_referee = &file.referee,
                    .discriminator = file.discriminator,
                    .graphs = std::span(graphs).last(method.needs.empty() ? 0 : models.size()),
                    .seeds = Random(0).choose(90, real().count()),
@@ -57,11 +59,12 @@ Fuzzed fuzzed(const search::MethodEntry& method, const std::string& variant,
   search::run(*fuzzer, evaluator, silent);
   const search::Counts counts = fuzzer->paper_counts();
   Fuzzed result{evaluator.funnel(),
-                evaluator.findings(),
+                evaluator.findings().slice(),
                 {counts.begin(), counts.end()},
                 fuzzer->gradient_passes()};
-  result.failures.images.append(evaluator.unvetted().images);
-  std::ranges::copy(evaluator.unvetted().records, std::back_inserter(result.failures.records));
+  const data::Findings unvetted = evaluator.unvetted().slice();
+  result.failures.images.append(unvetted.images);
+  std::ranges::copy(unvetted.records, std::back_inserter(result.failures.records));
   for (data::Finding& failure : result.failures.records) failure.seconds = 0;
   return result;
 }
@@ -171,7 +174,8 @@ TEST_CASE("seed queues keep the classes' shares, and DFuzzer's spread out") {
   std::map<search::SeedStrategy, float> closeness;
   for (std::size_t i = 0; i < search::kSeedStrategyNames.size(); ++i) {
     const auto strategy = static_cast<search::SeedStrategy>(i);
-    const auto rows = search::seed_queue(pool, {strategy, 31, 10, 30}, pixels, Random(0));
+    const auto rows = search::seed_queue(pool, data::all_rows(pool.count()), {strategy, 31, 10, 30},
+                                         pixels, Random(0));
     CHECK(std::set(rows.begin(), rows.end()).size() == 31);
     const data::ImageSet queue = pool.select(rows);
     CHECK(std::ranges::count(queue.labels, 1) == 10);
@@ -182,7 +186,7 @@ TEST_CASE("seed queues keep the classes' shares, and DFuzzer's spread out") {
   CHECK(closeness[search::SeedStrategy::dfuzzer_fb] < closeness[search::SeedStrategy::random]);
   pool.labels.assign(pool.count(), 0);
   const int largest = search::compressed_size(pool.images[search::seed_queue(
-      pool, {search::SeedStrategy::ib_sq, 1}, pixels, Random(0))[0]]);
+      pool, data::all_rows(pool.count()), {search::SeedStrategy::ib_sq, 1}, pixels, Random(0))[0]]);
   for (std::size_t row = 0; row < pool.count(); ++row)
     CHECK(search::compressed_size(pool.images[row]) <= largest);
 }

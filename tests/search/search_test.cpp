@@ -47,23 +47,31 @@ struct Flawed final : oracle::Classifier {
   mutable std::atomic<int> seen = 0;
 };
 
+search::MethodSetup setup_on(const data::ImageSet& real, const oracle::CnnReferee& referee,
+                             const Random& random, std::optional<int> population = {}) {
+  return {.generator = &bars_generator().require_generator(""),
+          .real = real,
+          .rows = search::fresh_rows(referee, real, data::all_rows(real.count())),
+          .random = random,
+          .population = population,
+          .referee = &referee,
+          .cnn_referee = &referee};
+}
+
 data::Findings searched(const std::string& name, const Flawed& second, std::int64_t queries,
                         std::uint64_t seed = 0, std::optional<int> population = {}) {
   static const data::ImageSet real = bars(900);
   const gan::GeneratorFile& file = bars_generator();
   const Flawed first(0);
-  search::Evaluator evaluator({&first, &second}, oracle::FindingTests::of(file.referee),
-                              file.class_names, file.shape, {queries});
+  const search::Runner runner({&first, &second}, real);
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {queries});
   Monitor silent;
-  search::run(*search::method_named(name, 2).make({.generator = &file.require_generator("gen.h5"),
-                                                   .real = real,
-                                                   .random = Random(seed),
-                                                   .population = population,
-                                                   .referee = &file.referee}),
-              evaluator, silent);
+  search::run(
+      *search::method_named(name, 2).make(setup_on(real, file.referee, Random(seed), population)),
+      evaluator, silent);
   CHECK(evaluator.funnel().queries == queries);
   CHECK(first.seen == queries);
-  data::Findings findings = evaluator.findings();
+  data::Findings findings = evaluator.findings().slice();
   for (data::Finding& finding : findings.records) finding.seconds = 0;
   return findings;
 }
@@ -78,13 +86,13 @@ TEST_CASE("a model that answers NaN on a realistic image is found wrong, and tha
   const std::vector<std::size_t> row{file.referee.confirmed_rows(real).at(0)};
   Scripted model(Matrix::Zero(1, 3));
   model.answers.fill(oracle::kNotANumberScore);
-  search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
-                              file.shape, {9});
+  const search::Runner runner({&model}, real);
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {9});
   search::EvaluatedBatch evaluated =
       evaluator.evaluate({real.select(row).images, {{.asked_class = real.labels[row[0]]}}});
   evaluator.commit(evaluated);
-  const data::Findings stored =
-      data::decode_findings(data::encode_findings(evaluator.findings(), Packing::quick), "");
+  const data::Findings stored = data::decode_findings(
+      data::encode_findings(evaluator.findings().slice(), Packing::quick), "");
   CHECK(stored.records.at(0).predictions == std::vector{kNoAnswer});
 }
 
@@ -92,15 +100,10 @@ TEST_CASE("a small budget reaches every class, whatever the population") {
   const gan::GeneratorFile& file = bars_generator();
   const data::ImageSet real = bars(900);
   const Flawed model(11);
-  search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
-                              file.shape, {200});
+  const search::Runner runner({&model}, real);
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {200});
   Monitor silent;
-  search::run(*search::make_nsga2({.generator = &file.require_generator(""),
-                                   .real = real,
-                                   .random = Random(0),
-                                   .population = 200,
-                                   .referee = &file.referee}),
-              evaluator, silent);
+  search::run(*search::make_nsga2(setup_on(real, file.referee, Random(0), 200)), evaluator, silent);
   CHECK(std::ranges::min(evaluator.class_queries()) >= 30);
 }
 
@@ -126,17 +129,13 @@ TEST_CASE("a search asks in batches that mix classes and spaces, and a time limi
   const data::ImageSet real = bars(900);
   const auto found = [&](Budget budget, int population) {
     const Recorder recorder;
-    search::Evaluator evaluator({&recorder}, oracle::FindingTests::of(file.referee),
-                                file.class_names, file.shape, budget);
+    const search::Runner runner({&recorder}, real);
+    search::Evaluator evaluator(runner, file.referee, file.class_names, budget);
     StopsAfterRounds monitor;
-    search::run(*search::make_nsga2({.generator = &file.require_generator(""),
-                                     .real = real,
-                                     .random = Random(0),
-                                     .population = population,
-                                     .referee = &file.referee}),
-                evaluator, monitor);
+    search::run(*search::make_nsga2(setup_on(real, file.referee, Random(0), population)), evaluator,
+                monitor);
     CHECK(std::cmp_greater(recorder.largest.load(), population));
-    return evaluator.findings().images;
+    return evaluator.findings().slice().images;
   };
   const data::Images timed = found({.seconds = 600}, 8);
   CHECK(timed.count() > 0);
@@ -166,8 +165,9 @@ TEST_CASE("ranks share out their queries by the yields of them all") {
     int calls = 0;
   };
   const gan::GeneratorFile& file = bars_generator();
-  search::Evaluator evaluator({}, oracle::FindingTests::of(file.referee), file.class_names,
-                              file.shape, {});
+  const data::ImageSet real = bars(3);
+  const search::Runner runner({}, real);
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {});
   std::array<int, 2> steps{};
   std::vector<std::unique_ptr<search::Method>> parts;
   parts.reserve(steps.size());
@@ -194,10 +194,9 @@ TEST_CASE("a stop ends a round before its next batch") {
   const data::ImageSet real = bars(900);
   const Flawed model(11);
   StopsAfter monitor(model);
-  search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
-                              file.shape, {.seconds = 600});
-  search::run(*search::make_anchored({.real = real, .random = Random(0), .referee = &file.referee}),
-              evaluator, monitor);
+  const search::Runner runner({&model}, real);
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {.seconds = 600});
+  search::run(*search::make_anchored(setup_on(real, file.referee, Random(0))), evaluator, monitor);
   CHECK(evaluator.funnel().queries < 500 + 32 * thread_count());
 }
 
@@ -209,11 +208,10 @@ TEST_CASE("real images breed without the referee's verdicts") {
   oracle::CnnReferee refusing = file.referee;
   refusing.calibration.most_roughness = 0;
   const auto failing = [&](const char* method) {
-    search::Evaluator evaluator({&first, &second}, oracle::FindingTests::of(refusing),
-                                file.class_names, file.shape, {8000});
+    const search::Runner runner({&first, &second}, real);
+    search::Evaluator evaluator(runner, refusing, file.class_names, {8000});
     Monitor silent;
-    search::run(*search::method_named(method, 2).make(
-                    {.real = real, .random = Random(0), .referee = &refusing}),
+    search::run(*search::method_named(method, 2).make(setup_on(real, refusing, Random(0))),
                 evaluator, silent);
     CHECK(evaluator.funnel().realistic == 0);
     return evaluator.funnel().failing;
@@ -228,14 +226,14 @@ TEST_CASE("searches start from images that the referee never saw") {
   const std::vector<std::size_t> unseen = data::rows_absent_from(real.images, trained.images);
   const Flawed model(11);
   for (const char* method : {"anchored", "augment"}) {
-    search::Evaluator evaluator({&model}, oracle::FindingTests::of(file.referee), file.class_names,
-                                file.shape, {1000});
+    const search::Runner runner({&model}, real);
+    search::Evaluator evaluator(runner, file.referee, file.class_names, {1000});
     Monitor silent;
-    search::run(*search::method_named(method, 1).make(
-                    {.real = real, .random = Random(0), .referee = &file.referee}),
+    search::run(*search::method_named(method, 1).make(setup_on(real, file.referee, Random(0))),
                 evaluator, silent);
-    REQUIRE(evaluator.findings().records.size() > 10);
-    for (const data::Finding& finding : evaluator.findings().records)
+    REQUIRE(evaluator.findings().slice().records.size() > 10);
+    const data::Findings found = evaluator.findings().slice();
+    for (const data::Finding& finding : found.records)
       CHECK(
           std::ranges::binary_search(unseen, static_cast<std::size_t>(finding.origin.seed_index)));
   }
@@ -249,7 +247,7 @@ TEST_CASE("the referee's short cuts change no verdict on which a finding rests")
     if (random.below(10 * images.pixels.size()) < i) images.pixels[i] = random.below(256);
   }
   const auto whole = file.referee.assess(images);
-  const auto quick = file.referee.assess(images, oracle::CnnReferee::Depth::until_refused);
+  const auto quick = file.referee.assess(images, oracle::Referee::Depth::until_refused);
   for (std::size_t i = 0; i < whole.size(); ++i) {
     CHECK(whole[i].realistic == quick[i].realistic);
     CHECK(whole[i].accepted() == quick[i].accepted());
@@ -287,8 +285,8 @@ TEST_CASE("the evaluator applies the four tests in order") {
   const Scripted right(Matrix{{5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}, {5, 0, 0}});
   const Scripted other(
       Matrix{{3, 0, 0}, {0, 2, 2.00001F}, {0, 2, 0}, {0, 2, 0}, {0, 2, 0}, {0, 0, 2}});
-  search::Evaluator evaluator({&right, &other}, oracle::FindingTests::of(file.referee),
-                              file.class_names, file.shape, {12});
+  const search::Runner runner({&right, &other}, real);
+  search::Evaluator evaluator(runner, file.referee, file.class_names, {12});
   search::EvaluatedBatch evaluated = evaluator.evaluate(candidates);
   search::EvaluatedBatch at_the_same_time = evaluator.evaluate(candidates);
   evaluator.commit(evaluated);
@@ -299,7 +297,7 @@ TEST_CASE("the evaluator applies the four tests in order") {
   const auto [queries, failing, realistic, labelled, distinct] = evaluator.funnel();
   CHECK(std::vector{queries, failing, realistic, labelled, distinct} ==
         std::vector<std::int64_t>{12, 8, 6, 4, 1});
-  const data::Finding& finding = evaluator.findings().records.at(0);
+  const data::Finding finding = evaluator.findings().slice().records.at(0);
   CHECK(finding.predictions == std::vector{0, 1});
   CHECK(finding.query == 5);
   CHECK(finding.probabilities.at(4) == doctest::Approx(std::exp(2) / (std::exp(2) + 2)));

@@ -91,18 +91,22 @@ TEST_CASE("a batch that does not fit the device is halved, and held-out images s
   for (std::size_t row = 0; row < images.count(); ++row)
     images.images.writable(row)[0] = static_cast<std::uint8_t>(100 + row);
   const Cramped model;
-  const search::WeaknessSetup setup{.models = {&model, &model},
-                                    .images = images,
-                                    .shape = images.images.shape,
-                                    .budget = {100},
-                                    .edits_on_device = true};
+  search::Runner runner({&model, &model}, images);
+  runner.edit_on_device();
+  const search::WeaknessSetup setup{
+      .runner = runner,
+      .rows = data::all_rows(images.count()),
+      .ranges = {{data::Edit::blur, 0.01F}},  // Too little to change a pixel.
+      .budget = {60}};
   Monitor silent;
-  search::Trials trials(setup, silent);
+  search::HeldOut owner(setup);
+  search::Trials trials(setup, owner.search_set(), silent);
   Random random(0);
-  std::vector<search::Trial> searched = trials.draw({}, 30, random);
-  std::vector<search::Trial> held_out = trials.draw_held_out({}, 30, random);
+  const search::Rule rule{.edits = {{0}}};
+  std::vector<search::Trial> searched = trials.draw(rule, 30, random);
   trials.run(searched);
-  trials.run(held_out);
+  const std::vector<search::Trial> held_out =
+      owner.confirm(trials, std::array{search::Claim{{1, 0}, rule}}, random).at(0).held_out;
   CHECK((searched.size() > 6 && held_out.size() > 6));
   for (const search::Trial& trial : searched) CHECK(trial.answers[1] == 100 + trial.row);
   for (const search::Trial& trial : held_out) CHECK(trial.answers[1] < 3);
@@ -116,17 +120,21 @@ TEST_CASE("a search with its edits on the device confirms the weakness that the 
                           dataset, oracle::Purpose::testing);
   const data::ImageShape shape = dataset.shape();
   REQUIRE((models[0].tensor_answers(shape) && models[1].tensor_answers(shape)));
-  search::WeaknessSetup setup{
-      .models = {models.data(), &models[1]},
-      .images = dataset.measuring(),
-      .shape = shape,
+  search::Runner runner({models.data(), &models[1]}, dataset.measuring());
+  const search::WeaknessSetup setup{
+      .runner = runner,
+      .rows = data::all_rows(dataset.measuring().count()),
       .ranges = data::chosen_ranges(data::usual_ranges(shape), "haze,blur,rotate,cover"),
       .budget = {15'000},
       .embed = [](data::ImageView some) { return data::to_planar(some); }};
   Monitor silent;
-  const search::MeasuredClaim on_cpu = search::find_weaknesses(setup, silent).confirmed.at(0);
-  setup.edits_on_device = true;
-  const search::MeasuredClaim on_device = search::find_weaknesses(setup, silent).confirmed.at(0);
+  const auto first_weakness = [&] {
+    search::HeldOut held_out(setup);
+    return search::find_weaknesses(setup, held_out, silent).confirmed.at(0);
+  };
+  const search::MeasuredClaim on_cpu = first_weakness();
+  runner.edit_on_device();
+  const search::MeasuredClaim on_device = first_weakness();
   CHECK(on_cpu.rule.classes == std::vector{1});
   CHECK(on_device.rule == on_cpu.rule);
   CHECK(on_device.counts.drop() == doctest::Approx(on_cpu.counts.drop()).epsilon(0.05));

@@ -75,25 +75,41 @@ struct Faulty final : oracle::Classifier {
   mutable std::atomic<int> seen = 0;
 };
 
-search::WeaknessSetup setup_for(std::vector<const oracle::Classifier*> models,
-                                const data::ImageSet& images, std::int64_t queries = 8000) {
-  return {.models = std::move(models),
-          .images = images,
-          .shape = kSpeckled,
-          .ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze,blur,noise,cover"),
-          .budget = {queries},
-          .embed = [](data::ImageView some) { return data::to_planar(some); }};
+struct OwnSetup : search::WeaknessSetup {
+  std::unique_ptr<search::Runner> own_runner;
+};
+
+OwnSetup setup_for(std::vector<const oracle::Classifier*> models, const data::ImageSet& images,
+                   std::int64_t queries = 8000) {
+  auto runner = std::make_unique<search::Runner>(std::move(models), images);
+  const search::WeaknessSetup setup{
+      .runner = *runner,
+      .rows = data::all_rows(images.count()),
+      .ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze,blur,noise,cover"),
+      .budget = {queries},
+      .embed = [](data::ImageView some) { return data::to_planar(some); }};
+  return {setup, std::move(runner)};
 }
 
-search::Weaknesses found_by(const search::WeaknessSetup& setup) {
+search::Weaknesses found_by(const search::WeaknessSetup& setup, Monitor&& monitor = {}) {
+  search::HeldOut held_out(setup);
+  return search::find_weaknesses(setup, held_out, monitor);
+}
+
+/// The held-out trials of one claim.
+std::vector<search::Trial> held_out_trials(const search::WeaknessSetup& setup) {
   Monitor silent;
-  return search::find_weaknesses(setup, silent);
+  search::HeldOut held_out(setup);
+  search::Trials trials(setup, held_out.search_set(), silent);
+  Random random(0);
+  const std::array claims{search::Claim{{1, 0}, {.edits = {{0}}}}};
+  return held_out.confirm(trials, claims, random).at(0).held_out;
 }
 
 std::string edits_of(const search::Rule& rule, const search::WeaknessSetup& setup) {
   std::string names;
   for (const search::EditCondition& condition : rule.edits)
-    names += std::string(data::names_of(setup.ranges[condition.range].edit).name) + " ";
+    names += std::string(data::definition_of(setup.ranges[condition.range].edit).name) + " ";
   return names;
 }
 
@@ -106,7 +122,7 @@ TEST_CASE("a weakness has the fault's class, conditions and range, and no others
   const Faulty sound;
   const Faulty faulty(
       [](const Speckle& x) { return x.label == 1 && x.haze > 0.2 && x.is_blurred; });
-  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  OwnSetup setup = setup_for({&sound, &faulty}, images);
   const search::Weaknesses found = found_by(setup);
   REQUIRE(found.confirmed.size() == 1);
   const search::MeasuredClaim& claim = found.confirmed[0];
@@ -121,7 +137,7 @@ TEST_CASE("a weakness has the fault's class, conditions and range, and no others
   set_thread_count(1);
   CHECK(found_by(setup).confirmed.at(0).decision.interval.low == claim.decision.interval.low);
   set_thread_count(threads);
-  std::swap(setup.models[0], setup.models[1]);
+  setup.runner = {{&faulty, &sound}, images};
   CHECK(found_by(setup).confirmed.at(0).comparison.weaker == 0);
   setup.most_conditions = 1;
   CHECK(found_by(setup).confirmed.empty());
@@ -153,7 +169,7 @@ TEST_CASE("a weakness may be a column's value, or a group of look-alike images")
   }
   const Faulty sound;
   const Faulty faulty([&](const Speckle& x) { return marked.contains(x.checksum); });
-  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  OwnSetup setup = setup_for({&sound, &faulty}, images);
   setup.ranges.clear();
   setup.embed = [](data::ImageView some) {
     return Matrix(Matrix::Ones(static_cast<Index>(some.count()), 2));
@@ -173,15 +189,16 @@ TEST_CASE("a picture or a group stays on one side of the split, and confirms a c
   for (std::size_t row = 0; row < images.count(); ++row)
     images.groups.push_back(static_cast<int>(row / 8));
   const Faulty sound;
-  const search::WeaknessSetup setup = setup_for({&sound, &sound}, images);
+  const OwnSetup setup = setup_for({&sound, &sound}, images);
   Monitor silent;
-  const search::Trials trials(setup, silent);
+  const search::HeldOut held_out(setup);
+  const search::Trials trials(setup, held_out.search_set(), silent);
   Random random(0);
   std::set<int> groups;
   for (const search::Trial& trial : trials.draw({.edits = {{0}}}, 1000, random))
     groups.insert(images.groups[trial.row]);
   CHECK(groups.size() == 20);
-  for (const search::Trial& trial : trials.draw_held_out({.edits = {{0}}}, 1000, random))
+  for (const search::Trial& trial : held_out_trials(setup))
     CHECK(groups.insert(images.groups[trial.row]).second);
   CHECK(groups.size() == 60);
 }
@@ -196,7 +213,7 @@ TEST_CASE("after the whole search, intervals hold the true drop and equal models
   int covered = 0;
   int alarms = 0;
   for (int seed = 0; seed < kSearches; ++seed) {
-    search::WeaknessSetup setup = setup_for({&sound, &faulty}, images, 2000);
+    OwnSetup setup = setup_for({&sound, &faulty}, images, 2000);
     setup.seed = seed;
     // With no margin, only the statistics keep a false claim out.
     setup.allowances.group_drop = 0;
@@ -209,7 +226,7 @@ TEST_CASE("after the whole search, intervals hold the true drop and equal models
       return claim.decision.interval.low <= drop && claim.decision.interval.high >= drop;
     };
     covered += !claims.empty() && std::ranges::all_of(claims, holds) ? 1 : 0;
-    setup.models = {&one, &other};
+    setup.runner = {{&one, &other}, images};
     alarms += found_by(setup).confirmed.empty() ? 0 : 1;
   }
   MESSAGE("Covered in ", covered, " searches, and false alarms in ", alarms, " of ", kSearches);
@@ -221,7 +238,7 @@ TEST_CASE("a fault at mild strengths, or at the very limit, is found there") {
   const data::ImageSet images = speckles(900);
   const Faulty sound;
   const auto claim_on = [&](const Faulty& faulty, const char* edits) {
-    search::WeaknessSetup setup = setup_for({&sound, &faulty}, images, 20'000);
+    OwnSetup setup = setup_for({&sound, &faulty}, images, 20'000);
     setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), edits);
     return found_by(setup).confirmed.at(0).rule;
   };
@@ -239,13 +256,17 @@ TEST_CASE("a confirmed claim of one class is made of all classes too") {
   const Faulty sound;
   const Faulty faulty(
       [](const Speckle& x) { return x.haze > 0.06 && x.is_among(x.label == 0 ? 0.7 : 0.3, "a"); });
-  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  OwnSetup setup = setup_for({&sound, &faulty}, images);
   setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze");
   Monitor silent;
-  search::Trials trials(setup, silent);
+  search::HeldOut held_out(setup);
+  search::Trials trials(setup, held_out.search_set(), silent);
   Random random(0);
   const std::array claims{search::Claim{{1, 0}, {{0}, {{0, 0.5F, 1}}}}};
-  const auto measured = search::measure_held_out(trials, claims, 0.05, random);
+  const auto measured = held_out.confirm(trials, claims, random);
+  CHECK_THROWS_WITH(held_out.confirm(trials, claims, random), doctest::Contains("more than 5%"));
+  std::vector<search::Trial> unseen = measured.at(0).held_out;
+  CHECK_THROWS_WITH(trials.run(unseen), doctest::Contains("held-out"));
   REQUIRE(measured.size() == 2);
   CHECK(measured[1].rule == search::Rule{.edits = {{0, 0.75F, 1}}});
   CHECK(measured[1].decision.is_confirmed());
@@ -256,7 +277,7 @@ TEST_CASE("a drop that was measured but not confirmed is undecided, and so is a 
   const Faulty sound;
   const Faulty faulty([](const Speckle& x) { return x.label == 1 && x.is_blurred; });
   const data::ImageSet few = speckles(60);
-  search::WeaknessSetup setup = setup_for({&sound, &faulty}, few);
+  OwnSetup setup = setup_for({&sound, &faulty}, few);
   setup.allowances.group_drop = 0.85;
   const search::Weaknesses found = found_by(setup);
   CHECK(found.confirmed.empty());
@@ -288,7 +309,7 @@ TEST_CASE("a drop under an edit beyond what a pass rules out passes at most 5 ti
     int passes = 0;
     int false_passes = 0;
     for (int seed = 0; seed < kSearches; ++seed) {
-      search::WeaknessSetup setup = setup_for({&other, &faulty}, images, 1200);
+      OwnSetup setup = setup_for({&other, &faulty}, images, 1200);
       setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "saturation-,haze");
       setup.seed = seed;
       setup.tests_only_last = true;
@@ -308,7 +329,7 @@ TEST_CASE("the other model's fault hides none of this one's") {
   const Faulty faulty(
       [](const Speckle& x) { return x.label == 1 && x.haze > 0.2 && x.is_blurred; });
   for (int seed = 0; seed < 5; ++seed) {
-    search::WeaknessSetup setup = setup_for({&reference, &faulty}, images, 2500);
+    OwnSetup setup = setup_for({&reference, &faulty}, images, 2500);
     setup.seed = seed;
     setup.tests_only_last = true;
     const search::Weaknesses found = found_by(setup);
@@ -321,12 +342,13 @@ TEST_CASE("the other model's fault hides none of this one's") {
 TEST_CASE("all classes of a balanced sample are confirmed at the data's own shares") {
   const data::ImageSet images = speckles(1800);
   const Faulty sound;
-  search::WeaknessSetup setup = setup_for({&sound, &sound}, images);
-  setup.class_sizes = {6000, 600, 600};
-  Monitor silent;
-  Random random(0);
-  const std::vector<search::Trial> drawn =
-      search::Trials(setup, silent).draw_held_out({.edits = {{0}}}, 300, random);
+  // Ten in twelve are of the first class, but as many of each class are searched.
+  data::Rows rows = data::all_rows(images.count());
+  for (std::size_t more = 0; more < 3 * images.count(); ++more) rows.push_back(0);
+  const data::ImageSet uneven = images.select(rows);
+  OwnSetup setup = setup_for({&sound, &sound}, uneven, 300);
+  setup.rows = data::all_rows(images.count());
+  const std::vector<search::Trial> drawn = held_out_trials(setup);
   const auto of_first = std::ranges::count_if(
       drawn, [&](const search::Trial& trial) { return images.labels[trial.row] == 0; });
   CHECK(of_first == doctest::Approx(250).epsilon(0.08));
@@ -337,7 +359,7 @@ TEST_CASE("a small budget confirms a few claims on enough images each") {
   const Faulty noisy([](const Speckle& x) { return x.is_among(0.2, "first"); });
   const Faulty faulty(
       [](const Speckle& x) { return x.is_among(0.2, "second") || (x.label == 1 && x.haze > 0.2); });
-  search::WeaknessSetup setup = setup_for({&noisy, &faulty}, images, 1500);
+  OwnSetup setup = setup_for({&noisy, &faulty}, images, 1500);
   setup.allowances.group_drop = 0.02;
   const search::Weaknesses found = found_by(setup);
   CHECK(found.claims <= 4);  // Three, and the confirmed one for all classes.
@@ -355,17 +377,21 @@ TEST_CASE("a stopped search goes on from its journal, and asks nothing twice") {
   const data::ImageSet images = speckles(900);
   const Faulty sound;
   const Faulty faulty([](const Speckle& x) { return x.label == 1 && x.is_blurred; });
-  search::WeaknessSetup setup = setup_for({&sound, &faulty}, images);
+  OwnSetup setup = setup_for({&sound, &faulty}, images);
   const search::Weaknesses whole = found_by(setup);
 
   faulty.seen = 0;
   const Path file = scratch() / "answers";
-  setup.journal = {file, 1000};
-  StopsLater stopping(faulty);
-  std::ignore = search::find_weaknesses(setup, stopping);
+  const auto start_again = [&](bool loads) {
+    setup.journal = {file, 1000};
+    if (loads) setup.journal.load();
+    setup.runner = {{&sound, &faulty}, images};
+    setup.runner.use_journal(setup.journal);
+  };
+  start_again(false);
+  std::ignore = found_by(setup, StopsLater(faulty));
   REQUIRE(faulty.seen < whole.queries);
-  setup.journal = {file, 1000};
-  setup.journal.load();
+  start_again(true);
   const search::Weaknesses resumed = found_by(setup);
   CHECK(faulty.seen.load() <= whole.queries);
   CHECK(resumed.queries == whole.queries);

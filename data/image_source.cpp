@@ -1,0 +1,173 @@
+#include "data/image_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "core/pieces.hpp"
+#include "core/text.hpp"
+#include "data/picture_reader.hpp"
+#include "data/sets.hpp"
+#include "data/transforms.hpp"
+
+namespace faultline::data {
+namespace {
+
+/// Images are asked for at random, so a full cache gains nothing by replacing any.
+constexpr std::size_t kMostCachedBytes = 512UL << 20U;
+constexpr std::size_t kFewestSampled = 100;
+constexpr ImageShape kPhotoThumbnail{12, 12, 3};
+
+InputError changed_picture(const std::string& file) {
+  return {file, "it can no longer be decoded", "Leave the data as it is while a command runs."};
+}
+
+}  // namespace
+
+struct ImageSource::Cache {
+  explicit Cache(const Dataset& dataset) : reader(dataset) {}
+
+  PictureReader reader;
+  std::mutex mutex;
+  std::unordered_map<std::size_t, Images> images;
+  std::unordered_map<std::size_t, Images> thumbnails;
+  std::optional<DuplicateGroups> all_duplicates;
+};
+
+Rows all_rows(std::size_t count) {
+  Rows rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+ImageSource::ImageSource(std::shared_ptr<const ImageSet> set, const Dataset& dataset,
+                         const Framing& framing)
+    : set_(std::move(set)), framing_(framing), cache_(std::make_shared<Cache>(dataset)) {}
+
+std::optional<Framing> ImageSource::file_framing() const {
+  return set_->is_listed() ? std::optional(framing_) : std::nullopt;
+}
+
+Rows ImageSource::readable(std::span<const std::size_t> rows) const {
+  Rows kept(rows.begin(), rows.end());
+  if (!set_->is_listed()) return kept;
+  const auto lacks_thumbnail = [&](std::size_t row) {
+    const std::scoped_lock lock(cache_->mutex);
+    return !cache_->thumbnails.contains(row);
+  };
+  Rows unread;
+  std::ranges::copy_if(rows, std::back_inserter(unread), lacks_thumbnail);
+  const auto keep_thumbnail = [&](std::size_t place, const Images& picture) {
+    Images thumbnail = converted(picture, kPhotoThumbnail);
+    const std::scoped_lock lock(cache_->mutex);
+    cache_->thumbnails.emplace(unread[place], std::move(thumbnail));
+  };
+  cache_->reader.read(set_->select(unread).files, keep_thumbnail, kPhotoThumbnail.width);
+  std::erase_if(kept, lacks_thumbnail);
+  return kept;
+}
+
+void ImageSource::warn_of_damage(Monitor& monitor) const {
+  if (const std::string note = cache_->reader.skipped_note(); !note.empty()) monitor.warn(note);
+}
+
+Rows ImageSource::sample(std::size_t count, std::optional<double> seconds, Monitor& monitor) const {
+  Rows rows = rows_in_turns(labels(), Random(0));
+  rows.resize(std::min(count, rows.size()));
+  if (!set_->is_listed()) return rows;
+  Rows kept;
+  in_pieces(rows.size(), {"reading", 8, seconds, kFewestSampled}, monitor,
+            [&](std::size_t first, std::size_t size) {
+              std::ranges::copy(readable(std::span(rows).subspan(first, size)),
+                                std::back_inserter(kept));
+            });
+  warn_of_damage(monitor);
+  return kept;
+}
+
+Images ImageSource::made(std::size_t row) const {
+  std::unique_lock lock(cache_->mutex);
+  if (const auto known = cache_->images.find(row); known != cache_->images.end())
+    return known->second;
+  lock.unlock();
+  Images image;
+  if (!set_->is_listed()) {
+    image = converted(set_->images[row], shape());
+  } else if (cache_->reader.append_framed({&set_->files[row], 1}, framing_, image).empty()) {
+    throw changed_picture(set_->files[row]);
+  }
+  lock.lock();
+  if (cache_->images.size() * shape().size() < kMostCachedBytes) cache_->images.emplace(row, image);
+  return image;
+}
+
+Images ImageSource::read(std::span<const std::size_t> rows) const {
+  if (!set_->is_listed() && set_->images.shape == shape()) return data::select(set_->images, rows);
+  Images images = Images::blank(shape(), rows.size());
+  parallel_for(rows.size(), [&](std::size_t place) {
+    std::ranges::copy(made(rows[place]).pixels, images.writable(place).begin());
+  });
+  return images;
+}
+
+ImageSet ImageSource::select(std::span<const std::size_t> rows) const {
+  return set_->with_pixels(rows, read(rows));
+}
+
+ImageSet ImageSource::some(std::size_t count) const {
+  return select(readable(Random(0).choose(count, this->count())));
+}
+
+void ImageSource::read_originals(std::span<const std::size_t> rows,
+                                 const std::function<void(ImageView, std::size_t)>& use) const {
+  if (set_->files.empty()) return use(data::select(set_->images, rows), 0);
+  for (std::size_t place = 0; place < rows.size(); ++place) {
+    const std::string& file = set_->files[rows[place]];
+    const auto use_picture = [&](std::size_t, const Images& picture) { use(picture, place); };
+    if (cache_->reader.read({&file, 1}, use_picture).empty()) throw changed_picture(file);
+  }
+}
+
+DuplicateGroups ImageSource::duplicates(std::span<const std::size_t> rows) const {
+  const std::scoped_lock lock(cache_->mutex);
+  const bool are_all = rows.size() == count() && std::ranges::is_sorted(rows);
+  if (are_all && cache_->all_duplicates) return *cache_->all_duplicates;
+  DuplicateGroups groups;
+  if (set_->is_listed()) {
+    Images thumbnails;
+    for (const std::size_t row : rows) thumbnails.append(cache_->thumbnails.at(row));
+    groups = DuplicateGroups::of_thumbnails(thumbnails, set_->select(rows).groups);
+  } else {
+    groups = are_all ? DuplicateGroups::of(*set_) : DuplicateGroups::of(set_->select(rows));
+  }
+  if (are_all) cache_->all_duplicates = groups;
+  return groups;
+}
+
+std::uint32_t ImageSource::checksum(std::size_t row) const {
+  return set_->is_listed() ? identity_checksum(*set_, row, true) : checksum_of((*this)[row]);
+}
+
+std::string ImageSource::name(std::size_t row) const {
+  return set_->is_listed() ? short_name(set_->files.at(row)) : "";
+}
+
+std::size_t most_training_images(ImageShape shape) {
+  return std::max(kFewestSampled, kMostCachedBytes / shape.size());
+}
+
+ImageSet training_sample(const ImageSource& images, const std::string& name, Monitor& monitor) {
+  const std::size_t most = most_training_images(images.shape());
+  if (images.count() > most)
+    monitor.note(fmt::format("A sample of {} of the {} images of {} is held in memory.",
+                             with_commas(static_cast<std::int64_t>(most)),
+                             with_commas(std::ssize(images.labels())), name));
+  return images.select(images.sample(most, {}, monitor));
+}
+
+}  // namespace faultline::data

@@ -1,0 +1,96 @@
+#include "engine/gate/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "data/class_names.hpp"
+#include "engine/gate/real_images.hpp"
+#include "engine/gate/setup_checks.hpp"
+#include "engine/report/sentences.hpp"
+#include "engine/report/verdict_words.hpp"
+
+namespace faultline {
+namespace {
+
+/// A pass is worth only what was tried.
+std::string what_was_tried(const data::Dataset& real, std::int64_t images,
+                           const WeaknessSearch& search, const std::string& searched) {
+  return fmt::format(
+      "Tried: {} real images (split: {}{}){}. {} Not tried, beyond what the data and the suites "
+      "hold: any other change. A fault under a rare combination of edits can pass.",
+      with_commas(images), data::name_of(real.measuring_split()),
+      real.measuring_split() == data::Split::whole ? ", taken to be new to both models" : "",
+      searched.empty() ? "" : ", and " + searched, coverage_sentence(search));
+}
+
+}  // namespace
+
+RealComparison::RealComparison(const Inputs& inputs, const search::Answers& answers,
+                               const search::Waivers& waivers, const GateOptions& options)
+    : answers(answers),
+      allowances(allowances_for(inputs.models, options.search.weaknesses)),
+      tally(answers.pairs(0, 1), waivers) {
+  allowances.real_drop = options.tolerance;
+  std::vector<int> labels;
+  for (int label = 0; label < inputs.dataset.class_count(); ++label) {
+    if (inputs.models[0].mapping.columns[label] == oracle::kNoOutput ||
+        waivers.covering(label, data::kAnyClass))
+      continue;
+    labels.push_back(label);
+    classes.push_back({label});
+  }
+  questions = oracle::real_questions(tally.pairs, labels, allowances);
+}
+
+bool RealComparison::has_failed() const {
+  return std::ranges::count(questions, GateVerdict::fail, &oracle::RealQuestion::verdict) > 0;
+}
+
+GateResult verdict_on(GateRun& run, const Inputs& inputs, const search::Waivers& waivers) {
+  auto& [summary, real, found, waived, other_checks, other_searches] = run;
+  const Names names = names_of(inputs);
+  const std::vector<Undecided> unsearched =
+      unsearched_questions(found, real.tally, real.classes, names, summary.settings.seconds);
+  found.undecided.insert(found.undecided.begin(), unsearched.begin(), unsearched.end());
+
+  std::vector<GateCheck> checks{real_images_check(real.tally, real.questions[0], names.classes)};
+  std::ranges::copy(other_checks, std::back_inserter(checks));
+  checks.push_back(
+      classes_check(std::span(real.questions).subspan(1), real.classes, names.classes));
+  checks.push_back(weakness_check(found, waived));
+  std::ranges::move(interface_checks(inputs.models), std::back_inserter(checks));
+  for (const auto& check :
+       {threshold_check(inputs.models[0], real.answers, waivers, real.allowances, names.classes),
+        unseen_images_check(inputs.dataset, real.tally)}) {
+    if (check) checks.push_back(*check);
+  }
+
+  for (const oracle::RealQuestion& question : real.questions) {
+    if (question.verdict() == GateVerdict::inconclusive)
+      summary.undecided.push_back(undecided_of(question, names));
+  }
+  std::ranges::copy(found.undecided, std::back_inserter(summary.undecided));
+  summary.weaknesses = found.list;
+  summary.tolerated = found.tolerated;
+  summary.weakness_search = found.search;
+  summary.verdict = verdict_of(summary);
+
+  GateResult result{
+      .verdict = std::ranges::max(checks, {}, &GateCheck::verdict).verdict,
+      .reference = names.models[0],
+      .candidate = names.models[1],
+      .checks = checks,
+      .weaknesses = summary.weaknesses,
+      .undecided = summary.undecided,
+      .tolerated = summary.tolerated,
+      .weakness_search = found.search,
+      .tried = what_was_tried(inputs.dataset, summary.data.images,
+                              found.search.value_or(WeaknessSearch()), other_searches),
+      .warnings = summary.warnings};
+  result.summary = gate_headline(result) + " " + summary.verdict;
+  return result;
+}
+
+}  // namespace faultline

@@ -1,0 +1,129 @@
+#include "engine/inputs/description.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace faultline {
+
+namespace {
+
+/// The decimals that were written, not those of the nearest double: 0.1307, not 0.13070000708.
+std::vector<double> as_written(const std::vector<float>& values) {
+  std::vector<double> list(values.size());
+  std::ranges::transform(values, list.begin(), [](float value) {
+    return parse_number(fmt::format("{}", value)).value_or(value);
+  });
+  return list;
+}
+
+Named<std::string> guesses_about(const oracle::Model& model) {
+  const oracle::Card& card = model.card;
+  const oracle::Network::Facts& facts = model.network->facts;
+  const oracle::OutputMapping& mapping = model.mapping;
+  Named<std::string> guesses;
+  const bool takes_plain_pixels =
+      facts.takes_unit_pixels || (facts.takes_integers && !facts.input_quantisation);
+  if ((!card.scaling || card.guessed_scaling) && !takes_plain_pixels)
+    guesses.emplace_back("preprocessing", model.scaling.describe());
+  if (model.has_guessed_resizing)
+    guesses.emplace_back("resizing", model.form.resizing.value_or(data::Resizing()).describe());
+  if (facts.output_names.size() > 1 && (!card.output || card.guessed_output))
+    guesses.emplace_back("output", quote(model.output_name(mapping.output)));
+  if ((card.labels.empty() || card.guessed_labels) && !mapping.is_identity())
+    guesses.emplace_back("class order",
+                         fmt::format("outputs {}", fmt::join(mapping.columns, ", ")));
+  if (mapping.is_lone && !mapping.cut)
+    guesses.emplace_back("threshold", fmt::format("{}", mapping.threshold_of(0)));
+  if (model.has_sigmoids && !card.outputs)
+    guesses.emplace_back("answer", "the highest of a sigmoid for each class");
+  return guesses;
+}
+
+}  // namespace
+
+FileHash file_hash(const Path& path) {
+  return {std::filesystem::absolute(path).lexically_normal(), sha256_of_file(path)};
+}
+
+ModelInfo model_info(const oracle::Model& model) {
+  const auto& [range, mean, deviation, pixel_mean, bgr] = model.scaling;
+  const auto [height, width, channels] = model.form.image;
+  const oracle::Network::Facts& facts = model.network->facts;
+  std::vector<FileHash> files(facts.files.size());
+  std::ranges::transform(facts.files, files.begin(), file_hash);
+  ModelInfo info{
+      .name = model.title,
+      .format = facts.format,
+      .files = files,
+      .preprocessing = model.scaling.describe(),
+      .preprocessing_stated =
+          (model.card.scaling && !model.card.guessed_scaling) || facts.takes_unit_pixels,
+      .layout = std::string(oracle::kLayoutNames.at(static_cast<std::size_t>(model.form.layout))),
+      .input_size = {height, width},
+      .channels = channels == 1 ? "grey"
+                  : bgr         ? "bgr"
+                                : "rgb",
+      .range = as_written({range})[0],
+      .mean = as_written(mean),
+      .std = as_written(deviation),
+      .pixel_mean = !pixel_mean.empty(),
+      .output = static_cast<int>(model.mapping.output),
+      .outputs =
+          std::string(oracle::kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))),
+      .labels = model.mapping.columns,
+      .resizing =
+          model.form.resizing ? std::optional(model.form.resizing->describe()) : std::nullopt,
+      .guesses = guesses_about(model),
+      .doubts = model.doubts};
+  const oracle::OutputMapping& mapping = model.mapping;
+  if (facts.output_names.size() > 1) info.output_name = model.output_name(mapping.output);
+  if (mapping.is_lone || mapping.cut)
+    info.threshold = as_written({mapping.threshold_of(mapping.cut.value_or(0))})[0];
+  if (facts.fixed_batch > 0) info.batch = facts.fixed_batch;
+  for (const auto& [name, text] : model.defects) info.defects.emplace_back(name, text);
+  return info;
+}
+
+Measurement describe_inputs(const Inputs& inputs) {
+  const auto& [dataset, models] = inputs;
+  const auto [height, width, channels] =
+      dataset.measuring().is_listed() ? inputs.framing().shape : dataset.shape();
+  Measurement result{{.path = std::filesystem::absolute(dataset.path).lexically_normal(),
+                      .split = data::name_of(dataset.measuring_split()),
+                      .images = static_cast<std::int64_t>(dataset.measuring().count()),
+                      .shape = {height, width, channels},
+                      .class_names = dataset.class_names}};
+  for (const oracle::Model& model : models) result.models.push_back(model_info(model));
+  return result;
+}
+
+void warn_of_missing_answers(const oracle::Model& model, std::span<const oracle::Answer> answers,
+                             Job& job) {
+  const auto sentence = [&](const char* what, std::int64_t count) {
+    return fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title, what,
+                       with_commas(count), with_commas(std::ssize(answers)));
+  };
+  const auto nan = std::ranges::count(answers, true, &oracle::Answer::is_nan);
+  const auto other = std::ranges::count(answers, kNoAnswer, &oracle::Answer::label) - nan;
+  if (nan > 0) job.warn(sentence("NaN or infinity", nan));
+  // That is to be expected where the data has only some of a model's classes.
+  const bool is_expected = model.unread_outputs > std::ssize(model.mapping.columns);
+  if (other > 0)
+    job.message(is_expected ? Monitor::Level::note : Monitor::Level::warning,
+                sentence("an output that is none of the data's classes", other));
+}
+
+search::Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
+                           const data::Dataset& dataset, Job& job) {
+  search::Runner runner(classifiers_of(models), {set, dataset, {set.images.shape}});
+  search::Answers answers = search::measure(runner, {}, job);
+  for (std::size_t model = 0; model < models.size(); ++model)
+    warn_of_missing_answers(models[model], answers.of_model[model], job);
+  return answers;
+}
+
+}  // namespace faultline

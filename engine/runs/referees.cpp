@@ -1,0 +1,145 @@
+#include "engine/runs/referees.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "engine/options/training.hpp"
+#include "engine/runs/testbed.hpp"
+#include "gan/suitability.hpp"
+#include "oracle/importers/hub.hpp"
+#include "oracle/importers/pretrained.hpp"
+#include "oracle/referee/embedding_training.hpp"
+#include "search/methods.hpp"
+
+namespace faultline {
+namespace {
+
+/// Of the referee's time, for reading the images that it and the searches may use.
+constexpr double kRefereeReadingShare = 0.25;
+
+PreparedReferee referee_of_file(Testbed& testbed, const RefereeRequest& request, Job& job) {
+  const auto& [dataset, models] = testbed.inputs();
+  GeneratorSetup& generator = *testbed.generator();
+  generator.prepare(request.training);
+  const bool scaling_harms = gan::note_scaling(dataset, models, generator.shape(), job);
+  const auto referee = std::make_shared<oracle::CnnReferee>(
+      testbed.referee_choice().applied_to(generator.file()->referee, &dataset));
+  const auto sources_in = [&](const data::ImageSet& set) -> Sources {
+    const data::ImageSource& images = testbed.finding_source(set);
+    return {images, search::fresh_rows(*referee, images, data::all_rows(images.count()))};
+  };
+  return {referee, referee.get(), sources_in(dataset.training()), sources_in(dataset.measuring()),
+          !gan::is_weak(referee->calibration) && !scaling_harms};
+}
+
+/// Whether its findings on these models can be trusted. If not, a warning says why.
+bool is_reliable_for(const oracle::EmbeddingReferee& referee,
+                     const std::vector<oracle::Model>& models, const SearchOptions& options,
+                     Job& job) {
+  const oracle::Calibration& held_out = referee.calibration;
+  bool is_reliable = !gan::is_weak(held_out);
+  if (!is_reliable)
+    job.warn(
+        fmt::format("Weak referee: it accepts {} of held-out images, and labels {} of those "
+                    "rightly, so check the "
+                    "findings by eye. Weaknesses do not depend on it.",
+                    percent(held_out.accepted, 0), percent(held_out.accepted_accuracy, 0)));
+  if (referee.knows_single_pictures())
+    job.note(
+        "Most classes have one picture, so the referee only checks that an edit still looks like "
+        "its source, and was measured on edits. Weaknesses are then found only for all classes "
+        "together.");
+  if (referee.backbone().sha256().empty()) return is_reliable;
+  for (const oracle::Model& model : models) {
+    const auto type = oracle::read_settings(model.card.path.parent_path() / oracle::kSettingsFile)
+                          .value("model_type", nlohmann::json());
+    const bool is_default_kind =
+        type == "dinov2" && options.referee.backbone == RefereeOptions().backbone;
+    if (is_default_kind || (model.network->facts.format == "safetensors" &&
+                            sha256_of_file(model.card.path) == referee.backbone().sha256())) {
+      is_reliable = false;
+      job.warn(
+          fmt::format("{} shares the referee's backbone, so the referee misses its mistakes, "
+                      "and the findings are unreliable. "
+                      "Give another with --backbone.",
+                      model.title));
+    }
+  }
+  return is_reliable;
+}
+
+PreparedReferee referee_on_backbone(Testbed& testbed, const RefereeRequest& request, Job& job) {
+  const Stopwatch clock;
+  const auto& [dataset, models] = testbed.inputs();
+  const SearchOptions& options = testbed.options();
+  const auto sample_of = [&](const data::ImageSet& set) -> Sources {
+    const data::ImageSource& images = testbed.finding_source(set);
+    const std::size_t count =
+        std::max(request.most_sources, 2 * oracle::most_referee_images(dataset.class_names.size()));
+    return {images,
+            images.sample(count, share_of_time(request.seconds, kRefereeReadingShare), job)};
+  };
+  Sources training = sample_of(testbed.training_set());
+  const bool is_one_split = &testbed.training_set() == &dataset.measuring();
+  data::Rows own_rows = training.rows;
+  if (is_one_split || request.starts_from_training)
+    std::tie(own_rows, training.rows) =
+        std::tuple_cat(oracle::halves_of(training.images, own_rows));
+
+  const std::shared_ptr<const oracle::Backbone> backbone = testbed.backbone();
+  oracle::EmbeddingOptions fitting{
+      .class_count = dataset.class_count(),
+      .strictness = static_cast<float>(options.referee.strictness),
+      .labeller = testbed.referee_choice().model(),
+      .cnn = {.reduced_precision = reduced_precision(options.training.precision),
+              .judge_width = options.training.judge_width},
+      .seed = static_cast<std::uint64_t>(options.seed)};
+  if (request.seconds) fitting.seconds = *request.seconds - clock.seconds();
+  const auto referee = std::make_shared<oracle::EmbeddingReferee>(
+      oracle::train_embedding_referee(backbone, training.images, own_rows, fitting, job));
+  return {referee, nullptr, training, is_one_split ? training : sample_of(dataset.measuring()),
+          is_reliable_for(*referee, models, options, job)};
+}
+
+struct RefereeEntry {
+  bool (*suits)(Testbed&);
+  PreparedReferee (*prepare)(Testbed&, const RefereeRequest&, Job&);
+};
+
+constexpr std::array kReferees{
+    RefereeEntry{[](Testbed& testbed) { return testbed.generator() != nullptr; }, referee_of_file},
+    RefereeEntry{[](Testbed&) { return true; }, referee_on_backbone}};
+
+}  // namespace
+
+PreparedReferee prepare_referee(Testbed& testbed, const RefereeRequest& request, Job& job) {
+  return std::ranges::find_if(kReferees, [&](const auto& entry) { return entry.suits(testbed); })
+      ->prepare(testbed, request, job);
+}
+
+std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& options, Job& job) {
+  if (options.backbone == "none") return nullptr;
+  const bool is_local =
+      std::filesystem::exists(options.backbone) || oracle::is_hub_name(options.backbone);
+  oracle::Card card;
+  try {
+    card = job.card(is_local ? options.backbone : "hf:" + options.backbone);
+  } catch (const InputError& error) {
+    if (options.backbone != RefereeOptions().backbone) throw;
+    job.say(split(error.what(), "\n").at(0));
+    job.warn(
+        "The referee's backbone is not at hand, so it is a small CNN that is trained now. On "
+        "photographs that accepts far fewer findings, and is often too weak to trust. --backbone "
+        "takes a folder "
+        "too.");
+    return nullptr;
+  }
+  const Path cache = oracle::first_variable({"FAULTLINE_CACHE"});
+  return std::make_shared<oracle::Backbone>(
+      card, (cache.empty() ? oracle::user_cache_folder() / "faultline" : cache) / "embeddings");
+}
+
+}  // namespace faultline

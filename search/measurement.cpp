@@ -1,0 +1,84 @@
+#include "search/measurement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/pieces.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+
+namespace faultline::search {
+namespace {
+
+/// For small images that is about 300.
+constexpr std::size_t kFewestMeasuredBatches = 5;
+
+std::vector<Query> unedited_queries(const data::Rows& rows) {
+  std::vector<Query> queries(rows.size());
+  std::ranges::transform(rows, queries.begin(), [](std::size_t row) { return Query{row}; });
+  return queries;
+}
+
+}  // namespace
+
+data::Rows Answers::mistakes_of(std::size_t model, std::size_t most) const {
+  data::Rows mistakes;
+  for (const std::size_t place : Random(0).choose(rows.size(), rows.size())) {
+    if (mistakes.size() < most && !of_model[model][place].is_right) mistakes.push_back(rows[place]);
+  }
+  return mistakes;
+}
+
+Answers measure(Runner& runner, std::optional<double> seconds, Monitor& monitor) {
+  const data::ImageSource& real = runner.real();
+  const data::Rows order = Random(0).choose(real.count(), real.count());
+  const std::size_t batch = runner.batch_size();
+  const Monitor never_stops;
+  Answers answers;
+  const std::size_t tried =
+      in_pieces(order.size(), {"measuring", 4 * batch, seconds, kFewestMeasuredBatches * batch},
+                monitor, [&](std::size_t first, std::size_t size) {
+                  const data::Rows rows = real.readable(std::span(order).subspan(first, size));
+                  runner.run(unedited_queries(rows), Runner::Pixels::exact, never_stops);
+                  answers.rows.insert(answers.rows.end(), rows.begin(), rows.end());
+                });
+  real.warn_of_damage(monitor);
+  if (tried < order.size() && !monitor.stop_requested())
+    monitor.note(
+        fmt::format("To keep within --time, the models were measured on {} of the {} real images.",
+                    with_commas(std::ssize(answers.rows)), with_commas(std::ssize(order))));
+  std::ranges::sort(answers.rows);
+  // The runner knows them all by now.
+  answers.of_model = runner.run(unedited_queries(answers.rows), Runner::Pixels::exact, never_stops);
+  for (const std::size_t row : answers.rows) answers.labels.push_back(real.labels()[row]);
+  answers.groups = real.duplicates(answers.rows);
+  return answers;
+}
+
+Measurement measurement_of(Measurement description, const Answers& answers) {
+  description.data.images = std::ssize(answers.labels);
+  description.data.pictures = answers.groups.count;
+  for (int second = 0; second < std::ssize(answers.of_model); ++second) {
+    const std::vector<oracle::Answer>& own = answers.of_model[second];
+    ModelInfo& info = description.models[second];
+    info.accuracy = oracle::accuracy(own);
+    info.not_a_number = std::ranges::count(own, true, &oracle::Answer::is_nan);
+    info.other_output =
+        std::ranges::count(own, kNoAnswer, &oracle::Answer::label) - *info.not_a_number;
+    for (int first = 0; first < second; ++first) {
+      const oracle::Flips flips = oracle::Flips::of(answers.pairs(first, second));
+      description.flips.push_back({first, second, flips.total(), flips.only_first_wrong,
+                                   flips.only_second_wrong, flips.both_wrong_differently,
+                                   flips.ties, flips.pictures_for_first, flips.pictures_for_second,
+                                   flips.p_value()});
+      if (flips.has_large_groups()) {
+        const oracle::Interval drop = flips.by_image.interval();
+        description.flips.back().interval_by_image = {drop.low, drop.high};
+      }
+    }
+  }
+  return description;
+}
+
+}  // namespace faultline::search

@@ -1,0 +1,60 @@
+// Files that commit 25315fd wrote about photographs open whole.
+#include <doctest/doctest.h>
+
+#include "data/formats/picture.hpp"
+#include "data/resize.hpp"
+#include "engine/runs/run_folder.hpp"
+#include "tests/apps/cli.hpp"
+#include "tests/fixtures.hpp"
+#include "tests/support.hpp"
+
+namespace faultline::tests {
+namespace {
+
+Path stored_photos() { return source_file("tests/stored/v1/photos"); }
+
+}  // namespace
+
+TEST_SUITE_BEGIN("apps");
+
+TEST_CASE("a stored run and a stored gate on photographs give their findings and figures again") {
+  for (const char* name : {"run", "gate"}) {
+    INFO(name);
+    const RunFolder folder = RunFolder::existing(stored_photos() / name);
+    const Json stored = summary_in(folder.path);
+    const data::Findings findings = data::load_findings(folder.findings());
+    REQUIRE(!findings.records.empty());
+    CHECK(findings.records.size() == stored["findings"]);
+    for (std::size_t row = 0; row < findings.records.size(); ++row) {
+      const data::Origin& origin = findings.records[row].origin;
+      if (origin.source.empty()) continue;
+      const data::Images source = data::resized(
+          data::decode_picture(contents(stored_photos() / "data/val" / origin.source), ""),
+          findings.images.shape, {});
+      CHECK(data::edited(source, std::array{origin.edits}) ==
+            data::select(findings.images, std::array{row}));
+    }
+    CHECK(faultline({"replay", folder.path}).status == 0);
+
+    const Json again = faultline({"replay", folder.path, stored_photos() / "new.ini", "--json"})
+                           .json()["models"][0]["weaknesses"];
+    REQUIRE(!again.empty());
+    REQUIRE(again.size() == stored["weaknesses"].size());
+    for (std::size_t place = 0; place < again.size(); ++place) {
+      for (const char* key : {"images", "accuracy"})
+        CHECK(again[place][key] == stored["weaknesses"][place][key]);
+    }
+  }
+}
+
+TEST_CASE("a stored selector on photographs gives the answers that it gave") {
+  const Path made = scratch() / "selector.npy";
+  succeeded(
+      {"predict", stored_photos() / "selector.h5", "--data", stored_photos() / "data", "-o", made});
+  CHECK((read_matrix(made) - read_matrix(stored_photos() / "selector.npy")).cwiseAbs().maxCoeff() <
+        1e-4);
+}
+
+TEST_SUITE_END();
+
+}  // namespace faultline::tests
