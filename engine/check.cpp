@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include "engine/engine.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/runs/outputs.hpp"
+#include "oracle/models/description.hpp"
 #include "oracle/models/model.hpp"
+#include "search/measurement.hpp"
 
 namespace faultline {
 
@@ -51,8 +52,9 @@ CheckResult check(const CheckOptions& options, const Context& context) {
   const auto& [dataset, models] = inputs;
   const std::vector<Path> cards =
       card_paths(options.output.path, Outputs(job, options.output), models);
-  Measurement measured = search::measurement_of(
-      describe_inputs(inputs), answers_on(models, dataset.measuring(), dataset, job));
+  Measurement measured =
+      search::measurement_of(oracle::describe_inputs(inputs),
+                             search::answers_on(models, dataset.measuring(), dataset, job));
   for (std::size_t i = 0; i < models.size(); ++i) {
     add_support(models[i], dataset.shape(), measured.models[i]);
     if (cards.empty()) continue;

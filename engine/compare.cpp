@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/json.hpp"
-#include "engine/compare/results.hpp"
 #include "engine/engine.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -23,6 +22,7 @@
 #include "gan/training.hpp"
 #include "oracle/coverage/meter.hpp"
 #include "oracle/models/model.hpp"
+#include "ranking/methods.hpp"
 #include "search/methods.hpp"
 
 namespace faultline {
@@ -106,12 +106,12 @@ std::deque<PendingRun> plan_runs(const CompareOptions& options,
 }
 
 void write_comparison(CompareResult& result, const Budget& budget, const Path& folder) {
-  add_statistics(result.methods);
+  ranking::add_statistics(result.methods);
   result.verdict = verdict_of(result, budget);
   result.report = folder / "report.html";
   save_result(result, folder / "compare.json");
-  write_file(folder / "methods.csv", methods_csv(result));
-  write_file(folder / "runs.csv", runs_csv(result));
+  write_file(folder / "methods.csv", ranking::methods_csv(result));
+  write_file(folder / "runs.csv", ranking::runs_csv(result));
   write_file(folder / "report.html", compare_page(result, folder));
 }
 
@@ -166,7 +166,7 @@ CompareResult compare(const CompareOptions& options, const Context& context) {
           meter->measure(data::ImageSet{data::load_findings(run.folder.findings()).images}, job);
     if (place == result.methods.size()) result.methods.push_back({.name = methods[place].name});
     result.methods[place].runs.push_back(
-        compared_run(summary, run.folder.name(), summary.coverage));
+        ranking::compared_run(summary, run.folder.name(), summary.coverage));
     for (const std::string& warning : run.job.warnings()) {
       if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
     }

@@ -33,7 +33,7 @@ CoverageResult measure_coverage(const MeasureCoverageOptions& options, const Con
   const data::Framing framing =
       dataset.measuring().is_listed() ? inputs.framing() : data::Framing{dataset.shape()};
   const oracle::Graph graph =
-      require_graph(inputs.models[0], framing.shape, "its neurons cannot be read");
+      oracle::require_graph(inputs.models[0], framing.shape, "its neurons cannot be read");
   const data::ImageSource measuring(dataset.measuring(), dataset, framing);
   std::optional<data::ImageSet> set;
   if (!options.set.empty()) set = load_set(options.set, options.data, job, false).measuring();

@@ -1,14 +1,9 @@
 #include <fmt/ranges.h>
 
-#include <map>
-
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "data/class_names.hpp"
 #include "data/formats/csv.hpp"
-#include "data/formats/npy.hpp"
-#include "data/formats/picture.hpp"
-#include "data/formats/zip.hpp"
 #include "data/results/findings.hpp"
 #include "data/results/review.hpp"
 #include "data/sets.hpp"
@@ -17,16 +12,15 @@
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
-#include "engine/repair/material.hpp"
+#include "engine/repair/load_material.hpp"
 #include "engine/repair/selection_choice.hpp"
-#include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
+#include "engine/runs/run_findings.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/remeasure.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/models/model.hpp"
-#include "oracle/repair/measures.hpp"
-#include "oracle/scores/set_scores.hpp"
+#include "repair/export_files.hpp"
 
 namespace faultline {
 namespace {
@@ -82,17 +76,8 @@ std::vector<std::size_t> chosen_rows(const data::ReviewedFindings& run,
   return rows;
 }
 
-/// What is to be written.
-struct Export {
-  data::ReviewedFindings run;
-  bool unvetted = false;
-  bool is_held_out = false;  ///< Made from the images that measured the run.
-  std::vector<std::size_t> rows;
-  Matrix measures;  ///< For each of the rows. No columns without a model.
-};
-
-void select_within_budget(Export& chosen, const RunFolder& folder, const ExportOptions& options,
-                          Job& job) {
+void select_within_budget(repair::Export& chosen, const RunFolder& folder,
+                          const ExportOptions& options, Job& job) {
   const SelectionChoice selection(options.selection);
   if (selection.needs_measures()) std::ignore = job.required(options.model, "model");
   chosen.measures = Matrix(chosen.rows.size(), 0);
@@ -103,11 +88,12 @@ void select_within_budget(Export& chosen, const RunFolder& folder, const ExportO
     const auto [dataset, models] = load_inputs(options.data, job, cards);
     real_images = dataset.training().count();
     for (const oracle::Model& model : models) {
-      FindingPool pool;
-      pool.add(chosen.run, chosen.rows, folder,
+      repair::FindingPool pool;
+      pool.add(chosen.run, chosen.rows, folder.path,
                sources_of(folder.summary_if_any(), dataset, {dataset.shape()}, job), dataset);
       chosen.measures = selection.measures(
-          oracle::Gradients(require_graph(model, dataset.shape(), "it gives no measures")), pool);
+          oracle::Gradients(oracle::require_graph(model, dataset.shape(), "it gives no measures")),
+          pool);
     }
   }
   std::vector<std::size_t> kept =
@@ -115,85 +101,6 @@ void select_within_budget(Export& chosen, const RunFolder& folder, const ExportO
   chosen.measures = chosen.measures(kept, Eigen::all).eval();
   for (std::size_t& row : kept) row = chosen.rows[row];
   chosen.rows = std::move(kept);
-}
-
-std::string measure_name(Index column) {
-  std::string name(oracle::kMeasureNames.at(column));
-  std::ranges::replace(name, '-', '_');
-  return name;
-}
-
-std::string space_name(const data::Finding& finding) {
-  return std::string(data::kSpaceNames.at(static_cast<std::size_t>(finding.origin.space())));
-}
-
-void write_npz(const Export& chosen, const Path& path) {
-  const auto& [run, unvetted, is_held_out, rows, measures] = chosen;
-  const data::ImageSet set = run.select(rows);
-  std::vector<int> predictions;
-  std::vector<std::string> spaces;
-  for (const std::size_t row : rows) {
-    std::ranges::copy(run.findings.records[row].predictions, std::back_inserter(predictions));
-    spaces.push_back(space_name(run.findings.records[row]));
-  }
-
-  // PyTorch's losses want 64-bit labels.
-  const std::vector<std::int64_t> labels(set.labels.begin(), set.labels.end());
-  const std::vector<std::int64_t> numbers(rows.begin(), rows.end());
-  std::map<std::string, std::string> entries{
-      {"x.npy", data::encode_npy(set.images)},
-      {"y.npy", data::encode_npy(labels)},
-      {"predictions.npy",
-       data::encode_npy({predictions.data(), {rows.size(), run.findings.model_names.size()}})},
-      {"finding.npy", data::encode_npy(numbers)},
-      {"space.npy", data::encode_npy(spaces)},
-      {"class_names.npy", data::encode_npy(run.findings.class_names)}};
-  for (Index column = 0; column < measures.cols(); ++column) {
-    const std::vector<float> values(measures.col(column).begin(), measures.col(column).end());
-    entries.emplace(measure_name(column) + ".npy", data::encode_npy(values));
-  }
-  if (is_held_out)
-    entries.emplace(std::string(kHeldOutMark) + ".npy", data::encode_npy(std::vector{1}));
-  write_file(path, data::encode_zip(entries));
-}
-
-/// Folders are named by padded numbers, so that loaders that sort them get the classes' own order.
-void write_pictures(const Export& chosen, const Path& folder) {
-  const auto& [run, unvetted, is_held_out, rows, measures] = chosen;
-  const std::vector<std::string>& names = run.findings.class_names;
-  const std::size_t digits = std::max<std::size_t>(3, std::to_string(names.size()).size());
-  const auto class_folder = [&](std::size_t label) { return fmt::format("{:0{}}", label, digits); };
-  std::string listed;
-  for (std::size_t label = 0; label < names.size(); ++label) {
-    fs::create_directories(folder / class_folder(label));
-    const std::vector<std::string> lines = split(names[label], "\r\n");
-    listed +=
-        lines.empty() ? fmt::format("{}\n", label) : fmt::format("{}\n", fmt::join(lines, " "));
-  }
-  std::string csv = "path,label,label_name,verdict,finding,confidence";
-  for (std::size_t model = 1; model <= run.findings.model_names.size(); ++model)
-    csv += fmt::format(",prediction_{}", model);
-  for (Index column = 0; column < measures.cols(); ++column) csv += "," + measure_name(column);
-  csv += ",space";
-  for (Index i = 0; i < std::ssize(rows); ++i) {
-    const std::size_t row = rows[i];
-    const std::string name = fmt::format("{}/{:06}.png", class_folder(run.label(row)), row);
-    write_file(folder / name, data::encode_png(run.findings.images[row]));
-    const data::Finding& finding = run.findings.records[row];
-    csv += fmt::format(
-        "\n{},{},{},{},{},{:.6f}", name, run.label(row), data::csv_cell(names[run.label(row)]),
-        unvetted ? "unvetted"
-                 : data::kReviewStatusNames.at(static_cast<std::size_t>(run.status(row))),
-        row, finding.confidence);
-    for (const int answer : finding.predictions) csv += fmt::format(",{}", answer);
-    for (Index column = 0; column < measures.cols(); ++column)
-      csv += fmt::format(",{:.6g}", measures(i, column));
-    csv += "," + space_name(finding);
-  }
-  if (is_held_out)
-    write_file(folder / kHeldOutMark, "These images measure a repair, so do not train on them.\n");
-  write_file(folder / "classes.txt", listed);
-  write_file(folder / "findings.csv", csv + "\n");
 }
 
 /// The images on which a weakness was confirmed, as findings of no model.
@@ -211,23 +118,19 @@ data::Findings weakness_set(const RunFolder& folder, int number, const DataOptio
   if (images.count() == 0)
     throw InputError(inputs.dataset.path, "it holds none of the weakness's real images",
                      "Give the run's own --data.");
-  data::Findings findings{.class_names = summary.data.class_names,
-                          .images = std::move(images.images)};
-  for (const int label : images.labels)
-    findings.records.push_back({.label = label,
-                                .confidence = 1,
-                                .origin = {.seed_index = 0, .edits = stored[number - 1].edits[0]}});
-  return findings;
+  return repair::as_findings(std::move(images), summary.data.class_names,
+                             stored[number - 1].edits[0]);
 }
 
 /// What `retrain` would learn from, beside the real images. For calibration, half are real.
 data::Findings repair_set(const RunFolder& folder, const ExportOptions& options, Job& job) {
   const std::vector<oracle::Card> cards =
       options.model.empty() ? std::vector<oracle::Card>() : std::vector{job.card(options.model)};
-  Material material({folder.path}, data_of_run(options.data, folder.summary_if_any()), cards, false,
-                    job);
+  const auto loaded = load_material(
+      {folder.path}, data_of_run(options.data, folder.summary_if_any()), cards, false, job);
+  repair::Material& material = *loaded;
   for (const oracle::Model& model : material.inputs.models) material.keep_weaknesses_of(model);
-  std::erase_if(material.weaknesses, [&](const KnownWeakness& known) {
+  std::erase_if(material.weaknesses, [&](const repair::KnownWeakness& known) {
     return (options.wrong && known.stated().model + 1 != *options.wrong) ||
            (options.weakness && std::cmp_not_equal(known.place + 1, *options.weakness));
   });
@@ -246,11 +149,7 @@ data::Findings repair_set(const RunFolder& folder, const ExportOptions& options,
     data::append(set, data::sample_of(material.training, kCalibrationImages / 2, random));
     set = data::sample_of(set, set.count(), random);
   }
-  data::Findings findings{.class_names = material.inputs.dataset.class_names,
-                          .images = std::move(set.images)};
-  for (const int label : set.labels)
-    findings.records.push_back({.label = label, .confidence = 1, .origin = {.seed_index = 0}});
-  return findings;
+  return repair::as_findings(std::move(set), material.inputs.dataset.class_names, {});
 }
 
 /// Makes way for a new export, by removing only the pictures that an older one wrote.
@@ -266,7 +165,7 @@ void clear_folder(const Path& folder, const Outputs& outputs) {
     if (extension_of(cells[0]) == ".png")
       fs::remove(resolve_beside(folder / "findings.csv", cells[0]));
   }
-  fs::remove(folder / kHeldOutMark);
+  fs::remove(folder / repair::kHeldOutMark);
 }
 
 }  // namespace
@@ -277,7 +176,7 @@ WrittenImages export_findings(const ExportOptions& options, const Context& conte
   const Path path = job.required(options.output.path, "output");
   const Outputs outputs(job, options.output);
   const RunFolder folder = RunFolder::existing(options.run);
-  Export chosen{.unvetted = options.unvetted};
+  repair::Export chosen{.unvetted = options.unvetted};
   chosen.is_held_out = options.purpose.empty() &&
                        (options.weakness || edits_measuring_images(folder.summary_if_any()));
   ExportOptions filters = options;
@@ -304,10 +203,10 @@ WrittenImages export_findings(const ExportOptions& options, const Context& conte
   }
   select_within_budget(chosen, folder, filters, job);
   if (extension_of(path) == ".npz") {
-    write_npz(chosen, outputs.file({".npz"}));
+    repair::write_npz(chosen, outputs.file({".npz"}));
   } else {
     clear_folder(path, outputs);
-    write_pictures(chosen, path);
+    repair::write_pictures(chosen, path);
   }
   return {path, std::ssize(chosen.rows)};
 }

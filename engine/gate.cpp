@@ -6,12 +6,13 @@
 #include "engine/gate/evidence.hpp"
 #include "engine/gate/searches.hpp"
 #include "engine/gate/verdict.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/runs/answer_journal.hpp"
 #include "engine/runs/machine.hpp"
 #include "engine/weaknesses/editors.hpp"
+#include "oracle/models/description.hpp"
+#include "search/measurement.hpp"
 
 namespace faultline {
 namespace {
@@ -46,7 +47,8 @@ std::vector<GateCheck> suite_checks(const Inputs& inputs, const GateOptions& opt
   std::vector<GateCheck> checks;
   for (const Path& path : options.suites) {
     const data::ImageSet suite = load_suite(path, inputs.dataset, options.search.data, job);
-    const Tally tally(answers_on(inputs.models, suite, inputs.dataset, job).pairs(0, 1), waivers);
+    const Tally tally(search::answers_on(inputs.models, suite, inputs.dataset, job).pairs(0, 1),
+                      waivers);
     checks.push_back(suite_check(path.is_absolute() ? last_name(path) : path.native(), tally,
                                  names_of(inputs).classes, options.suite_tolerance));
   }

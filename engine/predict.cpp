@@ -6,16 +6,17 @@
 #include "data/dataset.hpp"
 #include "data/formats/npy.hpp"
 #include "engine/engine.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "oracle/models/description.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/scores/set_scores.hpp"
+#include "search/measurement.hpp"
 
 namespace faultline {
 namespace {
@@ -54,7 +55,7 @@ PredictResult predict(const PredictOptions& options, const Context& context) {
   const Matrix answers = model.mapping.log_probabilities(outputs);
   const std::vector<oracle::Answer> judged = model.criterion().judge_all(
       answers, images.labels.empty() ? std::vector(images.count(), 0) : images.labels);
-  warn_of_missing_answers(model, judged, job);
+  search::warn_of_missing_answers(model, judged, job);
   const Matrix probabilities = answers.unaryExpr(
       [](float score) { return score == oracle::kNotANumberScore ? NAN : std::exp(score); });
   const Matrix& written = options.raw ? outputs : probabilities;

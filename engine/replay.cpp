@@ -6,7 +6,6 @@
 #include "data/results/json.hpp"
 #include "data/results/review.hpp"
 #include "engine/engine.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -16,21 +15,13 @@
 #include "engine/runs/run_folder.hpp"
 #include "engine/weaknesses/remeasure.hpp"
 #include "oracle/detection/detect.hpp"
+#include "oracle/models/description.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/set_scores.hpp"
+#include "repair/replay.hpp"
 
 namespace faultline {
 namespace {
-
-/// It gives the models their images' shape and classes.
-data::Dataset dataset_of(const RunFolder& folder, const data::Findings& findings) {
-  data::ImageSet set{findings.images, {}};
-  for (const data::Finding& finding : findings.records) set.labels.push_back(finding.label);
-  return {.path = folder.path,
-          .class_names = findings.class_names,
-          .splits = {{data::Split::whole, std::move(set)}},
-          .holds_findings = true};
-}
 
 /// Empty when the summary has none.
 std::string stored_hash(const RunResult& summary, std::size_t model, std::size_t file) {
@@ -104,7 +95,8 @@ Inputs other_models(const RunFolder& folder, const RunResult& summary, const Rep
     return inputs;
   }
   return {{},
-          oracle::load_models(cards, dataset_of(folder, findings), oracle::Purpose::predicting)};
+          oracle::load_models(cards, repair::dataset_of(folder.path, findings),
+                              oracle::Purpose::predicting)};
 }
 
 /// What has changed since the run that can change a model's answers.
@@ -127,11 +119,6 @@ std::vector<std::string> changes_since(const RunResult& then, const ModelInfo& m
   return changes;
 }
 
-/// No later model has to mend a weakness of a gate's reference.
-bool is_of_reference(const RunResult& summary, int model) {
-  return summary.method == kGateMethod && model == 0;
-}
-
 void remeasure_failures(const RunFolder& folder, const RunResult& summary, const Inputs& inputs,
                         ReplayResult& result, Job& job) {
   const std::vector<data::WeaknessImages> stored = folder.read_weakness_images(summary, true);
@@ -142,7 +129,8 @@ void remeasure_failures(const RunFolder& folder, const RunResult& summary, const
   }
   bool lacks_images = false;
   for (std::size_t place = 0; place < stored.size(); ++place) {
-    if (place < count && is_of_reference(summary, summary.weaknesses[place].model)) continue;
+    if (place < count && repair::is_of_reference(summary, summary.weaknesses[place].model))
+      continue;
     const search::StoredImages images(stored[place], inputs.dataset);
     lacks_images |= images.count() == 0;
     for (std::size_t i = 0; i < inputs.models.size() && images.count() > 0; ++i) {
@@ -162,36 +150,6 @@ void remeasure_failures(const RunFolder& folder, const RunResult& summary, const
         "Weaknesses are measured again only with the run's real images as --data.");
 }
 
-/// What stood in a gate's way, and only another gate can measure.
-void add_other_checks(const RunFolder& folder, const RunResult& summary, ReplayResult& result) {
-  if (summary.method != kGateMethod) return;
-  const auto gate = load_result<GateResult>(folder.gate());
-  for (const GateCheck& check : gate.checks) {
-    const bool is_kept =
-        check.verdict == GateVerdict::fail &&
-        (check.name == "weaknesses" ||
-         (is_one_of(check.name, {"real images", "classes"}) && !summary.real_losses.empty()));
-    if (check.verdict == gate.verdict && gate.verdict != GateVerdict::pass && !is_kept)
-      result.not_measured.push_back(
-          fmt::format("The gate's check {} did not pass, and only a new gate measures that.",
-                      quote(check.name)));
-  }
-}
-
-GateVerdict verdict_of_replay(const ReplayResult& result) {
-  GateVerdict verdict = result.not_measured.empty() ? GateVerdict::pass : GateVerdict::inconclusive;
-  for (const ReplayedModel& model : result.models) {
-    if (model.changed.value_or(model.wrong) > 0) return GateVerdict::fail;
-    for (const auto* list : {&model.weaknesses, &model.real_losses}) {
-      for (const RemeasuredWeakness& now : list->value_or(std::vector<RemeasuredWeakness>())) {
-        if (now.status == "open") return GateVerdict::fail;
-        if (now.status != "closed") verdict = GateVerdict::inconclusive;
-      }
-    }
-  }
-  return verdict;
-}
-
 }  // namespace
 
 ReplayResult replay(const ReplayOptions& options, const Context& context) {
@@ -205,13 +163,15 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
   std::vector<std::size_t> usable = run.usable_rows();
   std::erase_if(usable, [&](std::size_t row) {
     const data::Finding& finding = findings.records[row];
-    return !are_own && is_of_reference(summary, 0) && finding.predictions[0] != finding.label;
+    return !are_own && repair::is_of_reference(summary, 0) &&
+           finding.predictions[0] != finding.label;
   });
   ReplayResult result{std::ssize(findings.records), std::ssize(usable)};
-  if (!are_own) add_other_checks(folder, summary, result);
+  if (!are_own && summary.method == kGateMethod)
+    repair::add_other_checks(load_result<GateResult>(folder.gate()), summary, result);
   const bool has_failures = !summary.real_losses.empty() ||
                             std::ranges::any_of(summary.weaknesses, [&](const Weakness& weakness) {
-                              return !is_of_reference(summary, weakness.model);
+                              return !repair::is_of_reference(summary, weakness.model);
                             });
   if (are_own ? findings.records.empty() : usable.empty() && !has_failures) {
     result.not_measured.emplace_back("The run has no findings to replay.");
@@ -219,20 +179,20 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
   }
 
   const Inputs inputs =
-      are_own
-          ? Inputs{{},
-                   oracle::load_models(own_cards(folder, summary, findings.model_names.size(),
-                                                 options.own_models, job),
-                                       dataset_of(folder, findings), oracle::Purpose::predicting)}
-          : other_models(folder, summary, options, findings, job);
+      are_own ? Inputs{{},
+                       oracle::load_models(own_cards(folder, summary, findings.model_names.size(),
+                                                     options.own_models, job),
+                                           repair::dataset_of(folder.path, findings),
+                                           oracle::Purpose::predicting)}
+              : other_models(folder, summary, options, findings, job);
   const std::vector<oracle::Model>& models = inputs.models;
   std::vector<int> labels(findings.records.size());
   for (const std::size_t row : usable) labels[row] = run.label(row);
   for (std::size_t i = 0; i < models.size(); ++i) {
     const std::vector<oracle::Answer> answers = models[i].answers(findings.images, labels);
-    ReplayedModel entry{model_info(models[i]), std::ranges::count_if(usable, [&](std::size_t row) {
-                          return !answers[row].is_right;
-                        })};
+    ReplayedModel entry{
+        oracle::model_info(models[i]),
+        std::ranges::count_if(usable, [&](std::size_t row) { return !answers[row].is_right; })};
     if (are_own) {
       std::vector<std::int64_t>& rows = entry.changed_rows.emplace();
       for (std::int64_t row = 0; row < std::ssize(answers); ++row) {
@@ -245,7 +205,7 @@ ReplayResult replay(const ReplayOptions& options, const Context& context) {
     result.models.push_back(std::move(entry));
   }
   if (!are_own) remeasure_failures(folder, summary, inputs, result, job);
-  result.verdict = verdict_of_replay(result);
+  result.verdict = repair::verdict_of_replay(result);
   result.passed = result.verdict == GateVerdict::pass;
   return result;
 }

@@ -11,34 +11,35 @@
 #include "data/results/json.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/fitting.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
-#include "engine/repair/examiner.hpp"
 #include "engine/repair/files.hpp"
 #include "engine/repair/fresh_search.hpp"
-#include "engine/repair/material.hpp"
-#include "engine/repair/outcome.hpp"
+#include "engine/repair/load_material.hpp"
+#include "engine/repair/new_weaknesses.hpp"
 #include "engine/repair/selection_choice.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/report/repair_words.hpp"
-#include "engine/runs/finding_pool.hpp"
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/resume.hpp"
+#include "engine/runs/run_findings.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/runs/training_run.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/graph/onnx_writer.hpp"
+#include "oracle/models/description.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/repair/lineage.hpp"
 #include "oracle/repair/repair.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/scores/set_scores.hpp"
 #include "oracle/training/fit.hpp"
+#include "repair/examiner.hpp"
+#include "repair/outcome.hpp"
 
 namespace faultline {
 
@@ -62,11 +63,12 @@ class Retraining {
         resuming_(options.output),
         files_(options.output.path),
         output_(claimed_output()),
-        material_(options.runs, options.data, {job.card(options.model)}, !options.vetted_only, job),
+        material_(load_material(options.runs, options.data, {job.card(options.model)},
+                                !options.vetted_only, job)),
         rounds_(options.rounds.value_or(options.queries == 0 || !can_search() ? 1 : 2)) {
     graph_ = start_ = graph_to_train(original(), dataset().shape(), options.fitting.unfreeze, job);
     std::ignore = ranges();
-    material_.keep_weaknesses_of(original());
+    material_->keep_weaknesses_of(original());
     split_real_images();
     gather_findings();
 
@@ -86,9 +88,9 @@ class Retraining {
     if (auto earlier = finished_earlier()) return *earlier;
     journal_ = resuming_.open(files_.journal(), result_.recipe, job_);
     job_.work_begins();
-    const Examiner examiner(original(), material_.whole().dataset, measuring_,
-                            pool_.set.select(parts_.held_out),
-                            selection_.epsilon(dataset().shape()), random_, job_);
+    const repair::Examiner examiner(original(), material_->whole().dataset, measuring_,
+                                    pool_.set.select(parts_.held_out),
+                                    selection_.epsilon(dataset().shape()), random_, job_);
     result_.before = examined(examiner, original(), "before");
     const std::optional<oracle::Model> repaired = train_rounds();
     if (!repaired) return {.interrupted = true};
@@ -101,26 +103,28 @@ class Retraining {
       result_.control = examined(examiner, *control, "control");
       result_.against_control = examiner.compare(*control, *repaired);
     }
-    result_.weaknesses = repaired_weaknesses(material_.weaknesses, original(), *repaired,
-                                             result_.control && control ? &*control : nullptr);
+    result_.weaknesses =
+        repair::repaired_weaknesses(material_->weaknesses, original(), *repaired,
+                                    result_.control && control ? &*control : nullptr);
+    word_weaknesses();
     if (asked_.queries != 0 && !job_.stop_requested())
       result_.new_weaknesses =
-          weaknesses_made(material_.whole(), measuring_, *repaired, asked_, job_);
+          weaknesses_made(material_->whole(), measuring_, *repaired, asked_, job_);
     if (job_.stop_requested()) result_.new_weaknesses.reset();
     if (job_.stop_requested())
       job_.warn("It was interrupted, and what was not yet measured is left out.");
-    write_results(
-        examples_of(shown_images(), {&original(), &*repaired}, dataset().class_names, random_));
+    write_results(repair::examples_of(shown_images(), {&original(), &*repaired},
+                                      dataset().class_names, random_));
     if (!job_.stop_requested()) journal_.discard();
     return result_;
   }
 
  private:
-  [[nodiscard]] const oracle::Model& original() const { return material_.inputs.models[0]; }
-  [[nodiscard]] const data::Dataset& dataset() const { return material_.inputs.dataset; }
+  [[nodiscard]] const oracle::Model& original() const { return material_->inputs.models[0]; }
+  [[nodiscard]] const data::Dataset& dataset() const { return material_->inputs.dataset; }
   /// Searches for findings need a generator's run, or at least images that are read whole.
   [[nodiscard]] bool can_search() const {
-    return !dataset().framing && material_.findings.set.count() > 0;
+    return !dataset().framing && material_->findings.set.count() > 0;
   }
 
   OutputOptions claimed_output() {
@@ -138,7 +142,7 @@ class Retraining {
   /// A hash of all that must not change between attempts.
   [[nodiscard]] std::string recipe() const {
     std::string text = identity_of(real_.training) + identity_of(pool_.set) +
-                       identity_of(drawn_.training) + identity_of(material_.added) +
+                       identity_of(drawn_.training) + identity_of(material_->added) +
                        sha256_of_text(oracle::to_onnx(start_));
     RetrainOptions options = asked_;
     for (const Option& option : without(retrain_table(options),
@@ -159,26 +163,26 @@ class Retraining {
   }
 
   void gather_findings() {
-    const FindingPool& given = material_.findings;
-    pool_ = mistakes_of(original(), without_leaks(given));
-    if (pool_.set.count() < kFewestFindings &&
-        (material_.can_draw() || material_.added.count() > 0)) {
+    const repair::FindingPool& given = material_->findings;
+    pool_ = without_leaks(given).mistakes_of(original());
+    if (pool_.set.count() < repair::kFewestFindings &&
+        (material_->can_draw() || material_->added.count() > 0)) {
       parts_.training.resize(pool_.set.count());
       std::iota(parts_.training.begin(), parts_.training.end(), 0);
     } else {
       parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
     }
-    const std::size_t count = material_.usual_draws(real_.training.count());
-    drawn_ = {material_.draw(real_.training, count, random_.fork("drawn")).set,
-              material_.draw(real_.validation, count / 10, random_.fork("checked")).set};
+    const std::size_t count = material_->usual_draws(real_.training.count());
+    drawn_ = {material_->draw(real_.training, count, random_.fork("drawn")).set,
+              material_->draw(real_.validation, count / 10, random_.fork("checked")).set};
     result_.findings = {.given = std::ssize(given.set.labels),
                         .wrong = std::ssize(pool_.set.labels),
                         .held_out = std::ssize(parts_.held_out),
                         .drawn = std::ssize(drawn_.training.labels),
-                        .added = std::ssize(material_.added.labels)};
+                        .added = std::ssize(material_->added.labels)};
   }
 
-  void require_saved_faithfully(const Examiner& examiner, const oracle::Model& saved) {
+  void require_saved_faithfully(const repair::Examiner& examiner, const oracle::Model& saved) {
     result_.onnx_difference = examiner.difference(graph_, saved);
     if (result_.onnx_difference <= kSameAnswers) return;
     for (const Path& path : {files_.model, files_.card}) std::filesystem::remove(path);
@@ -188,36 +192,25 @@ class Retraining {
         "Train again with a lower --learning-rate, and with --precision float32.");
   }
 
-  static FindingPool mistakes_of(const oracle::Model& model, const FindingPool& pool) {
-    if (pool.set.count() == 0) return pool;
-    std::vector<std::size_t> rows;
-    for (std::size_t row = 0;
-         const oracle::Answer& answer : model.answers(pool.set.images, pool.set.labels)) {
-      if (!answer.is_right) rows.push_back(row);
-      ++row;
-    }
-    return pool.select(rows);
-  }
-
-  [[nodiscard]] FindingPool without_leaks(const FindingPool& pool) const {
-    return material_.without_confirming(pool)
+  [[nodiscard]] repair::FindingPool without_leaks(const repair::FindingPool& pool) const {
+    return material_->without_confirming(pool)
         .not_made_from(measuring_.images)
         .not_made_from(real_.validation.images);
   }
 
   void split_real_images() {
-    const std::size_t count = material_.training.count();
+    const std::size_t count = material_->training.count();
     if (!dataset().has_unseen_split())
       job_.note(
           "The data has only one split, so at least a fifth of it is set aside to measure on.");
-    result_.training_overlap = training_overlap_of(material_.whole().dataset);
-    measuring_ = material_.take_measuring(random_.fork("test"));
-    real_.training = std::exchange(material_.training, {});
+    result_.training_overlap = oracle::training_overlap_of(material_->whole().dataset);
+    measuring_ = material_->take_measuring(random_.fork("test"));
+    real_.training = std::exchange(material_->training, {});
     const auto given = dataset().splits.find(data::Split::validation);
     real_.validation =
         given != dataset().splits.end() && given->first != dataset().measuring_split() &&
                 given->first != dataset().training_split()
-            ? data::sample_of(material_.without_confirming(given->second), kMostValidationImages,
+            ? data::sample_of(material_->without_confirming(given->second), kMostValidationImages,
                               random_)
             : data::split_off(real_.training, std::min(count / 10, kMostValidationImages), random_);
     if (real_.validation.count() == 0 || real_.training.count() == 0)
@@ -231,7 +224,7 @@ class Retraining {
                        "Leave it out, and run `diff` and `retrain` again on the new model.");
     if (!can_search()) return;
     OutputOptions output = output_;
-    const std::vector<RunFolder>& runs = material_.runs;
+    const std::vector<RunFolder> runs = runs_among(asked_.runs);
     const std::int64_t spent = runs[0].summary_if_any().queries;
     const std::int64_t queries = asked_.queries.value_or(
         spent > 0 ? std::min(spent, kMostDefaultQueries) : kMostDefaultQueries);
@@ -254,12 +247,12 @@ class Retraining {
         .referee = asked_.referee};
     if (search.generator.path.empty())
       claim_generator(RunFolder{files_.folder}.generator(), Outputs(job_, output));
-    search_ = std::make_unique<FreshSearch>(search, material_.inputs, job_);
+    search_ = std::make_unique<FreshSearch>(search, material_->inputs, job_);
   }
 
   /// Nothing after a stop.
-  std::optional<VersionFigures> examined(const Examiner& examiner, const oracle::Model& model,
-                                         const std::string& name) {
+  std::optional<VersionFigures> examined(const repair::Examiner& examiner,
+                                         const oracle::Model& model, const std::string& name) {
     if (job_.stop_requested()) return {};
     const std::optional<std::string> known = journal_.text(name);
     std::optional<VersionFigures> figures =
@@ -275,7 +268,7 @@ class Retraining {
     return figures;
   }
 
-  void add_findings(const FindingPool& training, const data::ImageSet& validation) {
+  void add_findings(const repair::FindingPool& training, const data::ImageSet& validation) {
     if (training.set.count() == 0) return;
     const Matrix measures = selection_.needs_measures()
                                 ? selection_.measures(oracle::Gradients(graph_), training)
@@ -295,8 +288,8 @@ class Retraining {
           fmt::format("The search of round {} is unreliable, so it adds no findings.", round));
       return;
     }
-    FindingPool more;
-    more.add_run({files_.folder / name}, dataset(), dataset(), false, job_);
+    const repair::FindingPool more =
+        findings_to_learn({files_.folder / name}, dataset(), dataset(), false, job_);
     add_findings(without_leaks(more)
                      .unrelated_to(pool_.select(parts_.held_out), dataset())
                      .unrelated_to(pool_.select(parts_.validation), dataset()),
@@ -308,28 +301,18 @@ class Retraining {
                        dataset().shape());
   }
 
-  /// Training on one weakness alone makes a model forget how to bear other edits. So those are
-  /// shown too, to the control as well.
-  [[nodiscard]] oracle::TrainingSets real_with(const data::ImageSet& more) const {
-    oracle::TrainingSets sets = real_;
-    data::append(sets.training, more);
-    data::append(sets.training,
-                 randomly_edited(picks_of(real_.training, more.count(), random_.fork("picks")),
-                                 ranges(), random_.fork("edits")));
-    return sets;
-  }
-
   [[nodiscard]] data::ImageSet stand_ins(std::size_t count, const Random& random) const {
-    data::ImageSet set = picks_of(real_.training, count, random);
+    data::ImageSet set = repair::picks_of(real_.training, count, random);
     if (asked_.control == "real") return set;
-    return randomly_edited(set, ranges(), random.fork("edits"));
+    return repair::randomly_edited(set, ranges(), random.fork("edits"));
   }
 
   std::optional<oracle::Model> train_rounds() {
     add_findings(pool_.select(parts_.training), pool_.set.select(parts_.validation));
-    data::append(findings_.training, material_.added);
+    data::append(findings_.training, material_->added);
     data::append(findings_.validation, drawn_.validation);
-    const oracle::TrainingSets real = real_with(drawn_.training);
+    const oracle::TrainingSets real =
+        repair::with_edited(real_, drawn_.training, ranges(), random_);
     std::optional<oracle::Model> model;
     for (int round = 1; round <= rounds_; ++round) {
       if (model && !job_.stop_requested()) add_findings_from_search(*model, round);
@@ -353,8 +336,8 @@ class Retraining {
   std::optional<oracle::Model> train_control() {
     if (asked_.no_control || job_.stop_requested()) return {};
     oracle::Graph graph = start_;
-    const oracle::TrainingSets real =
-        real_with(stand_ins(drawn_.training.count(), random_.fork("control", 1)));
+    const oracle::TrainingSets real = repair::with_edited(
+        real_, stand_ins(drawn_.training.count(), random_.fork("control", 1)), ranges(), random_);
     for (int round = 1; round <= rounds_; ++round) {
       training_.stage = rounds_ > 1 ? fmt::format("control, round {}", round) : "control";
       training_.journal = journal_.part(training_.stage);
@@ -370,10 +353,23 @@ class Retraining {
     return saved_model(graph, files_.control(), dataset());
   }
 
+  void word_weaknesses() {
+    for (std::size_t place = 0; const repair::KnownWeakness& known : material_->weaknesses) {
+      RepairedWeakness& now = result_.weaknesses[place++];
+      const Names names = names_in(*known.run);
+      now.group = weakness_group(known.stated(), names);
+      for (RemeasuredWeakness* figures :
+           {&now.before, &now.after, now.control ? &*now.control : nullptr}) {
+        if (figures != nullptr)
+          figures->text = remeasured_sentence(*figures, known.stated(), names);
+      }
+    }
+  }
+
   /// Never an unedited real image, which may be private.
   [[nodiscard]] data::ImageSet shown_images() const {
     data::ImageSet shown = pool_.set.select(parts_.held_out);
-    for (const KnownWeakness& weakness : material_.weaknesses) {
+    for (const repair::KnownWeakness& weakness : material_->weaknesses) {
       if (!parts_.held_out.empty() || std::ranges::any_of(weakness.edits, &data::Edits::is_empty))
         continue;
       const data::ImageSet own = weakness.images.pixels();
@@ -385,7 +381,7 @@ class Retraining {
   void write_results(const data::Findings& examples) {
     result_.findings.training = result_.rounds.at(0).findings - result_.findings.added;
     result_.findings.validation = std::ssize(parts_.validation);
-    result_.outcome = overall_outcome(result_);
+    result_.outcome = repair::overall_outcome(result_);
     result_.verdict = verdict_of(result_);
     result_.output = files_.model;
     result_.card = files_.card;
@@ -405,12 +401,12 @@ class Retraining {
   Resuming resuming_;
   RepairFiles files_;
   OutputOptions output_;
-  Material material_;
+  std::unique_ptr<repair::Material> material_;
   int rounds_;
   data::Journal journal_;
   oracle::Graph graph_{{1}};  ///< The model as it stands.
   oracle::Graph start_{{1}};
-  FindingPool pool_;
+  repair::FindingPool pool_;
   oracle::Partition parts_;
   oracle::TrainingSets real_;
   oracle::TrainingSets findings_;

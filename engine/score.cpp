@@ -17,11 +17,11 @@
 #include "engine/runs/run_folder.hpp"
 #include "gan/fitness.hpp"
 #include "gan/generator_file.hpp"
-#include "oracle/coverage/neurons.hpp"
 #include "oracle/detection/detect.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/referee/embedding_referee.hpp"
 #include "oracle/referee/pixel_distance.hpp"
+#include "oracle/scores/extractors.hpp"
 #include "oracle/scores/set_scores.hpp"
 
 namespace faultline {
@@ -32,42 +32,6 @@ constexpr std::size_t kFewImages = 1000;
 constexpr Index kInceptionFeatures = 2048;
 constexpr int kInceptionSide = 299;
 constexpr std::size_t kMostSamples = 10'000;
-constexpr int kThumbnailSide = 32;
-constexpr std::size_t kMostReferences = 2000;
-
-struct Extractor {
-  std::string name;
-  oracle::Features features;
-};
-
-const oracle::NeuronLayer& chosen_layer(const std::vector<oracle::NeuronLayer>& layers,
-                                        const std::string& asked) {
-  if (asked.empty()) return oracle::feature_layer(layers);
-  const int number = parse_whole(asked).value_or(0);
-  if (number >= 1 && number <= std::ssize(layers)) return layers[number - 1];
-  std::vector<std::string> names;
-  names.reserve(layers.size());
-  for (const oracle::NeuronLayer& layer : layers)
-    names.push_back(fmt::format("{} ({})", layer.name, layer.size));
-  throw invalid_value(
-      "layer", asked,
-      fmt::format("\"output\", or the number of one of: {}", fmt::join(names, ", ")));
-}
-
-Extractor model_extractor(const oracle::Model& model, data::ImageShape shape,
-                          const std::string& asked) {
-  if (asked == "output") {
-    return {"the output of " + model.title,
-            [&model](data::ImageView images) { return model.raw_outputs(images); }};
-  }
-  oracle::NeuronGraph network(require_graph(model, shape, "only `--layer output` can be read"));
-  oracle::NeuronLayer layer = chosen_layer(network.layers, asked);
-  layer.first = 0;
-  network.layers = {layer};
-  return {fmt::format("layer {} of {}", layer.name, model.title),
-          [probe = oracle::Probe(network, oracle::NeuronScaling::adapt, model.title)](
-              data::ImageView images) { return probe.read(images).means; }};
-}
 
 /// The set, with its labels as the real data's classes, or without them where they are not.
 data::ImageSet matched_set(data::Dataset set, const data::Dataset& real, Job& job) {
@@ -95,20 +59,6 @@ data::ImageSet samples_of(const Path& path, const gan::GeneratorFile* file,
     return require_editor(path, real)
         .editor.sample(data::sample_of(real.training(), count, random), random);
   return file->require_generator(path).sample(std::max(kFewImages, count), random);
-}
-
-gan::Labeller backbone_labeller(const std::shared_ptr<const oracle::Backbone>& backbone,
-                                const data::Dataset& real) {
-  const data::ImageSet some = data::sample_of(real.training(), kMostReferences, Random(0));
-  const int classes = real.class_count();
-  const oracle::EmbeddingReferee referee(backbone, some, backbone->embed(some.images), classes, 0);
-  return [referee, classes](data::ImageView images) {
-    Matrix scores = Matrix::Zero(static_cast<Index>(images.count()), classes);
-    for (Index row = 0;
-         const oracle::Verdict& verdict : referee.assess(images, oracle::Referee::Depth::whole))
-      scores(row++, verdict.label) = 1;
-    return scores;
-  };
 }
 
 }  // namespace
@@ -150,12 +100,8 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   set.images = data::converted(set.images, real.shape());
   if (const auto limit = options.real.limit) set.truncate(*limit);
 
-  Extractor extractor{"pixels", data::to_planar};
-  if (only_edits && options.features.empty())
-    extractor = {"thumbnails", [](data::ImageView images) {
-                   return data::to_planar(
-                       data::converted(images, data::fitted(images.shape, kThumbnailSide)));
-                 }};
+  oracle::Extractor extractor{"pixels", data::to_planar};
+  if (only_edits && options.features.empty()) extractor = oracle::thumbnail_extractor();
   if (file && source == "referee")
     extractor = {"the referee's judge", [&judge = file->referee.judge](data::ImageView images) {
                    return judge.look(images).features;
@@ -166,7 +112,7 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
   for (const data::ImageSet* images : {&std::as_const(set), &real.measuring(), &real.training()}) {
     if (backbone) backbone->embed(images->images, {"embedding", 32}, job);
   }
-  if (!models.empty()) extractor = model_extractor(models[0], real.shape(), options.layer);
+  if (!models.empty()) extractor = oracle::model_extractor(models[0], real.shape(), options.layer);
   const Index dimensions = extractor.features(set.images[0]).cols();
   if (dimensions > kMostFeatures) {
     throw InputError("--features",
@@ -205,7 +151,7 @@ ScoreResult score(const ScoreOptions& options, const Context& context) {
         set.present_classes().size(), real.measuring().present_classes().size()));
   }
   if (backbone && !set.labels.empty()) {
-    gan::add_labels_kept(backbone_labeller(backbone, real), set, real.measuring(), result);
+    gan::add_labels_kept(gan::backbone_labeller(backbone, real), set, real.measuring(), result);
   } else if (file && !set.labels.empty()) {
     gan::add_labels_kept(gan::judge_of(file->referee), set, real.measuring(), result);
   }

@@ -1,23 +1,24 @@
 #include "core/random.hpp"
 #include "data/results/json.hpp"
 #include "engine/engine.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
-#include "engine/repair/material.hpp"
+#include "engine/repair/load_material.hpp"
 #include "engine/report/pages.hpp"
 #include "engine/report/repair_words.hpp"
-#include "engine/runs/finding_pool.hpp"
+#include "engine/report/sentences.hpp"
 #include "engine/runs/outputs.hpp"
+#include "engine/runs/referees.hpp"
+#include "engine/runs/run_findings.hpp"
 #include "engine/runs/run_folder.hpp"
-#include "engine/select/contest.hpp"
-#include "engine/select/ranking.hpp"
+#include "engine/select/conditions.hpp"
 #include "gan/generator_file.hpp"
-#include "gan/suitability.hpp"
 #include "oracle/selection/selector.hpp"
 #include "oracle/selection/selector_file.hpp"
+#include "ranking/contest.hpp"
+#include "ranking/ranking.hpp"
 
 namespace faultline {
 namespace {
@@ -42,20 +43,6 @@ std::optional<Path> claim_outputs(const SelectOptions& options, const Job& job,
   return path;
 }
 
-/// A run on photographs keeps no referee, but its summary says what that saw of its own models.
-void take_shares_seen(const RunResult& run, const std::vector<oracle::Model>& models,
-                      SelectResult& result) {
-  for (std::size_t place = 0; place < models.size(); ++place) {
-    if (result.models[place].mistakes_seen) continue;
-    const std::vector<FileHash> files = model_info(models[place]).files;
-    for (const ModelInfo& tested : run.models) {
-      if (!files.empty() &&
-          std::ranges::equal(files, tested.files, {}, &FileHash::sha256, &FileHash::sha256))
-        result.models[place].mistakes_seen = tested.mistakes_seen;
-    }
-  }
-}
-
 }  // namespace
 
 SelectResult select_model(const SelectOptions& options, const Context& context) {
@@ -65,27 +52,41 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
   const std::optional<Path> output = claim_outputs(options, job, cards);
   const Conditions conditions(options);
   for (const Path& run : options.runs) std::ignore = RunFolder::existing(run);
-  std::unique_ptr<Material> material;
-  std::unique_ptr<SelectorContest> contest;
+  std::unique_ptr<repair::Material> material;
+  std::unique_ptr<ranking::SelectorContest> contest;
   Inputs listed;
   if (options.runs.empty()) {
     listed = list_inputs(options.data, job, cards);
   } else {
-    material = std::make_unique<Material>(options.runs, options.data, cards, false, job);
-    contest = std::make_unique<SelectorContest>(options, *material, job);
+    material = load_material(options.runs, options.data, cards, false, job);
+    contest = std::make_unique<ranking::SelectorContest>(options.features, options.learn, *material,
+                                                         Random(options.seed), job);
   }
   Inputs& inputs = material ? material->whole() : listed;
   std::unique_ptr<gan::GeneratorFile> file;
-  if (const auto path = generator_for(options.generator,
-                                      material ? material->runs : std::vector<RunFolder>(), job)) {
+  if (const auto path = generator_for(options.generator, runs_among(options.runs), job)) {
     file = std::make_unique<gan::GeneratorFile>(open_generator(*path, inputs.dataset, job));
   }
 
-  SelectResult result = rank_models(inputs, conditions, file.get(), options, job);
+  const ranking::Request request{
+      .given_sets = conditions.given_sets(inputs, job),
+      .ranges = conditions.ranges(ranking::framing_of_sets(inputs).shape),
+      .is_expected = [&](const std::string& set) { return conditions.is_expected(set); },
+      .samples = options.samples,
+      .max_latency = options.max_latency,
+      .random = Random(options.seed)};
+  SelectResult result = ranking::rank_models(inputs, request, file.get(), job);
+  const RankedSet& real = result.sets.at(0);
+  if (const std::string remark =
+          duplicates_and_ties(static_cast<int>(real.images), real.pictures, 0);
+      !remark.empty())
+    job.note(remark.substr(1));
   if (contest) {
-    for (const RunFolder& run : material->runs)
-      take_shares_seen(run.summary_if_any(), inputs.models, result);
-    const oracle::Selector selector = contest->hold(result, job);
+    for (const RunFolder& run : runs_among(options.runs))
+      ranking::take_shares_seen(run.summary_if_any(), inputs.models, result);
+    const bool embeds = material->inputs.dataset.holds_photos() && options.features != "outputs";
+    const oracle::Selector selector = contest->hold(
+        embeds ? open_backbone({.backbone = options.backbone}, job) : nullptr, result, job);
     if (!output) {
       job.note("The selector is not saved: -o does that.");
     } else {

@@ -129,7 +129,7 @@ TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job
   if (!options.from.empty()) run.start = require_editor(options.from, dataset);
   for (const oracle::Model& model : inputs.models) {
     run.targets.graphs.push_back(
-        require_graph(model, framing.shape, "no editor can be aimed at it"));
+        oracle::require_graph(model, framing.shape, "no editor can be aimed at it"));
     run.targets.names.push_back(model.title);
   }
   run.fills_file = true;

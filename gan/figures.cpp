@@ -49,4 +49,14 @@ std::optional<GeneratorQuality> quality_of(const GeneratorFile& file) {
   return quality;
 }
 
+void describe(const GeneratorFile& file, GeneratorInfo& info) {
+  info.shape = {file.shape.height, file.shape.width, file.shape.channels};
+  info.steps = file.steps;
+  info.quality = quality_of(file);
+  const std::vector<ClassQuality>& classes = file.quality.classes;
+  info.collapsed =
+      file.generator && (classes.empty() || std::ranges::any_of(classes, is_collapsed));
+  info.tuning = tuning_info(file);
+}
+
 }  // namespace faultline::gan

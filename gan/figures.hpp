@@ -16,4 +16,7 @@ std::optional<GeneratorQuality> quality_of(const GeneratorFile& file);
 std::optional<Named<std::vector<float>>> history_of(const GeneratorFile& file);
 EditorInfo editor_info(const TrainedEditor& trained);
 
+/// Sets all that the file itself tells.
+void describe(const GeneratorFile& file, GeneratorInfo& info);
+
 }  // namespace faultline::gan

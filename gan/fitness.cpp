@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
+#include "oracle/referee/embedding_referee.hpp"
 #include "oracle/scores/intervals.hpp"
 #include "oracle/scores/set_scores.hpp"
 #include "oracle/scores/shares.hpp"
@@ -15,6 +16,7 @@
 namespace faultline::gan {
 namespace {
 
+constexpr std::size_t kMostReferences = 2000;
 /// As shares of what real images reach.
 constexpr double kLeastLabelsKept = 0.85;
 constexpr double kLeastPrecision = 0.6;
@@ -86,6 +88,20 @@ bool has_collapsed(int label, const Quality* quality) {
 Labeller judge_of(const oracle::CnnReferee& referee) {
   return
       [&referee](data::ImageView images) { return referee.judge.look(images).log_probabilities; };
+}
+
+Labeller backbone_labeller(const std::shared_ptr<const oracle::Backbone>& backbone,
+                           const data::Dataset& real) {
+  const data::ImageSet some = data::sample_of(real.training(), kMostReferences, Random(0));
+  const int classes = real.class_count();
+  const oracle::EmbeddingReferee referee(backbone, some, backbone->embed(some.images), classes, 0);
+  return [referee, classes](data::ImageView images) {
+    Matrix scores = Matrix::Zero(static_cast<Index>(images.count()), classes);
+    for (Index row = 0;
+         const oracle::Verdict& verdict : referee.assess(images, oracle::Referee::Depth::whole))
+      scores(row++, verdict.label) = 1;
+    return scores;
+  };
 }
 
 void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const data::ImageSet& real,

@@ -8,6 +8,7 @@
 #include "data/results/results.hpp"
 #include "gan/generator.hpp"
 #include "gan/quality.hpp"
+#include "oracle/referee/backbone.hpp"
 #include "oracle/referee/cnn_referee.hpp"
 
 /// Whether images are fit to test with.
@@ -17,6 +18,9 @@ namespace faultline::gan {
 using Labeller = std::function<Matrix(data::ImageView)>;
 /// Keeps a reference to the referee.
 Labeller judge_of(const oracle::CnnReferee& referee);
+/// A referee on the backbone, fitted to some of the training images.
+Labeller backbone_labeller(const std::shared_ptr<const oracle::Backbone>& backbone,
+                           const data::Dataset& real);
 
 /// Sets the shares of the set's labels, and of the `real` ones, that a referee gives too.
 void add_labels_kept(const Labeller& referee, const data::ImageSet& set, const data::ImageSet& real,

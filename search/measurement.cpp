@@ -81,4 +81,46 @@ Measurement measurement_of(Measurement description, const Answers& answers) {
   return description;
 }
 
+void warn_of_missing_answers(const oracle::Model& model, std::span<const oracle::Answer> answers,
+                             Monitor& monitor) {
+  const auto sentence = [&](const char* what, std::int64_t count) {
+    return fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title, what,
+                       with_commas(count), with_commas(std::ssize(answers)));
+  };
+  const auto nan = std::ranges::count(answers, true, &oracle::Answer::is_nan);
+  const auto other = std::ranges::count(answers, kNoAnswer, &oracle::Answer::label) - nan;
+  if (nan > 0) monitor.warn(sentence("NaN or infinity", nan));
+  // That is to be expected where the data has only some of a model's classes.
+  const bool is_expected = model.unread_outputs > std::ssize(model.mapping.columns);
+  if (other > 0)
+    monitor.message(is_expected ? Monitor::Level::note : Monitor::Level::warning,
+                    sentence("an output that is none of the data's classes", other));
+}
+
+Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
+                   const data::Dataset& dataset, Monitor& monitor) {
+  Runner runner(oracle::classifiers_of(models), {set, dataset, {set.images.shape}});
+  Answers answers = measure(runner, {}, monitor);
+  for (std::size_t model = 0; model < models.size(); ++model)
+    warn_of_missing_answers(models[model], answers.of_model[model], monitor);
+  return answers;
+}
+
+data::Rows rows_to_search(const data::ImageSource& real, const data::Journal& journal,
+                          std::optional<double> seconds, Monitor& monitor) {
+  const std::optional<double> earlier = journal.number("images");
+  const auto most = static_cast<std::size_t>(earlier.value_or(1e15));
+  // Up to one file in fifty may be damaged.
+  data::Rows rows =
+      real.sample(most + real.count() / 50, earlier ? std::nullopt : seconds, monitor);
+  rows.resize(std::min(most, rows.size()));
+  journal.put("images", static_cast<double>(rows.size()));
+  if (rows.size() < real.count() * 49 / 50)
+    monitor.note(fmt::format("To keep within --time, the search edits {} of the {} real images.",
+                             with_commas(std::ssize(rows)),
+                             with_commas(std::ssize(real.labels()))));
+  std::ranges::sort(rows);
+  return rows;
+}
+
 }  // namespace faultline::search

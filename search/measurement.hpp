@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/results/figures.hpp"
+#include "oracle/models/inputs.hpp"
 #include "oracle/scores/flips.hpp"
 #include "search/runner.hpp"
 
@@ -29,5 +30,17 @@ Answers measure(Runner& runner, std::optional<double> seconds, Monitor& monitor)
 
 /// Adds the accuracies and the flips to the `description` of those models and images.
 Measurement measurement_of(Measurement description, const Answers& answers);
+
+/// Warns of the answers that are NaN, or outputs that are no class.
+void warn_of_missing_answers(const oracle::Model& model, std::span<const oracle::Answer> answers,
+                             Monitor& monitor);
+
+/// `measure` of one of the `dataset`'s sets, with those warnings.
+Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
+                   const data::Dataset& dataset, Monitor& monitor);
+
+/// All the real images, or as many as can be read in time. A resumed search takes as many again.
+data::Rows rows_to_search(const data::ImageSource& real, const data::Journal& journal,
+                          std::optional<double> seconds, Monitor& monitor);
 
 }  // namespace faultline::search

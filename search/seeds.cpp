@@ -2,6 +2,9 @@
 
 #include <queue>
 
+#include "core/files.hpp"
+#include "data/picture_reader.hpp"
+#include "data/transforms.hpp"
 #include "oracle/scores/neighbours.hpp"
 
 namespace faultline::search {
@@ -105,6 +108,24 @@ std::vector<std::size_t> seed_queue(const data::ImageSource& pool, const data::R
   Rows shuffled = random.choose(queue.size(), queue.size());
   for (std::size_t& place : shuffled) place = queue[place];
   return shuffled;
+}
+
+std::unordered_map<std::string, std::size_t> rows_by_identity(const data::ImageSet& real,
+                                                              bool by_file) {
+  std::unordered_map<std::string, std::size_t> rows;
+  const data::ImageSource pictures(real);
+  const auto add = [&](data::ImageView image, std::size_t row) {
+    rows.emplace(sha256(data::converted(image, real.images.shape).pixels), row);
+  };
+  for (std::size_t row = 0; row < real.count(); ++row) {
+    if (by_file) {
+      rows.emplace(data::short_name(real.files[row]), row);
+    } else {
+      pictures.read_originals({&row, 1},
+                              [&](data::ImageView image, std::size_t) { add(image, row); });
+    }
+  }
+  return rows;
 }
 
 }  // namespace faultline::search

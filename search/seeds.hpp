@@ -2,7 +2,9 @@
 
 #include <array>
 #include <functional>
+#include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "core/matrix.hpp"
 #include "core/random.hpp"
@@ -32,5 +34,9 @@ std::vector<std::size_t> seed_queue(const data::ImageSource& pool, const data::R
 
 /// The bytes of one image under a Huffman code, with the code's table.
 int compressed_size(data::ImageView image);
+
+/// Each image's row, by the short name of its file, or else by the SHA-256 of its pixels.
+std::unordered_map<std::string, std::size_t> rows_by_identity(const data::ImageSet& real,
+                                                              bool by_file);
 
 }  // namespace faultline::search

@@ -8,8 +8,8 @@ namespace faultline::tests {
 
 TEST_CASE("a folder includes only those below it, and only apps prints" *
           doctest::test_suite("apps")) {
-  const std::vector<std::string> layers{"core",   "data",   "oracle", "gan",
-                                        "search", "engine", "apps",   "tests"};
+  const std::vector<std::string> layers{"core",   "data",    "oracle", "gan",  "search",
+                                        "repair", "ranking", "engine", "apps", "tests"};
   const std::regex printing(R"(std::c(out|err|log)\b|\bf?printf\(|fmt::print|<iostream>)");
   int includes = 0;
   for (auto layer = layers.begin(); *layer != "tests"; ++layer) {

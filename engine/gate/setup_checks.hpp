@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "engine/gate/real_images.hpp"
-#include "engine/inputs/description.hpp"
+#include "oracle/models/description.hpp"
 
 /// Whether the gate measures what will be deployed. Each check is listed only if it does not pass.
 namespace faultline {

@@ -165,22 +165,4 @@ gan::GeneratorFile open_generator(const Path& path, data::Dataset& dataset, Job&
   return file;
 }
 
-oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
-                            const std::string& need) {
-  try {
-    return model.graph(shape);
-  } catch (const oracle::GraphError& reason) {
-    throw InputError(model.card.source,
-                     fmt::format("it is a black box, so {} ({})", need, reason.what()),
-                     "Give its float form as a Keras, ONNX or TorchScript file.");
-  }
-}
-
-std::vector<const oracle::Classifier*> classifiers_of(const std::vector<oracle::Model>& models) {
-  std::vector<const oracle::Classifier*> pointers(models.size());
-  std::ranges::transform(models, pointers.begin(),
-                         [](const oracle::Model& model) { return &model; });
-  return pointers;
-}
-
 }  // namespace faultline

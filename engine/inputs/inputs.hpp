@@ -3,29 +3,16 @@
 #include <string>
 #include <vector>
 
-#include "data/image_source.hpp"
 #include "engine/job.hpp"
 #include "engine/options.hpp"
 #include "gan/generator_file.hpp"
 #include "oracle/detection/detect.hpp"
-#include "oracle/models/classifier.hpp"
-#include "oracle/models/framing.hpp"
-#include "oracle/models/model.hpp"
+#include "oracle/models/inputs.hpp"
 
-/// The data and the models that a command is given.
+/// Opens the data and the models that a command is given.
 namespace faultline {
 
-struct Inputs {
-  /// The size at which images are edited for the models.
-  [[nodiscard]] data::Framing framing() const { return oracle::framing_for(dataset, models); }
-  /// One of the data's sets at that size.
-  [[nodiscard]] data::ImageSource source(const data::ImageSet& set) const {
-    return {set, dataset, framing()};
-  }
-
-  data::Dataset dataset;
-  std::vector<oracle::Model> models;
-};
+using oracle::Inputs;
 
 /// Loads the data, with its split and limit applied, and the models, and passes their notes on.
 /// Preprocessing is worked out before images are left out, so a small limit does not spoil it.
@@ -61,12 +48,5 @@ data::ImageSet load_set_like(const Path& path, const data::Dataset& dataset,
 
 /// Opens a generator file that suits the data. Data without class names takes the file's.
 gan::GeneratorFile open_generator(const Path& path, data::Dataset& dataset, Job& job);
-
-/// The model's graph for images of this shape. Throws when it is a black box; `need` says what
-/// cannot be done then.
-oracle::Graph require_graph(const oracle::Model& model, data::ImageShape shape,
-                            const std::string& need);
-
-std::vector<const oracle::Classifier*> classifiers_of(const std::vector<oracle::Model>& models);
 
 }  // namespace faultline

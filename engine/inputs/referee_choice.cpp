@@ -6,8 +6,8 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/inputs/inputs.hpp"
+#include "oracle/models/description.hpp"
 #include "oracle/referee/cnn_training.hpp"
 
 namespace faultline {
@@ -47,7 +47,9 @@ oracle::CnnReferee RefereeChoice::applied_to(oracle::CnnReferee referee,
 
 RefereeInfo RefereeChoice::info() const {
   if (!model_) return {.strictness = strictness_};
-  return {.strictness = strictness_, .model = model_->name(), .files = model_info(*model_).files};
+  return {.strictness = strictness_,
+          .model = model_->name(),
+          .files = oracle::model_info(*model_).files};
 }
 
 bool warn_of_stronger_models(const oracle::Calibration& referee, const Measurement& measurement,

@@ -2,13 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <unordered_map>
-
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/formats/npy.hpp"
 #include "data/formats/zip.hpp"
-#include "data/picture_reader.hpp"
 #include "data/transforms.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/options/option.hpp"
@@ -48,19 +45,7 @@ void SeedChoice::find_in(const data::ImageSet& real, const DataOptions& data, Jo
         data::converted(load_set(source_, data, job).training().images, real.images.shape);
     for (std::size_t i = 0; i < images.count(); ++i) wanted.push_back(sha256(images[i].pixels));
   }
-  std::unordered_map<std::string, std::size_t> rows;
-  const data::ImageSource pictures(real);
-  const auto add = [&](data::ImageView image, std::size_t row) {
-    rows.emplace(sha256(data::converted(image, real.images.shape).pixels), row);
-  };
-  for (std::size_t row = 0; row < real.count(); ++row) {
-    if (by_file) {
-      rows.emplace(data::short_name(real.files[row]), row);
-    } else {
-      pictures.read_originals({&row, 1},
-                              [&](data::ImageView image, std::size_t) { add(image, row); });
-    }
-  }
+  const auto rows = search::rows_by_identity(real, by_file);
   saved_.clear();
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const auto found = rows.find(wanted[i]);

@@ -33,7 +33,7 @@ oracle::FitOptions classifier_training(const FittingOptions& fitting, std::size_
 
 oracle::Graph graph_to_train(const oracle::Model& model, data::ImageShape shape, bool unfreeze,
                              Job& job) {
-  oracle::Graph graph = require_graph(model, shape, "it cannot be trained");
+  oracle::Graph graph = oracle::require_graph(model, shape, "it cannot be trained");
   int layers = 0;
   int frozen = 0;
   for (oracle::Value value = 0; value < std::ssize(graph.nodes()); ++value) {

@@ -30,6 +30,9 @@ Options search_table(SearchOptions& options, const std::string& value, const std
        generator_options(options.generator),
        grouped("Generator", training_budget),
        method_options(options.method),
+       grouped("Referee", {{"backbone", &options.referee.backbone, "MODEL",
+                            "For photographs: the referee's pretrained network, as hf:ORG/NAME or "
+                            "a folder; or none."}}),
        referee_options(options.referee),
        training_options(options.training),
        {seed_option(options.seed)}});
@@ -57,10 +60,6 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
        {0, 1}}};
   return joined(
       {grouped("Search", own), edit_options(options.weaknesses), grouped("Weaknesses", weaknesses),
-       grouped(
-           "Referee",
-           {{"backbone", &options.referee.backbone, "MODEL",
-             "For photographs: the referee's pretrained network, as hf:ORG/NAME or a folder; or none."}}),
        search_table(options, "RUN", "The folder for the findings, the summary and the report.")});
 }
 
@@ -127,7 +126,7 @@ Options gate_table(GateOptions& options) {
        {0, 1e6}}};
   Options shared = without(search_table(options.search, "FOLDER",
                                         "For report.html, junit.xml, summary.md and gate.json."),
-                           {"variant", "black-box"});
+                           {"variant", "black-box", "backbone"});
   for (const Option& unused : joined({fuzzer_options(options.search.method.fuzzer),
                                       tuning_options(options.search.method.tuning)}))
     shared = without(shared, {unused.name});

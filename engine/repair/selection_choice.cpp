@@ -26,7 +26,8 @@ float SelectionChoice::epsilon(data::ImageShape shape) const {
   return epsilon_.value_or(oracle::usual_epsilon(shape));
 }
 
-Matrix SelectionChoice::measures(const oracle::Gradients& model, const FindingPool& pool) const {
+Matrix SelectionChoice::measures(const oracle::Gradients& model,
+                                 const repair::FindingPool& pool) const {
   return oracle::measures_of(model, pool.set, pool.seeds, epsilon(pool.set.images.shape));
 }
 

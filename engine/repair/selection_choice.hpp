@@ -8,7 +8,7 @@
 #include "data/images.hpp"
 #include "data/results/results.hpp"
 #include "engine/options.hpp"
-#include "engine/runs/finding_pool.hpp"
+#include "engine/runs/run_findings.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/repair/measures.hpp"
 #include "oracle/scores/set_scores.hpp"
@@ -22,7 +22,8 @@ class SelectionChoice {
 
   [[nodiscard]] bool needs_measures() const { return selection_ != oracle::Selection::random; }
   [[nodiscard]] bool needs_data() const { return budget_ && budget_->is_percent; }
-  [[nodiscard]] Matrix measures(const oracle::Gradients& model, const FindingPool& pool) const;
+  [[nodiscard]] Matrix measures(const oracle::Gradients& model,
+                                const repair::FindingPool& pool) const;
   /// Rows of the `measures`, which need no columns for a random choice. A budget in percent is of
   /// the `real_images`.
   [[nodiscard]] std::vector<std::size_t> rows(const Matrix& measures, std::size_t real_images,

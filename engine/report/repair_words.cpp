@@ -4,7 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "engine/select/recommendation.hpp"
+#include "ranking/recommendation.hpp"
 
 namespace faultline {
 namespace {
@@ -74,7 +74,7 @@ std::string recommendation(const SelectResult& result) {
     const RankedModel* fastest = &first;
     for (const int other : result.tied) {
       names.push_back(result.models[other].name);
-      if (kTimingNoise * result.models[other].latency_ms < fastest->latency_ms)
+      if (ranking::kTimingNoise * result.models[other].latency_ms < fastest->latency_ms)
         fastest = &result.models[other];
     }
     return fmt::format("{} scores highest, but the data cannot tell it from {}.{}", first.name,

@@ -7,16 +7,11 @@
 #include <vector>
 
 #include "core/format.hpp"
+#include "data/results/named.hpp"
 #include "data/results/results.hpp"
 
 /// Results as tables, for pages and for the terminal.
 namespace faultline {
-
-template <class Value>
-std::optional<Value> value_named(const Named<Value>& values, std::string_view name) {
-  const auto found = std::ranges::find(values, name, &std::pair<std::string, Value>::first);
-  return found == values.end() ? std::nullopt : std::optional(found->second);
-}
 
 inline Mean mean_of(const MethodResult& method, std::string_view figure) {
   return value_named(method.mean, figure).value_or(Mean());

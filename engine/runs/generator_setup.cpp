@@ -3,9 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
-#include "engine/inputs/description.hpp"
+#include "engine/inputs/inputs.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/training_run.hpp"
+#include "oracle/models/description.hpp"
 
 namespace faultline {
 namespace {
@@ -59,7 +60,7 @@ void GeneratorSetup::open_foreign(const Path& path, const GeneratorOptions& opti
   foreign_ = std::make_unique<gan::ForeignGenerator>(path, dataset_.shape(), dataset_.class_count(),
                                                      hints_of(options));
   job_.note(foreign_->describe() + ". Check that in the run's own-generator.png.");
-  info_.own = {file_hash(path), foreign_->describe()};
+  info_.own = {oracle::file_hash(path), foreign_->describe()};
 }
 
 void GeneratorSetup::use_foreign(gan::GeneratorFile& file) const {

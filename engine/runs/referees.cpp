@@ -10,7 +10,6 @@
 #include "engine/runs/testbed.hpp"
 #include "gan/suitability.hpp"
 #include "oracle/importers/hub.hpp"
-#include "oracle/importers/pretrained.hpp"
 #include "oracle/referee/embedding_training.hpp"
 #include "search/methods.hpp"
 
@@ -52,14 +51,9 @@ bool is_reliable_for(const oracle::EmbeddingReferee& referee,
         "Most classes have one picture, so the referee only checks that an edit still looks like "
         "its source, and was measured on edits. Weaknesses are then found only for all classes "
         "together.");
-  if (referee.backbone().sha256().empty()) return is_reliable;
+  const bool is_default = options.referee.backbone == RefereeOptions().backbone;
   for (const oracle::Model& model : models) {
-    const auto type = oracle::read_settings(model.card.path.parent_path() / oracle::kSettingsFile)
-                          .value("model_type", nlohmann::json());
-    const bool is_default_kind =
-        type == "dinov2" && options.referee.backbone == RefereeOptions().backbone;
-    if (is_default_kind || (model.network->facts.format == "safetensors" &&
-                            sha256_of_file(model.card.path) == referee.backbone().sha256())) {
+    if (oracle::shares_backbone(model, referee.backbone(), is_default ? "dinov2" : "")) {
       is_reliable = false;
       job.warn(
           fmt::format("{} shares the referee's backbone, so the referee misses its mistakes, "

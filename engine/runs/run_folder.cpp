@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "data/results/consistency.hpp"
 #include "data/results/json.hpp"
 #include "engine/runs/editor_run.hpp"
 #include "engine/runs/resume.hpp"
@@ -9,29 +10,6 @@
 #include "oracle/models/model.hpp"
 
 namespace faultline {
-namespace {
-
-/// A summary may have been edited.
-bool is_consistent(const RunResult& run) {
-  const auto is_model = [&](int model) { return model >= 0 && model < std::ssize(run.models); };
-  const auto is_class = [&](int label) {
-    return label >= 0 && label < std::ssize(run.data.class_names);
-  };
-  const WeaknessSearch search = run.weakness_search.value_or(WeaknessSearch());
-  const auto is_sound = [&](const Weakness& weakness) {
-    return is_model(weakness.model) && is_model(weakness.other_model.value_or(0)) &&
-           std::ranges::all_of(weakness.classes, is_class);
-  };
-  return std::ranges::all_of(run.weaknesses, is_sound) &&
-         std::ranges::all_of(run.undecided, is_sound) &&
-         std::ranges::all_of(run.real_losses, is_sound) &&
-         std::ranges::all_of(search.table, [&](const EditDrops& row) {
-           return is_model(row.model) && is_class(row.label.value_or(0)) && !row.drops.empty() &&
-                  row.drops.size() == search.edits.size() && row.clear.size() == row.drops.size();
-         });
-}
-
-}  // namespace
 
 std::optional<RunFolder> RunFolder::at(const Path& path) {
   const RunFolder folder{path.filename() == "findings.h5" ? path.parent_path() : path};

@@ -6,12 +6,12 @@
 
 #include "core/ranks.hpp"
 #include "core/text.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/runs/training_run.hpp"
 #include "gan/figures.hpp"
 #include "gan/fitness.hpp"
 #include "gan/suitability.hpp"
+#include "oracle/models/description.hpp"
 
 namespace faultline {
 
@@ -120,14 +120,8 @@ void SearchGenerator::describe(RunResult& result) const {
   if (!file_) return;
   GeneratorInfo& info = result.generator;
   // A training that was stopped early may have written nothing.
-  if (exists(path_)) static_cast<FileHash&>(info) = file_hash(path_);
-  info.shape = {file_->shape.height, file_->shape.width, file_->shape.channels};
-  info.steps = file_->steps;
-  info.quality = gan::quality_of(*file_);
-  const std::vector<gan::ClassQuality>& classes = file_->quality.classes;
-  info.collapsed =
-      file_->generator && (classes.empty() || std::ranges::any_of(classes, gan::is_collapsed));
-  info.tuning = gan::tuning_info(*file_);
+  if (exists(path_)) static_cast<FileHash&>(info) = oracle::file_hash(path_);
+  gan::describe(*file_, info);
   info.unfit_classes = unfit_classes_;
   result.training_seconds += setup_.training_seconds();
   result.tuning_seconds += tuning_seconds_;

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include "core/ranks.hpp"
-#include "engine/inputs/description.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/runs/training_run.hpp"
 #include "oracle/graph/runtime.hpp"
+#include "oracle/models/description.hpp"
+#include "search/measurement.hpp"
 #include "search/weaknesses/look_alikes.hpp"
 
 namespace faultline {
@@ -35,8 +36,8 @@ Testbed::Testbed(SearchOptions options, Inputs inputs, const Path& own_generator
               ? nullptr
               : std::make_unique<GeneratorSetup>(options_, inputs_.dataset, own_generator, job)),
       referee_choice_(options_.referee, &inputs_.dataset, inputs_.models, job),
-      description_{describe_inputs(inputs_)},
-      runner_(classifiers_of(inputs_.models), inputs_.source(inputs_.dataset.measuring())) {
+      description_{oracle::describe_inputs(inputs_)},
+      runner_(oracle::classifiers_of(inputs_.models), inputs_.source(inputs_.dataset.measuring())) {
   if (oracle::is_on_gpu()) runner_.edit_on_device();
   // A mistake in its name must not wait until the referee is needed.
   if (!generator_ && options_.referee.backbone != RefereeOptions().backbone) backbone();
@@ -56,7 +57,7 @@ const search::Answers& Testbed::measure(std::optional<double> seconds) {
   if (answers_) return *answers_;
   const search::Answers& answers = answers_.emplace(search::measure(runner_, seconds, job_));
   for (std::size_t model = 0; model < inputs_.models.size(); ++model)
-    warn_of_missing_answers(inputs_.models[model], answers.of_model[model], job_);
+    search::warn_of_missing_answers(inputs_.models[model], answers.of_model[model], job_);
   measurement_ = search::measurement_of(description_, answers);
   return answers;
 }
@@ -115,7 +116,7 @@ const data::ImageSet& Testbed::training_set() const {
 
 const std::vector<oracle::Graph>& Testbed::graphs(const std::string& need) {
   while (graphs_.size() < inputs_.models.size())
-    graphs_.push_back(require_graph(inputs_.models[graphs_.size()], finding_shape(), need));
+    graphs_.push_back(oracle::require_graph(inputs_.models[graphs_.size()], finding_shape(), need));
   return graphs_;
 }
 

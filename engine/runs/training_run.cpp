@@ -146,7 +146,8 @@ std::optional<gan::TargetModels> targets_of(const std::vector<oracle::Model>& mo
 gan::TargetModels require_targets(const std::vector<oracle::Model>& models,
                                   data::ImageShape shape) {
   if (auto targets = targets_of(models, shape)) return std::move(*targets);
-  return {.graphs = {require_graph(models.at(0), shape, "no generator can be tuned for it")}};
+  return {
+      .graphs = {oracle::require_graph(models.at(0), shape, "no generator can be tuned for it")}};
 }
 
 std::string tuning_sentence(const gan::TargetModels& targets) {

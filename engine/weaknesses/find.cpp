@@ -29,22 +29,6 @@ constexpr std::size_t kFewestToSearchAlone = 10;
 /// Of the time, for reading photographs to search.
 constexpr double kReadingShare = 0.1;
 
-/// All the real images, or as many as can be read in time. A resumed search takes as many again.
-data::Rows rows_to_search(Testbed& testbed, std::optional<double> seconds, Job& job) {
-  const data::ImageSource& real = testbed.runner().real();
-  const std::optional<double> earlier = testbed.journal().number("images");
-  const auto most = static_cast<std::size_t>(earlier.value_or(1e15));
-  // Up to one file in fifty may be damaged.
-  data::Rows rows = real.sample(most + real.count() / 50, earlier ? std::nullopt : seconds, job);
-  rows.resize(std::min(most, rows.size()));
-  testbed.journal().put("images", static_cast<double>(rows.size()));
-  if (rows.size() < real.count() * 49 / 50)
-    job.note(fmt::format("To keep within --time, the search edits {} of the {} real images.",
-                         with_commas(std::ssize(rows)), with_commas(std::ssize(real.labels()))));
-  std::ranges::sort(rows);
-  return rows;
-}
-
 /// Runs the two searches, and words what they find.
 class WeaknessStages {
  public:
@@ -55,7 +39,8 @@ class WeaknessStages {
         job_(job),
         names_(names_of(testbed.inputs())),
         setup_{.runner = testbed.runner(),
-               .rows = rows_to_search(testbed, share_of_time(plan.seconds, kReadingShare), job),
+               .rows = search::rows_to_search(testbed.runner().real(), testbed.journal(),
+                                              share_of_time(plan.seconds, kReadingShare), job),
                .columns = testbed.inputs().dataset.columns,
                .ranges = edit_ranges(options, testbed.runner().real().shape()),
                .seed = static_cast<std::uint64_t>(options.seed),

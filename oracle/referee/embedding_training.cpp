@@ -1,5 +1,7 @@
 #include "oracle/referee/embedding_training.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include "core/parallel.hpp"
 #include "core/ranks.hpp"
 #include "data/transforms.hpp"
+#include "oracle/importers/pretrained.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -106,6 +109,15 @@ EmbeddingReferee train_embedding_referee(const std::shared_ptr<const Backbone>& 
                   percent(own.calibration.accuracy, 0)));
   if (ranks::as_on_first(own.calibration.accuracy > best.calibration.accuracy)) return own;
   return best;
+}
+
+bool shares_backbone(const Model& model, const Backbone& backbone, const std::string& type) {
+  if (backbone.sha256().empty()) return false;
+  const auto own_type = read_settings(model.card.path.parent_path() / kSettingsFile)
+                            .value("model_type", nlohmann::json());
+  return (!type.empty() && own_type == type) ||
+         (model.network->facts.format == "safetensors" &&
+          sha256_of_file(model.card.path) == backbone.sha256());
 }
 
 }  // namespace faultline::oracle

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "oracle/models/model.hpp"
 #include "oracle/referee/cnn_training.hpp"
 #include "oracle/referee/embedding_referee.hpp"
 
@@ -31,5 +32,8 @@ std::array<data::Rows, 2> halves_of(const data::ImageSource& real, const data::R
 EmbeddingReferee train_embedding_referee(const std::shared_ptr<const Backbone>& backbone,
                                          const data::ImageSource& real, const data::Rows& rows,
                                          const EmbeddingOptions& options, Monitor& monitor);
+
+/// Whether the model has the backbone's weights, or its `model_type`, where that is known.
+bool shares_backbone(const Model& model, const Backbone& backbone, const std::string& type);
 
 }  // namespace faultline::oracle

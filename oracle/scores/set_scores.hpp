@@ -8,7 +8,7 @@
 #include "core/random.hpp"
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
-#include "engine/engine.hpp"
+#include "data/results/results.hpp"
 #include "oracle/referee/pixel_distance.hpp"
 #include "oracle/scores/distribution.hpp"
 

@@ -8,7 +8,6 @@
 #include "core/text.hpp"
 #include "data/class_names.hpp"
 #include "data/formats/csv.hpp"
-#include "engine/report/sentences.hpp"
 
 namespace faultline::search {
 namespace {

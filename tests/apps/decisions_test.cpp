@@ -1,9 +1,9 @@
 #include "data/dataset.hpp"
 #include "data/edits.hpp"
 #include "data/sets.hpp"
-#include "engine/repair/material.hpp"
-#include "engine/select/recommendation.hpp"
+#include "engine/repair/load_material.hpp"
 #include "oracle/graph/compose.hpp"
+#include "ranking/recommendation.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
@@ -52,7 +52,7 @@ SelectResult candidates(const std::vector<std::array<double, 3>>& accuracies_and
 
 SelectResult recommended(SelectResult result, double margin,
                          std::optional<double> max_latency = {}) {
-  recommend(
+  ranking::recommend(
       [&](std::size_t set, int first, int second) {
         const double lead =
             result.sets[set].models[first].accuracy - result.sets[set].models[second].accuracy;
@@ -105,14 +105,14 @@ TEST_CASE("nothing that confirms a weakness is learnt from, also in data of one 
   const Path run = hazy_gate(blind_to_hazy_trousers(), whole);
   const Context context;
   Job job("test", context);
-  const Material material({run}, {.path = whole}, {}, false, job);
+  const auto material = load_material({run}, {.path = whole}, {}, false, job);
   std::vector<std::uint32_t> confirming;
   for (const auto& stored : RunFolder{run}.read_weakness_images(RunFolder{run}.read_summary()))
     confirming.insert(confirming.end(), stored.checksums.begin(), stored.checksums.end());
   REQUIRE(confirming.size() > 50);
-  const FindingPool drawn = material.draw(material.training, 500, Random(0));
+  const repair::FindingPool drawn = material->draw(material->training, 500, Random(0));
   for (const data::Images& used :
-       {material.training.images, drawn.seeds, material.findings.seeds}) {
+       {material->training.images, drawn.seeds, material->findings.seeds}) {
     const std::vector<std::uint32_t> checksums = data::checksums_of(used);
     CHECK(std::ranges::find_first_of(checksums, confirming) == checksums.end());
   }
@@ -120,7 +120,7 @@ TEST_CASE("nothing that confirms a weakness is learnt from, also in data of one 
 
   const Path held_out = scratch() / "held-out.npz";
   succeeded({"export", run, "--weakness", "1", "-o", held_out});
-  CHECK_HAS(error_of([&] { Material({run, held_out}, {.path = whole}, {}, false, job); }),
+  CHECK_HAS(error_of([&] { load_material({run, held_out}, {.path = whole}, {}, false, job); }),
             "measure the result");
   const Path calibration = scratch() / "calibration.npz";
   CHECK(succeeded({"export", run, "--for", "calibration", "-o", calibration})["images"] == 512);

@@ -1,7 +1,7 @@
 // What measures a result is never learnt from, and a verdict says no more than was shown.
 #include "data/dataset.hpp"
 #include "data/sets.hpp"
-#include "engine/repair/material.hpp"
+#include "engine/repair/load_material.hpp"
 #include "gan/generator_file.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
@@ -75,8 +75,8 @@ TEST_CASE("findings of a run on other data are traced to their real images, or e
   const Context context;
   Job job("test", context);
   const auto usable = [&](const Path& run) {
-    const Material material({run}, {.path = split_data()}, {}, false, job);
-    return std::ssize(material.findings.not_made_from(real.measuring().images).set.labels);
+    const auto material = load_material({run}, {.path = split_data()}, {}, false, job);
+    return std::ssize(material->findings.not_made_from(real.measuring().images).set.labels);
   };
   const std::ptrdiff_t traced = usable(example_run());
   CHECK((traced > generated && traced <= std::ssize(findings.records) - leaking));

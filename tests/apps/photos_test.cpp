@@ -1,55 +1,14 @@
+#include "tests/apps/photos.hpp"
 #include "data/formats/picture.hpp"
 #include "data/resize.hpp"
 #include "data/results/findings.hpp"
 #include "data/transforms.hpp"
-#include "oracle/graph/onnx_writer.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
 namespace {
-
-constexpr std::size_t kPhotosInSplit = 150;
-
-/// Bars in the middle of oblong pictures, whose margins hold a bright bar of another class.
-const Path& photo_folder() {
-  static const Path folder = fixture("runs/photos", [](const Path& path) {
-    const data::ImageSet small = bars(2 * kPhotosInSplit + 1, {16, 16, 3}, 3, 5);
-    const data::Images large = data::converted(small.images, {80, 80, 3});
-    for (std::size_t row = 0; row < 2 * kPhotosInSplit; ++row) {
-      data::Images tall = data::select(large, std::array{row + 1, row, row + 1});
-      tall.shape.height *= 3;
-      if (row % 10 == 0) tall = data::select(large, std::array{row});
-      written(path / (row < kPhotosInSplit ? "train" : "val") / std::to_string(small.labels[row]) /
-                  (std::to_string(row) + ".png"),
-              data::encode_png(tall));
-    }
-  });
-  return folder;
-}
-
-/// For the middle of those pictures.
-Path photo_model(std::uint64_t seed) {
-  return fixture("runs/photo-" + std::to_string(seed) + ".onnx", [&](const Path& path) {
-    written(path, oracle::to_onnx(trained_on(bars(600, {16, 16, 3}), 3, 120, seed)));
-  });
-}
-
-Words photo_diff(const Path& data, const Path& run, const Words& more) {
-  return with({"diff", photo_model(1), photo_model(2), "--data", data, "-o", run, "--backbone",
-               source_file("tests/stored/pretrained/vit"), "--edit-queries", "500"},
-              more);
-}
-
-/// With a cache of its own, and no way to the Hub.
-Reply isolated(const Words& words, const Path& home,
-               const std::string& setting = "HF_HUB_OFFLINE=1") {
-  return run_program(with(
-      {"env", "-u", "HF_HUB_CACHE", "-u", "HF_HUB_OFFLINE", "-u", "HF_TOKEN", "no_proxy=*",
-       "HF_HOME=" + home.native(), "FAULTLINE_CACHE=" + home.native(), setting, located("program")},
-      words));
-}
 
 constexpr const char* kHubServer = R"(
 import hashlib, http.server, pathlib, sys
@@ -167,18 +126,6 @@ TEST_CASE("select and retrain measure photographs as check does, and select take
   CHECK(repair["before"]["clean"]["accuracy"] == checked[0]["accuracy"]);
   CHECK(repair["after"]["clean"]["accuracy"] ==
         succeeded({"check", repair["card"], "--data", photo_folder()})["models"][0]["accuracy"]);
-}
-
-TEST_CASE("photographs of one split are edited only where the referee has not seen them") {
-  const Path run = scratch();
-  const Json summary =
-      isolated(photo_diff(photo_folder() / "val", run, {"--queries", "3000", "--json"}), scratch())
-          .json();
-  CHECK(summary["referee"]["held_out_images"] <= kPhotosInSplit / 2 + 3);
-  const data::Findings findings = data::load_findings(run / "findings.h5");
-  REQUIRE(!findings.records.empty());
-  for (const data::Finding& finding : findings.records)
-    CHECK(finding.origin.seed_index < kPhotosInSplit / 2);
 }
 
 TEST_CASE("photographs are scored in the backbone, where a copy of a training image shows") {

@@ -147,8 +147,8 @@ TEST_CASE("a killed repair resumes") {
 
 TEST_CASE("a full disk is named, spoils nothing, and the work goes on once there is room") {
   const Path run = scratch();
-  const Words search = example_diff(
-      run, {"--queries", "8000", "--edit-queries", "0", "--checkpoint", "0.02s", "--resume"});
+  const Words search = example_diff(run, {"--queries", "8000", "--limit", "2000", "--edit-queries",
+                                          "0", "--checkpoint", "0.02s", "--resume"});
   const Reply full = on_small_disk(400, search);
   CHECK(full.status == 2);
   CHECK_HAS(full.err, "Free some space");

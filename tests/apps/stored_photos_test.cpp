@@ -1,6 +1,7 @@
 // Files that commit 25315fd wrote about photographs open whole.
 #include <doctest/doctest.h>
 
+#include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
 #include "data/resize.hpp"
 #include "engine/runs/run_folder.hpp"
@@ -51,8 +52,11 @@ TEST_CASE("a stored selector on photographs gives the answers that it gave") {
   const Path made = scratch() / "selector.npy";
   succeeded(
       {"predict", stored_photos() / "selector.h5", "--data", stored_photos() / "data", "-o", made});
-  CHECK((read_matrix(made) - read_matrix(stored_photos() / "selector.npy")).cwiseAbs().maxCoeff() <
-        1e-4);
+  const auto values = [](const Path& file) {
+    return data::read_npy(*data::open_stream(file)).floats();
+  };
+  CHECK(std::ranges::equal(values(made), values(stored_photos() / "selector.npy"),
+                           [](float a, float b) { return std::abs(a - b) < 1e-4F; }));
 }
 
 TEST_SUITE_END();

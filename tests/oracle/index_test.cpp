@@ -40,11 +40,11 @@ TEST_CASE("the index of near duplicates answers as a comparison with every entry
   CHECK((copies > 150 && copies < 600));
 }
 
-TEST_CASE("an embedding that is the whole crop is never made again") {
+TEST_CASE("without crops, the embeddings decide") {
   oracle::DuplicateIndex index(1);
   index.add(Matrix{{3, 4}}.row(0), 0);
   const auto is_copy = [&](const Matrix& point) {
-    return index.has_duplicate({point, point}, [](std::size_t /*row*/) -> Matrix {
+    return index.has_duplicate({.embeddings = point}, [](std::size_t /*row*/) -> Matrix {
       throw std::logic_error("a crop was asked for");
     });
   };

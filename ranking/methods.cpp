@@ -1,14 +1,14 @@
-#include "engine/compare/results.hpp"
+#include "ranking/methods.hpp"
 
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
 #include "data/formats/csv.hpp"
 #include "data/results/json.hpp"
-#include "engine/report/tables.hpp"
+#include "data/results/named.hpp"
 #include "oracle/scores/effects.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 
 namespace {
 
@@ -116,4 +116,4 @@ std::string methods_csv(const CompareResult& result) {
   return csv_of(rows);
 }
 
-}  // namespace faultline
+}  // namespace faultline::ranking

@@ -1,15 +1,14 @@
-#include "engine/repair/material.hpp"
+#include "repair/material.hpp"
 
 #include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "data/duplicates.hpp"
-#include "data/formats/zip.hpp"
 #include "data/picture_reader.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 
-namespace faultline {
+namespace faultline::repair {
 namespace {
 
 constexpr std::size_t kFewestDraws = 2000;
@@ -17,20 +16,6 @@ constexpr std::size_t kMostDraws = 30'000;
 constexpr double kOwnClassShare = 0.3;
 /// Of the draws, where there are weaknesses too.
 constexpr double kLooseShare = 0.15;
-
-/// Whether the run read photographs as it needed them, as we then must.
-bool lists_photos(const RunFolder& run) {
-  const RunResult summary = run.summary_if_any();
-  const auto stored = run.read_weakness_images(summary);
-  return (edits_measuring_images(summary) || summary.referee.backbone) &&
-         (stored.empty() || stored[0].framing);
-}
-
-bool is_marked_held_out(const Path& set) {
-  if (is_directory(set)) return exists(set / kHeldOutMark);
-  if (extension_of(set) != ".npz") return exists(set.parent_path() / kHeldOutMark);
-  return std::ranges::count(data::ZipArchive(set).names(), std::string(kHeldOutMark) + ".npy") > 0;
-}
 
 /// Blur is the one edit that is measured in pixels.
 data::Edits at_width(data::Edits edits, int from, int to) {
@@ -41,53 +26,33 @@ data::Edits at_width(data::Edits edits, int from, int to) {
 }  // namespace
 
 RemeasuredWeakness KnownWeakness::measured_on(const oracle::Classifier& model) const {
-  return remeasured(*run, place, images, model);
+  return images.weakness(*run, place, model);
 }
 
-Material::Material(const std::vector<Path>& runs_and_sets, const DataOptions& data,
-                   const std::vector<oracle::Card>& cards, bool unvetted, Job& job) {
-  std::vector<Path> sets;
-  for (const Path& path : runs_and_sets) {
-    if (const auto run = RunFolder::at(path)) {
-      runs.push_back(*run);
-    } else {
-      sets.push_back(path);
-    }
-  }
-  inputs = std::ranges::all_of(runs, lists_photos) ? list_inputs(data, job, cards)
-                                                   : load_inputs(data, job, cards);
-  for (const RunFolder& run : runs) add_weaknesses(run, job);
-  if (inputs.dataset.measuring().is_listed()) hold_photos(job);
-  for (const RunFolder& run : runs) add_findings(run, unvetted, job);
-  set_confirming_images_aside();
-  findings = without_confirming(findings);
-  for (const Path& path : sets) add_set(path, data, job);
-}
-
-void Material::hold_photos(Job& job) {
-  const Inputs& listed = listed_.emplace(inputs);
+void Material::hold_photos(Monitor& monitor) {
+  const oracle::Inputs& listed = listed_.emplace(inputs);
   data::Framing framing =
       weaknesses.empty() ? listed.framing() : weaknesses[0].framing.value_or(listed.framing());
   // A repaired model is fed by the framing. Left open, a crop might be guessed for it alone.
   if (!framing.resizing) framing.resizing.emplace();
   for (const auto& [split, set] : listed.dataset.splits)
     inputs.dataset.splits[split] = data::training_sample(
-        {set, listed.dataset, framing}, "the split " + quote(data::name_of(split)), job);
+        {set, listed.dataset, framing}, "the split " + quote(data::name_of(split)), monitor);
   inputs.dataset.framing = framing;
 }
 
-void Material::add_weaknesses(const RunFolder& run, Job& job) {
-  const auto summary = std::make_shared<const RunResult>(run.summary_if_any());
-  const std::vector<data::WeaknessImages> stored = run.read_weakness_images(*summary);
+void Material::add_weaknesses(const RunResult& run, const std::vector<data::WeaknessImages>& stored,
+                              const std::string& name, Monitor& monitor) {
+  const auto summary = std::make_shared<const RunResult>(run);
   for (std::size_t place = 0; place < stored.size(); ++place) {
     const data::WeaknessImages& own = stored[place];
     for (const std::uint32_t checksum : own.checksums)
       confirming_.emplace(own.framing.has_value(), checksum);
     search::StoredImages images(own, inputs.dataset);
     if (images.count() == 0) {
-      job.warn(
+      monitor.warn(
           fmt::format("The data has none of the images of weakness {} of {}, so it is left out.",
-                      place + 1, run.name()));
+                      place + 1, name));
       continue;
     }
     weaknesses.push_back(
@@ -95,24 +60,13 @@ void Material::add_weaknesses(const RunFolder& run, Job& job) {
   }
 }
 
-void Material::add_findings(const RunFolder& run, bool unvetted, Job& job) {
-  const data::Dataset& dataset = inputs.dataset;
-  if (!is_made_from_measuring_split(run.summary_if_any(), whole().dataset)) {
-    findings.add_run(run, dataset, whole().dataset, unvetted, job);
-    return;
-  }
-  const data::ReviewedFindings found = run.read_findings();
-  require_same_classes(found.findings, run, dataset);
+void Material::add_edits_of(const data::ReviewedFindings& found) {
   for (const std::size_t row : found.trusted_rows()) {
     const data::Edits& edits = found.findings.records[row].origin.edits;
     if (!edits.is_empty())
       loose_edits_.push_back({found.label(row), at_width(edits, found.findings.images.shape.width,
-                                                         dataset.shape().width)});
+                                                         inputs.dataset.shape().width)});
   }
-  job.note(
-      fmt::format("The findings of {} are made from the images that measure the result, so "
-                  "their edits are made again on training images.",
-                  run.name()));
 }
 
 bool Material::confirms(const data::ImageSet& real, std::size_t row) const {
@@ -159,13 +113,7 @@ void Material::set_confirming_images_aside() {
   training = training.select(rows[0]);
 }
 
-void Material::add_set(const Path& path, const DataOptions& options, Job& job) {
-  data::ImageSet set = load_set_like(
-      path, inputs.dataset, inputs.dataset.framing.value_or(data::Framing{inputs.dataset.shape()}),
-      false, options, job);
-  if (is_marked_held_out(path))
-    throw InputError(path, "it was exported from the images that measure the result",
-                     "Add the run itself, or export it with --for training.");
+void Material::add_set(data::ImageSet set, const Path& path, Monitor& monitor) {
   const auto given = std::ssize(set.labels);
   set = without_confirming(set);
   const auto leave_out = [&](data::ImageView others) {
@@ -180,8 +128,8 @@ void Material::add_set(const Path& path, const DataOptions& options, Job& job) {
     throw InputError(path, "all its images are among those that measure the result",
                      "Add other images, or the run itself.");
   if (std::ssize(set.labels) < given)
-    job.note(fmt::format("{} images of {} measure the result, so they are not trained on.",
-                         with_commas(given - std::ssize(set.labels)), last_name(path)));
+    monitor.note(fmt::format("{} images of {} measure the result, so they are not trained on.",
+                             with_commas(given - std::ssize(set.labels)), last_name(path)));
   data::append(added, set);
 }
 
@@ -263,4 +211,12 @@ data::ImageSet randomly_edited(const data::ImageSet& set, const data::EditRanges
   return {data::edited(set.images, edits), set.labels};
 }
 
-}  // namespace faultline
+oracle::TrainingSets with_edited(oracle::TrainingSets real, const data::ImageSet& more,
+                                 const data::EditRanges& ranges, const Random& random) {
+  const data::ImageSet picks = picks_of(real.training, more.count(), random.fork("picks"));
+  data::append(real.training, more);
+  data::append(real.training, randomly_edited(picks, ranges, random.fork("edits")));
+  return real;
+}
+
+}  // namespace faultline::repair

@@ -6,7 +6,7 @@
 
 #include "data/results/results.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 
 /// `coverage` may be that of a model other than the run's own.
 ComparedRun compared_run(const RunResult& summary, const std::string& folder_name,
@@ -18,4 +18,4 @@ void add_statistics(std::vector<MethodResult>& methods);
 std::string runs_csv(const CompareResult& result);
 std::string methods_csv(const CompareResult& result);
 
-}  // namespace faultline
+}  // namespace faultline::ranking

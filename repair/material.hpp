@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "data/edit_ranges.hpp"
-#include "engine/inputs/inputs.hpp"
-#include "engine/runs/finding_pool.hpp"
-#include "engine/weaknesses/remeasure.hpp"
+#include "oracle/models/inputs.hpp"
+#include "oracle/repair/repair.hpp"
+#include "repair/finding_pool.hpp"
+#include "search/weaknesses/stored_images.hpp"
 
-namespace faultline {
+namespace faultline::repair {
 
 /// A weakness of a run, with the held-out images that confirmed it.
 struct KnownWeakness {
@@ -21,6 +22,7 @@ struct KnownWeakness {
   std::optional<data::Framing> framing;
 
   [[nodiscard]] const Weakness& stated() const { return run->weaknesses[place]; }
+  /// All but its sentence.
   [[nodiscard]] RemeasuredWeakness measured_on(const oracle::Classifier& model) const;
 };
 
@@ -28,9 +30,20 @@ struct KnownWeakness {
 /// or from an image that confirmed a weakness.
 class Material {
  public:
-  /// Loads the data and the models too. With `unvetted`, the failures that a run kept count.
-  Material(const std::vector<Path>& runs_and_sets, const DataOptions& data,
-           const std::vector<oracle::Card>& cards, bool unvetted, Job& job);
+  explicit Material(oracle::Inputs given) : inputs(std::move(given)) {}
+  Material(const Material&) = delete;
+  Material& operator=(const Material&) = delete;
+
+  /// It is filled in this order. `name` is the run's.
+  void add_weaknesses(const RunResult& run, const std::vector<data::WeaknessImages>& stored,
+                      const std::string& name, Monitor& monitor);
+  /// Reads a sample of listed photographs into memory.
+  void hold_photos(Monitor& monitor);
+  /// Of findings that were made from the measuring split, and so cannot be trained on themselves.
+  void add_edits_of(const data::ReviewedFindings& found);
+  void set_confirming_images_aside();
+  /// Throws when all its images measure the result.
+  void add_set(data::ImageSet set, const Path& path, Monitor& monitor);
 
   /// Drops the weaknesses that this model is shown not to have.
   void keep_weaknesses_of(const oracle::Classifier& model);
@@ -52,38 +65,28 @@ class Material {
   data::ImageSet take_measuring(const Random& random);
 
   /// With all the photographs, where `inputs` holds only a sample of each split.
-  [[nodiscard]] Inputs& whole() { return listed_ ? *listed_ : inputs; }
-  [[nodiscard]] const Inputs& whole() const { return listed_ ? *listed_ : inputs; }
+  [[nodiscard]] oracle::Inputs& whole() { return listed_ ? *listed_ : inputs; }
+  [[nodiscard]] const oracle::Inputs& whole() const { return listed_ ? *listed_ : inputs; }
 
-  Inputs inputs;  ///< Its images are in memory.
-  std::vector<RunFolder> runs;
+  oracle::Inputs inputs;    ///< Its images are in memory.
   data::ImageSet training;  ///< The real images that may be trained on.
   std::vector<KnownWeakness> weaknesses;
   FindingPool findings;
   data::ImageSet added;  ///< The sets.
 
  private:
-  void hold_photos(Job& job);
-  void add_weaknesses(const RunFolder& run, Job& job);
-  void add_findings(const RunFolder& run, bool unvetted, Job& job);
-  void add_set(const Path& path, const DataOptions& options, Job& job);
-  void set_confirming_images_aside();
   [[nodiscard]] bool confirms(const data::ImageSet& real, std::size_t row) const;
 
   struct LooseEdit {
     int label = 0;
     data::Edits edits;
   };
-  std::optional<Inputs> listed_;
+  std::optional<oracle::Inputs> listed_;
   /// Those of findings that were made from the measuring split.
   std::vector<LooseEdit> loose_edits_;
   std::set<std::pair<bool, std::uint32_t>> confirming_;  ///< Checksums: by file, or by pixels.
   data::ImageSet set_aside_;
 };
-
-/// The array of an exported NPZ, or the file in an exported folder, which says that its images are
-/// made from those that measured a run.
-inline constexpr const char* kHeldOutMark = "held_out";
 
 /// So many images, each drawn anew, so some may repeat.
 data::ImageSet picks_of(const data::ImageSet& set, std::size_t count, Random random);
@@ -91,4 +94,9 @@ data::ImageSet picks_of(const data::ImageSet& set, std::size_t count, Random ran
 data::ImageSet randomly_edited(const data::ImageSet& set, const data::EditRanges& ranges,
                                Random random);
 
-}  // namespace faultline
+/// The real images, `more`, and as many again under any edit. Training on one weakness alone makes
+/// a model forget how to bear other edits.
+oracle::TrainingSets with_edited(oracle::TrainingSets real, const data::ImageSet& more,
+                                 const data::EditRanges& ranges, const Random& random);
+
+}  // namespace faultline::repair

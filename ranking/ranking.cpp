@@ -1,4 +1,4 @@
-#include "engine/select/ranking.hpp"
+#include "ranking/ranking.hpp"
 
 #include <fmt/format.h>
 
@@ -9,14 +9,13 @@
 #include "data/imagenet.hpp"
 #include "data/results/findings.hpp"
 #include "data/transforms.hpp"
-#include "engine/inputs/description.hpp"
-#include "engine/repair/outcome.hpp"
-#include "engine/report/sentences.hpp"
-#include "engine/select/recommendation.hpp"
+#include "oracle/models/description.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/shares.hpp"
+#include "ranking/recommendation.hpp"
+#include "search/measurement.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 namespace {
 
 constexpr std::size_t kWeaknesses = 3;
@@ -126,8 +125,8 @@ bool was_searched(std::span<const oracle::Answer> answers, const TestSet& test) 
 
 class Ranking {
  public:
-  Ranking(const Inputs& inputs, const Conditions& conditions, Job& job)
-      : inputs_(inputs), conditions_(conditions), job_(job) {}
+  Ranking(const oracle::Inputs& inputs, const Request& request, Monitor& monitor)
+      : inputs_(inputs), request_(request), monitor_(monitor) {}
 
   void expect_images(std::size_t count) { expected_ += static_cast<double>(count); }
 
@@ -166,7 +165,7 @@ class Ranking {
   }
 
   SelectResult finish(data::ImageView real, std::optional<double> max_latency) {
-    job_.progress("ranking", 1, with_commas(std::llround(done_)) + " images");
+    monitor_.progress("ranking", 1, with_commas(std::llround(done_)) + " images");
     SetAnswers counted;
     for (std::size_t set = 0; set < answers_.size(); ++set) {
       if (!result_.sets[set].left_out_because) counted.append(answers_[set]);
@@ -182,7 +181,7 @@ class Ranking {
           .bytes = size_of(model)});
       ranked.weaknesses.edits = weakest_edits(place, result_.edits);
     }
-    result_.training_overlap = training_overlap_of(inputs_.dataset);
+    result_.training_overlap = oracle::training_overlap_of(inputs_.dataset);
     recommend([&](std::size_t set, int first,
                   int second) { return answers_[set].flips(first, second).accuracy_drop(); },
               max_latency, result_);
@@ -193,8 +192,7 @@ class Ranking {
   void add(const std::string& name, SetAnswers answers, const std::optional<std::string>& unfair) {
     RankedSet& ranked = result_.sets.emplace_back(ranks_on(name, answers));
     ranked.left_out_because = unfair;
-    if (!unfair && !conditions_.is_expected(name))
-      ranked.left_out_because = "--expect leaves it out";
+    if (!unfair && !request_.is_expected(name)) ranked.left_out_because = "--expect leaves it out";
     if (!ranked.left_out_because && name != kRealSet && all_are_at_chance(ranked))
       ranked.left_out_because = "every candidate is at chance on it";
     answers_.push_back(std::move(answers));
@@ -207,13 +205,13 @@ class Ranking {
   }
 
   void require_no_stop() const {
-    if (job_.stop_requested())
+    if (monitor_.stop_requested())
       throw InputError("select", "it was interrupted before there was a ranking",
                        "A smaller --samples or --limit is quicker.");
   }
 
   search::Answers as_in_files(const data::ImageSet& set) {
-    search::Answers answers = answers_on(inputs_.models, set, inputs_.dataset, job_);
+    search::Answers answers = search::answers_on(inputs_.models, set, inputs_.dataset, monitor_);
     require_no_stop();
     done_ += static_cast<double>(set.count());
     return answers;
@@ -231,7 +229,7 @@ class Ranking {
           test.set.images.view().slice(first, std::min(kPiece, test.set.count() - first)),
           framing_of_sets(inputs_).shape);
       for (std::size_t model = 0; model < all.answers.size(); ++model) {
-        job_.progress("ranking", std::min(0.99, done_ / expected_), test.name);
+        monitor_.progress("ranking", std::min(0.99, done_ / expected_), test.name);
         std::ranges::copy(inputs_.models[model].answers(
                               piece, std::span(all.labels).subspan(first, piece.count())),
                           std::back_inserter(all.answers[model]));
@@ -241,9 +239,9 @@ class Ranking {
     return all;
   }
 
-  const Inputs& inputs_;
-  const Conditions& conditions_;
-  Job& job_;
+  const oracle::Inputs& inputs_;
+  const Request& request_;
+  Monitor& monitor_;
   double expected_ = 0;
   double done_ = 0;
   std::vector<SetAnswers> answers_;  ///< For each of the result's sets.
@@ -252,18 +250,18 @@ class Ranking {
 
 }  // namespace
 
-SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
-                         const gan::GeneratorFile* file, const SelectOptions& options, Job& job) {
+SelectResult rank_models(const oracle::Inputs& inputs, const Request& request,
+                         const gan::GeneratorFile* file, Monitor& monitor) {
   const auto& [dataset, models] = inputs;
-  const Random random(options.seed);
+  const Random& random = request.random;
   const data::ImageSource source(dataset.measuring(), dataset, framing_of_sets(inputs));
-  const data::EditRanges ranges = conditions.ranges(source.shape());
-  const std::vector<TestSet> given = conditions.given_sets(inputs, job);
+  const data::EditRanges& ranges = request.ranges;
+  const std::vector<TestSet>& given = request.given_sets;
   const bool generates = file != nullptr && file->generator;
   const std::size_t samples =
-      std::max(1, options.samples / (dataset.holds_photos() ? kSamplesPerPhoto : 1));
+      std::max(1, request.samples / (dataset.holds_photos() ? kSamplesPerPhoto : 1));
   // No set is made from more photographs than it has samples.
-  data::Rows rows = source.sample(source.file_framing() ? samples : SIZE_MAX, {}, job);
+  data::Rows rows = source.sample(source.file_framing() ? samples : SIZE_MAX, {}, monitor);
   std::ranges::sort(rows);
   const TestSet real{kRealSet, source.select(rows), source.duplicates(rows)};
   // Fewer edits get more images each.
@@ -271,20 +269,16 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
       real.pictures.count, std::max({1UL, samples / kSamplesPerEdited,
                                      samples / std::max<std::size_t>(1, ranges.size())}));
 
-  Ranking ranking(inputs, conditions, job);
+  Ranking ranking(inputs, request, monitor);
   ranking.expect_images(dataset.measuring().count() + std::min(samples, real.set.count()) +
                         (generates ? samples : 0) + each * ranges.size());
   for (const TestSet& test : given) ranking.expect_images(test.set.count());
   const search::Answers on_real = ranking.add_real();
-  if (const std::string remark =
-          duplicates_and_ties(static_cast<int>(on_real.labels.size()), on_real.groups.count, 0);
-      !remark.empty())
-    job.note(remark.substr(1));
   ranking.add(posed_set(real, file, samples, random));
   if (generates) {
     if (const auto weakness = unfit_to_rank(file->plain_generator(""), file->referee, models,
                                             ranking.best_accuracy())) {
-      job.note(*weakness + ", so the models are not ranked on them.");
+      monitor.note(*weakness + ", so the models are not ranked on them.");
     } else {
       ranking.add(generated_set(*file, samples, random.fork("samples")));
     }
@@ -297,11 +291,11 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
       weakness = unfit_to_rank(*test.generator, *test.referee, models, ranking.best_accuracy());
     if (test.set.count() == 0) weakness = "The referee accepts none of the generator's images";
     if (weakness)
-      job.note(fmt::format("{}, so the set {} does not count.", *weakness, quote(test.name)));
+      monitor.note(fmt::format("{}, so the set {} does not count.", *weakness, quote(test.name)));
     ranking.add(test, weakness ? std::optional("its generator or referee is weak") : std::nullopt);
     if (referee == nullptr && test.referee) referee = &*test.referee;
   }
-  SelectResult result = ranking.finish(real.set.images, options.max_latency);
+  SelectResult result = ranking.finish(real.set.images, request.max_latency);
   for (std::size_t model = 0; referee != nullptr && model < models.size(); ++model) {
     const data::ImageSet mistakes =
         data::ImageSource(dataset.measuring(), dataset, {referee->shape()})
@@ -312,4 +306,17 @@ SelectResult rank_models(const Inputs& inputs, const Conditions& conditions,
   return result;
 }
 
-}  // namespace faultline
+void take_shares_seen(const RunResult& run, const std::vector<oracle::Model>& models,
+                      SelectResult& result) {
+  for (std::size_t place = 0; place < models.size(); ++place) {
+    if (result.models[place].mistakes_seen) continue;
+    const std::vector<FileHash> files = oracle::model_info(models[place]).files;
+    for (const ModelInfo& tested : run.models) {
+      if (!files.empty() &&
+          std::ranges::equal(files, tested.files, {}, &FileHash::sha256, &FileHash::sha256))
+        result.models[place].mistakes_seen = tested.mistakes_seen;
+    }
+  }
+}
+
+}  // namespace faultline::ranking

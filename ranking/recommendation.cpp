@@ -1,10 +1,10 @@
-#include "engine/select/recommendation.hpp"
+#include "ranking/recommendation.hpp"
 
 #include <numeric>
 
 #include "core/budget.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 namespace {
 
 constexpr Budget kTiming{.count = 50, .seconds = 0.5};
@@ -87,4 +87,4 @@ void recommend(const Lead& lead, std::optional<double> max_latency, SelectResult
   if (result.tied.empty() && !may_lead_by_heart) result.recommended = order[0];
 }
 
-}  // namespace faultline
+}  // namespace faultline::ranking

@@ -4,24 +4,23 @@
 
 #include "core/random.hpp"
 #include "data/results/results.hpp"
-#include "engine/inputs/inputs.hpp"
-#include "engine/job.hpp"
-#include "engine/options.hpp"
-#include "engine/repair/material.hpp"
-#include "engine/runs/finding_pool.hpp"
 #include "oracle/repair/lineage.hpp"
 #include "oracle/selection/selector.hpp"
+#include "repair/material.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 
 /// Trains selectors, keeps the best in validation, and scores it against simpler rules.
 class SelectorContest {
  public:
-  /// Splits the findings. Keeps a reference to the material's inputs.
-  SelectorContest(const SelectOptions& options, Material& material, Job& job);
+  /// `features` and `target` name a design, or are "auto". Splits the findings. Keeps a reference
+  /// to the material's inputs.
+  SelectorContest(const std::string& features, const std::string& target,
+                  repair::Material& material, const Random& random, Monitor& monitor);
 
-  /// Adds the figures to `result`, which has the models' `ranking`.
-  oracle::Selector hold(SelectResult& result, Job& job) const;
+  /// Adds the figures to `result`, which has the models' `ranking`. The `backbone` may be null.
+  oracle::Selector hold(const std::shared_ptr<const oracle::Backbone>& backbone,
+                        SelectResult& result, Monitor& monitor) const;
 
  private:
   /// How many of each kind of image the forests learn from.
@@ -32,14 +31,13 @@ class SelectorContest {
   };
 
   Sizes most_;
-  const Inputs& inputs_;
+  const oracle::Inputs& inputs_;
   Random random_;
   std::vector<std::pair<oracle::Selector::Features, oracle::Selector::Target>> designs_;
   data::ImageSet training_;
   data::ImageSet measuring_;
-  FindingPool pool_;
+  repair::FindingPool pool_;
   oracle::Partition parts_;
-  std::shared_ptr<const oracle::Backbone> backbone_;
 };
 
-}  // namespace faultline
+}  // namespace faultline::ranking

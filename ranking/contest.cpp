@@ -1,18 +1,16 @@
-#include "engine/select/contest.hpp"
+#include "ranking/contest.hpp"
 
 #include <fmt/format.h>
 
 #include "core/parallel.hpp"
 #include "data/duplicates.hpp"
 #include "data/sets.hpp"
-#include "engine/inputs/description.hpp"
-#include "engine/runs/referees.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/scores/set_scores.hpp"
 #include "oracle/scores/shares.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 namespace {
 
 using oracle::Answered;
@@ -70,7 +68,7 @@ SelectorScores scores_on(const Answered& answered, const Selector& selector) {
 }
 
 /// Each model gets each picture as its file has it, as in every other command.
-Answered answered_as_deployed(const data::ImageSet& set, const Inputs& inputs) {
+Answered answered_as_deployed(const data::ImageSet& set, const oracle::Inputs& inputs) {
   const auto count = static_cast<Index>(set.count());
   Answered answered{set,
                     std::vector(inputs.models.size(), Matrix(count, inputs.dataset.class_count()))};
@@ -90,10 +88,9 @@ Answered answered_as_deployed(const data::ImageSet& set, const Inputs& inputs) {
 
 }  // namespace
 
-SelectorContest::SelectorContest(const SelectOptions& options, Material& material, Job& job)
-    : inputs_(material.inputs), random_(options.seed) {
-  const std::string& features = options.features;
-  const std::string& target = options.learn;
+SelectorContest::SelectorContest(const std::string& features, const std::string& target,
+                                 repair::Material& material, const Random& random, Monitor& monitor)
+    : inputs_(material.inputs), random_(random) {
   for (std::size_t t = 0; t < Selector::kTargetNames.size(); ++t) {
     for (std::size_t f = 0; f < Selector::kFeatureNames.size(); ++f) {
       if ((features == "auto" || features == Selector::kFeatureNames.at(f)) &&
@@ -103,27 +100,26 @@ SelectorContest::SelectorContest(const SelectOptions& options, Material& materia
   }
   measuring_ = material.take_measuring(random_.fork("test"));
   training_ = material.training;
-  const auto disputed = [&](const FindingPool& pool) {
+  const auto disputed = [&](const repair::FindingPool& pool) {
     if (pool.set.count() == 0) return pool;
-    return pool.select(
-        oracle::disputed_rows(Answered::of(pool.set, classifiers_of(inputs_.models)).answers));
+    return pool.select(oracle::disputed_rows(
+        Answered::of(pool.set, oracle::classifiers_of(inputs_.models)).answers));
   };
   pool_ = disputed(material.findings.not_made_from(measuring_.images));
   const bool are_photos = inputs_.dataset.holds_photos();
-  if (are_photos || pool_.set.count() < kFewestFindings) {
-    job.say("Making the runs' edits on training images.");
+  if (are_photos || pool_.set.count() < repair::kFewestFindings) {
+    monitor.say("Making the runs' edits on training images.");
     pool_.append(disputed(material.draw(training_, kDrawnImages, random_.fork("drawn"))));
   }
   parts_ =
       pool_.split(inputs_.dataset, "--train", "findings on which these models disagree", random_);
   if (are_photos) most_ = {.real = 1500, .agreed = 100, .findings = 600};
-  if (are_photos && features != "outputs")
-    backbone_ = open_backbone({.backbone = options.backbone}, job);
 }
 
-Selector SelectorContest::hold(SelectResult& result, Job& job) const {
+Selector SelectorContest::hold(const std::shared_ptr<const oracle::Backbone>& backbone,
+                               SelectResult& result, Monitor& monitor) const {
   const auto answered = [&](data::ImageSet set) {
-    return Answered::of(std::move(set), classifiers_of(inputs_.models));
+    return Answered::of(std::move(set), oracle::classifiers_of(inputs_.models));
   };
   data::ImageSet real = training_;
   for (const data::Images& unseen : {measuring_.images, data::select(pool_.seeds, parts_.held_out),
@@ -142,18 +138,18 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
   examples.append(answered(real).disputed());
 
   // The backbone remembers its embeddings, so the long wait is here, where it can be shown.
-  if (backbone_) backbone_->embed(examples.set.images, {"embedding", 8}, job);
+  if (backbone) backbone->embed(examples.set.images, {"embedding", 8}, monitor);
 
   Selector best;
   SelectorInfo info{.training_findings = static_cast<std::int64_t>(findings)};
   std::vector<SelectorTrial>& tried = info.validation;
   double best_score = -1;
   for (const auto& [features, target] : designs_) {
-    job.progress("selector",
-                 static_cast<double>(tried.size()) / static_cast<double>(designs_.size()),
-                 fmt::format("forest {} of {}", tried.size() + 1, designs_.size()));
+    monitor.progress("selector",
+                     static_cast<double>(tried.size()) / static_cast<double>(designs_.size()),
+                     fmt::format("forest {} of {}", tried.size() + 1, designs_.size()));
     Selector selector = Selector::learn(examples, features, target, result.ranking,
-                                        random_.fork("forest"), backbone_);
+                                        random_.fork("forest"), backbone);
     const auto right = [&](const Answered& checks) {
       return oracle::accuracy_of(selector.choose(checks.set.images, checks.answers),
                                  checks.set.labels);
@@ -186,4 +182,4 @@ Selector SelectorContest::hold(SelectResult& result, Job& job) const {
   return best;
 }
 
-}  // namespace faultline
+}  // namespace faultline::ranking

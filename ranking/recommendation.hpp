@@ -7,7 +7,7 @@
 #include "oracle/models/model.hpp"
 #include "oracle/scores/intervals.hpp"
 
-namespace faultline {
+namespace faultline::ranking {
 
 /// Timings that are closer than this are taken as equal.
 inline constexpr double kTimingNoise = 1.15;
@@ -24,4 +24,4 @@ using Lead = std::function<oracle::Interval(std::size_t set, int first, int seco
 /// ranking and the recommendation.
 void recommend(const Lead& lead, std::optional<double> max_latency, SelectResult& result);
 
-}  // namespace faultline
+}  // namespace faultline::ranking

@@ -1,4 +1,4 @@
-#include "engine/inputs/description.hpp"
+#include "oracle/models/description.hpp"
 
 #include <fmt/ranges.h>
 
@@ -7,7 +7,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-namespace faultline {
+namespace faultline::oracle {
 
 namespace {
 
@@ -20,10 +20,10 @@ std::vector<double> as_written(const std::vector<float>& values) {
   return list;
 }
 
-Named<std::string> guesses_about(const oracle::Model& model) {
-  const oracle::Card& card = model.card;
-  const oracle::Network::Facts& facts = model.network->facts;
-  const oracle::OutputMapping& mapping = model.mapping;
+Named<std::string> guesses_about(const Model& model) {
+  const Card& card = model.card;
+  const Network::Facts& facts = model.network->facts;
+  const OutputMapping& mapping = model.mapping;
   Named<std::string> guesses;
   const bool takes_plain_pixels =
       facts.takes_unit_pixels || (facts.takes_integers && !facts.input_quantisation);
@@ -49,10 +49,10 @@ FileHash file_hash(const Path& path) {
   return {std::filesystem::absolute(path).lexically_normal(), sha256_of_file(path)};
 }
 
-ModelInfo model_info(const oracle::Model& model) {
+ModelInfo model_info(const Model& model) {
   const auto& [range, mean, deviation, pixel_mean, bgr] = model.scaling;
   const auto [height, width, channels] = model.form.image;
-  const oracle::Network::Facts& facts = model.network->facts;
+  const Network::Facts& facts = model.network->facts;
   std::vector<FileHash> files(facts.files.size());
   std::ranges::transform(facts.files, files.begin(), file_hash);
   ModelInfo info{
@@ -62,7 +62,7 @@ ModelInfo model_info(const oracle::Model& model) {
       .preprocessing = model.scaling.describe(),
       .preprocessing_stated =
           (model.card.scaling && !model.card.guessed_scaling) || facts.takes_unit_pixels,
-      .layout = std::string(oracle::kLayoutNames.at(static_cast<std::size_t>(model.form.layout))),
+      .layout = std::string(kLayoutNames.at(static_cast<std::size_t>(model.form.layout))),
       .input_size = {height, width},
       .channels = channels == 1 ? "grey"
                   : bgr         ? "bgr"
@@ -72,14 +72,13 @@ ModelInfo model_info(const oracle::Model& model) {
       .std = as_written(deviation),
       .pixel_mean = !pixel_mean.empty(),
       .output = static_cast<int>(model.mapping.output),
-      .outputs =
-          std::string(oracle::kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))),
+      .outputs = std::string(kOutputKindNames.at(static_cast<std::size_t>(model.mapping.kind))),
       .labels = model.mapping.columns,
       .resizing =
           model.form.resizing ? std::optional(model.form.resizing->describe()) : std::nullopt,
       .guesses = guesses_about(model),
       .doubts = model.doubts};
-  const oracle::OutputMapping& mapping = model.mapping;
+  const OutputMapping& mapping = model.mapping;
   if (facts.output_names.size() > 1) info.output_name = model.output_name(mapping.output);
   if (mapping.is_lone || mapping.cut)
     info.threshold = as_written({mapping.threshold_of(mapping.cut.value_or(0))})[0];
@@ -97,33 +96,14 @@ Measurement describe_inputs(const Inputs& inputs) {
                       .images = static_cast<std::int64_t>(dataset.measuring().count()),
                       .shape = {height, width, channels},
                       .class_names = dataset.class_names}};
-  for (const oracle::Model& model : models) result.models.push_back(model_info(model));
+  for (const Model& model : models) result.models.push_back(model_info(model));
   return result;
 }
 
-void warn_of_missing_answers(const oracle::Model& model, std::span<const oracle::Answer> answers,
-                             Job& job) {
-  const auto sentence = [&](const char* what, std::int64_t count) {
-    return fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title, what,
-                       with_commas(count), with_commas(std::ssize(answers)));
-  };
-  const auto nan = std::ranges::count(answers, true, &oracle::Answer::is_nan);
-  const auto other = std::ranges::count(answers, kNoAnswer, &oracle::Answer::label) - nan;
-  if (nan > 0) job.warn(sentence("NaN or infinity", nan));
-  // That is to be expected where the data has only some of a model's classes.
-  const bool is_expected = model.unread_outputs > std::ssize(model.mapping.columns);
-  if (other > 0)
-    job.message(is_expected ? Monitor::Level::note : Monitor::Level::warning,
-                sentence("an output that is none of the data's classes", other));
+std::optional<std::string> training_overlap_of(const data::Dataset& dataset) {
+  if (dataset.measures_training_images()) return "known";
+  if (dataset.measuring_split() == data::Split::whole) return "possible";
+  return {};
 }
 
-search::Answers answers_on(const std::vector<oracle::Model>& models, const data::ImageSet& set,
-                           const data::Dataset& dataset, Job& job) {
-  search::Runner runner(classifiers_of(models), {set, dataset, {set.images.shape}});
-  search::Answers answers = search::measure(runner, {}, job);
-  for (std::size_t model = 0; model < models.size(); ++model)
-    warn_of_missing_answers(models[model], answers.of_model[model], job);
-  return answers;
-}
-
-}  // namespace faultline
+}  // namespace faultline::oracle

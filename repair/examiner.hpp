@@ -9,22 +9,22 @@
 #include "data/duplicates.hpp"
 #include "data/images.hpp"
 #include "data/results/findings.hpp"
-#include "engine/engine.hpp"
-#include "engine/inputs/description.hpp"
+#include "data/results/results.hpp"
 #include "oracle/graph/graph.hpp"
 #include "oracle/models/model.hpp"
 #include "oracle/scores/flips.hpp"
 #include "oracle/scores/set_scores.hpp"
+#include "search/measurement.hpp"
 
-namespace faultline {
+namespace faultline::repair {
 
 /// Measures versions of a model, beside the original, on images that none was retrained on.
 class Examiner {
  public:
   /// `real` are the measuring images as they are held, and the `dataset` is the whole. Keeps
-  /// references to the data and the job.
+  /// references to the data and the monitor.
   Examiner(const oracle::Model& original, const data::Dataset& dataset, data::ImageSet real,
-           data::ImageSet held_out, float epsilon, const Random& random, Job& job);
+           data::ImageSet held_out, float epsilon, const Random& random, Monitor& monitor);
 
   /// The attacks are made on this model. Nothing after a stop.
   [[nodiscard]] std::optional<VersionFigures> examine(const oracle::Model& model) const;
@@ -39,7 +39,7 @@ class Examiner {
   const search::Answers& answers_of(const oracle::Model& model) const;
 
   const data::Dataset& dataset_;
-  Job& job_;
+  Monitor& monitor_;
   data::ImageSet real_;
   data::ImageSet held_out_;
   /// By each version's network, so that none is measured twice.
@@ -54,4 +54,4 @@ data::Findings examples_of(const data::ImageSet& set,
                            const std::vector<const oracle::Model*>& models,
                            const std::vector<std::string>& class_names, const Random& random);
 
-}  // namespace faultline
+}  // namespace faultline::repair

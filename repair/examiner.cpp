@@ -1,14 +1,14 @@
-#include "engine/repair/examiner.hpp"
+#include "repair/examiner.hpp"
 
 #include "data/sets.hpp"
-#include "engine/inputs/description.hpp"
 #include "oracle/gradients/attacks.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/scores/probabilities.hpp"
 #include "oracle/scores/shares.hpp"
 #include "search/evaluator.hpp"
+#include "search/measurement.hpp"
 
-namespace faultline {
+namespace faultline::repair {
 namespace {
 
 constexpr std::size_t kAttacked = 1000;
@@ -19,9 +19,9 @@ constexpr std::size_t kExamples = 28;
 }  // namespace
 
 Examiner::Examiner(const oracle::Model& original, const data::Dataset& dataset, data::ImageSet real,
-                   data::ImageSet held_out, float epsilon, const Random& random, Job& job)
+                   data::ImageSet held_out, float epsilon, const Random& random, Monitor& monitor)
     : dataset_(dataset),
-      job_(job),
+      monitor_(monitor),
       real_(std::move(real)),
       held_out_(std::move(held_out)),
       original_(answers_of(original)),
@@ -31,13 +31,13 @@ Examiner::Examiner(const oracle::Model& original, const data::Dataset& dataset, 
 const search::Answers& Examiner::answers_of(const oracle::Model& model) const {
   const data::ImageSet& real = dataset_.has_unseen_split() ? dataset_.measuring() : real_;
   if (!known_.contains(model.network))
-    known_.emplace(model.network, answers_on({model}, real, dataset_, job_));
+    known_.emplace(model.network, search::answers_on({model}, real, dataset_, monitor_));
   return known_.at(model.network);
 }
 
 std::optional<VersionFigures> Examiner::examine(const oracle::Model& model) const {
   const std::vector<oracle::Answer>& answers = answers_of(model).of_model[0];
-  if (job_.stop_requested()) return {};
+  if (monitor_.stop_requested()) return {};
   const oracle::Flips flips =
       oracle::count_flips(original_.of_model[0], answers, original_.labels, original_.groups);
   const oracle::Gradients gradients(model.graph(real_.images.shape));
@@ -79,7 +79,7 @@ std::optional<PairedOutcome> Examiner::compare(const oracle::Model& first,
                                                const oracle::Model& second) const {
   const search::Answers& theirs = answers_of(first);
   const search::Answers& own = answers_of(second);
-  if (job_.stop_requested()) return {};
+  if (monitor_.stop_requested()) return {};
   return oracle::count_flips(theirs.of_model[0], own.of_model[0], own.labels, own.groups).outcome();
 }
 
@@ -90,4 +90,4 @@ float Examiner::difference(const oracle::Graph& graph, const oracle::Model& save
   return (trained.array().exp() - saved.log_probabilities(images).array().exp()).abs().maxCoeff();
 }
 
-}  // namespace faultline
+}  // namespace faultline::repair
