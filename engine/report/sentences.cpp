@@ -132,11 +132,14 @@ std::string blind_spots_sentence(const SelectResult& result) {
 }
 
 std::string spaces_sentence(const RunResult& run) {
+  // Only the seed-based fuzzers have a paper's count.
+  const std::string edited = run.paper ? "real images that " + run.method + " changed"
+                                       : "real images with named edits or poses";
   std::vector<std::string> parts;
   for (const auto& [name, queries, findings] : run.spaces) {
     if (queries + findings == 0) continue;
     parts.push_back(fmt::format("{} from {} in {} queries", with_commas(findings),
-                                name == "edited"    ? "real images with named edits or poses"
+                                name == "edited"    ? edited
                                 : name == "learned" ? "learned edits"
                                                     : "generated images",
                                 with_commas(queries)));

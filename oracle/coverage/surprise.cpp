@@ -64,7 +64,10 @@ Surprise::Surprise(const Matrix& traces, std::span<const int> predictions, int c
     points.rowwise() -= own.centre;
     Eigen::MatrixXd kernel =
         points.transpose() * points / (count - 1) * std::pow(count, -2 / (size + 4));
-    // Neurons may repeat one another, or outnumber the images.
+    // So few images leave most directions without spread, where any new one would be infinitely
+    // surprising.
+    if (count <= size) kernel = Eigen::MatrixXd(kernel.diagonal().asDiagonal());
+    // Neurons may repeat one another.
     kernel.diagonal() *= 1 + 1e-7;
     const Eigen::LLT<Eigen::MatrixXd> factor(kernel);
     own.whitening = factor.matrixU().solve(Eigen::MatrixXd::Identity(kernel.rows(), kernel.cols()));

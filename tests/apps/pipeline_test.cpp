@@ -65,7 +65,7 @@ TEST_CASE("every method searches photographs at the size at which they are edite
     const Path run = scratch();
     const Json result = result_on_photos(
         with(search_with(method), {"--method", method.name, "--queries", "150", "--edit-queries",
-                                   "0", "--without", "training"}),
+                                   "0", "--without", "training", "--referee", photo_model(3)}),
         run);
     CHECK(result["method"] == method.name);
     CHECK(result["queries"] > 0);

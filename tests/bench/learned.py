@@ -14,13 +14,12 @@ from common import PROGRAMS, SHARED, WORK, report, run_parts
 
 LEARNED = ("--edits", "learned")
 VARIANTS = {
-    "all": LEARNED,
+    "default": LEARNED,
     "named edits": ("--edits", "all,learned=0"),
     "random fields": (*LEARNED, "--without", "training", "--without", "evolution"),
     "untrained": (*LEARNED, "--without", "training"),
-    "black box": (*LEARNED, "--without", "gradients"),
-    "no discriminator": (*LEARNED, "--without", "discriminator"),
-    "no coverage": (*LEARNED, "--without", "coverage"),
+    "discriminator": (*LEARNED, "--with", "discriminator"),
+    "coverage": (*LEARNED, "--with", "coverage"),
     "no evolution": (*LEARNED, "--without", "evolution"),
 }
 

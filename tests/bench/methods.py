@@ -90,4 +90,15 @@ def queues():
             report(f"{contest} {method['name']}", **means, **method["effect"])
 
 
-run_parts(table, minutes, unique_faults, queues)
+def imagenet_queues(queries="300", repeats="3"):
+    """DFuzzer's comparison on a model of its own size."""
+    strategies = ("random", "ib-sq", "dfuzzer-ib", "dfuzzer-fb")
+    entries = ",".join(f"deephunter:seed-count=50:seeds={strategy}" for strategy in strategies)
+    words = ["compare", "hf:timm/resnet18.a1_in1k", "--data", SHARED / "data" / "imagenette"]
+    words += ["--methods", entries, "--queries", queries, "--repeats", repeats, "--profile", 300]
+    for method in faultline(*words, "-o", WORK / "imagenet-queues", "--force")["methods"]:
+        means = {key: method["mean"][key] for key in ("findings", "paper_failures", "kmnc")}
+        report(f"ResNet-18 {method['name']}", **means, **method["effect"])
+
+
+run_parts(table, minutes, unique_faults, queues, imagenet_queues)

@@ -105,6 +105,15 @@ TEST_CASE("surprise matches a sum by hand") {
   CHECK((std::isinf(distances[2]) && std::isinf(likelihoods[2])));
 }
 
+TEST_CASE("with no more images than neurons, the likelihood takes each neuron by itself") {
+  const oracle::Surprise surprise(Matrix{{0, 0}, {2, 2}}, std::vector{0, 0}, 1);
+  const double variance = 2 * std::pow(2, -2.0 / 6);
+  // The point lies off the images' line, 2 from each.
+  const double density = std::exp(-4 / (2 * variance)) / (2 * std::numbers::pi * variance);
+  CHECK(surprise.likelihood(Matrix{{2, 0}}, std::vector{0})[0] ==
+        doctest::Approx(-std::log(density)));
+}
+
 TEST_CASE("surprise coverage counts buckets within fixed bounds") {
   const oracle::Probe probe(two_pixel_network(), NeuronScaling::adapt, "");
   // The traces (10, 20, 0) and (20, 10, 10) lie 17.3 apart.
