@@ -58,7 +58,7 @@ void Console::message(Level level, const std::string& text) {
   *err_ << (level == Level::status ? printable_lines(text) : printable(text)) << '\n' << std::flush;
 }
 
-void Console::work_begins() { catch_interrupts(); }
+void Console::enable_graceful_stop() { catch_interrupts(); }
 
 void Console::progress(const std::string& stage, double done, const std::string& detail) {
   if (stage != stage_) {

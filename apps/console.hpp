@@ -23,7 +23,7 @@ class Console final : public Monitor {
   void result(const std::string& text, const Json& json);
   void error(const std::string& text);
   void message(Level level, const std::string& text) override;
-  void work_begins() override;
+  void enable_graceful_stop() override;
   void progress(const std::string& stage, double done, const std::string& detail) override;
   [[nodiscard]] bool stop_requested() const override;
 

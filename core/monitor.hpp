@@ -23,7 +23,7 @@ class Monitor {
   void note(const std::string& text) { message(Level::note, text); }
   void warn(const std::string& text) { message(Level::warning, text); }
   /// From now on there is work to lose, so a program should ask for a stop rather than exit.
-  virtual void work_begins() {}
+  virtual void enable_graceful_stop() {}
   /// When true, the work returns soon with what it has. Several threads may call it.
   [[nodiscard]] virtual bool stop_requested() const { return false; }
 };

@@ -65,6 +65,7 @@ struct Dataset {
 
   [[nodiscard]] int class_count() const { return static_cast<int>(class_names.size()); }
   [[nodiscard]] ImageShape shape() const { return splits.begin()->second.images.shape; }
+  /// Any images with a side of over 64 pixels count as photographs.
   [[nodiscard]] bool holds_photos() const { return framing || shape().is_large(); }
   /// The training split, or the nearest that there is.
   [[nodiscard]] Split training_split() const;

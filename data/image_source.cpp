@@ -90,7 +90,7 @@ Rows ImageSource::sample(std::size_t count, std::optional<double> seconds, Monit
   return kept;
 }
 
-Images ImageSource::made(std::size_t row) const {
+Images ImageSource::load_cached(std::size_t row) const {
   std::unique_lock lock(cache_->mutex);
   if (const auto known = cache_->images.find(row); known != cache_->images.end())
     return known->second;
@@ -110,7 +110,7 @@ Images ImageSource::read(std::span<const std::size_t> rows) const {
   if (!set_->is_listed() && set_->images.shape == shape()) return data::select(set_->images, rows);
   Images images = Images::blank(shape(), rows.size());
   parallel_for(rows.size(), [&](std::size_t place) {
-    std::ranges::copy(made(rows[place]).pixels, images.writable(place).begin());
+    std::ranges::copy(load_cached(rows[place]).pixels, images.writable(place).begin());
   });
   return images;
 }

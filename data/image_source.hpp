@@ -70,7 +70,7 @@ class ImageSource {
  private:
   struct Cache;
 
-  [[nodiscard]] Images made(std::size_t row) const;
+  [[nodiscard]] Images load_cached(std::size_t row) const;
 
   std::shared_ptr<const ImageSet> set_;
   Framing framing_;

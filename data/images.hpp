@@ -24,7 +24,7 @@ struct ImageShape {
     return height > kLargestSmallSide || width > kLargestSmallSide;
   }
   /// So many images of this shape cost about as much as the `usual` number of small ones.
-  [[nodiscard]] std::size_t share_of(std::size_t usual) const {
+  [[nodiscard]] std::size_t count_at_same_cost(std::size_t usual) const {
     constexpr std::size_t kSmallSize = std::size_t{3} * kLargestSmallSide * kLargestSmallSide;
     return std::clamp<std::size_t>(usual * kSmallSize / size(), 1, usual);
   }

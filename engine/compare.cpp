@@ -47,7 +47,7 @@ std::vector<ComparedMethod> suitable_methods(const SearchOptions& shared, Testbe
                                              Job& job) {
   bool white_box = !shared.method.black_box;
   try {
-    if (white_box) testbed.graphs("");
+    if (white_box) testbed.require_graphs("it has no gradients");
   } catch (const InputError&) {
     white_box = false;
   }

@@ -12,8 +12,7 @@ RunResult search_models(const SearchOptions& options, const std::vector<oracle::
                         Job& job) {
   const Stopwatch clock;
   const RunFolder folder{job.required(options.output.path, "output")};
-  // Options that contradict each other are reported before the data is loaded.
-  std::ignore = SearchPlan(options, default_method(options));
+  check_search_options(options);
   const Lock lock(folder.path, Lock::Kind::folder);
   Testbed testbed(options, open_inputs(options, models, job), folder.generator(), job);
   SearchRun run(job.command(), testbed, options, job);
@@ -36,31 +35,31 @@ RunResult fuzz(const SearchOptions& options, const Context& context) {
 
 RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
   if (auto result = run.finished_earlier()) return *result;
-  run.start(clock);
+  run.set_clock(clock);
 
   // The answer: how accurate each model is, and where it is worse.
   run.measure_models();
   run.find_weaknesses();
-  if (job.stop_requested()) return run.description();
+  if (job.stop_requested()) return run.unfinished_result();
 
   // The evidence. A method proposes images, and the evaluator keeps the failures that the referee
   // accepts.
   run.prepare_referee();
-  run.prepare_gan();
-  if (job.stop_requested()) return run.description();
+  run.prepare_gan_if_needed();
+  if (job.stop_requested()) return run.unfinished_result();
   search::Evaluator evaluator = run.make_evaluator();
   const std::unique_ptr<search::Method> method = run.make_method(evaluator);
   RunWriter writer = run.make_writer(evaluator, *method);
 
   // Under MPI every rank searches, and the first writes, once the others have finished reading.
   ranks::wait_for_all();
-  job.work_begins();
+  job.enable_graceful_stop();
   if (!ranks::is_first()) {
     search::run(*method, evaluator, job);
-    return run.description();
+    return run.unfinished_result();
   }
 
-  run.begin(writer);
+  run.start_writing(writer);
   Stopwatch since_saved;
   try {
     search::run(*method, evaluator, job, [&] {

@@ -46,7 +46,7 @@ FitResult fit(const FitOptions& options, const Context& context) {
       models.empty() ? oracle::make_classifier(options.arch, dataset.shape(), dataset.class_count(),
                                                random.fork("weights"))
                      : graph_to_train(models[0], dataset.shape(), options.fitting.unfreeze, job);
-  job.work_begins();
+  job.enable_graceful_stop();
   const oracle::Fitted fitted =
       oracle::fit(std::move(start), dataset.training(), training, random.fork("fit"), job);
 

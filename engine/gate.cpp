@@ -12,6 +12,7 @@
 #include "engine/runs/machine.hpp"
 #include "engine/weaknesses/editors.hpp"
 #include "oracle/models/description.hpp"
+#include "search/counts.hpp"
 #include "search/measurement.hpp"
 
 namespace faultline {
@@ -113,7 +114,7 @@ void write_gate(const RunFolder& folder, const GateResult& result, RunResult sum
   summary.findings = count;
   summary.funnel = {summary.queries, count, count, count, count};
   const data::FindingStore findings(evidence.findings);
-  count_kinds(findings, summary);
+  search::count_kinds(findings, summary);
   summary.report = folder.report();
   static_cast<Machine&>(summary) = this_machine();
   data::remove_appended_findings(folder.findings());
@@ -153,8 +154,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   const Inputs& inputs = testbed.inputs();
   std::optional<GateSearches> searches;
   if (has_generator) searches.emplace(testbed, outputs, job);
-  std::ignore = edit_ranges(shared, inputs.framing().shape);
-  std::ignore = given_editor(shared, inputs.dataset);
+  check_edit_options(shared, inputs);
   const search::Waivers waivers =
       options.waivers.empty()
           ? search::Waivers()

@@ -93,8 +93,8 @@ void Job::message(Level level, const std::string& text) {
   if (context_.monitor != nullptr && !is_silent_) context_.monitor->message(level, text);
 }
 
-void Job::work_begins() {
-  if (context_.monitor != nullptr) context_.monitor->work_begins();
+void Job::enable_graceful_stop() {
+  if (context_.monitor != nullptr) context_.monitor->enable_graceful_stop();
 }
 
 bool Job::stop_requested() const {

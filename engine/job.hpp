@@ -29,7 +29,7 @@ class Job final : public Monitor {
   void progress(const std::string& stage, double done, const std::string& detail) override;
   /// Each note or warning is passed on only once.
   void message(Level level, const std::string& text) override;
-  void work_begins() override;
+  void enable_graceful_stop() override;
   [[nodiscard]] bool stop_requested() const override;
 
   [[nodiscard]] const std::string& command() const { return command_; }

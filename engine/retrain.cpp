@@ -87,7 +87,7 @@ class Retraining {
   RetrainResult perform() {
     if (auto earlier = finished_earlier()) return *earlier;
     journal_ = resuming_.open(files_.journal(), result_.recipe, job_);
-    job_.work_begins();
+    job_.enable_graceful_stop();
     const repair::Examiner examiner(original(), material_->whole().dataset, measuring_,
                                     pool_.set.select(parts_.held_out),
                                     selection_.epsilon(dataset().shape()), random_, job_);

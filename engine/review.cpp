@@ -12,6 +12,7 @@
 #include "engine/runs/outputs.hpp"
 #include "engine/runs/run_folder.hpp"
 #include "engine/runs/run_writer.hpp"
+#include "search/counts.hpp"
 
 namespace faultline {
 
@@ -65,7 +66,7 @@ ReviewResult finish_review(const ReviewOptions& options, const Context& context)
   RunResult summary = folder.read_summary();
   require_matching(summary, run.findings, folder.summary());
 
-  add_review(summary, run);
+  search::add_review(summary, run);
   summary.verdict = verdict_of(summary);
   if (summary.report) summary.report = folder.report();
   if (!is_same_file(options.answers, folder.review()))

@@ -42,7 +42,7 @@ Vector wanted_margins(const oracle::RefereeNetwork& proxy, const data::ImageSet&
 std::shared_ptr<LossTerm> label_loss(const oracle::TorchGraph& proxy, const Vector& margins);
 
 /// Each pixel is to take the shades that it takes in real images: the Wasserstein distance, in
-/// percent. A faint haze is the cheapest way to mislead a model, and this makes it dear.
+/// percent. A faint haze is the cheapest way to mislead a model, and this makes it expensive.
 std::shared_ptr<LossTerm> shade_loss();
 
 /// Minus the cross-entropy of the asked class. It has no lower bound.

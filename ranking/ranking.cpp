@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kWeaknesses = 3;
 /// So many of `--samples` give one image under each edit.
 constexpr int kSamplesPerEdited = 10;
-/// Photographs are dear, so their sets are smaller.
+/// Photographs are expensive, so their sets are smaller.
 constexpr int kSamplesPerPhoto = 5;
 constexpr std::size_t kPiece = 256;
 constexpr std::size_t kJudgedMistakes = 500;

@@ -99,7 +99,7 @@ data::Findings as_findings(data::ImageSet set, const std::vector<std::string>& c
   data::Findings findings{.class_names = class_names, .images = std::move(set.images)};
   for (const int label : set.labels)
     findings.records.push_back(
-        {.label = label, .confidence = 1, .origin = {.seed_index = 0, .edits = edits}});
+        {.label = label, .confidence = 1, .origin = {.source_row = 0, .edits = edits}});
   return findings;
 }
 

@@ -66,7 +66,7 @@ void FindingPool::add(const data::ReviewedFindings& found, std::span<const std::
     throw of_other_data(run, "they do not resemble its images of the same class");
   more.images = data::converted(more.images, dataset.shape());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto seed = static_cast<std::size_t>(found.findings.records[rows[i]].origin.seed_index);
+    const auto seed = static_cast<std::size_t>(found.findings.records[rows[i]].origin.source_row);
     seeds.append(sources && seed < sources->count() ? (*sources)[seed].view() : more.images[i]);
     lineages.push_back(oracle::Lineage::of(found.findings, rows[i]));
   }

@@ -25,7 +25,7 @@ Candidates edited_candidates(const data::ImageSource& sources, std::span<const s
   Candidates candidates{data::edited(sources.read(rows), edits), {}};
   for (std::size_t i = 0; i < rows.size(); ++i)
     candidates.origins.push_back({.asked_class = sources.labels()[rows[i]],
-                                  .seed_index = static_cast<int>(rows[i]),
+                                  .source_row = static_cast<int>(rows[i]),
                                   .edits = edits[i]});
   return candidates;
 }
@@ -37,11 +37,11 @@ std::size_t batches_per_round(std::size_t usual) {
 std::vector<EvaluatedBatch> test_batches(
     Evaluator& evaluator, std::size_t batches, std::size_t size,
     const std::function<Candidates(std::size_t, std::size_t)>& make) {
-  const std::vector<std::size_t> allowances = evaluator.allowances(batches, size);
-  std::vector<EvaluatedBatch> results(allowances.size());
+  const std::vector<std::size_t> budgets = evaluator.batch_budgets(batches, size);
+  std::vector<EvaluatedBatch> results(budgets.size());
   parallel_for(results.size(), [&](std::size_t i) {
     // A round on a large model can outlast a short time budget.
-    if (!evaluator.must_stop()) results[i] = evaluator.evaluate(make(i, allowances[i]));
+    if (!evaluator.must_stop()) results[i] = evaluator.evaluate(make(i, budgets[i]));
   });
   for (EvaluatedBatch& evaluated : results) evaluator.commit(evaluated);
   return results;

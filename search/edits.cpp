@@ -167,15 +167,15 @@ class EditSearch final : public Method {
 
   void step(Evaluator& evaluator) override {
     const std::size_t population = setup_.population.value_or(kEditing.population);
-    const std::vector<std::size_t> allowances = evaluator.allowances(
+    const std::vector<std::size_t> budgets = evaluator.batch_budgets(
         batches_per_round(kEditing.sources_at_once), 1 + kEditing.generations * population);
-    const std::vector<std::size_t> rows = sources_.next(allowances.size());
+    const std::vector<std::size_t> rows = sources_.next(budgets.size());
     std::vector<EvaluatedBatch> batches(rows.size());
     parallel_for(rows.size(), [&](std::size_t i) {
       if (!evaluator.must_stop())
         batches[i] = SourceSearch(setup_, evaluator, setup_.rows[rows[i]],
                                   setup_.random.fork("source", searched_ + i))
-                         .run(allowances[i], population);
+                         .run(budgets[i], population);
     });
     for (EvaluatedBatch& batch : batches) evaluator.commit(batch);
     searched_ += rows.size();

@@ -155,8 +155,8 @@ void Evaluator::store(const EvaluatedBatch& evaluated, std::size_t row,
                         .query = query,
                         .seconds = static_cast<float>(seconds()),
                         .origin = evaluated.candidates.origins[row]};
-  if (sources_ && finding.origin.seed_index >= 0)
-    finding.origin.source = sources_->name(finding.origin.seed_index);
+  if (sources_ && finding.origin.source_row >= 0)
+    finding.origin.source = sources_->name(finding.origin.source_row);
   add_answers(evaluated.replies, row, finding);
   findings.add(evaluated.candidates.images[row], std::move(finding));
 }
@@ -229,7 +229,7 @@ void Evaluator::absorb(const SearchState& other) {
   funnel_.labelled += other.funnel.labelled;
 }
 
-std::vector<std::size_t> Evaluator::allowances(std::size_t batches, std::size_t size) const {
+std::vector<std::size_t> Evaluator::batch_budgets(std::size_t batches, std::size_t size) const {
   std::size_t left = queries_left();
   std::vector<std::size_t> shares;
   for (; left > 0 && shares.size() < batches; left -= shares.back())
@@ -239,8 +239,8 @@ std::vector<std::size_t> Evaluator::allowances(std::size_t batches, std::size_t 
 
 void run(Method& method, Evaluator& evaluator, Monitor& monitor,
          const std::function<void()>& between_rounds) {
-  evaluator.heed(&monitor);
-  const std::shared_ptr<void> release(nullptr, [&](void*) { evaluator.heed(nullptr); });
+  evaluator.set_monitor(&monitor);
+  const std::shared_ptr<void> release(nullptr, [&](void*) { evaluator.set_monitor(nullptr); });
   for (;; method.step(evaluator)) {
     const bool is_over = method.is_over(evaluator);
     monitor.progress("search", is_over ? 1 : std::min(0.99, evaluator.spent()),

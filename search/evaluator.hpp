@@ -68,7 +68,7 @@ class Evaluator {
   /// From now on, also keeps the failures on which the referee abstains, with their asked class.
   void keep_unvetted() { keeps_unvetted_ = true; }
 
-  /// From now on, findings record the name of the real image at their `seed_index`.
+  /// From now on, findings record the name of the real image at their `source_row`.
   void name_sources(const data::ImageSource& sources) { sources_ = sources; }
 
   [[nodiscard]] EvaluatedBatch evaluate(Candidates candidates) const;
@@ -93,7 +93,7 @@ class Evaluator {
   void ration(std::int64_t queries) { ceiling_ = funnel_.queries + queries; }
 
   /// Shares out the queries that are left among `batches` of up to `size`; later ones may get none.
-  [[nodiscard]] std::vector<std::size_t> allowances(std::size_t batches, std::size_t size) const;
+  [[nodiscard]] std::vector<std::size_t> batch_budgets(std::size_t batches, std::size_t size) const;
   /// `SIZE_MAX` when only time is limited.
   [[nodiscard]] std::size_t queries_left() const {
     return ceiling_ ? std::max<std::int64_t>(0, *ceiling_ - funnel_.queries) : SIZE_MAX;
@@ -107,7 +107,7 @@ class Evaluator {
   /// True once the findings fill 2 GiB, which later commands must hold in memory.
   [[nodiscard]] bool is_full() const { return findings_.pixel_bytes() >= 2UL << 30U; }
   /// Null for none.
-  void heed(const Monitor* monitor) { monitor_ = monitor; }
+  void set_monitor(const Monitor* monitor) { monitor_ = monitor; }
   [[nodiscard]] const Budget& budget() const { return budget_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 

@@ -23,7 +23,7 @@ class FuzzGan final : public Method {
  public:
   explicit FuzzGan(const MethodSetup& setup)
       : space_(plain_latent_space(setup)),
-        batch_(setup.real.shape().share_of(kFuzzGanBatch)),
+        batch_(setup.real.shape().count_at_same_cost(kFuzzGanBatch)),
         encoding_(setup.generator != nullptr ? setup.generator->encoding() : gan::TargetEncoding()),
         random_(setup.random),
         goal_(setup.neurons) {

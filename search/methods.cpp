@@ -59,7 +59,7 @@ void MethodSetup::go_on_from(const Evaluator& evaluator) {
   random = random.fork("resumed", evaluator.funnel().queries);
   const data::FindingStore& found = evaluator.findings();
   if (found.size() == 0) return;
-  const int last = found.slice(found.size() - 1).records[0].origin.seed_index;
+  const int last = found.slice(found.size() - 1).records[0].origin.source_row;
   std::ranges::rotate(seeds, std::ranges::find(seeds, static_cast<std::size_t>(last)));
 }
 

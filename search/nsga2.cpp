@@ -27,8 +27,9 @@ class Populations final : public Strategy {
  public:
   Populations(std::unique_ptr<SearchSpace> space, const MethodSetup& setup, const Random& random)
       : space_(std::move(space)),
-        size_(setup.population.value_or(std::max(
-            kNsga2.smallest_population, setup.real.shape().share_of(kNsga2.population_size)))) {
+        size_(setup.population.value_or(
+            std::max(kNsga2.smallest_population,
+                     setup.real.shape().count_at_same_cost(kNsga2.population_size)))) {
     while (populations_.size() < kNsga2.fewest_populations) {
       for (const int label : space_->classes())
         populations_.emplace_back(*space_, label, size_, setup,

@@ -10,7 +10,7 @@ namespace faultline::search {
 struct Nsga2Settings {
   // Populations
   std::size_t population_size = 32;     ///< Small, so that each class gets many generations.
-  std::size_t smallest_population = 8;  ///< For photographs, where a query is dear.
+  std::size_t smallest_population = 8;  ///< For photographs, where a query is expensive.
   std::size_t fewest_populations = 8;   ///< So that a few classes still keep all cores busy.
   /// Rounds grow from the one to the other, so that the first findings need not wait for every
   /// population.

@@ -106,7 +106,7 @@ Candidates Population::ask(std::size_t most, std::span<const oracle::DuplicateIn
   terms_ = terms(rows, Eigen::all);
   Candidates chosen = selected(children, rows);
   for (data::Origin& origin : chosen.origins)
-    origin.lineage = origin.seed_index < 0 ? lineage_ : -1;
+    origin.lineage = origin.source_row < 0 ? lineage_ : -1;
   return chosen;
 }
 

@@ -28,8 +28,8 @@ struct Replies {
   ModelAnswers answers;
 };
 
-/// Runs the tested models, for every search and measurement. Only it knows of batches, the device,
-/// the ranks and the journal. It asks for each unedited image only once.
+/// Runs the tested models, for every search and measurement. It asks for each unedited image only
+/// once.
 class Runner {
  public:
   enum class Pixels : std::uint8_t {

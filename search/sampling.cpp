@@ -36,8 +36,8 @@ class Sampling final : public Strategy {
 
 std::unique_ptr<Method> sampling(std::unique_ptr<SearchSpace> space, const MethodSetup& setup,
                                  std::size_t round, const Random& random) {
-  return ask_and_tell(
-      std::make_unique<Sampling>(std::move(space), setup.real.shape().share_of(round), random));
+  return ask_and_tell(std::make_unique<Sampling>(
+      std::move(space), setup.real.shape().count_at_same_cost(round), random));
 }
 
 }  // namespace

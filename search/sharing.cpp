@@ -126,7 +126,7 @@ class SharedOut final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> make_shared_out(const MethodEntry& entry, MethodSetup setup) {
+std::unique_ptr<Method> make_method(const MethodEntry& entry, MethodSetup setup) {
   const auto make = [&] { return with_learned_edits(entry.make(setup), setup); };
   if (ranks::count() == 1) return make();
   setup.random = setup.random.fork("rank", ranks::index());

@@ -18,7 +18,7 @@ class AskAndTell final : public Method {
   void step(Evaluator& evaluator) override {
     const Candidates asked = strategy_->ask(evaluator.queries_left(), evaluator.found());
     const std::size_t count = asked.origins.size();
-    const std::size_t size = asked.images.shape.share_of(kEvaluatedAtOnce);
+    const std::size_t size = asked.images.shape.count_at_same_cost(kEvaluatedAtOnce);
     const std::vector<EvaluatedBatch> batches = test_batches(
         evaluator, (count + size - 1) / size, size, [&](std::size_t batch, std::size_t /*size*/) {
           std::vector<std::size_t> rows(std::min(size, count - batch * size));

@@ -52,7 +52,7 @@ void write_part(Hdf5Writer& file, const Findings& part, const OptionalArrays& ne
   scalars("query", [](const Finding& f) { return f.query; });
   scalars("seconds", [](const Finding& f) { return f.seconds; });
   scalars("origin/asked_class", [](const Finding& f) { return f.origin.asked_class; });
-  scalars("origin/seed_index", [](const Finding& f) { return f.origin.seed_index; });
+  scalars("origin/seed_index", [](const Finding& f) { return f.origin.source_row; });
   rows("predictions", {models}, [](const Finding& f) { return f.predictions; });
   rows("probabilities", {models, part.class_names.size()},
        [](const Finding& f) { return f.probabilities; });
@@ -119,7 +119,7 @@ Findings read_findings(const Hdf5Reader& file) {
   read("origin/asked_class", 1,
        [](Finding& f, Row row) { f.origin.asked_class = static_cast<int>(row[0]); });
   read("origin/seed_index", 1,
-       [](Finding& f, Row row) { f.origin.seed_index = static_cast<int>(row[0]); });
+       [](Finding& f, Row row) { f.origin.source_row = static_cast<int>(row[0]); });
   read("predictions", models,
        [](Finding& f, Row row) { f.predictions.assign(row.begin(), row.end()); });
   read("probabilities", models * findings.class_names.size(),

@@ -21,7 +21,7 @@ inline constexpr std::array<std::string_view, 3> kSpaceNames{"edited", "learned"
 struct Origin {
   int asked_class = 0;
   std::vector<float> latent;
-  int seed_index = -1;  ///< The real image's row in its split, or -1.
+  int source_row = -1;  ///< The real image's row in its split, or -1.
   Pose pose;
   Warp warp{};
   int lineage = -1;  ///< The population that bred it, or -1.
@@ -29,7 +29,7 @@ struct Origin {
   std::string source;  ///< The real image's folder and file, where it was read as needed.
 
   [[nodiscard]] Space space() const {
-    if (seed_index < 0) return Space::generated;
+    if (source_row < 0) return Space::generated;
     return edits.learned.is_empty() ? Space::edited : Space::learned;
   }
   bool operator==(const Origin&) const = default;

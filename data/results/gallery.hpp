@@ -12,8 +12,8 @@ struct Gallery {
   Images unrealistic;  ///< This and the next two are the first few that each test turned away.
   Images unlabelled;
   Images near_duplicates;
-  Images sources;                ///< Training images, only where the user asked to see them.
-  std::vector<int> source_rows;  ///< Their rows in the training split.
+  Images sources;  ///< Real images that findings were made from, where they may be shown.
+  std::vector<int> source_rows;  ///< Their rows in their split.
 };
 
 void save_gallery(const Gallery& gallery, const Path& path);

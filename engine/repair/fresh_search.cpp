@@ -16,7 +16,7 @@ FreshSearch::FreshSearch(SearchOptions options, const Inputs& inputs, Job& job)
   if (generator == nullptr ||
       (!generator->is_foreign() && (generator->file() == nullptr || !generator->file()->generator)))
     options_.method.name = "anchored";
-  std::ignore = SearchPlan(options_, default_method(options_));
+  check_search_options(options_);
 }
 
 std::unique_ptr<Testbed> FreshSearch::testbed_for(const oracle::Model& model) const {

@@ -36,7 +36,9 @@ std::vector<int> classes_most_involved(const std::map<std::pair<int, int>, int>&
 
 }  // namespace
 
-View funnel_chart(const Funnel& funnel, std::size_t models) {
+View funnel_chart(const RunResult& run) {
+  const Funnel& funnel = run.funnel;
+  const std::size_t models = run.models.size();
   View stages;
   const auto add = [&](const char* name, std::int64_t count, const char* meaning) {
     stages.push_back({{"name", name},
@@ -47,7 +49,10 @@ View funnel_chart(const Funnel& funnel, std::size_t models) {
                                         1)}});
   };
   add("queries", funnel.queries, models > 1 ? "run through the models" : "run through the model");
-  add("failing", funnel.failing, models > 1 ? "they disagree" : "it misses the intended class");
+  add("failing", funnel.failing,
+      run.method == "edits" ? "the mildest failure of each real image"
+      : models > 1          ? "they disagree"
+                            : "it misses the intended class");
   add("realistic", funnel.realistic, "as near real data as real images are");
   add("labelled", funnel.labelled, "the referee is sure of the class");
   add("distinct", funnel.distinct, "no near duplicate of an earlier one");

@@ -7,6 +7,7 @@
 #include "data/image_source.hpp"
 #include "data/results/figures.hpp"
 #include "data/results/finding_store.hpp"
+#include "data/results/results.hpp"
 #include "engine/report/render.hpp"
 
 /// The charts of a run's report.
@@ -18,7 +19,7 @@ inline const char* colour_of(std::size_t model) {
   return model == 0 ? "a" : model == 1 ? "b" : "both";
 }
 
-View funnel_chart(const Funnel& funnel, std::size_t models);
+View funnel_chart(const RunResult& run);
 /// Findings against seconds: all of them, and each model's wrong answers.
 View timeline_chart(const data::FindingStore& findings, double seconds);
 /// Each criterion against queries.

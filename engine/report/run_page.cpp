@@ -73,16 +73,20 @@ View finding_view(const data::Findings& shown, std::size_t place, std::size_t ro
                   const data::Gallery& gallery, const std::vector<std::string>& names,
                   bool is_by_edits) {
   const data::Finding& found = shown.records[place];
+  // A file is resized for the search, and that alone can change an answer.
+  const char* plain = !is_by_edits                  ? "an edit"
+                      : found.origin.source.empty() ? "unedited"
+                                                    : "only resized";
   View view{{"row", row},
             {"label", names[found.label]},
             {"source", found.origin.source},
-            {"made", found.origin.seed_index < 0     ? "generated"
-                     : found.origin.edits.is_empty() ? (is_by_edits ? "unedited" : "an edit")
+            {"made", found.origin.source_row < 0     ? "generated"
+                     : found.origin.edits.is_empty() ? plain
                                                      : edits_text(found.origin.edits)}};
   view["images"].push_back(image_view(
       shown.images[place], fmt::format("Finding {}; the referee is {} sure of {}", row,
                                        percent(found.confidence, 1), names[found.label])));
-  if (const auto source = std::ranges::find(gallery.source_rows, found.origin.seed_index);
+  if (const auto source = std::ranges::find(gallery.source_rows, found.origin.source_row);
       source != gallery.source_rows.end() && (!is_by_edits || !found.origin.edits.is_empty()))
     view["images"].push_back(image_view(gallery.sources[source - gallery.source_rows.begin()],
                                         "The image that it was made from"));
@@ -176,7 +180,7 @@ Table run_facts(const RunResult& run) {
 void add_sources(const data::FindingStore& findings, const data::ImageSource& real,
                  data::Gallery& gallery) {
   for (const data::Finding& finding : ShownKinds(findings).shown.records) {
-    const int row = finding.origin.seed_index;
+    const int row = finding.origin.source_row;
     if (row < 0 || finding.origin.source != real.name(row)) continue;
     gallery.source_rows.push_back(row);
     gallery.sources.append(real[row]);
@@ -202,7 +206,7 @@ std::string run_page(const RunResult& summary, const data::FindingStore& finding
       {"real_images", real_images_sentence(summary)},
       {"warnings", summary.warnings},
       {"notes", summary.notes},
-      {"funnel", funnel_chart(summary.funnel, summary.models.size())},
+      {"funnel", funnel_chart(summary)},
       {"timeline", timeline_chart(findings, summary.seconds)},
       {"other_kinds", std::ssize(summary.kinds) - static_cast<std::int64_t>(kMostKinds)},
       {"referee",

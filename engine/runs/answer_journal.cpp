@@ -28,6 +28,7 @@ data::Journal open_answer_journal(const RunFolder& folder, const RunResult& run,
     journal = {folder.answers(), resuming.seconds};
     journal.put("identity", identity);
   }
+  job.enable_graceful_stop();
   return journal;
 }
 

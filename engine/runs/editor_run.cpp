@@ -50,7 +50,7 @@ std::optional<gan::TrainedEditor> EditorRun::perform(
     if (fills_file && resuming.finds(file) && !resuming.finds(editor_journal(file)))
       resuming.give_up(file, "it holds other work, or the data or the options have changed");
     options.journal = resuming.open(editor_journal(file), recipe, job);
-    job.work_begins();
+    job.enable_graceful_stop();
     trained =
         gan::train_editor(real, class_names, targets, start ? &*start : nullptr, options, job);
     trained->recipe = recipe;

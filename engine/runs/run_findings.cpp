@@ -21,7 +21,7 @@ repair::FindingPool findings_to_learn(const RunFolder& run, const data::Dataset&
     more.add(some, some_rows, run.path, sources, dataset);
     std::vector<std::size_t> traced;
     for (std::size_t i = 0; i < some_rows.size(); ++i) {
-      if (std::cmp_less(some.findings.records[some_rows[i]].origin.seed_index,
+      if (std::cmp_less(some.findings.records[some_rows[i]].origin.source_row,
                         sources ? sources->count() : 0))
         traced.push_back(i);
     }

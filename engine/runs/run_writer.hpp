@@ -36,10 +36,4 @@ struct RunWriter {
   double search_seconds = 0;
 };
 
-/// Sets `kinds` and `faults`.
-void count_kinds(const data::FindingStore& findings, RunResult& summary);
-
-/// Sets `review`, and lets it overrule `reliable`.
-void add_review(RunResult& summary, const data::ReviewedFindings& run);
-
 }  // namespace faultline

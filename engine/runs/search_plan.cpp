@@ -14,7 +14,7 @@ namespace faultline {
 namespace {
 
 constexpr std::int64_t kDefaultQueries = 50'000;
-/// Without a generator file the images are photographs, or the referee is as dear.
+/// Without a generator file the images are photographs, or the referee is as expensive.
 constexpr std::int64_t kDefaultDearQueries = 5000;
 constexpr double kMostTuningSeconds = 300;
 /// A shorter tuning finds less than the search would in its time.
@@ -103,6 +103,10 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   if (must_tune() && options.models.size() > 2)
     throw InputError("diff", "a generator is tuned for at most two models",
                      "Leave --tune-steps and --tune-time out.");
+}
+
+void check_search_options(const SearchOptions& options) {
+  std::ignore = SearchPlan(options, default_method(options, true), true);
 }
 
 RunSettings shared_settings(const SearchOptions& options) {

@@ -37,7 +37,7 @@ struct TimeShares {
 struct SearchPlan {
   /// `default_method` is used when the options name none. Throws when they contradict each other.
   SearchPlan(const SearchOptions& options, const std::string& default_method,
-             bool has_generator_file = true);
+             bool has_generator_file);
 
   /// So much of what is left of `--time` after so many seconds, less a reserve for the report.
   [[nodiscard]] std::optional<double> time_left(double elapsed, double share = 1) const;
@@ -65,10 +65,12 @@ struct SearchPlan {
   RunSettings settings;
 };
 
+/// Throws when they contradict each other, whatever the data turns out to be.
+void check_search_options(const SearchOptions& options);
 /// Those of the data and of the search for weaknesses, which a gate has too.
 RunSettings shared_settings(const SearchOptions& options);
 /// Named edits need no training, so they are the default where there is no generator file.
-std::string default_method(const SearchOptions& options, bool has_generator_file = true);
+std::string default_method(const SearchOptions& options, bool has_generator_file);
 /// Whether the options give a generator, or ask for one to be trained.
 bool names_a_generator(const SearchOptions& options);
 /// Likewise, or for one to be tuned, or to go on with a training that has begun.

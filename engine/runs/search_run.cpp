@@ -42,17 +42,11 @@ SearchRun::SearchRun(std::string command, Testbed& testbed, SearchOptions option
       folder_{options_.output.path},
       resuming_(options_.output) {
   if (resuming_.is_asked) look_for_earlier_search();
-  if (testbed.generator() != nullptr) {
+  if (testbed.generator() != nullptr)
     generator_ = std::make_unique<SearchGenerator>(testbed, plan_, earlier_.has_value(), job);
-  } else if (plan_.method->name == "fuzzgan") {
-    testbed.graphs("no editor can be aimed at it, as fuzzgan needs");
-  }
-  if (!plan_.method->needs.empty())
-    testbed.graphs(fmt::format("it has none of the {} that {} needs", plan_.method->needs,
-                               plan_.method->name));
+  require_model_access();
   settle_variant();
-  std::ignore = edit_ranges(options_, testbed.runner().real().shape());
-  std::ignore = given_editor(options_, testbed.inputs().dataset);
+  check_edit_options(options_, testbed.inputs());
   plan_.seeds.find_in(testbed.training_set(), options_.data, job);
   claim_folder();
 }
@@ -93,6 +87,15 @@ void SearchRun::look_for_earlier_search() {
   if (setup != nullptr && (setup->file() == nullptr || *file != setup->path()))
     setup->use_file(*file);
   earlier_ = earlier;
+}
+
+void SearchRun::require_model_access() {
+  const search::MethodEntry& method = *plan_.method;
+  if (!generator_ && method.name == "fuzzgan")
+    testbed_.require_graphs("no editor can be aimed at it, as fuzzgan needs");
+  if (!method.needs.empty())
+    testbed_.require_graphs(
+        fmt::format("it has none of the {} that {} needs", method.needs, method.name));
 }
 
 void SearchRun::settle_variant() {
@@ -136,7 +139,7 @@ void SearchRun::find_weaknesses() {
       .named_share = shares.named_edits,
       .learned_share = shares.learned_edits,
       // Without a given file, a referee must still be made, and the user need not wait for that.
-      .tells_first = !generator_ || testbed_.generator()->file() == nullptr,
+      .prints_early = !generator_ || testbed_.generator()->file() == nullptr,
       .embed = testbed_.look_alike_features(time_left(shares.named_edits * shares.look_alikes))};
   weaknesses_ = faultline::find_weaknesses(testbed_, options_, plan, job_);
 }
@@ -147,7 +150,7 @@ void SearchRun::prepare_referee() {
   testbed_.prepare_referee(plan_.referee_request(clock_.seconds()));
 }
 
-void SearchRun::prepare_gan() {
+void SearchRun::prepare_gan_if_needed() {
   if (!generator_) return prepare_editor();
   const std::string doubt = generator_->take_file(plan_);
   if (job_.stop_requested()) return;
@@ -194,7 +197,7 @@ void SearchRun::prepare_editor() {
   }
 }
 
-RunResult SearchRun::description() const {
+RunResult SearchRun::unfinished_result() const {
   RunResult result = identity();
   const Measurement& measured = testbed_.measurement();
   result.models = measured.models;
@@ -271,13 +274,13 @@ std::unique_ptr<search::Method> SearchRun::make_method(const search::Evaluator& 
     setup.neurons.probe = &meter_->probe();
     setup.neurons.threshold = meter_->threshold();
   }
-  if (!plan_.method->needs.empty()) setup.graphs = testbed_.graphs("");
+  if (!plan_.method->needs.empty()) setup.graphs = testbed_.graphs();
   if (plan_.method->source == search::Source::seeds)
     setup.seeds = plan_.seeds.queue(
         setup.real, setup.rows, [&](data::ImageView images) { return referee.features(images); },
         options_.seed);
   if (earlier_) setup.go_on_from(evaluator);
-  return search::make_shared_out(*plan_.method, std::move(setup));
+  return search::make_method(*plan_.method, std::move(setup));
 }
 
 RunWriter SearchRun::make_writer(const search::Evaluator& evaluator,
@@ -287,13 +290,13 @@ RunWriter SearchRun::make_writer(const search::Evaluator& evaluator,
           .evaluator = evaluator,
           .method = method,
           .weaknesses = weaknesses_,
-          .start = description(),
+          .start = unfinished_result(),
           .is_resumed = earlier_.has_value(),
           .keeps_unvetted = options_.method.fuzzer.keep_unvetted,
           .job = job_};
 }
 
-void SearchRun::begin(RunWriter& writer) const {
+void SearchRun::start_writing(RunWriter& writer) const {
   writer.begin();
   if (generator_ && testbed_.generator()->is_foreign())
     save_grid(testbed_.generator()->file()->require_generator(""), folder_.foreign_samples(), 0);
@@ -338,7 +341,8 @@ RunResult SearchRun::finish(RunWriter& writer, bool interrupted) const {
   writer.end_search();
   const data::FindingStore& findings = writer.evaluator.findings();
   const PreparedReferee& prepared = testbed_.referee();
-  const std::size_t most = std::max(kPhotosScored, findings.shape().share_of(kFindingsScored));
+  const std::size_t most =
+      std::max(kPhotosScored, findings.shape().count_at_same_cost(kFindingsScored));
   const data::Findings some = findings.select(Random(0).choose(most, findings.size()));
   data::ImageSet sample{some.images};
   for (const data::Finding& finding : some.records) sample.labels.push_back(finding.label);

@@ -19,7 +19,7 @@ class SearchRun {
   SearchRun(std::string command, Testbed& testbed, SearchOptions options, Job& job);
 
   /// `--time` counts on this clock.
-  void start(const Stopwatch& clock) { clock_ = clock; }
+  void set_clock(const Stopwatch& clock) { clock_ = clock; }
   /// The result, when `--resume` finds that this search has spent its budget already.
   std::optional<RunResult> finished_earlier();
   void measure_models();
@@ -27,19 +27,20 @@ class SearchRun {
   void find_weaknesses();
   /// Trains or fits the referee, unless the testbed has it.
   void prepare_referee();
-  /// Prepares the GAN of a method that draws from one. If a generator makes only smudges, the
-  /// search starts from real images instead.
-  void prepare_gan();
+  /// Only for a method that draws from a GAN, or beside a generator file. If a generator makes only
+  /// smudges, the search starts from real images instead.
+  void prepare_gan_if_needed();
 
-  /// The summary before any query.
-  [[nodiscard]] RunResult description() const;
+  /// The summary before any finding. It is marked as interrupted.
+  [[nodiscard]] RunResult unfinished_result() const;
   /// With the findings of an earlier attempt, if there was one.
   [[nodiscard]] search::Evaluator make_evaluator() const;
   [[nodiscard]] std::unique_ptr<search::Method> make_method(
       const search::Evaluator& evaluator) const;
   [[nodiscard]] RunWriter make_writer(const search::Evaluator& evaluator,
                                       const search::Method& method) const;
-  void begin(RunWriter& writer) const;
+  /// Replaces any older run in the folder.
+  void start_writing(RunWriter& writer) const;
   /// Says why the search ended before its budget, if it did.
   void explain_early_end(const search::Evaluator& evaluator, const search::Method& method) const;
   /// Gives each weakness some findings that show it.
@@ -58,6 +59,8 @@ class SearchRun {
   /// All that `--resume` must find unchanged.
   [[nodiscard]] RunResult identity() const;
   void look_for_earlier_search();
+  /// Throws when the method needs gradients or neurons that a model lacks.
+  void require_model_access();
   void settle_variant();
   void claim_folder() const;
   void prepare_editor();

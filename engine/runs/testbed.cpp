@@ -56,6 +56,7 @@ void Testbed::use_journal(const data::Journal& journal) {
 const search::Answers& Testbed::measure(std::optional<double> seconds) {
   if (answers_) return *answers_;
   const search::Answers& answers = answers_.emplace(search::measure(runner_, seconds, job_));
+  if (job_.stop_requested()) runner_.save_journal();
   for (std::size_t model = 0; model < inputs_.models.size(); ++model)
     search::warn_of_missing_answers(inputs_.models[model], answers.of_model[model], job_);
   measurement_ = search::measurement_of(description_, answers);
@@ -93,7 +94,7 @@ void Testbed::prepare_referee(const RefereeRequest& request) {
   for (std::size_t model = 0; model < inputs_.models.size(); ++model)
     measurement_.models[model].mistakes_seen = referee.share_confirmed(
         referee_->measuring.images,
-        answers.mistakes_of(model, referee.shape().share_of(kMostJudgedMistakes)));
+        answers.mistakes_of(model, referee.shape().count_at_same_cost(kMostJudgedMistakes)));
 }
 
 data::ImageShape Testbed::finding_shape() const {
@@ -114,10 +115,9 @@ const data::ImageSet& Testbed::training_set() const {
                                                            : dataset.training();
 }
 
-const std::vector<oracle::Graph>& Testbed::graphs(const std::string& need) {
+void Testbed::require_graphs(const std::string& need) {
   while (graphs_.size() < inputs_.models.size())
     graphs_.push_back(oracle::require_graph(inputs_.models[graphs_.size()], finding_shape(), need));
-  return graphs_;
 }
 
 const oracle::CoverageMeter* Testbed::meter(std::optional<double> seconds) {

@@ -22,7 +22,7 @@ Inputs open_inputs(const SearchOptions& options, const std::vector<oracle::Card>
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
 /// What a command's searches share: the data, the runner with all that it has been asked, and the
-/// referee. Each dear part is made when it is first needed.
+/// referee. Each expensive part is made when it is first needed.
 class Testbed {
  public:
   /// Checks all that it is given, and does no long work. Keeps a reference to the job. A generator
@@ -66,8 +66,10 @@ class Testbed {
   /// The set that findings are made from, unless a method takes the measuring split.
   [[nodiscard]] const data::ImageSet& training_set() const;
 
-  /// The models' graphs. Throws when one is a black box; `need` says what cannot be done then.
-  const std::vector<oracle::Graph>& graphs(const std::string& need);
+  /// Throws when a model is a black box; `need` says what cannot be done then.
+  void require_graphs(const std::string& need);
+  /// After that.
+  [[nodiscard]] const std::vector<oracle::Graph>& graphs() const { return graphs_; }
   /// Of the last model that has neurons, or null. The first call takes at most so many `seconds`.
   const oracle::CoverageMeter* meter(std::optional<double> seconds = {});
 

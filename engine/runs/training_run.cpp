@@ -113,7 +113,7 @@ gan::GeneratorFile train_and_save(const data::Dataset& dataset, gan::TrainOption
     const bool incomplete = !file.generator && (!options.referee_only || job.stop_requested());
     if (!incomplete || !replaces) save_with_grid(file, path, options.seed);
   };
-  job.work_begins();
+  job.enable_graceful_stop();
   gan::GeneratorFile file = gan::train(dataset, options, job, save, start ? &*start : nullptr);
   file.recipe = recipe;
   save(file);
@@ -193,7 +193,7 @@ void tune_and_save(gan::GeneratorFile& file, const data::ImageSet& real,
     file.tuning->recipe = recipe;
     save_with_grid(file, path, options.seed);
   };
-  job.work_begins();
+  job.enable_graceful_stop();
   save(gan::tune(file, real, targets, options, job, save));
   conclude(file, path, options.acgan.journal, job);
 }

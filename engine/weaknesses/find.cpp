@@ -70,7 +70,7 @@ class WeaknessStages {
       tried.learned =
           add_learned({plan_.queries, static_cast<double>(named.queries) / named.seconds,
                        share_of_rest(plan_.learned_share)});
-    if (plan_.tells_first) tell();
+    if (plan_.prints_early) tell();
     return std::move(found_);
   }
 
@@ -223,6 +223,11 @@ data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shap
     range.limit = std::copysign(most, range.limit);
   }
   return data::chosen_ranges(usual, options.weaknesses.edits);
+}
+
+void check_edit_options(const SearchOptions& options, const Inputs& inputs) {
+  std::ignore = edit_ranges(options, inputs.framing().shape);
+  std::ignore = given_editor(options, inputs.dataset);
 }
 
 std::int64_t usual_weakness_queries(const Inputs& inputs) {

@@ -31,9 +31,9 @@ struct FoundWeaknesses {
 struct WeaknessPlan {
   std::int64_t queries = 0;
   std::optional<double> seconds;
-  double named_share = 1;    ///< Of those seconds, for named edits.
-  double learned_share = 1;  ///< Of what they leave, for learned ones.
-  bool tells_first = false;  ///< Whether to say what it finds at once, since long work follows.
+  double named_share = 1;     ///< Of those seconds, for named edits.
+  double learned_share = 1;   ///< Of what they leave, for learned ones.
+  bool prints_early = false;  ///< Whether to say what it finds at once, since long work follows.
   bool tests_only_last = false;
   search::Trial::IsWaived is_waived;
   oracle::Features embed;  ///< Images look alike when they are near each other in these.
@@ -48,6 +48,9 @@ Names names_of(const Inputs& inputs);
 
 /// What `--edits` and `--pose` leave of the usual ranges. Throws when they cannot be read.
 data::EditRanges edit_ranges(const SearchOptions& options, data::ImageShape shape);
+
+/// Throws now for `--edits` or an `--editor` that would fail later.
+void check_edit_options(const SearchOptions& options, const Inputs& inputs);
 
 /// The budget when the user gives none.
 std::int64_t usual_weakness_queries(const Inputs& inputs);

@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 3> kScalingMeanings{
     "its channel's mean, min-max scaled over the layer's neurons"};
 
 Pace pace_for(data::ImageShape shape, std::optional<double> seconds) {
-  return {"coverage", shape.share_of(128), seconds, shape.share_of(512)};
+  return {"coverage", shape.count_at_same_cost(128), seconds, shape.count_at_same_cost(512)};
 }
 
 template <class... Layer>
@@ -113,8 +113,8 @@ CoverageInfo CoverageMeter::measure(const data::FindingStore& findings) const {
   std::vector<CoverageMoment> over_time;
   // Finding by finding at first, when coverage rises fastest.
   for (std::size_t done = 0; done < findings.size(); done = coverage.images()) {
-    const data::Findings part =
-        findings.slice(done, std::min(done < 32 ? 1 : done / 4, shape_.share_of(kLargestPart)));
+    const data::Findings part = findings.slice(
+        done, std::min(done < 32 ? 1 : done / 4, shape_.count_at_same_cost(kLargestPart)));
     coverage.add(probe_.read(part.images));
     const data::Finding& last = part.records.back();
     over_time.push_back({all_shares(coverage), static_cast<std::int64_t>(coverage.images()),

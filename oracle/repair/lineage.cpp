@@ -30,8 +30,8 @@ void drop_duplicates(Rows& rows, data::ImageView images, data::ImageView origina
 
 Lineage Lineage::of(const data::Findings& findings, std::size_t row) {
   const data::Finding& finding = findings.records[row];
-  if (finding.origin.seed_index >= 0)
-    return {finding.label, Basis::seed, finding.origin.seed_index};
+  if (finding.origin.source_row >= 0)
+    return {finding.label, Basis::seed, finding.origin.source_row};
   if (finding.origin.lineage >= 0)
     return {finding.label, Basis::population, finding.origin.lineage};
   return {finding.label, Basis::period, static_cast<int>(10 * row / findings.records.size())};

@@ -26,7 +26,7 @@ Fuzzer::Fuzzer(const MethodSetup& setup, std::size_t picks_per_batch, std::size_
       options_(setup.fuzzing),
       rows_(setup.rows),
       seeds_(setup.seeds),
-      picks_per_batch_(real_.shape().share_of(picks_per_batch)),
+      picks_per_batch_(real_.shape().count_at_same_cost(picks_per_batch)),
       mutants_per_pick_(mutants_per_pick),
       random_(setup.random) {
   for (const oracle::Graph& graph : setup.graphs) models_.emplace_back(graph);
@@ -43,7 +43,7 @@ Candidates Fuzzer::candidates_of(std::vector<Brood> broods, std::size_t most, Ba
       const int label = real_.labels()[input.seed];
       candidates.images.append(input.image);
       candidates.origins.push_back(
-          {.asked_class = label, .seed_index = static_cast<int>(input.seed)});
+          {.asked_class = label, .source_row = static_cast<int>(input.seed)});
       batch.tested.push_back(
           {.input = std::move(input), .label = label, .row = std::ssize(batch.tested)});
       ++size;
@@ -72,7 +72,7 @@ void Fuzzer::read_answers(const EvaluatedBatch& evaluated, Batch& batch) const {
 
 void Fuzzer::admit_seeds(Evaluator& evaluator) {
   const std::size_t left = seeds_.size() - admitted_;
-  const std::size_t most = real_.shape().share_of(kSeedBatchSize);
+  const std::size_t most = real_.shape().count_at_same_cost(kSeedBatchSize);
   std::vector<Batch> batches(std::min(kSeedBatches, (left + most - 1) / most));
   const std::vector<EvaluatedBatch> results =
       test_batches(evaluator, batches.size(), most, [&](std::size_t i, std::size_t size) {
@@ -95,7 +95,7 @@ void Fuzzer::test_mutants(Evaluator& evaluator) {
   Random scheduling = round.fork("schedule");
   const std::size_t batch_size = picks_per_batch_ * mutants_per_pick_;
   const std::vector<Pick> picks =
-      schedule(evaluator.allowances(kBatches, batch_size).size() * picks_per_batch_, scheduling);
+      schedule(evaluator.batch_budgets(kBatches, batch_size).size() * picks_per_batch_, scheduling);
   const auto picks_of = [&](std::size_t i) {
     return std::span(picks).subspan(
         i * picks_per_batch_, std::min(picks_per_batch_, picks.size() - i * picks_per_batch_));

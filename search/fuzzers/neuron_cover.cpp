@@ -18,7 +18,7 @@ NeuronCover::NeuronCover(const oracle::NeuronGraph& network, oracle::CoverageCri
       probe_(network, options.scaling, "the model"),
       counts_(oracle::cell_count(criterion, network.neuron_count(), options)) {
   if (criterion == oracle::CoverageCriterion::nc) return;
-  data::Rows some = Random(0).choose(real.shape().share_of(kProfileImages), rows.size());
+  data::Rows some = Random(0).choose(real.shape().count_at_same_cost(kProfileImages), rows.size());
   for (std::size_t& row : some) row = rows[row];
   profile_.emplace(network.layers, probe_.read(real.read(some)));
 }

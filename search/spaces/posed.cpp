@@ -36,7 +36,7 @@ class PosedSpace final : public SearchSpace {
       const auto genes = genomes.genes.row(row);
       data::Origin& origin = origins.emplace_back(data::Origin{
           .asked_class = genomes.labels[row],
-          .seed_index = static_cast<int>(genomes.sources[row]),
+          .source_row = static_cast<int>(genomes.sources[row]),
           .pose = poses.emplace_back(poses_.at(genes[0], genes[1], genes[2], genes[3]))});
       if (genes_ == kPoseGenes) continue;
       Eigen::Map<RowVector>(origin.warp.data(), kWarpGenes) =

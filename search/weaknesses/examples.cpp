@@ -26,12 +26,12 @@ std::vector<std::int64_t> rows_that_show(const Rule& rule, Comparison comparison
                            [&](std::size_t row) { return row >= first; });
   }
   std::ranges::sort(rows);
-  rows.resize(std::min(rows.size(), findings.shape().share_of(2000)));
+  rows.resize(std::min(rows.size(), findings.shape().count_at_same_cost(2000)));
   std::vector<std::int64_t> shown;
   for (std::size_t place = 0; const data::Finding& finding : findings.select(rows).records) {
     const data::Origin& origin = finding.origin;
-    if (shown.size() < kExamples && origin.seed_index >= 0 &&
-        rule.takes(setup.real.listing(), origin.seed_index) &&
+    if (shown.size() < kExamples && origin.source_row >= 0 &&
+        rule.takes(setup.real.listing(), origin.source_row) &&
         rule.holds_for(origin.edits, setup.ranges))
       shown.push_back(static_cast<std::int64_t>(rows[place]));
     ++place;
@@ -59,7 +59,7 @@ Candidates fresh_candidates(const Rule& rule, double drop, const MethodSetup& se
   Random random = setup.random.fork("examples");
   const auto count = static_cast<std::size_t>(
       static_cast<double>(kExamples * kCandidatesPerExample) / std::max(0.1, drop));
-  data::Rows rows = random.choose(setup.real.shape().share_of(4 * count), sources.size());
+  data::Rows rows = random.choose(setup.real.shape().count_at_same_cost(4 * count), sources.size());
   rows.resize(std::min(rows.size(), count));
   for (std::size_t& row : rows) row = sources[row];
   return edited_candidates(setup.real, rows,

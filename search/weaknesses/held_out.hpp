@@ -9,8 +9,9 @@
 
 namespace faultline::search {
 
-/// The one owner of the images that no search may see, and of the 5% chance of a false claim. It
-/// parts the real images by picture, and confirms claims on its own part.
+/// The one owner of the images that no search for weaknesses may see, and of the 5% chance of a
+/// false claim. It splits the real images, with near duplicates on one side, and confirms claims on
+/// its own part.
 class HeldOut {
  public:
   using ExtraAllowance = std::function<double(const Claim&, std::span<const MeasuredClaim>)>;

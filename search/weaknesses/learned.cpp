@@ -65,7 +65,8 @@ std::optional<double> LearnedBudget::share_of_rest(double share) const {
 }
 
 data::ImageSet editor_images(const data::ImageSource& real, const RowsByClass& rows) {
-  const std::size_t each = 1 + real.shape().share_of(kLearned.most_editor_images) / rows.size();
+  const std::size_t each =
+      1 + real.shape().count_at_same_cost(kLearned.most_editor_images) / rows.size();
   data::Rows some;
   for (const auto& [label, members] : rows)
     std::copy_n(members.begin(), std::min(each, members.size()), std::back_inserter(some));

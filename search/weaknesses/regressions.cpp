@@ -24,7 +24,7 @@ std::vector<std::int64_t> add_regressions(const Runner& runner, std::span<const 
     data::Finding record{.label = labels[place],
                          .confidence = 1,
                          .origin = {.asked_class = labels[place],
-                                    .seed_index = static_cast<int>(trials[place].row),
+                                    .source_row = static_cast<int>(trials[place].row),
                                     .edits = trials[place].edits}};
     add_answers(replies, place, record);
     rows.push_back(std::ssize(findings.records));

@@ -36,7 +36,7 @@ struct NamedSettings {
   double trials_of_parts = 16;
 
   // Look-alike groups
-  std::size_t look_alike_classes = 3;  ///< Each must be embedded, which is dear.
+  std::size_t look_alike_classes = 3;  ///< Each must be embedded, which is expensive.
   int fewest_look_alike_losses = 4;    ///< Fewer cannot point at a cluster.
   int images_per_cluster = 30;         ///< A smaller one could not be confirmed.
   int most_clusters = 12;              ///< More would have too few trials each.
@@ -109,7 +109,7 @@ struct LearnedSettings {
   std::int64_t fewest_aimed_steps = 60;       ///< A shorter training is no better than none.
   std::int64_t plain_editor_steps = 100;      ///< Without models it has little to learn.
   std::int64_t queries_per_gradient = 5;      ///< The cost of an image's pass with gradients.
-  double aiming_share = 0.6;                  ///< Of the time, since aiming is the dear part.
+  double aiming_share = 0.6;                  ///< Of the time, since aiming is the expensive part.
   double plain_training_share =
       0.15;  ///< Likewise without models, where the race must do the work.
 

@@ -177,7 +177,7 @@ TEST_CASE("each preset loads, and the command line wins over it") {
     SearchOptions options = method->most_models == 1 ? arguments("fuzz").as(fuzz_table)
                                                      : arguments("diff").as(diff_table);
     options.models.resize(method->fewest_models);
-    CHECK(SearchPlan(options, "fuzzgan").method->name == name);
+    CHECK(SearchPlan(options, "fuzzgan", true).method->name == name);
   }
 
   const Path config = written(scratch() / "a.ini",

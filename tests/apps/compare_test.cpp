@@ -64,7 +64,7 @@ TEST_CASE("a fuzzer needs no generator, takes a saved queue, and keeps what the 
   CHECK(summary["funnel"]["failing"].get<int>() - summary["funnel"]["labelled"].get<int>() >=
         kept.records.size());
   CHECK(std::ranges::all_of(kept.records, [&](const data::Finding& failure) {
-    return std::ranges::count(rows, Json(failure.origin.seed_index)) == 1;
+    return std::ranges::count(rows, Json(failure.origin.source_row)) == 1;
   }));
   CHECK_HAS(contents(folder / "run/report.html"), "paper");
 

@@ -65,7 +65,7 @@ TEST_CASE("findings of a run on other data are traced to their real images, or e
   std::ptrdiff_t generated = 0;
   std::ptrdiff_t leaking = 0;
   for (const data::Finding& finding : findings.records) {
-    const int seed = finding.origin.seed_index;
+    const int seed = finding.origin.source_row;
     generated += seed < 0 ? 1 : 0;
     if (seed >= 0 &&
         std::ranges::binary_search(measuring, data::checksum_of(example_images().images[seed])))

@@ -48,6 +48,16 @@ TEST_CASE("a stored run and a stored gate on photographs give their findings and
   }
 }
 
+TEST_CASE("in a stored findings file of version 2, a source's row is that of its split") {
+  const data::Findings findings = data::load_findings(source_file("tests/stored/v2/findings.h5"));
+  const data::ImageSet split = data::load_dataset(stored_photos() / "data").measuring();
+  REQUIRE(!findings.records.empty());
+  for (const data::Finding& finding : findings.records) {
+    CHECK(split.files.at(finding.origin.source_row).ends_with(finding.origin.source));
+    CHECK(split.labels.at(finding.origin.source_row) == finding.label);
+  }
+}
+
 TEST_CASE("a stored selector on photographs gives the answers that it gave") {
   const Path made = scratch() / "selector.npy";
   succeeded(

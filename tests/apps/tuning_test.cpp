@@ -80,7 +80,7 @@ TEST_CASE("a time budget is shared between tuning and the search") {
     SearchOptions options =
         apps::parse_arguments(apps::command_named("diff"), words).as(diff_table);
     options.models.resize(2);
-    return SearchPlan(options, "nsga2");
+    return SearchPlan(options, "nsga2", true);
   };
   const SearchPlan plan = plan_for({"--time", "3m"});
   CHECK(plan.may_tune());

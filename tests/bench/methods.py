@@ -5,7 +5,7 @@ usage: methods.py SHARED WORK [PART...], as for targets.py
 
 import json
 
-from common import PAIRS, WORK, audit, faultline, inputs_for, report, run_parts
+from common import PAIRS, SHARED, WORK, audit, faultline, inputs_for, report, run_parts
 
 OURS = ["default", "nsga2:latent", "anchored", "augment", "random"]
 # The settings among which `sweep` chooses.

@@ -44,7 +44,7 @@ TEST_CASE("findings that went to the disk come back whole, and are saved as one 
     data::Finding finding{row % 2, 0.9F, {1 - row % 2}, {0.25F, 0.75F}, row, 0.5F};
     // Only some blocks have a latent vector, an edit or a source.
     if (row < 10) finding.origin.latent = {1, 2, 3};
-    if (row > 900) finding.origin = {.seed_index = row, .source = "a/1.png"};
+    if (row > 900) finding.origin = {.source_row = row, .source = "a/1.png"};
     if (row > 990) finding.origin.edits[data::Edit::haze] = 30;
     all.images.append(image);
     all.records.push_back(finding);

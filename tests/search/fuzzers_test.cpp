@@ -78,7 +78,7 @@ Fuzzed fuzzed(const std::string& name, const search::FuzzOptions& options) {
 float furthest(const Fuzzed& run, float search::Change::* measure) {
   float most = 0;
   for (std::size_t row = 0; row < run.failures.records.size(); ++row) {
-    const data::ImageView seed = real().images[run.failures.records[row].origin.seed_index];
+    const data::ImageView seed = real().images[run.failures.records[row].origin.source_row];
     most = std::max(most, search::Change(run.failures.images[row], seed).*measure);
   }
   return most;
@@ -102,8 +102,8 @@ TEST_CASE("each fuzzer spends its budget, keeps its seeds' labels, and repeats o
       CHECK((run.gradient_passes > 0) == (method.needs == "gradients"));
       CHECK((run.paper.at("failures") > 0 && run.paper.at("failures") <= run.funnel.failing));
       CHECK(std::ranges::all_of(run.failures.records, [&](const data::Finding& failure) {
-        return std::ranges::count(seeds, failure.origin.seed_index) == 1 &&
-               failure.label == real().labels[failure.origin.seed_index];
+        return std::ranges::count(seeds, failure.origin.source_row) == 1 &&
+               failure.label == real().labels[failure.origin.source_row];
       }));
       set_thread_count(cores == 1 ? 3 : 1);
       CHECK(run.failures == fuzzed(method, variant).failures);
@@ -131,7 +131,7 @@ TEST_CASE("drfuzz's three counts are of faults, of seed and answer, and of seeds
   std::set<std::pair<int, int>> unique;
   for (const data::Finding& failure : run.failures.records) {
     if (failure.predictions[0] == failure.label)
-      unique.emplace(failure.origin.seed_index, failure.predictions[1]);
+      unique.emplace(failure.origin.source_row, failure.predictions[1]);
   }
   // Near duplicates are not stored, but count for the paper.
   CHECK(run.paper.at("unique_faults") >= std::ssize(unique));

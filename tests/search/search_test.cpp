@@ -235,7 +235,7 @@ TEST_CASE("searches start from images that the referee never saw") {
     const data::Findings found = evaluator.findings().slice();
     for (const data::Finding& finding : found.records)
       CHECK(
-          std::ranges::binary_search(unseen, static_cast<std::size_t>(finding.origin.seed_index)));
+          std::ranges::binary_search(unseen, static_cast<std::size_t>(finding.origin.source_row)));
   }
 }
 
@@ -314,7 +314,7 @@ TEST_CASE(
     if (std::string_view(method) == "nsga2") {
       const auto real_starts = std::ranges::count_if(
           findings.records,
-          [](const data::Finding& found) { return found.origin.seed_index >= 0; });
+          [](const data::Finding& found) { return found.origin.source_row >= 0; });
       CHECK((real_starts > 0 && real_starts < std::ssize(findings.records)));
     }
     REQUIRE(findings.records.size() >= 3);
@@ -328,9 +328,9 @@ TEST_CASE(
       CHECK(((crops.rowwise() - crops.row(row)).rowwise().norm().array() <
              0.999F * file.referee.pixel_distance.radius())
                 .count() == 1);
-      const data::Images source = origin.seed_index >= 0
-                                      ? data::select(bars(origin.seed_index + 1).images,
-                                                     std::vector<std::size_t>(1, origin.seed_index))
+      const data::Images source = origin.source_row >= 0
+                                      ? data::select(bars(origin.source_row + 1).images,
+                                                     std::vector<std::size_t>(1, origin.source_row))
                                       : file.require_generator("").generate(
                                             Eigen::Map<const Matrix>(origin.latent.data(), 1, 8),
                                             std::vector{origin.asked_class});
