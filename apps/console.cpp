@@ -61,7 +61,9 @@ void Console::message(Level level, const std::string& text) {
 void Console::enable_graceful_stop() { catch_interrupts(); }
 
 void Console::progress(const std::string& stage, double done, const std::string& detail) {
-  if (stage != stage_) {
+  // A stage may be run several times in a row, as in `compare`.
+  const bool begins_again = std::exchange(is_stage_done_, done >= 1) && done < 1;
+  if (stage != stage_ || begins_again) {
     end_progress_line();
     stage_ = stage;
     stage_clock_ = since_shown_ = {};

@@ -36,6 +36,7 @@ class Console final : public Monitor {
   bool json_ = false;
   bool line_open_ = false;
   std::string stage_;
+  bool is_stage_done_ = false;
   Stopwatch stage_clock_;
   Stopwatch since_shown_;
 };

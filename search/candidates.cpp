@@ -36,12 +36,15 @@ std::size_t batches_per_round(std::size_t usual) {
 
 std::vector<EvaluatedBatch> test_batches(
     Evaluator& evaluator, std::size_t batches, std::size_t size,
-    const std::function<Candidates(std::size_t, std::size_t)>& make) {
+    const std::function<Candidates(std::size_t, std::size_t)>& make, bool keeps_findings) {
   const std::vector<std::size_t> budgets = evaluator.batch_budgets(batches, size);
   std::vector<EvaluatedBatch> results(budgets.size());
   parallel_for(results.size(), [&](std::size_t i) {
     // A round on a large model can outlast a short time budget.
-    if (!evaluator.must_stop()) results[i] = evaluator.evaluate(make(i, budgets[i]));
+    if (evaluator.must_stop()) return;
+    Candidates candidates = make(i, budgets[i]);
+    results[i] = keeps_findings ? evaluator.evaluate(std::move(candidates))
+                                : evaluator.ask_models(std::move(candidates));
   });
   for (EvaluatedBatch& evaluated : results) evaluator.commit(evaluated);
   return results;

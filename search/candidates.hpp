@@ -18,9 +18,10 @@ Candidates edited_candidates(const data::ImageSource& sources, std::span<const s
 std::size_t batches_per_round(std::size_t usual);
 
 /// Examines `batches` batches on all cores, and commits them in order. `make(batch, size)` builds
-/// one of up to `size` candidates; the budget may leave some out, or empty.
+/// one of up to `size` candidates; the budget may leave some out, or empty. Without
+/// `keeps_findings`, only the models are asked.
 std::vector<EvaluatedBatch> test_batches(
     Evaluator& evaluator, std::size_t batches, std::size_t size,
-    const std::function<Candidates(std::size_t, std::size_t)>& make);
+    const std::function<Candidates(std::size_t, std::size_t)>& make, bool keeps_findings = true);
 
 }  // namespace faultline::search

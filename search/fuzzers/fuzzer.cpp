@@ -26,6 +26,7 @@ Fuzzer::Fuzzer(const MethodSetup& setup, std::size_t picks_per_batch, std::size_
       options_(setup.fuzzing),
       rows_(setup.rows),
       seeds_(setup.seeds),
+      keeps_failing_seeds_(setup.offers_unedited),
       picks_per_batch_(real_.shape().count_at_same_cost(picks_per_batch)),
       mutants_per_pick_(mutants_per_pick),
       random_(setup.random) {
@@ -62,7 +63,7 @@ Candidates Fuzzer::candidates_of(std::vector<Brood> broods, std::size_t most, Ba
 
 void Fuzzer::read_answers(const EvaluatedBatch& evaluated, Batch& batch) const {
   for (Tested& tested : batch.tested) {
-    tested.failing = evaluated.outcomes[tested.row] != Outcome::not_failing;
+    tested.failing = is_failing(evaluated.replies.answers, tested.row);
     for (const Matrix& scores : evaluated.replies.log_probabilities)
       append_rows(tested.probabilities, scores.row(tested.row).array().exp().matrix());
     for (const auto& answers : evaluated.replies.answers)
@@ -74,15 +75,16 @@ void Fuzzer::admit_seeds(Evaluator& evaluator) {
   const std::size_t left = seeds_.size() - admitted_;
   const std::size_t most = real_.shape().count_at_same_cost(kSeedBatchSize);
   std::vector<Batch> batches(std::min(kSeedBatches, (left + most - 1) / most));
+  const auto seed_batch = [&](std::size_t i, std::size_t size) {
+    Brood brood;
+    for (std::size_t at = i * most; at < left && brood.size() < size; ++at) {
+      const std::size_t row = seeds_[admitted_ + at];
+      brood.push_back({.image = real_[row], .seed = row});
+    }
+    return candidates_of({std::move(brood)}, size, batches[i]);
+  };
   const std::vector<EvaluatedBatch> results =
-      test_batches(evaluator, batches.size(), most, [&](std::size_t i, std::size_t size) {
-        Brood brood;
-        for (std::size_t at = i * most; at < left && brood.size() < size; ++at) {
-          const std::size_t row = seeds_[admitted_ + at];
-          brood.push_back({.image = real_[row], .seed = row});
-        }
-        return candidates_of({std::move(brood)}, size, batches[i]);
-      });
+      test_batches(evaluator, batches.size(), most, seed_batch, keeps_failing_seeds_);
   for (std::size_t i = 0; i < results.size(); ++i) {
     read_answers(results[i], batches[i]);
     admitted_ += batches[i].tested.size();

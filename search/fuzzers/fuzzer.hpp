@@ -124,6 +124,7 @@ class Fuzzer : public Method {
 
   data::Rows rows_;
   std::vector<std::size_t> seeds_;
+  bool keeps_failing_seeds_;  ///< They are training images, which may be private.
   std::size_t picks_per_batch_;
   std::size_t mutants_per_pick_;
   Random random_;

@@ -115,6 +115,22 @@ TEST_CASE("a run with a changed test split, or damaged findings, is not finished
   CHECK_HAS(refusal(words), "measures the models has changed");
 }
 
+TEST_CASE("a fuzzer stores no seed as it is, unless sources may be shown") {
+  const data::Images training = data::load_dataset(split_data()).training().images;
+  const auto stored_seeds = [&](const Words& more) {
+    const Path run = scratch();
+    succeeded(with({"fuzz", source_file("examples/sparse.onnx"), "--data", split_data(),
+                    "--generator", source_file("examples/generator.h5"), "--method", "deeptest",
+                    "--seed-count", "1000", "--queries", "2000", "-o", run},
+                   more));
+    const data::Images found = data::load_findings(run / "findings.h5").images;
+    CHECK(found.count() > 0);
+    return found.count() - data::rows_absent_from(found, training).size();
+  };
+  CHECK(stored_seeds({}) == 0);
+  CHECK(stored_seeds({"--show-sources"}) > 0);
+}
+
 TEST_CASE("no result names its owner's folder or shows a training image, and a moved run replays") {
   const Path folder = own_examples();
   const Path run = folder / "run";

@@ -36,7 +36,8 @@ CONTESTS = {
 def compared(name, contest, methods, *options, repeats=1):
     data, models, *_ = CONTESTS[contest]
     folder = WORK / f"{name}-{contest}"
-    options += ("--methods", ",".join(methods), "--repeats", repeats, "-o", folder, "--force")
+    # The fuzzers are credited with their failing seeds too.
+    options += ("--show-sources", "--methods", ",".join(methods), "--repeats", repeats, "-o", folder, "--force")
     return folder, faultline("compare", *models, *inputs_for(data), *options)["methods"]
 
 
@@ -90,13 +91,14 @@ def queues():
             report(f"{contest} {method['name']}", **means, **method["effect"])
 
 
-def imagenet_queues(queries="300", repeats="3"):
+def imagenet_queues(queries="1000", repeats="3"):
     """DFuzzer's comparison on a model of its own size."""
     strategies = ("random", "ib-sq", "dfuzzer-ib", "dfuzzer-fb")
     entries = ",".join(f"deephunter:seed-count=50:seeds={strategy}" for strategy in strategies)
     words = ["compare", "hf:timm/resnet18.a1_in1k", "--data", SHARED / "data" / "imagenette"]
     words += ["--methods", entries, "--queries", queries, "--repeats", repeats, "--profile", 300]
-    for method in faultline(*words, "-o", WORK / "imagenet-queues", "--force")["methods"]:
+    words += ["--show-sources", "-o", WORK / "imagenet-queues", "--force"]
+    for method in faultline(*words)["methods"]:
         means = {key: method["mean"][key] for key in ("findings", "paper_failures", "kmnc")}
         report(f"ResNet-18 {method['name']}", **means, **method["effect"])
 
