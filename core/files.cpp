@@ -99,7 +99,7 @@ void replace_file(const Path& path, const std::function<bool(const Path&)>& writ
 void write_file(const Path& path, std::string_view bytes) {
   replace_file(path, [&](const Path& temporary) {
     std::ofstream file(temporary, std::ios::binary);
-    return file.write(bytes.data(), std::ssize(bytes)).flush().good();
+    return (file << bytes).flush().good();
   });
 }
 

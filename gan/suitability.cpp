@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "data/image_source.hpp"
 #include "data/sets.hpp"
+#include "data/transforms.hpp"
 #include "gan/upgrade.hpp"
 #include "oracle/scores/probabilities.hpp"
 

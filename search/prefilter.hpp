@@ -1,5 +1,6 @@
 #pragma once
 
+#include "oracle/referee/cnn_referee.hpp"
 #include "search/evaluator.hpp"
 
 namespace faultline::search {

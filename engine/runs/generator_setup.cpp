@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "data/transforms.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/training_run.hpp"

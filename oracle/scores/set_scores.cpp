@@ -1,5 +1,7 @@
 #include "oracle/scores/set_scores.hpp"
 
+#include <utility>
+
 #include "core/parallel.hpp"
 #include "data/sets.hpp"
 #include "oracle/scores/distribution.hpp"

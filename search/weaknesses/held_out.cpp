@@ -128,7 +128,8 @@ void HeldOut::decide(const WeaknessSetup& setup, const oracle::PairedCounts& cou
 std::vector<MeasuredClaim> HeldOut::confirm(Trials& trials, std::span<const Claim> claims,
                                             Random& random, const ExtraAllowance& extra_allowance) {
   const WeaknessSetup& setup = trials.setup;
-  if ((risk_left_ -= setup.risk) < -1e-9)
+  risk_left_ -= setup.risk;
+  if (risk_left_ < -1e-9)
     throw std::logic_error("the searches together risk more than 5% of false claims");
   // Bonferroni's correction.
   const double risk = setup.risk / static_cast<double>(claims.size());

@@ -7,6 +7,7 @@
 #include "data/results/weakness_images.hpp"
 #include "oracle/scores/real_question.hpp"
 #include "search/runner.hpp"
+#include "search/weaknesses/trial.hpp"
 
 /// Held-out images that only the second of two models gets wrong.
 namespace faultline::search {

@@ -11,6 +11,7 @@
 #include "data/formats/npy.hpp"
 #include "data/formats/stream.hpp"
 #include "data/images.hpp"
+#include "data/results/findings.hpp"
 #include "data/results/json.hpp"
 #include "data/sets.hpp"
 #include "engine/report/render.hpp"

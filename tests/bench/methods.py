@@ -37,7 +37,8 @@ def compared(name, contest, methods, *options, repeats=1):
     data, models, *_ = CONTESTS[contest]
     folder = WORK / f"{name}-{contest}"
     # The fuzzers are credited with their failing seeds too.
-    options += ("--show-sources", "--methods", ",".join(methods), "--repeats", repeats, "-o", folder, "--force")
+    options += ("--show-sources",)
+    options += ("--methods", ",".join(methods), "--repeats", repeats, "-o", folder, "--force")
     return folder, faultline("compare", *models, *inputs_for(data), *options)["methods"]
 
 
