@@ -2,6 +2,7 @@
 
 #include "data/picture_reader.hpp"
 #include "search/evaluator.hpp"
+#include "search/weaknesses/trials.hpp"
 
 namespace faultline::search {
 namespace {
