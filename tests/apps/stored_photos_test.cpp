@@ -50,7 +50,8 @@ TEST_CASE("a stored run and a stored gate on photographs give their findings and
 
 TEST_CASE("in a stored findings file of version 2, a source's row is that of its split") {
   const data::Findings findings = data::load_findings(source_file("tests/stored/v2/findings.h5"));
-  const data::ImageSet split = data::load_dataset(stored_photos() / "data").measuring();
+  const data::ImageSet split =
+      data::load_dataset(stored_photos() / "data", {.lists_photos = true}).measuring();
   REQUIRE(!findings.records.empty());
   for (const data::Finding& finding : findings.records) {
     CHECK(split.files.at(finding.origin.source_row).ends_with(finding.origin.source));
