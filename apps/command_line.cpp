@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "engine/engine.hpp"
 #include "engine/options/option.hpp"
+#include "oracle/graph/runtime.hpp"
 
 namespace faultline::apps {
 
@@ -116,6 +117,11 @@ ranks::Failure current_failure() {
   } catch (const std::bad_alloc&) {
     return {"out of memory.\nUse fewer images (--limit) or smaller ones.", kBadInput};
   } catch (const std::exception& error) {
+    if (oracle::is_out_of_gpu_memory(error))
+      return {
+          "the GPU is out of memory.\nFree its memory, give a training a smaller --batch, or leave "
+          "--device out.",
+          kBadInput};
     return {fmt::format("internal error: {}\nPlease report this, with the command that you ran.",
                         error.what()),
             kInternalError};

@@ -78,7 +78,7 @@ std::vector<std::string> Runner::model_names() const {
 }
 
 std::size_t Runner::batch_size() const {
-  return (oracle::is_on_gpu() ? 4 : 1) *
+  return (oracle::is_on_gpu() ? 8 : 1) *
          std::clamp<std::size_t>(kBatchValues / real_.shape().size(), 1, 64);
 }
 

@@ -5,13 +5,13 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
-#include <bit>
-
 #include "core/error.hpp"
 #include "oracle/graph/torch_graph.hpp"
 
 namespace faultline::oracle {
 namespace {
+
+constexpr std::int64_t kMostJoinedBatches = 8;
 
 /// With a stream of its own, a thread's copies and kernels overlap with those of others.
 c10::OptionalStreamGuard own_stream(at::Device device, bool is_urgent) {
@@ -20,18 +20,11 @@ c10::OptionalStreamGuard own_stream(at::Device device, bool is_urgent) {
       c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device, is_urgent));
 }
 
-/// cuDNN plans each size of batch afresh, so few sizes are used.
-std::int64_t padded_size(std::int64_t rows) {
-  const auto step = static_cast<std::int64_t>(
-      std::max<std::uint64_t>(4, std::bit_floor(static_cast<std::uint64_t>(rows)) / 4));
-  return (rows + step - 1) / step * step;
-}
-
 }  // namespace
 
-BatchQueue::BatchQueue(Network network, std::int64_t most_rows)
+BatchQueue::BatchQueue(Network network, std::int64_t batch_rows)
     : network_(std::move(network)),
-      most_rows_(most_rows),
+      batch_rows_(batch_rows),
       device_(compute_device()),
       server_([this](const std::stop_token& stop) { serve(stop); }) {}
 
@@ -58,7 +51,7 @@ void BatchQueue::serve(const std::stop_token& stop) {
     std::vector<Request> requests;
     for (std::int64_t rows = 0; !waiting_.empty(); waiting_.pop_front()) {
       rows += waiting_.front().input.size(0);
-      if (rows > most_rows_ && !requests.empty()) break;
+      if (rows > kMostJoinedBatches * batch_rows_ && !requests.empty()) break;
       requests.push_back(std::move(waiting_.front()));
     }
     lock.unlock();
@@ -87,26 +80,30 @@ void BatchQueue::answer(std::vector<Request>& requests) {
 }
 
 std::vector<Matrix> BatchQueue::run_batches(const at::Tensor& input) {
-  std::vector<Matrix> outputs;
+  // Results stay on the device until the end, since a copy would make it wait for the next batch.
+  std::vector<std::vector<at::Tensor>> parts;
   for (std::int64_t done = 0; done < input.size(0);) {
-    const at::Tensor part = input.slice(0, done, done + most_rows_);
+    const at::Tensor part = input.slice(0, done, done + batch_rows_);
     const std::int64_t rows = part.size(0);
     std::vector<std::int64_t> filler = part.sizes().vec();
-    filler[0] = std::min(padded_size(rows), most_rows_) - rows;
+    filler[0] = batch_rows_ - rows;
     try {
       const std::vector<at::Tensor> results =
           network_(filler[0] > 0 ? at::cat({part, part.new_zeros(filler)}) : part);
-      outputs.resize(results.size());
+      parts.resize(results.size());
       for (std::size_t i = 0; i < results.size(); ++i)
-        append_rows(outputs[i], to_matrix(results[i].slice(0, 0, rows)));
+        parts[i].push_back(results[i].slice(0, 0, rows));
       done += rows;
     } catch (const c10::OutOfMemoryError&) {
-      if (most_rows_ == 1)
+      if (batch_rows_ == 1)
         throw InputError("--device", "the GPU has no memory left for a single image",
                          "Free its memory, or leave --device out.");
-      most_rows_ = (rows + filler[0]) / 2;
+      batch_rows_ /= 2;
     }
   }
+  std::vector<Matrix> outputs(parts.size());
+  std::ranges::transform(parts, outputs.begin(),
+                         [](const auto& some) { return to_matrix(at::cat(some)); });
   return outputs;
 }
 

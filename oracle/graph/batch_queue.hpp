@@ -18,8 +18,10 @@ class BatchQueue {
  public:
   using Network = std::function<std::vector<at::Tensor>(const at::Tensor&)>;
 
+  /// Every batch is filled up to `batch_rows`. cuDNN chooses its kernels by the size, so an answer
+  /// then does not depend on which requests happened to wait together.
   /// A batch that does not fit the device's memory is halved, and so are all later ones.
-  BatchQueue(Network network, std::int64_t most_rows);
+  BatchQueue(Network network, std::int64_t batch_rows);
 
   /// Each output, with a row for each row of the input, which is on the CPU or the device.
   std::vector<Matrix> run(const at::Tensor& input);
@@ -35,7 +37,7 @@ class BatchQueue {
   std::vector<Matrix> run_batches(const at::Tensor& input);
 
   Network network_;
-  std::int64_t most_rows_;
+  std::int64_t batch_rows_;
   at::Device device_;
   std::mutex mutex_;
   std::condition_variable_any has_requests_;

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <torch/version.h>
 
+#include <bit>
 #include <filesystem>
 
 #include "core/error.hpp"
@@ -32,22 +33,27 @@ void use_gpu(int turn) {
   // TF32 keeps ten bits, which would change the models' answers near their borders.
   at::globalContext().setAllowTF32CuDNN(false);
   at::globalContext().setAllowTF32CuBLAS(false);
+  at::globalContext().setDeterministicCuDNN(true);
 }
 
 void use_cpu() { compute_device() = at::kCPU; }
 
 bool is_on_gpu() { return !compute_device().is_cpu(); }
 
+bool is_out_of_gpu_memory(const std::exception& error) {
+  return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr;
+}
+
 int gpu_number() { return static_cast<unsigned char>(compute_device().index()); }
 
 TensorForward tensor_forward(Graph graph) {
-  constexpr std::int64_t kValuesPerBatch = 20'000'000;
+  constexpr std::int64_t kValuesPerBatch = 10'000'000;
   const Shape sample = graph.shape(Graph::kInput);
   const auto queue = std::make_shared<BatchQueue>(
       [network = TorchGraph(std::move(graph))](const at::Tensor& input) {
         return network.forward(input);
       },
-      std::clamp<std::int64_t>(kValuesPerBatch / size_of(sample), 1, 4096));
+      std::bit_floor(std::clamp<std::uint64_t>(kValuesPerBatch / size_of(sample), 1, 1024)));
   return [queue](const at::Tensor& input) { return queue->run(input); };
 }
 

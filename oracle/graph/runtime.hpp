@@ -21,6 +21,7 @@ void use_gpu(int turn);
 void use_cpu();
 bool is_on_gpu();
 int gpu_number();
+bool is_out_of_gpu_memory(const std::exception& error);
 
 /// A graph's forward passes on LibTorch, and so on the GPU where one is in use. The rows of threads
 /// that call it at once are run together.
