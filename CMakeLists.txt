@@ -38,6 +38,10 @@ faultline_library(oracle
   PRIVATE Boost::headers CURL::libcurl ONNX::onnx ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf
           opencv::ml opencv::core ${CMAKE_DL_LIBS})
 target_compile_options(faultline_oracle PRIVATE -fopenmp-simd)
+if(OpenVINO_FOUND)
+  target_link_libraries(faultline_oracle PRIVATE openvino::runtime)
+  target_compile_definitions(faultline_oracle PRIVATE FAULTLINE_OPENVINO)
+endif()
 faultline_library(gan PUBLIC faultline_oracle)
 target_precompile_headers(faultline_gan PRIVATE <ATen/core/Tensor.h>)
 faultline_library(search PUBLIC faultline_gan PRIVATE Boost::headers Pagmo::pagmo opencv::imgproc opencv::core)

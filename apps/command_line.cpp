@@ -93,6 +93,7 @@ Outcome dispatch(const Words& words, Console& console, const Context& own) {
   if (std::ranges::count(command.options, "alone", &Option::name) > 0 && !program.alone)
     join_ranks(words, console);
   if (!ranks::is_first()) console.mute();
+  console.start_heartbeat();
   Outcome outcome = command.run(
       arguments, {&console, program.threads, program.device == "cuda" ? Device::cuda : Device::cpu,
                   own.subjects, own.edits});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <condition_variable>
 #include <ostream>
 #include <utility>
 
@@ -12,6 +13,8 @@
 
 namespace faultline::apps {
 namespace {
+
+constexpr double kLongestSilence = 4.5;
 
 /// File and class names must not steer the terminal.
 std::string printable_lines(std::string_view text) {
@@ -32,7 +35,26 @@ std::string printable_json(const Json& json) {
 
 bool Console::stop_requested() const { return ranks::is_stopping(); }
 
+void Console::start_heartbeat() {
+  heartbeat_ = std::jthread([this](const std::stop_token& stop) {
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex_);
+    while (!never.wait_for(lock, stop, std::chrono::milliseconds(250),
+                           [&] { return stop.stop_requested(); })) {
+      if (silence_.seconds() > kLongestSilence)
+        show_progress("working for " + duration(clock_.seconds()));
+    }
+  });
+}
+
+void Console::show_progress(const std::string& line) {
+  *err_ << (terminal_ ? "\r" + line + "\x1b[K" : line + "\n") << std::flush;
+  line_open_ = terminal_;
+  silence_ = {};
+}
+
 void Console::mute() {
+  const std::scoped_lock lock(mutex_);
   static std::ostream nowhere(nullptr);
   out_ = err_ = &nowhere;
 }
@@ -42,6 +64,7 @@ void Console::end_progress_line() {
 }
 
 void Console::result(const std::string& text, const Json& json) {
+  heartbeat_ = {};
   end_progress_line();
   *out_ << (json_ ? printable_json(json) : printable_lines(text)) << std::flush;
 }
@@ -52,6 +75,8 @@ void Console::error(const std::string& text) {
 }
 
 void Console::message(Level level, const std::string& text) {
+  const std::scoped_lock lock(mutex_);
+  silence_ = {};
   end_progress_line();
   if (level == Level::note) *err_ << "note: ";
   if (level == Level::warning) *err_ << "warning: ";
@@ -61,6 +86,7 @@ void Console::message(Level level, const std::string& text) {
 void Console::enable_graceful_stop() { catch_interrupts(); }
 
 void Console::progress(const std::string& stage, double done, const std::string& detail) {
+  const std::scoped_lock lock(mutex_);
   // A stage may be run several times in a row, as in `compare`.
   const bool begins_again = std::exchange(is_stage_done_, done >= 1) && done < 1;
   if (stage != stage_ || begins_again) {
@@ -68,16 +94,13 @@ void Console::progress(const std::string& stage, double done, const std::string&
     stage_ = stage;
     stage_clock_ = since_shown_ = {};
   }
-  if (done < 1 && since_shown_.seconds() < (terminal_ ? 0.2 : 5)) return;
+  if (done < 1 && since_shown_.seconds() < (terminal_ ? 0.2 : kLongestSilence - 1)) return;
   since_shown_ = {};
   const double elapsed = stage_clock_.seconds();
   const std::string time = done >= 1
                                ? "took " + duration(elapsed)
                                : duration(elapsed * (1 - done) / std::max(done, 1e-9)) + " left";
-  const std::string line =
-      printable(fmt::format("{}: {:3.0f}%, {} ({})", stage, 100 * done, time, detail));
-  *err_ << (terminal_ ? "\r" + line + "\x1b[K" : line + "\n") << std::flush;
-  line_open_ = terminal_;
+  show_progress(printable(fmt::format("{}: {:3.0f}%, {} ({})", stage, 100 * done, time, detail)));
 }
 
 }  // namespace faultline::apps

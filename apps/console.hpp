@@ -3,6 +3,9 @@
 #include <iosfwd>
 #include <string>
 
+#include <mutex>
+#include <thread>
+
 #include "core/budget.hpp"
 #include "core/monitor.hpp"
 #include "data/results/json.hpp"
@@ -18,6 +21,8 @@ class Console final : public Monitor {
 
   /// From now on nothing is printed.
   void mute();
+  /// From now on, it says that work goes on whenever it has been silent for a few seconds.
+  void start_heartbeat();
   void use_json() { json_ = true; }
   /// Prints one of the two, as `--json` asks.
   void result(const std::string& text, const Json& json);
@@ -29,6 +34,7 @@ class Console final : public Monitor {
 
  private:
   void end_progress_line();
+  void show_progress(const std::string& line);
 
   std::ostream* out_;
   std::ostream* err_;
@@ -39,6 +45,10 @@ class Console final : public Monitor {
   bool is_stage_done_ = false;
   Stopwatch stage_clock_;
   Stopwatch since_shown_;
+  Stopwatch clock_;
+  Stopwatch silence_;
+  std::recursive_mutex mutex_;
+  std::jthread heartbeat_;
 };
 
 }  // namespace faultline::apps

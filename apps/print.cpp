@@ -101,11 +101,12 @@ std::string text_of(const RunResult& run) {
   const std::string findings =
       headline(run) + "\n" + explanation(run) + "\n" + as_line(blind_spots_sentence(run)) + "\n";
   std::string text = run.reliable ? weaknesses + findings : findings + weaknesses;
-  text += fmt::format(
-      "Funnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
-      "{}. Labels are model-labelled.\n",
-      with_commas(queries), with_commas(failing), with_commas(realistic), with_commas(labelled),
-      with_commas(distinct), duration(run.seconds));
+  if (!lacked_time_for_findings(run))
+    text += fmt::format(
+        "Funnel: {} queries > {} failing > {} realistic > {} labelled > {} distinct, in "
+        "{}. Labels are model-labelled.\n",
+        with_commas(queries), with_commas(failing), with_commas(realistic), with_commas(labelled),
+        with_commas(distinct), duration(run.seconds));
   text += as_line(spaces_sentence(run));
   if (run.paper) text += paper_sentence(*run.paper, run.unvetted) + "\n";
   for (std::size_t i = 0; run.models.size() > 1 && i < run.models.size(); ++i)

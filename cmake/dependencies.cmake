@@ -7,6 +7,8 @@ endif()
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(onnxruntime REQUIRED)
+# Without it, a search has no stand-in for a model, and is slower.
+find_package(OpenVINO QUIET COMPONENTS Runtime)
 find_package(fmt REQUIRED)
 find_package(inja 3.5 REQUIRED)
 find_package(Boost 1.74 REQUIRED COMPONENTS locale program_options)

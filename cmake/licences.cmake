@@ -39,6 +39,11 @@ foreach(record IN LISTS records)
   list(APPEND packages "${name}: conda-forge's ${version} (${license})")
 endforeach()
 
+if(openvino_record)
+  file(INSTALL "${openvino_record}/licenses/" DESTINATION "${notices}/openvino" MESSAGE_NEVER)
+  cmake_path(GET openvino_record STEM LAST_ONLY name)
+  list(APPEND packages "openvino: its makers' wheel ${name} (Apache-2.0)")
+endif()
 # Debian's notices refer to these.
 file(GLOB common /usr/share/common-licenses/*-[0-9]*)
 file(INSTALL ${common} DESTINATION "${notices}/common-licenses" MESSAGE_NEVER)

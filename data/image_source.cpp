@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 #include <numeric>
 #include <unordered_map>
@@ -20,8 +21,15 @@ namespace {
 
 /// Images are asked for at random, so a full cache gains nothing by replacing any.
 constexpr std::size_t kMostCachedBytes = 512UL << 20U;
+constexpr std::size_t kLargeFileBytes = 300'000;
 constexpr std::size_t kFewestSampled = 100;
 constexpr ImageShape kPhotoThumbnail{12, 12, 3};
+
+/// Whether decoding its file for that side would give just this size.
+bool is_reduced_for(ImageShape shape, int needed_side) {
+  const int side = std::min(shape.height, shape.width);
+  return side >= 2 * needed_side && side < 4 * needed_side;
+}
 
 InputError changed_picture(const std::string& file) {
   return {file, "it can no longer be decoded", "Leave the data as it is while a command runs."};
@@ -36,6 +44,9 @@ struct ImageSource::Cache {
   std::mutex mutex;
   std::unordered_map<std::size_t, Images> images;
   std::unordered_map<std::size_t, Images> thumbnails;
+  /// Of large files, which are slow to decode even at a reduced size.
+  std::unordered_map<std::size_t, Images> reduced;
+  std::size_t reduced_bytes = 0;
   std::optional<DuplicateGroups> all_duplicates;
 };
 
@@ -67,9 +78,32 @@ Rows ImageSource::readable(std::span<const std::size_t> rows) const {
     const std::scoped_lock lock(cache_->mutex);
     cache_->thumbnails.emplace(unread[place], std::move(thumbnail));
   };
-  cache_->reader.read(set_->select(unread).files, keep_thumbnail, kPhotoThumbnail.width);
+  parallel_for(unread.size(), [&](std::size_t place) {
+    const std::string& file = set_->files[unread[place]];
+    std::error_code absent;
+    // Most of a large file's time goes to unpacking it, so its one decoding serves every later use.
+    const int needed =
+        std::filesystem::file_size(file, absent) > kLargeFileBytes ? needed_side(framing_) : 0;
+    const auto keep = [&](std::size_t, const Images& picture) {
+      keep_thumbnail(place, picture);
+      if (needed > 0) keep_reduced(unread[place], picture);
+    };
+    cache_->reader.read({&file, 1}, keep, needed > 0 ? needed : kPhotoThumbnail.width);
+  });
   std::erase_if(kept, lacks_thumbnail);
   return kept;
+}
+
+void ImageSource::keep_reduced(std::size_t row, const Images& picture) const {
+  Images framed = resized(picture, shape(), framing_.resizing);
+  const std::scoped_lock lock(cache_->mutex);
+  if (cache_->images.size() * shape().size() < kMostCachedBytes)
+    cache_->images.emplace(row, std::move(framed));
+  if (!is_reduced_for(picture.shape, needed_side(framing_)) ||
+      cache_->reduced_bytes > kMostCachedBytes / 2)
+    return;
+  cache_->reduced_bytes += picture.pixels.size();
+  cache_->reduced.emplace(row, picture);
 }
 
 void ImageSource::warn_of_damage(Monitor& monitor) const {
@@ -124,12 +158,21 @@ ImageSet ImageSource::some(std::size_t count) const {
 }
 
 void ImageSource::read_originals(std::span<const std::size_t> rows,
-                                 const std::function<void(ImageView, std::size_t)>& use) const {
+                                 const std::function<void(ImageView, std::size_t)>& use,
+                                 int needed_side) const {
   if (set_->files.empty()) return use(data::select(set_->images, rows), 0);
   for (std::size_t place = 0; place < rows.size(); ++place) {
     const std::string& file = set_->files[rows[place]];
     const auto use_picture = [&](std::size_t, const Images& picture) { use(picture, place); };
-    if (cache_->reader.read({&file, 1}, use_picture).empty()) throw changed_picture(file);
+    std::unique_lock lock(cache_->mutex);
+    const auto known = cache_->reduced.extract(rows[place]);
+    if (known) cache_->reduced_bytes -= known.mapped().pixels.size();
+    lock.unlock();
+    if (known && is_reduced_for(known.mapped().shape, needed_side)) {
+      use(known.mapped(), place);
+    } else if (cache_->reader.read({&file, 1}, use_picture, needed_side).empty()) {
+      throw changed_picture(file);
+    }
   }
 }
 

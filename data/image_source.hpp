@@ -56,9 +56,11 @@ class ImageSource {
   /// Up to `count` readable ones, always the same, in a random order.
   [[nodiscard]] ImageSet some(std::size_t count) const;
   /// Calls `use(images, first)` on the pictures as the data has them, which is how a deployed model
-  /// gets them. `first` is a place among the `rows`.
+  /// gets them. `first` is a place among the `rows`. A large JPEG may come smaller, but with twice
+  /// the `needed_side`, if that is given.
   void read_originals(std::span<const std::size_t> rows,
-                      const std::function<void(ImageView, std::size_t)>& use) const;
+                      const std::function<void(ImageView, std::size_t)>& use,
+                      int needed_side = 0) const;
 
   /// Which of the `rows` show the same picture, by their places.
   [[nodiscard]] DuplicateGroups duplicates(std::span<const std::size_t> rows) const;
@@ -70,6 +72,7 @@ class ImageSource {
  private:
   struct Cache;
 
+  void keep_reduced(std::size_t row, const Images& picture) const;
   [[nodiscard]] Images load_cached(std::size_t row) const;
 
   std::shared_ptr<const ImageSet> set_;

@@ -46,15 +46,12 @@ std::vector<std::size_t> PictureReader::read(std::span<const std::string> files,
 std::vector<std::size_t> PictureReader::append_framed(std::span<const std::string> files,
                                                       const Framing& framing, Images& images) {
   std::vector<Images> framed(files.size());
-  // Without antialiasing, every pixel of the file counts.
-  const Resizing resizing = framing.resizing.value_or(Resizing());
-  const bool may_shrink = resizing.antialias && resizing.filter != Filter::nearest;
   std::vector<std::size_t> rows = read(
       files,
       [&](std::size_t row, const Images& picture) {
         framed[row] = resized(picture, framing.shape, framing.resizing);
       },
-      may_shrink ? std::max(framing.shape.height, framing.shape.width) : 0);
+      needed_side(framing));
   for (const std::size_t row : rows) images.append(framed[row]);
   return rows;
 }
@@ -68,6 +65,12 @@ std::string PictureReader::skipped_note() const {
   if (skipped_.size() > names.size())
     names.push_back(fmt::format("and {} more", skipped_.size() - names.size()));
   return fmt::format("Pictures that cannot be decoded were left out: {}.", fmt::join(names, ", "));
+}
+
+int needed_side(const Framing& framing) {
+  const Resizing resizing = framing.resizing.value_or(Resizing());
+  const bool may_shrink = resizing.antialias && resizing.filter != Filter::nearest;
+  return may_shrink ? std::max(framing.shape.height, framing.shape.width) : 0;
 }
 
 std::string short_name(const std::string& file) {

@@ -45,6 +45,10 @@ class PictureReader {
   std::map<std::string, std::string> skipped_;  ///< The error of each file.
 };
 
+/// The side that a picture needs for it. 0 without antialiasing, where every pixel of the file
+/// counts.
+int needed_side(const Framing& framing);
+
 /// A file's folder and name, such as "cat/7.jpg".
 std::string short_name(const std::string& file);
 

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/lock.hpp"
 #include "data/class_names.hpp"
 #include "data/results/json.hpp"
@@ -20,9 +22,8 @@ namespace {
 
 /// Shares of `--time`.
 struct GateShares {
-  double measuring = 0.25;      ///< A sure loss on real images is the first thing to know.
-  double until_searched = 0.9;  ///< The rest is for the examples and the report.
-  double named_edits = 0.7;     ///< Of the search's time, where a pass still needs learned edits.
+  double measuring = 0.25;       ///< A sure loss on real images is the first thing to know.
+  double until_searched = 0.95;  ///< The rest is for the examples and the report.
 };
 
 constexpr GateShares kGateShares;
@@ -56,22 +57,32 @@ std::vector<GateCheck> suite_checks(const Inputs& inputs, const GateOptions& opt
   return checks;
 }
 
+/// A gate without a budget stops when it has decided, which may still take long.
+void announce_duration(Testbed& testbed, Job& job) {
+  const std::int64_t planned = usual_weakness_queries(testbed.inputs());
+  // Learned edits and their editor take about as long as the named ones.
+  const std::int64_t queries = std::ssize(testbed.runner().real().labels()) +
+                               (wants_learned_edits(testbed.options(), planned) ? 2 : 1) * planned;
+  job.say(fmt::format(
+      "The gate stops when it has decided. That may take up to about {}, and --time sets a limit.",
+      duration(std::ceil(static_cast<double>(queries) * testbed.runner().time_one_query()))));
+}
+
 /// The candidate's weaknesses that no waiver covers.
-void add_weaknesses(GateRun& run, Testbed& testbed, const search::Waivers& waivers,
-                    std::optional<double> seconds, Job& job) {
+FoundWeaknesses weaknesses_of(Testbed& testbed, search::WaivedMistakes& waived, bool has_failed,
+                              std::optional<double> seconds, Job& job) {
   const SearchOptions& options = testbed.options();
-  search::WaivedMistakes waived(waivers, testbed.inputs().dataset.measuring());
   WeaknessPlan plan{
       .queries = options.budget.count.value_or(usual_weakness_queries(testbed.inputs())),
       .seconds = seconds,
+      .least_seconds_left = INFINITY,
+      .stops_at_failure = !options.budget.count && !options.budget.seconds,
+      .has_failed = has_failed,
       .tests_only_last = true,
       .is_waived = std::bind_front(&search::WaivedMistakes::is_waived, &waived)};
-  if (!run.real.has_failed() && wants_learned_edits(options, plan.queries))
-    plan.named_share = kGateShares.named_edits;
   // A gate downloads nothing, so it goes by thumbnails unless it is given a referee.
-  if (testbed.generator() != nullptr) plan.embed = testbed.look_alike_features({});
-  run.found = find_weaknesses(testbed, options, plan, job);
-  run.waived = waived.counts;
+  if (testbed.generator() != nullptr) plan.embed = testbed.look_alike_features();
+  return find_weaknesses(testbed, options, plan, job);
 }
 
 /// All that must be the same for --resume.
@@ -165,17 +176,26 @@ GateResult gate(const GateOptions& options, const Context& context) {
   remove_older_verdict();
 
   const std::optional<double> seconds = shared.budget.seconds;
-  const search::Answers& answers = testbed.measure(share_of_time(seconds, kGateShares.measuring));
+  if (!seconds && !shared.budget.count) announce_duration(testbed, job);
+  const search::Answers& at_first =
+      testbed.measure_some(share_of_time(seconds, kGateShares.measuring));
   if (job.stop_requested()) return {.interrupted = true};
-  static_cast<Measurement&>(summary) = search::measurement_of(summary, answers);
-  GateRun run{.summary = std::move(summary),
-              .real = {inputs, answers, waivers, options},
-              .other_checks = suite_checks(inputs, options, waivers, job)};
+  const bool has_failed = RealComparison(inputs, at_first, waivers, options).has_failed();
+  std::vector<GateCheck> suites = suite_checks(inputs, options, waivers, job);
+
   std::optional<double> left =
       share_of_time(seconds, kGateShares.until_searched / (searches ? 2 : 1));
   if (left) *left -= clock.seconds();
-  add_weaknesses(run, testbed, waivers, left, job);
+  search::WaivedMistakes waived(waivers, inputs.dataset.measuring());
+  FoundWeaknesses found = weaknesses_of(testbed, waived, has_failed, left, job);
   if (job.stop_requested()) return {.interrupted = true};
+  const search::Answers& answers = testbed.measure();
+  static_cast<Measurement&>(summary) = search::measurement_of(summary, answers);
+  GateRun run{std::move(summary),
+              {inputs, answers, waivers, options},
+              std::move(found),
+              waived.counts,
+              std::move(suites)};
   const GateEvidence evidence(testbed, run);
   if (searches) searches->add_to(run, waivers, options.max_ratio);
   if (job.stop_requested()) return {.interrupted = true};

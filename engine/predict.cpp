@@ -28,9 +28,12 @@ Matrix raw_outputs_on(const oracle::Model& model, const data::Dataset& dataset, 
                  model.raw_outputs(data::Images::blank(model.form.image, 1)).cols());
   const data::ImageSource source(images, dataset, {dataset.shape()});
   const auto read_row = [&](std::size_t row) {
-    source.read_originals({&row, 1}, [&](data::ImageView picture, std::size_t /*place*/) {
-      outputs.row(static_cast<Index>(row)) = model.raw_outputs(picture);
-    });
+    source.read_originals(
+        {&row, 1},
+        [&](data::ImageView picture, std::size_t /*place*/) {
+          outputs.row(static_cast<Index>(row)) = model.raw_outputs(picture);
+        },
+        model.needed_side());
   };
   const std::size_t done =
       in_pieces(images.count(), {"predicting"}, job, [&](std::size_t first, std::size_t size) {

@@ -76,12 +76,14 @@ Answered answered_as_deployed(const data::ImageSet& set, const oracle::Inputs& i
   const data::Rows rows = data::all_rows(set.count());
   parallel_chunks(set.count(), 16, [&](std::size_t start, std::size_t size) {
     source.read_originals(
-        std::span(rows).subspan(start, size), [&](data::ImageView images, std::size_t first) {
+        std::span(rows).subspan(start, size),
+        [&](data::ImageView images, std::size_t first) {
           for (std::size_t model = 0; model < inputs.models.size(); ++model)
             answered.answers[model].middleRows(static_cast<Index>(start + first),
                                                static_cast<Index>(images.count())) =
                 inputs.models[model].log_probabilities(images);
-        });
+        },
+        oracle::needed_side(oracle::classifiers_of(inputs.models)));
   });
   return answered;
 }

@@ -9,12 +9,13 @@
 namespace faultline::search {
 namespace {
 
-std::uint64_t key_of(const Query& query) {
+std::uint64_t key_of(const Query& query, bool is_estimate) {
   const auto& [strengths, seed, learned, own] = query.edits;
   std::string bytes(bytes_of_values(std::array<std::uint64_t, 2>{query.row, seed}));
   bytes.append(bytes_of_values(strengths)).append(bytes_of_values(learned.levels));
   for (const auto& [name, strength] : own)
     bytes.append(name).append(bytes_of_values(std::array{strength}));
+  if (is_estimate && !query.edits.is_empty()) bytes += "estimate";
   return std::stoull(sha256_of_text(bytes).substr(0, 16), nullptr, 16);
 }
 
@@ -29,18 +30,19 @@ AnswerJournal::AnswerJournal(const data::Journal& journal, std::size_t models)
   for (std::size_t i = 0; i < keys_.size(); ++i) earlier_[keys_[i]] = i * models;
 }
 
-std::span<const oracle::Answer> AnswerJournal::recall(const Query& query) const {
-  const auto found = earlier_.empty() ? earlier_.end() : earlier_.find(key_of(query));
+std::span<const oracle::Answer> AnswerJournal::recall(const Query& query, bool is_estimate) const {
+  const auto found = earlier_.empty() ? earlier_.end() : earlier_.find(key_of(query, is_estimate));
   if (found == earlier_.end()) return {};
   return std::span(answers_).subspan(found->second, models_);
 }
 
-void AnswerJournal::add(std::span<const Query> queries, std::span<const oracle::Answer> answers) {
+void AnswerJournal::add(std::span<const Query> queries, bool are_estimates,
+                        std::span<const oracle::Answer> answers) {
   if (!journal_.is_kept()) return;
   keys_.resize(keys_.size() + queries.size());
   const std::span keys = std::span(keys_).last(queries.size());
   parallel_chunks(keys.size(), 64, [&](std::size_t first, std::size_t size) {
-    for (std::size_t i = first; i < first + size; ++i) keys[i] = key_of(queries[i]);
+    for (std::size_t i = first; i < first + size; ++i) keys[i] = key_of(queries[i], are_estimates);
   });
   answers_.insert(answers_.end(), answers.begin(), answers.end());
   if (journal_.is_due()) save();

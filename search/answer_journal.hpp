@@ -26,10 +26,11 @@ class AnswerJournal {
   /// The journal must be of the same images and models.
   AnswerJournal(const data::Journal& journal, std::size_t models);
 
-  /// Each model's answer, if an earlier attempt had them.
-  [[nodiscard]] std::span<const oracle::Answer> recall(const Query& query) const;
+  /// Each model's answer, if an earlier attempt had them. A stand-in's estimates are kept apart.
+  [[nodiscard]] std::span<const oracle::Answer> recall(const Query& query, bool is_estimate) const;
   /// With each model's answer to each. It saves the journal when that is due.
-  void add(std::span<const Query> queries, std::span<const oracle::Answer> answers);
+  void add(std::span<const Query> queries, bool are_estimates,
+           std::span<const oracle::Answer> answers);
   void save() const;
 
  private:

@@ -8,18 +8,15 @@
 #include "search/candidates.hpp"
 #include "search/evolution.hpp"
 #include "search/methods.hpp"
+#include "search/spaces/space.hpp"
 
 namespace faultline::search {
 namespace {
-
-/// A genome is the shares of so many ranges, and then which ranges those are.
-constexpr int kEditSlots = 3;
 
 struct EditSettings {
   int population = 6;                ///< With these generations, an image costs 19 queries.
   std::size_t generations = 3;       ///< One finds a failure, and two make it milder.
   std::size_t sources_at_once = 10;  ///< So that all cores have work.
-  float least_share = 0.12F;         ///< Of a range. A person would not see less.
   float cost_of_an_edit = 0.1F;      ///< So that one edit beats two weaker ones.
   /// Wide steps, since there are so few generations.
   Breeding breeding{.crossover_index = 5,
@@ -34,13 +31,9 @@ constexpr EditSettings kEditing;
 /// The search on one real image.
 class SourceSearch {
  public:
-  SourceSearch(const MethodSetup& setup, const Evaluator& evaluator, std::size_t source,
-               Random random)
-      : setup_(setup),
-        evaluator_(evaluator),
-        source_(source),
-        random_(random),
-        seed_(static_cast<std::uint32_t>(random_.bits())) {}
+  SourceSearch(const MethodSetup& setup, const SearchSpace& space, const Evaluator& evaluator,
+               std::size_t source, Random random)
+      : setup_(setup), space_(space), evaluator_(evaluator), source_(source), random_(random) {}
 
   EvaluatedBatch run(std::size_t queries, std::size_t population) {
     test(Matrix::Zero(1, Index{2} * kEditSlots));
@@ -56,14 +49,9 @@ class SourceSearch {
   }
 
  private:
-  [[nodiscard]] data::Edits edits_of(const RowVector& genes) const {
-    data::Edits edits{.seed = seed_};
-    for (int slot = 0; slot < kEditSlots; ++slot) {
-      if (genes[slot] < kEditing.least_share) continue;
-      const data::EditRange& range = setup_.ranges.at(std::lround(genes[kEditSlots + slot]));
-      range.set_share(genes[slot], edits);
-    }
-    return edits;
+  [[nodiscard]] std::vector<int> labels(std::size_t count) const {
+    std::vector same(count, setup_.real.labels()[source_]);
+    return same;
   }
 
   [[nodiscard]] float strength_of(const data::Edits& edits) const {
@@ -91,13 +79,11 @@ class SourceSearch {
   }
 
   void test(const Matrix& genes) {
-    std::vector<data::Edits> edits;
-    for (const auto row : genes.rowwise()) edits.push_back(edits_of(row));
     const EvaluatedBatch more = evaluator_.ask_models(
-        edited_candidates(setup_.real, std::vector(edits.size(), source_), edits));
+        space_.render({genes, labels(genes.rows()), data::Rows(genes.rows(), source_)}));
     for (Index row = 0; row < genes.rows(); ++row)
-      append_rows(objectives_,
-                  Eigen::RowVector2f(fault_of(more.replies.answers, row), strength_of(edits[row])));
+      append_rows(objectives_, Eigen::RowVector2f(fault_of(more.replies.answers, row),
+                                                  strength_of(more.candidates.origins[row].edits)));
     append_rows(genes_, genes);
     batch_.findings_seen = more.findings_seen;
     batch_.candidates = joined(std::array{std::move(batch_.candidates), more.candidates});
@@ -115,21 +101,11 @@ class SourceSearch {
   }
 
   Matrix children(std::size_t count, std::size_t population) {
-    const auto last_range = static_cast<double>(setup_.ranges.size() - 1);
-    if (genes_.rows() == 1) {
-      return Matrix::NullaryExpr(static_cast<Index>(count), genes_.cols(),
-                                 [&](Index row, Index gene) {
-                                   if (gene >= kEditSlots)
-                                     return static_cast<float>(random_.below(setup_.ranges.size()));
-                                   return gene <= row % kEditSlots ? random_.uniform(0.4F, 1) : 0;
-                                 });
-    }
+    if (genes_.rows() == 1) return space_.sample(labels(count), random_).genes;
     const Index edited = genes_.rows() - 1;
     const Matrix parents = genes_.bottomRows(edited)(
         best_rows(objectives_.bottomRows(edited), population), Eigen::all);
-    Bounds bounds{std::vector(genes_.cols(), 0.0), std::vector(kEditSlots, 1.0)};
-    bounds.upper.resize(genes_.cols(), last_range);
-    Matrix bred = breed(parents, bounds, kEditing.breeding, count, random_);
+    Matrix bred = breed(parents, space_.bounds(), kEditing.breeding, count, random_);
     // Half of the children are the mildest failure with less of it: one edit alone, or all weaker.
     const std::optional<std::size_t> mildest = mildest_failure();
     for (Index row = 0; mildest && 2 * row < bred.rows(); ++row) {
@@ -137,7 +113,7 @@ class SourceSearch {
       auto shares = bred.row(row).head(kEditSlots);
       const float own = shares[row % kEditSlots];
       const bool stands_alone =
-          own >= kEditing.least_share && (shares.array() >= kEditing.least_share).count() > 1;
+          own >= kLeastEditShare && (shares.array() >= kLeastEditShare).count() > 1;
       shares *= stands_alone ? 0 : random_.uniform(0.3F, 0.85F);
       if (stands_alone) shares[row % kEditSlots] = own;
     }
@@ -145,16 +121,16 @@ class SourceSearch {
     for (auto child : bred.rowwise()) {
       Index strongest = 0;
       const float share = child.head(kEditSlots).maxCoeff(&strongest);
-      child[strongest] = std::max(share, kEditing.least_share);
+      child[strongest] = std::max(share, kLeastEditShare);
     }
     return bred;
   }
 
   const MethodSetup& setup_;
+  const SearchSpace& space_;
   const Evaluator& evaluator_;
   std::size_t source_;
   Random random_;
-  std::uint32_t seed_;
   Matrix genes_;       ///< Of every image so far; the first is the source.
   Matrix objectives_;  ///< The fault, and the strength.
   EvaluatedBatch batch_;
@@ -163,7 +139,9 @@ class SourceSearch {
 class EditSearch final : public Method {
  public:
   explicit EditSearch(MethodSetup setup)
-      : setup_(std::move(setup)), sources_(setup_.rows.size(), setup_.random.fork("sources")) {}
+      : setup_(std::move(setup)),
+        space_(named_space(setup_)),
+        sources_(setup_.rows.size(), setup_.random.fork("sources")) {}
 
   void step(Evaluator& evaluator) override {
     const std::size_t population = setup_.population.value_or(kEditing.population);
@@ -173,7 +151,7 @@ class EditSearch final : public Method {
     std::vector<EvaluatedBatch> batches(rows.size());
     parallel_for(rows.size(), [&](std::size_t i) {
       if (!evaluator.must_stop())
-        batches[i] = SourceSearch(setup_, evaluator, setup_.rows[rows[i]],
+        batches[i] = SourceSearch(setup_, *space_, evaluator, setup_.rows[rows[i]],
                                   setup_.random.fork("source", searched_ + i))
                          .run(budgets[i], population);
     });
@@ -187,6 +165,7 @@ class EditSearch final : public Method {
 
  private:
   MethodSetup setup_;
+  std::unique_ptr<SearchSpace> space_;
   Shuffler sources_;
   std::size_t searched_ = 0;
 };

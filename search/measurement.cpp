@@ -20,6 +20,12 @@ std::vector<Query> unedited_queries(const data::Rows& rows) {
   return queries;
 }
 
+/// How many are NaN, and how many an output that is no class.
+std::pair<std::int64_t, std::int64_t> missing_answers(std::span<const oracle::Answer> answers) {
+  const auto nan = std::ranges::count(answers, true, &oracle::Answer::is_nan);
+  return {nan, std::ranges::count(answers, kNoAnswer, &oracle::Answer::label) - nan};
+}
+
 }  // namespace
 
 data::Rows Answers::mistakes_of(std::size_t model, std::size_t most) const {
@@ -36,21 +42,19 @@ Answers measure(Runner& runner, std::optional<double> seconds, Monitor& monitor)
   const std::size_t batch = runner.batch_size();
   const Monitor never_stops;
   Answers answers;
-  const std::size_t tried =
-      in_pieces(order.size(), {"measuring", 4 * batch, seconds, kFewestMeasuredBatches * batch},
+  answers.is_complete =
+      order.size() ==
+      in_pieces(order.size(),
+                {"measuring", (seconds ? 2 : 4) * batch, seconds, kFewestMeasuredBatches * batch},
                 monitor, [&](std::size_t first, std::size_t size) {
                   const data::Rows rows = real.readable(std::span(order).subspan(first, size));
-                  runner.run(unedited_queries(rows), Runner::Pixels::exact, never_stops);
+                  runner.run(unedited_queries(rows), Runner::Mode::exact, never_stops);
                   answers.rows.insert(answers.rows.end(), rows.begin(), rows.end());
                 });
   real.warn_of_damage(monitor);
-  if (tried < order.size() && !monitor.stop_requested())
-    monitor.note(
-        fmt::format("To keep within --time, the models were measured on {} of the {} real images.",
-                    with_commas(std::ssize(answers.rows)), with_commas(std::ssize(order))));
   std::ranges::sort(answers.rows);
   // The runner knows them all by now.
-  answers.of_model = runner.run(unedited_queries(answers.rows), Runner::Pixels::exact, never_stops);
+  answers.of_model = runner.run(unedited_queries(answers.rows), Runner::Mode::exact, never_stops);
   for (const std::size_t row : answers.rows) answers.labels.push_back(real.labels()[row]);
   answers.groups = real.duplicates(answers.rows);
   return answers;
@@ -63,9 +67,7 @@ Measurement measurement_of(Measurement description, const Answers& answers) {
     const std::vector<oracle::Answer>& own = answers.of_model[second];
     ModelInfo& info = description.models[second];
     info.accuracy = oracle::accuracy(own);
-    info.not_a_number = std::ranges::count(own, true, &oracle::Answer::is_nan);
-    info.other_output =
-        std::ranges::count(own, kNoAnswer, &oracle::Answer::label) - *info.not_a_number;
+    std::tie(info.not_a_number, info.other_output) = missing_answers(own);
     for (int first = 0; first < second; ++first) {
       const oracle::Flips flips = oracle::Flips::of(answers.pairs(first, second));
       description.flips.push_back({first, second, flips.total(), flips.only_first_wrong,
@@ -87,8 +89,7 @@ void warn_of_missing_answers(const oracle::Model& model, std::span<const oracle:
     return fmt::format("{} answers {} on {} of {} images. Those count as wrong.", model.title, what,
                        with_commas(count), with_commas(std::ssize(answers)));
   };
-  const auto nan = std::ranges::count(answers, true, &oracle::Answer::is_nan);
-  const auto other = std::ranges::count(answers, kNoAnswer, &oracle::Answer::label) - nan;
+  const auto [nan, other] = missing_answers(answers);
   if (nan > 0) monitor.warn(sentence("NaN or infinity", nan));
   // That is to be expected where the data has only some of a model's classes.
   const bool is_expected = model.unread_outputs > std::ssize(model.mapping.columns);

@@ -23,6 +23,7 @@ struct Answers {
   std::vector<int> labels;
   data::DuplicateGroups groups;
   data::Rows rows;  ///< Of the real images, for each answer. They are sorted.
+  bool is_complete = false;
 };
 
 /// Where all the runner's images take longer than `seconds`, a random part of them is used.

@@ -4,11 +4,15 @@
 #include <c10/util/Exception.h>
 
 #include <algorithm>
+#include <cmath>
+#include <random>
 
 #include "core/budget.hpp"
 #include "core/parallel.hpp"
+#include "core/random.hpp"
 #include "core/ranks.hpp"
 #include "oracle/graph/runtime.hpp"
+#include "oracle/models/output_mapping.hpp"
 #include "search/tensor_edits.hpp"
 
 namespace faultline::search {
@@ -39,6 +43,20 @@ void append_answers(ModelAnswers& answers, const ModelAnswers& more) {
 }
 
 bool is_unedited(const Query& query) { return query.edits.is_empty(); }
+
+/// Whether a stand-in's margins are near enough to steer by. Int8 kernels round differently.
+bool answer_alike(std::span<const oracle::Answer> own, std::span<const oracle::Answer> stand_in) {
+  constexpr double kMostGap = 0.25;  // Of the margins' own size.
+  double squared_gaps = 0;
+  double squares = 0;
+  for (std::size_t place = 0; place < own.size(); ++place) {
+    if (own[place].is_nan || stand_in[place].is_nan) return false;
+    if (own[place].margin == oracle::kNoOutputLogit) continue;
+    squared_gaps += std::pow(own[place].margin - stand_in[place].margin, 2);
+    squares += std::pow(own[place].margin, 2);
+  }
+  return squared_gaps <= kMostGap * kMostGap * squares;
+}
 
 }  // namespace
 
@@ -82,6 +100,27 @@ std::size_t Runner::batch_size() const {
          std::clamp<std::size_t>(kBatchValues / real_.shape().size(), 1, 64);
 }
 
+double Runner::time_one_query() const {
+  const data::Rows rows =
+      real_.readable(Random(0).choose(2 * batch_size() * thread_count(), real_.count()));
+  // A new noise each time, so that no cache knows the answer.
+  data::Edits edits{.seed = std::random_device()()};
+  edits[data::Edit::noise] = 1;
+  std::vector<Query> queries;
+  for (const std::size_t row : rows) queries.push_back({row, edits});
+  double seconds = 0;
+  // A first batch is slower, above all on a GPU.
+  for (int left = 2; left > 0; --left) {
+    for (Query& query : queries) ++query.edits.seed;
+    const Stopwatch clock;
+    parallel_chunks(queries.size(), batch_size(), [&](std::size_t first, std::size_t size) {
+      std::ignore = answers_to(std::span(queries).subspan(first, size), Mode::exact);
+    });
+    seconds = clock.seconds();
+  }
+  return seconds / static_cast<double>(std::max(1UL, queries.size()) * ranks::count());
+}
+
 Replies Runner::ask(data::ImageView images, std::span<const int> labels) const {
   Replies replies;
   for (const oracle::Classifier* model : models_) {
@@ -101,17 +140,65 @@ ModelAnswers Runner::on_device(std::span<const Query> batch) const {
       answers.push_back(model(pixels, labels));
     return answers;
   } catch (const c10::OutOfMemoryError&) {
-    if (batch.size() == 1) return answers_to(batch, Pixels::exact);
+    if (batch.size() == 1) return answers_to(batch, Mode::exact);
   }
   ModelAnswers answers = on_device(batch.first(batch.size() / 2));
   append_answers(answers, on_device(batch.subspan(batch.size() / 2)));
   return answers;
 }
 
+void Runner::use_stand_ins(std::span<const Query> sample, Monitor& monitor) {
+  if (has_stand_in() || tensor_edits_ || sample.empty()) return;
+  std::vector<std::shared_ptr<const oracle::Classifier>> chosen(models_.size());
+  parallel_for(chosen.size(),
+               [&](std::size_t model) { chosen[model] = models_[model]->stand_in(); });
+  if (std::ranges::count(chosen, nullptr) == std::ssize(chosen)) return;
+  const auto [rows, edits, labels] = Batch(sample, real_);
+  const data::Images images = data::edited(real_.read(rows), edits);
+  bool has_any = false;
+  for (std::size_t model = 0; model < chosen.size(); ++model) {
+    const oracle::Classifier& own = *models_[model];
+    const bool exists = chosen[model] != nullptr;
+    const bool agrees =
+        exists && answer_alike(own.answers(images, labels), chosen[model]->answers(images, labels));
+    if (ranks::greatest(agrees ? 0 : 1) == 0) {
+      has_any = true;
+      continue;
+    }
+    if (exists)
+      monitor.note(
+          fmt::format("A quicker runtime answers otherwise than {}, so the search does without it.",
+                      own.name()));
+    chosen[model] = {std::shared_ptr<void>(), &own};
+  }
+  if (has_any) stand_ins_ = std::move(chosen);
+}
+
+ModelAnswers Runner::estimated(std::span<const Query> batch) const {
+  const auto [rows, edits, labels] = Batch(batch, real_);
+  const data::Images images = data::edited(real_.read(rows), edits);
+  ModelAnswers answers(model_count());
+  for (std::size_t model = 1; model < model_count(); ++model)
+    answers[model] = stand_ins_[model]->answers(images, labels);
+  answers[0] = sure_margin_ > 0 ? answers[1] : std::vector<oracle::Answer>(batch.size());
+  data::Rows open;
+  std::vector<int> open_labels;
+  for (std::size_t place = 0; place < batch.size(); ++place) {
+    if (answers[0][place].margin > sure_margin_) continue;
+    open.push_back(place);
+    open_labels.push_back(labels[place]);
+  }
+  for (std::size_t place = 0; const oracle::Answer& answer :
+                              stand_ins_[0]->answers(data::select(images, open), open_labels))
+    answers[0][open[place++]] = answer;
+  return answers;
+}
+
 /// The unedited ones come first.
-ModelAnswers Runner::answers_to(std::span<const Query> batch, Pixels pixels) const {
+ModelAnswers Runner::answers_to(std::span<const Query> batch, Mode mode) const {
   const std::size_t plain = std::ranges::count_if(batch, is_unedited);
-  if (plain == 0 && pixels == Pixels::quick && tensor_edits_) return on_device(batch);
+  if (plain == 0 && mode == Mode::quick && tensor_edits_) return on_device(batch);
+  if (plain == 0 && mode == Mode::quick && has_stand_in()) return estimated(batch);
   const Batch all(batch, real_);
   ModelAnswers answers;
   const auto add = [&](data::ImageView images, std::size_t first) {
@@ -120,7 +207,8 @@ ModelAnswers Runner::answers_to(std::span<const Query> batch, Pixels pixels) con
       more.push_back(model->answers(images, std::span(all.labels).subspan(first, images.count())));
     append_answers(answers, more);
   };
-  if (plain > 0) real_.read_originals(std::span(all.rows).first(plain), add);
+  if (plain > 0)
+    real_.read_originals(std::span(all.rows).first(plain), add, oracle::needed_side(models_));
   if (plain < batch.size())
     add(data::edited(real_.read(std::span(all.rows).subspan(plain)),
                      std::span(all.edits).subspan(plain)),
@@ -129,7 +217,7 @@ ModelAnswers Runner::answers_to(std::span<const Query> batch, Pixels pixels) con
 }
 
 std::vector<oracle::Answer> Runner::shared_out(std::span<const Query> queries, std::size_t batch,
-                                               Pixels pixels) const {
+                                               Mode mode) const {
   const std::size_t batches = (queries.size() + batch - 1) / batch;
   const auto start_of = [&](int rank) {
     return std::min(queries.size(), batch * (batches * rank / ranks::count()));
@@ -138,26 +226,27 @@ std::vector<oracle::Answer> Runner::shared_out(std::span<const Query> queries, s
   const auto own = queries.subspan(start, start_of(ranks::index() + 1) - start);
   std::vector<oracle::Answer> answers(own.size() * model_count());
   parallel_chunks(own.size(), batch, [&](std::size_t first, std::size_t size) {
-    const ModelAnswers some = answers_to(own.subspan(first, size), pixels);
+    const ModelAnswers some = answers_to(own.subspan(first, size), mode);
     for (std::size_t place = 0; place < size * model_count(); ++place)
       answers[first * model_count() + place] = some[place % model_count()][place / model_count()];
   });
   return ranks::gather_values(answers);
 }
 
-ModelAnswers Runner::run(std::span<const Query> queries, Pixels pixels, const Monitor& monitor,
+ModelAnswers Runner::run(std::span<const Query> queries, Mode mode, const Monitor& monitor,
                          const std::function<void(std::size_t)>& progress) {
   ModelAnswers answers(model_count(), std::vector<oracle::Answer>(queries.size()));
   const auto give = [&](std::size_t place, std::span<const oracle::Answer> own) {
     for (std::size_t model = 0; model < own.size(); ++model) answers[model][place] = own[model];
     if (is_unedited(queries[place])) unedited_[queries[place].row] = {own.begin(), own.end()};
   };
+  const bool is_estimate = mode == Mode::quick && has_stand_in();
   std::vector<std::size_t> open;
   for (std::size_t place = 0; place < queries.size(); ++place) {
     const Query& query = queries[place];
     const bool is_known = is_unedited(query) && !unedited_.at(query.row).empty();
-    const auto known =
-        is_known ? std::span<const oracle::Answer>(unedited_[query.row]) : journal_.recall(query);
+    const auto known = is_known ? std::span<const oracle::Answer>(unedited_[query.row])
+                                : journal_.recall(query, is_estimate);
     known.empty() ? open.push_back(place) : give(place, known);
   }
   if (progress) progress(queries.size() - open.size());
@@ -169,17 +258,18 @@ ModelAnswers Runner::run(std::span<const Query> queries, Pixels pixels, const Mo
   const std::size_t step = kBatchesPerReport * batch * ranks::count() *
                            static_cast<std::size_t>(ranks::greatest(thread_count()));
   for (std::size_t done = 0; done < open.size() && !monitor.stop_requested(); done += step) {
-    const Stopwatch clock;
     const auto places = std::span(open).subspan(done, std::min(step, open.size() - done));
     std::vector<Query> part;
     for (const std::size_t place : places) part.push_back(queries[place]);
-    const std::vector<oracle::Answer> all = shared_out(part, batch, pixels);
+    const std::vector<oracle::Answer> all = shared_out(part, batch, mode);
     for (std::size_t i = 0; i < part.size(); ++i)
       give(places[i], std::span(all).subspan(i * model_count(), model_count()));
     queries_made_ += std::ssize(part);
-    seconds_ += clock.seconds();
     if (progress) progress(part.size());
-    journal_.add(part, all);
+    journal_.add(part, is_estimate, all);
+  }
+  for (const auto& own : answers) {
+    if (std::ranges::any_of(own, &oracle::Answer::is_nan)) stand_ins_.clear();
   }
   return answers;
 }

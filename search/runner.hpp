@@ -32,9 +32,9 @@ struct Replies {
 /// once.
 class Runner {
  public:
-  enum class Pixels : std::uint8_t {
-    exact,  ///< Those that a replay makes.
-    quick   ///< They may be made on a GPU, where they differ by rounding.
+  enum class Mode : std::uint8_t {
+    exact,  ///< The user's own models answer the pixels that a replay makes.
+    quick   ///< For steering. Edits may be made on a GPU, and stand-ins may answer them.
   };
 
   /// Keeps references to the models.
@@ -45,39 +45,50 @@ class Runner {
 
   /// For real images with edits, on all threads and ranks. Every rank must make the same calls.
   /// After a stop, what was not reached is wrong. `progress` is told how many more are done.
-  ModelAnswers run(std::span<const Query> queries, Pixels pixels, const Monitor& monitor,
+  ModelAnswers run(std::span<const Query> queries, Mode mode, const Monitor& monitor,
                    const std::function<void(std::size_t)>& progress = {});
 
   /// From now on, answers are kept in the journal, and those that it holds are not asked for.
   void use_journal(const data::Journal& journal) { journal_ = {journal, model_count()}; }
   void save_journal() const { journal_.save(); }
-  /// Makes `quick` pixels with LibTorch even without a GPU, if all the models take them there.
+  /// Makes `quick` edits with LibTorch even without a GPU, if all the models take them there.
   void edit_on_device();
+  /// From now on, each model that has a stand-in leaves `quick` edits to it, unless the two differ
+  /// on these. All are dropped when a model answers NaN, which they might hide.
+  void use_stand_ins(std::span<const Query> sample, Monitor& monitor);
+  [[nodiscard]] bool has_stand_in() const { return !stand_ins_.empty(); }
+  /// Beside a stand-in, a `quick` edit that the second of two models gets right by this margin is
+  /// taken to be right for the first too. The second cannot lose there. 0 asks both.
+  void skip_first_beyond(double margin) { sure_margin_ = margin; }
 
   [[nodiscard]] const data::ImageSource& real() const { return real_; }
   [[nodiscard]] std::size_t model_count() const { return models_.size(); }
   [[nodiscard]] std::vector<std::string> model_names() const;
   /// So many images keep one thread busy for a moment.
   [[nodiscard]] std::size_t batch_size() const;
-  /// The queries that `run` has really made, and how long they took.
+  /// The seconds that an edited image takes, with all cores at work. It asks for a few.
+  [[nodiscard]] double time_one_query() const;
+  /// The queries that `run` has really made.
   [[nodiscard]] std::int64_t queries_made() const { return queries_made_; }
-  [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
-  [[nodiscard]] ModelAnswers answers_to(std::span<const Query> batch, Pixels pixels) const;
+  [[nodiscard]] ModelAnswers answers_to(std::span<const Query> batch, Mode mode) const;
+  [[nodiscard]] ModelAnswers estimated(std::span<const Query> batch) const;
   [[nodiscard]] ModelAnswers on_device(std::span<const Query> batch) const;
   /// For each query, each model's answer. This rank makes its share of the batches.
   [[nodiscard]] std::vector<oracle::Answer> shared_out(std::span<const Query> queries,
-                                                       std::size_t batch, Pixels pixels) const;
+                                                       std::size_t batch, Mode mode) const;
 
   std::vector<const oracle::Classifier*> models_;
   data::ImageSource real_;
   std::vector<oracle::TensorAnswers> device_models_;
   std::shared_ptr<const TensorEdits> tensor_edits_;  ///< Null where all edits are the CPU's.
+  /// Empty, or one for each model, which may be the model itself.
+  std::vector<std::shared_ptr<const oracle::Classifier>> stand_ins_;
+  double sure_margin_ = 0;
   AnswerJournal journal_;
   std::vector<std::vector<oracle::Answer>> unedited_;  ///< By row. Empty until it is known.
   std::int64_t queries_made_ = 0;
-  double seconds_ = 0;
 };
 
 }  // namespace faultline::search

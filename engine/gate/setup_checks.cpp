@@ -97,7 +97,7 @@ std::optional<GateCheck> threshold_check(const oracle::Model& reference,
   if (!mapping.is_lone || mapping.cut || names.size() != 2 ||
       std::ranges::count(mapping.columns, 1) == 0)
     return {};
-  const auto& [scores, labels, groups, rows] = answers;
+  const auto& [scores, labels, groups, rows, is_complete] = answers;
   const double usual = mean_recall(scores[0], labels);
   for (const float share : kOtherThresholds) {
     const float log_odds = std::log(share / (1 - share));

@@ -26,7 +26,8 @@ std::vector<Weakness> weaknesses_made(const Inputs& inputs, const data::ImageSet
   SearchOptions search{.seed = options.seed + 1, .method = {.pose = options.pose}};
   search.weaknesses.edits = options.edits + ",learned=0";
   WeaknessPlan plan{.queries = usual_weakness_queries(pair),
-                    .seconds = share_of_time(options.fitting.budget.seconds, kSearchShare)};
+                    .seconds = share_of_time(options.fitting.budget.seconds, kSearchShare),
+                    .is_silent = true};
   if (options.queries) plan.queries = std::min(plan.queries, 2 * *options.queries);
   Testbed testbed(search, std::move(pair), {}, job);
   std::vector<Weakness> found = find_weaknesses(testbed, search, plan, job).list;

@@ -200,6 +200,7 @@ std::string run_page(const RunResult& summary, const data::FindingStore& finding
       {"gate", gate ? gate_view(*gate) : View()},
       {"weaknesses", weaknesses_view(summary, weaknesses)},
       {"has_photos", data::ImageShape{summary.data.shape[0], summary.data.shape[1]}.is_large()},
+      {"has_findings", !gate && !lacked_time_for_findings(summary)},
       {"spaces", spaces_sentence(summary)},
       {"blind_spots", blind_spots_sentence(summary)},
       {"has_photo_findings", findings.shape().is_large()},

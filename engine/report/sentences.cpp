@@ -77,6 +77,11 @@ std::string real_images_sentence(const Measurement& measurement) {
   return text;
 }
 
+bool lacked_time_for_findings(const RunResult& run) {
+  return run.queries == 0 && run.settings.seconds && run.weakness_search &&
+         run.referee.held_out_images == 0;
+}
+
 std::string headline(const RunResult& run) {
   if (!run.reliable && run.review && run.reliable_before_review.value_or(false))
     return fmt::format(
@@ -87,6 +92,7 @@ std::string headline(const RunResult& run) {
         "Unreliable: {} images passed the tests, but the generator or the referee is too weak to "
         "vouch for them.",
         with_commas(run.findings));
+  if (lacked_time_for_findings(run)) return "No time was left to search for findings.";
   if (run.findings == 0) return fmt::format("No finding in {} queries.", with_commas(run.queries));
   return fmt::format(
       "{} on {}, of {}.",
@@ -95,6 +101,8 @@ std::string headline(const RunResult& run) {
 }
 
 std::string explanation(const RunResult& run) {
+  if (lacked_time_for_findings(run))
+    return "A longer --time gives them too, as material for retraining.";
   if (run.models.size() == 1)
     return run.findings > 0 ? "A referee that never saw it is sure of another class for each."
                             : "That is no proof that it has no faults.";

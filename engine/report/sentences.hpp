@@ -53,4 +53,7 @@ std::string blind_spots_sentence(const SelectResult& result);
 /// Where the queries went and the findings came from. Empty for a run that does not say.
 std::string spaces_sentence(const RunResult& run);
 
+/// Whether the search for weaknesses took the time that a referee would have needed.
+bool lacked_time_for_findings(const RunResult& run);
+
 }  // namespace faultline

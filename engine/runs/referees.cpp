@@ -4,12 +4,15 @@
 
 #include <array>
 
+#include "core/deadline.hpp"
 #include "core/format.hpp"
+#include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "engine/options/training.hpp"
 #include "engine/runs/testbed.hpp"
 #include "gan/suitability.hpp"
 #include "oracle/importers/hub.hpp"
+#include "oracle/referee/absent_referee.hpp"
 #include "oracle/referee/embedding_training.hpp"
 #include "search/methods.hpp"
 
@@ -65,6 +68,23 @@ bool is_reliable_for(const oracle::EmbeddingReferee& referee,
   return is_reliable;
 }
 
+/// Downloads the backbone if there is time for that.
+bool lacks_time(Testbed& testbed, const RefereeRequest& request) {
+  if (!request.seconds || !request.least_seconds) return false;
+  if (ranks::as_on_first(*request.seconds < *request.least_seconds)) return true;
+  const Stopwatch clock;
+  const bool is_at_hand = testbed.backbone(request.seconds) != nullptr;
+  return ranks::greatest(!is_at_hand && clock.seconds() >= *request.seconds ? 1 : 0) > 0;
+}
+
+PreparedReferee no_referee(Testbed& testbed, const RefereeRequest& /*request*/, Job& /*job*/) {
+  const Sources none{testbed.runner().real(), testbed.measure().rows};
+  return {.referee = std::make_shared<oracle::AbsentReferee>(none.images.shape()),
+          .training = none,
+          .measuring = none,
+          .is_absent = true};
+}
+
 PreparedReferee referee_on_backbone(Testbed& testbed, const RefereeRequest& request, Job& job) {
   const Stopwatch clock;
   const auto& [dataset, models] = testbed.inputs();
@@ -99,30 +119,37 @@ PreparedReferee referee_on_backbone(Testbed& testbed, const RefereeRequest& requ
 }
 
 struct RefereeEntry {
-  bool (*suits)(Testbed&);
+  bool (*suits)(Testbed&, const RefereeRequest&);
   PreparedReferee (*prepare)(Testbed&, const RefereeRequest&, Job&);
 };
 
 constexpr std::array kReferees{
-    RefereeEntry{[](Testbed& testbed) { return testbed.generator() != nullptr; }, referee_of_file},
-    RefereeEntry{[](Testbed&) { return true; }, referee_on_backbone}};
+    RefereeEntry{
+        [](Testbed& testbed, const RefereeRequest&) { return testbed.generator() != nullptr; },
+        referee_of_file},
+    RefereeEntry{lacks_time, no_referee},
+    RefereeEntry{[](Testbed&, const RefereeRequest&) { return true; }, referee_on_backbone}};
 
 }  // namespace
 
 PreparedReferee prepare_referee(Testbed& testbed, const RefereeRequest& request, Job& job) {
-  return std::ranges::find_if(kReferees, [&](const auto& entry) { return entry.suits(testbed); })
+  return std::ranges::find_if(kReferees,
+                              [&](const auto& entry) { return entry.suits(testbed, request); })
       ->prepare(testbed, request, job);
 }
 
-std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& options, Job& job) {
+std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& options, Job& job,
+                                                      std::optional<double> seconds) {
   if (options.backbone == "none") return nullptr;
   const bool is_local =
       std::filesystem::exists(options.backbone) || oracle::is_hub_name(options.backbone);
   oracle::Card card;
+  Deadline deadline(seconds, job);
   try {
-    card = job.card(is_local ? options.backbone : "hf:" + options.backbone);
+    card = oracle::card_for(is_local ? options.backbone : "hf:" + options.backbone, &deadline);
   } catch (const InputError& error) {
     if (options.backbone != RefereeOptions().backbone) throw;
+    if (deadline.has_passed()) return nullptr;
     job.say(split(error.what(), "\n").at(0));
     job.warn(
         "The referee's backbone is not at hand, so it is a small CNN that is trained now. On "
@@ -131,9 +158,7 @@ std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& opti
         "too.");
     return nullptr;
   }
-  const Path cache = oracle::first_variable({"FAULTLINE_CACHE"});
-  return std::make_shared<oracle::Backbone>(
-      card, (cache.empty() ? oracle::user_cache_folder() / "faultline" : cache) / "embeddings");
+  return std::make_shared<oracle::Backbone>(card, oracle::own_cache_folder() / "embeddings");
 }
 
 }  // namespace faultline

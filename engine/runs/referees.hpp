@@ -20,6 +20,8 @@ struct RefereeRequest {
   std::optional<double> seconds;  ///< For any other.
   std::size_t most_sources = 0;   ///< No search can use more real images.
   bool starts_from_training = true;
+  /// Where the answer is known already, findings are left out if there is less time than this.
+  std::optional<double> least_seconds;
 };
 
 /// Real images that a search may make findings from, in the referee's shape.
@@ -34,12 +36,15 @@ struct PreparedReferee {
   Sources training;
   Sources measuring;
   bool is_reliable = true;  ///< A warning has said why not.
+  bool is_absent = false;   ///< There was no time for one.
 };
 
 /// The first kind of referee that suits the testbed.
 PreparedReferee prepare_referee(Testbed& testbed, const RefereeRequest& request, Job& job);
 
-/// The network that `--backbone` names. Null for none, and when the default cannot be downloaded.
-std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& options, Job& job);
+/// The network that `--backbone` names. Null for none, and when the default cannot be downloaded
+/// within so many `seconds`.
+std::shared_ptr<const oracle::Backbone> open_backbone(const RefereeOptions& options, Job& job,
+                                                      std::optional<double> seconds = {});
 
 }  // namespace faultline

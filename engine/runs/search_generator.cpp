@@ -90,9 +90,8 @@ std::string SearchGenerator::take_file(const SearchPlan& plan) {
 
 void SearchGenerator::tune(const SearchPlan& plan, const OutputOptions& output, double elapsed) {
   if (targets_ && plan.may_tune() && !job_.stop_requested()) {
-    const search::Runner& runner = testbed_.runner();
-    const std::optional<Budget> budget = plan.tuning_budget(
-        elapsed, runner.seconds() / static_cast<double>(runner.queries_made() + 1));
+    const std::optional<Budget> budget =
+        plan.tuning_budget(elapsed, testbed_.runner().time_one_query());
     if (ranks::greatest(budget ? 0 : 1) > 0 || !budget) {
       job_.note("With more --time, the generator could first be tuned for the models.");
     } else {

@@ -71,8 +71,6 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
           options.method.name.empty() ? default_method : lower(options.method.name),
           options.models.size())),
       has_generator_file(has_generator_file),
-      shares(has_generator_file ? TimeShares{.named_edits = 0.25, .learned_edits = 0.3}
-                                : TimeShares()),
       budget(options.budget),
       has_default_budget(!budget.count && !budget.seconds),
       training(gan_training(options.training, options.output, options.seed)),
@@ -87,6 +85,8 @@ SearchPlan::SearchPlan(const SearchOptions& options, const std::string& default_
   if (asked.pose != "none") poses = asked.pose == "wide" ? data::kWidePose : data::kMildPose;
   training.referee_only = !method->needs_generator();
 
+  // The neuron term adds no finding, so only the method whose paper has it gets it unasked.
+  if (method->name != "fuzzgan") tuning.neuron_weight = tuning.neuron_weight.value_or(0);
   settings = shared_settings(options);
   settings.method = method->name;
   settings.queries = budget.count;

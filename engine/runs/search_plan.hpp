@@ -18,12 +18,11 @@ namespace faultline {
 /// The most that each stage takes of the `--time` that is left when it begins. The search for
 /// findings has the rest.
 struct TimeShares {
-  double measuring = 0.1;  ///< The headline needs only rough accuracies.
-  /// Weaknesses are the answer. They get less only beside a generator file, whose training needs
-  /// minutes, and whose small images make their queries cheap.
-  double named_edits = 0.8;
-  double learned_edits = 0.6;
-  double look_alikes = 0.12;  ///< Of the named edits' time. Thumbnails stand in after that.
+  double measuring = 0.1;  ///< Where no search for weaknesses comes first.
+  /// Weaknesses are the answer, and get what they need. Only beside a generator file, whose
+  /// training needs minutes, and whose small images make their queries cheap, do they get at most
+  /// this.
+  double weaknesses_beside_generator = 0.45;
   double coverage = 0.12;     ///< For the real images' ranges, beside which findings are measured.
   double referee = 0.4;       ///< A weaker one would accept fewer of the findings.
   double editor = 0.3;        ///< For a method that draws from one.
@@ -32,6 +31,9 @@ struct TimeShares {
   double tuning = 0.25;         ///< It gains less than the training, and must leave time to search.
   double search_before_coverage = 0.85;  ///< Coverage runs the findings through the model again.
 };
+
+/// With less time, a referee could not be made and used.
+inline constexpr double kLeastFindingSeconds = 8;
 
 /// What the options of a search come to, for one method.
 struct SearchPlan {

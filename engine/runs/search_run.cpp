@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "engine/options/option.hpp"
 #include "engine/report/pages.hpp"
@@ -126,28 +127,40 @@ std::optional<RunResult> SearchRun::finished_earlier() {
 void SearchRun::measure_models() {
   if (is_one_of(command_, {"diff", "fuzz"}))
     testbed_.use_journal(open_answer_journal(folder_, identity(), options_, job_));
-  testbed_.measure(time_left(plan_.shares.measuring));
+  // Under a limit on time, most of that waits until the weaknesses are known.
+  if (weakness_queries()) {
+    testbed_.measure_some(time_left(0));
+  } else {
+    testbed_.measure(time_left(plan_.shares.measuring));
+  }
+}
+
+std::optional<std::int64_t> SearchRun::weakness_queries() const {
+  if (!is_one_of(command_, {"diff", "fuzz"})) return {};
+  return plan_.weakness_queries(usual_weakness_queries(testbed_.inputs()));
 }
 
 void SearchRun::find_weaknesses() {
-  const auto queries = plan_.weakness_queries(usual_weakness_queries(testbed_.inputs()));
-  if (!queries || !is_one_of(command_, {"diff", "fuzz"}) || job_.stop_requested()) return;
-  const TimeShares& shares = plan_.shares;
+  const std::optional<std::int64_t> queries = weakness_queries();
+  if (!queries || job_.stop_requested()) return;
   const WeaknessPlan plan{
       .queries = *queries,
-      .seconds = time_left(1),
-      .named_share = shares.named_edits,
-      .learned_share = shares.learned_edits,
-      // Without a given file, a referee must still be made, and the user need not wait for that.
-      .prints_early = !generator_ || testbed_.generator()->file() == nullptr,
-      .embed = testbed_.look_alike_features(time_left(shares.named_edits * shares.look_alikes))};
+      .seconds = time_left(generator_ ? plan_.shares.weaknesses_beside_generator : 1),
+      .least_seconds_left = may_leave_findings_out() ? kLeastFindingSeconds : 0,
+      .embed = testbed_.look_alike_features()};
   weaknesses_ = faultline::find_weaknesses(testbed_, options_, plan, job_);
 }
 
 void SearchRun::prepare_referee() {
-  if (testbed_.inputs().models.size() == 1)
+  const bool may_lack_time = may_leave_findings_out() && plan_.budget.seconds;
+  if (testbed_.inputs().models.size() == 1 &&
+      !(may_lack_time && ranks::as_on_first(time_left(1) < kLeastFindingSeconds)))
     meter_ = testbed_.meter(time_left(plan_.shares.coverage));
-  testbed_.prepare_referee(plan_.referee_request(clock_.seconds()));
+  RefereeRequest request = plan_.referee_request(clock_.seconds());
+  if (may_lack_time)
+    request.least_seconds =
+        plan_.shares.referee * kLeastFindingSeconds * (1 - plan_.shares.coverage);
+  testbed_.prepare_referee(request);
 }
 
 void SearchRun::prepare_gan_if_needed() {
@@ -229,9 +242,10 @@ search::Evaluator SearchRun::make_evaluator() const {
   if (earlier_)
     elapsed += earlier_->summary().training_seconds + earlier_->summary().tuning_seconds;
   const double share = meter_ != nullptr ? plan_.shares.search_before_coverage : 1;
-  search::Evaluator evaluator(testbed_.runner(), *testbed_.referee().referee,
-                              testbed_.inputs().dataset.class_names,
-                              {plan_.budget.count, plan_.time_left(elapsed, share)}, folder_.path);
+  search::Evaluator evaluator(
+      testbed_.runner(), *testbed_.referee().referee, testbed_.inputs().dataset.class_names,
+      {testbed_.referee().is_absent ? 0 : plan_.budget.count, plan_.time_left(elapsed, share)},
+      folder_.path);
   evaluator.name_sources(sources().images);
   if (options_.method.fuzzer.keep_unvetted) evaluator.keep_unvetted();
   if (earlier_) {
@@ -318,7 +332,8 @@ void SearchRun::explain_early_end(const search::Evaluator& evaluator,
 }
 
 void SearchRun::add_examples(search::Evaluator& evaluator) {
-  if (plan_.settings.max_findings || plan_.settings.coverage_goal) return;
+  if (plan_.settings.max_findings || plan_.settings.coverage_goal || testbed_.referee().is_absent)
+    return;
   const data::ImageSource& searched = testbed_.runner().real();
   search::MethodSetup setup{.real = sources().images,
                             .rows = sources().rows,

@@ -56,6 +56,12 @@ class SearchRun {
   [[nodiscard]] std::optional<double> time_left(double share) const {
     return plan_.time_left(clock_.seconds(), share);
   }
+  /// Nothing where there is to be no search for weaknesses.
+  [[nodiscard]] std::optional<std::int64_t> weakness_queries() const;
+  /// Where the user chose no method, the weaknesses are all that must be found in time.
+  [[nodiscard]] bool may_leave_findings_out() const {
+    return !generator_ && !earlier_ && weakness_queries() && !insists_on_method(options_.method);
+  }
   /// All that `--resume` must find unchanged.
   [[nodiscard]] RunResult identity() const;
   void look_for_earlier_search();

@@ -53,41 +53,49 @@ void Testbed::use_journal(const data::Journal& journal) {
   runner_.use_journal(journal);
 }
 
-const search::Answers& Testbed::measure(std::optional<double> seconds) {
-  if (answers_) return *answers_;
-  const search::Answers& answers = answers_.emplace(search::measure(runner_, seconds, job_));
+const search::Answers& Testbed::measure_some(std::optional<double> seconds) {
+  if (answers_ && (is_measured_ || answers_->is_complete)) return *answers_;
+  search::Answers more = search::measure(runner_, seconds, job_);
   if (job_.stop_requested()) runner_.save_journal();
+  if (!answers_ || more.rows.size() >= answers_->rows.size()) answers_ = std::move(more);
+  measurement_ = search::measurement_of(description_, *answers_);
+  return *answers_;
+}
+
+const search::Answers& Testbed::measure(std::optional<double> seconds) {
+  const search::Answers& answers = measure_some(seconds);
+  if (std::exchange(is_measured_, true)) return answers;
+  if (!answers.is_complete && !job_.stop_requested())
+    job_.note(fmt::format(
+        "To keep within --time, the models were measured on {} of the {} real images.",
+        with_commas(std::ssize(answers.rows)), with_commas(std::ssize(runner_.real().labels()))));
   for (std::size_t model = 0; model < inputs_.models.size(); ++model)
     search::warn_of_missing_answers(inputs_.models[model], answers.of_model[model], job_);
-  measurement_ = search::measurement_of(description_, answers);
   return answers;
 }
 
-oracle::Features Testbed::look_alike_features(std::optional<double> seconds) {
+oracle::Features Testbed::look_alike_features() {
   if (generator_ && generator_->file() != nullptr)
     return [this](data::ImageView images) { return generator_->file()->referee.features(images); };
-  if (generator_ || !inputs_.dataset.holds_photos()) return search::thumbnail_features;
-  return [this, seconds](data::ImageView images) mutable {
-    const Stopwatch clock;
-    const bool has_time = ranks::as_on_first(seconds.value_or(1) > 0);
-    const Matrix embeddings = has_time && backbone()
-                                  ? backbone()->embed(images, {"look-alikes", 8, seconds}, job_)
-                                  : Matrix();
-    if (seconds) *seconds -= clock.seconds();
+  if (generator_ || !inputs_.dataset.holds_photos() || options_.budget.seconds)
+    return search::thumbnail_features;
+  return [this](data::ImageView images) {
+    const Matrix embeddings =
+        backbone() ? backbone()->embed(images, {"look-alikes", 8}, job_) : Matrix();
     return std::cmp_equal(embeddings.rows(), images.count()) ? embeddings
                                                              : search::thumbnail_features(images);
   };
 }
 
-std::shared_ptr<const oracle::Backbone> Testbed::backbone() {
-  return backbone_ ? *backbone_ : backbone_.emplace(open_backbone(options_.referee, job_));
+std::shared_ptr<const oracle::Backbone> Testbed::backbone(std::optional<double> seconds) {
+  return backbone_ ? *backbone_ : backbone_.emplace(open_backbone(options_.referee, job_, seconds));
 }
 
 void Testbed::prepare_referee(const RefereeRequest& request) {
   if (referee_) return;
   const search::Answers& answers = measure();
   referee_ = std::make_unique<PreparedReferee>(faultline::prepare_referee(*this, request, job_));
-  if (job_.stop_requested()) return;
+  if (job_.stop_requested() || referee_->is_absent) return;
   const oracle::Referee& referee = *referee_->referee;
   if (warn_of_stronger_models(referee.calibration, measurement_, job_))
     referee_->is_reliable = false;

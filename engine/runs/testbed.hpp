@@ -42,17 +42,19 @@ class Testbed {
   void use_journal(const data::Journal& journal);
   [[nodiscard]] const data::Journal& journal() const { return journal_; }
 
-  /// Runs the models on the real images, for at most so many `seconds`. Later calls do nothing.
+  /// Runs the models on the real images, for at most so many `seconds`. A later call goes on.
+  const search::Answers& measure_some(std::optional<double> seconds);
+  /// Likewise for the last time, with notes on what it left out. Later calls do nothing.
   const search::Answers& measure(std::optional<double> seconds = {});
   /// After that. Once there is a referee, it has `mistakes_seen`.
   [[nodiscard]] const Measurement& measurement() const { return measurement_; }
-  /// In which images look alike: the referee's, where that is at hand within so many `seconds`.
-  oracle::Features look_alike_features(std::optional<double> seconds);
+  /// In which images look alike: the referee's, unless that would cost some of a limited time.
+  oracle::Features look_alike_features();
 
   /// Null where the searches have no generator file.
   GeneratorSetup* generator() { return generator_.get(); }
-  /// Null for none.
-  std::shared_ptr<const oracle::Backbone> backbone();
+  /// Null for none. A download may take so many `seconds`.
+  std::shared_ptr<const oracle::Backbone> backbone(std::optional<double> seconds = {});
   [[nodiscard]] const RefereeChoice& referee_choice() const { return referee_choice_; }
   /// Later calls do nothing.
   void prepare_referee(const RefereeRequest& request);
@@ -83,6 +85,7 @@ class Testbed {
   search::Runner runner_;
   data::Journal journal_;
   std::optional<search::Answers> answers_;
+  bool is_measured_ = false;
   Measurement measurement_;
   std::optional<std::shared_ptr<const oracle::Backbone>> backbone_;
   std::unique_ptr<PreparedReferee> referee_;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
+#include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "data/imagenet.hpp"
 #include "engine/report/undecided_words.hpp"
@@ -28,6 +30,15 @@ constexpr std::size_t kSmallImageArea = std::size_t{160} * 160;
 constexpr std::size_t kFewestToSearchAlone = 10;
 /// Of the time, for reading photographs to search.
 constexpr double kReadingShare = 0.1;
+/// The most that named edits take of the time, while they have open questions. The rest measures
+/// the real images, and a pass needs learned edits too.
+constexpr double kNamedShare = 0.88;
+constexpr double kNamedShareOfPass = 0.7;
+/// Of what is left then, each in turn, where later work needs some too.
+constexpr double kMeasuringShare = 0.3;
+constexpr double kLearnedShare = 0.6;
+/// Their trials take about 500 MB.
+constexpr std::int64_t kMostTimedQueries = 1'000'000;
 
 /// Runs the two searches, and words what they find.
 class WeaknessStages {
@@ -43,38 +54,63 @@ class WeaknessStages {
                                               share_of_time(plan.seconds, kReadingShare), job),
                .columns = testbed.inputs().dataset.columns,
                .ranges = edit_ranges(options, testbed.runner().real().shape()),
+               .queries = plan.queries,
                .seed = static_cast<std::uint64_t>(options.seed),
                .most_conditions = options.weaknesses.conditions,
                .allowances = allowances_for(testbed.inputs().models, options.weaknesses),
                .tests_only_last = plan.tests_only_last,
                .embed = plan.embed ? plan.embed : search::thumbnail_features,
-               .is_waived = plan.is_waived},
-        held_out_(setup_) {}
+               .is_waived = plan.is_waived,
+               .journal = testbed.journal().part("named")},
+        held_out_(setup_),
+        found_{.ranges = setup_.ranges, .asked_queries = plan.queries} {}
 
   FoundWeaknesses perform() {
-    const bool learns = wants_learned_edits(options_, plan_.queries);
-    setup_.budget = {plan_.queries, share_of_rest(plan_.named_share)};
+    using Until = search::NamedSearch::Until;
+    bool learns = wants_learned_edits(options_, plan_.queries);
     setup_.risk = oracle::kSignificance - (learns ? search::kLearned.risk : 0);
-    setup_.journal = testbed_.journal().part("named");
-    const search::Weaknesses named = search::find_weaknesses(setup_, held_out_, job_);
+    if (plan_.seconds && !options_.budget.count && !options_.weaknesses.queries)
+      setup_.most_queries = kMostTimedQueries;
+    search::NamedSearch searching(setup_, held_out_, job_,
+                                  [&](const search::MeasuredClaim& claim) { tell(claim); });
+    const bool needs_learned = learns && plan_.tests_only_last && !plan_.has_failed;
+    searching.run(plan_.stops_at_failure ? Until::failed : Until::planned,
+                  share_of_rest(needs_learned ? kNamedShareOfPass : kNamedShare), plan_.has_failed);
+    if (job_.stop_requested()) return {};
+    testbed_.measure(share_of_rest(leaves_time() || needs_learned ? kMeasuringShare : 1));
+
+    search::Weaknesses named = searching.result();
+    const bool has_cause = std::ranges::any_of(
+        named.confirmed, [](const auto& claim) { return claim.rule.has_edits(); });
+    // On small images they take only seconds.
+    learns =
+        learns && !(plan_.stops_at_failure && has_cause && setup_.runner.real().shape().is_large());
+    std::optional<LearnedSearch> learned;
+    if (learns)
+      learned = search_learned({plan_.queries, static_cast<double>(named.queries) / named.seconds,
+                                share_of_rest(plan_.tests_only_last ? 1 : kLearnedShare)});
+    if (plan_.seconds && !leaves_time() && ranks::as_on_first(share_of_rest(1) > 0)) {
+      searching.run(Until::spent, share_of_rest(1));
+      named = searching.result();
+    }
     if (job_.stop_requested()) return {};
 
-    found_ = {.claims = named.confirmed,
-              .class_pictures = class_pictures(),
-              .ranges = setup_.ranges,
-              .budget = named.budget,
-              .asked_queries = plan_.queries};
-    WeaknessSearch& tried = found_.search.emplace(search::what_was_tried(named, setup_));
+    found_.claims = named.confirmed;
+    found_.class_pictures = class_pictures();
+    found_.budget = named.budget;
+    found_.search.emplace(search::what_was_tried(named, setup_)).learned = learned;
+    search::merge_learned(learned_.confirmed, found_.claims);
     describe(named);
-    if (learns)
-      tried.learned =
-          add_learned({plan_.queries, static_cast<double>(named.queries) / named.seconds,
-                       share_of_rest(plan_.learned_share)});
-    if (plan_.prints_early) tell();
     return std::move(found_);
   }
 
  private:
+  /// Whether enough time is left for what follows the search.
+  [[nodiscard]] bool leaves_time() const {
+    return ranks::as_on_first(share_of_rest(1 - kMeasuringShare).value_or(INFINITY) >=
+                              plan_.least_seconds_left);
+  }
+
   [[nodiscard]] std::optional<double> share_of_rest(double share) const {
     if (!plan_.seconds) return {};
     return share * std::max(0.0, *plan_.seconds - clock_.seconds());
@@ -98,30 +134,34 @@ class WeaknessStages {
                           plan_.tests_only_last ? "--queries" : "--edit-queries");
   }
 
-  /// Makes the list from the claims so far, and adds the open questions of these `outcomes`.
-  void describe(const search::Outcomes& outcomes) {
-    const bool shows_real = may_show_real_images(testbed_.inputs().dataset, options_);
-    found_.list.clear();
-    found_.images.clear();
-    for (const search::MeasuredClaim& claim : found_.claims) {
-      Weakness& weakness = found_.list.emplace_back(search::weakness_of(claim, setup_));
-      weakness.text = weakness_sentence(weakness, names_);
-      found_.images.push_back(search::evidence_of(claim, setup_, shows_real));
-    }
-    for (const search::MeasuredClaim& claim : outcomes.undecided)
-      found_.undecided.push_back(
-          undecided_of(search::weakness_of(claim, setup_), needs_of(claim), names_));
-    for (const search::MeasuredClaim& claim : outcomes.tolerated) {
-      Weakness& drop = found_.tolerated.emplace_back(search::weakness_of(claim, setup_));
-      drop.text = tolerated_sentence(drop, names_);
-    }
+  [[nodiscard]] Weakness worded(const search::MeasuredClaim& claim) const {
+    Weakness weakness = search::weakness_of(claim, setup_);
+    weakness.text = weakness_sentence(weakness, names_);
+    return weakness;
   }
 
-  /// Says each weakness that it has not said yet.
-  void tell() {
-    for (const Weakness& weakness : found_.list) {
-      if (told_.insert(weakness.text).second) job_.say(weakness.text);
+  void tell(const search::MeasuredClaim& claim) {
+    if (!plan_.is_silent) job_.say("Confirmed: " + worded(claim).text);
+  }
+
+  /// Makes the list from the claims, and adds the open questions of both searches.
+  void describe(const search::Outcomes& named) {
+    const bool shows_real = may_show_real_images(testbed_.inputs().dataset, options_);
+    for (const search::MeasuredClaim& claim : found_.claims) {
+      found_.list.push_back(worded(claim));
+      found_.images.push_back(search::evidence_of(claim, setup_, shows_real));
     }
+    std::vector<Undecided> unsearched = std::exchange(found_.undecided, {});
+    for (const search::Outcomes* outcomes : {&named, &std::as_const(learned_)}) {
+      for (const search::MeasuredClaim& claim : outcomes->undecided)
+        found_.undecided.push_back(
+            undecided_of(search::weakness_of(claim, setup_), needs_of(claim), names_));
+      for (const search::MeasuredClaim& claim : outcomes->tolerated) {
+        Weakness& drop = found_.tolerated.emplace_back(search::weakness_of(claim, setup_));
+        drop.text = tolerated_sentence(drop, names_);
+      }
+    }
+    std::ranges::move(unsearched, std::back_inserter(found_.undecided));
   }
 
   /// Learned edits that were not tried stand in the way of a pass.
@@ -136,7 +176,7 @@ class WeaknessStages {
     return {.unused_because = because};
   }
 
-  LearnedSearch add_learned(const search::LearnedBudget& budget) {
+  LearnedSearch search_learned(const search::LearnedBudget& budget) {
     if (budget.lacks_time())
       return leave_learned_undecided(
           "--time left too little for them",
@@ -145,10 +185,6 @@ class WeaknessStages {
       return leave_learned_undecided(
           fmt::format("an editor takes at most {} classes", with_commas(gan::kMostEditorClasses)),
           "An editor needs fewer classes.");
-    job_.say(found_.list.empty() ? "Named edits show no weakness. Learned edits are next."
-                                 : "Named edits show the following. Learned edits are next.");
-    tell();
-
     // It learns from the searched images alone, so the held-out ones stay a fair test.
     const data::ImageSource& real = setup_.runner.real();
     EditorRun run = editor_run_for(testbed_.inputs(), options_, budget.can_aim(real.shape()),
@@ -162,17 +198,21 @@ class WeaknessStages {
           "the editor's training failed: " + run.trouble,
           "The editor's training must succeed, as with a lower --learning-rate.");
 
-    setup_.budget = budget.for_search();
-    setup_.risk = search::kLearned.risk;
-    setup_.stage = "learned edits";
-    setup_.journal = testbed_.journal().part("learned");
-    search::Trials trials(setup_, held_out_.search_set(), job_);
+    const auto [queries, seconds] = budget.for_search();
+    search::WeaknessSetup setup = setup_;
+    setup.queries = queries.value_or(0);
+    setup.most_queries.reset();
+    setup.risk = search::kLearned.risk;
+    setup.stage = "learned edits";
+    setup.journal = testbed_.journal().part("learned");
+    search::Trials trials(setup, held_out_.search_set(), job_);
+    trials.allow(seconds);
     const search::LearnedWeaknesses searched = search::find_learned_weaknesses(
         trials, held_out_, trained->editor, !leaves_out(options_, "evolution"));
     if (job_.stop_requested()) return {.unused_because = "the search was interrupted"};
 
-    search::merge_learned(searched.confirmed, found_.claims);
-    describe(searched);
+    learned_ = static_cast<const search::Outcomes&>(searched);
+    for (const search::MeasuredClaim& claim : searched.confirmed) tell(claim);
     found_.editor = trained->editor;
     found_.learned = search::families_of(trained->editor, searched, options_.method.wrong);
     LearnedSearch told{
@@ -194,7 +234,7 @@ class WeaknessStages {
   search::WeaknessSetup setup_;
   search::HeldOut held_out_;
   FoundWeaknesses found_;
-  std::set<std::string> told_;
+  search::Outcomes learned_;
 };
 
 }  // namespace

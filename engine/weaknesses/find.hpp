@@ -31,16 +31,19 @@ struct FoundWeaknesses {
 struct WeaknessPlan {
   std::int64_t queries = 0;
   std::optional<double> seconds;
-  double named_share = 1;     ///< Of those seconds, for named edits.
-  double learned_share = 1;   ///< Of what they leave, for learned ones.
-  bool prints_early = false;  ///< Whether to say what it finds at once, since long work follows.
+  /// Less than this is of no use to what follows, so the search takes that too.
+  double least_seconds_left = 0;
+  bool stops_at_failure = false;  ///< As a gate without a budget does.
+  bool has_failed = false;        ///< On the real images.
+  bool is_silent = false;         ///< Otherwise it says each weakness as it is confirmed.
   bool tests_only_last = false;
   search::Trial::IsWaived is_waived;
   oracle::Features embed;  ///< Images look alike when they are near each other in these.
 };
 
 /// Searches the measuring split under named edits, and then under learned ones where they are
-/// wanted. Their editor is kept in the options' output folder.
+/// wanted. Their editor is kept in the options' output folder. It also ends the testbed's
+/// measuring.
 FoundWeaknesses find_weaknesses(Testbed& testbed, const SearchOptions& options,
                                 const WeaknessPlan& plan, Job& job);
 

@@ -24,6 +24,7 @@ constexpr std::size_t kPrescreenImages = 12;
 constexpr double kPrescreenGap = 0.4;
 constexpr std::size_t kMostPrescreened = 5;
 constexpr std::size_t kMostFinalists = 3;
+constexpr std::size_t kFirstRacedImages = 4;
 /// Below this accuracy, a model that takes any size is tried at others.
 constexpr double kPoorAccuracy = 0.85;
 
@@ -59,15 +60,16 @@ constexpr std::array kDataMistakes{
 
 class Detector {
  public:
-  Detector(Model& model, const data::Dataset& dataset, Purpose purpose, const Imposed& imposed)
+  Detector(Model& model, SampledData& data, Purpose purpose, const Imposed& imposed)
       : model_(model),
         card_(model.card),
         facts_(model.network->facts),
-        dataset_(dataset),
+        data_(data),
+        dataset_(data.dataset),
         purpose_(purpose),
         imposed_(imposed),
         stated_(imposed.scaling || card_.scaling || facts_.takes_unit_pixels),
-        reader_(model, dataset, purpose, stated_, imposed.cut) {}
+        reader_(model, dataset_, purpose, stated_, imposed.cut) {}
 
   Fits detect(bool may_be_broken) {
     if (!stated_ && dataset_.holds_findings) {
@@ -85,7 +87,7 @@ class Detector {
           "that as the model.");
     }
     std::vector<InputForm> forms = runnable_forms();
-    const Samples samples(dataset_, forms[0]);
+    const Samples samples(data_, forms[0]);
     const std::vector<std::size_t> other_outputs = choose_output(forms, samples);
     std::vector<Attempt> fits = best_fits(forms, samples, stated_);
     if (const auto other = better_size(fits[0], samples.few)) {
@@ -331,9 +333,7 @@ class Detector {
       for (const std::vector<Attempt>& some : by_scaling)
         screened.insert(screened.end(), some.begin(), some.end());
     }
-    if (screened.empty())
-      throw InputError(card_.source, "its output does not have a row of scores for each image",
-                       "Check that it is a classifier.");
+    if (screened.empty()) throw not_a_classifier();
     const auto says_too_little = [](const Attempt& attempt) {
       return answered_share(attempt) < kLeastAnswered;
     };
@@ -342,15 +342,22 @@ class Detector {
     return screened;
   }
 
-  [[nodiscard]] std::vector<Scaling> scalings_to_try(const InputForm& form,
-                                                     const Samples& samples) const {
+  [[nodiscard]] std::vector<Scaling> all_scalings(const InputForm& form,
+                                                  const Samples& samples) const {
     const data::ImageSet& training = dataset_.training();
     const data::Images some =
         training.is_listed() ? samples.many.as_shape(form.image) : data::Images();
     std::vector<Scaling> all = candidate_scalings(facts_, card_, form.image,
                                                   training.is_listed() ? some : training.images);
+    if (is_large(form))
+      std::erase_if(all, [](const Scaling& scaling) { return !scaling.pixel_mean.empty(); });
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Scaling> scalings_to_try(const InputForm& form,
+                                                     const Samples& samples) const {
+    std::vector<Scaling> all = all_scalings(form, samples);
     if (!is_large(form)) return all;
-    std::erase_if(all, [](const Scaling& scaling) { return !scaling.pixel_mean.empty(); });
     const std::vector<Attempt> prescreened = shortlist(
         screen({form}, all, samples.many.first(kPrescreenImages)), kPrescreenGap, kMostPrescreened);
     if (std::ranges::max(prescreened, {}, &Attempt::unordered).unordered < 0.5) return all;
@@ -358,6 +365,55 @@ class Detector {
       return std::ranges::count(prescreened, scaling, &Attempt::scaling) == 0;
     });
     return all;
+  }
+
+  /// Tries them on twice as many images each time. The network remembers its earlier outputs.
+  [[nodiscard]] std::vector<Attempt> race(std::vector<Attempt> racers, const Sample& images) const {
+    for (std::size_t count = kFirstRacedImages; racers.size() > 1 && count < images.count();
+         count *= 2) {
+      const Sample some = images.first(count);
+      parallel_for(racers.size(),
+                   [&](std::size_t place) { racers[place] = tried(racers[place], some); });
+      drop_losers(racers, imposed_.keeps_equals);
+      if (count >= kPrescreenImages) score(racers, some.labels());
+      if (count >= kPrescreenImages)
+        racers =
+            shortlist(racers, 1, count < 3 * kPrescreenImages ? kMostPrescreened : kMostFinalists);
+    }
+    return racers;
+  }
+
+  [[nodiscard]] Attempt tried(const Attempt& guess, const Sample& images) const {
+    std::vector<Attempt> attempts;
+    add_attempts(guess.form, guess.scaling, images, attempts);
+    return attempts.empty() ? throw not_a_classifier() : attempts[0];
+  }
+
+  [[nodiscard]] InputError not_a_classifier() const {
+    return {card_.source, "its output does not have a row of scores for each image",
+            "Check that it is a classifier."};
+  }
+
+  /// For a slow model: first the scalings race, and then the winners under each resizing. Empty
+  /// where that proves nothing, since the model does badly or numbers its classes in its own way.
+  [[nodiscard]] std::vector<Attempt> raced_fits(const std::vector<InputForm>& forms,
+                                                const std::vector<Scaling>& scalings,
+                                                const Sample& images) const {
+    model_.network->prepare(forms[0].tensor);
+    std::vector<Attempt> racers;
+    racers.reserve(scalings.size());
+    for (const Scaling& scaling : scalings) racers.push_back({forms[0], scaling});
+    const std::vector<Attempt> winners = race(racers, images);
+    racers = winners;
+    for (const InputForm& form : std::span(forms).subspan(1))
+      racers.push_back({form, winners[0].scaling});
+    racers = race(racers, images);
+    for (Attempt& racer : racers) racer = tried(racer, images);
+    score(racers, images.labels());
+    keep_best(racers, true);
+    const bool is_proven = racers[0].accuracy >= 0.5 && answered_share(racers[0]) == 1 &&
+                           racers[0].mapping.columns == reader_.usual_columns(racers[0].width);
+    return is_proven ? racers : std::vector<Attempt>();
   }
 
   [[nodiscard]] std::vector<Attempt> best_fits(const std::vector<InputForm>& layouts,
@@ -371,6 +427,14 @@ class Detector {
     for (const auto& resizing :
          is_open ? candidate_resizings(layouts[0].image) : std::vector{given}) {
       for (const InputForm& layout : layouts) forms.emplace_back(layout).resizing = resizing;
+    }
+    if (is_large(forms[0]) && layouts.size() == 1 && !samples.many.labels().empty() &&
+        (!as_stated || is_open)) {
+      std::vector<Attempt> raced = raced_fits(
+          forms,
+          as_stated ? std::vector{given_scaling(forms[0].image)} : all_scalings(forms[0], samples),
+          samples.many);
+      if (!raced.empty()) return raced;
     }
     const std::vector<Scaling> scalings =
         as_stated ? std::vector{given_scaling(forms[0].image)} : scalings_to_try(forms[0], samples);
@@ -421,6 +485,7 @@ class Detector {
   Model& model_;
   const Card& card_;
   const Network::Facts& facts_;
+  SampledData& data_;
   const data::Dataset& dataset_;
   Purpose purpose_;
   const Imposed& imposed_;
@@ -431,9 +496,9 @@ class Detector {
 
 }  // namespace
 
-Fits best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
-                   const Imposed& imposed, bool may_be_broken) {
-  return Detector(model, dataset, purpose, imposed).detect(may_be_broken);
+Fits best_attempts(Model& model, SampledData& data, Purpose purpose, const Imposed& imposed,
+                   bool may_be_broken) {
+  return Detector(model, data, purpose, imposed).detect(may_be_broken);
 }
 
 }  // namespace faultline::oracle

@@ -14,6 +14,8 @@ struct Attempt {
   OutputMapping mapping;
   Matrix log_probabilities;
   std::vector<Index> answered;  ///< The rows that are not NaN.
+  Vector usual_losses;  ///< Of each image, where the outputs are in the order that names or numbers
+                        ///< give.
   Index width = 0;
   double accuracy = 0;
   double unordered = 0;
@@ -34,6 +36,8 @@ struct Imposed {
   std::optional<InputForm> resized_as;
   std::optional<std::size_t> output;
   std::optional<float> cut;
+  /// Every way that fits about as well as the best is wanted, though that takes more passes.
+  bool keeps_equals = true;
 };
 
 struct Fits {
@@ -43,11 +47,10 @@ struct Fits {
   std::vector<std::size_t> other_outputs;
 };
 
-/// Warnings and doubts go to the model. One that `may_be_broken` is not refused for doing badly.
-Fits best_attempts(Model& model, const data::Dataset& dataset, Purpose purpose,
-                   const Imposed& imposed = {}, bool may_be_broken = false);
+struct SampledData;
 
-/// Such a model is slow, so it is tried on fewer images.
-inline bool is_large(const InputForm& form) { return form.image.area() > 160UL * 160; }
+/// Warnings and doubts go to the model. One that `may_be_broken` is not refused for doing badly.
+Fits best_attempts(Model& model, SampledData& data, Purpose purpose, const Imposed& imposed = {},
+                   bool may_be_broken = false);
 
 }  // namespace faultline::oracle

@@ -10,6 +10,7 @@
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/defects.hpp"
 #include "oracle/detection/pairs.hpp"
+#include "oracle/detection/samples.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/models/command_network.hpp"
 #include "oracle/models/output_mapping.hpp"
@@ -166,14 +167,16 @@ std::vector<Model> load_models(const std::vector<Card>& cards, const data::Datas
     all.push_back({std::move(model)});
   }
   if (purpose != Purpose::predicting) dataset.require_labels();
+  SampledData sampled{dataset};
   for (FittedModel& fitted : all) {
     if (&fitted == all.data()) {
-      fitted.fits = best_attempts(fitted.model, dataset,
-                                  purpose == Purpose::replacing ? Purpose::testing : purpose);
+      fitted.fits = best_attempts(fitted.model, sampled,
+                                  purpose == Purpose::replacing ? Purpose::testing : purpose,
+                                  {.keeps_equals = purpose == Purpose::replacing});
     } else if (purpose == Purpose::replacing) {
-      fit_in_place_of(all[0], fitted, dataset);
+      fit_in_place_of(all[0], fitted, sampled);
     } else {
-      fit_beside(all[0], fitted, dataset, purpose);
+      fit_beside(all[0], fitted, sampled, purpose);
     }
     // An order that names settle is as good as stated.
     Card& card = fitted.model.card;

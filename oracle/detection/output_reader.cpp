@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/label_map.hpp"
+#include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -51,6 +52,15 @@ OutputKind OutputReader::kind_of(const Matrix& outputs) const {
                            ? sums_to_one
                            : card_.outputs == OutputKind::probabilities && outputs.minCoeff() < 0;
   return certain ? seen : card_.outputs.value_or(seen);
+}
+
+std::vector<int> OutputReader::usual_columns(Index width) const {
+  std::vector<int> columns =
+      card_.labels.empty() ? columns_by_name(card_, dataset_.class_names, width) : card_.labels;
+  if (!columns.empty()) return columns;
+  for (int label = 0; label < dataset_.class_count(); ++label)
+    columns.push_back(label < width ? label : kNoOutput);
+  return columns;
 }
 
 std::vector<int> OutputReader::columns_for(const Matrix& logits,
@@ -100,6 +110,16 @@ void OutputReader::read(const Matrix& output, const Sample& images, Attempt& att
   const Matrix logits = mapping.logits(output(attempt.answered, Eigen::all));
   mapping.columns = columns_for(logits, labels);
   attempt.width = logits.cols();
+  // Beyond this, an answer is simply wrong.
+  const float most_loss = std::log(static_cast<float>(logits.cols())) + 2;
+  attempt.usual_losses.setConstant(output.rows(), most_loss);
+  const std::vector<int> usual = usual_columns(logits.cols());
+  const Matrix scores_of_all = log_softmax(logits);
+  for (Index place = 0; place < std::ssize(labels); ++place) {
+    if (const int column = usual.at(labels[place]); column != kNoOutput)
+      attempt.usual_losses[attempt.answered[place]] =
+          std::min(most_loss, -scores_of_all(place, column));
+  }
   attempt.log_probabilities = mapping.log_probabilities(output);
   attempt.unordered = unordered_accuracy(logits, labels);
 }

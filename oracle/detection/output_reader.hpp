@@ -20,6 +20,9 @@ class OutputReader {
   /// Fills in the attempt's mapping and answers, from the `output` that its mapping names.
   void read(const Matrix& output, const Sample& images, Attempt& attempt) const;
 
+  /// Those that a card or the names give, or else the classes' own numbers.
+  [[nodiscard]] std::vector<int> usual_columns(Index width) const;
+
  private:
   [[nodiscard]] OutputKind kind_of(const Matrix& outputs) const;
   [[nodiscard]] std::vector<int> columns_for(const Matrix& logits,

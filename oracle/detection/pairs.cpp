@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "oracle/detection/candidates.hpp"
+#include "oracle/detection/samples.hpp"
 #include "oracle/scores/neighbours.hpp"
 
 namespace faultline::oracle {
@@ -100,18 +101,24 @@ bool recovers_accuracy(const Attempt& own, const Attempt& imposed, const Attempt
          is_clear_gain(own.accuracy - imposed.accuracy, own);
 }
 
+/// Whether it loses so much in the reference's way that its own could be a clear gain.
+bool may_recover(const Attempt& imposed, const Attempt& reference) {
+  const double loss = reference.accuracy - imposed.accuracy;
+  return loss > kClearlyBetter && is_clear_gain(loss + kClearlyBetter / 2, imposed);
+}
+
 /// A way to feed and read the reference that the data does not rule out.
 struct OtherGuess {
   Attempt fit;
   std::string card_lines;
 };
 
-std::vector<OtherGuess> other_guesses(const FittedModel& reference, const data::Dataset& dataset) {
+std::vector<OtherGuess> other_guesses(const FittedModel& reference, SampledData& data) {
   const Attempt& chosen = reference.chosen();
   const Card& card = reference.model.card;
   Model open = reference.model;
   const auto tried = [&](const Imposed& imposed) {
-    return best_attempts(open, dataset, Purpose::replacing, imposed).attempts;
+    return best_attempts(open, data, Purpose::replacing, imposed).attempts;
   };
   std::vector<OtherGuess> guesses;
   guesses.reserve(reference.fits.other_outputs.size());
@@ -133,8 +140,8 @@ std::vector<OtherGuess> other_guesses(const FittedModel& reference, const data::
   }
   InputForm cropped = chosen.form;
   cropped.resizing = usual_crop(cropped.image);
-  if (!chosen.form.resizing && cropped.resizing && !dataset.picture_sizes.empty() &&
-      dataset.holds_photos() && (card.guessed_scaling || !card.resize)) {
+  if (!chosen.form.resizing && cropped.resizing && !data.dataset.picture_sizes.empty() &&
+      data.dataset.holds_photos() && (card.guessed_scaling || !card.resize)) {
     const Attempt fit = tried({chosen.scaling, cropped, chosen.mapping.output})[0];
     if (!is_clear_gain(chosen.accuracy - fit.accuracy, fit))
       guesses.push_back({fit, fmt::format("resize = {}; shorter_side = {}", cropped.image.height,
@@ -143,12 +150,11 @@ std::vector<OtherGuess> other_guesses(const FittedModel& reference, const data::
   return guesses;
 }
 
-void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate,
-                         const data::Dataset& dataset) {
+void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate, SampledData& data) {
   Model& model = candidate.model;
   const double gap = reference.chosen().accuracy - candidate.chosen().accuracy;
   const auto loses_under = [&](const Attempt& theirs, const Imposed& imposed) {
-    const Attempt own = best_attempts(model, dataset, Purpose::replacing, imposed).attempts[0];
+    const Attempt own = best_attempts(model, data, Purpose::replacing, imposed).attempts[0];
     const double loss = theirs.accuracy - own.accuracy - std::max(0.0, gap);
     const bool is_clear = loss >= kClearlyBetter &&
                           loss * static_cast<double>(own.log_probabilities.rows()) >= kClearGain;
@@ -156,7 +162,7 @@ void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate,
                                   100 * own.accuracy, 100 * theirs.accuracy)
                     : "";
   };
-  for (const auto& [fit, lines] : other_guesses(reference, dataset)) {
+  for (const auto& [fit, lines] : other_guesses(reference, data)) {
     const std::string loss = loses_under(fit, imposed_by(reference.model, fit, model));
     if (!loss.empty())
       model.doubts.push_back(fmt::format(
@@ -201,15 +207,15 @@ float median_score_gap(const Attempt& first, const Attempt& second) {
 
 }  // namespace
 
-void fit_in_place_of(FittedModel& reference, FittedModel& candidate, const data::Dataset& dataset) {
+void fit_in_place_of(FittedModel& reference, FittedModel& candidate, SampledData& data) {
   Imposed imposed = imposed_by(reference.model, reference.chosen(), candidate.model);
-  candidate.fits = best_attempts(candidate.model, dataset, Purpose::replacing, imposed);
-  if (candidate.chosen().accuracy >= reference.chosen().accuracy - kClearlyBetter)
-    return doubt_other_guesses(reference, candidate, dataset);
+  candidate.fits = best_attempts(candidate.model, data, Purpose::replacing, imposed);
+  if (!may_recover(candidate.chosen(), reference.chosen()))
+    return doubt_other_guesses(reference, candidate, data);
   if (!std::exchange(imposed.scaling, {})) return;
-  Fits own = best_attempts(candidate.model, dataset, Purpose::replacing, imposed);
+  Fits own = best_attempts(candidate.model, data, Purpose::replacing, imposed);
   if (!recovers_accuracy(own.attempts[0], candidate.chosen(), reference.chosen()))
-    return doubt_other_guesses(reference, candidate, dataset);
+    return doubt_other_guesses(reference, candidate, data);
   candidate.model.other_scaling = fmt::format(
       "{} gets {:.1f}% right with the reference's {}, but {:.1f}% with {}.", candidate.model.title,
       100 * candidate.chosen().accuracy, reference.chosen().scaling.describe(),
@@ -219,8 +225,7 @@ void fit_in_place_of(FittedModel& reference, FittedModel& candidate, const data:
   if (reference.model.has_open_scaling) candidate.fits = std::move(own);
 }
 
-void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dataset,
-                Purpose purpose) {
+void fit_beside(FittedModel& first, FittedModel& later, SampledData& data, Purpose purpose) {
   Model& model = later.model;
   const Network::Facts& facts = first.model.network->facts;
   const Imposed imposed = imposed_by(first.model, first.chosen(), model);
@@ -229,17 +234,17 @@ void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dat
                                                   : model.network->facts.input == facts.input;
   std::optional<Fits> alike;
   if (takes_the_same && imposed.scaling && !model.card.scaling && purpose == Purpose::testing) {
-    alike = best_attempts(model, dataset, Purpose::replacing, imposed);
+    alike = best_attempts(model, data, Purpose::replacing, imposed);
     const bool is_related =
         are_copies(first.chosen(), alike->attempts[0]) || model.network->facts.bits < facts.bits;
     if (!is_related) alike.reset();
   }
-  if (alike && alike->attempts[0].accuracy >= first.chosen().accuracy - kClearlyBetter) {
+  if (alike && !may_recover(alike->attempts[0], first.chosen())) {
     later.fits = std::move(*alike);
     return;
   }
   // The first model shows that the data is sound, so one that is fed rightly has collapsed.
-  later.fits = best_attempts(model, dataset, purpose, {}, alike || model.card.scaling);
+  later.fits = best_attempts(model, data, purpose, {}, alike || model.card.scaling);
   std::vector<Attempt>& own = later.fits.attempts;
   if (alike && !recovers_accuracy(own[0], alike->attempts[0], first.chosen())) {
     later.fits = std::move(*alike);
@@ -252,6 +257,10 @@ void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dat
   if (same != own.end()) {
     std::rotate(own.begin(), same, same + 1);
   } else {
+    if (is_large(first.chosen().form) && !first.model.card.scaling) {
+      Model open = first.model;
+      first.fits.attempts = best_attempts(open, data, purpose).attempts;
+    }
     align_copies(first.fits.attempts, own);
   }
 }

@@ -15,11 +15,10 @@ struct FittedModel {
 
 /// Fits a candidate as its reference is fed and read, unless its card says otherwise. It notes
 /// another scaling that would put it right, and another guess under which it would be worse.
-void fit_in_place_of(FittedModel& reference, FittedModel& candidate, const data::Dataset& dataset);
+void fit_in_place_of(FittedModel& reference, FittedModel& candidate, SampledData& data);
 
 /// Fits a model in its own way, but in the first one's wherever that does as well.
-void fit_beside(FittedModel& first, FittedModel& later, const data::Dataset& dataset,
-                Purpose purpose);
+void fit_beside(FittedModel& first, FittedModel& later, SampledData& data, Purpose purpose);
 
 /// Whether the later model is the first one's network in another precision or format.
 bool is_conversion(const FittedModel& first, const FittedModel& later);

@@ -28,12 +28,20 @@ std::size_t sample_size(const data::Dataset& dataset, const InputForm& form) {
                                      : 2000);
 }
 
+/// Decoding takes about two seconds for so many pixels.
+std::size_t most_decoded(const data::Dataset& dataset) {
+  constexpr std::size_t kMostPixels = 500'000'000;
+  constexpr std::size_t kFewest = 60;
+  const std::vector<data::ImageShape>& sizes = dataset.picture_sizes;
+  return sizes.empty() ? SIZE_MAX : std::max(kFewest, kMostPixels / sizes[sizes.size() / 2].area());
+}
+
 }  // namespace
 
-Samples::Samples(const data::Dataset& dataset, const InputForm& form)
-    : many(dataset, sample_size(dataset, form)),
+Samples::Samples(SampledData& data, const InputForm& form)
+    : many(data.sample(std::min(sample_size(data.dataset, form), most_decoded(data.dataset)))),
       few(many.of_few_classes(
-          std::max(10, (is_small(form) ? 120 : 40) / std::max(1, dataset.class_count())),
+          std::max(10, (is_small(form) ? 120 : 40) / std::max(1, data.dataset.class_count())),
           is_small(form) ? 120 : 40)) {}
 
 Sample::Sample(const data::Dataset& dataset, std::size_t count)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "data/dataset.hpp"
@@ -27,6 +28,7 @@ class Sample {
   [[nodiscard]] data::Images as_shape(data::ImageShape shape) const;
   /// True when some picture must be made smaller, or be given another aspect, to have this shape.
   [[nodiscard]] bool loses_pixels_in(data::ImageShape shape) const;
+  [[nodiscard]] std::size_t count() const { return set_.count(); }
   [[nodiscard]] const std::vector<int>& labels() const { return set_.labels; }
   /// Empty where there are none.
   [[nodiscard]] std::vector<int> labels_at(const std::vector<Index>& rows) const;
@@ -40,10 +42,20 @@ class Sample {
   std::vector<std::shared_ptr<const data::Images>> pictures_;  ///< For the set's files, if any.
 };
 
+/// The data on which the models are tried. Each size of sample is decoded only once.
+struct SampledData {
+  const Sample& sample(std::size_t count) {
+    return samples.try_emplace(count, dataset, count).first->second;
+  }
+
+  const data::Dataset& dataset;
+  std::map<std::size_t, Sample> samples;
+};
+
 /// A random sample; and a few images of each of a few classes, for a first look. Both are smaller
 /// for a model with a larger input.
 struct Samples {
-  Samples(const data::Dataset& dataset, const InputForm& form);
+  Samples(SampledData& data, const InputForm& form);
 
   Sample many;
   Sample few;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "oracle/scores/intervals.hpp"
 #include "oracle/scores/probabilities.hpp"
 
 namespace faultline::oracle {
@@ -78,6 +79,36 @@ std::vector<Attempt> shortlist(std::vector<Attempt> attempts, double gap, std::s
         [&](const Attempt& attempt) { return has_order ? attempt.loss : -attempt.unordered; }));
   }
   return attempts;
+}
+
+void drop_losers(std::vector<Attempt>& attempts, bool keeps_equals) {
+  // By how much of the loss another must lead: to be clearly better, and to displace a plainer way.
+  constexpr double kClearLead = 0.2;
+  constexpr double kLeadOverPlainer = 0.1;
+  const auto lead = [](const Attempt& better, const Attempt& worse) {
+    const Eigen::ArrayXf gains = (worse.usual_losses - better.usual_losses).array();
+    const auto count = static_cast<double>(gains.size());
+    const double loss = std::max(0.2F, worse.usual_losses.mean());
+    const double deviation = std::sqrt((gains - gains.mean()).square().sum() / (count - 1));
+    // Near Student's 97.5%, which is wider for a few images.
+    const double reach = (2 + 5 / count) * deviation / std::sqrt(count);
+    return Interval{gains.mean() / loss, (gains.mean() - reach) / loss,
+                    (gains.mean() + reach) / loss};
+  };
+  const Attempt best = std::ranges::min(
+      attempts, {}, [](const Attempt& attempt) { return attempt.usual_losses.mean(); });
+  std::vector<Attempt> kept;
+  for (Attempt& attempt : attempts) {
+    const bool resizes_otherwise = attempt.form.resizing != attempts[0].form.resizing;
+    const auto stays_ahead = [&](const Attempt& plainer) {
+      return lead(attempt, plainer).high < (resizes_otherwise ? kClearLead : kLeadOverPlainer);
+    };
+    if (lead(best, attempt).low > kClearLead ||
+        ((resizes_otherwise || !keeps_equals) && std::ranges::any_of(kept, stays_ahead)))
+      continue;
+    kept.push_back(attempt);
+  }
+  attempts = std::move(kept);
 }
 
 void keep_best(std::vector<Attempt>& attempts, bool is_small_sample) {

@@ -21,6 +21,10 @@ std::vector<std::size_t> outputs_above_chance(const std::vector<Attempt>& attemp
 /// whose accuracy is within `gap` of the best.
 std::vector<Attempt> shortlist(std::vector<Attempt> attempts, double gap, std::size_t most);
 
+/// Drops the attempts that their losses on the same few images rule out. Unless it `keeps_equals`,
+/// that includes each one that will surely not beat a plainer one. The plainest come first.
+void drop_losers(std::vector<Attempt>& attempts, bool keeps_equals);
+
 /// Keeps the scored attempts that fit about as well as the best, and puts the plainest first. A
 /// small sample cannot tell close ones apart.
 void keep_best(std::vector<Attempt>& attempts, bool is_small_sample);

@@ -70,7 +70,11 @@ void seed_torch(std::uint64_t seed) {
 }
 
 bool has_fast_bfloat16() {
-  if (is_on_gpu()) return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
+  return is_on_gpu() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8()
+                     : cpu_has_bfloat16();
+}
+
+bool cpu_has_bfloat16() {
 #ifdef __x86_64__
   return __builtin_cpu_supports("avx512bf16");
 #else

@@ -35,6 +35,7 @@ void seed_torch(std::uint64_t seed);
 
 /// True when the device multiplies bfloat16 in hardware, which makes training faster.
 bool has_fast_bfloat16();
+bool cpu_has_bfloat16();
 
 /// The library that does LibTorch's matrix products, when it is Debian's reference BLAS, which is
 /// 25 times slower than MKL; otherwise empty.

@@ -219,6 +219,11 @@ std::string first_variable(std::initializer_list<const char*> names) {
   return "";
 }
 
+Path own_cache_folder() {
+  const Path stated = first_variable({"FAULTLINE_CACHE"});
+  return stated.empty() ? user_cache_folder() / "faultline" : stated;
+}
+
 Path user_cache_folder() {
   const Path stated = first_variable({"XDG_CACHE_HOME"});
   return stated.empty() ? Path(first_variable({"HOME"})) / ".cache" : stated;

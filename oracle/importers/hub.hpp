@@ -19,5 +19,7 @@ Path hub_snapshot(const std::string& name, Monitor& monitor);
 std::string first_variable(std::initializer_list<const char*> names);
 /// Where programs keep their caches.
 Path user_cache_folder();
+/// Where Faultline keeps what it has computed.
+Path own_cache_folder();
 
 }  // namespace faultline::oracle

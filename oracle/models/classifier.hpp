@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +40,21 @@ class Classifier {
   [[nodiscard]] virtual TensorAnswers tensor_answers(data::ImageShape /*shape*/) const {
     return {};
   }
+  /// One that is quicker, and a little off. It may steer a search. Null where there is none.
+  [[nodiscard]] virtual std::shared_ptr<const Classifier> stand_in() const { return nullptr; }
+  /// It scales a picture down to this side with antialiasing, so it needs no finer pixels. 0 where
+  /// it needs them all.
+  [[nodiscard]] virtual int needed_side() const { return 0; }
 };
+
+/// The side that serves them all, or 0.
+inline int needed_side(std::span<const Classifier* const> models) {
+  int side = 0;
+  for (const Classifier* model : models) {
+    if (model->needed_side() == 0) return 0;
+    side = std::max(side, model->needed_side());
+  }
+  return side;
+}
 
 }  // namespace faultline::oracle

@@ -34,6 +34,23 @@ Graph graph_from_pixels(const Model& model, data::ImageShape images,
   return trimmed;
 }
 
+class StandInNetwork final : public Network {
+ public:
+  StandInNetwork(Forward forward, Facts own) : forward_(std::move(forward)) {
+    facts = std::move(own);
+    facts.format += " on OpenVINO";
+  }
+  [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& /*shape*/) const override {
+    return forward_(rows);
+  }
+  [[nodiscard]] Graph graph(const Shape& /*shape*/) const override {
+    throw GraphError("it is a stand-in");
+  }
+
+ private:
+  Forward forward_;
+};
+
 }  // namespace
 
 std::vector<Matrix> run_network(const Network& network, data::ImageView images,
@@ -41,8 +58,8 @@ std::vector<Matrix> run_network(const Network& network, data::ImageView images,
   // Floats take four times the pixels' memory, so a large set goes through in parts.
   return run_in_pieces(images.count(), 4 * piece_size(static_cast<Index>(form.image.size())),
                        [&](Index first, Index size) {
-                         return network.run(preprocess(images.slice(first, size), form, scaling),
-                                            form.tensor);
+                         return network.known_outputs.of(network, images.slice(first, size), form,
+                                                         scaling);
                        });
 }
 
@@ -84,6 +101,22 @@ TensorAnswers Model::tensor_answers(data::ImageShape shape) const {
   } catch (const GraphError&) {
     return {};
   }
+}
+
+std::shared_ptr<const Classifier> Model::stand_in() const {
+  // Another runtime would not overflow where half precision does.
+  if (on_gpu || network->facts.bits == 16) return nullptr;
+  Forward forward = network->stand_in(form.tensor);
+  if (!forward) return nullptr;
+  const auto quick = std::make_shared<Model>(*this);
+  quick->network = std::make_shared<StandInNetwork>(std::move(forward), network->facts);
+  return quick;
+}
+
+int Model::needed_side() const {
+  const data::Resizing resizing = form.resizing.value_or(data::Resizing());
+  if (!resizing.antialias || resizing.filter == data::Filter::nearest) return 0;
+  return std::max({resizing.size[0], resizing.size[1], form.image.height, form.image.width});
 }
 
 Graph Model::graph(data::ImageShape images) const {

@@ -33,6 +33,9 @@ class Model final : public Classifier {
                                             std::span<const int> labels) const override;
   /// Its resizing is not rounded to whole shades, so an answer near a border can differ.
   [[nodiscard]] TensorAnswers tensor_answers(data::ImageShape shape) const override;
+  [[nodiscard]] std::shared_ptr<const Classifier> stand_in() const override;
+  [[nodiscard]] int needed_side() const override;
+
   /// The output as the network gives it.
   [[nodiscard]] Matrix raw_outputs(data::ImageView images) const;
 

@@ -7,6 +7,8 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/random.hpp"
+#include "oracle/graph/onnx_writer.hpp"
+#include "oracle/graph/stand_in.hpp"
 #include "oracle/importers/identify.hpp"
 #include "oracle/importers/keras/file.hpp"
 #include "oracle/importers/onnx_file.hpp"
@@ -60,7 +62,10 @@ class GraphNetwork final : public Network {
  public:
   GraphNetwork(Graph graph, const Path& path, std::string format)
       : graph_(std::move(graph)), session_(graph_, path) {
-    facts = {.format = std::move(format), .input = session_.input_shape(), .files = {path}};
+    facts = {.format = std::move(format),
+             .input = session_.input_shape(),
+             .files = {path},
+             .is_defined_by_files = true};
     if (session_.rounds_to_half()) facts.bits = 16;
   }
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
@@ -71,6 +76,10 @@ class GraphNetwork final : public Network {
     for (Value value = 0; value < std::ssize(graph.nodes()); ++value)
       graph.set_precision(value, Precision::float32);
     return graph;
+  }
+
+  [[nodiscard]] Forward stand_in(const Shape& shape) const override {
+    return stand_in_for(to_onnx(graph_), shape, {}, false);
   }
 
  private:
@@ -93,6 +102,7 @@ class OnnxNetwork final : public Network {
         .bits = file_.is_quantised          ? 8
                 : session_.rounds_to_half() ? 16
                                             : 32,
+        .is_defined_by_files = true,
         .fixed_batch = session_.fixed_batch()};
     const std::string& input = session_.input_name();
     if (file_.input_ranges.contains(input)) facts.input_range = file_.input_ranges[input];
@@ -113,8 +123,10 @@ class OnnxNetwork final : public Network {
 
   void prepare(const Shape& shape) override {
     if (std::exchange(prepared_, shape) == shape) return;
-    const Matrix rows = probe_rows(shape);
     session_.run_rows_alone();
+    // Large images are run one at a time anyway.
+    if (piece_size(size_of(shape)) == 1 && session_.fixed_batch() <= 1) return;
+    const Matrix rows = probe_rows(shape);
     const std::vector<Matrix> alone = session_.run(rows, shape);
     try {
       if (session_.fixed_batch() == 1 && !facts.takes_integers && !session_.rounds_to_half()) {
@@ -149,6 +161,10 @@ class OnnxNetwork final : public Network {
     }
   }
 
+  [[nodiscard]] Forward stand_in(const Shape& shape) const override {
+    return stand_in_for(file_.bytes, shape, facts.output_names, file_.is_quantised);
+  }
+
  private:
   [[nodiscard]] Graph translated(const Shape& shape) const {
     try {
@@ -170,7 +186,7 @@ class OnnxNetwork final : public Network {
 class TorchScriptNetwork final : public Network {
  public:
   explicit TorchScriptNetwork(const Path& path) : module_(path) {
-    facts = {.format = "TorchScript", .files = {path}};
+    facts = {.format = "TorchScript", .files = {path}, .is_defined_by_files = true};
   }
 
   [[nodiscard]] std::vector<Matrix> run(const Matrix& rows, const Shape& shape) const override {
@@ -216,6 +232,10 @@ class TorchScriptNetwork final : public Network {
     } catch (const GraphError&) {
       return verified(module_.record(shape, 1, BatchAxis::anywhere), *this, shape);
     }
+  }
+
+  [[nodiscard]] Forward stand_in(const Shape& shape) const override {
+    return translated_ ? stand_in_for(to_onnx(graph(shape)), shape, {}, false) : Forward();
   }
 
  private:

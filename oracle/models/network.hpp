@@ -11,6 +11,7 @@
 #include "data/images.hpp"
 #include "oracle/graph/graph.hpp"
 #include "oracle/graph/session.hpp"
+#include "oracle/models/output_cache.hpp"
 #include "oracle/models/output_mapping.hpp"
 
 namespace faultline::oracle {
@@ -30,6 +31,7 @@ class Network {
     bool survives_wrong_input = true;      ///< So that input shapes can be tried out on it.
     std::vector<std::string> class_names;  ///< By output, where the file itself states them.
     int bits = 32;                         ///< The fewest with which it computes, where known.
+    bool is_defined_by_files = false;      ///< So its outputs may be kept for later commands.
     std::int64_t fixed_batch = 0;          ///< 0 where its input takes any number of images.
     /// The least and the greatest value that its input can hold, where that is quantised.
     std::optional<std::array<float, 2>> input_range;
@@ -55,7 +57,11 @@ class Network {
   /// they do not answer as `run` does.
   [[nodiscard]] virtual Forward on_gpu(const Shape& /*shape*/, int /*gpu*/) const { return {}; }
 
+  /// Quicker passes that are a little off. Empty where there are none.
+  [[nodiscard]] virtual Forward stand_in(const Shape& /*shape*/) const { return {}; }
+
   Facts facts;
+  mutable OutputCache known_outputs;
 };
 
 /// Whether the user named a file, or only a run or a selector did, which may be someone else's.

@@ -30,6 +30,9 @@ struct InputForm {
   bool operator==(const InputForm&) const = default;
 };
 
+/// Such a model is slow, so it is tried on fewer images, and its outputs are kept.
+inline bool is_large(const InputForm& form) { return form.image.area() > 160UL * 160; }
+
 /// x = (pixel / 255 * range - pixel_mean - mean) / deviation, in the network's channel order.
 struct Scaling {
   float range = 1;

@@ -6,8 +6,6 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/pieces.hpp"
-#include "core/ranks.hpp"
-#include "data/formats/hdf5.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/graph/session.hpp"
 #include "oracle/importers/identify.hpp"
@@ -18,7 +16,6 @@ namespace faultline::oracle {
 
 /// Eleven patches a side are twice as quick as sixteen, and nearly as good.
 constexpr int kDinoSide = 154;
-constexpr std::size_t kMostCachedEmbeddings = 20'000;
 
 Backbone::Backbone(const Card& card, const Path& cache_folder)
     : card_(card),
@@ -41,43 +38,9 @@ Backbone::Backbone(const Card& card, const Path& cache_folder)
                   data::ImageView images) { return forward(preprocess(images, form, scaling))[0]; };
   sha256_ = sha256_of_file(card.path);
   if (cache_folder.empty()) return;
-  cache_ = cache_folder / fmt::format("{:.24}.h5", sha256_of_text(sha256_ + shape.describe() +
-                                                                  card.scaling->describe()));
-  load_cache();
-}
-
-void Backbone::load_cache() {
-  if (!exists(cache_)) return;
-  try {
-    const data::Hdf5Reader file(cache_);
-    const std::vector<std::string> keys = file.read("images").texts;
-    const Matrix rows = file.read_matrix("embeddings");
-    if (rows.rows() != std::ssize(keys) || keys.size() > kMostCachedEmbeddings) return;
-    for (Index row = 0; row < rows.rows(); ++row) known_[keys[row]] = rows.row(row);
-  } catch (const InputError&) {
-    known_.clear();  // It is written afresh.
-  }
-}
-
-void Backbone::save_cache() const {
-  const std::scoped_lock lock(mutex_);
-  if (cache_.empty() || !has_news_ || !ranks::is_first()) return;
-  std::vector<std::string> keys;
-  Matrix rows(known_.size(), known_.begin()->second.size());
-  for (const auto& [key, embedding] : known_) {
-    rows.row(std::ssize(keys)) = embedding;
-    keys.push_back(key);
-  }
-  data::Hdf5Writer file(Packing::quick);
-  file.write("images", keys);
-  file.write("embeddings", rows);
-  try {
-    require_writable(cache_);
-    write_file(cache_, file.bytes());
-  } catch (const InputError&) {
-    return;
-  }
-  has_news_ = false;
+  known_ = std::make_unique<data::RowCache>(
+      cache_folder / fmt::format("{:.24}.h5", sha256_of_text(sha256_ + shape.describe() +
+                                                             card.scaling->describe())));
 }
 
 Matrix Backbone::embed(data::ImageView images) const {
@@ -85,17 +48,10 @@ Matrix Backbone::embed(data::ImageView images) const {
   parallel_for(rows.size(), [&](std::size_t row) {
     const std::string key =
         fmt::format("{:.24} {}", faultline::sha256(images[row].pixels), images.shape.width);
-    std::unique_lock lock(mutex_);
-    if (const auto found = known_.find(key); found != known_.end()) {
-      rows[row] = found->second;
-      return;
-    }
-    lock.unlock();
+    rows[row] = known_->find(key).value_or(RowVector());
+    if (rows[row].size() > 0) return;
     rows[row] = features_(images[row]).row(0).normalized();
-    lock.lock();
-    if (known_.size() >= kMostCachedEmbeddings) known_.erase(known_.begin());
-    known_[key] = rows[row];
-    has_news_ = true;
+    known_->add(key, rows[row]);
   });
   Matrix embeddings(rows.size(), rows.empty() ? 0 : rows[0].size());
   for (Index row = 0; row < embeddings.rows(); ++row) embeddings.row(row) = rows[row];

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <mutex>
+#include <memory>
 #include <string>
 
 #include "core/matrix.hpp"
 #include "core/pieces.hpp"
+#include "data/row_cache.hpp"
 #include "oracle/models/card.hpp"
 
 namespace faultline::oracle {
@@ -23,8 +23,7 @@ class Backbone {
   [[nodiscard]] Matrix embed(data::ImageView images) const;
   /// Likewise, with progress, for the first so many images that the `pace` allows. They are saved.
   Matrix embed(data::ImageView images, const Pace& pace, Monitor& monitor) const;
-  /// Adds those so far to the cache. Failing that costs only time, so it is no error.
-  void save_cache() const;
+  void save_cache() const { known_->save(); }
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Card& card() const { return card_; }
@@ -32,16 +31,11 @@ class Backbone {
   [[nodiscard]] const std::string& sha256() const { return sha256_; }
 
  private:
-  void load_cache();
-
   Card card_;
   std::string name_;
   std::function<Matrix(data::ImageView)> features_;
   std::string sha256_;
-  Path cache_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::string, RowVector> known_;  ///< By a hash of the image.
-  mutable bool has_news_ = false;
+  std::unique_ptr<data::RowCache> known_ = std::make_unique<data::RowCache>();
 };
 
 }  // namespace faultline::oracle

@@ -52,4 +52,23 @@ PairedCounts WeightedDrops::counts() const {
   return {scale * sums_.lost, scale * sums_.gained, scale * sums_.total};
 }
 
+PairedCounts pooled(std::span<const PairedCounts> pictures) {
+  PairedCounts sums;
+  double trials = 0;
+  double squared_means = 0;
+  for (const auto& [lost, gained, total] : pictures) {
+    sums = {sums.lost + lost / total, sums.gained + gained / total, sums.total + 1};
+    trials += total;
+    squared_means += std::pow((lost - gained) / total, 2);
+  }
+  if (trials == sums.total) return sums;
+  // As if one more picture were lost in every trial. A few such can hide among the unseen ones.
+  const double offset = 1 - std::pow(sums.lost - sums.gained, 2) / sums.total;
+  const double scale = std::clamp((sums.lost + sums.gained + offset) / (squared_means + offset),
+                                  1.0, trials / sums.total);
+  return {scale * sums.lost, scale * sums.gained, scale * sums.total};
+}
+
+double normal_share_below(double z) { return std::erfc(-z / std::sqrt(2.0)) / 2; }
+
 }  // namespace faultline::oracle

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 namespace faultline::oracle {
 
 inline constexpr double kNormal95 = 1.959964;
@@ -42,5 +44,12 @@ class WeightedDrops {
   PairedCounts sums_;
   double squared_weights_ = 0;
 };
+
+/// The counts of pictures that were each tried several times, as so many independent trials as
+/// would be as exact (Kish's design effect). That is never fewer than the pictures.
+PairedCounts pooled(std::span<const PairedCounts> pictures);
+
+/// The chance that a standard normal value is below `z`.
+double normal_share_below(double z);
 
 }  // namespace faultline::oracle

@@ -19,6 +19,10 @@ struct Genomes {
 
 inline constexpr Index kPoseGenes = 4;  ///< Turn, size, and two shifts, each from -1 to 1.
 inline constexpr float kLatentBound = 3;
+/// A genome of named edits is the shares of so many ranges, and then which ranges those are.
+inline constexpr int kEditSlots = 3;
+inline constexpr float kLeastEditShare =
+    0.12F;  ///< A person would not see less, so less is no edit.
 
 /// Of each gene.
 struct Bounds {
@@ -55,6 +59,8 @@ std::unique_ptr<SearchSpace> plain_latent_space(MethodSetup setup);
 /// A real image in a pose; and likewise with a smooth warp.
 std::unique_ptr<SearchSpace> posed_space(const MethodSetup& setup);
 std::unique_ptr<SearchSpace> warped_space(const MethodSetup& setup);
+/// A real image with named edits. The method `edits` searches it.
+std::unique_ptr<SearchSpace> named_space(const MethodSetup& setup);
 /// A generator's latent vector, followed by a pose unless the setup allows none.
 std::unique_ptr<SearchSpace> generated_space(const MethodSetup& setup);
 /// A real image, and an editor's latent vector; and likewise within one rule's family of edits.

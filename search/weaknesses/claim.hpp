@@ -11,10 +11,15 @@ namespace faultline::search {
 
 /// The counts between two shares of an edit's range, with a rule's other conditions in force.
 struct CurvePoint {
+  /// Counts these trials. `of_rows` gives the picture of each row.
+  void take(std::span<const Trial> trials, Comparison comparison, std::span<const int> of_rows);
+
   float low = 0;
   float high = 0;
   TrialCounts counts;
   int pictures = 0;
+  std::vector<Trial>
+      estimated;  ///< Those that a stand-in answered. While there are any, it is not told.
 };
 
 /// A rule on which one model seems to be worse, before any held-out image is used.
@@ -25,8 +30,9 @@ struct Claim {
   Rule rule;
   double drop = 0;
   std::vector<std::vector<CurvePoint>> curves;  ///< For each of the rule's edits.
-  double z_score = 0;  ///< Its standard errors above the least drop, on the searched images.
-  std::vector<int> widened_from;  ///< The classes of the claim that this one repeats for all.
+  double z_score = 0;      ///< Its standard errors above the least drop, on the searched images.
+  double variance = 0.25;  ///< Of one trial's loss.
+  double surplus = 0;      ///< Its drop less the allowed one, on the searched images.
 
   [[nodiscard]] bool asks_the_same(const Claim& other) const {
     return comparison == other.comparison && rule == other.rule;

@@ -1,31 +1,14 @@
 #include "search/weaknesses/exploration.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
 
 #include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
 namespace {
-
-/// Hands out the searched images, with the classes in turn, so that a rare class is searched too.
-class ClassTurns {
- public:
-  ClassTurns(const Trials& trials, const Random& random) : searched_(trials.searched()) {
-    for (const auto& [label, rows] : searched_)
-      shufflers_.try_emplace(label, rows.size(), random.fork("class", label));
-  }
-
-  std::size_t next_of(int label) { return searched_.at(label)[shufflers_.at(label).next(1)[0]]; }
-  std::size_t next() {
-    if (turn_ == searched_.end()) turn_ = searched_.begin();
-    return next_of(turn_++->first);
-  }
-
- private:
-  const RowsByClass& searched_;
-  RowsByClass::const_iterator turn_ = searched_.begin();
-  std::map<int, Shuffler> shufflers_;
-};
 
 data::Edits mixed_edits(const data::EditRanges& ranges, Random& random) {
   Rule rule;
@@ -46,73 +29,151 @@ data::Edits without_one(data::Edits edits, Random& random) {
   return edits;
 }
 
-/// A difference that is due to the edits comes again on other images, and one that is due to chance
-/// dies out. So a narrow fault that was hit once or twice grows into a rule.
-void add_variations(Trials& trials, ClassTurns& rows, std::size_t queries, Random& random,
-                    std::vector<Trial>& mixed) {
-  std::vector<Trial> parents = mixed;
-  const auto agree = [&](const Trial& trial) {
-    if (trials.setup.tests_only_last) return Comparison{1, 0}.loss(trial) <= 0;
-    return std::ranges::adjacent_find(trial.is_right, std::not_equal_to{}) == trial.is_right.end();
-  };
-  for (std::size_t generation = 0; generation < kNamed.varied_generations; ++generation) {
-    std::erase_if(parents, agree);
-    std::vector<Trial> children;
-    for (const std::size_t pick : random.choose(queries / 3, parents.size())) {
-      const Trial& parent = parents[pick];
-      for (const data::Edits& edits : {parent.edits, without_one(parent.edits, random)})
-        children.push_back({rows.next_of(trials.label_of(parent)), edits});
-    }
-    trials.run(children);
-    queries -= children.size();
-    mixed.insert(mixed.end(), children.begin(), children.end());
-    parents = std::move(children);
-  }
+bool models_differ(const Trial& trial, bool tests_only_last) {
+  if (tests_only_last) return Comparison{1, 0}.loss(trial) > 0;
+  return std::ranges::adjacent_find(trial.is_right, std::not_equal_to{}) != trial.is_right.end();
 }
 
 }  // namespace
 
-Exploration explore(Trials& trials, Random random) {
-  const data::EditRanges& ranges = trials.setup.ranges;
-  const auto queries = [&](double share) {
-    return static_cast<std::size_t>(share * static_cast<double>(trials.budget()));
-  };
-  Exploration seen;
-  std::size_t left = queries(ranges.empty() ? 0.5 : kNamed.unedited_share);
-  // The small classes go first, and leave what they cannot use to the others.
-  std::multimap<std::size_t, int> by_size;
-  for (const auto& [label, rows] : trials.searched()) by_size.emplace(rows.size(), label);
-  for (std::size_t classes = by_size.size(); const auto& [size, label] : by_size) {
-    const std::size_t even = (left + classes - 1) / classes;
-    const std::vector<Trial> some = trials.draw({{label}}, even, random);
-    seen.unedited.insert(seen.unedited.end(), some.begin(), some.end());
-    left -= some.size();
-    --classes;
+Exploration::Exploration(Trials& trials, Random random)
+    : unedited(trials.setup),
+      edited(trials.setup),
+      steps(steps_of(trials.setup.ranges)),
+      trials_(trials),
+      random_(random),
+      turn_(trials.searched().begin()),
+      step_counts_(steps.size()) {
+  std::multimap<std::size_t, std::size_t> by_turn;
+  for (const auto& [label, rows] : trials.searched()) {
+    shufflers_.try_emplace(label, rows.size(), random.fork("class", label));
+    for (std::size_t turn = 0; const std::size_t pick : random_.choose(rows.size(), rows.size()))
+      by_turn.emplace(turn++, rows[pick]);
   }
-  // Else a lone model's baselines would cost as much again.
-  for (Trial& trial : seen.unedited)
-    trial.baseline_row = seen.unedited[random.below(seen.unedited.size())].row;
-  trials.run(seen.unedited);
-  seen.soft_loss = SoftLoss(seen.unedited);
+  for (const auto& [turn, row] : by_turn) unedited_order_.push_back(row);
+}
 
-  ClassTurns rows(trials, random);
-  const bool mixes = trials.setup.most_conditions > 1 && ranges.size() > 1;
-  const double more = 1 + (mixes ? 0 : kNamed.mixed_share + kNamed.varied_share) /
-                              (kNamed.stronger_half_share + 3 * kNamed.other_step_share);
-  seen.steps = steps_of(ranges);
-  for (Step& step : seen.steps) {
-    const double share =
-        step.strengths.is_stronger_half() ? kNamed.stronger_half_share : kNamed.other_step_share;
-    while (step.trials.size() < queries(more * share) / ranges.size())
-      step.trials.push_back({rows.next(), step.rule().draw_edits(ranges, random)});
-    trials.run(step.trials);
+double Exploration::gain() {
+  const auto size = static_cast<double>(size_);
+  if (trials_.setup.ranges.empty() && has_all_unedited()) return 0;
+  if (keeps_to_plan_ && size >= kNamed.explored_share * static_cast<double>(trials_.setup.queries))
+    return 0;
+  // What it found so late could not be confirmed.
+  return trials_.is_closing() ? 1e-12 : kNamed.exploring_gain / (size + 1);
+}
+
+void Exploration::step() {
+  const WeaknessSetup& setup = trials_.setup;
+  size_ += trials_.batch();
+  add_unedited();
+  if (setup.most_conditions == 1 || setup.ranges.size() < 2)
+    return add_steps(1 + (kNamed.mixed_share + kNamed.varied_share) /
+                             (kNamed.stronger_half_share + 3 * kNamed.other_step_share));
+  add_steps(setup.runner.has_stand_in() ? kNamed.steps_beside_stand_in : 1);
+  add_mixes();
+}
+
+double Exploration::usual_variance(Comparison comparison) const {
+  constexpr std::size_t kEnough = 1000;
+  const std::span<const Trial> all = (edited.trials().empty() ? unedited : edited).trials();
+  const std::span<const Trial> some = all.first(std::min(kEnough, all.size()));
+  double squares = 0;
+  for (const Trial& trial : some) squares += std::pow(soft_loss(trial, comparison), 2);
+  return squares / static_cast<double>(some.size() + 1);
+}
+
+std::size_t Exploration::missing(double share, std::size_t count) const {
+  return std::max(count, static_cast<std::size_t>(share * static_cast<double>(size_))) - count;
+}
+
+std::size_t Exploration::next_row_of(int label) {
+  return trials_.searched().at(label)[shufflers_.at(label).next(1)[0]];
+}
+
+std::size_t Exploration::next_row() {
+  if (turn_ == trials_.searched().end()) turn_ = trials_.searched().begin();
+  return next_row_of(turn_++->first);
+}
+
+void Exploration::add_unedited() {
+  const std::size_t count = unedited.trials().size();
+  // The soft loss needs some from the start.
+  const std::size_t wanted =
+      count == 0 ? kNamed.fewest_batch
+                 : missing(trials_.setup.ranges.empty() ? 1 : kNamed.unedited_share, count);
+  const std::size_t end = std::min(unedited_order_.size(), count + trials_.affordable(wanted));
+  std::vector<Trial> more;
+  for (std::size_t place = count; place < end; ++place) {
+    // Else a lone model's baselines would cost as much again.
+    more.push_back(
+        {.row = unedited_order_[place], .baseline_row = unedited_order_[random_.below(end)]});
   }
-  if (!mixes) return seen;
-  while (seen.mixed.size() < queries(kNamed.mixed_share))
-    seen.mixed.push_back({rows.next(), mixed_edits(ranges, random)});
-  trials.run(seen.mixed);
-  add_variations(trials, rows, queries(kNamed.varied_share), random, seen.mixed);
-  return seen;
+  if (more.empty() || !trials_.run(more)) return;
+  unedited.add(more);
+  if (std::bit_width(end) == std::bit_width(count)) return;
+  soft_loss = SoftLoss(unedited.trials());
+  // Only a conversion's margins say much of the reference's.
+  if (trials_.setup.allowances.change == oracle::Change::conversion &&
+      trials_.setup.runner.model_count() == 2)
+    trials_.setup.runner.skip_first_beyond(soft_loss.sure_margin(1));
+}
+
+void Exploration::add_steps(double weight) {
+  std::vector<std::size_t> counts(steps.size());
+  for (std::size_t place = 0; place < steps.size(); ++place) {
+    const double share = steps[place].strengths.is_stronger_half() ? kNamed.stronger_half_share
+                                                                   : kNamed.other_step_share;
+    counts[place] = missing(weight * share / static_cast<double>(trials_.setup.ranges.size()),
+                            step_counts_[place]);
+    step_counts_[place] += counts[place];
+  }
+  std::vector<Trial> more;
+  std::vector<Step*> owners;
+  for (std::size_t place = 0; place < steps.size(); ++place) {
+    for (std::size_t left = counts[place]; left > 0; --left) {
+      // Each step takes the classes in turn by itself, or one that gets a trial now and then would
+      // keep to a few.
+      const auto turn = static_cast<std::ptrdiff_t>((step_counts_[place] - left + place) %
+                                                    trials_.searched().size());
+      more.push_back({next_row_of(std::next(trials_.searched().begin(), turn)->first),
+                      steps[place].rule().draw_edits(trials_.setup.ranges, random_)});
+      owners.push_back(&steps[place]);
+    }
+  }
+  more.resize(trials_.affordable(more.size()));
+  if (!trials_.run(more, Runner::Mode::exact)) return;
+  for (std::size_t place = 0; place < more.size(); ++place) {
+    if (owners[place]->strengths.is_stronger_half()) edited.add({&more[place], 1});
+    owners[place]->trials.push_back(std::move(more[place]));
+  }
+}
+
+/// A difference that is due to the edits comes again on other images, and one that is due to chance
+/// dies out. So with variations, a narrow fault that was hit once or twice grows into a rule.
+void Exploration::add_mixes() {
+  std::vector<Trial> more(missing(kNamed.mixed_share, mixed_count_));
+  for (Trial& trial : more) trial = {next_row(), mixed_edits(trials_.setup.ranges, random_)};
+  mixed_count_ += more.size();
+  std::vector<int> generations(more.size());
+  std::ranges::stable_sort(parents_, {}, &Parent::generation);
+  for (; !parents_.empty() && missing(kNamed.varied_share, varied_count_) > 1;
+       parents_.pop_back()) {
+    const auto& [parent, generation] = parents_.back();
+    for (const data::Edits& edits : {parent.edits, without_one(parent.edits, random_)}) {
+      more.push_back({next_row_of(trials_.label_of(parent)), edits});
+      generations.push_back(generation + 1);
+      ++varied_count_;
+    }
+  }
+  parents_.clear();
+  more.resize(trials_.affordable(more.size()));
+  if (!trials_.run(more)) return;
+  edited.add(more);
+  for (std::size_t place = 0; place < more.size(); ++place) {
+    if (generations[place] < kNamed.varied_generations &&
+        models_differ(more[place], trials_.setup.tests_only_last))
+      parents_.push_back({more[place], generations[place]});
+  }
 }
 
 }  // namespace faultline::search

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <numeric>
 #include <set>
 #include <stdexcept>
@@ -11,22 +10,6 @@
 
 namespace faultline::search {
 namespace {
-
-/// A fault shows first in the class that it harms most. So a confirmed claim of some classes is
-/// also made of all: with the edit that it needs most, at its strongest.
-std::optional<Claim> widened(const MeasuredClaim& claim) {
-  const Rule& rule = claim.rule;
-  if (!claim.decision.is_confirmed() || rule.classes.empty() || rule.edits.empty()) return {};
-  const auto without_edit = [](const std::vector<CurvePoint>& curve) {
-    return curve.empty() ? 1 : curve[0].counts.drop();
-  };
-  const auto [range, low, high] = rule.edits.at(
-      std::ranges::min_element(claim.curves, {}, without_edit) - claim.curves.begin());
-  return Claim{.comparison = claim.comparison,
-               .rule = {.edits = {{range, std::max(low, high - kNamed.strongest_part), high}}},
-               .z_score = Claim::kLikely,
-               .widened_from = rule.classes};
-}
 
 std::optional<int> usual_answer(std::span<const Trial> trials, Comparison comparison, int lost) {
   std::map<int, int> counts;
@@ -68,8 +51,8 @@ HeldOut::HeldOut(const WeaknessSetup& setup) {
   }
 }
 
-std::vector<Trial> HeldOut::draw(const WeaknessSetup& setup, const Rule& rule, std::size_t count,
-                                 Random& random) const {
+std::vector<Trial> HeldOut::draw(const WeaknessSetup& setup, const Rule& rule,
+                                 std::size_t most_pictures, Random& random) const {
   const std::vector<int>& pictures = search_set_.pictures;
   std::set<int> used;
   const auto one_of_each_picture = [&](const std::vector<std::size_t>& rows) {
@@ -79,7 +62,7 @@ std::vector<Trial> HeldOut::draw(const WeaknessSetup& setup, const Rule& rule, s
         by_picture.emplace(pictures[rows[pick]], rows[pick]);
     }
     const std::vector<std::pair<int, std::size_t>> all(by_picture.begin(), by_picture.end());
-    std::vector<std::size_t> chosen = random.choose(count, all.size());
+    std::vector<std::size_t> chosen = random.choose(most_pictures, all.size());
     for (std::size_t& row : chosen) {
       used.insert(all[row].first);
       row = all[row].second;
@@ -94,8 +77,14 @@ std::vector<Trial> HeldOut::draw(const WeaknessSetup& setup, const Rule& rule, s
     std::erase_if(pool, [&](std::size_t row) { return most * random.uniform() > kept_share(row); });
   }
   const std::vector<std::size_t> rows = one_of_each_picture(pool);
-  for (data::Edits& edits : rule.draw_edits(setup.ranges, setup.runner.real(), rows, random))
-    trials.push_back({rows[trials.size()], std::move(edits)});
+  const std::size_t draws =
+      rule.has_edits()
+          ? std::clamp(most_pictures / std::max(1UL, rows.size()), 1UL, kNamed.most_draws)
+          : 1;
+  while (trials.size() < draws * rows.size()) {
+    for (data::Edits& edits : rule.draw_edits(setup.ranges, setup.runner.real(), rows, random))
+      trials.push_back({rows[trials.size() % rows.size()], std::move(edits)});
+  }
   if (setup.runner.model_count() > 1 || rule.has_edits()) return trials;
   const std::vector<std::size_t> others = one_of_each_picture(rows_.outside(rule, setup.images()));
   trials.resize(std::min(trials.size(), others.size()));
@@ -106,6 +95,7 @@ std::vector<Trial> HeldOut::draw(const WeaknessSetup& setup, const Rule& rule, s
 void HeldOut::decide(const WeaknessSetup& setup, const oracle::PairedCounts& counts,
                      const oracle::Allowance& allowance, double risk, MeasuredClaim& claim) const {
   claim.decision = oracle::decide(counts, allowance, risk);
+  claim.needs = {};
   const std::optional<double> wanted =
       claim.decision.matters ? oracle::pictures_to_decide(counts, allowance, risk) : std::nullopt;
   if (!wanted) return;
@@ -117,60 +107,58 @@ void HeldOut::decide(const WeaknessSetup& setup, const oracle::PairedCounts& cou
   };
   const double searched = pictures_among(search_set_.rows);
   const double held_out = pictures_among(rows_);
-  if (*wanted <= std::min<double>(held_out, kNamed.most_held_out)) {
-    claim.needs.times_the_budget = std::clamp(*wanted / std::max(1.0, counts.total), 1.5, 20.0);
-  } else if (*wanted <= kNamed.most_held_out) {
+  // Several trials of a picture count for more than one.
+  const double tried = std::min(counts.total, claim.held_out.empty() ? INFINITY : held_out);
+  const double pictures = counts.total > 0 ? *wanted * tried / counts.total : *wanted;
+  const auto most = static_cast<double>(kNamed.most_held_out);
+  if (pictures <= std::min(held_out, most)) {
+    claim.needs.times_the_budget = std::clamp(pictures / std::max(1.0, tried), 1.5, 20.0);
+  } else if (pictures <= most) {
     claim.needs.more_pictures =
-        std::llround(std::ceil((*wanted - held_out) * (1 + searched / std::max(1.0, held_out))));
+        std::llround(std::ceil((pictures - held_out) * (1 + searched / std::max(1.0, held_out))));
   }
+}
+
+void HeldOut::take_risk(const WeaknessSetup& setup) {
+  risk_left_ -= setup.risk;
+  if (risk_left_ < -1e-9)
+    throw std::logic_error("the searches together risk more than 5% of false claims");
+}
+
+bool HeldOut::measure(Trials& trials, std::span<Trial> drawn, MeasuredClaim& claim) {
+  if (!trials.answer(drawn, Runner::Mode::exact)) return false;
+  claim.held_out.insert(claim.held_out.end(), drawn.begin(), drawn.end());
+  claim.counts = {claim.held_out, claim.comparison};
+  claim.answer = usual_answer(claim.held_out, claim.comparison, claim.counts.lost);
+  return true;
+}
+
+void HeldOut::decide(const WeaknessSetup& setup, double risk, double extra,
+                     MeasuredClaim& claim) const {
+  const double allowed =
+      allowance_of(setup, claim.rule, claim.held_out.empty() ? 1 : claim.counts.other_accuracy())
+          .drop;
+  decide(setup, pooled_counts(claim.held_out, claim.comparison, search_set_.pictures),
+         oracle::Allowances::of_group(allowed + extra), risk, claim);
 }
 
 std::vector<MeasuredClaim> HeldOut::confirm(Trials& trials, std::span<const Claim> claims,
                                             Random& random, const ExtraAllowance& extra_allowance) {
   const WeaknessSetup& setup = trials.setup;
-  risk_left_ -= setup.risk;
-  if (risk_left_ < -1e-9)
-    throw std::logic_error("the searches together risk more than 5% of false claims");
+  take_risk(setup);
   // Bonferroni's correction.
   const double risk = setup.risk / static_cast<double>(claims.size());
-  const auto decide_with = [&](double extra, MeasuredClaim& claim) {
-    const double allowed =
-        allowance_of(setup, claim.rule, claim.held_out.empty() ? 1 : claim.counts.other_accuracy())
-            .drop;
-    decide(setup, claim.counts.paired(), oracle::Allowances::of_group(allowed + extra), risk,
-           claim);
-  };
   std::vector<MeasuredClaim> measured;
-  const auto weight = [](const Claim& claim) {
-    return claim.is_likely() ? kNamed.likely_weight : 1;
-  };
-  for (std::deque<Claim> waiting(claims.begin(), claims.end()); !waiting.empty();
-       waiting.pop_front()) {
-    const Claim& claim = waiting.front();
-    const std::int64_t share =
-        (trials.budget() - trials.spent()) * weight(claim) /
-        std::transform_reduce(waiting.begin(), waiting.end(), 0, std::plus{}, weight) /
-        (trials.has_lone_model() ? 2 : 1);
-    std::vector<Trial> held_out =
-        draw(setup, claim.rule, std::clamp<std::int64_t>(share, 0, kNamed.most_held_out), random);
-    trials.answer(held_out, Runner::Pixels::exact);
-    const TrialCounts counts(held_out, claim.comparison);
-    measured.push_back(
-        {claim, held_out, counts, {}, usual_answer(held_out, claim.comparison, counts.lost)});
-    decide_with(0, measured.back());
-    // A confirmed claim hands its share of the risk on to the wider one.
-    if (const auto wide = trials.has_lone_model() ? std::nullopt : widened(measured.back())) {
-      const auto same = std::ranges::find_if(
-          waiting, [&](const Claim& other) { return other.asks_the_same(*wide); });
-      if (same == waiting.end()) {
-        waiting.push_back(*wide);
-      } else {
-        same->z_score = std::max(same->z_score, wide->z_score);
-      }
-    }
+  for (const Claim& claim : claims) {
+    const std::size_t share = trials.affordable(SIZE_MAX) / (claims.size() - measured.size());
+    std::vector<Trial> drawn =
+        draw(setup, claim.rule, std::min(share, kNamed.most_held_out), random);
+    measure(trials, drawn, measured.emplace_back(MeasuredClaim{claim}));
+    decide(setup, risk, 0, measured.back());
   }
   if (extra_allowance) {
-    for (MeasuredClaim& claim : measured) decide_with(extra_allowance(claim, measured), claim);
+    for (MeasuredClaim& claim : measured)
+      decide(setup, risk, extra_allowance(claim, measured), claim);
   }
   return measured;
 }
@@ -178,7 +166,7 @@ std::vector<MeasuredClaim> HeldOut::confirm(Trials& trials, std::span<const Clai
 double HeldOut::unedited_drop(Trials& trials, const MeasuredClaim& claim) {
   std::vector<Trial> plain = claim.held_out;
   for (Trial& trial : plain) trial.edits = {};
-  trials.answer(plain, Runner::Pixels::exact);
+  if (!trials.answer(plain, Runner::Mode::exact)) return 0;
   return TrialCounts(plain, claim.comparison).drop();
 }
 

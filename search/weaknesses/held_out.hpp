@@ -21,9 +21,20 @@ class HeldOut {
   [[nodiscard]] const SearchSet& search_set() const { return search_set_; }
   [[nodiscard]] std::int64_t picture_count() const { return picture_count_; }
 
-  /// Measures each claim with what is left of the trials' budget. All their intervals hold
-  /// together, but for the `risk` of the trials' setup. Throws when all the calls' risks would pass
-  /// 5%. `extra_allowance` may look at all the claims.
+  /// Takes the `risk` of a search's setup. Throws when all those would pass 5%.
+  void take_risk(const WeaknessSetup& setup);
+  /// The trials that may confirm the rule, in their order: one of each picture, and where pictures
+  /// are few, further edits of each in turn. The classes have the data's shares.
+  [[nodiscard]] std::vector<Trial> draw(const WeaknessSetup& setup, const Rule& rule,
+                                        std::size_t most_pictures, Random& random) const;
+  /// Adds these to the claim's trials, as the user's own models answer them. False when the time is
+  /// up.
+  static bool measure(Trials& trials, std::span<Trial> drawn, MeasuredClaim& claim);
+  /// Decides the claim by its trials. `extra` is added to its allowed drop.
+  void decide(const WeaknessSetup& setup, double risk, double extra, MeasuredClaim& claim) const;
+  /// Measures each claim once, on its share of the queries that are left. All their intervals hold
+  /// together, but for the `risk` of the trials' setup. `extra_allowance` may look at all the
+  /// claims.
   std::vector<MeasuredClaim> confirm(Trials& trials, std::span<const Claim> claims, Random& random,
                                      const ExtraAllowance& extra_allowance = {});
   /// The drop on the same images, without the claim's edits.
@@ -34,11 +45,6 @@ class HeldOut {
               const oracle::Allowance& allowance, double risk, MeasuredClaim& claim) const;
 
  private:
-  /// Up to so many of the rule's images, at most one of each picture, with the data's shares of the
-  /// classes.
-  [[nodiscard]] std::vector<Trial> draw(const WeaknessSetup& setup, const Rule& rule,
-                                        std::size_t count, Random& random) const;
-
   SearchSet search_set_;
   RowsByClass rows_;
   /// Of each class, to give a sample the data's shares. Empty where all the images are used.

@@ -55,8 +55,12 @@ Budget LearnedBudget::for_editor(bool is_aimed) const {
 }
 
 Budget LearnedBudget::for_search() const {
-  return {std::max(kLearned.fewest_queries, named_queries_ / kLearned.named_queries_per_learned),
-          share_of_rest(kLearned.search_share)};
+  auto queries = static_cast<double>(
+      std::max(kLearned.fewest_queries, named_queries_ / kLearned.named_queries_per_learned));
+  if (seconds_)
+    queries = -ranks::greatest(
+        -std::min(queries, queries_per_second_ * share_of_rest(kLearned.search_share).value_or(0)));
+  return {std::llround(queries), share_of_rest(1)};
 }
 
 std::optional<double> LearnedBudget::share_of_rest(double share) const {
@@ -101,7 +105,7 @@ LearnedWeaknesses find_learned_weaknesses(Trials& trials, HeldOut& held_out,
   const std::vector<Comparison> comparisons =
       comparisons_of(setup.runner.model_count(), setup.tests_only_last && !is_retrained);
   const std::int64_t each =
-      std::llround(kLearned.racing_share * static_cast<double>(trials.budget() - trials.spent())) /
+      std::llround(kLearned.racing_share * static_cast<double>(setup.queries)) /
       std::ssize(comparisons);
   std::vector<Claim> claims;
   for (const Comparison comparison : comparisons)

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "oracle/scores/neighbours.hpp"
 #include "search/weaknesses/settings.hpp"
@@ -40,18 +39,18 @@ Rule RuleMiner::Key::rule() const {
   return rule;
 }
 
-RuleMiner::RuleMiner(const WeaknessSetup& setup, std::vector<const Trial*> trials)
-    : setup_(setup), trials_(std::move(trials)) {
-  const auto hash = [](const Key& key) {
-    const auto [first, second, third] = key.ranges;
-    return boost::hash_value(
-        std::tuple(key.label, key.column.column, key.column.value, first, second, third));
-  };
-  std::unordered_map<Key, int, decltype(hash)> places;
-  for (const Trial* trial : trials_) {
+std::size_t RuleMiner::KeyHash::operator()(const Key& key) const {
+  const auto [first, second, third] = key.ranges;
+  return boost::hash_value(
+      std::tuple(key.label, key.column.column, key.column.value, first, second, third));
+}
+
+void RuleMiner::add(std::span<const Trial> trials) {
+  for (const Trial& trial : trials) {
+    trials_.push_back(trial);
     std::vector<int>& fitted = fitted_.emplace_back();
-    for (const Key& key : keys_of(*trial)) {
-      const auto [entry, is_new] = places.try_emplace(key, keys_.size());
+    for (const Key& key : keys_of(trial)) {
+      const auto [entry, is_new] = places_.try_emplace(key, keys_.size());
       if (is_new) keys_.push_back(key);
       fitted.push_back(entry->second);
     }
@@ -88,8 +87,8 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
   std::vector<double> losses;
   losses.reserve(trials_.size());
   std::array<double, 2> sums{};
-  for (const Trial* trial : trials_) {
-    const double lost = losses.emplace_back(loss(*trial));
+  for (const Trial& trial : trials_) {
+    const double lost = losses.emplace_back(loss(trial));
     sums.at(lost > 0 ? 0 : 1) += std::abs(lost);
   }
   const double gain_weight = sums[1] > sums[0] ? sums[0] / sums[1] : 1;
@@ -99,9 +98,9 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
   std::vector<Tally> by_key(keys_.size());
   for (std::size_t i = 0; i < trials_.size(); ++i) {
     const double lost = losses[i] * (losses[i] > 0 ? 1 : gain_weight);
-    const bool is_right = trials_[i]->is_right[comparison.other];
+    const bool is_right = trials_[i].is_right[comparison.other];
     all.add(lost, is_right);
-    by_class[setup_.images().labels[trials_[i]->row]].add(lost, is_right);
+    by_class[setup_.images().labels[trials_[i].row]].add(lost, is_right);
     for (const int place : fitted_[i]) by_key[place].add(lost, is_right);
   }
   std::vector<double> of_range(setup_.ranges.size());

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <functional>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "search/weaknesses/trials.hpp"
@@ -19,8 +21,11 @@ struct Lead {
 /// Every rule, of one class or of all, that some trials fit.
 class RuleMiner {
  public:
-  /// Keeps references to the setup and the trials.
-  RuleMiner(const WeaknessSetup& setup, std::vector<const Trial*> trials);
+  /// Keeps a reference to the setup.
+  explicit RuleMiner(const WeaknessSetup& setup) : setup_(setup) {}
+
+  void add(std::span<const Trial> trials);
+  [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
 
   /// Up to `count` rules whose trials have a positive sum of `loss`, the likeliest first.
   [[nodiscard]] std::vector<Lead> leads(Comparison comparison,
@@ -38,10 +43,15 @@ class RuleMiner {
     std::array<int, 3> ranges{-1, -1, -1};
   };
 
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const;
+  };
+
   [[nodiscard]] std::vector<Key> keys_of(const Trial& trial) const;
 
   const WeaknessSetup& setup_;
-  std::vector<const Trial*> trials_;
+  std::vector<Trial> trials_;
+  std::unordered_map<Key, int, KeyHash> places_;  ///< In the next.
   std::vector<Key> keys_;
   std::vector<std::vector<int>> fitted_;  ///< For each trial, the places of the keys that it fits.
 };

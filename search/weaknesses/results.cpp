@@ -85,9 +85,11 @@ Weakness weakness_of(const MeasuredClaim& claim, const WeaknessSetup& setup) {
   for (std::size_t i = 0; i < claim.curves.size(); ++i) {
     const data::EditRange& range = setup.ranges[rule.edits[i].range];
     std::vector<StrengthStep>& curve = weakness.conditions[i].curve.emplace();
-    for (const auto& [low, high, counts, pictures] : claim.curves[i])
-      curve.push_back({strength_at(range, low), strength_at(range, high), counts.accuracy(),
-                       counts.other_accuracy(), pictures});
+    for (const auto& [low, high, counts, pictures, estimated] : claim.curves[i]) {
+      if (estimated.empty())
+        curve.push_back({strength_at(range, low), strength_at(range, high), counts.accuracy(),
+                         counts.other_accuracy(), pictures});
+    }
   }
   for (const Rule& other : claim.related) weakness.related.push_back(conditions_of(other, setup));
   return weakness;

@@ -16,15 +16,34 @@ struct NamedSettings {
   /// A lone model's image costs a query for its baseline, so a small budget uses few of them often.
   std::size_t queries_per_baseline = 10;
 
-  // Exploring, in shares of the budget. About half is left for what it turns up.
-  double unedited_share = 0.06;       ///< Enough to see a weak class, which costs a query an image.
-  double stronger_half_share = 0.12;  ///< Most faults of one edit show there.
-  double other_step_share = 0.02;     ///< For each other step. One that stays open gets more later.
-  double mixed_share = 0.25;          ///< A mix tries many pairs of edits in one query.
-  double varied_share = 0.07;         ///< For repeating the mixes on which the models differed.
-  std::size_t most_mixed_edits = 5;   ///< Under more, both models fail.
-  float weakest_mixed_edit = 0.3F;    ///< Of its range. A weaker one hardly acts.
-  std::size_t varied_generations = 3;  ///< A difference that is due to chance dies out in so many.
+  // The scheduler. A task's gain is its chance to decide something, for each query that it costs.
+  std::size_t fewest_batch = 24;      ///< Less would leave cores idle.
+  std::size_t batches_in_spent = 32;  ///< Batches grow, so that choosing costs little beside them.
+  double exploring_gain = 3;          ///< Doubling the exploration is worth so many sure leads.
+  double all_classes_gain = 3;        ///< A broad claim tells more than a narrow one.
+  double sweep_gain_in_diff = 0.5;    ///< `diff` passes nothing, so its open steps matter less.
+  double sweep_gain_beside_claim = 0.1;  ///< Only a pass needs them, which a likely claim forbids.
+  double explored_share = 0.56;  ///< Of the planned queries. The rest is for what that turns up.
+  double closing_share = 0.8;    ///< Of the time. From then on, open questions come first.
+  /// A gate that has failed goes on to this share of its plan, since a first weakness is often only
+  /// a part of the fault.
+  double share_after_failure = 0.2;
+
+  // Stand-ins
+  std::int64_t fewest_for_stand_in = 300;  ///< Fewer queries would not pay for making one.
+  std::size_t stand_in_trials = 12;        ///< On which it must answer as its model does.
+
+  // What the exploration consists of
+  double unedited_share = 0.11;       ///< Enough to see a weak class, which costs a query an image.
+  double stronger_half_share = 0.21;  ///< Most faults of one edit show there.
+  double other_step_share = 0.035;    ///< For each other step. One that stays open gets more later.
+  double mixed_share = 0.45;          ///< A mix tries many pairs of edits in one query.
+  double varied_share = 0.125;        ///< For repeating the mixes on which the models differed.
+  /// Steps are measured on the models themselves, so beside a stand-in they are dear.
+  double steps_beside_stand_in = 0.25;
+  std::size_t most_mixed_edits = 5;  ///< Under more, both models fail.
+  float weakest_mixed_edit = 0.3F;   ///< Of its range. A weaker one hardly acts.
+  int varied_generations = 3;        ///< A difference that is due to chance dies out in so many.
   /// Of a model's median margin. A near miss within it counts in part.
   double width_per_usual_margin = 0.3;
 
@@ -48,23 +67,36 @@ struct NamedSettings {
   double share_in_stronger_half = 0.5;       ///< Of a step's drop. With more, the miner finds it.
   std::size_t most_step_leads = 4;           ///< So that they do not crowd the miner's out.
   std::size_t most_step_claims = 3;          ///< Each claim widens the others' intervals.
-  double settling_share = 0.1;               ///< The most that is kept back for the open steps.
-  std::int64_t settling_rounds = 3;          ///< An open step often needs its trials doubled twice.
+  std::size_t most_step_trials = 600;  ///< A step that then seems to lose too much is a claim.
 
-  // Proposing claims. A unit is the size of the smallest measurement.
-  std::int64_t units_in_budget = 2000;  ///< For one comparison, so that measurements grow with it.
-  double fewest_racers = 12;            ///< The true rule is seldom the miner's first.
-  double most_racers = 48;              ///< Later leads are noise.
-  double units_per_racer = 5.5;         ///< Then a race takes about half of what is left.
-  double trials_of_lead = 12;           ///< In a race, what the miner expected counts as so many.
-  /// A lead on unedited images has been measured nearly as a race would, so a poor one is left out.
-  double least_unedited_score = -0.2;
-  int most_unedited_claims = 3;  ///< So that some are left for edits.
-  std::size_t most_claims = 6;   ///< Each claim widens the others' intervals.
-  int most_misses = 3;           ///< After so many races without a claim, more seldom help.
-  std::size_t rule_units = 6;    ///< To tell one rule's drop from a wider one's.
+  // Estimating a drop
+  double soft_bias = 0.02;       ///< The soft loss may miss the drop by this,
+  double soft_bias_share = 0.3;  ///< and by this share of itself, since it blunts a sharp fault.
+  double trials_of_prior = 4;    ///< A variance is steadied as if by so many usual trials.
+  double same_picture_correlation = 0.4;  ///< So trials of one picture count for less.
+
+  // Proposing claims
+  double growth_between_minings = 1.3;  ///< Of the exploration. Less would bring few new leads.
+  std::size_t trials_per_lead = 100;    ///< Of the exploration, for each lead that is mined.
+  std::size_t fewest_leads = 10;        ///< The true rule is seldom the miner's first.
+  std::size_t most_leads = 48;          ///< Later ones are noise.
+  double trials_of_lead = 12;           ///< What the miner expected counts as so many.
+  int fewest_claim_trials = 16;         ///< Fewer can look sure by chance.
+  int most_lead_trials = 800;  ///< A lead that is still open then lies too near its allowance.
+  int most_lead_trials_per_picture = 4;  ///< Likewise.
+  double doubtful_z_score = 0.5;         ///< Such a lead is still claimed from here on.
+  /// With a smaller plan, leads are tried at their strongest and mined by the soft loss.
+  std::int64_t small_plan = 40'000;
+  double times_explained = 1.5;  ///< A rule within a claim must lose so much more to be news,
+  double times_explained_in_classes = 3;  ///< and so much where it only picks classes out.
+  std::size_t most_claims = 8;  ///< Against one model. Each later one gets less of the risk.
+
+  // Refining a claim. A unit is a sixth of the trials that tell a rule from a wider one.
+  std::int64_t units_in_plan = 4000;  ///< So that cheap models get exact claims.
+  double rule_deviations = 5;         ///< A rule's drop is measured to so many standard errors.
+  std::size_t rule_units = 6;
   std::size_t class_units = 24;  ///< To tell the classes apart within a rule.
-  std::size_t curve_units = 3;   ///< For a mild step of a curve, which only has to look low.
+  std::size_t curve_units = 2;   ///< For a mild step of a curve, which only has to look low.
   int curve_steps = 4;           ///< A person reads a range in quarters.
   double nearly_all =
       0.8;            ///< A condition is needless when so much of the drop is there without it.
@@ -73,21 +105,17 @@ struct NamedSettings {
       0.25;  ///< A drop clearly counts when so much of it is beyond the allowance.
   double most_of_effect =
       0.7;  ///< A claim's range begins where the edit has so much of its effect.
-  /// Two trainings of one recipe differ most at the end of a range, so more is asked there.
-  double surplus_at_strongest = 0.35;
   /// A rule is about all classes when the others clearly have this share of the worst ones' drop.
   double share_of_other_classes = 0.15;
   double clear_deviations = 2.5;  ///< Many classes are looked at, so two would be too few.
 
   // Confirming
-  double confirming_share = 0.15;        ///< Of the budget. It is kept back from the start.
-  std::int64_t most_held_out = 2000;     ///< For one claim, whose interval is then within 2 points.
-  std::int64_t queries_per_claim = 150;  ///< Fewer confirm nothing, so fewer claims are measured.
-  std::int64_t fewest_claims = 3;        ///< The likeliest is not always the true one.
-  int likely_weight = 3;         ///< A likely claim gets so many times the queries of another.
-  float strongest_part = 0.25F;  ///< Of a range. A claim is widened to all classes there.
-  /// A claim that was widened to all classes needs this share of its loss in the added ones.
-  double least_share_of_others = 1.0 / 3;
+  std::size_t most_held_out = 2000;  ///< For one claim, whose interval is then within 2 points.
+  std::size_t most_draws = 4;        ///< Of one picture. More add little.
+  std::size_t fewest_held_out = 48;  ///< Fewer would give a useless interval.
+  std::size_t look_ratio = 3;  ///< Each look at a claim costs some risk, so they are far apart.
+  std::size_t looks_in_budget = 6;     ///< A first look takes at most this part of the queries.
+  std::size_t most_curve_trials = 32;  ///< Of a point that a stand-in drew, to be measured again.
 };
 
 inline constexpr NamedSettings kNamed;
@@ -101,7 +129,7 @@ struct LearnedSettings {
       20'000;  ///< After a smaller search, it runs only when asked for.
   std::int64_t named_queries_per_learned = 5;  ///< Gradients do most of its work, so it needs few.
   std::int64_t fewest_queries = 2500;          ///< With fewer, its races are decided by noise.
-  double search_share = 0.8;  ///< Of the time after training. The rest describes the edits.
+  double search_share = 0.7;  ///< Of the time after training. The rest describes the edits.
 
   // Training the editor
   std::size_t most_editor_images = 4000;      ///< A few hundred steps see no more.

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/budget.hpp"
 #include "data/edit_ranges.hpp"
 #include "data/journal.hpp"
 #include "oracle/scores/decision.hpp"
@@ -21,7 +20,9 @@ struct WeaknessSetup {
   data::Rows rows;  ///< Those that may be searched or held out. They are sorted.
   std::vector<data::Column> columns;
   data::EditRanges ranges;
-  Budget budget;  ///< It must have a count.
+  std::int64_t queries = 0;  ///< The search plans for so many.
+  /// It may make more, where a limit on time stands in for one on queries.
+  std::optional<std::int64_t> most_queries;
   std::uint64_t seed = 0;
   int most_conditions = 3;
   oracle::Allowances allowances;
@@ -31,7 +32,7 @@ struct WeaknessSetup {
   std::function<Matrix(data::ImageView)> embed;
   Trial::IsWaived is_waived;         ///< May be empty.
   std::string stage = "weaknesses";  ///< For progress.
-  data::Journal journal;             ///< For the budgets that the clock gives.
+  data::Journal journal;             ///< For the time before a kill.
 };
 
 }  // namespace faultline::search

@@ -43,9 +43,11 @@ data::ImageSource StoredImages::find_sources(const data::WeaknessImages& stored,
       known[{data::identity_checksum(part, row, by_file), part.labels[row]}] = {&part, row};
   }
   const auto set = std::make_shared<data::ImageSet>();
+  std::map<std::pair<std::uint32_t, int>, int> numbers;
   for (std::size_t row = 0; row < stored.labels.size(); ++row) {
     const auto source = known.find({stored.checksums[row], stored.labels[row]});
     if (source == known.end()) continue;
+    pictures_.push_back(numbers.emplace(source->first, numbers.size()).first->second);
     queries_.push_back({set->labels.size(), stored.edits[row]});
     other_right_.push_back(stored.other_right[row] != 0);
     append_row(*set, *source->second.first, source->second.second);
@@ -60,22 +62,25 @@ data::ImageSet StoredImages::pixels() const {
 }
 
 std::vector<oracle::Answer> StoredImages::answers_of(const oracle::Classifier& model) const {
-  return Runner({&model}, sources_).run(queries_, Runner::Pixels::exact, Monitor()).at(0);
+  return Runner({&model}, sources_).run(queries_, Runner::Mode::exact, Monitor()).at(0);
 }
 
 RemeasuredWeakness StoredImages::weakness(const RunResult& run, std::size_t place,
                                           const oracle::Classifier& model) const {
   const Waivers waivers = waivers_of(run, columns_);
-  TrialCounts counts;
+  std::vector<Trial> trials;
   for (std::size_t row = 0; const oracle::Answer& answer : answers_of(model)) {
     const bool is_waived =
         other_right_[row] &&
         waivers.covering(sources_.listing(), row, queries_[row].edits, answer.label) != nullptr;
-    counts.add({.is_right = {answer.is_right || is_waived, other_right_[row++]}}, {});
+    trials.push_back({.row = row, .is_right = {answer.is_right || is_waived, other_right_[row]}});
+    ++row;
   }
-  const oracle::Decision decision = oracle::decide(
-      counts.paired(), oracle::Allowances::of_group(run.weaknesses[place].least_drop),
-      oracle::kSignificance / static_cast<double>(run.weaknesses.size()));
+  const TrialCounts counts(trials, {});
+  const oracle::Decision decision =
+      oracle::decide(pooled_counts(trials, {}, pictures_),
+                     oracle::Allowances::of_group(run.weaknesses[place].least_drop),
+                     oracle::kSignificance / static_cast<double>(run.weaknesses.size()));
   // A known weakness is closed only when it is ruled out.
   return {.weakness = static_cast<int>(place) + 1,
           .status = decision.is_confirmed()                        ? "open"

@@ -29,12 +29,13 @@ class StoredImages {
                                         const oracle::Classifier& model, Monitor& monitor) const;
 
  private:
-  /// Fills the queries and `other_right_`.
+  /// Fills the lists below.
   data::ImageSource find_sources(const data::WeaknessImages& stored, const data::Dataset& dataset);
 
   std::vector<data::Column> columns_;
   std::vector<Query> queries_;
   std::vector<bool> other_right_;
+  std::vector<int> pictures_;  ///< The same for several edits of one.
   data::ImageSource sources_;
 };
 

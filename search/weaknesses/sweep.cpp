@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "search/weaknesses/settings.hpp"
 
@@ -15,12 +16,6 @@ struct MeanLoss {
   double count = 0;
   double other_right = 0;
 };
-
-bool is_open(const Trials& trials, const Step& step, Comparison comparison) {
-  return std::ssize(step.trials) < kNamed.most_trials_per_picture * trials.searched_count() &&
-         oracle::decide(counts_of(trials, step, comparison), allowance_of(trials, step, comparison))
-             .matters;
-}
 
 /// By class, and under -1 for all.
 std::map<int, MeanLoss> losses_by_class(const Trials& trials, const Step& step,
@@ -73,33 +68,105 @@ oracle::Allowance allowance_of(const Trials& trials, const Step& step, Compariso
       step.trials.empty() ? 1 : TrialCounts(step.trials, comparison).other_accuracy());
 }
 
-std::int64_t open_step_trials(const Trials& trials, std::span<const Step> steps,
-                              Comparison comparison) {
-  std::size_t count = 0;
-  for (const Step& step : steps) {
-    if (is_open(trials, step, comparison))
-      count += std::max(kNamed.fewest_added_trials, step.trials.size());
-  }
-  return static_cast<std::int64_t>(count);
+Claim claim_of(const Trials& trials, const Step& step, Comparison comparison) {
+  const auto [lost, gained, total] = counts_of(trials, step, comparison);
+  Claim claim{comparison, step.rule(), (lost - gained) / std::max(1.0, total)};
+  claim.variance = (1 + lost + gained) / (1 + total);
+  claim.surplus = claim.drop - allowance_of(trials, step, comparison).drop;
+  claim.z_score = claim.surplus * std::sqrt(total / claim.variance);
+  return claim;
 }
 
-void settle_steps(Trials& trials, std::span<Step> steps, Comparison comparison,
-                  std::int64_t ceiling, Random random) {
-  std::multimap<std::size_t, Step*> cheapest_first;
-  const auto queue_if_open = [&](Step& step) {
-    if (is_open(trials, step, comparison))
-      cheapest_first.emplace(std::max(kNamed.fewest_added_trials, step.trials.size()), &step);
-  };
-  std::ranges::for_each(steps, queue_if_open);
-  while (!cheapest_first.empty()) {
-    const auto [count, step] = *cheapest_first.begin();
-    cheapest_first.erase(cheapest_first.begin());
-    if (trials.spent() + static_cast<std::int64_t>(count) > ceiling) return;
-    std::vector<Trial> more = trials.draw(step->rule(), count, random);
-    trials.run(more);
-    std::ranges::move(more, std::back_inserter(step->trials));
-    queue_if_open(*step);
+Sweep::Sweep(Trials& trials, std::vector<Step>& steps, std::vector<Claim>& claims,
+             Comparison comparison, Random random)
+    : trials_(trials),
+      steps_(steps),
+      claims_(claims),
+      comparison_(comparison),
+      random_(random),
+      needs_(steps.size()) {}
+
+Sweep::Need Sweep::need_of(const Step& step) const {
+  Need need{step.trials.size()};
+  const oracle::Decision decision = oracle::decide(counts_of(trials_, step, comparison_),
+                                                   allowance_of(trials_, step, comparison_));
+  if (decision.may_pass()) return need;
+  const bool is_spent =
+      std::ssize(step.trials) >= kNamed.most_trials_per_picture * trials_.searched_count();
+  const bool loses = decision.interval.value > decision.allowed;
+  if (decision.is_confirmed() || is_spent ||
+      (loses && step.trials.size() >= kNamed.most_step_trials)) {
+    if (loses) need.claim = claim_of(trials_, step, comparison_);
+  } else {
+    need.trials = std::max(kNamed.fewest_added_trials, step.trials.size());
   }
+  return need;
+}
+
+bool Sweep::may_claim(const Need& need) const {
+  return need.claim && claims_made_ < kNamed.most_step_claims &&
+         std::ranges::none_of(
+             claims_,
+             [&](const Claim& claim) {
+               return claim.asks_the_same(*need.claim) ||
+                      (claim.comparison == comparison_ && claim.is_likely());
+             });
+}
+
+std::size_t Sweep::judge_steps(double least_growth) {
+  std::size_t needed = 0;
+  for (std::size_t place = 0; Need& need : needs_) {
+    const Step& step = steps_[place++];
+    if (!need.judged_at || static_cast<double>(step.trials.size()) >
+                               least_growth * static_cast<double>(*need.judged_at))
+      need = need_of(step);
+    needed += need.trials + (may_claim(need) ? kNamed.most_step_trials : 0);
+  }
+  return needed;
+}
+
+double Sweep::gain() {
+  // Every batch of the exploration adds to every step, and judging them all takes a while.
+  const bool is_at_rest = std::exchange(spent_at_gain_, trials_.spent()) == trials_.spent();
+  const std::size_t needed =
+      judge_steps(is_at_rest || trials_.is_closing() ? 1 : kNamed.growth_between_minings);
+  if (needed == 0) return 0;
+  const bool has_likely = std::ranges::any_of(claims_, [&](const Claim& claim) {
+    return claim.comparison == comparison_ && claim.is_likely();
+  });
+  const double weight = has_likely                      ? kNamed.sweep_gain_beside_claim
+                        : trials_.setup.tests_only_last ? 1
+                                                        : kNamed.sweep_gain_in_diff;
+  return weight / static_cast<double>(needed);
+}
+
+void Sweep::step() {
+  judge_steps(1);
+  std::multimap<std::size_t, std::size_t> cheapest_first;
+  const Claim* likeliest = nullptr;
+  for (std::size_t place = 0; place < needs_.size(); ++place) {
+    const Need& need = needs_[place];
+    if (need.trials > 0) cheapest_first.emplace(need.trials, place);
+    if (may_claim(need) && (likeliest == nullptr || need.claim->z_score > likeliest->z_score))
+      likeliest = &*need.claim;
+  }
+  if (likeliest != nullptr) {
+    claims_.push_back(*likeliest);
+    ++claims_made_;
+    return;
+  }
+  std::vector<Trial> more;
+  std::vector<Step*> owners;
+  for (const auto& [count, place] : cheapest_first) {
+    std::ranges::move(
+        trials_.draw(steps_[place].rule(), std::min(count, trials_.batch() - more.size()), random_),
+        std::back_inserter(more));
+    owners.resize(more.size(), &steps_[place]);
+  }
+  if (!trials_.run(more, Runner::Mode::exact)) return;
+  for (std::size_t place = 0; place < more.size(); ++place)
+    owners[place]->trials.push_back(std::move(more[place]));
+  judge_steps(1);
 }
 
 std::vector<Lead> step_leads(const Trials& trials, std::span<const Step> steps,

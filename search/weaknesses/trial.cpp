@@ -1,6 +1,7 @@
 #include "search/weaknesses/trial.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "oracle/scores/neighbours.hpp"
 #include "search/weaknesses/settings.hpp"
@@ -27,6 +28,16 @@ void TrialCounts::add(const Trial& trial, Comparison comparison) {
   right += trial.is_right[comparison.weaker] ? 1 : 0;
   lost += comparison.loss(trial) > 0 ? 1 : 0;
   gained += comparison.loss(trial) < 0 ? 1 : 0;
+}
+
+oracle::PairedCounts pooled_counts(std::span<const Trial> trials, Comparison comparison,
+                                   std::span<const int> pictures) {
+  std::map<int, TrialCounts> by_picture;
+  for (const Trial& trial : trials) by_picture[pictures[trial.row]].add(trial, comparison);
+  std::vector<oracle::PairedCounts> each;
+  each.reserve(by_picture.size());
+  for (const auto& [picture, counts] : by_picture) each.push_back(counts.paired());
+  return oracle::pooled(each);
 }
 
 SoftLoss::SoftLoss(std::span<const Trial> unedited) {

@@ -58,6 +58,10 @@ struct TrialCounts {
   int gained = 0;
 };
 
+/// With the trials of each picture pooled. `pictures` gives that of each row.
+oracle::PairedCounts pooled_counts(std::span<const Trial> trials, Comparison comparison,
+                                   std::span<const int> pictures);
+
 /// `Comparison::loss`, but a near miss counts in part. Its mean is about the same and far less
 /// noisy, so it steers the search. No reported figure comes from it.
 class SoftLoss {
@@ -67,6 +71,10 @@ class SoftLoss {
   explicit SoftLoss(std::span<const Trial> unedited);
 
   double operator()(const Trial& trial, Comparison comparison) const;
+  /// Beyond this margin, that model's answer counts as right in full. 0 where it is not known.
+  [[nodiscard]] double sure_margin(std::size_t model) const {
+    return model < widths_.size() ? 3 * widths_[model] : 0;
+  }
 
  private:
   std::vector<double> widths_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/deadline.hpp"
 #include "core/parallel.hpp"
 #include "core/ranks.hpp"
 #include "core/text.hpp"
@@ -53,52 +54,35 @@ Trials::Trials(const WeaknessSetup& setup, const SearchSet& set, Monitor& monito
       set_(set),
       monitor_(monitor),
       searched_(set.rows),
-      budget_(setup.budget.count.value_or(0)),
-      clock_(setup.journal.number("seconds").value_or(0)),
-      runner_queries_(setup.runner.queries_made()),
-      runner_seconds_(setup.runner.seconds()) {
-  if (setup.budget.seconds) fit_budget_to_time(*setup.budget.seconds - seconds());
+      clock_(setup.journal.number("seconds").value_or(0)) {
   if (!has_lone_model()) return;
   const std::size_t each =
-      std::max<std::size_t>(1, budget_ / kNamed.queries_per_baseline / searched_.size());
+      std::max<std::size_t>(1, setup.queries / kNamed.queries_per_baseline / searched_.size());
   for (auto& [label, rows] : searched_) rows.resize(std::min(each, rows.size()));
 }
 
-void Trials::fit_budget_to_time(double seconds) {
-  Rule some;
-  if (!setup.ranges.empty()) some.edits = {{0}, {static_cast<int>(setup.ranges.size()) - 1}};
-  Random random(0);
-  const auto workers = static_cast<std::size_t>(ranks::greatest(thread_count())) * ranks::count();
-  double rate = 0;
-  // A GPU's first batches are far slower than the rest.
-  for (int left = oracle::is_on_gpu() ? 3 : 1; left > 0; --left) {
-    std::vector<Trial> timed = draw(some, 2 * setup.runner.batch_size() * workers, random);
-    for (Trial& trial : timed)
-      trial.edits[data::Edit::exposure] += 0.01F;  // So that none is known.
-    const Stopwatch clock;
-    run(timed);
-    rate = static_cast<double>(timed.size()) / std::max(1e-6, clock.seconds());
-  }
-  set_budget([&] { return std::min(static_cast<double>(budget_), rate * seconds); });
+std::size_t Trials::affordable(std::size_t trials) const {
+  const std::int64_t left = setup.most_queries.value_or(setup.queries) - spent_;
+  // A lone model's trial may need a query for its baseline too.
+  return std::min<std::size_t>(trials, std::max(0L, left) / (has_lone_model() ? 2 : 1));
 }
 
-void Trials::refit_budget() {
-  if (!setup.budget.seconds) return;
-  set_budget([&] {
-    const auto made = static_cast<double>(setup.runner.queries_made() - runner_queries_);
-    if (made == 0) return static_cast<double>(budget_);
-    const double rate = made / std::max(1e-6, setup.runner.seconds() - runner_seconds_);
-    return std::min(
-        static_cast<double>(setup.budget.count.value_or(0)),
-        static_cast<double>(spent_) + rate * std::max(0.0, *setup.budget.seconds - seconds()));
-  });
+std::size_t Trials::batch() const {
+  const std::size_t fewest = kNamed.fewest_batch * (oracle::is_on_gpu() ? 16 : 1);
+  return affordable(std::max(fewest, static_cast<std::size_t>(spent_) / kNamed.batches_in_spent));
 }
 
-void Trials::set_budget(const std::function<double()>& decide) {
-  const std::string name = "budget " + std::to_string(budgets_set_++);
-  const std::optional<double> earlier = setup.journal.number(name);
-  budget_ = std::llround(earlier ? *earlier : std::max(0.0, -ranks::greatest(-decide())));
-  if (!monitor_.stop_requested()) setup.journal.put(name, static_cast<double>(budget_));
+void Trials::allow(std::optional<double> seconds) {
+  allowed_from_ = this->seconds();
+  deadline_ = seconds ? std::optional(allowed_from_ + *seconds) : std::nullopt;
+  is_late_ = is_closing_ = false;
+}
+
+void Trials::read_clock(double last_seconds) {
+  if (!deadline_) return;
+  is_late_ = ranks::as_on_first(seconds() + last_seconds / 2 > *deadline_);
+  is_closing_ =
+      ranks::as_on_first(seconds() > std::lerp(allowed_from_, *deadline_, kNamed.closing_share));
 }
 
 void Trials::finish() {
@@ -106,14 +90,14 @@ void Trials::finish() {
   monitor_.progress(setup.stage, 1, with_commas(spent_) + " queries");
 }
 
-void Trials::run(std::span<Trial> trials) {
+bool Trials::run(std::span<Trial> trials, Runner::Mode mode) {
   for (const Trial& trial : trials) {
     if (!set_.has_row[trial.row]) throw std::logic_error("a search asked for a held-out image");
   }
-  answer(trials, Runner::Pixels::quick);
+  return answer(trials, mode);
 }
 
-void Trials::answer(std::span<Trial> trials, Runner::Pixels pixels) {
+bool Trials::answer(std::span<Trial> trials, Runner::Mode mode) {
   // The runner is asked twice: for what is new to this search, and for the unedited images again.
   std::vector<Query> new_queries;
   std::vector<Query> unedited;
@@ -128,14 +112,22 @@ void Trials::answer(std::span<Trial> trials, Runner::Pixels pixels) {
     if (trial.edits.is_empty()) add_unedited(trial.row);
     if (has_lone_model()) add_unedited(trial.baseline_row);
   }
+  const Stopwatch clock;
+  const std::int64_t made_before = setup.runner.queries_made();
+  const Deadline watched(is_late_ ? std::optional(0.0) : std::nullopt, monitor_);
   const ModelAnswers on_edited =
-      setup.runner.run(new_queries, pixels, monitor_, [&](std::size_t done) {
+      setup.runner.run(new_queries, mode, watched, [&](std::size_t done) {
         spent_ += static_cast<std::int64_t>(done);
         setup.journal.put("seconds", seconds());
-        monitor_.progress(setup.stage, std::min(0.99, Budget{budget_}.spent(spent_, 0)),
+        const Budget budget{setup.most_queries.value_or(setup.queries), deadline_};
+        monitor_.progress(setup.stage, std::min(0.99, budget.spent(spent_, seconds())),
                           with_commas(spent_) + " queries");
       });
-  const ModelAnswers on_unedited = setup.runner.run(unedited, pixels, monitor_);
+  const ModelAnswers on_unedited = setup.runner.run(unedited, mode, watched);
+  const bool is_answered = !watched.stop_requested();
+  // A resumed search first goes through what its journal holds, however late it is.
+  if (setup.runner.queries_made() > made_before) read_clock(clock.seconds());
+  is_late_ = is_late_ || monitor_.stop_requested();
 
   std::size_t next_edited = 0;
   std::size_t next_unedited = 0;
@@ -150,6 +142,7 @@ void Trials::answer(std::span<Trial> trials, Runner::Pixels pixels) {
     trial.is_right.push_back(baseline.is_right);
     trial.margins.push_back(baseline.margin);
   }
+  return is_answered;
 }
 
 std::vector<Trial> Trials::draw(const Rule& rule, std::size_t count, Random& random) const {

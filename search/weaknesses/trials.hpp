@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/budget.hpp"
 #include "core/monitor.hpp"
 #include "core/random.hpp"
 #include "search/weaknesses/rule.hpp"
@@ -37,8 +38,9 @@ class Trials {
   /// Keeps references to all three. Every rank makes the same calls.
   Trials(const WeaknessSetup& setup, const SearchSet& set, Monitor& monitor);
 
-  /// Fills in the answers. After a stop, they are all wrong. Throws on a held-out image.
-  void run(std::span<Trial> trials);
+  /// Fills in the answers. Once the time is up, or after a stop, they are all wrong, and it returns
+  /// false. Throws on a held-out image.
+  bool run(std::span<Trial> trials, Runner::Mode mode = Runner::Mode::quick);
   /// So many of the rule's searched images, each once before any twice; without edits, never twice.
   [[nodiscard]] std::vector<Trial> draw(const Rule& rule, std::size_t count, Random& random) const;
 
@@ -46,6 +48,7 @@ class Trials {
   [[nodiscard]] const RowsByClass& searched() const { return searched_; }
   [[nodiscard]] std::int64_t searched_count() const;
   [[nodiscard]] double class_size(int label) const { return set_.class_sizes.at(label); }
+  [[nodiscard]] const std::vector<int>& pictures() const { return set_.pictures; }
   [[nodiscard]] int picture_of(std::size_t row) const { return set_.pictures[row]; }
   [[nodiscard]] int label_of(const Trial& trial) const { return setup.images().labels[trial.row]; }
   [[nodiscard]] bool has_lone_model() const { return setup.runner.model_count() == 1; }
@@ -53,14 +56,17 @@ class Trials {
   /// An unedited image counts once, whether or not the runner knew it. So the results do not depend
   /// on what was asked before.
   [[nodiscard]] std::int64_t spent() const { return spent_; }
-  /// The budget, which a limit on time may have made smaller.
-  [[nodiscard]] std::int64_t budget() const { return budget_; }
+  /// So many trials, or as many as the queries that are left allow.
+  [[nodiscard]] std::size_t affordable(std::size_t trials) const;
+  /// The trials that a task should make at once. It does not depend on the cores or the ranks.
+  [[nodiscard]] std::size_t batch() const;
+  /// From now on, it may take so many more seconds.
+  void allow(std::optional<double> seconds);
+  [[nodiscard]] bool is_over() const { return is_late_ || affordable(1) == 0; }
+  /// Whether little is left of that time.
+  [[nodiscard]] bool is_closing() const { return is_closing_; }
   /// With the time of any attempt before a kill.
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
-  /// Lowers the budget to what so many more seconds allow.
-  void fit_budget_to_time(double seconds);
-  /// Sets it again from the rate so far, for the rest of the setup's time.
-  void refit_budget();
   /// Saves the journal, and ends the progress.
   void finish();
 
@@ -69,20 +75,20 @@ class Trials {
  private:
   friend class HeldOut;
 
-  void answer(std::span<Trial> trials, Runner::Pixels pixels);
-  /// The least over the ranks of what `decide` gives, unless an earlier attempt has settled it.
-  void set_budget(const std::function<double()>& decide);
+  bool answer(std::span<Trial> trials, Runner::Mode mode);
+  /// After work that took so many seconds, of which the next is likely to take as long.
+  void read_clock(double last_seconds);
 
   const SearchSet& set_;
   Monitor& monitor_;
   RowsByClass searched_;
   std::unordered_set<std::size_t> counted_;  ///< The rows that were tried unedited.
   std::int64_t spent_ = 0;
-  std::int64_t budget_;
-  int budgets_set_ = 0;
   Stopwatch clock_;
-  std::int64_t runner_queries_;  ///< This and the next are as they were at the start.
-  double runner_seconds_;
+  double allowed_from_ = 0;  ///< This and the next are on that clock.
+  std::optional<double> deadline_;
+  bool is_late_ = false;
+  bool is_closing_ = false;
 };
 
 /// The pixels of these trials.

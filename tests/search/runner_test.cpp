@@ -44,7 +44,7 @@ TEST_CASE("an unedited image is asked for once, by whichever search comes first"
         doctest::Approx(1.0 / 3));
   std::vector<search::Query> queries{{4}, {4}, {5}};
   queries[0].edits[data::Edit::haze] = 50;
-  const auto answers = runner.run(queries, search::Runner::Pixels::exact, silent).at(0);
+  const auto answers = runner.run(queries, search::Runner::Mode::exact, silent).at(0);
   CHECK(model.seen == 91);
   CHECK((answers[1].is_right && answers[1].margin == doctest::Approx(4)));
   CHECK((answers[2].label == 1 && answers[2].margin == doctest::Approx(-5)));
@@ -59,7 +59,7 @@ TEST_CASE("answers from before a kill are not asked for again, but only for the 
   queries[2].edits[data::Edit::haze] = 50;
   search::Runner first({&model}, images);
   first.use_journal({file, 1000});
-  const auto before = first.run(queries, search::Runner::Pixels::exact, silent).at(0);
+  const auto before = first.run(queries, search::Runner::Mode::exact, silent).at(0);
   first.save_journal();
 
   const data::Journal journal(file, 1000);
@@ -68,7 +68,7 @@ TEST_CASE("answers from before a kill are not asked for again, but only for the 
   second.use_journal(journal);
   queries.push_back(queries[2]);
   queries[3].edits.seed = 1;
-  const auto after = second.run(queries, search::Runner::Pixels::exact, silent).at(0);
+  const auto after = second.run(queries, search::Runner::Mode::exact, silent).at(0);
   CHECK(model.seen == 4);
   for (std::size_t place = 0; place < before.size(); ++place)
     CHECK(

@@ -190,4 +190,5 @@ def main() -> None:
 # A batch to each core is quicker than all cores on one batch.
 torch.set_num_threads(1)
 POOL = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-main()
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+#include "search/weaknesses/refinement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+
+namespace faultline::search {
+namespace {
+
+/// The steps around the worst one in which the edit has most of its effect. The first step, which
+/// begins at no edit at all, is never one.
+void fit_range(const std::vector<double>& drops, double least, EditCondition& condition) {
+  const auto mildest = drops.begin() + 2;
+  const auto worst = std::max_element(mildest, drops.end());
+  if (*worst < least) return;
+  const double enough = std::lerp(drops[0], *worst, kNamed.most_of_effect);
+  auto first = worst;
+  auto last = worst;
+  while (first > mildest && first[-1] >= enough) --first;
+  while (last + 1 < drops.end() && last[1] >= kNamed.half * enough) ++last;
+  condition.low = static_cast<float>(first - drops.begin() - 1) / kNamed.curve_steps;
+  condition.high = static_cast<float>(last - drops.begin()) / kNamed.curve_steps;
+}
+
+class Refinement {
+ public:
+  Refinement(const RuleEvidence& evidence, RuleMeasurements& measurements)
+      : measurements_(measurements), trials_(measurements.trials) {
+    const DropEstimate& estimate = evidence.estimate;
+    const double needed =
+        estimate.count() * std::pow(kNamed.rule_deviations * estimate.error() / estimate.drop(), 2);
+    const double planned = static_cast<double>(trials_.setup.queries) / kNamed.units_in_plan;
+    // All of it takes about 60 units, which must leave queries to confirm.
+    const auto most = static_cast<double>(trials_.affordable(SIZE_MAX)) / 150;
+    unit_ = static_cast<std::size_t>(
+        std::clamp(std::min(most, std::max(planned, needed / kNamed.rule_units)), 3.0, 50.0));
+  }
+
+  /// After so many units of trials, or more of unedited images, which cost a query only once.
+  RuleEvidence measured(const Rule& rule, std::size_t units = kNamed.rule_units) {
+    measurements_.measure(
+        std::array{std::pair(rule, (rule.edits.empty() ? kNamed.class_units : units) * unit_)});
+    return measurements_.evidence(rule);
+  }
+
+  Rule without_needless_conditions(Rule rule) {
+    const double drop = measured(rule).estimate.drop();
+    for (;;) {
+      std::optional<std::pair<double, Rule>> best;
+      for (const Rule& wider : rule.wider_rules()) {
+        // A lone model's unedited images are compared with others, so that drop is another matter.
+        if (trials_.has_lone_model() && wider.edits.empty() != rule.edits.empty()) continue;
+        const RuleEvidence left = measured(wider);
+        if (left.estimate.drop() >=
+                (clearly_counts(left) ? kNamed.half : kNamed.nearly_all) * drop &&
+            (!best || left.estimate.drop() > best->first))
+          best = {left.estimate.drop(), wider};
+      }
+      if (!best) return rule;
+      rule = best->second;
+    }
+  }
+
+  Rule with_all_its_classes(Rule rule) {
+    if (!rule.look_alikes.empty()) return rule;
+    Rule general = rule;
+    general.classes.clear();
+    const RuleEvidence on_all = measured(general, kNamed.class_units);
+    const std::vector<Trial>& trials = measurements_.trials_of(general);
+    std::map<int, DropEstimate> by_class;
+    for (const Trial& trial : trials)
+      measurements_.add_to(
+          by_class.try_emplace(trials_.label_of(trial), measurements_.empty_estimate(rule))
+              .first->second,
+          trial);
+    double worst = rule.classes.empty() ? 0 : measured(rule).estimate.drop();
+    for (const auto& [label, own] : by_class)
+      worst = std::max(worst, own.is_clear() ? own.drop() : 0);
+    std::set<int> classes(rule.classes.begin(), rule.classes.end());
+    for (const auto& [label, own] : by_class) {
+      if (own.is_clear() && own.drop() >= kNamed.half * worst) classes.insert(label);
+    }
+    DropEstimate others = measurements_.empty_estimate(general);
+    for (const Trial& trial : trials) {
+      if (!classes.contains(trials_.label_of(trial))) measurements_.add_to(others, trial);
+    }
+    const bool is_widespread =
+        others.is_clear() && others.drop() >= kNamed.share_of_other_classes * worst;
+    if (classes.empty() || ((is_widespread || 2 * classes.size() > trials_.searched().size()) &&
+                            clearly_counts(on_all)))
+      return general;
+    rule.classes.assign(classes.begin(), classes.end());
+    return rule;
+  }
+
+  Claim claim_of(const Rule& rule) {
+    const RuleEvidence whole = measured(rule);
+    Claim claim{measurements_.comparison, rule, whole.counts.drop()};
+    for (std::size_t place = 0; place < rule.edits.size(); ++place) {
+      std::vector<double> drops;
+      claim.curves.push_back(curve_of(rule, place, drops));
+      if (!claim.curves.back().empty() && rule.edits[place].is_stronger_half())
+        fit_range(drops, whole.least, claim.rule.edits[place]);
+    }
+    const RuleEvidence own = measured(claim.rule);
+    claim.z_score = own.z_score();
+    claim.surplus = own.surplus();
+    claim.variance = (1.0 + own.counts.lost + own.counts.gained) / (1 + own.counts.total) -
+                     std::pow(own.counts.drop(), 2);
+    return claim;
+  }
+
+ private:
+  static bool clearly_counts(const RuleEvidence& evidence) {
+    return evidence.surplus() > kNamed.min_surplus_share * evidence.estimate.drop();
+  }
+
+  /// Of the rule's edit at that place. Empty where the budget did not reach every step.
+  std::vector<CurvePoint> curve_of(const Rule& rule, std::size_t place,
+                                   std::vector<double>& drops) {
+    std::vector<CurvePoint> curve;
+    for (int step = 0; step <= kNamed.curve_steps; ++step) {
+      Rule part = rule;
+      EditCondition& strengths = part.edits[place];
+      strengths.low = static_cast<float>(std::max(0, step - 1)) / kNamed.curve_steps;
+      strengths.high = static_cast<float>(step) / kNamed.curve_steps;
+      // The range mostly begins at one of the stronger steps.
+      drops.push_back(
+          measured(part, 2 * step > kNamed.curve_steps ? kNamed.rule_units : kNamed.curve_units)
+              .estimate.drop());
+      const std::vector<Trial>& trials = measurements_.trials_of(part);
+      if (trials.empty()) return {};
+      CurvePoint& point = curve.emplace_back(CurvePoint{strengths.low, strengths.high});
+      point.take(trials, measurements_.comparison, trials_.pictures());
+      if (trials_.setup.runner.has_stand_in())
+        std::copy_n(trials.begin(), std::min(trials.size(), kNamed.most_curve_trials),
+                    std::back_inserter(point.estimated));
+    }
+    return curve;
+  }
+
+  RuleMeasurements& measurements_;
+  const Trials& trials_;
+  std::size_t unit_;
+};
+
+}  // namespace
+
+Claim refined(const Rule& rule, const RuleEvidence& evidence, RuleMeasurements& measurements,
+              std::set<Rule>& settled) {
+  Refinement refinement(evidence, measurements);
+  Rule wider = refinement.with_all_its_classes(refinement.without_needless_conditions(rule));
+  if (wider.classes != rule.classes) wider = refinement.without_needless_conditions(wider);
+  if (refinement.measured(wider).surplus() <= 0 || settled.contains(wider)) wider = rule;
+  settled.insert({rule, wider});
+  return refinement.claim_of(wider);
+}
+
+}  // namespace faultline::search
