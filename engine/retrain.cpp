@@ -167,8 +167,7 @@ class Retraining {
     pool_ = without_leaks(given).mistakes_of(original());
     if (pool_.set.count() < repair::kFewestFindings &&
         (material_->can_draw() || material_->added.count() > 0)) {
-      parts_.training.resize(pool_.set.count());
-      std::iota(parts_.training.begin(), parts_.training.end(), 0);
+      parts_.training = data::all_rows(pool_.set.count());
     } else {
       parts_ = pool_.split(dataset(), "--add", "findings that this model gets wrong", random_);
     }

@@ -4,6 +4,7 @@
 #include <c10/util/Exception.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -96,8 +97,9 @@ std::vector<std::string> Runner::model_names() const {
 }
 
 std::size_t Runner::batch_size() const {
-  return (oracle::is_on_gpu() ? 8 : 1) *
-         std::clamp<std::size_t>(kBatchValues / real_.shape().size(), 1, 64);
+  const std::size_t size = std::clamp<std::size_t>(kBatchValues / real_.shape().size(), 1, 64);
+  // A power of two fills the batches of a GPU evenly.
+  return oracle::is_on_gpu() ? std::bit_floor(6 * size) : size;
 }
 
 double Runner::time_one_query() const {
@@ -255,7 +257,8 @@ ModelAnswers Runner::run(std::span<const Query> queries, Mode mode, const Monito
   // The batches depend on neither the threads nor the ranks, so neither does a model's rounding.
   const std::size_t batch =
       std::clamp<std::size_t>((open.size() + 7) / 8, (batch_size() + 3) / 4, batch_size());
-  const std::size_t step = kBatchesPerReport * batch * ranks::count() *
+  const std::size_t step = kBatchesPerReport * (oracle::is_on_gpu() ? 4 : 1) * batch *
+                           ranks::count() *
                            static_cast<std::size_t>(ranks::greatest(thread_count()));
   for (std::size_t done = 0; done < open.size() && !monitor.stop_requested(); done += step) {
     const auto places = std::span(open).subspan(done, std::min(step, open.size() - done));

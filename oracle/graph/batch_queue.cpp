@@ -11,8 +11,6 @@
 namespace faultline::oracle {
 namespace {
 
-constexpr std::int64_t kMostJoinedBatches = 8;
-
 /// With a stream of its own, a thread's copies and kernels overlap with those of others.
 c10::OptionalStreamGuard own_stream(at::Device device, bool is_urgent) {
   if (device.is_cpu()) return c10::OptionalStreamGuard();
@@ -49,9 +47,13 @@ void BatchQueue::serve(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (!has_requests_.wait(lock, stop, [&] { return !waiting_.empty(); })) return;
     std::vector<Request> requests;
-    for (std::int64_t rows = 0; !waiting_.empty(); waiting_.pop_front()) {
-      rows += waiting_.front().input.size(0);
-      if (rows > kMostJoinedBatches * batch_rows_ && !requests.empty()) break;
+    // Requests beyond the last full batch wait for others to fill theirs.
+    std::int64_t room = 0;
+    for (const Request& request : waiting_) room += request.input.size(0);
+    room = std::max(batch_rows_, room - room % batch_rows_);
+    for (; !waiting_.empty(); waiting_.pop_front()) {
+      room -= waiting_.front().input.size(0);
+      if (room < 0 && !requests.empty()) break;
       requests.push_back(std::move(waiting_.front()));
     }
     lock.unlock();

@@ -18,8 +18,7 @@ struct CurvePoint {
   float high = 0;
   TrialCounts counts;
   int pictures = 0;
-  std::vector<Trial>
-      estimated;  ///< Those that a stand-in answered. While there are any, it is not told.
+  std::vector<Trial> waiting;  ///< Trials that are still to be run. Until then, it is not told.
 };
 
 /// A rule on which one model seems to be worse, before any held-out image is used.

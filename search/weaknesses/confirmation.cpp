@@ -11,6 +11,9 @@ namespace faultline::search {
 
 namespace {
 
+/// About so many standard errors make half of an interval, at the risk of one look.
+constexpr double kDeviations = 3;
+
 /// The shares of the claims from 0 on add up to 1, however many come: a third, a sixth, a tenth.
 double share_of_risk(std::size_t claim) {
   return 2.0 / static_cast<double>((claim + 2) * (claim + 3));
@@ -20,8 +23,9 @@ double share_of_risk(std::size_t claim) {
 /// first.
 std::vector<std::size_t> looks_for(const Claim& claim, std::size_t pictures, std::size_t trials,
                                    std::size_t most_at_first) {
-  constexpr double kDeviations = 3;
-  const double needed = claim.variance * std::pow(kDeviations / std::max(0.01, claim.surplus), 2);
+  const double needed =
+      claim.variance *
+      std::pow(kDeviations / std::max(0.01, kNamed.kept_surplus * claim.surplus), 2);
   std::vector<std::size_t> looks{trials};
   for (std::size_t size = std::min(
            most_at_first, std::max(kNamed.fewest_held_out, static_cast<std::size_t>(needed)));
@@ -56,35 +60,39 @@ void Confirmation::plan_new_claims() {
     std::set<std::size_t> rows;
     for (const Trial& trial : test.drawn) rows.insert(trial.row);
     test.pictures = rows.size();
-    test.looks = looks_for(test.claim, test.pictures, test.drawn.size(),
-                           1 + setup.queries / kNamed.looks_in_budget);
+    test.worth = worth_of(test.claim.rule, test.claim.comparison, setup);
+    test.looks =
+        looks_for(test.claim, test.pictures, test.drawn.size(),
+                  std::min(kNamed.most_at_first_look, 1 + setup.queries / kNamed.looks_in_budget));
     test.risk = setup.risk * share_of_risk(place) / static_cast<double>(test.looks.size());
     if (test.drawn.empty()) test.looks.clear();
     held_out_.decide(setup, test.risk, 0, test.claim);
   }
 }
 
-bool Confirmation::Test::has_estimated_curves() const {
+bool Confirmation::Test::has_waiting_curves() const {
   return std::ranges::any_of(claim.curves, [](const std::vector<CurvePoint>& curve) {
-    return !curve.empty() && !curve.back().estimated.empty();
+    return !curve.empty() && !curve.back().waiting.empty();
   });
 }
 
 double Confirmation::Test::gain() const {
   const oracle::Decision& decision = claim.decision;
-  if (decision.is_confirmed() && has_estimated_curves())
-    return 1.0 / static_cast<double>(kNamed.most_curve_trials * kNamed.curve_steps);
+  if (decision.is_confirmed() && has_waiting_curves())
+    return kNamed.sharpening_gain / static_cast<double>(kNamed.curve_trials * kNamed.curve_steps);
   if (looks.empty()) return 0;
   const auto cost = static_cast<double>(looks.back() - claim.held_out.size());
-  // A closer interval is worth having, but decides nothing.
-  if (decision.is_confirmed()) return decided_at < pictures ? 1 / cost : 0;
+  if (decision.is_confirmed()) return decided_at < pictures ? kNamed.sharpening_gain / cost : 0;
   const auto [drop, low, high] = decision.interval;
-  const double z_score =
-      decided_at == 0 ? claim.z_score : 3 * (drop - decision.allowed) / std::max(1e-6, high - drop);
-  const double chance = oracle::normal_share_below(z_score);
   if (!decision.matters && high <= decision.allowed) return 0;
-  // A claim is nearer to an answer than any lead is.
-  return 10 * std::max(chance, decision.matters ? 0.5 : 0) / cost;
+  // By now it is so many of its interval's halves above the allowance, and it must come to 1.
+  const double reach = (drop - decision.allowed) / std::max(1e-6, drop - low);
+  const double narrowing =
+      std::sqrt(static_cast<double>(decided_at) / static_cast<double>(drawn.size()));
+  const double chance = oracle::normal_share_below(
+      decided_at == 0 ? claim.z_score - 1 : kDeviations * (reach - narrowing));
+  return kNamed.claim_gain * std::max(worth * chance, decision.matters ? kNamed.least_chance : 0) /
+         cost;
 }
 
 double Confirmation::gain() {
@@ -110,12 +118,12 @@ void Confirmation::look_at(Test& test) const {
 void Confirmation::measure_curves(Test& test) {
   for (std::vector<CurvePoint>& curve : test.claim.curves) {
     for (CurvePoint& point : curve) {
-      point.estimated.resize(trials_.affordable(point.estimated.size()));
-      if (point.estimated.empty() || !trials_.run(point.estimated, Runner::Mode::exact)) {
+      point.waiting.resize(trials_.affordable(point.waiting.size()));
+      if (point.waiting.empty() || !trials_.run(point.waiting, Runner::Mode::exact)) {
         curve.clear();
         break;
       }
-      point.take(std::exchange(point.estimated, {}), test.claim.comparison, trials_.pictures());
+      point.take(std::exchange(point.waiting, {}), test.claim.comparison, trials_.pictures());
     }
   }
 }
@@ -123,7 +131,7 @@ void Confirmation::measure_curves(Test& test) {
 void Confirmation::step() {
   Test& test = *std::ranges::max_element(tests_, {}, &Test::gain);
   const bool was_confirmed = test.claim.decision.is_confirmed();
-  if (was_confirmed && test.has_estimated_curves()) return measure_curves(test);
+  if (was_confirmed && test.has_waiting_curves()) return measure_curves(test);
   const std::size_t done = test.claim.held_out.size();
   const std::size_t count = std::min(trials_.batch(), test.looks.back() - done);
   if (!HeldOut::measure(trials_, std::span(test.drawn).subspan(done, count), test.claim) ||

@@ -33,13 +33,14 @@ class Confirmation final : public Task {
 
  private:
   struct Test {
-    [[nodiscard]] bool has_estimated_curves() const;
+    [[nodiscard]] bool has_waiting_curves() const;
     [[nodiscard]] double gain() const;
 
     MeasuredClaim claim;
     std::vector<Trial> drawn;
     std::vector<std::size_t> looks;  ///< The trials at each that is still to come, the next last.
     std::size_t pictures = 0;
+    double worth = 1;
     std::size_t decided_at = 0;  ///< The trials at the last look.
     double risk = 0;             ///< Of each look.
   };

@@ -11,8 +11,10 @@ constexpr double kUsualRestVariance = 0.08;
 
 }  // namespace
 
-void DropEstimate::add(double loss, double soft_loss, int picture) {
-  soft_ = {soft_.values + soft_loss, soft_.squares + soft_loss * soft_loss};
+void DropEstimate::add(double loss, double soft_loss, double explained, int picture) {
+  soft_ = {soft_.values + soft_loss - explained,
+           soft_.squares + std::pow(soft_loss - explained, 2)};
+  explained_ += explained;
   rest_ = {rest_.values + loss - soft_loss, rest_.squares + std::pow(loss - soft_loss, 2)};
   ++count_;
   pictures_.insert(picture);
@@ -28,7 +30,8 @@ double DropEstimate::variance_of_mean(const Sums& sums, double usual_variance) c
 }
 
 double DropEstimate::hard_weight() const {
-  const double bias = kNamed.soft_bias + kNamed.soft_bias_share * std::abs(mean(soft_));
+  const double whole = mean({soft_.values + explained_});
+  const double bias = bias_scale_ * (kNamed.soft_bias + kNamed.soft_bias_share * std::abs(whole));
   return bias * bias / (bias * bias + variance_of_mean(rest_, kUsualRestVariance));
 }
 

@@ -12,9 +12,11 @@ namespace faultline::search {
 class DropEstimate {
  public:
   /// `usual_variance` is that of a soft loss, and steadies a few trials.
-  explicit DropEstimate(double usual_variance = 0) : usual_variance_(usual_variance) {}
+  DropEstimate(double usual_variance, double bias_scale)
+      : usual_variance_(usual_variance), bias_scale_(bias_scale) {}
 
-  void add(double loss, double soft_loss, int picture);
+  /// `explained` is the part of the loss that is known already, and is not counted.
+  void add(double loss, double soft_loss, double explained, int picture);
 
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] double drop() const { return mean(soft_) + hard_weight() * mean(rest_); }
@@ -33,6 +35,8 @@ class DropEstimate {
   [[nodiscard]] double hard_weight() const;
 
   double usual_variance_;
+  double bias_scale_;
+  double explained_ = 0;
   Sums soft_;
   Sums rest_;  ///< Of the loss less the soft loss.
   int count_ = 0;

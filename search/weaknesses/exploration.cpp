@@ -69,7 +69,7 @@ void Exploration::step() {
   if (setup.most_conditions == 1 || setup.ranges.size() < 2)
     return add_steps(1 + (kNamed.mixed_share + kNamed.varied_share) /
                              (kNamed.stronger_half_share + 3 * kNamed.other_step_share));
-  add_steps(setup.runner.has_stand_in() ? kNamed.steps_beside_stand_in : 1);
+  add_steps(exact_weight());
   add_mixes();
 }
 
@@ -80,6 +80,10 @@ double Exploration::usual_variance(Comparison comparison) const {
   double squares = 0;
   for (const Trial& trial : some) squares += std::pow(soft_loss(trial, comparison), 2);
   return squares / static_cast<double>(some.size() + 1);
+}
+
+double Exploration::exact_weight() const {
+  return trials_.setup.runner.has_stand_in() ? kNamed.exact_beside_stand_in : 1;
 }
 
 std::size_t Exploration::missing(double share, std::size_t count) const {
@@ -99,8 +103,10 @@ void Exploration::add_unedited() {
   const std::size_t count = unedited.trials().size();
   // The soft loss needs some from the start.
   const std::size_t wanted =
-      count == 0 ? kNamed.fewest_batch
-                 : missing(trials_.setup.ranges.empty() ? 1 : kNamed.unedited_share, count);
+      count == 0
+          ? kNamed.fewest_batch
+          : missing(trials_.setup.ranges.empty() ? 1 : exact_weight() * kNamed.unedited_share,
+                    count);
   const std::size_t end = std::min(unedited_order_.size(), count + trials_.affordable(wanted));
   std::vector<Trial> more;
   for (std::size_t place = count; place < end; ++place) {
@@ -111,11 +117,12 @@ void Exploration::add_unedited() {
   if (more.empty() || !trials_.run(more)) return;
   unedited.add(more);
   if (std::bit_width(end) == std::bit_width(count)) return;
-  soft_loss = SoftLoss(unedited.trials());
+  const bool is_conversion = trials_.setup.allowances.change == oracle::Change::conversion;
+  soft_loss = {unedited.trials(),
+               is_conversion ? kNamed.width_in_conversion : kNamed.width_per_usual_margin};
   // Only a conversion's margins say much of the reference's.
-  if (trials_.setup.allowances.change == oracle::Change::conversion &&
-      trials_.setup.runner.model_count() == 2)
-    trials_.setup.runner.skip_first_beyond(soft_loss.sure_margin(1));
+  if (is_conversion && trials_.setup.runner.model_count() == 2)
+    trials_.setup.runner.skip_first_beyond(soft_loss.usual_margin(1));
 }
 
 void Exploration::add_steps(double weight) {
@@ -148,11 +155,23 @@ void Exploration::add_steps(double weight) {
   }
 }
 
+Trial Exploration::next_mix() {
+  const data::EditRanges& ranges = trials_.setup.ranges;
+  const double halfway = kNamed.lone_trials_per_range * static_cast<double>(ranges.size());
+  if (!trials_.setup.runner.has_stand_in() ||
+      random_.uniform() > halfway / (halfway + static_cast<double>(size_)))
+    return {next_row(), mixed_edits(ranges, random_)};
+  // All edits get the same images, so that a hard image favours none.
+  const auto range = static_cast<int>(lone_count_++ % ranges.size());
+  if (range == 0) lone_row_ = next_row();
+  return {lone_row_, Rule{.edits = {{range, 0.6F, 1}}}.draw_edits(ranges, random_)};
+}
+
 /// A difference that is due to the edits comes again on other images, and one that is due to chance
 /// dies out. So with variations, a narrow fault that was hit once or twice grows into a rule.
 void Exploration::add_mixes() {
   std::vector<Trial> more(missing(kNamed.mixed_share, mixed_count_));
-  for (Trial& trial : more) trial = {next_row(), mixed_edits(trials_.setup.ranges, random_)};
+  for (Trial& trial : more) trial = next_mix();
   mixed_count_ += more.size();
   std::vector<int> generations(more.size());
   std::ranges::stable_sort(parents_, {}, &Parent::generation);

@@ -42,9 +42,11 @@ class Exploration final : public Task {
 
   /// How many more trials a part with so many needs, to have its `share`.
   [[nodiscard]] std::size_t missing(double share, std::size_t count) const;
+  [[nodiscard]] double exact_weight() const;
   std::size_t next_row_of(int label);
   /// With the classes in turn, so that a rare class is searched too.
   std::size_t next_row();
+  Trial next_mix();
   void add_unedited();
   void add_steps(double weight);
   void add_mixes();
@@ -59,6 +61,8 @@ class Exploration final : public Task {
   std::vector<std::size_t> step_counts_;  ///< The sweep adds trials of its own.
   std::size_t mixed_count_ = 0;
   std::size_t varied_count_ = 0;
+  std::size_t lone_count_ = 0;
+  std::size_t lone_row_ = 0;
   std::vector<Parent> parents_;
 };
 

@@ -16,6 +16,22 @@ std::pair<bool, double> importance(const MeasuredClaim& claim) {
           claim.decision.interval.low * (claim.rule.classes.empty() ? 3 : 1) / (1 + conditions)};
 }
 
+/// Whether a claim with one more condition than the `wider` one shows that this condition matters.
+bool sharpens(const MeasuredClaim& claim, const MeasuredClaim& wider) {
+  const auto kept_share = [](const TrialCounts& counts) {
+    return counts.accuracy() / std::max(1e-6, counts.other_accuracy());
+  };
+  const bool begins_milder =
+      std::ranges::any_of(wider.rule.edits, [&](const EditCondition& theirs) {
+        const auto own = std::ranges::find(claim.rule.edits, theirs.range, &EditCondition::range);
+        return own != claim.rule.edits.end() && own->low < theirs.low;
+      });
+  const double times = claim.counts.drop() / wider.counts.drop();
+  return times > kNamed.times_explained ||
+         (times > 1 &&
+          (begins_milder || kept_share(claim.counts) < kNamed.half * kept_share(wider.counts)));
+}
+
 /// True when `claim` adds little to what `other` says.
 bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
   if (&claim == &other || claim.comparison != other.comparison) return false;
@@ -29,7 +45,9 @@ bool repeats(const MeasuredClaim& claim, const MeasuredClaim& other) {
                          (!wide.column || wide.column == narrow.column) && wide.look_alikes.empty();
   const bool has_more_conditions = narrow.condition_count() > wide.condition_count();
   if (!is_within || (!has_more_conditions && narrow.classes == wide.classes)) return false;
-  return claim.counts.drop() <= (has_more_conditions ? 1.5 : 3) * other.counts.drop();
+  if (!has_more_conditions)
+    return claim.counts.drop() <= kNamed.times_explained_in_classes * other.counts.drop();
+  return !sharpens(claim, other);
 }
 
 /// Whether the two are of the same images and the same one edit, at strengths that meet.
@@ -48,6 +66,7 @@ bool is_lesser_sign(const MeasuredClaim& claim, const MeasuredClaim& of) {
   const int more = claim.rule.condition_count() - of.rule.condition_count();
   return claim.comparison == of.comparison && claim.answer && claim.answer == of.answer &&
          claim.rule.classes == of.rule.classes && !claim.rule.edits.empty() && more >= 0 &&
+         (more == 0 || !sharpens(claim, of)) &&
          claim.counts.drop() < (more > 0 ? 1.15 : 0.8) * of.counts.drop();
 }
 

@@ -107,7 +107,8 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
   for (std::size_t place = 0; place < keys_.size(); ++place) {
     const int range = keys_[place].ranges[0];
     if (range >= 0 && keys_[place] == Key{.ranges = {range, -1, -1}})
-      of_range[range] = by_key[place].drop() - all.drop();
+      of_range[range] =
+          by_key[place].plus(kNamed.trials_of_parts, all.drop(), 1).drop() - all.drop();
   }
 
   // The first score finds a small drop of a wide rule, and a sharp one of a narrow rule. The second
@@ -138,11 +139,19 @@ std::vector<Lead> RuleMiner::leads(Comparison comparison,
   const std::array orders{oracle::least_rows(-unlike_chance, count),
                           oracle::least_rows(-above_least, count)};
   std::vector<Lead> found;
-  for (std::size_t turn = 0; turn < 2 * orders[0].size() && found.size() < count; ++turn) {
-    const auto place = static_cast<Index>(orders.at(turn % 2)[turn / 2]);
+  for (std::size_t turn = 0; turn < orders.size() * orders[0].size() && found.size() < count;
+       ++turn) {
+    const auto place = static_cast<Index>(orders.at(turn % orders.size())[turn / orders.size()]);
     const Rule rule = keys_[place].rule();
     if (unlike_chance[place] > 0 && std::ranges::count(found, rule, &Lead::rule) == 0)
       found.push_back({rule, by_key[place].drop(), by_key[place].accuracy(), above_least[place]});
+  }
+  // Each edit alone, on all classes, has a place beside the many narrow rules.
+  for (std::size_t place = 0; place < keys_.size(); ++place) {
+    const Key& key = keys_[place];
+    if (key.ranges[0] >= 0 && key == Key{.ranges = {key.ranges[0], -1, -1}} &&
+        by_key[place].loss > 0)
+      found.push_back({key.rule(), by_key[place].drop(), by_key[place].accuracy()});
   }
   return found;
 }

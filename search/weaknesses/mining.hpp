@@ -27,7 +27,8 @@ class RuleMiner {
   void add(std::span<const Trial> trials);
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
 
-  /// Up to `count` rules whose trials have a positive sum of `loss`, the likeliest first.
+  /// Up to `count` rules whose trials have a positive sum of `loss`, the likeliest first. Those of
+  /// a lone edit follow them.
   [[nodiscard]] std::vector<Lead> leads(Comparison comparison,
                                         const std::function<double(const Trial&)>& loss,
                                         std::size_t count) const;

@@ -19,6 +19,25 @@ Rule at_its_strongest(Rule rule) {
   return rule;
 }
 
+/// A sharp fault of two edits shows under the first alone, and the miner may have too few trials of
+/// both.
+std::vector<Lead> with_another_edit(const Claim& claim, const WeaknessSetup& setup) {
+  std::vector<Lead> leads;
+  if (claim.drop < kNamed.sharp_drop || !claim.rule.look_alikes.empty() ||
+      claim.rule.condition_count() >= std::min(2, setup.most_conditions))
+    return leads;
+  for (int range = 0; range < std::ssize(setup.ranges); ++range) {
+    Rule rule{claim.rule.classes, {{range}}, claim.rule.column};
+    for (const EditCondition& own : claim.rule.edits) rule.edits.push_back({own.range});
+    std::ranges::sort(rule.edits);
+    const bool is_one_edit_twice =
+        rule.edits.size() == 2 &&
+        setup.ranges[rule.edits[0].range].name() == setup.ranges[rule.edits[1].range].name();
+    if (!is_one_edit_twice) leads.push_back({rule, claim.drop / 2});
+  }
+  return leads;
+}
+
 }  // namespace
 
 Proposer::Proposer(Trials& trials, const Exploration& seen, std::vector<Claim>& claims,
@@ -45,12 +64,16 @@ std::vector<Lead> Proposer::mined_leads() {
   const std::size_t count =
       std::clamp(seen_.size() / kNamed.trials_per_lead, kNamed.fewest_leads, kNamed.most_leads);
   add(seen_.unedited.leads(comparison, loss, settled_.size() + count), count / 2);
-  add(seen_.edited.leads(comparison, loss, settled_.size() + count), count);
+  add(seen_.edited.leads(comparison, loss, settled_.size() + count), SIZE_MAX);
   add(step_leads(trials_, seen_.steps, comparison,
                  [&](const Trial& trial) {
                    return comparison.loss(trial) - measurements_.explained(trial);
                  }),
       kNamed.most_step_leads);
+
+  for (const Claim& claim : claims_) {
+    if (claim.comparison == comparison) add(with_another_edit(claim, trials_.setup), SIZE_MAX);
+  }
 
   const std::size_t unedited = seen_.unedited.trials().size();
   if (unedited > clustered_at_ && (unedited >= 4 * clustered_at_ || seen_.has_all_unedited())) {
@@ -76,7 +99,9 @@ void Proposer::mine() {
       continue;
     const std::size_t rows = trials_.searched().taken_by(lead.rule, trials_.setup.images()).size();
     leads_.push_back(
-        {lead, has_small_plan() ? at_its_strongest(lead.rule) : lead.rule,
+        {lead,
+         has_small_plan() || trials_.setup.runner.has_stand_in() ? at_its_strongest(lead.rule)
+                                                                 : lead.rule,
          std::min<std::size_t>(
              kNamed.most_lead_trials,
              rows * (lead.rule.edits.empty() ? 1 : kNamed.most_lead_trials_per_picture))});
@@ -98,14 +123,18 @@ void Proposer::judge(OpenLead& open) {
   const double count = own + kNamed.trials_of_lead;
   const double drop = std::lerp(open.lead.drop, evidence.estimate.drop(), own / count);
   const double error = evidence.estimate.error() * std::sqrt(std::max(1.0, own) / count);
-  const double chance = oracle::normal_share_below((drop - evidence.least) / std::max(1e-6, error));
-  const double breadth =
-      (rule.classes.empty() ? kNamed.all_classes_gain : 1) / std::max(1, rule.condition_count());
-  open.gain = is_spent && !open.is_ready ? 0 : breadth * chance / count;
+  const double chance = oracle::normal_share_below(
+      (drop - evidence.least - kNamed.confirmable_surplus) / std::max(1e-6, error));
+  open.gain = is_spent && !open.is_ready
+                  ? 0
+                  : worth_of(rule, measurements_.comparison, trials_.setup) * chance / count;
 }
 
 double Proposer::gain() {
-  if (claims_made_ == kNamed.most_claims) return 0;
+  const bool is_early =
+      seen_.size() < kNamed.trials_per_range_before_leads * trials_.setup.ranges.size() &&
+      3 * seen_.size() < static_cast<std::size_t>(trials_.setup.queries);
+  if (is_early || claims_made_ >= kNamed.most_claims) return 0;
   const bool is_at_rest = std::exchange(spent_at_gain_, trials_.spent()) == trials_.spent();
   if (claims_.size() > claims_at_mining_ ||
       static_cast<double>(seen_.size()) >
@@ -118,22 +147,24 @@ double Proposer::gain() {
   return leads_.empty() || leads_[0].gain < least ? 0 : leads_[0].gain;
 }
 
+void Proposer::make_claims() {
+  const OpenLead open = leads_[0];
+  leads_.erase(leads_.begin());
+  // Beside a stand-in no range is fitted, so the claim is of the strengths that were tried.
+  const Rule& rule = trials_.setup.runner.has_stand_in() ? open.tried : open.lead.rule;
+  for (const Claim& claim :
+       refined(rule, measurements_.evidence(open.tried), measurements_, settled_)) {
+    const auto repeats = [&](const Claim& other) { return claim.asks_the_same(other); };
+    if (claim.z_score <= 0 || std::ranges::any_of(claims_, repeats)) continue;
+    claims_.push_back(claim);
+    ++claims_made_;
+  }
+  settled_.insert(open.lead.rule);
+}
+
 void Proposer::step() {
   if (leads_[0].is_ready) {
-    const Claim claim = refined(leads_[0].lead.rule, measurements_.evidence(leads_[0].tried),
-                                measurements_, settled_);
-    leads_.erase(leads_.begin());
-    if (claim.z_score <= 0 || std::ranges::any_of(claims_, [&](const Claim& other) {
-          return claim.asks_the_same(other);
-        }))
-      return;
-    claims_.push_back(claim);
-    // A look-alike group may have too few held-out images, where its class has enough.
-    if (const Rule whole{claim.rule.classes};
-        !claim.rule.look_alikes.empty() && settled_.insert(whole).second)
-      claims_.push_back({.comparison = claim.comparison, .rule = whole, .z_score = claim.z_score});
-    ++claims_made_;
-    return;
+    return make_claims();
   }
   std::vector<std::pair<Rule, std::size_t>> wanted;
   std::size_t left = trials_.batch();

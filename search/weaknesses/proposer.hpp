@@ -32,6 +32,8 @@ class Proposer final : public Task {
   [[nodiscard]] bool has_small_plan() const { return trials_.setup.queries < kNamed.small_plan; }
   [[nodiscard]] std::vector<Lead> mined_leads();
   void mine();
+  /// Of the first lead.
+  void make_claims();
   /// Sets its gain by its trials so far.
   void judge(OpenLead& open);
 

@@ -34,13 +34,14 @@ class Refinement {
     // All of it takes about 60 units, which must leave queries to confirm.
     const auto most = static_cast<double>(trials_.affordable(SIZE_MAX)) / 150;
     unit_ = static_cast<std::size_t>(
-        std::clamp(std::min(most, std::max(planned, needed / kNamed.rule_units)), 3.0, 50.0));
+        std::clamp(std::min(most, std::max(planned, needed / kNamed.rule_units)), 3.0,
+                   is_dear() ? kNamed.largest_dear_unit : kNamed.largest_unit));
   }
 
   /// After so many units of trials, or more of unedited images, which cost a query only once.
   RuleEvidence measured(const Rule& rule, std::size_t units = kNamed.rule_units) {
-    measurements_.measure(
-        std::array{std::pair(rule, (rule.edits.empty() ? kNamed.class_units : units) * unit_)});
+    measurements_.measure(std::array{
+        std::pair(rule, (rule.edits.empty() && !is_dear() ? kNamed.class_units : units) * unit_)});
     return measurements_.evidence(rule);
   }
 
@@ -90,6 +91,10 @@ class Refinement {
     if (classes.empty() || ((is_widespread || 2 * classes.size() > trials_.searched().size()) &&
                             clearly_counts(on_all)))
       return general;
+    if (on_all.surplus() > 0 && others.drop() > others.error() &&
+        others.count() * others.drop() >=
+            kNamed.least_share_of_others * on_all.estimate.count() * on_all.estimate.drop())
+      also_general = general;
     rule.classes.assign(classes.begin(), classes.end());
     return rule;
   }
@@ -100,10 +105,11 @@ class Refinement {
     for (std::size_t place = 0; place < rule.edits.size(); ++place) {
       std::vector<double> drops;
       claim.curves.push_back(curve_of(rule, place, drops));
-      if (!claim.curves.back().empty() && rule.edits[place].is_stronger_half())
+      if (!is_dear() && !claim.curves.back().empty() && rule.edits[place].is_stronger_half())
         fit_range(drops, whole.least, claim.rule.edits[place]);
     }
     const RuleEvidence own = measured(claim.rule);
+    claim.drop = own.counts.drop();
     claim.z_score = own.z_score();
     claim.surplus = own.surplus();
     claim.variance = (1.0 + own.counts.lost + own.counts.gained) / (1 + own.counts.total) -
@@ -111,7 +117,13 @@ class Refinement {
     return claim;
   }
 
+  /// Where some classes lose most, but the others seem to lose too.
+  std::optional<Rule> also_general;
+
  private:
+  /// Then no range is fitted, and a curve waits until its claim is confirmed.
+  [[nodiscard]] bool is_dear() const { return trials_.setup.runner.has_stand_in(); }
+
   static bool clearly_counts(const RuleEvidence& evidence) {
     return evidence.surplus() > kNamed.min_surplus_share * evidence.estimate.drop();
   }
@@ -125,36 +137,48 @@ class Refinement {
       EditCondition& strengths = part.edits[place];
       strengths.low = static_cast<float>(std::max(0, step - 1)) / kNamed.curve_steps;
       strengths.high = static_cast<float>(step) / kNamed.curve_steps;
+      if (is_dear()) {
+        curve.push_back({.low = strengths.low,
+                         .high = strengths.high,
+                         .waiting = trials_.draw(part, kNamed.curve_trials, random_)});
+        continue;
+      }
       // The range mostly begins at one of the stronger steps.
-      drops.push_back(
-          measured(part, 2 * step > kNamed.curve_steps ? kNamed.rule_units : kNamed.curve_units)
-              .estimate.drop());
+      const RuleEvidence evidence =
+          measured(part, 2 * step > kNamed.curve_steps ? kNamed.rule_units : kNamed.curve_units);
+      drops.push_back(evidence.estimate.drop() + evidence.explained);
       const std::vector<Trial>& trials = measurements_.trials_of(part);
       if (trials.empty()) return {};
       CurvePoint& point = curve.emplace_back(CurvePoint{strengths.low, strengths.high});
       point.take(trials, measurements_.comparison, trials_.pictures());
-      if (trials_.setup.runner.has_stand_in())
-        std::copy_n(trials.begin(), std::min(trials.size(), kNamed.most_curve_trials),
-                    std::back_inserter(point.estimated));
     }
     return curve;
   }
 
   RuleMeasurements& measurements_;
   const Trials& trials_;
+  Random random_ = Random(trials_.setup.seed).fork("curves");
   std::size_t unit_;
 };
 
 }  // namespace
 
-Claim refined(const Rule& rule, const RuleEvidence& evidence, RuleMeasurements& measurements,
-              std::set<Rule>& settled) {
+std::vector<Claim> refined(const Rule& rule, const RuleEvidence& evidence,
+                           RuleMeasurements& measurements, std::set<Rule>& settled) {
   Refinement refinement(evidence, measurements);
   Rule wider = refinement.with_all_its_classes(refinement.without_needless_conditions(rule));
   if (wider.classes != rule.classes) wider = refinement.without_needless_conditions(wider);
   if (refinement.measured(wider).surplus() <= 0 || settled.contains(wider)) wider = rule;
   settled.insert({rule, wider});
-  return refinement.claim_of(wider);
+  std::vector<Claim> claims;
+  if (const auto& general = refinement.also_general; general && settled.insert(*general).second)
+    claims.push_back(refinement.claim_of(*general));
+  claims.push_back(refinement.claim_of(wider));
+  // A look-alike group may have too few held-out images, where its class has enough.
+  if (const Rule whole{wider.classes}; !wider.look_alikes.empty() && settled.insert(whole).second)
+    claims.push_back(
+        {.comparison = measurements.comparison, .rule = whole, .z_score = claims.back().z_score});
+  return claims;
 }
 
 }  // namespace faultline::search

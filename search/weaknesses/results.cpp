@@ -85,8 +85,8 @@ Weakness weakness_of(const MeasuredClaim& claim, const WeaknessSetup& setup) {
   for (std::size_t i = 0; i < claim.curves.size(); ++i) {
     const data::EditRange& range = setup.ranges[rule.edits[i].range];
     std::vector<StrengthStep>& curve = weakness.conditions[i].curve.emplace();
-    for (const auto& [low, high, counts, pictures, estimated] : claim.curves[i]) {
-      if (estimated.empty())
+    for (const auto& [low, high, counts, pictures, waiting] : claim.curves[i]) {
+      if (waiting.empty())
         curve.push_back({strength_at(range, low), strength_at(range, high), counts.accuracy(),
                          counts.other_accuracy(), pictures});
     }

@@ -16,6 +16,18 @@ bool narrows_classes_of(const Rule& rule, const Claim& claim) {
          wide.has_classes_of(rule);
 }
 
+/// Of one of the claim's images under these edits. A lone edit also harms below its claimed range.
+double expected_drop(const Claim& claim, const data::Edits& edits, const data::EditRanges& ranges) {
+  if (claim.rule.holds_for(edits, ranges)) return claim.drop;
+  if (claim.curves.size() != 1) return 0;
+  const float share = ranges[claim.rule.edits[0].range].share_in(edits);
+  for (const CurvePoint& point : claim.curves[0]) {
+    if (point.low >= kNamed.strong_edit && share > point.low && share <= point.high)
+      return point.counts.drop();
+  }
+  return 0;
+}
+
 }  // namespace
 
 RuleMeasurements::RuleMeasurements(Trials& trials, const Exploration& seen,
@@ -56,28 +68,28 @@ double RuleMeasurements::explained(const Trial& trial) const {
     if (!claim.is_likely() || claim.comparison != comparison) continue;
     // A lone model's edited trial is compared with the same image, whatever group that is in.
     if (trials.has_lone_model() && claim.rule.edits.empty() && !trial.edits.is_empty()) continue;
-    if (claim.rule.takes(trials.setup.images(), trial.row) &&
-        claim.rule.holds_for(trial.edits, trials.setup.ranges))
-      most = std::max(most, claim.drop);
+    if (claim.rule.takes(trials.setup.images(), trial.row))
+      most = std::max(most, expected_drop(claim, trial.edits, trials.setup.ranges));
   }
   return most;
 }
 
 DropEstimate RuleMeasurements::empty_estimate(const Rule& rule) const {
   // A drop as large as the allowed one has a variance of its own, which a few trials may not show.
-  return DropEstimate(usual_variance_ + allowance_of(trials.setup, rule, 1).drop / 2);
+  return {
+      usual_variance_ + allowance_of(trials.setup, rule, 1).drop / 2,
+      trials.setup.allowances.change == oracle::Change::conversion ? kNamed.bias_in_conversion : 1};
 }
 
 void RuleMeasurements::add_to(DropEstimate& estimate, const Trial& trial) const {
-  const double known = explained(trial);
-  estimate.add(comparison.loss(trial) - known, seen.soft_loss(trial, comparison) - known,
+  estimate.add(comparison.loss(trial), seen.soft_loss(trial, comparison), explained(trial),
                trials.picture_of(trial.row));
 }
 
 RuleEvidence RuleMeasurements::evidence(const Rule& rule) {
   const std::vector<Trial>& own = known_[rule];
   RuleEvidence found{empty_estimate(rule), 0, TrialCounts(own, comparison)};
-  double known = 0;
+  double& known = found.explained;
   for (const Trial& trial : own) {
     add_to(found.estimate, trial);
     known += explained(trial) / static_cast<double>(own.size());
@@ -87,8 +99,12 @@ RuleEvidence RuleMeasurements::evidence(const Rule& rule) {
   });
   const double allowed =
       allowance_of(trials.setup, rule, own.empty() ? 1 : found.counts.other_accuracy()).drop;
-  const double times = picks_classes ? kNamed.times_explained_in_classes : kNamed.times_explained;
-  found.least = std::max(allowed - std::min(known, allowed / 2), (times - 1) * known);
+  found.least =
+      std::max(allowed - std::min(known, allowed / 2),
+               picks_classes
+                   ? (kNamed.times_explained_in_classes - 1) * known
+                   : std::min((kNamed.times_explained - 1) * known,
+                              kNamed.share_of_remaining * (found.counts.other_accuracy() - known)));
   return found;
 }
 

@@ -18,6 +18,7 @@ struct RuleEvidence {
   DropEstimate estimate;  ///< Of the drop beyond what the claims so far explain.
   double least = 0;       ///< A smaller one is allowed, or no news.
   TrialCounts counts;
+  double explained = 0;
 };
 
 /// The searched trials of each rule that has been tried against one model.

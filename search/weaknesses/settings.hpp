@@ -17,11 +17,20 @@ struct NamedSettings {
   std::size_t queries_per_baseline = 10;
 
   // The scheduler. A task's gain is its chance to decide something, for each query that it costs.
-  std::size_t fewest_batch = 24;      ///< Less would leave cores idle.
+  std::size_t fewest_batch = 24;        ///< Less would leave cores idle.
+  std::size_t fewest_gpu_batch = 1536;  ///< A GPU waits while the first images of each are edited.
   std::size_t batches_in_spent = 32;  ///< Batches grow, so that choosing costs little beside them.
   double exploring_gain = 3;          ///< Doubling the exploration is worth so many sure leads.
-  double all_classes_gain = 3;        ///< A broad claim tells more than a narrow one.
-  double sweep_gain_in_diff = 0.5;    ///< `diff` passes nothing, so its open steps matter less.
+  /// Each further condition, or a class, makes a lead worth so much less. A narrow one tells less,
+  /// and there are more of them to look good by chance.
+  double gain_of_another_part = 0.3;
+  /// A conversion's allowance does not grow with the conditions, so one fault has many narrow
+  /// signs.
+  double gain_of_part_in_conversion = 0.12;
+  double confirmable_surplus =
+      0.02;  ///< A drop that is nearer to its allowance is seldom confirmed.
+  std::size_t trials_per_range_before_leads = 12;  ///< Earlier leads are noise.
+  double sweep_gain_in_diff = 0.5;       ///< `diff` passes nothing, so its open steps matter less.
   double sweep_gain_beside_claim = 0.1;  ///< Only a pass needs them, which a likely claim forbids.
   double explored_share = 0.56;  ///< Of the planned queries. The rest is for what that turns up.
   double closing_share = 0.8;    ///< Of the time. From then on, open questions come first.
@@ -39,13 +48,18 @@ struct NamedSettings {
   double other_step_share = 0.035;    ///< For each other step. One that stays open gets more later.
   double mixed_share = 0.45;          ///< A mix tries many pairs of edits in one query.
   double varied_share = 0.125;        ///< For repeating the mixes on which the models differed.
-  /// Steps are measured on the models themselves, so beside a stand-in they are dear.
-  double steps_beside_stand_in = 0.25;
+  /// Steps and unedited images go to the models themselves, so beside a stand-in they are dear.
+  double exact_beside_stand_in = 0.25;
+  /// Single edits on the stand-in take their place: half of the mixes, after so many trials an
+  /// edit.
+  double lone_trials_per_range = 80;
   std::size_t most_mixed_edits = 5;  ///< Under more, both models fail.
   float weakest_mixed_edit = 0.3F;   ///< Of its range. A weaker one hardly acts.
   int varied_generations = 3;        ///< A difference that is due to chance dies out in so many.
   /// Of a model's median margin. A near miss within it counts in part.
   double width_per_usual_margin = 0.3;
+  double width_in_conversion =
+      0.6;  ///< Rounding moves margins evenly, so a wider one is no less true.
 
   // Mining rules
   float strong_edit = 0.4F;  ///< From this share of its range on, an edit is a trial's condition.
@@ -70,9 +84,10 @@ struct NamedSettings {
   std::size_t most_step_trials = 600;  ///< A step that then seems to lose too much is a claim.
 
   // Estimating a drop
-  double soft_bias = 0.02;       ///< The soft loss may miss the drop by this,
-  double soft_bias_share = 0.3;  ///< and by this share of itself, since it blunts a sharp fault.
-  double trials_of_prior = 4;    ///< A variance is steadied as if by so many usual trials.
+  double soft_bias = 0.02;          ///< The soft loss may miss the drop by this,
+  double soft_bias_share = 0.3;     ///< and by this share of itself, since it blunts a sharp fault.
+  double bias_in_conversion = 0.4;  ///< Of both. Rounding moves margins evenly.
+  double trials_of_prior = 4;       ///< A variance is steadied as if by so many usual trials.
   double same_picture_correlation = 0.4;  ///< So trials of one picture count for less.
 
   // Proposing claims
@@ -87,13 +102,17 @@ struct NamedSettings {
   double doubtful_z_score = 0.5;         ///< Such a lead is still claimed from here on.
   /// With a smaller plan, leads are tried at their strongest and mined by the soft loss.
   std::int64_t small_plan = 40'000;
-  double times_explained = 1.5;  ///< A rule within a claim must lose so much more to be news,
+  double times_explained = 1.5;     ///< A rule within a claim must lose so much more to be news,
+  double share_of_remaining = 0.4;  ///< or so much of what the claim leaves right,
   double times_explained_in_classes = 3;  ///< and so much where it only picks classes out.
+  double sharp_drop = 0.25;               ///< Such a claim is tried with each further edit.
   std::size_t most_claims = 8;  ///< Against one model. Each later one gets less of the risk.
 
   // Refining a claim. A unit is a sixth of the trials that tell a rule from a wider one.
   std::int64_t units_in_plan = 4000;  ///< So that cheap models get exact claims.
   double rule_deviations = 5;         ///< A rule's drop is measured to so many standard errors.
+  double largest_unit = 50;
+  double largest_dear_unit = 12;  ///< Beside a stand-in, the queries do more for the confirmation.
   std::size_t rule_units = 6;
   std::size_t class_units = 24;  ///< To tell the classes apart within a rule.
   std::size_t curve_units = 2;   ///< For a mild step of a curve, which only has to look low.
@@ -107,15 +126,23 @@ struct NamedSettings {
       0.7;  ///< A claim's range begins where the edit has so much of its effect.
   /// A rule is about all classes when the others clearly have this share of the worst ones' drop.
   double share_of_other_classes = 0.15;
-  double clear_deviations = 2.5;  ///< Many classes are looked at, so two would be too few.
+  double least_share_of_others = 0.25;  ///< Or, for a second claim of all, this share of the loss.
+  double clear_deviations = 2.5;        ///< Many classes are looked at, so two would be too few.
 
   // Confirming
-  std::size_t most_held_out = 2000;  ///< For one claim, whose interval is then within 2 points.
-  std::size_t most_draws = 4;        ///< Of one picture. More add little.
-  std::size_t fewest_held_out = 48;  ///< Fewer would give a useless interval.
-  std::size_t look_ratio = 3;  ///< Each look at a claim costs some risk, so they are far apart.
-  std::size_t looks_in_budget = 6;     ///< A first look takes at most this part of the queries.
-  std::size_t most_curve_trials = 32;  ///< Of a point that a stand-in drew, to be measured again.
+  std::size_t most_held_out = 2000;      ///< For one claim, whose interval is then within 2 points.
+  std::size_t most_draws = 4;            ///< Of one picture. More add little.
+  std::size_t fewest_held_out = 48;      ///< Fewer would give a useless interval.
+  std::size_t most_at_first_look = 250;  ///< The drop may be greater than the search thought.
+  std::size_t look_ratio = 2;  ///< Each look at a claim costs some risk, so they are far apart.
+  double claim_gain = 3;       ///< A claim is nearer to an answer than any lead is.
+  double least_chance = 0.03;  ///< A claim that stands in the way of a pass counts as so likely.
+  double kept_surplus =
+      0.7;  ///< The search chose a claim for its drop, so that is mostly too high.
+  double sharpening_gain =
+      0.3;  ///< A closer interval or a curve is worth having, but decides nothing.
+  std::size_t looks_in_budget = 6;  ///< A first look takes at most this part of the queries.
+  std::size_t curve_trials = 32;    ///< Of a point that is measured after its claim is confirmed.
 };
 
 inline constexpr NamedSettings kNamed;

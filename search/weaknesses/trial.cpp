@@ -4,7 +4,6 @@
 #include <map>
 
 #include "oracle/scores/neighbours.hpp"
-#include "search/weaknesses/settings.hpp"
 
 namespace faultline::search {
 
@@ -40,12 +39,13 @@ oracle::PairedCounts pooled_counts(std::span<const Trial> trials, Comparison com
   return oracle::pooled(each);
 }
 
-SoftLoss::SoftLoss(std::span<const Trial> unedited) {
+SoftLoss::SoftLoss(std::span<const Trial> unedited, double width_per_usual_margin) {
   for (std::size_t place = 0; !unedited.empty() && place < unedited[0].margins.size(); ++place) {
     Vector sizes(unedited.size());
     std::ranges::transform(unedited, sizes.begin(),
                            [&](const Trial& trial) { return std::abs(trial.margins[place]); });
-    widths_.push_back(kNamed.width_per_usual_margin * oracle::quantile(sizes, 0.5));
+    widths_.push_back(width_per_usual_margin *
+                      usual_margins_.emplace_back(oracle::quantile(sizes, 0.5)));
   }
 }
 

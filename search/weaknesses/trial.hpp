@@ -68,15 +68,16 @@ class SoftLoss {
  public:
   SoftLoss() = default;
   /// What is near goes by each model's margins in these, since models scale their scores freely.
-  explicit SoftLoss(std::span<const Trial> unedited);
+  SoftLoss(std::span<const Trial> unedited, double width_per_usual_margin);
 
   double operator()(const Trial& trial, Comparison comparison) const;
-  /// Beyond this margin, that model's answer counts as right in full. 0 where it is not known.
-  [[nodiscard]] double sure_margin(std::size_t model) const {
-    return model < widths_.size() ? 3 * widths_[model] : 0;
+  /// The median size of that model's margins. 0 where it is not known.
+  [[nodiscard]] double usual_margin(std::size_t model) const {
+    return model < usual_margins_.size() ? usual_margins_[model] : 0;
   }
 
  private:
+  std::vector<double> usual_margins_;
   std::vector<double> widths_;
 };
 

@@ -23,6 +23,14 @@ oracle::Allowance allowance_of(const WeaknessSetup& setup, const Rule& rule,
                                    1 - other_accuracy);
 }
 
+double worth_of(const Rule& rule, Comparison comparison, const WeaknessSetup& setup) {
+  const int parts = std::max(1, rule.condition_count() + (rule.classes.empty() ? 0 : 1));
+  // A model is seldom worse than its own conversion.
+  if (setup.allowances.change == oracle::Change::conversion)
+    return std::pow(kNamed.gain_of_part_in_conversion, parts - (comparison.weaker == 0 ? 0 : 1));
+  return std::pow(kNamed.gain_of_another_part, parts - 1);
+}
+
 data::Images images_of(std::span<const Trial> trials, const data::ImageSource& real) {
   data::Rows rows;
   std::vector<data::Edits> edits;
@@ -68,7 +76,9 @@ std::size_t Trials::affordable(std::size_t trials) const {
 }
 
 std::size_t Trials::batch() const {
-  const std::size_t fewest = kNamed.fewest_batch * (oracle::is_on_gpu() ? 16 : 1);
+  const std::size_t on_gpu =
+      std::min(kNamed.fewest_gpu_batch, static_cast<std::size_t>(setup.queries) / 12);
+  const std::size_t fewest = std::max(kNamed.fewest_batch, oracle::is_on_gpu() ? on_gpu : 0);
   return affordable(std::max(fewest, static_cast<std::size_t>(spent_) / kNamed.batches_in_spent));
 }
 

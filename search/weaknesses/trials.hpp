@@ -17,6 +17,9 @@ namespace faultline::search {
 /// What may be lost under the rule, where the other model is so accurate.
 oracle::Allowance allowance_of(const WeaknessSetup& setup, const Rule& rule, double other_accuracy);
 
+/// How much a weakness under the rule would tell, from 0 to 1. A broad one tells most.
+double worth_of(const Rule& rule, Comparison comparison, const WeaknessSetup& setup);
+
 /// One side of the split of the real images.
 struct RowsByClass : std::map<int, data::Rows> {
   [[nodiscard]] data::Rows taken_by(const Rule& rule, const data::ImageSet& images) const;

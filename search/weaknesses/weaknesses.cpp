@@ -49,6 +49,10 @@ void add_steps(const Trials& trials, const HeldOut& held_out, std::span<const St
       found.drop_ruled_out = std::max(found.drop_ruled_out.value_or(0),
                                       (claim == measured.end() ? own : *claim).decision.most);
       if (claim != measured.end() || own.decision.may_pass()) continue;
+      // Beside a confirmed weakness, a step that only lacks trials decides nothing.
+      if (own.z_score < Claim::kLikely &&
+          std::ranges::count(found.confirmed, comparison, &Claim::comparison) > 0)
+        continue;
       if (own.decision.is_confirmed()) own.needs.times_the_budget = 2;
       own.decision.status = oracle::Status::undecided;
       own.decision.matters = true;

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -47,6 +48,26 @@ def timed(*words):
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
     return round(time.perf_counter() - start, 2), usage.ru_maxrss // 1024
+
+
+def timed_lines(*words, cache=None):
+    """Each line that a command prints, with its second. Without a `cache`, it has an empty one."""
+    with tempfile.TemporaryDirectory() as empty:
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [PROGRAMS / "faultline", *map(str, words)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=os.environ | {"FAULTLINE_CACHE": str(cache or empty)},
+        ) as child:
+            try:
+                for line in child.stdout:
+                    yield time.perf_counter() - start, line
+                child.wait()
+                yield time.perf_counter() - start, ""
+            finally:
+                child.kill()
 
 
 def audit(subject, data="mnist"):

@@ -7,15 +7,13 @@ The limit is ONNX Runtime alone. The peer is in peer/, and `./run peer` installs
 import csv
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnxruntime
+from bare import bare_seconds
 from common import (
     GENERATORS,
     PAIRS,
@@ -30,7 +28,6 @@ from common import (
     run_parts,
 )
 
-CORES = len(os.sched_getaffinity(0))
 ROUNDS = 2
 QUERIES = {"L": 50000, "D": 10000, "C": 6000}
 TRAININGS = {"L": (32, 64, 80), "C": (64, 128, 30)}
@@ -53,34 +50,6 @@ def peer(script, *words):
     return json_of(python, ROOT / "tests/bench/peer" / script, *words)
 
 
-def bare_seconds(path, batches=(4, 8, 16, 32, 64, 256), seconds=0.15):
-    """For one image, at the best batch size, with a batch to each core or all cores on one."""
-
-    def seconds_at(session, callers, batch):
-        (signature,) = session.get_inputs()
-        rows = {signature.name: np.random.rand(batch, *signature.shape[1:]).astype("f")}
-        session.run(None, rows)
-        start = time.perf_counter()
-
-        def call(_):
-            images = 0
-            while time.perf_counter() < start + seconds:
-                images += len(session.run(None, rows)[0])
-            return images
-
-        with ThreadPoolExecutor(callers) as pool:
-            images = sum(pool.map(call, range(callers)))
-        return (time.perf_counter() - start) / images
-
-    times = []
-    for threads in (1, CORES):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        session = onnxruntime.InferenceSession(path, options)
-        times += [seconds_at(session, CORES // threads, batch) for batch in batches]
-    return min(times)
-
-
 def beside_limit(pair, methods):
     folder, rounds = exported(pair), {method: [] for method in methods}
     for _ in range(ROUNDS):
@@ -99,73 +68,6 @@ def beside_limit(pair, methods):
     return folder
 
 
-def photos():
-    """WORK must hold the two files of SHARED/tools/make_int8_pair.py."""
-    models, backbone = [WORK / "resnet18.onnx", WORK / "resnet18-int8.onnx"], WORK / "backbone.onnx"
-    json_of(PROGRAMS / "rates", "backbone", backbone)
-    *pair, referee = (bare_seconds(path, (1, 4), 1.5) for path in (*models, backbone))
-    words = ["diff", *models, "--data", SHARED / "data/imagenette", "--limit", 300, "--json"]
-    words += ["--queries", 1000, "--edit-queries", 1500, "-o", WORK / "photos", "--force"]
-    done = subprocess.run(
-        [PROGRAMS / "faultline", *map(str, words)], capture_output=True, text=True
-    )
-    run = json.loads(done.stdout)
-    took = re.search(r"weaknesses: 100%, took (?:(\d+) min )?([\d.]+) s", done.stderr)
-    seconds = 60 * int(took[1] or 0) + float(took[2])
-    of_models = run["queries"] * sum(pair) / run["seconds"]
-    report(
-        "photos",
-        bare_queries_per_second=round(1 / sum(pair), 1),
-        weaknesses_of_limit=round(run["weakness_search"]["queries"] * sum(pair) / seconds, 2),
-        findings_of_limit=round(of_models + run["funnel"]["failing"] * referee / run["seconds"], 2),
-        findings_of_models_alone=round(of_models, 2),
-    )
-
-
-def peer_weaknesses(data="mnist", *faults):
-    """The time of the first run that names a fault, as the budget doubles; for three seeds."""
-    sys.path.append(str(SHARED / "tools"))
-    from try_planted import describes
-
-    folder, images = SHARED / "planted" / data, SHARED / "data" / data
-    truth = csv.DictReader((folder / "truth.tsv").read_text().splitlines(), delimiter="\t")
-
-    side = onnxruntime.InferenceSession(folder / "reference.onnx").get_inputs()[0].shape[-1]
-
-    def ours(models, queries, seed):
-        # The peer is told the preprocessing too.
-        cards = [WORK / f"{data}-{model.stem}.ini" for model in models]
-        for card, model in zip(cards, models, strict=True):
-            card.write_text(f"path = {model}\nrange = 1\nresize = {side}x{side}\n")
-        words = ["gate", *cards, "--data", images, "--queries", queries, "--seed", seed]
-        words = [PROGRAMS / "faultline", *map(str, words), "--json", "-o", WORK / "gate", "--force"]
-        return json.loads(subprocess.run(words, capture_output=True).stdout)
-
-    def theirs(models, queries, seed):
-        return peer("weaknesses.py", *models, images, queries, seed)
-
-    def seconds_to_name(search, fault, seed):
-        models = [folder / "reference.onnx", folder / f"{fault['name']}.onnx"]
-        for queries in (1000, 2000, 4000, 8000, 16000):
-            start = time.perf_counter()
-            found = [
-                one for one in search(models, queries, seed)["weaknesses"] if one["model"] == 1
-            ]
-            if any(describes(one, fault) for one in found[:3]):
-                return round(time.perf_counter() - start, 1), queries
-        return None
-
-    for fault in (row for row in truth if row["name"] in (faults or ["fault-3"])):
-        for search in (ours, theirs):
-            runs = [seconds_to_name(search, fault, seed) for seed in range(3)]
-            report(f"{data} {fault['name']} {search.__name__}", seconds_and_queries=runs)
-
-
-def search(pairs="LDC"):
-    for pair in pairs:
-        folder = beside_limit(pair, ("nsga2", "diffgan"))
-        words = (generator(PAIRS[pair][0]), folder, QUERIES[pair] // 3)
-        report(f"{pair} peer", **peer("search.py", *words))
 
 
 def fuzzers(pairs="LD"):
@@ -205,4 +107,4 @@ def first_finding(pairs="LDC"):
         report(f"{pair} first finding", from_files=from_files, from_cards=from_cards)
 
 
-run_parts(search, photos, fuzzers, training, first_finding, peer_weaknesses)
+run_parts(search, fuzzers, training, first_finding, peer_weaknesses)

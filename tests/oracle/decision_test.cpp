@@ -1,5 +1,6 @@
 #include "oracle/scores/decision.hpp"
 
+#include "core/random.hpp"
 #include "tests/support.hpp"
 
 namespace faultline::tests {
@@ -49,6 +50,34 @@ TEST_CASE("uneven weights count as fewer pictures") {
   // Kish: 10^2 / (36 + 4 + 4).
   CHECK(drops.counts().total == doctest::Approx(100.0 / 44));
   CHECK(drops.counts().interval().value == doctest::Approx(0.5));
+}
+
+TEST_CASE(
+    "several trials of a picture narrow the interval as far as they differ, and it still holds") {
+  // The design effect by hand: (2 + 1 - 4 / 4) / (4 / 4 + 1 - 4 / 4) = 2.
+  const oracle::PairedCounts halves = oracle::pooled(std::vector(4, oracle::PairedCounts{1, 0, 2}));
+  CHECK((halves.total == 8 && halves.lost == 4));
+  CHECK(oracle::pooled(std::vector<oracle::PairedCounts>{{4, 0, 4}, {0, 0, 4}, {0, 4, 4}}).total ==
+        3);
+
+  constexpr int kSamples = 1000;
+  Random random(0);
+  for (const int pictures : {20, 100}) {
+    for (const double fragile : {0.1, 0.2, 0.5, 1.0}) {
+      // So many of the pictures bear all of a drop of 10 points.
+      int misses = 0;
+      for (int sample = 0; sample < kSamples; ++sample) {
+        std::vector<oracle::PairedCounts> counts(pictures, {0, 0, 4});
+        for (oracle::PairedCounts& picture : counts) {
+          const double chance = random.uniform() < fragile ? 0.1 / fragile : 0;
+          for (int draw = 0; draw < 4; ++draw) picture.lost += random.uniform() < chance ? 1 : 0;
+        }
+        const auto [drop, low, high] = oracle::pooled(counts).interval();
+        misses += low > 0.1 || high < 0.1 ? 1 : 0;
+      }
+      CHECK(misses <= 0.05 * kSamples);
+    }
+  }
 }
 
 TEST_SUITE_END();

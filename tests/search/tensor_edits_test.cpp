@@ -97,7 +97,7 @@ TEST_CASE("a batch that does not fit the device is halved, and held-out images s
       .runner = runner,
       .rows = data::all_rows(images.count()),
       .ranges = {{data::Edit::blur, 0.01F}},  // Too little to change a pixel.
-      .budget = {60}};
+      .queries = 60};
   Monitor silent;
   search::HeldOut owner(setup);
   search::Trials trials(setup, owner.search_set(), silent);
@@ -125,12 +125,14 @@ TEST_CASE("a search with its edits on the device confirms the weakness that the 
       .runner = runner,
       .rows = data::all_rows(dataset.measuring().count()),
       .ranges = data::chosen_ranges(data::usual_ranges(shape), "haze,blur,rotate,cover"),
-      .budget = {15'000},
+      .queries = 15'000,
       .embed = [](data::ImageView some) { return data::to_planar(some); }};
   Monitor silent;
   const auto first_weakness = [&] {
     search::HeldOut held_out(setup);
-    return search::find_weaknesses(setup, held_out, silent).confirmed.at(0);
+    search::NamedSearch searching(setup, held_out, silent);
+    searching.run();
+    return searching.result().confirmed.at(0);
   };
   const search::MeasuredClaim on_cpu = first_weakness();
   runner.edit_on_device();

@@ -69,9 +69,16 @@ struct Faulty final : oracle::Classifier {
       const Speckle image(images[row]);
       logits(row, (image.label + (errs && errs(image) ? 1 : 0)) % 3) = 5;
     }
-    return oracle::log_softmax(logits);
+    Matrix scores = oracle::log_softmax(logits);
+    for (Index row = 0; is_nan && row < scores.rows(); ++row) {
+      if (is_nan(Speckle(images[row]))) scores.row(row).fill(oracle::kNotANumberScore);
+    }
+    return scores;
   }
+  [[nodiscard]] std::shared_ptr<const Classifier> stand_in() const override { return quick; }
   std::function<bool(const Speckle&)> errs;
+  std::function<bool(const Speckle&)> is_nan;
+  std::shared_ptr<const Classifier> quick;
   mutable std::atomic<int> seen = 0;
 };
 
@@ -86,14 +93,16 @@ OwnSetup setup_for(std::vector<const oracle::Classifier*> models, const data::Im
       .runner = *runner,
       .rows = data::all_rows(images.count()),
       .ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze,blur,noise,cover"),
-      .budget = {queries},
+      .queries = queries,
       .embed = [](data::ImageView some) { return data::to_planar(some); }};
   return {setup, std::move(runner)};
 }
 
 search::Weaknesses found_by(const search::WeaknessSetup& setup, Monitor&& monitor = {}) {
   search::HeldOut held_out(setup);
-  return search::find_weaknesses(setup, held_out, monitor);
+  search::NamedSearch searching(setup, held_out, monitor);
+  searching.run();
+  return searching.result();
 }
 
 /// The held-out trials of one claim.
@@ -184,7 +193,7 @@ TEST_CASE("a weakness may be a column's value, or a group of look-alike images")
   CHECK(std::ranges::all_of(alike.look_alikes, [](std::size_t row) { return row % 15 == 2; }));
 }
 
-TEST_CASE("a picture or a group stays on one side of the split, and confirms a claim once") {
+TEST_CASE("a picture or a group stays on one side of the split, and its trials count as one") {
   data::ImageSet images = as_frames(speckles(120), 4, 1);
   for (std::size_t row = 0; row < images.count(); ++row)
     images.groups.push_back(static_cast<int>(row / 8));
@@ -198,9 +207,11 @@ TEST_CASE("a picture or a group stays on one side of the split, and confirms a c
   for (const search::Trial& trial : trials.draw({.edits = {{0}}}, 1000, random))
     groups.insert(images.groups[trial.row]);
   CHECK(groups.size() == 20);
-  for (const search::Trial& trial : held_out_trials(setup))
+  const std::vector<search::Trial> drawn = held_out_trials(setup);
+  REQUIRE(drawn.size() == 4 * 40);
+  for (const search::Trial& trial : std::span(drawn).first(40))
     CHECK(groups.insert(images.groups[trial.row]).second);
-  CHECK(groups.size() == 60);
+  CHECK(search::pooled_counts(drawn, {1, 0}, held_out.search_set().pictures).total == 40);
 }
 
 TEST_CASE("after the whole search, intervals hold the true drop and equal models pass") {
@@ -251,26 +262,80 @@ TEST_CASE("a fault at mild strengths, or at the very limit, is found there") {
   CHECK(grey == search::Rule{.edits = {{0, 1, 1}}});
 }
 
-TEST_CASE("a confirmed claim of one class is made of all classes too") {
+TEST_CASE("a fault that is worst in one class is claimed of all classes too") {
   const data::ImageSet images = speckles(900);
   const Faulty sound;
   const Faulty faulty(
       [](const Speckle& x) { return x.haze > 0.06 && x.is_among(x.label == 0 ? 0.7 : 0.3, "a"); });
   OwnSetup setup = setup_for({&sound, &faulty}, images);
   setup.ranges = data::chosen_ranges(data::usual_ranges(kSpeckled), "haze");
+  const search::MeasuredClaim claim = found_by(setup).confirmed.at(0);
+  CHECK(claim.rule.classes.empty());
+  CHECK(claim.counts.drop() == doctest::Approx(1.3 / 3).epsilon(0.06));
+}
+
+TEST_CASE("no search sees a held-out image, and together they risk at most 5%") {
+  const data::ImageSet images = speckles(90);
+  const Faulty sound;
+  const OwnSetup setup = setup_for({&sound, &sound}, images);
   Monitor silent;
   search::HeldOut held_out(setup);
   search::Trials trials(setup, held_out.search_set(), silent);
   Random random(0);
   const std::array claims{search::Claim{{1, 0}, {{0}, {{0, 0.5F, 1}}}}};
-  const auto measured = held_out.confirm(trials, claims, random);
-  CHECK_THROWS_WITH(held_out.confirm(trials, claims, random), doctest::Contains("more than 5%"));
-  std::vector<search::Trial> unseen = measured.at(0).held_out;
+  std::vector<search::Trial> unseen = held_out.confirm(trials, claims, random).at(0).held_out;
+  CHECK_THROWS_WITH(search::NamedSearch(setup, held_out, silent),
+                    doctest::Contains("more than 5%"));
   CHECK_THROWS_WITH(trials.run(unseen), doctest::Contains("held-out"));
-  REQUIRE(measured.size() == 2);
-  CHECK(measured[1].rule == search::Rule{.edits = {{0, 0.75F, 1}}});
-  CHECK(measured[1].decision.is_confirmed());
-  CHECK(measured[1].counts.drop() == doctest::Approx(1.3 / 3).epsilon(0.06));
+}
+
+TEST_CASE("a weakness is told as soon as it is confirmed, and a failed gate stops early") {
+  const data::ImageSet images = speckles(900);
+  const Faulty sound;
+  const Faulty faulty([](const Speckle& x) { return x.is_blurred; });
+  const OwnSetup setup = setup_for({&sound, &faulty}, images, 50'000);
+  Monitor silent;
+  search::HeldOut held_out(setup);
+  std::vector<int> told_at;
+  search::NamedSearch searching(setup, held_out, silent, [&](const search::MeasuredClaim&) {
+    told_at.push_back(faulty.seen);
+  });
+  searching.run(search::NamedSearch::Until::failed);
+  CHECK(told_at.at(0) < 2000);
+  CHECK(faulty.seen < 11'000);
+  searching.run(search::NamedSearch::Until::spent);
+  CHECK(searching.result().queries == 50'000);
+}
+
+TEST_CASE("a stand-in only steers, and is dropped when it disagrees or a model answers NaN") {
+  const data::ImageSet images = speckles(900);
+  const auto is_faulty = [](const Speckle& x) {
+    return x.label == 1 && x.haze > 0.2 && x.is_blurred;
+  };
+  const Faulty sound;
+  Faulty model;
+  const auto quick = std::make_shared<Faulty>(is_faulty);
+  model.quick = quick;
+  // Only the stand-in has the fault, so the model itself must clear it.
+  const search::Weaknesses cleared = found_by(setup_for({&sound, &model}, images));
+  CHECK((cleared.claims > 0 && cleared.confirmed.empty()));
+  CHECK(quick->seen > model.seen);
+
+  model.errs = is_faulty;
+  const search::MeasuredClaim claim = found_by(setup_for({&sound, &model}, images)).confirmed.at(0);
+  CHECK((claim.rule.classes == std::vector{1} && claim.rule.edits.size() == 2));
+  CHECK(claim.curves.at(0).back().counts.drop() > 0.9);
+
+  quick->errs = [](const Speckle& x) { return x.label == 0; };
+  quick->seen = 0;
+  CHECK(found_by(setup_for({&sound, &model}, images)).confirmed.size() == 1);
+  CHECK(quick->seen < 20);
+
+  quick->errs = model.errs = {};
+  model.is_nan = [](const Speckle& x) { return x.haze > 0.385; };
+  const OwnSetup setup = setup_for({&sound, &model}, images);
+  CHECK(edits_of(found_by(setup).confirmed.at(0).rule, setup) == "haze ");
+  CHECK_FALSE(setup.runner.has_stand_in());
 }
 
 TEST_CASE("a drop that was measured but not confirmed is undecided, and so is a small search") {
@@ -404,7 +469,7 @@ TEST_CASE("the soft loss ignores a model's scale, and a waived mistake") {
     return search::Trial{.is_right = {first > 0, second > 0}, .margins = {first, second}};
   };
   // The widths are 3 and 30.
-  const search::SoftLoss loss(std::array{trial(10, 100), trial(-2, 20), trial(12, 500)});
+  const search::SoftLoss loss(std::array{trial(10, 100), trial(-2, 20), trial(12, 500)}, 0.3);
   const search::Comparison second_is_weaker{1, 0};
   CHECK(loss(trial(4, 40), second_is_weaker) == doctest::Approx(0));
   CHECK(loss(trial(3, 0), second_is_weaker) == doctest::Approx(0.2311).epsilon(1e-3));
