@@ -170,6 +170,13 @@ FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random
   const auto any_of = [&](const auto& list) -> const auto& {
     return list[random.below(list.size())];
   };
+  // The training images themselves are the material for a loss on all unedited ones.
+  std::vector<const KnownWeakness*> sources_of_edits;
+  for (const KnownWeakness& weakness : weaknesses) {
+    const Weakness& told = weakness.run->weaknesses.at(weakness.place);
+    if (!told.classes.empty() || !told.conditions.empty()) sources_of_edits.push_back(&weakness);
+  }
+  if (sources_of_edits.empty() && !weaknesses.empty()) sources_of_edits = {weaknesses.data()};
   std::vector<std::size_t> rows(count);
   std::vector<data::Edits> edits(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -178,7 +185,7 @@ FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random
       const LooseEdit& loose = any_of(loose_edits_);
       std::tie(label, edits[i]) = std::tie(loose.label, loose.edits);
     } else {
-      const KnownWeakness& weakness = any_of(weaknesses);
+      const KnownWeakness& weakness = *any_of(sources_of_edits);
       label = any_of(weakness.images.labels());
       edits[i] = at_width(any_of(weakness.edits), weakness.width, real.images.shape.width);
     }

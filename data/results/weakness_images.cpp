@@ -12,6 +12,8 @@
 namespace faultline::data {
 namespace {
 
+constexpr int kWeaknessVersion = 2;
+
 constexpr const char* kWeaknessFormat = "faultline weaknesses";
 constexpr std::array kWeaknessNumbers{std::pair("labels", &WeaknessImages::labels),
                                       std::pair("answers", &WeaknessImages::answers),
@@ -79,7 +81,7 @@ WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, i
 
 void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const Path& path) {
   Hdf5Writer file;
-  file.set_format(kWeaknessFormat, 1);
+  file.set_format(kWeaknessFormat, kWeaknessVersion);
   for (std::size_t number = 0; number < weaknesses.size(); ++number) {
     const WeaknessImages& images = weaknesses[number];
     const std::string group = fmt::format("{}/", number + 1);
@@ -120,7 +122,7 @@ void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const P
 std::vector<WeaknessImages> load_weakness_images(const Path& path, std::size_t count, int classes) {
   if (count == 0) return {};
   const Hdf5Reader file(path);
-  file.require_format(kWeaknessFormat, 1, kCopyAgain);
+  file.require_format(kWeaknessFormat, kWeaknessVersion, kCopyAgain);
   std::vector<WeaknessImages> weaknesses;
   for (std::size_t number = 1; number <= count; ++number)
     weaknesses.push_back(read_weakness(file, fmt::format("{}/", number), classes));

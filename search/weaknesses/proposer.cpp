@@ -38,6 +38,27 @@ std::vector<Lead> with_another_edit(const Claim& claim, const WeaknessSetup& set
   return leads;
 }
 
+/// Where the claims under the same conditions have come to cover most classes, one of all says it
+/// better.
+std::optional<Claim> of_all_classes(const Claim& latest, std::span<const Claim> claims,
+                                    std::size_t class_count) {
+  std::set<int> classes;
+  Claim wide{.comparison = latest.comparison, .rule = latest.rule, .z_score = Claim::kLikely};
+  for (const Claim& claim : claims) {
+    const bool is_alike = claim.comparison == latest.comparison &&
+                          claim.rule.column == latest.rule.column &&
+                          claim.rule.look_alikes.empty() &&
+                          std::ranges::equal(claim.rule.edits, latest.rule.edits, {},
+                                             &EditCondition::range, &EditCondition::range);
+    if (!is_alike) continue;
+    if (claim.rule.classes.empty()) return {};
+    classes.insert(claim.rule.classes.begin(), claim.rule.classes.end());
+  }
+  wide.rule.classes.clear();
+  return 2 * classes.size() > class_count && latest.rule.look_alikes.empty() ? std::optional(wide)
+                                                                             : std::nullopt;
+}
+
 }  // namespace
 
 Proposer::Proposer(Trials& trials, const Exploration& seen, std::vector<Claim>& claims,
@@ -158,6 +179,8 @@ void Proposer::make_claims() {
     if (claim.z_score <= 0 || std::ranges::any_of(claims_, repeats)) continue;
     claims_.push_back(claim);
     ++claims_made_;
+    const std::optional<Claim> wide = of_all_classes(claim, claims_, trials_.searched().size());
+    if (wide) claims_.push_back(*wide);
   }
   settled_.insert(open.lead.rule);
 }

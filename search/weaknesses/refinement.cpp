@@ -34,7 +34,7 @@ class Refinement {
     // All of it takes about 60 units, which must leave queries to confirm.
     const auto most = static_cast<double>(trials_.affordable(SIZE_MAX)) / 150;
     unit_ = static_cast<std::size_t>(
-        std::clamp(std::min(most, std::max(planned, needed / kNamed.rule_units)), 3.0,
+        std::clamp(std::min(most, std::max(planned, needed / kNamed.rule_units)), 4.0,
                    is_dear() ? kNamed.largest_dear_unit : kNamed.largest_unit));
   }
 

@@ -251,6 +251,17 @@ TEST_CASE("a referee that is clearly weaker than a model is warned of") {
   CHECK_HAS(job.warnings()[0], "weaker on real images than far");
 }
 
+TEST_CASE("a gate without a budget says how long it may take, and stops once it has failed") {
+  const Reply reply =
+      faultline({"gate", source_file("examples/original.onnx"), blind_to_hazy_trousers(), "--data",
+                 source_file("examples/fashion-mnist"), "--edits", "all,learned=0", "-o", scratch(),
+                 "--json"});
+  CHECK(reply.status == 1);
+  CHECK_HAS(reply.err, "That may take up to about");
+  CHECK_HAS(reply.err, "Confirmed: ");
+  CHECK(reply.json()["weakness_search"]["queries"] < 30'000);
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests

@@ -200,6 +200,22 @@ TEST_CASE("a model comes from the Hub into its cache, and a broken download leav
   CHECK_HAS(predict("../whole", online).err, "not the name of a model");
 }
 
+TEST_CASE("a short time goes wholly to the weaknesses, and a longer one adds the findings") {
+  const Path home = scratch();
+  const Path run = scratch();
+  const Reply brief = isolated(photo_diff(photo_folder(), run, {"--time", "3s"}), home);
+  REQUIRE_MESSAGE(brief.status == 0, brief.err);
+  CHECK_HAS(brief.out, "No time was left to search for findings.");
+  CHECK_HAS(contents(run / "report.html"), "No time was left to search for findings.");
+  CHECK(summary_in(run)["weakness_search"]["queries"] > 0);
+
+  const Reply longer = isolated(
+      photo_diff(photo_folder(), run, {"--time", "10m", "--queries", "700", "--resume", "--json"}),
+      home);
+  REQUIRE_MESSAGE(longer.status == 0, longer.err);
+  CHECK((longer.json()["queries"] == 700 && longer.json()["referee"]["held_out_images"] > 0));
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests

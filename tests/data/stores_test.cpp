@@ -59,6 +59,29 @@ TEST_CASE("findings that went to the disk come back whole, and are saved as one 
   CHECK((data::load_findings(folder / "findings.h5") == all));
 }
 
+TEST_CASE("a large JPEG comes reduced, and the same whatever was read before") {
+  data::Images grain = data::Images::blank({800, 1200, 3}, 1);
+  Random random(0);
+  for (std::uint8_t& pixel : grain.pixels) pixel = random.below(256);
+  data::ImageSet set{.labels = {0}};
+  set.files = {written(scratch() / "a.jpg", data::encode_jpeg(grain, 95))};
+  const auto pixels_for = [&](int needed_side, bool reads_first) {
+    const data::ImageSource source(set, {}, {{64, 64, 3}});
+    if (reads_first) REQUIRE(source.readable(data::Rows{0}).size() == 1);
+    std::pair<data::Images, data::Images> both;
+    source.read_originals(
+        data::Rows{0},
+        [&](data::ImageView picture, std::size_t /*place*/) { both.first.append(picture); },
+        needed_side);
+    both.second = source[0];
+    return both;
+  };
+  for (const auto& [needed_side, height] : {std::pair(0, 800), {32, 100}, {64, 200}, {150, 400}}) {
+    CHECK(pixels_for(needed_side, false).first.shape.height == height);
+    CHECK(pixels_for(needed_side, false) == pixels_for(needed_side, true));
+  }
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests

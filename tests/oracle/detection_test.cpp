@@ -296,6 +296,40 @@ TEST_CASE("a margin counts the outputs that are no class of the data") {
   CHECK(model.answers(images, std::array{0, 1}).at(0).margin == doctest::Approx(3));
 }
 
+TEST_CASE("the guesses for a large input race, and find its scaling in few passes") {
+  constexpr int kTimes = 16;
+  const data::ImageShape large{kTimes * kColour.height, kTimes * kColour.width, 3};
+  const oracle::Session session(core(), "core");
+  const std::vector<oracle::Scaling> scalings{
+      {}, {.range = 255}, {.range = 255, .mean = {103.939F, 116.779F, 123.68F}, .bgr = true}};
+  for (const oracle::Scaling& scaling : scalings) {
+    std::atomic<std::size_t> passes = 0;
+    // It undoes the scaling, and takes one pixel of each block.
+    const auto network = [&](std::span<const float> values) {
+      Matrix rows(values.size() / large.size(), kColour.size());
+      for (Index at = 0; at < rows.size(); ++at) {
+        const Index plane = at / static_cast<Index>(kColour.area());
+        const Index channel = scaling.bgr ? 2 - plane % 3 : plane % 3;
+        const Index line = (plane - plane % 3 + channel) * large.height +
+                           at / kColour.width % kColour.height * kTimes + kTimes / 2;
+        const float value = values[line * large.width + at % kColour.width * kTimes + kTimes / 2];
+        rows.data()[at] = (value + scaling.mean[channel % scaling.mean.size()]) / scaling.range;
+      }
+      passes += rows.rows();
+      const Matrix scores = session.run(rows)[0];
+      return std::vector(scores.data(), scores.data() + scores.size());
+    };
+    const Subject subject{.name = "large",
+                          .is_thread_safe = true,
+                          .input = {3, large.height, large.width},
+                          .network = network};
+    const oracle::Model model = oracle::load_models(
+        {{.source = "large", .path = "large", .subject = &subject}}, colour_data())[0];
+    CHECK(model.scaling.describe() == scaling.describe());
+    CHECK(passes < 600);
+  }
+}
+
 TEST_SUITE_END();
 
 }  // namespace faultline::tests

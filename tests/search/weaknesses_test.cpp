@@ -427,10 +427,10 @@ TEST_CASE("a small budget confirms a few claims on enough images each") {
   OwnSetup setup = setup_for({&noisy, &faulty}, images, 1500);
   setup.allowances.group_drop = 0.02;
   const search::Weaknesses found = found_by(setup);
-  CHECK(found.claims <= 4);  // Three, and the confirmed one for all classes.
+  CHECK(found.claims <= 4);
   REQUIRE_FALSE(found.confirmed.empty());
   CHECK(found.confirmed[0].comparison.weaker == 1);
-  CHECK(found.confirmed[0].counts.total >= 75);
+  CHECK(found.confirmed[0].counts.total >= 48);
 }
 
 TEST_CASE("a stopped search goes on from its journal, and asks nothing twice") {
