@@ -1,6 +1,8 @@
 // Files that commit 25315fd wrote about photographs open whole.
 #include <doctest/doctest.h>
 
+#include <set>
+
 #include "data/formats/npy.hpp"
 #include "data/formats/picture.hpp"
 #include "data/resize.hpp"
@@ -8,6 +10,7 @@
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
+#include "search/weaknesses/stored_images.hpp"
 
 namespace faultline::tests {
 namespace {
@@ -57,6 +60,15 @@ TEST_CASE("in a stored findings file of version 2, a source's row is that of its
     CHECK(split.files.at(finding.origin.source_row).ends_with(finding.origin.source));
     CHECK(split.labels.at(finding.origin.source_row) == finding.label);
   }
+}
+
+TEST_CASE("a stored weakness of version 2 has several edits of each picture, which are made again") {
+  const data::WeaknessImages stored = data::load_weakness_images(source_file("tests/stored/v2/weaknesses.h5"), 1, 3).at(0);
+  CHECK(stored.checksums.size() == 4 * std::set(stored.checksums.begin(), stored.checksums.end()).size());
+  const data::Dataset dataset = data::load_dataset(stored_photos() / "data", {.lists_photos = true});
+  const data::ImageSet again = search::StoredImages(stored, dataset).pixels();
+  REQUIRE(again.count() == stored.labels.size());
+  CHECK(data::select(again.images, data::Rows(stored.shown_rows.begin(), stored.shown_rows.end())) == stored.shown);
 }
 
 TEST_CASE("a stored selector on photographs gives the answers that it gave") {

@@ -26,7 +26,7 @@ SWEEP = ROOT / "tests/bench/peer/sweep.py"
 CANDIDATES = (
     "mobilenet-int8",
     "mobilenet-pruned",
-    "resnet18-4bit",
+    "resnet18-6bit",
     "resnet18-pruned",
     "resnet50-int8",
 )
@@ -87,7 +87,7 @@ def start_up():
     seconds = [second for second, _ in timed_lines(*words)]
     report("check", bare_queries=round(seconds[-1] / query), first_line=round(seconds[0], 2))
     with tempfile.TemporaryDirectory() as cache:
-        for name in ("resnet18-4bit", "resnet18-pruned"):
+        for name in ("resnet18-6bit", "resnet18-pruned"):
             models = (WORK / "pairs/resnet18.onnx", WORK / f"pairs/{name}.onnx")
             words = ("gate", *models, "--data", IMAGENETTE, "--queries", 2000, *RUN)
             seconds = [0, *(second for second, _ in timed_lines(*words, cache=cache))]

@@ -101,8 +101,8 @@ def small():
 
 
 def large():
-    """A ResNet-18 and its version of four bits, on Imagenette."""
-    models = [WORK / "pairs/resnet18.onnx", WORK / "pairs/resnet18-4bit.onnx"]
+    """A ResNet-18 and its version of six bits, on Imagenette."""
+    models = [WORK / "pairs/resnet18.onnx", WORK / "pairs/resnet18-6bit.onnx"]
     time_all(WORK / "large-commands", models, SHARED / "data/imagenette", 300, 400, {})
 
 
