@@ -176,9 +176,11 @@ GateResult gate(const GateOptions& options, const Context& context) {
   remove_older_verdict();
 
   const std::optional<double> seconds = shared.budget.seconds;
+  const auto share_of_rest = [&](double share) {
+    return seconds ? std::optional(share * (*seconds - clock.seconds())) : seconds;
+  };
   if (!seconds && !shared.budget.count) announce_duration(testbed, job);
-  const search::Answers& at_first =
-      testbed.measure_some(share_of_time(seconds, kGateShares.measuring));
+  const search::Answers& at_first = testbed.measure_some(share_of_rest(kGateShares.measuring));
   if (job.stop_requested()) return {.interrupted = true};
   const bool has_failed = RealComparison(inputs, at_first, waivers, options).has_failed();
   std::vector<GateCheck> suites = suite_checks(inputs, options, waivers, job);

@@ -16,7 +16,10 @@ namespace faultline::data {
 namespace {
 
 constexpr int kLongestSide = 256;
-constexpr std::size_t kSampledSizes = 101;
+/// Large files take long to decode, so fewer of them tell the sizes.
+constexpr std::size_t kMostSampledSizes = 101;
+constexpr std::size_t kFewestSampledSizes = 21;
+constexpr std::size_t kSampledBytes = 40'000'000;
 
 /// The first so many of each split, and as many that are spread over all its classes.
 std::vector<PictureFile> within_limit(const std::vector<PictureFile>& files, std::size_t limit) {
@@ -39,7 +42,12 @@ std::vector<PictureFile> within_limit(const std::vector<PictureFile>& files, std
 /// The shapes in an even sample of the files, the smallest first.
 std::vector<ImageShape> sampled_sizes(const std::vector<PictureFile>& files,
                                       PictureReader& reader) {
-  std::vector<std::string> some(std::min(files.size(), kSampledSizes));
+  std::error_code absent;
+  const std::size_t bytes = std::filesystem::file_size(files[files.size() / 2].path, absent);
+  const std::size_t count = absent ? kMostSampledSizes
+                                   : std::clamp(kSampledBytes / std::max(1UL, bytes),
+                                                kFewestSampledSizes, kMostSampledSizes);
+  std::vector<std::string> some(std::min(files.size(), count));
   for (std::size_t i = 0; i < some.size(); ++i)
     some[i] = files[i * files.size() / some.size()].path;
   std::vector<ImageShape> shapes(some.size());

@@ -87,7 +87,9 @@ class Detector {
           "that as the model.");
     }
     std::vector<InputForm> forms = runnable_forms();
-    const Samples samples(data_, forms[0]);
+    Samples samples(data_, forms[0]);
+    if (imposed_.most_images < samples.many.count())
+      samples.many = samples.many.first(imposed_.most_images);
     const std::vector<std::size_t> other_outputs = choose_output(forms, samples);
     std::vector<Attempt> fits = best_fits(forms, samples, stated_);
     if (const auto other = better_size(fits[0], samples.few)) {
@@ -378,7 +380,7 @@ class Detector {
       if (count >= kPrescreenImages) score(racers, some.labels());
       if (count >= kPrescreenImages)
         racers =
-            shortlist(racers, 1, count < 3 * kPrescreenImages ? kMostPrescreened : kMostFinalists);
+            shortlist(racers, 1, 2 * count < std::min(6 * kPrescreenImages, images.count()) ? kMostPrescreened : kMostFinalists);
     }
     return racers;
   }

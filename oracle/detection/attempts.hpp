@@ -38,6 +38,7 @@ struct Imposed {
   std::optional<float> cut;
   /// Every way that fits about as well as the best is wanted, though that takes more passes.
   bool keeps_equals = true;
+  std::size_t most_images = SIZE_MAX;  ///< Of the sample, for a first look.
 };
 
 struct Fits {

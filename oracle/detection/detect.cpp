@@ -172,7 +172,7 @@ std::vector<Model> load_models(const std::vector<Card>& cards, const data::Datas
     if (&fitted == all.data()) {
       fitted.fits = best_attempts(fitted.model, sampled,
                                   purpose == Purpose::replacing ? Purpose::testing : purpose,
-                                  {.keeps_equals = purpose == Purpose::replacing});
+                                  {.keeps_equals = false});
     } else if (purpose == Purpose::replacing) {
       fit_in_place_of(all[0], fitted, sampled);
     } else {

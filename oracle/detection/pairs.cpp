@@ -10,6 +10,7 @@
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/samples.hpp"
 #include "oracle/scores/neighbours.hpp"
+#include "oracle/detection/scoring.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -20,6 +21,10 @@ constexpr float kSameScoresGap = 0.3F;
 constexpr double kClearGain = 8;
 /// Each further guess costs a pass of the sample.
 constexpr std::size_t kMostOtherScalings = 4;
+/// For a large input, a guess gets the whole sample only if these add so much to the candidate's
+/// loss.
+constexpr std::size_t kFirstLookImages = 24;
+constexpr float kSuspiciousLoss = 0.15F;
 /// Bounds of `median_score_gap`: for copies of one precision, and for those of two. A fine-tuned
 /// model or a poor int8 one has about 0.5, and another training over 1.
 constexpr float kCopyGap = 0.1F;
@@ -107,17 +112,30 @@ bool may_recover(const Attempt& imposed, const Attempt& reference) {
   return loss > kClearlyBetter && is_clear_gain(loss + kClearlyBetter / 2, imposed);
 }
 
+/// The race for a large input keeps only the winner, since the others are seldom needed.
+void add_equal_fits(FittedModel& first, SampledData& data) {
+  if (!is_large(first.chosen().form) || first.model.card.scaling) return;
+  Model open = first.model;
+  for (Attempt& fit : best_attempts(open, data, Purpose::testing).attempts) {
+    if (fit.scaling != first.chosen().scaling || fit.form != first.chosen().form)
+      first.fits.attempts.push_back(std::move(fit));
+  }
+}
+
 /// A way to feed and read the reference that the data does not rule out.
 struct OtherGuess {
   Attempt fit;
   std::string card_lines;
 };
 
+/// For a large input, their fits are of a first look alone.
 std::vector<OtherGuess> other_guesses(const FittedModel& reference, SampledData& data) {
   const Attempt& chosen = reference.chosen();
   const Card& card = reference.model.card;
   Model open = reference.model;
-  const auto tried = [&](const Imposed& imposed) {
+  const bool is_first_look = is_large(chosen.form);
+  const auto tried = [&](Imposed imposed) {
+    if (is_first_look) imposed.most_images = kFirstLookImages;
     return best_attempts(open, data, Purpose::replacing, imposed).attempts;
   };
   std::vector<OtherGuess> guesses;
@@ -132,10 +150,11 @@ std::vector<OtherGuess> other_guesses(const FittedModel& reference, SampledData&
   open.card.resize.reset();
   open.card.resizing.reset();
   std::size_t scalings = 0;
-  for (const Attempt& fit :
-       card.scaling ? tried({{}, chosen.form, chosen.mapping.output}) : reference.fits.attempts) {
-    if (fit.scaling != chosen.scaling && fit.form == chosen.form && !fit.is_beaten_by(chosen) &&
-        scalings++ < kMostOtherScalings)
+  for (const Attempt& fit : card.scaling || is_first_look
+                                ? tried({{}, chosen.form, chosen.mapping.output})
+                                : reference.fits.attempts) {
+    if (fit.scaling != chosen.scaling && fit.form == chosen.form &&
+        (is_first_look || !fit.is_beaten_by(chosen)) && scalings++ < kMostOtherScalings)
       guesses.push_back({fit, fit.scaling.card_lines()});
   }
   InputForm cropped = chosen.form;
@@ -143,11 +162,41 @@ std::vector<OtherGuess> other_guesses(const FittedModel& reference, SampledData&
   if (!chosen.form.resizing && cropped.resizing && !data.dataset.picture_sizes.empty() &&
       data.dataset.holds_photos() && (card.guessed_scaling || !card.resize)) {
     const Attempt fit = tried({chosen.scaling, cropped, chosen.mapping.output})[0];
-    if (!is_clear_gain(chosen.accuracy - fit.accuracy, fit))
+    if (is_first_look || !is_clear_gain(chosen.accuracy - fit.accuracy, fit))
       guesses.push_back({fit, fmt::format("resize = {}; shorter_side = {}", cropped.image.height,
                                           cropped.resizing->size[0])});
   }
   return guesses;
+}
+
+/// After a first look at a guess: the reference's fit on the whole sample, unless the candidate
+/// does no worse beside it than before, or the data rules the guess out.
+std::optional<Attempt> looked_into(const Attempt& first_look, const FittedModel& reference,
+                                   FittedModel& candidate, SampledData& data) {
+  Imposed imposed = imposed_by(reference.model, first_look, candidate.model);
+  imposed.most_images = kFirstLookImages;
+  const Attempt own = best_attempts(candidate.model, data, Purpose::replacing, imposed).attempts[0];
+  const Index rows = std::min(own.usual_losses.size(), first_look.usual_losses.size());
+  const auto gap = [&](const Attempt& theirs, const Attempt& ours) {
+    return (ours.usual_losses.head(rows) - theirs.usual_losses.head(rows)).mean();
+  };
+  const Attempt& chosen = reference.chosen();
+  if (gap(first_look, own) - gap(chosen, candidate.chosen()) < kSuspiciousLoss &&
+      first_look.accuracy - own.accuracy <
+          3 * kClearlyBetter + chosen.accuracy - candidate.chosen().accuracy)
+    return {};
+  Model open = reference.model;
+  open.card.scaling.reset();
+  open.card.resize.reset();
+  open.card.resizing.reset();
+  Attempt fit = best_attempts(open, data, Purpose::replacing,
+                              {first_look.scaling, first_look.form, first_look.mapping.output})
+                    .attempts[0];
+  if (fit.mapping.output != chosen.mapping.output) return fit;
+  if (fit.scaling == chosen.scaling) return is_clear_gain(chosen.accuracy - fit.accuracy, fit) ? std::nullopt : std::optional(fit);
+  std::vector both{chosen, fit};
+  keep_best(both, true);
+  return both.size() < 2 || fit.is_beaten_by(chosen) ? std::nullopt : std::optional(fit);
 }
 
 void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate, SampledData& data) {
@@ -162,7 +211,11 @@ void doubt_other_guesses(const FittedModel& reference, FittedModel& candidate, S
                                   100 * own.accuracy, 100 * theirs.accuracy)
                     : "";
   };
-  for (const auto& [fit, lines] : other_guesses(reference, data)) {
+  for (const auto& [guess, lines] : other_guesses(reference, data)) {
+    const std::optional<Attempt> whole =
+        is_large(reference.chosen().form) ? looked_into(guess, reference, candidate, data) : guess;
+    if (!whole) continue;
+    const Attempt& fit = *whole;
     const std::string loss = loses_under(fit, imposed_by(reference.model, fit, model));
     if (!loss.empty())
       model.doubts.push_back(fmt::format(
@@ -221,6 +274,7 @@ void fit_in_place_of(FittedModel& reference, FittedModel& candidate, SampledData
       100 * candidate.chosen().accuracy, reference.chosen().scaling.describe(),
       100 * own.attempts[0].accuracy, own.attempts[0].scaling.describe());
   // A float model often tolerates a scaling that only its int8 form shows to be the wrong one.
+  add_equal_fits(reference, data);
   reference.model.has_open_scaling = align_copies(reference.fits.attempts, own.attempts);
   if (reference.model.has_open_scaling) candidate.fits = std::move(own);
 }
@@ -257,10 +311,7 @@ void fit_beside(FittedModel& first, FittedModel& later, SampledData& data, Purpo
   if (same != own.end()) {
     std::rotate(own.begin(), same, same + 1);
   } else {
-    if (is_large(first.chosen().form) && !first.model.card.scaling) {
-      Model open = first.model;
-      first.fits.attempts = best_attempts(open, data, purpose).attempts;
-    }
+    add_equal_fits(first, data);
     align_copies(first.fits.attempts, own);
   }
 }

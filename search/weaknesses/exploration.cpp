@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "search/weaknesses/settings.hpp"
 
@@ -107,6 +108,7 @@ void Exploration::add_unedited() {
           ? kNamed.fewest_batch
           : missing(trials_.setup.ranges.empty() ? 1 : exact_weight() * kNamed.unedited_share,
                     count);
+  if (wanted < kNamed.fewest_exact && trials_.setup.runner.has_stand_in()) return;
   const std::size_t end = std::min(unedited_order_.size(), count + trials_.affordable(wanted));
   std::vector<Trial> more;
   for (std::size_t place = count; place < end; ++place) {
@@ -132,8 +134,11 @@ void Exploration::add_steps(double weight) {
                                                                    : kNamed.other_step_share;
     counts[place] = missing(weight * share / static_cast<double>(trials_.setup.ranges.size()),
                             step_counts_[place]);
-    step_counts_[place] += counts[place];
   }
+  if (std::reduce(counts.begin(), counts.end()) < kNamed.fewest_exact &&
+      trials_.setup.runner.has_stand_in())
+    return;
+  std::ranges::transform(step_counts_, counts, step_counts_.begin(), std::plus{});
   std::vector<Trial> more;
   std::vector<Step*> owners;
   for (std::size_t place = 0; place < steps.size(); ++place) {

@@ -45,6 +45,16 @@ class Refinement {
     return measurements_.evidence(rule);
   }
 
+  /// Whether the rule only adds a needless condition to what has been claimed.
+  bool repeats_a_claim(const Rule& rule) {
+    const auto whole_drop = [](const RuleEvidence& evidence) { return evidence.estimate.drop() + evidence.explained; };
+    const RuleEvidence own = measured(rule);
+    return own.explained > 0 && std::ranges::any_of(rule.wider_rules(), [&](const Rule& wider) {
+      const RuleEvidence left = measured(wider);
+      return left.explained > 0 && whole_drop(own) - whole_drop(left) < kNamed.least_added_drop;
+    });
+  }
+
   Rule without_needless_conditions(Rule rule) {
     const double drop = measured(rule).estimate.drop();
     for (;;) {
@@ -166,6 +176,7 @@ class Refinement {
 std::vector<Claim> refined(const Rule& rule, const RuleEvidence& evidence,
                            RuleMeasurements& measurements, std::set<Rule>& settled) {
   Refinement refinement(evidence, measurements);
+  if (refinement.repeats_a_claim(rule)) return {};
   Rule wider = refinement.with_all_its_classes(refinement.without_needless_conditions(rule));
   if (wider.classes != rule.classes) wider = refinement.without_needless_conditions(wider);
   if (refinement.measured(wider).surplus() <= 0 || settled.contains(wider)) wider = rule;

@@ -30,13 +30,15 @@ struct NamedSettings {
   double confirmable_surplus =
       0.02;  ///< A drop that is nearer to its allowance is seldom confirmed.
   std::size_t trials_per_range_before_leads = 12;  ///< Earlier leads are noise.
-  double sweep_gain_in_diff = 0.5;       ///< `diff` passes nothing, so its open steps matter less.
+  double sweep_gain_in_diff = 0.5;  ///< `diff` passes nothing, so its open steps matter less.
+  double sweep_gain_beside_stand_in = 0.2;  ///< Of that, since their queries cost more.
   double sweep_gain_beside_claim = 0.1;  ///< Only a pass needs them, which a likely claim forbids.
   double explored_share = 0.56;  ///< Of the planned queries. The rest is for what that turns up.
   double closing_share = 0.8;    ///< Of the time. From then on, open questions come first.
   /// A gate that has failed goes on to this share of its plan, since a first weakness is often only
   /// a part of the fault.
   double share_after_failure = 0.2;
+  double times_first_weakness = 1.3;  ///< Or to this, of the queries that its first weakness took.
 
   // Stand-ins
   std::int64_t fewest_for_stand_in = 300;  ///< Fewer queries would not pay for making one.
@@ -49,7 +51,8 @@ struct NamedSettings {
   double mixed_share = 0.45;          ///< A mix tries many pairs of edits in one query.
   double varied_share = 0.125;        ///< For repeating the mixes on which the models differed.
   /// Steps and unedited images go to the models themselves, so beside a stand-in they are dear.
-  double exact_beside_stand_in = 0.25;
+  double exact_beside_stand_in = 0.1;
+  std::size_t fewest_exact = 8;  ///< They wait until there are so many, or cores would be idle.
   /// Single edits on the stand-in take their place: half of the mixes, after so many trials an
   /// edit.
   double lone_trials_per_range = 80;
@@ -126,6 +129,7 @@ struct NamedSettings {
       0.7;  ///< A claim's range begins where the edit has so much of its effect.
   /// A rule is about all classes when the others clearly have this share of the worst ones' drop.
   double share_of_other_classes = 0.15;
+  double least_added_drop = 0.06;  ///< A condition that adds less to a claim is needless.
   double least_share_of_others = 0.25;  ///< Or, for a second claim of all, this share of the loss.
   double clear_deviations = 2.5;        ///< Many classes are looked at, so two would be too few.
 

@@ -134,9 +134,10 @@ double Sweep::gain() {
   const bool has_likely = std::ranges::any_of(claims_, [&](const Claim& claim) {
     return claim.comparison == comparison_ && claim.is_likely();
   });
-  const double weight = has_likely                      ? kNamed.sweep_gain_beside_claim
-                        : trials_.setup.tests_only_last ? 1
-                                                        : kNamed.sweep_gain_in_diff;
+  double weight = has_likely ? kNamed.sweep_gain_beside_claim : 1;
+  if (!trials_.setup.tests_only_last)
+    weight *= kNamed.sweep_gain_in_diff *
+              (trials_.setup.runner.has_stand_in() ? kNamed.sweep_gain_beside_stand_in : 1);
   return weight / static_cast<double>(needed);
 }
 

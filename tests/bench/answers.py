@@ -83,9 +83,14 @@ def search_rate():
 
 def start_up():
     query = bare_query(INT8_PAIR)
-    words = ("check", *INT8_PAIR, "--data", IMAGENETTE, "--limit", 200)
-    seconds = [second for second, _ in timed_lines(*words)]
-    report("check", bare_queries=round(seconds[-1] / query), first_line=round(seconds[0], 2))
+    folder = WORK / "two-hundred"
+    for source in [] if folder.exists() else IMAGENETTE.glob("val/*"):
+        (folder / source.name).mkdir(parents=True)
+        for file in sorted(source.iterdir())[:20]:
+            (folder / source.name / file.name).symlink_to(file)
+    for name, data in (("check", (folder,)), ("check --limit", (IMAGENETTE, "--limit", 200))):
+        seconds = [second for second, _ in timed_lines("check", *INT8_PAIR, "--data", *data)]
+        report(name, bare_queries=round(seconds[-1] / query), first_line=round(seconds[0], 2))
     with tempfile.TemporaryDirectory() as cache:
         for name in ("resnet18-6bit", "resnet18-pruned"):
             models = (WORK / "pairs/resnet18.onnx", WORK / f"pairs/{name}.onnx")
