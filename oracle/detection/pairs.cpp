@@ -9,8 +9,8 @@
 #include "core/text.hpp"
 #include "oracle/detection/candidates.hpp"
 #include "oracle/detection/samples.hpp"
-#include "oracle/scores/neighbours.hpp"
 #include "oracle/detection/scoring.hpp"
+#include "oracle/scores/neighbours.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -193,7 +193,8 @@ std::optional<Attempt> looked_into(const Attempt& first_look, const FittedModel&
                               {first_look.scaling, first_look.form, first_look.mapping.output})
                     .attempts[0];
   if (fit.mapping.output != chosen.mapping.output) return fit;
-  if (fit.scaling == chosen.scaling) return is_clear_gain(chosen.accuracy - fit.accuracy, fit) ? std::nullopt : std::optional(fit);
+  if (fit.scaling == chosen.scaling)
+    return is_clear_gain(chosen.accuracy - fit.accuracy, fit) ? std::nullopt : std::optional(fit);
   std::vector both{chosen, fit};
   keep_best(both, true);
   return both.size() < 2 || fit.is_beaten_by(chosen) ? std::nullopt : std::optional(fit);
@@ -287,22 +288,30 @@ void fit_beside(FittedModel& first, FittedModel& later, SampledData& data, Purpo
   const bool takes_the_same = facts.input.empty() ? is_large(first.chosen().form)
                                                   : model.network->facts.input == facts.input;
   std::optional<Fits> alike;
+  std::optional<Fits> unrelated;
   if (takes_the_same && imposed.scaling && !model.card.scaling && purpose == Purpose::testing) {
     alike = best_attempts(model, data, Purpose::replacing, imposed);
     const bool is_related =
         are_copies(first.chosen(), alike->attempts[0]) || model.network->facts.bits < facts.bits;
-    if (!is_related) alike.reset();
+    if (!is_related) unrelated = std::exchange(alike, {});
   }
   if (alike && !may_recover(alike->attempts[0], first.chosen())) {
     later.fits = std::move(*alike);
     return;
   }
   // The first model shows that the data is sound, so one that is fed rightly has collapsed.
-  later.fits = best_attempts(model, data, purpose, {}, alike || model.card.scaling);
+  later.fits = best_attempts(model, data, purpose, {.keeps_equals = !unrelated},
+                             alike || model.card.scaling);
   std::vector<Attempt>& own = later.fits.attempts;
   if (alike && !recovers_accuracy(own[0], alike->attempts[0], first.chosen())) {
     later.fits = std::move(*alike);
     return;
+  }
+  // The race for a large input may have dropped the first model's way, though it does as well.
+  if (unrelated && is_large(own[0].form)) {
+    std::vector both{unrelated->attempts[0], own[0]};
+    keep_best(both, true);
+    own.insert(own.end(), both.begin(), both.end());
   }
   const auto same = std::ranges::find_if(own, [&](const Attempt& fit) {
     return fit.scaling == first.chosen().scaling &&

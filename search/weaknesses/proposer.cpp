@@ -146,9 +146,14 @@ void Proposer::judge(OpenLead& open) {
   const double error = evidence.estimate.error() * std::sqrt(std::max(1.0, own) / count);
   const double chance = oracle::normal_share_below(
       (drop - evidence.least - kNamed.confirmable_surplus) / std::max(1e-6, error));
+  // Its trials must double, unless it is nearly ready.
+  const double z_score = std::max(1e-3, evidence.z_score());
+  const double cost =
+      std::clamp(own * (std::pow(Claim::kLikely / z_score, 2) - 1), kNamed.trials_of_lead, count);
+  const double size = std::clamp(drop / (2 * evidence.least + 1e-3), 1.0, kNamed.most_gain_of_size);
   open.gain = is_spent && !open.is_ready
                   ? 0
-                  : worth_of(rule, measurements_.comparison, trials_.setup) * chance / count;
+                  : size * worth_of(rule, measurements_.comparison, trials_.setup) * chance / cost;
 }
 
 double Proposer::gain() {

@@ -27,6 +27,7 @@ struct NamedSettings {
   /// A conversion's allowance does not grow with the conditions, so one fault has many narrow
   /// signs.
   double gain_of_part_in_conversion = 0.12;
+  double most_gain_of_size = 3;  ///< A drop far beyond its allowance goes first.
   double confirmable_surplus =
       0.02;  ///< A drop that is nearer to its allowance is seldom confirmed.
   std::size_t trials_per_range_before_leads = 12;  ///< Earlier leads are noise.
@@ -115,7 +116,7 @@ struct NamedSettings {
   std::int64_t units_in_plan = 4000;  ///< So that cheap models get exact claims.
   double rule_deviations = 5;         ///< A rule's drop is measured to so many standard errors.
   double largest_unit = 50;
-  double largest_dear_unit = 12;  ///< Beside a stand-in, the queries do more for the confirmation.
+  double largest_dear_unit = 8;  ///< Beside a stand-in, the queries do more for the confirmation.
   std::size_t rule_units = 6;
   std::size_t class_units = 24;  ///< To tell the classes apart within a rule.
   std::size_t curve_units = 2;   ///< For a mild step of a curve, which only has to look low.
@@ -129,7 +130,7 @@ struct NamedSettings {
       0.7;  ///< A claim's range begins where the edit has so much of its effect.
   /// A rule is about all classes when the others clearly have this share of the worst ones' drop.
   double share_of_other_classes = 0.15;
-  double least_added_drop = 0.06;  ///< A condition that adds less to a claim is needless.
+  double least_added_drop = 0.06;       ///< A condition that adds less to a claim is needless.
   double least_share_of_others = 0.25;  ///< Or, for a second claim of all, this share of the loss.
   double clear_deviations = 2.5;        ///< Many classes are looked at, so two would be too few.
 
