@@ -14,6 +14,7 @@
 namespace faultline::apps {
 namespace {
 
+constexpr double kFirstSilence = 0.7;
 constexpr double kLongestSilence = 4.5;
 
 /// File and class names must not steer the terminal.
@@ -36,6 +37,7 @@ std::string printable_json(const Json& json) {
 bool Console::stop_requested() const { return ranks::is_stopping(); }
 
 void Console::start_heartbeat() {
+  silence_ = Stopwatch(kLongestSilence - kFirstSilence);
   heartbeat_ = std::jthread([this](const std::stop_token& stop) {
     std::condition_variable_any never;
     std::unique_lock lock(mutex_);

@@ -27,7 +27,7 @@ std::vector<Weakness> weaknesses_made(const Inputs& inputs, const data::ImageSet
   search.weaknesses.edits = options.edits + ",learned=0";
   WeaknessPlan plan{.queries = usual_weakness_queries(pair),
                     .seconds = share_of_time(options.fitting.budget.seconds, kSearchShare),
-                    .is_silent = true};
+                    .is_aside = true};
   if (options.queries) plan.queries = std::min(plan.queries, 2 * *options.queries);
   Testbed testbed(search, std::move(pair), {}, job);
   std::vector<Weakness> found = find_weaknesses(testbed, search, plan, job).list;

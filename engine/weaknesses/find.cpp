@@ -77,7 +77,8 @@ class WeaknessStages {
     searching.run(plan_.stops_at_failure ? Until::failed : Until::planned,
                   share_of_rest(needs_learned ? kNamedShareOfPass : kNamedShare), plan_.has_failed);
     if (job_.stop_requested()) return {};
-    testbed_.measure(share_of_rest(leaves_time() || needs_learned ? kMeasuringShare : 1));
+    const bool needs_time = leaves_time() || needs_learned || searching.has_likely_claim();
+    if (!plan_.is_aside) testbed_.measure(share_of_rest(needs_time ? kMeasuringShare : 1));
 
     search::Weaknesses named = searching.result();
     const bool has_cause = std::ranges::any_of(
@@ -141,7 +142,7 @@ class WeaknessStages {
   }
 
   void tell(const search::MeasuredClaim& claim) {
-    if (!plan_.is_silent) job_.say("Confirmed: " + worded(claim).text);
+    if (!plan_.is_aside) job_.say("Confirmed: " + worded(claim).text);
   }
 
   /// Makes the list from the claims, and adds the open questions of both searches.

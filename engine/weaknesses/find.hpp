@@ -35,7 +35,8 @@ struct WeaknessPlan {
   double least_seconds_left = 0;
   bool stops_at_failure = false;  ///< As a gate without a budget does.
   bool has_failed = false;        ///< On the real images.
-  bool is_silent = false;         ///< Otherwise it says each weakness as it is confirmed.
+  /// It serves another command, so it prints no weakness and measures no accuracy.
+  bool is_aside = false;
   bool tests_only_last = false;
   search::Trial::IsWaived is_waived;
   oracle::Features embed;  ///< Images look alike when they are near each other in these.

@@ -1,7 +1,6 @@
 #include "oracle/detection/attempts.hpp"
 
 #include <fmt/ranges.h>
-#include <opencv2/core.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "oracle/detection/candidates.hpp"
+#include "oracle/detection/data_mistakes.hpp"
 #include "oracle/detection/label_map.hpp"
 #include "oracle/detection/output_reader.hpp"
 #include "oracle/detection/samples.hpp"
@@ -31,32 +31,6 @@ constexpr double kPoorAccuracy = 0.85;
 constexpr double kMisordered = 0.25;
 /// An attempt that answers a smaller share of the images says too little.
 constexpr double kLeastAnswered = 0.1;
-
-data::Images inverted(data::Images images) {
-  for (std::uint8_t& pixel : images.pixels) pixel = 255 - pixel;
-  return images;
-}
-
-data::Images with_axes_exchanged(data::Images images) {
-  const auto [height, width, channels] = images.shape;
-  data::Images result = data::Images::blank({width, height, channels}, images.count());
-  for (std::size_t row = 0; row < images.count(); ++row)
-    cv::transpose(cv::Mat(height, width, CV_8UC(channels), images.writable(row).data()),
-                  cv::Mat(width, height, CV_8UC(channels), result.writable(row).data()));
-  return result;
-}
-
-/// A way in which images are often stored otherwise than a model learnt them.
-struct DataMistake {
-  const char* cause;
-  const char* cure;
-  data::Images (*undo)(data::Images);
-};
-constexpr std::array kDataMistakes{
-    DataMistake{"are inverted, as dark on light is to a model that learnt light on dark",
-                "Invert them, as 255 - x.", inverted},
-    DataMistake{"are transposed, as EMNIST's are",
-                "Exchange their rows and columns, as x.swapaxes(1, 2).", with_axes_exchanged}};
 
 class Detector {
  public:
@@ -209,7 +183,7 @@ class Detector {
       return;
     const std::vector<Scaling> scalings =
         stated_ ? std::vector{fit.scaling} : scalings_to_try(fit.form, samples);
-    for (const auto& [cause, cure, undo] : kDataMistakes) {
+    for (const auto& [cause, cure, undo] : data_mistakes()) {
       const double right =
           std::ranges::max(screen({fit.form}, scalings, samples.few.changed(fit.form.image, undo)),
                            {}, &Attempt::accuracy)
@@ -380,7 +354,9 @@ class Detector {
       if (count >= kPrescreenImages) score(racers, some.labels());
       if (count >= kPrescreenImages)
         racers =
-            shortlist(racers, 1, 2 * count < std::min(6 * kPrescreenImages, images.count()) ? kMostPrescreened : kMostFinalists);
+            shortlist(racers, 1,
+                      2 * count < std::min(6 * kPrescreenImages, images.count()) ? kMostPrescreened
+                                                                                 : kMostFinalists);
     }
     return racers;
   }

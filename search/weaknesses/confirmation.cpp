@@ -146,7 +146,8 @@ void Confirmation::step() {
 
 bool Confirmation::has_likely_claim() const {
   return std::ranges::any_of(tests_, [](const Test& test) {
-    return !test.looks.empty() && test.claim.is_likely() && test.claim.decision.matters;
+    return !test.looks.empty() && test.claim.decision.matters &&
+           (test.claim.is_likely() || test.decided_at > 0);
   });
 }
 

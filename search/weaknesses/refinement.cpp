@@ -23,6 +23,23 @@ void fit_range(const std::vector<double>& drops, double least, EditCondition& co
   condition.high = static_cast<float>(last - drops.begin()) / kNamed.curve_steps;
 }
 
+/// The rule with its one edit replaced by another that takes the same from a picture, if there is
+/// one.
+std::optional<Rule> under_similar_edit(Rule rule, const data::EditRanges& ranges) {
+  static const std::map<std::string, std::string> kSimilar{{"blur+", "low_resolution+"},
+                                                           {"low_resolution+", "blur+"},
+                                                           {"haze+", "contrast-"},
+                                                           {"contrast-", "haze+"}};
+  if (rule.edits.size() != 1) return {};
+  const auto word = [](const data::EditRange& range) { return range.name() + range.side(); };
+  const auto similar = kSimilar.find(word(ranges[rule.edits[0].range]));
+  const auto other =
+      similar == kSimilar.end() ? ranges.end() : std::ranges::find(ranges, similar->second, word);
+  if (other == ranges.end()) return {};
+  rule.edits[0].range = static_cast<int>(other - ranges.begin());
+  return rule;
+}
+
 class Refinement {
  public:
   Refinement(const RuleEvidence& evidence, RuleMeasurements& measurements)
@@ -47,12 +64,15 @@ class Refinement {
 
   /// Whether the rule only adds a needless condition to what has been claimed.
   bool repeats_a_claim(const Rule& rule) {
-    const auto whole_drop = [](const RuleEvidence& evidence) { return evidence.estimate.drop() + evidence.explained; };
+    const auto whole_drop = [](const RuleEvidence& evidence) {
+      return evidence.estimate.drop() + evidence.explained;
+    };
     const RuleEvidence own = measured(rule);
     return own.explained > 0 && std::ranges::any_of(rule.wider_rules(), [&](const Rule& wider) {
-      const RuleEvidence left = measured(wider);
-      return left.explained > 0 && whole_drop(own) - whole_drop(left) < kNamed.least_added_drop;
-    });
+             const RuleEvidence left = measured(wider);
+             return left.explained > 0 &&
+                    whole_drop(own) - whole_drop(left) < kNamed.least_added_drop;
+           });
   }
 
   Rule without_needless_conditions(Rule rule) {
@@ -127,13 +147,13 @@ class Refinement {
     return claim;
   }
 
+  /// Then no range is fitted, and a curve waits until its claim is confirmed.
+  [[nodiscard]] bool is_dear() const { return trials_.setup.runner.has_stand_in(); }
+
   /// Where some classes lose most, but the others seem to lose too.
   std::optional<Rule> also_general;
 
  private:
-  /// Then no range is fitted, and a curve waits until its claim is confirmed.
-  [[nodiscard]] bool is_dear() const { return trials_.setup.runner.has_stand_in(); }
-
   static bool clearly_counts(const RuleEvidence& evidence) {
     return evidence.surplus() > kNamed.min_surplus_share * evidence.estimate.drop();
   }
@@ -185,6 +205,13 @@ std::vector<Claim> refined(const Rule& rule, const RuleEvidence& evidence,
   if (const auto& general = refinement.also_general; general && settled.insert(*general).second)
     claims.push_back(refinement.claim_of(*general));
   claims.push_back(refinement.claim_of(wider));
+  // With dear queries, the search might not come to a similar edit in time.
+  const auto similar = under_similar_edit(claims[0].rule, measurements.trials.setup.ranges);
+  if (similar && similar->classes.empty() && refinement.is_dear() && !settled.contains(*similar) &&
+      refinement.measured(*similar, kNamed.class_units).surplus() > 0) {
+    settled.insert(*similar);
+    claims.push_back(refinement.claim_of(*similar));
+  }
   // A look-alike group may have too few held-out images, where its class has enough.
   if (const Rule whole{wider.classes}; !wider.look_alikes.empty() && settled.insert(whole).second)
     claims.push_back(

@@ -48,6 +48,7 @@ class NamedSearch {
   /// Goes on for at most so many `seconds`. `has_failed` says that a loss is known already.
   void run(Until until = Until::planned, std::optional<double> seconds = {},
            bool has_failed = false);
+  [[nodiscard]] bool has_likely_claim() const { return confirmation_.has_likely_claim(); }
   /// After a stop, it means nothing.
   [[nodiscard]] Weaknesses result();
 
