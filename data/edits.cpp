@@ -22,6 +22,7 @@ struct EditCanvas {
 namespace {
 
 constexpr double kWhite = 255;
+constexpr double kHazeGrey = 0.8;  ///< Towards which haze fades, from 0 to 1.
 
 double share_of(const Edits& edits, Edit edit) { return edits[edit] / 100.0; }
 
@@ -52,6 +53,20 @@ void mix_colours(cv::Mat& image, const cv::Matx33d& mix) {
   if (image.channels() != 3) return;
   cv::transform(image, image, mix);
   clip(image);
+}
+
+/// The affine map, row by row, from a pixel's column and row to its place in the source image.
+std::array<double, 6> source_map(const Edits& edits, ImageShape shape) {
+  using enum Edit;
+  const double angle = edits[rotate] * std::numbers::pi / 180;
+  const cv::Matx22d turn(std::cos(angle), std::sin(angle), -std::sin(angle), std::cos(angle));
+  const cv::Matx22d back =
+      turn * cv::Matx22d(1, share_of(edits, shear), 0, 1) * (1 / (1 + share_of(edits, zoom)));
+  const cv::Vec2d centre((shape.width - 1) / 2.0, (shape.height - 1) / 2.0);
+  const cv::Vec2d shift(share_of(edits, shift_x) * shape.width,
+                        share_of(edits, shift_y) * shape.height);
+  const cv::Vec2d start = centre - back * (centre + shift);
+  return {back(0, 0), back(0, 1), start[0], back(1, 0), back(1, 1), start[1]};
 }
 
 void apply_geometry(EditCanvas& canvas) {
@@ -91,6 +106,10 @@ void apply_haze(EditCanvas& canvas, float percent) {
 
 void apply_blur(EditCanvas& canvas, float sigma) {
   cv::GaussianBlur(canvas.image, canvas.image, {}, sigma, 0, cv::BORDER_REPLICATE);
+}
+
+int kept_pixels(float percent, int side) {
+  return std::max(1, cvRound(side * (1 - percent / 100.0)));
 }
 
 void apply_low_resolution(EditCanvas& canvas, float percent) {
@@ -194,28 +213,6 @@ bool Edits::has_moves() const {
   return std::ranges::any_of(edit_table(), [&](const EditDefinition& row) {
     return row.is_geometric() && (*this)[row.edit] != 0;
   });
-}
-
-std::array<double, 6> source_map(const Edits& edits, ImageShape shape) {
-  using enum Edit;
-  const double angle = edits[rotate] * std::numbers::pi / 180;
-  const cv::Matx22d turn(std::cos(angle), std::sin(angle), -std::sin(angle), std::cos(angle));
-  const cv::Matx22d back =
-      turn * cv::Matx22d(1, share_of(edits, shear), 0, 1) * (1 / (1 + share_of(edits, zoom)));
-  const cv::Vec2d centre((shape.width - 1) / 2.0, (shape.height - 1) / 2.0);
-  const cv::Vec2d shift(share_of(edits, shift_x) * shape.width,
-                        share_of(edits, shift_y) * shape.height);
-  const cv::Vec2d start = centre - back * (centre + shift);
-  return {back(0, 0), back(0, 1), start[0], back(1, 0), back(1, 1), start[1]};
-}
-
-std::array<int, 4> hidden_patch(const Edits& edits, ImageShape shape) {
-  cv::RNG random(edits.seed);
-  return draw_patch(edits[Edit::cover], shape, random);
-}
-
-int kept_pixels(float percent, int side) {
-  return std::max(1, cvRound(side * (1 - percent / 100.0)));
 }
 
 Images edited(ImageView images, std::span<const Edits> edits) {

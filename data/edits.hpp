@@ -80,16 +80,6 @@ struct Edits {
   OwnStrengths own;                           ///< And these next.
 };
 
-/// The grey towards which haze fades, from 0 to 1.
-inline constexpr double kHazeGrey = 0.8;
-
-/// The affine map, row by row, from a pixel's column and row to its place in the source image.
-std::array<double, 6> source_map(const Edits& edits, ImageShape shape);
-/// The first and the end row of what `cover` hides, and then its columns.
-std::array<int, 4> hidden_patch(const Edits& edits, ImageShape shape);
-/// What `low_resolution` leaves of a side of so many pixels.
-int kept_pixels(float percent, int side);
-
 /// Each image with its own edits.
 Images edited(ImageView images, std::span<const Edits> edits);
 

@@ -1,8 +1,5 @@
 #include "search/runner.hpp"
 
-#include <ATen/core/Tensor.h>
-#include <c10/util/Exception.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -14,7 +11,6 @@
 #include "core/ranks.hpp"
 #include "oracle/graph/runtime.hpp"
 #include "oracle/models/output_mapping.hpp"
-#include "search/tensor_edits.hpp"
 
 namespace faultline::search {
 namespace {
@@ -80,16 +76,6 @@ Replies Replies::slice(Index first, Index size) const {
 Runner::Runner(std::vector<const oracle::Classifier*> models, data::ImageSource real)
     : models_(std::move(models)), real_(std::move(real)), unedited_(real_.count()) {}
 
-void Runner::edit_on_device() {
-  if (tensor_edits_) return;
-  for (const oracle::Classifier* model : models_) {
-    if (device_models_.emplace_back(model->tensor_answers(real_.shape()))) continue;
-    device_models_.clear();
-    return;
-  }
-  tensor_edits_ = std::make_shared<TensorEdits>(real_.shape());
-}
-
 std::vector<std::string> Runner::model_names() const {
   std::vector<std::string> names(models_.size());
   std::ranges::transform(models_, names.begin(), &oracle::Classifier::name);
@@ -132,25 +118,8 @@ Replies Runner::ask(data::ImageView images, std::span<const int> labels) const {
   return replies;
 }
 
-/// A batch that does not fit the device's memory is halved.
-ModelAnswers Runner::on_device(std::span<const Query> batch) const {
-  try {
-    const auto [rows, edits, labels] = Batch(batch, real_);
-    const at::Tensor pixels = tensor_edits_->edited(real_.read(rows), edits);
-    ModelAnswers answers;
-    for (const oracle::TensorAnswers& model : device_models_)
-      answers.push_back(model(pixels, labels));
-    return answers;
-  } catch (const c10::OutOfMemoryError&) {
-    if (batch.size() == 1) return answers_to(batch, Mode::exact);
-  }
-  ModelAnswers answers = on_device(batch.first(batch.size() / 2));
-  append_answers(answers, on_device(batch.subspan(batch.size() / 2)));
-  return answers;
-}
-
 void Runner::use_stand_ins(std::span<const Query> sample, Monitor& monitor) {
-  if (has_stand_in() || tensor_edits_ || sample.empty()) return;
+  if (has_stand_in() || sample.empty()) return;
   std::vector<std::shared_ptr<const oracle::Classifier>> chosen(models_.size());
   parallel_for(chosen.size(),
                [&](std::size_t model) { chosen[model] = models_[model]->stand_in(); });
@@ -199,7 +168,6 @@ ModelAnswers Runner::estimated(std::span<const Query> batch) const {
 /// The unedited ones come first.
 ModelAnswers Runner::answers_to(std::span<const Query> batch, Mode mode) const {
   const std::size_t plain = std::ranges::count_if(batch, is_unedited);
-  if (plain == 0 && mode == Mode::quick && tensor_edits_) return on_device(batch);
   if (plain == 0 && mode == Mode::quick && has_stand_in()) return estimated(batch);
   const Batch all(batch, real_);
   ModelAnswers answers;

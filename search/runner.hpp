@@ -14,8 +14,6 @@
 
 namespace faultline::search {
 
-class TensorEdits;
-
 /// For each model, its answer to each image.
 using ModelAnswers = std::vector<std::vector<oracle::Answer>>;
 
@@ -33,8 +31,8 @@ struct Replies {
 class Runner {
  public:
   enum class Mode : std::uint8_t {
-    exact,  ///< The user's own models answer the pixels that a replay makes.
-    quick   ///< For steering. Edits may be made on a GPU, and stand-ins may answer them.
+    exact,  ///< The user's own models answer.
+    quick   ///< For steering. Stand-ins may answer the edited images.
   };
 
   /// Keeps references to the models.
@@ -51,8 +49,6 @@ class Runner {
   /// From now on, answers are kept in the journal, and those that it holds are not asked for.
   void use_journal(const data::Journal& journal) { journal_ = {journal, model_count()}; }
   void save_journal() const { journal_.save(); }
-  /// Makes `quick` edits with LibTorch even without a GPU, if all the models take them there.
-  void edit_on_device();
   /// From now on, each model that has a stand-in leaves `quick` edits to it, unless the two differ
   /// on these. All are dropped when a model answers NaN, which they might hide.
   void use_stand_ins(std::span<const Query> sample, Monitor& monitor);
@@ -74,15 +70,12 @@ class Runner {
  private:
   [[nodiscard]] ModelAnswers answers_to(std::span<const Query> batch, Mode mode) const;
   [[nodiscard]] ModelAnswers estimated(std::span<const Query> batch) const;
-  [[nodiscard]] ModelAnswers on_device(std::span<const Query> batch) const;
   /// For each query, each model's answer. This rank makes its share of the batches.
   [[nodiscard]] std::vector<oracle::Answer> shared_out(std::span<const Query> queries,
                                                        std::size_t batch, Mode mode) const;
 
   std::vector<const oracle::Classifier*> models_;
   data::ImageSource real_;
-  std::vector<oracle::TensorAnswers> device_models_;
-  std::shared_ptr<const TensorEdits> tensor_edits_;  ///< Null where all edits are the CPU's.
   /// Empty, or one for each model, which may be the model itself.
   std::vector<std::shared_ptr<const oracle::Classifier>> stand_ins_;
   double sure_margin_ = 0;

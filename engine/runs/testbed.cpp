@@ -7,7 +7,6 @@
 #include "engine/runs/resume.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/runs/training_run.hpp"
-#include "oracle/graph/runtime.hpp"
 #include "oracle/models/description.hpp"
 #include "search/measurement.hpp"
 #include "search/weaknesses/look_alikes.hpp"
@@ -38,7 +37,6 @@ Testbed::Testbed(SearchOptions options, Inputs inputs, const Path& own_generator
       referee_choice_(options_.referee, &inputs_.dataset, inputs_.models, job),
       description_{oracle::describe_inputs(inputs_)},
       runner_(oracle::classifiers_of(inputs_.models), inputs_.source(inputs_.dataset.measuring())) {
-  if (oracle::is_on_gpu()) runner_.edit_on_device();
   // A mistake in its name must not wait until the referee is needed.
   if (!generator_ && options_.referee.backbone != RefereeOptions().backbone) backbone();
   description_.data.training_sha256 = pixels_hash(training_set());

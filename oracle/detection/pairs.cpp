@@ -113,12 +113,12 @@ bool may_recover(const Attempt& imposed, const Attempt& reference) {
 }
 
 /// The race for a large input keeps only the winner, since the others are seldom needed.
-void add_equal_fits(FittedModel& first, SampledData& data) {
-  if (!is_large(first.chosen().form) || first.model.card.scaling) return;
-  Model open = first.model;
-  for (Attempt& fit : best_attempts(open, data, Purpose::testing).attempts) {
-    if (fit.scaling != first.chosen().scaling || fit.form != first.chosen().form)
-      first.fits.attempts.push_back(std::move(fit));
+void add_equal_fits(FittedModel& fitted, SampledData& data) {
+  if (!is_large(fitted.chosen().form) || fitted.model.card.scaling) return;
+  Model open = fitted.model;
+  for (Attempt& fit : best_attempts(open, data, Purpose::testing, {}, true).attempts) {
+    if (fit.scaling != fitted.chosen().scaling || fit.form != fitted.chosen().form)
+      fitted.fits.attempts.push_back(std::move(fit));
   }
 }
 
@@ -267,6 +267,7 @@ void fit_in_place_of(FittedModel& reference, FittedModel& candidate, SampledData
   if (!may_recover(candidate.chosen(), reference.chosen()))
     return doubt_other_guesses(reference, candidate, data);
   if (!std::exchange(imposed.scaling, {})) return;
+  imposed.keeps_equals = false;
   Fits own = best_attempts(candidate.model, data, Purpose::replacing, imposed);
   if (!recovers_accuracy(own.attempts[0], candidate.chosen(), reference.chosen()))
     return doubt_other_guesses(reference, candidate, data);
@@ -276,6 +277,9 @@ void fit_in_place_of(FittedModel& reference, FittedModel& candidate, SampledData
       100 * own.attempts[0].accuracy, own.attempts[0].scaling.describe());
   // A float model often tolerates a scaling that only its int8 form shows to be the wrong one.
   add_equal_fits(reference, data);
+  imposed.keeps_equals = true;
+  if (is_large(own.attempts[0].form))
+    own = best_attempts(candidate.model, data, Purpose::replacing, imposed);
   reference.model.has_open_scaling = align_copies(reference.fits.attempts, own.attempts);
   if (reference.model.has_open_scaling) candidate.fits = std::move(own);
 }
@@ -300,8 +304,8 @@ void fit_beside(FittedModel& first, FittedModel& later, SampledData& data, Purpo
     return;
   }
   // The first model shows that the data is sound, so one that is fed rightly has collapsed.
-  later.fits = best_attempts(model, data, purpose, {.keeps_equals = !unrelated},
-                             alike || model.card.scaling);
+  later.fits =
+      best_attempts(model, data, purpose, {.keeps_equals = false}, alike || model.card.scaling);
   std::vector<Attempt>& own = later.fits.attempts;
   if (alike && !recovers_accuracy(own[0], alike->attempts[0], first.chosen())) {
     later.fits = std::move(*alike);
@@ -321,6 +325,7 @@ void fit_beside(FittedModel& first, FittedModel& later, SampledData& data, Purpo
     std::rotate(own.begin(), same, same + 1);
   } else {
     add_equal_fits(first, data);
+    add_equal_fits(later, data);
     align_copies(first.fits.attempts, own);
   }
 }

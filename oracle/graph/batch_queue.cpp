@@ -27,8 +27,6 @@ BatchQueue::BatchQueue(Network network, std::int64_t batch_rows)
       server_([this](const std::stop_token& stop) { serve(stop); }) {}
 
 std::vector<Matrix> BatchQueue::run(const at::Tensor& input) {
-  // The server's stream would not wait for the kernels that make the input.
-  if (!input.is_cpu()) c10::impl::VirtualGuardImpl(device_.type()).getStream(device_).synchronize();
   const c10::OptionalStreamGuard stream = own_stream(device_, false);
   Request request{input.to(device_)};
   std::future<std::vector<Matrix>> outputs = request.outputs.get_future();

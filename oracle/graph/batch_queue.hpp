@@ -23,7 +23,7 @@ class BatchQueue {
   /// A batch that does not fit the device's memory is halved, and so are all later ones.
   BatchQueue(Network network, std::int64_t batch_rows);
 
-  /// Each output, with a row for each row of the input, which is on the CPU or the device.
+  /// Each output, with a row for each row of the input.
   std::vector<Matrix> run(const at::Tensor& input);
 
  private:

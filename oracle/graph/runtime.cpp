@@ -46,7 +46,7 @@ bool is_out_of_gpu_memory(const std::exception& error) {
 
 int gpu_number() { return static_cast<unsigned char>(compute_device().index()); }
 
-TensorForward tensor_forward(Graph graph) {
+Forward forward_on_torch(Graph graph) {
   constexpr std::int64_t kValuesPerBatch = 10'000'000;
   const Shape sample = graph.shape(Graph::kInput);
   const auto queue = std::make_shared<BatchQueue>(
@@ -54,13 +54,9 @@ TensorForward tensor_forward(Graph graph) {
         return network.forward(input);
       },
       std::bit_floor(std::clamp<std::uint64_t>(kValuesPerBatch / size_of(sample), 1, 1024)));
-  return [queue](const at::Tensor& input) { return queue->run(input); };
-}
-
-Forward forward_on_torch(Graph graph) {
-  const Shape sample = graph.shape(Graph::kInput);
-  return [forward = tensor_forward(std::move(graph)), sample](const Matrix& rows) {
-    return forward(at::from_blob(const_cast<float*>(rows.data()), with_batch(sample, rows.rows())));
+  return [queue, sample](const Matrix& rows) {
+    return queue->run(
+        at::from_blob(const_cast<float*>(rows.data()), with_batch(sample, rows.rows())));
   };
 }
 

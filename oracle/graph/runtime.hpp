@@ -5,10 +5,6 @@
 
 #include "oracle/graph/session.hpp"
 
-namespace at {
-class Tensor;
-}  // namespace at
-
 namespace faultline::oracle {
 
 /// Sets the core count for LibTorch and for our own loops.
@@ -26,9 +22,6 @@ bool is_out_of_gpu_memory(const std::exception& error);
 /// A graph's forward passes on LibTorch, and so on the GPU where one is in use. The rows of threads
 /// that call it at once are run together.
 Forward forward_on_torch(Graph graph);
-/// Likewise, for an input that may be on the device already.
-using TensorForward = std::function<std::vector<Matrix>(const at::Tensor&)>;
-TensorForward tensor_forward(Graph graph);
 
 /// Seeds LibTorch's own random stream, which dropout draws from.
 void seed_torch(std::uint64_t seed);

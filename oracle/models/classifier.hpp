@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,14 +10,7 @@
 #include "data/images.hpp"
 #include "oracle/criteria/criterion.hpp"
 
-namespace at {
-class Tensor;
-}  // namespace at
-
 namespace faultline::oracle {
-
-/// From pixels [N, C, H, W] in [0, 1] on LibTorch's device, and their labels.
-using TensorAnswers = std::function<std::vector<Answer>(const at::Tensor&, std::span<const int>)>;
 
 /// Anything that labels images. It is all that a search needs of a tested model.
 class Classifier {
@@ -34,11 +26,6 @@ class Classifier {
   [[nodiscard]] virtual std::vector<Answer> answers(data::ImageView images,
                                                     std::span<const int> labels) const {
     return criterion().judge_all(log_probabilities(images), labels);
-  }
-  /// The same, for images of this shape that are on the device already. Empty where it cannot
-  /// take them there. It keeps a reference to this classifier.
-  [[nodiscard]] virtual TensorAnswers tensor_answers(data::ImageShape /*shape*/) const {
-    return {};
   }
   /// One that is quicker, and a little off. It may steer a search. Null where there is none.
   [[nodiscard]] virtual std::shared_ptr<const Classifier> stand_in() const { return nullptr; }

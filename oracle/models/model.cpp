@@ -22,18 +22,6 @@ std::vector<Answer> answers_from(const Matrix& outputs, const OutputMapping& map
   return all;
 }
 
-/// The preprocessing, the network, and what `ending` adds to its output.
-Graph graph_from_pixels(const Model& model, data::ImageShape images,
-                        const std::function<Value(Graph&, Value)>& ending) {
-  const Graph inner = model.network->graph(model.form.tensor);
-  Graph whole(InputForm::of(Layout::nchw, images).tensor);
-  const Value outputs = whole.append(inner, add_preprocessing(whole, model.form, model.scaling),
-                                     inner.outputs().at(model.mapping.output).second);
-  Graph trimmed(whole.shape(Graph::kInput));
-  trimmed.add_output("logits", trimmed.append(whole, Graph::kInput, ending(whole, outputs)));
-  return trimmed;
-}
-
 class StandInNetwork final : public Network {
  public:
   StandInNetwork(Forward forward, Facts own) : forward_(std::move(forward)) {
@@ -89,20 +77,6 @@ std::vector<Answer> Model::answers(data::ImageView images, std::span<const int> 
   return answers_from(raw_outputs(images), mapping, labels);
 }
 
-TensorAnswers Model::tensor_answers(data::ImageShape shape) const {
-  if (network->facts.bits < 32) return {};  // A graph neither rounds nor overflows.
-  try {
-    const Graph whole =
-        graph_from_pixels(*this, shape, [](Graph& /*graph*/, Value outputs) { return outputs; });
-    return [this, forward = tensor_forward(whole)](const at::Tensor& pixels,
-                                                   std::span<const int> labels) {
-      return answers_from(forward(pixels).at(0), mapping, labels);
-    };
-  } catch (const GraphError&) {
-    return {};
-  }
-}
-
 std::shared_ptr<const Classifier> Model::stand_in() const {
   // Another runtime would not overflow where half precision does.
   if (on_gpu || network->facts.bits == 16) return nullptr;
@@ -120,9 +94,14 @@ int Model::needed_side() const {
 }
 
 Graph Model::graph(data::ImageShape images) const {
-  return graph_from_pixels(*this, images, [&](Graph& whole, Value outputs) {
-    return add_mapping(whole, outputs, mapping);
-  });
+  const Graph inner = network->graph(form.tensor);
+  Graph whole(InputForm::of(Layout::nchw, images).tensor);
+  const Value outputs = whole.append(inner, add_preprocessing(whole, form, scaling),
+                                     inner.outputs().at(mapping.output).second);
+  Graph trimmed(whole.shape(Graph::kInput));
+  trimmed.add_output("logits",
+                     trimmed.append(whole, Graph::kInput, add_mapping(whole, outputs, mapping)));
+  return trimmed;
 }
 
 std::string Model::output_name(std::size_t output) const {

@@ -31,8 +31,6 @@ class Model final : public Classifier {
   /// Its margins count the outputs that are no class of the data too, as its answers do.
   [[nodiscard]] std::vector<Answer> answers(data::ImageView images,
                                             std::span<const int> labels) const override;
-  /// Its resizing is not rounded to whole shades, so an answer near a border can differ.
-  [[nodiscard]] TensorAnswers tensor_answers(data::ImageShape shape) const override;
   [[nodiscard]] std::shared_ptr<const Classifier> stand_in() const override;
   [[nodiscard]] int needed_side() const override;
 

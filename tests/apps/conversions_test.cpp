@@ -40,11 +40,10 @@ TEST_CASE("half precision rounds and overflows as in NumPy and Keras") {
     CHECK(predicted(card, {"--raw"}) == expected);
     CHECK(std::ranges::any_of(expected, [](float value) { return std::isinf(value); }) ==
           (name != "mixed_bfloat16.keras"));
-    // Its graph, which a GPU would run, does neither.
+    // A GPU or a stand-in would do neither, so the model must be known for what it is.
     const data::Dataset dataset = data::load_dataset(converted("data.npz"));
-    CHECK_FALSE(
-        oracle::load_models({oracle::card_for(card)}, dataset, oracle::Purpose::predicting)[0]
-            .tensor_answers(dataset.shape()));
+    CHECK(oracle::load_models({oracle::card_for(card)}, dataset, oracle::Purpose::predicting)[0]
+              .network->facts.bits == 16);
   }
 }
 

@@ -35,7 +35,8 @@ def time_command(name, operands, options, passes=None):
     lines = list(timed_lines(name, *operands, *words, "--json"))
     text = "".join(line for _, line in lines)
     result = json.JSONDecoder().raw_decode(text[text.index("{\n") :])[0]
-    assert "error" not in result, result
+    if "error" in result:
+        return report(name, error=result["error"])
     figures = {"seconds": lines[-1][0]}
     if hasattr(package, name):
         keywords = {key.replace("-", "_"): value for key, value in options.items()}
@@ -46,7 +47,7 @@ def time_command(name, operands, options, passes=None):
             figures["from_python"] = time.perf_counter() - start
     if passes:
         figures["ratio"] = max(figures.values()) / passes(result)
-    report(name, **{key: round(value, 1) for key, value in figures.items()})
+    return report(name, **{key: round(value, 1) for key, value in figures.items()})
 
 
 def time_all(folder, models, data, images, queries, generator):
@@ -74,7 +75,7 @@ def time_all(folder, models, data, images, queries, generator):
         given | to("select"),
         lambda result: pair * sum(part["images"] for part in result["sets"]),
     )
-    compared = {"methods": "augment", "queries": queries, "seeds": 1} | to("compare")
+    compared = {"methods": "augment", "queries": queries, "repeats": 1} | to("compare")
     time_command("compare", models, given | generator | compared, lambda _: pair * (images + queries))
     time_command("coverage", [models[0], run], given | {"profile": 100}, lambda _: old * (images + 100))
     time_command("export", [run], to("findings.npz"))
