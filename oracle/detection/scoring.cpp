@@ -90,8 +90,8 @@ void drop_losers(std::vector<Attempt>& attempts, bool keeps_equals) {
     const auto count = static_cast<double>(gains.size());
     const double loss = std::max(0.2F, worse.usual_losses.mean());
     const double deviation = std::sqrt((gains - gains.mean()).square().sum() / (count - 1));
-    // Near Student's 97.5%, which is wider for a few images.
-    const double reach = (2 + 5 / count) * deviation / std::sqrt(count);
+    // A few images must be very sure. Later the race must end, and a close guess does little harm.
+    const double reach = (1 + 10 / count) * deviation / std::sqrt(count);
     return Interval{gains.mean() / loss, (gains.mean() - reach) / loss,
                     (gains.mean() + reach) / loss};
   };

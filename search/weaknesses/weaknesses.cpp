@@ -103,7 +103,9 @@ NamedSearch::NamedSearch(const WeaknessSetup& setup, HeldOut& held_out, Monitor&
 bool NamedSearch::has_looked_into_failure(bool has_failed) const {
   const std::optional<std::int64_t> first = confirmation_.first_confirmed_at();
   if (!first && (!has_failed || confirmation_.has_likely_claim())) return false;
-  return static_cast<double>(trials_.spent()) >= std::max(kNamed.times_first_weakness * static_cast<double>(first.value_or(0)), kNamed.share_after_failure * static_cast<double>(trials_.setup.queries));
+  return static_cast<double>(trials_.spent()) >=
+         std::max(kNamed.times_first_weakness * static_cast<double>(first.value_or(0)),
+                  kNamed.share_after_failure * static_cast<double>(trials_.setup.queries));
 }
 
 void NamedSearch::run(Until until, std::optional<double> seconds, bool has_failed) {

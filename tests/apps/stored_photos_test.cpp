@@ -7,10 +7,10 @@
 #include "data/formats/picture.hpp"
 #include "data/resize.hpp"
 #include "engine/runs/run_folder.hpp"
+#include "search/weaknesses/stored_images.hpp"
 #include "tests/apps/cli.hpp"
 #include "tests/fixtures.hpp"
 #include "tests/support.hpp"
-#include "search/weaknesses/stored_images.hpp"
 
 namespace faultline::tests {
 namespace {
@@ -62,13 +62,18 @@ TEST_CASE("in a stored findings file of version 2, a source's row is that of its
   }
 }
 
-TEST_CASE("a stored weakness of version 2 has several edits of each picture, which are made again") {
-  const data::WeaknessImages stored = data::load_weakness_images(source_file("tests/stored/v2/weaknesses.h5"), 1, 3).at(0);
-  CHECK(stored.checksums.size() == 4 * std::set(stored.checksums.begin(), stored.checksums.end()).size());
-  const data::Dataset dataset = data::load_dataset(stored_photos() / "data", {.lists_photos = true});
+TEST_CASE(
+    "a stored weakness of version 2 has several edits of each picture, which are made again") {
+  const data::WeaknessImages stored =
+      data::load_weakness_images(source_file("tests/stored/v2/weaknesses.h5"), 1, 3).at(0);
+  CHECK(stored.checksums.size() ==
+        4 * std::set(stored.checksums.begin(), stored.checksums.end()).size());
+  const data::Dataset dataset =
+      data::load_dataset(stored_photos() / "data", {.lists_photos = true});
   const data::ImageSet again = search::StoredImages(stored, dataset).pixels();
   REQUIRE(again.count() == stored.labels.size());
-  CHECK(data::select(again.images, data::Rows(stored.shown_rows.begin(), stored.shown_rows.end())) == stored.shown);
+  CHECK(data::select(again.images, data::Rows(stored.shown_rows.begin(),
+                                              stored.shown_rows.end())) == stored.shown);
 }
 
 TEST_CASE("a stored selector on photographs gives the answers that it gave") {

@@ -72,17 +72,23 @@ def time_all(folder, models, data, images, queries, generator):
     time_command(
         "select",
         models,
-        given | to("select"),
+        given | {"limit": images // 5} | to("select"),
         lambda result: pair * sum(part["images"] for part in result["sets"]),
     )
     compared = {"methods": "augment", "queries": queries, "repeats": 1} | to("compare")
-    time_command("compare", models, given | generator | compared, lambda _: pair * (images + queries))
-    time_command("coverage", [models[0], run], given | {"profile": 100}, lambda _: old * (images + 100))
+    time_command(
+        "compare", models, given | generator | compared, lambda _: pair * (images + queries)
+    )
+    time_command(
+        "coverage", [models[0], run], given | {"profile": 100}, lambda _: old * (images + 100)
+    )
     time_command("export", [run], to("findings.npz"))
     time_command("review", [run], {})
     time_command("score", [run], {"real": data, "limit": images} | generator)
     time_command("seeds", [], given | generator | {"count": 20} | to("seeds.npz"))
-    time_command("retrain", models[1:], given | {"add": folder / "gate", "steps": 5} | to("new.onnx"))
+    time_command(
+        "retrain", models[1:], given | {"add": folder / "gate", "steps": 5} | to("new.onnx")
+    )
 
 
 def small():
@@ -94,7 +100,7 @@ def small():
     faultline("fit", "--data", data, "--from", old, "--steps", 1, "-o", models[0], "--force")
     pruning = {"from": old, "prune": 0.6, "steps": 20, "output": models[1]}
     time_command("fit", [], {"data": data} | pruning)
-    time_command("train", [], {"data": data, "limit": 3000, "steps": 30, "output": generator})
+    time_command("train", [], {"data": data, "limit": 3000, "steps": 120, "output": generator})
     time_command("sample", [generator], {"count": 1000, "output": folder / "samples.npz"})
     judged = {"generator": generator, "data": folder / "samples.npz", "output": folder / "j.csv"}
     time_command("judge", [], judged)

@@ -12,7 +12,6 @@
 #include "oracle/detection/detect.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/runtime.hpp"
-#include "oracle/importers/pretrained.hpp"
 #include "oracle/models/own_network.hpp"
 #include "search/methods.hpp"
 
@@ -21,8 +20,7 @@ namespace {
 
 constexpr const char* kUsage = R"(usage: rates export GENERATOR DATA MODEL_A MODEL_B FOLDER
        rates search GENERATOR DATA MODEL_A MODEL_B METHOD[:VARIANT] QUERIES
-       rates train GENERATOR DATA LATENT WIDTH STEPS
-       rates backbone OUT.onnx)";
+       rates train GENERATOR DATA LATENT WIDTH STEPS)";
 
 struct Bench {
   std::vector<std::string> words;
@@ -111,24 +109,12 @@ struct Bench {
   }
 };
 
-/// The network of the referee of photographs.
-void export_backbone(const Path& output) {
-  const oracle::Card card = oracle::card_for("hf:facebook/dinov2-small");
-  write_file(output, oracle::to_onnx(oracle::import_pretrained(card.path, {154, 154, 3},
-                                                               oracle::Head::features)));
-  fmt::println("{{}}");
-}
-
 }  // namespace
 }  // namespace faultline
 
 int main(int argc, char** argv) {
   faultline::apps::own_the_process();
   try {
-    if (argc == 3 && std::string_view(argv[1]) == "backbone") {
-      faultline::export_backbone(argv[2]);
-      return 0;
-    }
     const faultline::Bench bench{{argv + 1, argv + argc}};
     if (bench.words[0] == "export") {
       bench.export_all();

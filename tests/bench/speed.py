@@ -6,13 +6,13 @@ The limit is ONNX Runtime alone. The peer is in peer/, and `./run peer` installs
 
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
 import time
 
 import numpy as np
+import onnxruntime
 from bare import bare_seconds
 from common import (
     GENERATORS,
@@ -68,6 +68,50 @@ def beside_limit(pair, methods):
     return folder
 
 
+def peer_weaknesses(data="mnist", *faults):
+    """The time of the first run that names a fault, as the budget doubles; for three seeds."""
+    sys.path.append(str(SHARED / "tools"))
+    from try_planted import describes
+
+    folder, images = SHARED / "planted" / data, SHARED / "data" / data
+    truth = csv.DictReader((folder / "truth.tsv").read_text().splitlines(), delimiter="\t")
+
+    side = onnxruntime.InferenceSession(folder / "reference.onnx").get_inputs()[0].shape[-1]
+
+    def ours(models, queries, seed):
+        # The peer is told the preprocessing too.
+        cards = [WORK / f"{data}-{model.stem}.ini" for model in models]
+        for card, model in zip(cards, models, strict=True):
+            card.write_text(f"path = {model}\nrange = 1\nresize = {side}x{side}\n")
+        words = ["gate", *cards, "--data", images, "--queries", queries, "--seed", seed]
+        words = [PROGRAMS / "faultline", *map(str, words), "--json", "-o", WORK / "gate", "--force"]
+        return json.loads(subprocess.run(words, capture_output=True).stdout)
+
+    def theirs(models, queries, seed):
+        return peer("weaknesses.py", *models, images, queries, seed)
+
+    def seconds_to_name(search, fault, seed):
+        models = [folder / "reference.onnx", folder / f"{fault['name']}.onnx"]
+        for queries in (1000, 2000, 4000, 8000, 16000):
+            start = time.perf_counter()
+            found = [
+                one for one in search(models, queries, seed)["weaknesses"] if one["model"] == 1
+            ]
+            if any(describes(one, fault) for one in found[:3]):
+                return round(time.perf_counter() - start, 1), queries
+        return None
+
+    for fault in (row for row in truth if row["name"] in (faults or ["fault-3"])):
+        for search in (ours, theirs):
+            runs = [seconds_to_name(search, fault, seed) for seed in range(3)]
+            report(f"{data} {fault['name']} {search.__name__}", seconds_and_queries=runs)
+
+
+def search(pairs="LDC"):
+    for pair in pairs:
+        folder = beside_limit(pair, ("nsga2", "diffgan"))
+        words = (generator(PAIRS[pair][0]), folder, QUERIES[pair] // 3)
+        report(f"{pair} peer", **peer("search.py", *words))
 
 
 def fuzzers(pairs="LD"):
