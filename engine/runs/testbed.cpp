@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/ranks.hpp"
+#include "core/text.hpp"
 #include "engine/options/option.hpp"
 #include "engine/runs/resume.hpp"
 #include "engine/runs/search_plan.hpp"

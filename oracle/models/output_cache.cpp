@@ -58,12 +58,14 @@ std::vector<Matrix> OutputCache::of(const Network& network, data::ImageView imag
                        form.tensor);
   };
   const std::string setting = setting_of(network, form, scaling);
+  if (!rows_) return run(resized);
+  data::RowCache& known = *rows_;
   std::vector<std::string> keys;
   std::vector<RowVector> rows;
   std::vector<std::size_t> unknown;
   for (std::size_t row = 0; row < resized.count(); ++row) {
     keys.push_back(sha256_of_text(setting + sha256(resized[row].pixels)).substr(0, 24));
-    if (rows.emplace_back(rows_->find(keys.back()).value_or(RowVector())).size() == 0)
+    if (rows.emplace_back(known.find(keys.back()).value_or(RowVector())).size() == 0)
       unknown.push_back(row);
   }
   if (!unknown.empty()) {
@@ -73,7 +75,7 @@ std::vector<Matrix> OutputCache::of(const Network& network, data::ImageView imag
       return unknown.size() == rows.size() ? outputs : run(resized);
     for (Index place = 0; const std::size_t row : unknown) {
       rows[row] = outputs[0].row(place++);
-      rows_->add(keys[row], rows[row]);
+      known.add(keys[row], rows[row]);
     }
   }
   Matrix all(rows.size(), rows[0].size());

@@ -139,6 +139,10 @@ void Confirmation::step() {
     return;
   test.looks.pop_back();
   look_at(test);
+  // A later look can take a claim back, and a gate has then not failed after all.
+  if (std::ranges::none_of(tests_,
+                           [](const Test& one) { return one.claim.decision.is_confirmed(); }))
+    first_confirmed_at_.reset();
   if (was_confirmed || !test.claim.decision.is_confirmed()) return;
   first_confirmed_at_ = first_confirmed_at_.value_or(trials_.spent());
   if (on_confirmed_) on_confirmed_(test.claim);

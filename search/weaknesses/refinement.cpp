@@ -26,15 +26,16 @@ void fit_range(const std::vector<double>& drops, double least, EditCondition& co
 /// The rule with its one edit replaced by another that takes the same from a picture, if there is
 /// one.
 std::optional<Rule> under_similar_edit(Rule rule, const data::EditRanges& ranges) {
-  static const std::map<std::string, std::string> kSimilar{{"blur+", "low_resolution+"},
-                                                           {"low_resolution+", "blur+"},
-                                                           {"haze+", "contrast-"},
-                                                           {"contrast-", "haze+"}};
+  static const std::map<std::string, std::string> similar_edits{{"blur+", "low_resolution+"},
+                                                                {"low_resolution+", "blur+"},
+                                                                {"haze+", "contrast-"},
+                                                                {"contrast-", "haze+"}};
   if (rule.edits.size() != 1) return {};
   const auto word = [](const data::EditRange& range) { return range.name() + range.side(); };
-  const auto similar = kSimilar.find(word(ranges[rule.edits[0].range]));
-  const auto other =
-      similar == kSimilar.end() ? ranges.end() : std::ranges::find(ranges, similar->second, word);
+  const auto similar = similar_edits.find(word(ranges[rule.edits[0].range]));
+  const auto other = similar == similar_edits.end()
+                         ? ranges.end()
+                         : std::ranges::find(ranges, similar->second, word);
   if (other == ranges.end()) return {};
   rule.edits[0].range = static_cast<int>(other - ranges.begin());
   return rule;

@@ -148,7 +148,8 @@ void Sweep::step() {
   for (std::size_t place = 0; place < needs_.size(); ++place) {
     const Need& need = needs_[place];
     if (need.trials > 0) cheapest_first.emplace(need.trials, place);
-    if (may_claim(need) && (likeliest == nullptr || need.claim->z_score > likeliest->z_score))
+    if (need.claim && may_claim(need) &&
+        (likeliest == nullptr || need.claim->z_score > likeliest->z_score))
       likeliest = &*need.claim;
   }
   if (likeliest != nullptr) {
