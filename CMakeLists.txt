@@ -29,12 +29,12 @@ include(cmake/embed.cmake)
 # Each library uses only those before it.
 faultline_library(core PUBLIC Eigen3::Eigen fmt::fmt PRIVATE Boost::locale OpenMP::OpenMP_CXX OpenSSL::Crypto)
 faultline_library(data
-  PUBLIC faultline_core nlohmann_json::nlohmann_json
+  PUBLIC faultline_core nlohmann_json::nlohmann_json torch
   PRIVATE Boost::locale hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG PkgConfig::exif
           PkgConfig::codecs PkgConfig::zip PNG::PNG ZLIB::ZLIB opencv::imgproc opencv::core)
 faultline_embed(faultline_data data/tables data/imagenet.hpp faultline::data::embedded_tables)
 faultline_library(oracle
-  PUBLIC faultline_data torch
+  PUBLIC faultline_data
   PRIVATE Boost::headers CURL::libcurl ONNX::onnx ONNX::onnx_proto onnxruntime::onnxruntime protobuf::libprotobuf
           opencv::ml opencv::core ${CMAKE_DL_LIBS})
 target_compile_options(faultline_oracle PRIVATE -fopenmp-simd)

@@ -5,10 +5,13 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "data/images.hpp"
+#include "engine/report/explanation_words.hpp"
+#include "engine/report/field_words.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/undecided_words.hpp"
 #include "engine/report/verdict_words.hpp"
+#include "engine/report/weakness_words.hpp"
 #include "oracle/models/output_mapping.hpp"
 
 namespace faultline::apps {
@@ -93,8 +96,13 @@ std::string curves_text(const TuningInfo& tuning) {
 std::string text_of(const RunResult& run) {
   if (!run.report)
     return "Interrupted before the search. The same command with --resume goes on.\n";
+  if (run.method == kFieldMethod) return run.verdict + "\n" + path_line("Report", run.report);
   const auto [queries, failing, realistic, labelled, distinct] = run.funnel;
   std::string verdict = as_line(weakness_verdict(run));
+  if (run.cause) verdict += likeliest_cause_sentence(*run.cause) + "\n";
+  for (const std::string& sentence :
+       field_sentences(run.field.value_or(FieldResult()), names_in(run).models))
+    verdict += sentence + "\n";
   for (const std::string& sentence : verdict_terms(run)) verdict += sentence + "\n";
   const std::string weaknesses =
       as_line(verdict) + weaknesses_text(run.weaknesses, run.undecided, {});
@@ -180,6 +188,10 @@ std::string review_page_text(const WrittenImages& page) {
 }
 
 std::string text_of(const ReviewResult& result) {
+  if (result.field)
+    return result.field->text + "\n" +
+           (result.gate ? fmt::format("The gate's verdict is now: {}.\n", name_of(*result.gate))
+                        : "");
   return review_sentence(result) + (result.reliable ? "\n"
                                                     : " The run is unreliable, so only findings "
                                                       "that a person labelled are learnt from.\n");
@@ -301,6 +313,19 @@ std::string text_of(const TrainResult& result) {
   return text + fmt::format("Wrote {}{} in {}.\n", result.output.native(),
                             result.grid ? " and " + result.grid->native() : "",
                             duration(result.seconds));
+}
+
+std::string text_of(const ExplainResult& result) {
+  std::string text;
+  for (int number = 0; const Cause& cause : result.causes)
+    text += fmt::format("{}. {}\n", ++number, cause_sentence(cause));
+  if (const auto& mending = result.mending) {
+    text += "\n" + table(cure_rows(*mending)) + "\n";
+    if (!mending->models.empty()) text += table(judged_rows(*mending));
+    if (mending->output)
+      text += "\nThe same cure, for ONNX Runtime's quantiser:\n" + mending->options;
+  }
+  return as_line(text) + result.verdict + "\n" + path_line("Report", result.report);
 }
 
 std::string text_of(const SampleResult& result) {

@@ -17,6 +17,7 @@ std::string review_page_text(const WrittenImages& page);
 std::string text_of(const ReviewResult& result);
 std::string text_of(const RetrainResult& result);
 std::string text_of(const SelectResult& result);
+std::string text_of(const ExplainResult& result);
 std::string text_of(const CheckResult& result, const CheckOptions& options);
 std::string text_of(const PredictResult& result, const PredictOptions& options);
 std::string text_of(const JudgeResult& result);

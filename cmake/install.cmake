@@ -8,7 +8,8 @@ endforeach()
 
 # The public headers need only the standard library. They are installed side by side in faultline/.
 foreach(header core/budget core/context core/error core/funnel core/monitor core/path engine/engine
-    engine/options data/results/decisions data/results/figures data/results/results data/results/weaknesses
+    engine/options data/results/decisions data/results/explanation data/results/field data/results/figures
+    data/results/results data/results/weaknesses
     apps/faultline)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header}.hpp)
   cmake_path(GET header FILENAME name)

@@ -215,6 +215,11 @@ bool Edits::has_moves() const {
   });
 }
 
+Edits at_width(Edits edits, int from, int to) {
+  edits[Edit::blur] *= static_cast<float>(to) / static_cast<float>(from);
+  return edits;
+}
+
 Images edited(ImageView images, std::span<const Edits> edits) {
   // We give each core its own images.
   [[maybe_unused]] static const bool serial = (cv::setNumThreads(0), true);
@@ -224,6 +229,7 @@ Images edited(ImageView images, std::span<const Edits> edits) {
       apply(edits[row].learned, images.shape, result.writable(row));
     apply(edits[row].own, edits[row].seed, images.shape, result.writable(row));
     if (edits[row].has_named()) apply_named(edits[row], images.shape, result.writable(row));
+    apply(edits[row].camera, edits[row].seed, images.shape, result.writable(row));
   });
   return result;
 }

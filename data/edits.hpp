@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "data/camera.hpp"
 #include "data/images.hpp"
 #include "data/learned_edit.hpp"
 #include "data/own_edits.hpp"
@@ -68,7 +69,9 @@ const EditDefinition& definition_of(Edit edit);
 struct Edits {
   float& operator[](Edit edit) { return strengths.at(static_cast<std::size_t>(edit)); }
   float operator[](Edit edit) const { return strengths.at(static_cast<std::size_t>(edit)); }
-  [[nodiscard]] bool is_empty() const { return !has_named() && learned.is_empty() && own.empty(); }
+  [[nodiscard]] bool is_empty() const {
+    return !has_named() && learned.is_empty() && own.empty() && camera.is_empty();
+  }
   /// True when it rotates, zooms, shifts or shears.
   [[nodiscard]] bool has_moves() const;
   [[nodiscard]] bool has_named() const { return strengths != decltype(strengths){}; }
@@ -78,7 +81,11 @@ struct Edits {
   std::uint32_t seed = 0;                     ///< Of the noise, and of the hidden patch's place.
   LearnedEdit learned;                        ///< It is applied first.
   OwnStrengths own;                           ///< And these next.
+  CameraEdit camera;                          ///< And this last of all.
 };
+
+/// The same edits for images of another width. Blur is the one that is measured in pixels.
+Edits at_width(Edits edits, int from, int to);
 
 /// Each image with its own edits.
 Images edited(ImageView images, std::span<const Edits> edits);

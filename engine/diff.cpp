@@ -2,19 +2,23 @@
 #include "core/lock.hpp"
 #include "core/ranks.hpp"
 #include "engine/engine.hpp"
+#include "engine/field/without_labels.hpp"
 #include "engine/options/tables.hpp"
 #include "engine/runs/search_run.hpp"
 
 namespace faultline {
 namespace {
 
-RunResult search_models(const SearchOptions& options, const std::vector<oracle::Card>& models,
-                        Job& job) {
+RunResult search_models(SearchOptions options, const std::vector<oracle::Card>& models, Job& job) {
   const Stopwatch clock;
   const RunFolder folder{job.required(options.output.path, "output")};
   check_search_options(options);
   const Lock lock(folder.path, Lock::Kind::folder);
-  Testbed testbed(options, open_inputs(options, models, job), folder.generator(), job);
+  std::optional<Field> field = Field::open(options, job);
+  if (field && lacks_labels(options, models.size()))
+    return compare_on_field(options, models, *field, job);
+  Testbed testbed(options, open_inputs(options, models, job), folder.generator(), job,
+                  std::move(field));
   SearchRun run(job.command(), testbed, options, job);
   return perform_search(run, job, clock);
 }
@@ -39,6 +43,7 @@ RunResult perform_search(SearchRun& run, Job& job, const Stopwatch& clock) {
 
   // The answer: how accurate each model is, and where it is worse.
   run.measure_models();
+  run.study_field();
   run.find_weaknesses();
   if (job.stop_requested()) return run.unfinished_result();
 

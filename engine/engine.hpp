@@ -38,6 +38,9 @@ RetrainResult retrain(const RetrainOptions& options, const Context& context = {}
 /// Ranks models, and with `runs` learns which to trust for which image.
 SelectResult select_model(const SelectOptions& options, const Context& context = {});
 
+/// Says why a converted model differs from its reference, and with `mend` cures a quantised one.
+ExplainResult explain(const ExplainOptions& options, const Context& context = {});
+
 /// Works out each model's preprocessing, and measures it on real images.
 CheckResult check(const CheckOptions& options, const Context& context = {});
 PredictResult predict(const PredictOptions& options, const Context& context = {});

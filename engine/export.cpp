@@ -27,8 +27,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kCalibrationImages = 512;
-
 /// A label and then each model's answer; -1 for any.
 using Pattern = std::vector<int>;
 
@@ -122,7 +120,7 @@ data::Findings weakness_set(const RunFolder& folder, int number, const DataOptio
                              stored[number - 1].edits[0]);
 }
 
-/// What `retrain` would learn from, beside the real images. For calibration, half are real.
+/// What `retrain` would learn from, beside the real images.
 data::Findings repair_set(const RunFolder& folder, const ExportOptions& options, Job& job) {
   const std::vector<oracle::Card> cards =
       options.model.empty() ? std::vector<oracle::Card>() : std::vector{job.card(options.model)};
@@ -144,11 +142,6 @@ data::Findings repair_set(const RunFolder& folder, const ExportOptions& options,
   if (set.count() == 0)
     throw InputError(folder.path, "it has neither a finding nor a weakness to learn from",
                      "Search for longer, or leave --wrong, --weakness and --model out.");
-  if (options.purpose == "calibration") {
-    set = data::sample_of(set, kCalibrationImages / 2, random);
-    data::append(set, data::sample_of(material.training, kCalibrationImages / 2, random));
-    set = data::sample_of(set, set.count(), random);
-  }
   return repair::as_findings(std::move(set), material.inputs.dataset.class_names, {});
 }
 

@@ -5,6 +5,7 @@
 #include "data/results/json.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
+#include "engine/field/without_labels.hpp"
 #include "engine/gate/evidence.hpp"
 #include "engine/gate/searches.hpp"
 #include "engine/gate/verdict.hpp"
@@ -61,8 +62,9 @@ std::vector<GateCheck> suite_checks(const Inputs& inputs, const GateOptions& opt
 void announce_duration(Testbed& testbed, Job& job) {
   const std::int64_t planned = usual_weakness_queries(testbed.inputs());
   // Learned edits and their editor take about as long as the named ones.
-  const std::int64_t queries = std::ssize(testbed.runner().real().labels()) +
-                               (wants_learned_edits(testbed.options(), planned) ? 2 : 1) * planned;
+  const std::int64_t queries =
+      std::ssize(testbed.runner().real().labels()) +
+      (wants_learned_edits(testbed.options(), planned, false) ? 2 : 1) * planned;
   job.say(fmt::format(
       "The gate stops when it has decided. That may take up to about {}, and --time sets a limit.",
       duration(std::ceil(static_cast<double>(queries) * testbed.runner().time_one_query()))));
@@ -86,7 +88,7 @@ FoundWeaknesses weaknesses_of(Testbed& testbed, search::WaivedMistakes& waived, 
 }
 
 /// All that must be the same for --resume.
-RunResult description_of(const Testbed& testbed, const GateOptions& options,
+RunResult description_of(Testbed& testbed, const GateOptions& options,
                          const search::Waivers& waivers) {
   RunResult run{static_cast<const Measurement&>(testbed.description())};
   run.data.training_sha256.reset();
@@ -98,6 +100,7 @@ RunResult description_of(const Testbed& testbed, const GateOptions& options,
   run.settings = shared_settings(options.search);
   run.settings.seconds = options.search.budget.seconds;
   run.settings.tolerance = options.tolerance;
+  if (testbed.field() != nullptr) run.settings.field = testbed.field()->identity();
   if (!waivers.rows.empty()) run.settings.waivers = waivers.rows;
   return run;
 }
@@ -115,10 +118,7 @@ void require_same_gate(const RunFolder& folder, const RunResult& wanted,
 /// The gate's folder is a run too, whose findings are the examples of its failures.
 void write_gate(const RunFolder& folder, const GateResult& result, RunResult summary,
                 const GateEvidence& evidence, const std::vector<oracle::Model>& models) {
-  // This file comes first, and shows that the next two are ours.
-  save_result(result, folder.gate());
-  write_file(folder.junit(), gate_junit(result));
-  write_file(folder.markdown(), gate_markdown(result));
+  folder.write_verdict(result);
   const std::int64_t count = std::ssize(evidence.findings.records);
   summary.interrupted = false;
   summary.queries = summary.weakness_search.value_or(WeaknessSearch()).queries;
@@ -142,7 +142,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   validate(options, gate_table);
   const Stopwatch clock;
   Job job("gate", context, {options, gate_table});
-  const SearchOptions& shared = options.search;
+  SearchOptions shared = options.search;
   const RunFolder folder{job.required(shared.output.path, "output")};
   const Outputs outputs(job, shared.output);
   outputs.claim_folder(folder.path);
@@ -158,10 +158,14 @@ GateResult gate(const GateOptions& options, const Context& context) {
   const Resuming resuming(shared.output);
   if (resuming.may_replace) remove_older_verdict();
 
+  std::optional<Field> field = Field::open(shared, job);
+  if (field) folder.claim_field(outputs);
+  if (field && lacks_labels(shared, 2))
+    return gate_on_field(shared, options.tolerance, *field, job);
   const bool has_generator = names_a_generator(shared);
   Testbed testbed(
       shared, open_inputs(shared, job.cards(shared.models, 2, 2), job, oracle::Purpose::replacing),
-      has_generator ? GateSearches::own_generator(shared) : Path(), job);
+      has_generator ? GateSearches::own_generator(shared) : Path(), job, std::move(field));
   const Inputs& inputs = testbed.inputs();
   std::optional<GateSearches> searches;
   if (has_generator) searches.emplace(testbed, outputs, job);
@@ -183,7 +187,10 @@ GateResult gate(const GateOptions& options, const Context& context) {
   const search::Answers& at_first = testbed.measure_some(share_of_rest(kGateShares.measuring));
   if (job.stop_requested()) return {.interrupted = true};
   const bool has_failed = RealComparison(inputs, at_first, waivers, options).has_failed();
+  if (has_failed)
+    testbed.look_for_cause(testbed.runner().real().some(kCauseImages).images, share_of_rest(1));
   std::vector<GateCheck> suites = suite_checks(inputs, options, waivers, job);
+  testbed.study_field(share_of_rest(1), options.tolerance);
 
   std::optional<double> left =
       share_of_time(seconds, kGateShares.until_searched / (searches ? 2 : 1));
@@ -193,6 +200,8 @@ GateResult gate(const GateOptions& options, const Context& context) {
   if (job.stop_requested()) return {.interrupted = true};
   const search::Answers& answers = testbed.measure();
   static_cast<Measurement&>(summary) = search::measurement_of(summary, answers);
+  if (testbed.field() != nullptr) summary.field = testbed.field()->result;
+  summary.cause = testbed.cause();
   GateRun run{std::move(summary),
               {inputs, answers, waivers, options},
               std::move(found),
@@ -208,6 +217,8 @@ GateResult gate(const GateOptions& options, const Context& context) {
   GateResult result = verdict_on(run, inputs, waivers);
   result.report = folder.report();
   folder.set_review_aside(job);
+  folder.remove_field_pictures();
+  if (testbed.field() != nullptr) testbed.field()->write_to(folder);
   write_gate(folder, result, std::move(run.summary), evidence, inputs.models);
   testbed.journal().discard();
   return result;

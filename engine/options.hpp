@@ -38,6 +38,11 @@ struct GeneratorOptions {
   std::vector<double> draw_range;
 };
 
+struct FieldOptions {
+  Path path;                                          ///< `--field`.
+  std::string backbone = "hf:timm/resnet18.a1_in1k";  ///< `--camera-backbone`.
+};
+
 struct RefereeOptions {
   Path model;  ///< `--referee`.
   double strictness = 0;
@@ -140,6 +145,7 @@ struct SearchOptions {
   CoverageOptions coverage;
   bool show_sources = false;
   WeaknessOptions weaknesses;
+  FieldOptions field;
 };
 
 struct GateOptions {
@@ -189,6 +195,7 @@ struct ReviewOptions {
   OutputOptions output;
   int count = 100;
   std::int64_t seed = 0;
+  bool findings = false;
 };
 
 /// A count, or a percentage of the training images.
@@ -259,6 +266,7 @@ struct RetrainOptions {
   std::int64_t seed = 0;
   std::string control = "real";
   std::string edits = "all";
+  FieldOptions field;
 };
 
 struct SelectOptions {
@@ -275,6 +283,18 @@ struct SelectOptions {
   std::string expect;
   std::optional<double> max_latency;
   std::string backbone = RefereeOptions().backbone;
+  FieldOptions field;
+};
+
+struct ExplainOptions {
+  std::vector<Path> models;  ///< The reference and then the candidate.
+  DataOptions data;
+  OutputOptions output;
+  Path run;
+  Path mend;
+  bool integers_only = false;
+  int images = 32;
+  std::int64_t seed = 0;
 };
 
 struct JudgeOptions {
@@ -321,6 +341,8 @@ struct TrainOptions {
   TuningOptions tuning;
   std::int64_t seed = 0;
   bool editor_only = false;
+  FieldOptions field;
+  std::vector<std::string> without;
 };
 
 struct SampleOptions {

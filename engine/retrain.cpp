@@ -11,6 +11,7 @@
 #include "data/results/json.hpp"
 #include "data/sets.hpp"
 #include "engine/engine.hpp"
+#include "engine/field/field.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/fitting.hpp"
@@ -29,6 +30,7 @@
 #include "engine/runs/run_folder.hpp"
 #include "engine/runs/training_run.hpp"
 #include "engine/weaknesses/find.hpp"
+#include "gan/generator_file.hpp"
 #include "oracle/gradients/gradients.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/models/description.hpp"
@@ -63,11 +65,14 @@ class Retraining {
         resuming_(options.output),
         files_(options.output.path),
         output_(claimed_output()),
+        generator_(options.generator),
+        field_(Field::open(options.field, generator_, options.data, job)),
         material_(load_material(options.runs, options.data, {job.card(options.model)},
                                 !options.vetted_only, job)),
         rounds_(options.rounds.value_or(options.queries == 0 || !can_search() ? 1 : 2)) {
     graph_ = start_ = graph_to_train(original(), dataset().shape(), options.fitting.unfreeze, job);
     std::ignore = ranges();
+    if (field_) take_camera(*field_);
     material_->keep_weaknesses_of(original());
     split_real_images();
     gather_findings();
@@ -107,6 +112,9 @@ class Retraining {
         repair::repaired_weaknesses(material_->weaknesses, original(), *repaired,
                                     result_.control && control ? &*control : nullptr);
     word_weaknesses();
+    if (material_->camera)
+      result_.field = repair::repaired_field(*material_->camera, measuring_, original(), *repaired,
+                                             result_.control && control ? &*control : nullptr);
     if (asked_.queries != 0 && !job_.stop_requested())
       result_.new_weaknesses =
           weaknesses_made(material_->whole(), measuring_, *repaired, asked_, job_);
@@ -128,7 +136,8 @@ class Retraining {
   }
 
   OutputOptions claimed_output() {
-    std::ignore = job_.required(asked_.runs.empty() ? Path() : asked_.runs[0], "add");
+    if (asked_.field.path.empty() && !gan::load_camera(asked_.generator))
+      std::ignore = job_.required(asked_.runs.empty() ? Path() : asked_.runs[0], "add");
     // What an earlier attempt wrote may be written over.
     OutputOptions output = asked_.output;
     output.force |=
@@ -137,6 +146,16 @@ class Retraining {
     Outputs(job_, output).claim(files_.journal());
     files_.claim(Outputs(job_, {.path = output.path, .force = output.force}));
     return output;
+  }
+
+  void take_camera(Field& field) {
+    field.study(material_->whole(), {camera_options({}, asked_.seed)}, job_);
+    material_->camera.reset();
+    if (field.camera() != nullptr)
+      material_->camera = {*field.camera(), field.result.camera.value_or(CameraInfo())};
+    if (!material_->camera && asked_.runs.empty())
+      throw InputError("--field", "it gives no camera to learn from",
+                       "Label some of its pictures, and give them with --add.");
   }
 
   /// A hash of all that must not change between attempts.
@@ -235,15 +254,14 @@ class Retraining {
     for (const std::string& name : names)
       RunFolder{files_.folder / name}.claim(Outputs(job_, output), 1, false);
     output.path = files_.folder;
-    const SearchOptions search{
-        .models = {asked_.model},
-        .data = asked_.data,
-        .output = output,
-        .budget = {queries},
-        .seed = asked_.seed,
-        .generator = {generator_for(asked_.generator, runs, job_).value_or("")},
-        .method = {.pose = asked_.pose},
-        .referee = asked_.referee};
+    const SearchOptions search{.models = {asked_.model},
+                               .data = asked_.data,
+                               .output = output,
+                               .budget = {queries},
+                               .seed = asked_.seed,
+                               .generator = {generator_for(generator_, runs, job_).value_or("")},
+                               .method = {.pose = asked_.pose},
+                               .referee = asked_.referee};
     if (search.generator.path.empty())
       claim_generator(RunFolder{files_.folder}.generator(), Outputs(job_, output));
     search_ = std::make_unique<FreshSearch>(search, material_->inputs, job_);
@@ -400,6 +418,8 @@ class Retraining {
   Resuming resuming_;
   RepairFiles files_;
   OutputOptions output_;
+  Path generator_;
+  std::optional<Field> field_;
   std::unique_ptr<repair::Material> material_;
   int rounds_;
   data::Journal journal_;

@@ -4,6 +4,7 @@
 
 #include "data/results/json.hpp"
 #include "engine/engine.hpp"
+#include "engine/field/review.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
 #include "engine/options/tables.hpp"
@@ -30,13 +31,9 @@ void require_matching(const RunResult& summary, const data::Findings& findings, 
     throw InputError(path, "it does not describe the models of this run", kCopyAgain);
 }
 
-}  // namespace
-
-WrittenImages start_review(const ReviewOptions& options, const Context& context) {
-  validate(options, review_table);
-  const Job job("review", context, {options, review_table});
-  const RunFolder folder = RunFolder::existing(options.run);
-  const data::ReviewedFindings run = folder.read_findings();
+std::pair<data::Findings, data::Rows> next_findings(const RunFolder& folder,
+                                                    const ReviewOptions& options) {
+  data::ReviewedFindings run = folder.read_findings();
   const std::size_t count = run.findings.records.size();
   std::vector<std::size_t> rows = Random(options.seed).choose(count, count);
   std::erase_if(rows, [&](std::size_t row) { return run.review.contains(row); });
@@ -45,17 +42,30 @@ WrittenImages start_review(const ReviewOptions& options, const Context& context)
     throw InputError(folder.path, "it has no findings that are still to be reviewed",
                      "Give another run.");
 
+  return {std::move(run.findings), rows};
+}
+
+}  // namespace
+
+WrittenImages start_review(const ReviewOptions& options, const Context& context) {
+  validate(options, review_table);
+  const Job job("review", context, {options, review_table});
+  const RunFolder folder = RunFolder::existing(options.run);
+  const auto [images, rows] = reviews_field(folder, options) ? next_disputes(folder, options.count)
+                                                             : next_findings(folder, options);
   // The page in the run holds no answers, so it can always be made again.
   const Outputs outputs(job, options.output);
   const Path path = options.output.path.empty() ? folder.review_page() : outputs.file({".html"});
   if (!is_own_work(path)) outputs.claim(path);
-  write_file(path, review_page(run.findings, rows));
+  write_file(path, review_page(images, rows));
   return {path, std::ssize(rows)};
 }
 
 ReviewResult finish_review(const ReviewOptions& options, const Context& context) {
   const Job job("review", context);
   const RunFolder folder = RunFolder::existing(options.run);
+  if (reviews_field(folder, options))
+    return take_field_labels(folder, job.required(options.answers, "answers"));
   data::ReviewedFindings run = folder.read_findings();
   const data::Review answers =
       data::read_review(data::open_stream(job.required(options.answers, "answers")), run.findings);

@@ -30,18 +30,32 @@ void write_set(const data::ImageSet& samples, const std::vector<std::string>& cl
                                      {"class_names.npy", data::encode_npy(class_names)}}));
 }
 
+/// Each image in the data's order, again and again. Fewer than all have the classes in turn.
+data::Rows rows_in_rounds(const data::ImageSource& real, std::size_t count, Job& job) {
+  if (count < real.count()) return real.sample(count, {}, job);
+  const data::Rows all = real.readable(data::all_rows(real.count()));
+  data::Rows rows(count);
+  for (std::size_t place = 0; place < count; ++place) rows[place] = all[place % all.size()];
+  return rows;
+}
+
 /// In a grid, each stands to the right of its source.
 SampleResult sample_edits(const SampleOptions& options, std::size_t count, const Path& path,
                           Job& job) {
   const data::Dataset dataset = list_inputs(options.data, job).dataset;
-  const gan::Editor editor = require_editor(options.generator, dataset).editor;
+  const std::optional<gan::TrainedCamera> camera = gan::load_camera(options.generator);
+  if (camera && camera->info.status == kUnexplained) job.warn(camera->info.text);
   const data::ImageSource real(dataset.measuring(), dataset,
                                {data::fitted(dataset.shape(), kLargestEdited)});
-  limits::checked_bytes(std::array{std::min(count, real.count()), real.shape().size()}, 2,
-                        "--count");
-  const data::ImageSet sources = real.select(real.sample(count, {}, job));
+  limits::checked_bytes(
+      std::array{camera ? count : std::min(count, real.count()), real.shape().size()}, 2,
+      "--count");
+  const data::ImageSet sources =
+      real.select(camera ? rows_in_rounds(real, count, job) : real.sample(count, {}, job));
   Random random(options.seed);
-  const data::ImageSet samples = editor.sample(sources, random);
+  const data::ImageSet samples =
+      camera ? data::ImageSet{camera->camera.sample(sources.images, random), sources.labels}
+             : require_editor(options.generator, dataset).editor.sample(sources, random);
   if (extension_of(path) == ".png") {
     data::Images pairs;
     for (std::size_t row = 0; row < samples.count(); ++row) {
@@ -69,9 +83,9 @@ SampleResult sample(const SampleOptions& options, const Context& context) {
     throw invalid_value("count", std::to_string(count),
                         fmt::format("at most {} for a grid", kLargestGrid));
   if (!options.data.path.empty()) return sample_edits(options, count, path, job);
-  if (gan::holds_only_editor(options.generator))
-    throw InputError(options.generator, "it holds only an editor",
-                     "Add --data, for the images that it is to edit.");
+  if (gan::load_camera(options.generator) || gan::holds_only_editor(options.generator))
+    throw InputError(options.generator, "it only changes real images",
+                     "Add --data, for the images that it is to change.");
   Random random(options.seed);
   const gan::GeneratorFile file = gan::load_generator_file(options.generator);
   const gan::Generator& generator = file.require_generator(options.generator);

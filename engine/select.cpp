@@ -1,6 +1,7 @@
 #include "core/random.hpp"
 #include "data/results/json.hpp"
 #include "engine/engine.hpp"
+#include "engine/field/field.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -52,6 +53,8 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
   const std::optional<Path> output = claim_outputs(options, job, cards);
   const Conditions conditions(options);
   for (const Path& run : options.runs) std::ignore = RunFolder::existing(run);
+  Path generator = options.generator;
+  std::optional<Field> field = Field::open(options.field, generator, options.data, job);
   std::unique_ptr<repair::Material> material;
   std::unique_ptr<ranking::SelectorContest> contest;
   Inputs listed;
@@ -64,18 +67,28 @@ SelectResult select_model(const SelectOptions& options, const Context& context) 
   }
   Inputs& inputs = material ? material->whole() : listed;
   std::unique_ptr<gan::GeneratorFile> file;
-  if (const auto path = generator_for(options.generator, runs_among(options.runs), job)) {
+  if (const auto path = generator_for(generator, runs_among(options.runs), job)) {
     file = std::make_unique<gan::GeneratorFile>(open_generator(*path, inputs.dataset, job));
   }
 
+  if (field) field->study(inputs, {camera_options({}, options.seed)}, job);
+  const gan::Camera* camera = field ? field->camera() : nullptr;
+  const bool is_for_field =
+      field && field->result.camera && field->result.camera->status != kUnexplained;
   const ranking::Request request{
       .given_sets = conditions.given_sets(inputs, job),
-      .ranges = conditions.ranges(ranking::framing_of_sets(inputs).shape),
-      .is_expected = [&](const std::string& set) { return conditions.is_expected(set); },
+      .ranges = conditions.ranges(ranking::framing_of_sets(inputs).shape, is_for_field),
+      .is_expected =
+          [&](const std::string& set) { return conditions.is_expected(set, camera != nullptr); },
       .samples = options.samples,
       .max_latency = options.max_latency,
-      .random = Random(options.seed)};
+      .random = Random(options.seed),
+      .camera = camera,
+      .is_for_field = is_for_field};
   SelectResult result = ranking::rank_models(inputs, request, file.get(), job);
+  if (field) result.field = field->result;
+  // A ranking on other pictures does not say which model suits the field.
+  if (field && !is_for_field) result.recommended.reset();
   const RankedSet& real = result.sets.at(0);
   if (const std::string remark =
           duplicates_and_ties(static_cast<int>(real.images), real.pictures, 0);

@@ -5,8 +5,11 @@
 #include "core/lock.hpp"
 #include "core/random.hpp"
 #include "core/ranks.hpp"
+#include "data/formats/picture.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
+#include "engine/field/camera_run.hpp"
+#include "engine/field/field.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
 #include "engine/options/option.hpp"
@@ -147,6 +150,40 @@ TrainResult train_only_editor(const TrainOptions& options, const Path& path, Job
           .editor = trained ? std::optional(gan::editor_info(*trained)) : std::nullopt};
 }
 
+TrainResult train_camera(const TrainOptions& options, const Path& path, Job& job) {
+  const Stopwatch clock;
+  if (options.editor_only || !options.from.empty())
+    throw InputError("--field", "a camera is trained from the start, and alone",
+                     "Leave --editor-only and --from out.");
+  const FieldPictures field(options.field.path, options.data, job);
+  const Inputs inputs = list_inputs(options.data, job, job.cards(options.targets));
+  CameraRun run{inputs.dataset, field, options.field.backbone,
+                camera_options(options.training, options.seed)};
+  run.options.uses_discriminator = options.without.empty();
+  if (auto& seconds = run.options.budget.seconds)
+    seconds = std::max(*seconds / 2, *seconds - clock.seconds() - kVerdictSeconds);
+  const std::optional<gan::TrainedCamera> trained =
+      run.perform(path, Resuming(options.output), job);
+  if (!trained) return {.output = path, .interrupted = true};
+  CameraInfo info = trained->info;
+  if (!inputs.models.empty()) {
+    Path file = path;
+    std::optional<Field> tested = Field::open(options.field, file, options.data, job);
+    if (tested) tested->study(inputs, {}, job);
+    info = tested ? tested->result.camera.value_or(info) : info;
+  }
+  if (ranks::is_first())
+    write_file(grid_path(path),
+               data::encode_png(camera_grid(trained->camera, inputs.dataset, field)));
+  return {.output = path,
+          .grid = grid_path(path),
+          .steps = trained->info.steps,
+          .seconds = clock.seconds(),
+          .warnings = job.warnings(),
+          .camera = info,
+          .verdict = info.text};
+}
+
 /// Gives a new generator file a plain editor. Where that fails, it returns why, as a clause.
 std::string add_editor(const TrainOptions& options, const data::Dataset& dataset, const Path& path,
                        gan::GeneratorFile& file, Job& job) {
@@ -179,6 +216,7 @@ TrainResult train(const TrainOptions& options, const Context& context) {
   const Outputs outputs(job, options.output);
   const Path path = outputs.file({".h5", ".hdf5"});
   claim_generator(path, outputs);
+  if (!options.field.path.empty()) return train_camera(options, path, job);
   if (options.editor_only) return train_only_editor(options, path, job);
   Inputs inputs = load_inputs(options.data, job, job.cards(options.targets));
 

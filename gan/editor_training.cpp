@@ -5,17 +5,16 @@
 #include <fmt/format.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "core/parallel.hpp"
 #include "core/ranks.hpp"
 #include "data/sets.hpp"
 #include "data/transforms.hpp"
 #include "gan/fault_losses.hpp"
 #include "gan/field_editing.hpp"
 #include "gan/generator.hpp"
+#include "gan/single_threaded.hpp"
 #include "gan/trainable.hpp"
 #include "oracle/graph/onnx_writer.hpp"
 #include "oracle/graph/runtime.hpp"
-#include "oracle/scores/neighbours.hpp"
 #include "oracle/training/layers.hpp"
 
 namespace faultline::gan {
@@ -26,28 +25,6 @@ constexpr std::size_t kCheckedImages = 64;
 constexpr float kFurtherKindChance = 0.25F;
 /// A field is pushed back from where its tanh is flat.
 constexpr float kLinearRange = 1.5F;
-
-/// The order of LibTorch's sums depends on its thread count. While this lives, that count is 1.
-class SingleThreadedTorch {
- public:
-  SingleThreadedTorch() { oracle::use_threads(1); }
-  ~SingleThreadedTorch() { oracle::use_threads(threads_); }
-  SingleThreadedTorch(const SingleThreadedTorch&) = delete;
-  SingleThreadedTorch& operator=(const SingleThreadedTorch&) = delete;
-
-  /// `parallel_for` on all the threads that there were.
-  void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) const {
-    set_thread_count(threads_);
-    parallel_for(count, [&](std::size_t i) {
-      oracle::use_threads(1);  // Each thread has its own count.
-      work(i);
-    });
-    set_thread_count(1);
-  }
-
- private:
-  int threads_ = thread_count();
-};
 
 /// A batch is split into so many equal shards, which threads compute independently.
 int shard_count(data::ImageShape shape) {
@@ -89,21 +66,6 @@ at::Tensor mode_seeking_loss(const at::Tensor& fields, const at::Tensor& other_f
   return fields.tanh().sub(other_fields.tanh()).abs().mean({0, 2, 3}).add(0.01).reciprocal().mean();
 }
 
-/// Those that stand out least on real images, numbered through all the targets.
-std::vector<Index> least_covered_neurons(const TargetModels& targets, data::ImageView real,
-                                         Index count) {
-  std::vector<float> highest;
-  for (const oracle::Graph& graph : targets.graphs) {
-    const oracle::Probe probe(oracle::NeuronGraph(graph), oracle::NeuronScaling::fuzzgan,
-                              "a target");
-    const RowVector own = probe.read(real).scaled.colwise().maxCoeff();
-    highest.insert(highest.end(), own.begin(), own.end());
-  }
-  const std::vector<std::size_t> rows =
-      oracle::least_rows(Eigen::Map<Vector>(highest.data(), std::ssize(highest)), count);
-  return {rows.begin(), rows.end()};
-}
-
 /// The editor's small network runs on the whole batch. The costly part, which is to edit the images
 /// and to run the targets and the discriminator on them, is done in shards.
 class EditorTrainer {
@@ -115,11 +77,9 @@ class EditorTrainer {
         layout_(layout),
         targets_(target_networks(targets.graphs, some, options.reduced_precision)) {
     if (targets_.empty()) return;
-    terms_.push_back({"error", 1, misclassification_loss(targets_, 0)});
-    if (targets_.size() == 2) terms_.push_back({"disagreement", 1, disagreement_loss(targets_)});
-    if (!options.uses_coverage) return;
-    neurons_ = least_covered_neurons(targets, some.images, layout.latent_size());
-    terms_.push_back({"neuron", 0.5, neuron_loss(targets_)});
+    terms_ = editing_terms(targets_, options.uses_coverage);
+    if (options.uses_coverage)
+      neurons_ = least_covered_neurons(targets.graphs, some.images, layout.latent_size());
   }
 
   /// One simultaneous step of both networks.

@@ -186,4 +186,25 @@ std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& networks) {
   });
 }
 
+std::vector<Index> least_covered_neurons(const std::vector<oracle::Graph>& targets,
+                                         data::ImageView real, Index count) {
+  std::vector<float> highest;
+  for (const oracle::Graph& graph : targets) {
+    const oracle::Probe probe(oracle::NeuronGraph(graph), oracle::NeuronScaling::fuzzgan,
+                              "a target");
+    const RowVector own = probe.read(real).scaled.colwise().maxCoeff();
+    highest.insert(highest.end(), own.begin(), own.end());
+  }
+  const std::vector<std::size_t> rows =
+      oracle::least_rows(Eigen::Map<Vector>(highest.data(), std::ssize(highest)), count);
+  return {rows.begin(), rows.end()};
+}
+
+std::vector<WeightedTerm> editing_terms(const TargetNetworks& networks, bool uses_coverage) {
+  std::vector<WeightedTerm> terms{{"error", 1, misclassification_loss(networks, 0)}};
+  if (networks.size() == 2) terms.push_back({"disagreement", 1, disagreement_loss(networks)});
+  if (uses_coverage) terms.push_back({"neuron", 0.5, neuron_loss(networks)});
+  return terms;
+}
+
 }  // namespace faultline::gan

@@ -50,4 +50,10 @@ std::shared_ptr<LossTerm> paper_misclassification_loss(const TargetNetworks& net
 /// The cross-entropy of the target's neuron, with its layer's neurons as the logits.
 std::shared_ptr<LossTerm> paper_neuron_loss(const TargetNetworks& networks);
 
+/// The terms that aim a change of real images.
+std::vector<WeightedTerm> editing_terms(const TargetNetworks& networks, bool uses_coverage);
+/// The neurons that stand out least on real images, numbered through all the targets.
+std::vector<Index> least_covered_neurons(const std::vector<oracle::Graph>& targets,
+                                         data::ImageView real, Index count);
+
 }  // namespace faultline::gan

@@ -197,6 +197,17 @@ std::optional<TrainedEditor> load_editor(const Path& path) {
   return TrainedEditor::load(open_generator_file(path));
 }
 
+void save_camera_file(const TrainedCamera& camera, const Path& path) {
+  data::Hdf5Writer out;
+  out.set_format(kFormat, kVersion);
+  camera.save(out);
+  write_file(path, out.bytes());
+}
+
+std::optional<TrainedCamera> load_camera(const Path& path) {
+  return is_generator_file(path) ? TrainedCamera::load(open_generator_file(path)) : std::nullopt;
+}
+
 bool is_generator_file(const Path& path) {
   return is_regular_file(path) && is_one_of(extension_of(path), {".h5", ".hdf5"}) &&
          data::Hdf5Reader(path).texts("/", "format") == std::vector<std::string>{kFormat};
@@ -206,6 +217,10 @@ bool holds_only_editor(const Path& path) { return holds_only_editor(open_generat
 
 GeneratorFile load_generator_file(const Path& path) {
   const data::Hdf5Reader in = open_generator_file(path);
+  if (in.has("camera"))
+    throw InputError(path, "it holds a camera, and no referee or generator of whole images",
+                     "Give it to `diff`, `fuzz`, `gate`, `select` or `retrain` as --generator, or "
+                     "to `sample` with --data.");
   if (holds_only_editor(in))
     throw InputError(path, "it holds only an editor, and no referee or generator",
                      "Give it to `diff`, `fuzz` or `gate` as --editor.");

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "gan/camera.hpp"
 #include "gan/editor.hpp"
 #include "gan/quality.hpp"
 
@@ -69,6 +70,11 @@ GeneratorFile load_generator_file(const Path& path);
 void save_editor_file(const TrainedEditor& editor, const Path& path);
 /// The editor of any generator file, if it has one.
 std::optional<TrainedEditor> load_editor(const Path& path);
+/// A camera has a generator file to itself.
+void save_camera_file(const TrainedCamera& camera, const Path& path);
+/// Nothing where the path is not of such a file.
+std::optional<TrainedCamera> load_camera(const Path& path);
+
 bool is_generator_file(const Path& path);
 bool holds_only_editor(const Path& path);
 

@@ -192,7 +192,9 @@ class Ranking {
   void add(const std::string& name, SetAnswers answers, const std::optional<std::string>& unfair) {
     RankedSet& ranked = result_.sets.emplace_back(ranks_on(name, answers));
     ranked.left_out_because = unfair;
-    if (!unfair && !request_.is_expected(name)) ranked.left_out_because = "--expect leaves it out";
+    if (!unfair && !request_.is_expected(name))
+      ranked.left_out_because =
+          name == kRealSet ? "the field counts in its place" : "--expect leaves it out";
     if (!ranked.left_out_because && name != kRealSet && all_are_at_chance(ranked))
       ranked.left_out_because = "every candidate is at chance on it";
     answers_.push_back(std::move(answers));
@@ -257,7 +259,7 @@ SelectResult rank_models(const oracle::Inputs& inputs, const Request& request,
   const data::ImageSource source(dataset.measuring(), dataset, framing_of_sets(inputs));
   const data::EditRanges& ranges = request.ranges;
   const std::vector<TestSet>& given = request.given_sets;
-  const bool generates = file != nullptr && file->generator;
+  const bool generates = file != nullptr && file->generator && !request.is_for_field;
   const std::size_t samples =
       std::max(1, request.samples / (dataset.holds_photos() ? kSamplesPerPhoto : 1));
   // No set is made from more photographs than it has samples.
@@ -274,7 +276,9 @@ SelectResult rank_models(const oracle::Inputs& inputs, const Request& request,
                         (generates ? samples : 0) + each * ranges.size());
   for (const TestSet& test : given) ranking.expect_images(test.set.count());
   const search::Answers on_real = ranking.add_real();
-  ranking.add(posed_set(real, file, samples, random));
+  if (request.camera != nullptr)
+    ranking.add(field_set(real, *request.camera, samples, random.fork("field")));
+  if (!request.is_for_field) ranking.add(posed_set(real, file, samples, random));
   if (generates) {
     if (const auto weakness = unfit_to_rank(file->plain_generator(""), file->referee, models,
                                             ranking.best_accuracy())) {

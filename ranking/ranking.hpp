@@ -16,6 +16,9 @@ struct Request {
   int samples = 0;
   std::optional<double> max_latency;
   Random random;
+  /// With it, the models are ranked for the field: through this, and on no pose or generated image.
+  const gan::Camera* camera = nullptr;
+  bool is_for_field = false;  ///< Also where the field is unchanged, so that it has no camera.
 };
 
 /// Measures and ranks the models: all of the result but the selector and the words. The generator

@@ -8,6 +8,8 @@ namespace faultline::ranking {
 namespace {
 
 constexpr float kLeastStrength = 0.4F;
+/// Further takes of one picture add next to nothing.
+constexpr std::size_t kMostRounds = 4;
 
 data::ImageSet vetted(const data::ImageSet& set, const gan::GeneratorFile& file) {
   return set.select(
@@ -66,6 +68,23 @@ TestSet edited_set(const TestSet& real, const data::EditRange& range, std::size_
   const data::ImageSet sources = real.set.select(rows);
   edited.set = {data::edited(sources.images, edits), sources.labels};
   return edited;
+}
+
+TestSet field_set(const TestSet& real, const gan::Camera& camera, std::size_t count,
+                  Random random) {
+  const std::vector<std::size_t> firsts = real.pictures.first_rows();
+  const std::size_t rounds = std::clamp(count / firsts.size(), 1UL, kMostRounds);
+  TestSet field{.name = kFieldSet, .pictures = {.count = real.pictures.count}};
+  std::vector<std::size_t> rows;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (const std::size_t picture : random.choose(count, firsts.size())) {
+      field.pictures.of_row.push_back(static_cast<int>(picture));
+      rows.push_back(firsts[picture]);
+    }
+  }
+  const data::ImageSet sources = real.set.select(rows);
+  field.set = {camera.sample(sources.images, random), sources.labels};
+  return field;
 }
 
 }  // namespace faultline::ranking

@@ -14,6 +14,7 @@ namespace faultline::ranking {
 
 inline constexpr const char* kRealSet = "real";
 inline constexpr const char* kEditedSet = "edited";
+inline constexpr const char* kFieldSet = "field";
 
 struct TestSet {
   std::string name;
@@ -47,5 +48,8 @@ TestSet generated_set(const gan::GeneratorFile& file, std::size_t count, Random 
 /// numbered as the real set's.
 TestSet edited_set(const TestSet& real, const data::EditRange& range, std::size_t count,
                    Random random);
+
+/// Real images through the camera: each picture once, and again while the `count` allows.
+TestSet field_set(const TestSet& real, const gan::Camera& camera, std::size_t count, Random random);
 
 }  // namespace faultline::ranking

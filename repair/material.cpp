@@ -16,12 +16,7 @@ constexpr std::size_t kMostDraws = 30'000;
 constexpr double kOwnClassShare = 0.3;
 /// Of the draws, where there are weaknesses too.
 constexpr double kLooseShare = 0.15;
-
-/// Blur is the one edit that is measured in pixels.
-data::Edits at_width(data::Edits edits, int from, int to) {
-  edits[data::Edit::blur] *= static_cast<float>(to) / static_cast<float>(from);
-  return edits;
-}
+constexpr double kCameraShare = 0.7;
 
 }  // namespace
 
@@ -64,8 +59,9 @@ void Material::add_edits_of(const data::ReviewedFindings& found) {
   for (const std::size_t row : found.trusted_rows()) {
     const data::Edits& edits = found.findings.records[row].origin.edits;
     if (!edits.is_empty())
-      loose_edits_.push_back({found.label(row), at_width(edits, found.findings.images.shape.width,
-                                                         inputs.dataset.shape().width)});
+      loose_edits_.push_back(
+          {found.label(row),
+           data::at_width(edits, found.findings.images.shape.width, inputs.dataset.shape().width)});
   }
 }
 
@@ -180,6 +176,12 @@ FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random
   std::vector<std::size_t> rows(count);
   std::vector<data::Edits> edits(count);
   for (std::size_t i = 0; i < count; ++i) {
+    if (camera &&
+        ((weaknesses.empty() && loose_edits_.empty()) || random.uniform() < kCameraShare)) {
+      rows[i] = random.below(real.count());
+      edits[i] = camera->camera.draw(random);
+      continue;
+    }
     int label = 0;
     if (weaknesses.empty() || (!loose_edits_.empty() && random.uniform() < kLooseShare)) {
       const LooseEdit& loose = any_of(loose_edits_);
@@ -187,7 +189,7 @@ FindingPool Material::draw(const data::ImageSet& real, std::size_t count, Random
     } else {
       const KnownWeakness& weakness = *any_of(sources_of_edits);
       label = any_of(weakness.images.labels());
-      edits[i] = at_width(any_of(weakness.edits), weakness.width, real.images.shape.width);
+      edits[i] = data::at_width(any_of(weakness.edits), weakness.width, real.images.shape.width);
     }
     edits[i].seed = static_cast<std::uint32_t>(random.bits());
     rows[i] = random.uniform() < kOwnClassShare && !members[label].empty()

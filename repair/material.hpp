@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/edit_ranges.hpp"
+#include "gan/camera.hpp"
 #include "oracle/models/inputs.hpp"
 #include "oracle/repair/repair.hpp"
 #include "repair/finding_pool.hpp"
@@ -48,9 +49,12 @@ class Material {
   /// Drops the weaknesses that this model is shown not to have.
   void keep_weaknesses_of(const oracle::Classifier& model);
 
-  [[nodiscard]] bool can_draw() const { return !weaknesses.empty() || !loose_edits_.empty(); }
-  /// Fresh images under the weaknesses' edits, made from these `real` ones. Most are of other
-  /// classes than the weakness's, or a model would learn that the edit means that class.
+  [[nodiscard]] bool can_draw() const {
+    return camera || !weaknesses.empty() || !loose_edits_.empty();
+  }
+  /// Fresh images through the camera and under the weaknesses' edits, made from these `real` ones.
+  /// Most are of other classes than the weakness's, or a model would learn that the edit means that
+  /// class.
   [[nodiscard]] FindingPool draw(const data::ImageSet& real, std::size_t count,
                                  Random random) const;
   /// How many to draw, beside so many real images.
@@ -72,7 +76,8 @@ class Material {
   data::ImageSet training;  ///< The real images that may be trained on.
   std::vector<KnownWeakness> weaknesses;
   FindingPool findings;
-  data::ImageSet added;  ///< The sets.
+  data::ImageSet added;                      ///< The sets.
+  std::optional<gan::TrainedCamera> camera;  ///< Only one that explains its field.
 
  private:
   [[nodiscard]] bool confirms(const data::ImageSet& real, std::size_t row) const;

@@ -26,6 +26,28 @@ std::vector<RepairedWeakness> repaired_weaknesses(const std::vector<KnownWeaknes
   return all;
 }
 
+RepairedField repaired_field(const gan::TrainedCamera& camera, const data::ImageSet& measuring,
+                             const oracle::Model& before, const oracle::Model& after,
+                             const oracle::Model* control) {
+  Random random(0);
+  const data::Images images = camera.camera.sample(measuring.images, random);
+  const auto pictures = data::DuplicateGroups::of(measuring);
+  std::vector models{static_cast<const oracle::Classifier*>(&before)};
+  models.push_back(&after);
+  if (control != nullptr) models.push_back(control);
+  const search::ModelAnswers answers =
+      search::Runner(models, measuring).ask_all(images, measuring.labels).answers;
+  const auto accuracy = [&](std::size_t model) {
+    return oracle::accuracy_of(answers[model], pictures.count).value_or(Share());
+  };
+  RepairedField field{camera.info, accuracy(0), accuracy(1)};
+  if (control == nullptr) return field;
+  field.control = accuracy(2);
+  field.against_control =
+      oracle::count_flips(answers[2], answers[1], measuring.labels, pictures).outcome();
+  return field;
+}
+
 std::optional<std::string> overall_outcome(const RetrainResult& result) {
   if (result.new_weaknesses && !result.new_weaknesses->empty()) return "harm";
   if (result.after && result.after->is_worse) {
@@ -43,6 +65,7 @@ std::optional<std::string> overall_outcome(const RetrainResult& result) {
       result.weaknesses.empty()
           ? result.after && result.after->held_out.low > result.control->held_out.high
           : std::ranges::any_of(result.weaknesses, is_gain, &RepairedWeakness::against_control);
+  if (result.field && is_gain(result.field->against_control)) return "gain";
   return gains || is_gain(result.against_control) ? "gain" : "no gain";
 }
 

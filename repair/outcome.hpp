@@ -20,4 +20,9 @@ std::vector<RepairedWeakness> repaired_weaknesses(const std::vector<KnownWeaknes
 /// the control, "gain" or "no gain". Nothing without a control.
 std::optional<std::string> overall_outcome(const RetrainResult& result);
 
+/// The versions of a model on the `measuring` images through the camera. The control may be null.
+RepairedField repaired_field(const gan::TrainedCamera& camera, const data::ImageSet& measuring,
+                             const oracle::Model& before, const oracle::Model& after,
+                             const oracle::Model* control);
+
 }  // namespace faultline::repair

@@ -10,9 +10,10 @@ namespace faultline::search {
 namespace {
 
 std::uint64_t key_of(const Query& query, bool is_estimate) {
-  const auto& [strengths, seed, learned, own] = query.edits;
+  const auto& [strengths, seed, learned, own, camera] = query.edits;
   std::string bytes(bytes_of_values(std::array<std::uint64_t, 2>{query.row, seed}));
   bytes.append(bytes_of_values(strengths)).append(bytes_of_values(learned.levels));
+  bytes.append(bytes_of_values(camera.settings));
   for (const auto& [name, strength] : own)
     bytes.append(name).append(bytes_of_values(std::array{strength}));
   if (is_estimate && !query.edits.is_empty()) bytes += "estimate";

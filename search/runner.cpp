@@ -88,11 +88,11 @@ std::size_t Runner::batch_size() const {
   return oracle::is_on_gpu() ? std::bit_floor(6 * size) : size;
 }
 
-double Runner::time_one_query() const {
+double Runner::time_one_query(data::Edits edits) const {
   const data::Rows rows =
       real_.readable(Random(0).choose(2 * batch_size() * thread_count(), real_.count()));
   // A new noise each time, so that no cache knows the answer.
-  data::Edits edits{.seed = std::random_device()()};
+  edits.seed = std::random_device()();
   edits[data::Edit::noise] = 1;
   std::vector<Query> queries;
   for (const std::size_t row : rows) queries.push_back({row, edits});
@@ -116,6 +116,16 @@ Replies Runner::ask(data::ImageView images, std::span<const int> labels) const {
     replies.answers.push_back(model->criterion().judge_all(scores, labels));
   }
   return replies;
+}
+
+Replies Runner::ask_all(data::ImageView images, std::span<const int> labels) const {
+  std::vector<Replies> parts((images.count() + batch_size() - 1) / batch_size());
+  parallel_chunks(images.count(), batch_size(), [&](std::size_t first, std::size_t size) {
+    parts[first / batch_size()] = ask(images.slice(first, size), labels.subspan(first, size));
+  });
+  Replies all;
+  for (const Replies& part : parts) all.append(part);
+  return all;
 }
 
 void Runner::use_stand_ins(std::span<const Query> sample, Monitor& monitor) {

@@ -41,6 +41,8 @@ class Runner {
   /// For images that a method has made itself, on this rank alone. Several threads may call it.
   [[nodiscard]] Replies ask(data::ImageView images, std::span<const int> labels) const;
 
+  /// Likewise for many, on all threads.
+  [[nodiscard]] Replies ask_all(data::ImageView images, std::span<const int> labels) const;
   /// For real images with edits, on all threads and ranks. Every rank must make the same calls.
   /// After a stop, what was not reached is wrong. `progress` is told how many more are done.
   ModelAnswers run(std::span<const Query> queries, Mode mode, const Monitor& monitor,
@@ -62,8 +64,8 @@ class Runner {
   [[nodiscard]] std::vector<std::string> model_names() const;
   /// So many images keep one thread busy for a moment.
   [[nodiscard]] std::size_t batch_size() const;
-  /// The seconds that an edited image takes, with all cores at work. It asks for a few.
-  [[nodiscard]] double time_one_query() const;
+  /// The seconds that an image with such edits takes, with all cores at work. It asks for a few.
+  [[nodiscard]] double time_one_query(data::Edits edits = {}) const;
   /// The queries that `run` has really made.
   [[nodiscard]] std::int64_t queries_made() const { return queries_made_; }
 

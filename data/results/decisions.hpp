@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/path.hpp"
+#include "data/results/field.hpp"
 #include "data/results/figures.hpp"
 #include "data/results/weaknesses.hpp"
 
@@ -65,6 +66,14 @@ struct RepairedWeakness {
   std::optional<PairedOutcome> against_control;
 };
 
+/// Accuracy on the measuring images through the camera.
+struct RepairedField {
+  CameraInfo camera;
+  Share before, after;
+  std::optional<Share> control;
+  std::optional<PairedOutcome> against_control;
+};
+
 struct RetrainResult {
   int format_version = 1;
   std::string verdict;
@@ -80,6 +89,7 @@ struct RetrainResult {
   std::optional<VersionFigures> before, after, control;
   std::optional<PairedOutcome> against_control;
   std::vector<RepairedWeakness> weaknesses;
+  std::optional<RepairedField> field;
   std::optional<std::vector<Weakness>> new_weaknesses;  ///< Absent when none were sought.
   std::optional<std::string> outcome;  ///< "harm", "gain", "no gain" or "undecided".
   /// Whether the original was trained on the measuring images: "known", "possible", or absent.
@@ -173,6 +183,7 @@ struct SelectResult {
   std::vector<int> tied;           ///< Those that the first is not clearly better than.
   std::optional<std::array<double, 2>> lead;    ///< The interval of its score less the second's.
   std::optional<std::string> training_overlap;  ///< As in a repair, of any candidate.
+  std::optional<FieldResult> field;
   std::optional<SelectorInfo> selector;
   std::optional<SelectorScores> findings, real;
   std::optional<double> selector_accuracy, best_single_accuracy;

@@ -115,8 +115,19 @@ FAULTLINE_FIELDS(CoverageFigures, "lsa dsa", FAULTLINE_COVERAGE_FIGURES)
 FAULTLINE_FIELDS(CoverageInfo, "lsa dsa", FAULTLINE_COVERAGE)
 FAULTLINE_FIELDS(Versions, "", faultline, libtorch, onnxruntime)
 
+FAULTLINE_FIELDS(FieldPart, "", share, words)
+FAULTLINE_FIELDS(CameraInfo, "", status, text, parts, pictures, held_back, distance_before,
+                 distance_after, steps)
+FAULTLINE_FIELDS(CameraTest, "", confidence, generated_confidence, disagreement,
+                 generated_disagreement, distance, failed_because)
+FAULTLINE_FIELDS(DisputeGroup, "", model, answer, rows)
+FAULTLINE_FIELDS(FieldReview, "", labelled, unrecognisable, lost, gained, drop, interval, verdict,
+                 more, text)
+FAULTLINE_FIELDS(Disagreement, "", pictures, disputed, share, interval, allowance, groups)
+FAULTLINE_FIELDS(FieldResult, "", camera, test, accuracies, disagreement, review)
+
 FAULTLINE_FIELDS(StrengthStep, "", low, high, accuracy, other_accuracy, images)
-FAULTLINE_FIELDS(Condition, "", edit, side, low, high, unit, column, value, curve, words)
+FAULTLINE_FIELDS(Condition, "", edit, side, low, high, unit, column, value, curve, words, share)
 FAULTLINE_FIELDS(Weakness, "other_model answer", FAULTLINE_WEAKNESS)
 FAULTLINE_FIELDS(Undecided, "other_model answer", FAULTLINE_WEAKNESS, needs)
 FAULTLINE_FIELDS(EditDrops, "label", model, label, drops, clear)
@@ -125,9 +136,20 @@ FAULTLINE_FIELDS(LearnedSearch, "*", unused_because, is_aimed, editor, gradient_
                  claims)
 FAULTLINE_FIELDS(WeaknessSearch, "drop_ruled_out class_drop_ruled_out learned", queries,
                  searched_images, held_out_images, claims, edits, columns, table, drop_ruled_out,
-                 class_drop_ruled_out, learned, change)
+                 class_drop_ruled_out, learned, field_queries, change)
 FAULTLINE_FIELDS(RemeasuredWeakness, "", weakness, status, accuracy, other_accuracy, interval,
                  images, text)
+
+FAULTLINE_FIELDS(Cause, "", tensor, kind, share, text)
+FAULTLINE_FIELDS(LayerError, "", tensor, error)
+FAULTLINE_FIELDS(TriedCure, "", name, divergence, is_kept)
+FAULTLINE_FIELDS(JudgedModel, "", name, accuracy, bytes, latency_ms)
+FAULTLINE_FIELDS(MendedWeakness, "", group, before, after)
+FAULTLINE_FIELDS(Mending, "output", outcome, output, cures, float_share, options, models, images,
+                 weaknesses)
+FAULTLINE_FIELDS(ExplainResult, "", format_version, verdict, reference, candidate, is_comparable,
+                 causes, images, is_on_weaknesses, divergence, errors, mending, seconds, report,
+                 notes, warnings)
 
 FAULTLINE_FIELDS(Funnel, "", queries, failing, realistic, labelled, distinct)
 FAULTLINE_FIELDS(KindCount, "", label, predictions, count)
@@ -141,7 +163,7 @@ struct FixedSettings : RunSettings {};
 FAULTLINE_FIELDS(FixedSettings, "queries seconds population wrong split limit shape", method,
                  queries, seconds, population, black_box, wrong, split, limit, shape, pose, white,
                  coverage_goal, max_findings, variant, group, edits, edit_queries, conditions,
-                 min_drop, ignore_exif, change, tolerance, waivers)
+                 min_drop, ignore_exif, change, tolerance, waivers, field)
 
 inline void to_json(Json& json, const RunSettings& settings) {
   to_json(json, FixedSettings{settings});
@@ -161,12 +183,12 @@ inline void from_json(const Json& json, RunSettings& settings) {
 }
 
 FAULTLINE_FIELDS(RunResult, "scores", format_version, verdict, weaknesses, undecided, tolerated,
-                 real_losses, reliable, interrupted, notes, warnings, report, queries, seconds,
-                 findings, labels, funnel, class_queries, spaces, faults, kinds, weakness_search,
-                 paper, unvetted, review, reliable_before_review, data, models, flips, scores,
-                 coverage, command, method, uses_generator, seed, settings, generator, referee,
-                 training_seconds, tuning_seconds, gradient_passes, resumptions, versions,
-                 onnxruntime_optimisation, cpu, cpu_features, threads, ranks, device,
+                 real_losses, field, cause, reliable, interrupted, notes, warnings, report, queries,
+                 seconds, findings, labels, funnel, class_queries, spaces, faults, kinds,
+                 weakness_search, paper, unvetted, review, reliable_before_review, data, models,
+                 flips, scores, coverage, command, method, uses_generator, seed, settings,
+                 generator, referee, training_seconds, tuning_seconds, gradient_passes, resumptions,
+                 versions, onnxruntime_optimisation, cpu, cpu_features, threads, ranks, device,
                  peak_memory_mb)
 
 inline void to_json(Json& json, GateVerdict verdict) { json = name_of(verdict); }
@@ -180,8 +202,8 @@ FAULTLINE_FIELDS(GateCheck, "", name, verdict, reason, regressions, fixes, ties,
                  interval_by_picture, drop_ruled_out, p_value, worse, too_few_images, not_searched,
                  unknown_to_referee)
 FAULTLINE_FIELDS(GateResult, "", format_version, verdict, summary, interrupted, reference,
-                 candidate, checks, weaknesses, undecided, tolerated, weakness_search, tried,
-                 warnings, report)
+                 candidate, checks, weaknesses, undecided, tolerated, weakness_search, field, cause,
+                 tried, warnings, report)
 
 FAULTLINE_FIELDS(CheckResult, "", data, models, flips, notes, warnings)
 FAULTLINE_FIELDS(PredictResult, "*", output, images, split, classes, preprocessing, accuracy)
@@ -189,7 +211,7 @@ FAULTLINE_FIELDS(ReplayedModel, "", FAULTLINE_MODEL, wrong, changed, changed_row
                  weaknesses, real_losses)
 FAULTLINE_FIELDS(ReplayResult, "", findings, usable, models, passed, verdict, not_measured)
 FAULTLINE_FIELDS(WrittenImages, "", output, images)
-FAULTLINE_FIELDS(ReviewResult, "", FAULTLINE_REVIEW, reliable)
+FAULTLINE_FIELDS(ReviewResult, "", FAULTLINE_REVIEW, reliable, field, gate)
 FAULTLINE_FIELDS(SampleResult, "", output, samples)
 FAULTLINE_FIELDS(FitResult, "", output, steps, seconds, accuracy, split, split_is_unseen,
                  interrupted)
@@ -200,7 +222,7 @@ FAULTLINE_FIELDS(CoverageResult, "lsa dsa", FAULTLINE_COVERAGE, notes)
 FAULTLINE_FIELDS(SeedsResult, "", output, strategy, seeds, rows)
 FAULTLINE_FIELDS(TuningEffect, "", name, wrong_before, wrong_after)
 FAULTLINE_FIELDS(TrainResult, "quality tuning", output, grid, steps, seconds, interrupted, referee,
-                 quality, tuning, targets, editor, history, verdict, warnings)
+                 quality, tuning, targets, editor, camera, history, verdict, warnings)
 
 FAULTLINE_FIELDS(ComparedRun, "*", method, seed, run, reliable, findings, kinds, seconds,
                  gradient_passes, queries, failing, realistic, labelled, paper_failures,
@@ -220,10 +242,11 @@ FAULTLINE_FIELDS(RepairRound, "", findings, steps, kept_steps)
 FAULTLINE_FIELDS(SelectionInfo, "*", select, measure)
 FAULTLINE_FIELDS(PairedOutcome, "", p_value, outcome)
 FAULTLINE_FIELDS(RepairedWeakness, "", group, before, after, control, gap_closed, against_control)
+FAULTLINE_FIELDS(RepairedField, "", camera, before, after, control, against_control)
 FAULTLINE_FIELDS(RetrainResult, "control output", format_version, verdict, model, findings,
                  learning_rate, recipe, epsilon, selection, before, rounds, steps, onnx_difference,
-                 after, control, against_control, weaknesses, new_weaknesses, outcome, labels,
-                 output, card, report, interrupted, notes, warnings, training_overlap)
+                 after, control, against_control, weaknesses, field, new_weaknesses, outcome,
+                 labels, output, card, report, interrupted, notes, warnings, training_overlap)
 
 FAULTLINE_FIELDS(RankedShare, "", accuracy, low, high, right, images, rank)
 FAULTLINE_FIELDS(RankedSet, "", name, images, pictures, models, left_out_because)
@@ -238,7 +261,7 @@ FAULTLINE_FIELDS(SelectorInfo, "", features, learns, training_findings, validati
 FAULTLINE_FIELDS(SelectorScores, "*", images, selector, best_single, best_single_model, average,
                  most_confident, perfect, right_choices, p_value, outcome)
 FAULTLINE_FIELDS(SelectResult, "recommended", format_version, verdict, models, ranking, recommended,
-                 tied, lead, sets, edits, selector, findings, real, selector_accuracy,
+                 tied, lead, sets, edits, field, selector, findings, real, selector_accuracy,
                  best_single_accuracy, output, report, notes, warnings, training_overlap)
 
 }  // namespace faultline

@@ -18,7 +18,9 @@ constexpr int kFindingsVersion = 2;
 struct OptionalArrays {
   void add(const Origin& origin) {
     latent_size = std::max(latent_size, origin.latent.size());
-    has_edits |= origin.edits.has_named() || !origin.edits.own.empty();
+    has_edits |=
+        origin.edits.has_named() || !origin.edits.own.empty() || !origin.edits.camera.is_empty();
+    has_camera |= !origin.edits.camera.is_empty();
     has_own_edits |= !origin.edits.own.empty();
     has_learned_edits |= origin.space() == Space::learned;
     has_sources |= !origin.source.empty();
@@ -28,6 +30,7 @@ struct OptionalArrays {
   bool has_edits = false;
   bool has_own_edits = false;
   bool has_learned_edits = false;
+  bool has_camera = false;
   bool has_sources = false;
 };
 
@@ -67,6 +70,13 @@ void write_part(Hdf5Writer& file, const Findings& part, const OptionalArrays& ne
       std::vector<std::int8_t> levels;
       f.origin.edits.learned.append_levels(levels);
       return levels;
+    });
+  }
+  if (needed.has_camera) {
+    rows("origin/camera", {kCameraValues}, [](const Finding& f) {
+      std::vector<float> values;
+      f.origin.edits.camera.append_values(values);
+      return values;
     });
   }
   rows("origin/latent", {needed.latent_size}, [&](const Finding& f) {
@@ -147,6 +157,10 @@ Findings read_findings(const Hdf5Reader& file) {
   if (file.has("origin/learned")) {
     read("origin/learned", kFieldValues,
          [](Finding& f, Row row) { f.origin.edits.learned = LearnedEdit::stored(row); });
+  }
+  if (file.has("origin/camera")) {
+    read("origin/camera", kCameraValues,
+         [](Finding& f, Row row) { f.origin.edits.camera = CameraEdit::stored(row); });
   }
   for (std::size_t row = 0; OwnStrengths& own : read_own_strengths(file, "origin/", count))
     findings.records[row++].origin.edits.own = std::move(own);

@@ -81,12 +81,15 @@ Result load_result(const Path& path) {
 template RunResult load_result(const Path&);
 template GateResult load_result(const Path&);
 template RetrainResult load_result(const Path&);
+template CameraInfo from_json_text(const std::string&, const Path&);
 template VersionFigures from_json_text(const std::string&, const Path&);
 
+template Json json_of(const CameraInfo&);
 template Json json_of(const CheckResult&);
 template Json json_of(const CompareResult&);
 template Json json_of(const ComparedRun&);
 template Json json_of(const CoverageResult&);
+template Json json_of(const ExplainResult&);
 template Json json_of(const FitResult&);
 template Json json_of(const GateResult&);
 template Json json_of(const JudgeResult&);

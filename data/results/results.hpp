@@ -11,6 +11,8 @@
 
 #include "core/funnel.hpp"
 #include "data/results/decisions.hpp"
+#include "data/results/explanation.hpp"
+#include "data/results/field.hpp"
 #include "data/results/figures.hpp"
 #include "data/results/weaknesses.hpp"
 
@@ -64,7 +66,8 @@ struct RunSettings {
       fuzzer;  ///< The fuzzer's options that were given. JSON has them beside the rest.
   std::optional<bool> ignore_exif;
   std::optional<std::string> change;
-  std::optional<double> tolerance;  ///< This and the next are a gate's.
+  std::optional<std::string> field;  ///< A hash of its pictures and of a camera that was given.
+  std::optional<double> tolerance;   ///< This and the next are a gate's.
   std::optional<std::vector<std::array<std::string, 3>>> waivers;  ///< Label, answer, conditions.
 };
 
@@ -81,6 +84,8 @@ struct ReviewCounts {
 /// The `method` of the run that a gate's folder is. It has no referee, and searched only for
 /// weaknesses.
 inline constexpr const char* kGateMethod = "weaknesses";
+/// That of a run without labelled data, which only compares the models on the field.
+inline constexpr const char* kFieldMethod = "field";
 
 /// A search. It is stored as the run's summary.json.
 struct RunResult : Measurement, Machine {
@@ -125,6 +130,8 @@ struct RunResult : Measurement, Machine {
   std::int64_t gradient_passes = 0;
   int resumptions = 0;
   std::vector<SpaceYield> spaces;
+  std::optional<FieldResult> field;
+  std::optional<Cause> cause;  ///< The likeliest, for a conversion that is worse.
 };
 
 /// One finding of a run.
@@ -169,6 +176,8 @@ struct GateResult {
   std::vector<Undecided> undecided;
   std::vector<Weakness> tolerated;
   std::optional<WeaknessSearch> weakness_search;
+  std::optional<FieldResult> field;
+  std::optional<Cause> cause;
   std::string tried;
   std::vector<std::string> warnings;
   std::optional<Path> report;
@@ -213,6 +222,8 @@ struct WrittenImages {
 
 struct ReviewResult : ReviewCounts {
   bool reliable = true;
+  std::optional<FieldReview> field;  ///< With it, the rest says nothing.
+  std::optional<GateVerdict> gate;   ///< The verdict of a gate, with that.
 };
 
 struct SampleResult {
@@ -273,6 +284,7 @@ struct TrainResult {
   std::vector<TuningEffect> targets;
   std::vector<std::string> warnings;
   std::optional<EditorInfo> editor;
+  std::optional<CameraInfo> camera;
   std::optional<Named<std::vector<float>>> history;  ///< Figures at each check of the training.
   std::optional<std::string> verdict;
 };

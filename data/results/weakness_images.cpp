@@ -54,9 +54,14 @@ WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, i
   const std::vector<float> strengths = file.read(group + "edits").floats();
   const std::vector<std::uint32_t> seeds = read_unsigned(file, group + "edit_seeds");
   const std::size_t count = images.checksums.size();
-  const std::vector<double> learned =
-      file.has(group + "learned") ? file.read(group + "learned").doubles() : std::vector<double>();
-  require(learned.empty() || learned.size() == count * kFieldValues);
+  const auto optional_rows = [&](const std::string& name, std::size_t size) {
+    if (!file.has(group + name)) return std::vector<double>();
+    std::vector<double> values = file.read(group + name).doubles();
+    require(values.size() == count * size);
+    return values;
+  };
+  const std::vector<double> learned = optional_rows("learned", kFieldValues);
+  const std::vector<double> camera = optional_rows("camera", kCameraValues);
   // Edits that were added since the file was written have no column.
   const std::size_t columns = std::min(kEditCount, strengths.size() / std::max(1UL, count));
   require(count > 0 && strengths.size() == count * columns && seeds.size() == count &&
@@ -70,6 +75,9 @@ WeaknessImages read_weakness(const Hdf5Reader& file, const std::string& group, i
     if (!learned.empty())
       edits.learned =
           LearnedEdit::stored(std::span(learned).subspan(row * kFieldValues, kFieldValues));
+    if (!camera.empty())
+      edits.camera =
+          CameraEdit::stored(std::span(camera).subspan(row * kCameraValues, kCameraValues));
     require(is_possible(edits) && images.labels[row] >= 0 && images.labels[row] < classes &&
             images.answers[row] >= kNoAnswer && images.answers[row] < classes);
   }
@@ -88,11 +96,13 @@ void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const P
     std::vector<float> strengths;
     std::vector<std::uint32_t> seeds;
     std::vector<std::int8_t> learned;
+    std::vector<float> camera;
     std::vector<OwnStrengths> own;
     for (const Edits& edits : images.edits) {
       strengths.insert(strengths.end(), edits.strengths.begin(), edits.strengths.end());
       seeds.push_back(edits.seed);
       edits.learned.append_levels(learned);
+      edits.camera.append_values(camera);
       own.push_back(edits.own);
     }
     file.write(group + "shape",
@@ -111,6 +121,8 @@ void save_weakness_images(const std::vector<WeaknessImages>& weaknesses, const P
     if (std::ranges::count(learned, 0) < std::ssize(learned))
       file.write(group + "learned",
                  ArrayView(learned.data(), {seeds.size(), kFieldCount, kFieldSide, kFieldSide}));
+    if (std::ranges::count(camera, 0) < std::ssize(camera))
+      file.write(group + "camera", ArrayView(camera.data(), {seeds.size(), kCameraValues}));
     for (const auto& [name, part] : kWeaknessNumbers) file.write(group + name, images.*part);
     for (const auto& [name, part] : kWeaknessPictures) {
       if ((images.*part).count() > 0) file.write(group + name, images.*part);

@@ -21,8 +21,8 @@ struct StrengthStep {
   int images = 0;
 };
 
-/// A side of an edit within a range, the edit "learned" with its `words`, or else a value of one of
-/// the data's columns.
+/// A side of an edit within a range, the edit "learned" or "field" with its `words`, or else a
+/// value of one of the data's columns.
 struct Condition {
   std::optional<std::string> edit, side;
   std::optional<double> low, high;
@@ -30,6 +30,7 @@ struct Condition {
   std::optional<std::string> column, value;
   std::optional<std::vector<StrengthStep>> curve;
   std::optional<std::string> words;
+  std::optional<double> share;  ///< Of the field, for the edit "field".
 };
 
 /// A group of inputs on which one model is less accurate, as held-out real images confirm.
@@ -97,7 +98,8 @@ struct WeaknessSearch {
   /// step of its strength; and within one, over the stronger half.
   std::optional<double> drop_ruled_out, class_drop_ruled_out;
   std::optional<LearnedSearch> learned;  ///< Absent where the options leave learned edits out.
-  std::optional<std::string> change;     ///< "conversion" or "retraining". Absent for one model.
+  std::optional<std::int64_t> field_queries;
+  std::optional<std::string> change;  ///< "conversion" or "retraining". Absent for one model.
 };
 
 /// A run's weakness, on the same images and another model.

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "data/class_names.hpp"
+#include "engine/field/verdict.hpp"
 #include "engine/gate/real_images.hpp"
 #include "engine/gate/setup_checks.hpp"
 #include "engine/report/sentences.hpp"
@@ -60,6 +61,7 @@ GateResult verdict_on(GateRun& run, const Inputs& inputs, const search::Waivers&
   checks.push_back(
       classes_check(std::span(real.questions).subspan(1), real.classes, names.classes));
   checks.push_back(weakness_check(found, waived));
+  if (summary.field) checks.push_back(field_check(*summary.field, names.models));
   std::ranges::move(interface_checks(inputs.models), std::back_inserter(checks));
   for (const auto& check :
        {threshold_check(inputs.models[0], real.answers, waivers, real.allowances, names.classes),
@@ -78,7 +80,6 @@ GateResult verdict_on(GateRun& run, const Inputs& inputs, const search::Waivers&
   summary.verdict = verdict_of(summary);
 
   GateResult result{
-      .verdict = std::ranges::max(checks, {}, &GateCheck::verdict).verdict,
       .reference = names.models[0],
       .candidate = names.models[1],
       .checks = checks,
@@ -86,10 +87,12 @@ GateResult verdict_on(GateRun& run, const Inputs& inputs, const search::Waivers&
       .undecided = summary.undecided,
       .tolerated = summary.tolerated,
       .weakness_search = found.search,
+      .field = summary.field,
+      .cause = summary.cause,
       .tried = what_was_tried(inputs.dataset, summary.data.images,
                               found.search.value_or(WeaknessSearch()), other_searches),
       .warnings = summary.warnings};
-  result.summary = gate_headline(result) + " " + summary.verdict;
+  conclude(result, summary.verdict);
   return result;
 }
 

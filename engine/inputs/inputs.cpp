@@ -138,6 +138,15 @@ data::Dataset load_set(const Path& path, const DataOptions& options, Job& job, b
   return set;
 }
 
+data::Dataset list_unlabelled(const Path& path, const DataOptions& options, Job& job) {
+  data::LoadOptions loading = load_options(options);
+  loading.lists_photos = true;
+  data::Dataset set = data::load_dataset(path, loading);
+  for (const std::string& note : set.notes) job.note(note);
+  set.include_unlabelled();
+  return set;
+}
+
 data::ImageSet load_set_like(const Path& path, const data::Dataset& dataset,
                              const data::Framing& framing, bool to_measure,
                              const DataOptions& options, Job& job, bool* holds_findings) {

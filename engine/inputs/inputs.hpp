@@ -40,6 +40,8 @@ std::vector<oracle::Model> open_models(const std::vector<oracle::Card>& cards,
 data::Dataset load_set(const Path& path, const DataOptions& options, Job& job,
                        bool needs_labels = true);
 
+/// Likewise with every split, labelled or not. Photographs are only listed.
+data::Dataset list_unlabelled(const Path& path, const DataOptions& options, Job& job);
 /// The split to measure on, or else to train on, of another labelled set, in the `framing` and the
 /// classes of the data. `holds_findings` is set, if given.
 data::ImageSet load_set_like(const Path& path, const data::Dataset& dataset,

@@ -33,6 +33,11 @@ oracle::FitOptions classifier_training(const FittingOptions& fitting, std::size_
 
 oracle::Graph graph_to_train(const oracle::Model& model, data::ImageShape shape, bool unfreeze,
                              Job& job) {
+  if (model.network->facts.bits == 8)
+    throw InputError(model.card.source,
+                     "it is quantised, and training would take its weights off their steps",
+                     "Train its float model. `faultline explain FLOAT THIS --mend NEW.onnx` mends "
+                     "the quantising itself.");
   oracle::Graph graph = oracle::require_graph(model, shape, "it cannot be trained");
   int layers = 0;
   int frozen = 0;

@@ -89,6 +89,14 @@ Options generator_options(GeneratorOptions& generator) {
         {-1e9, 1e9}}});
 }
 
+Options field_options(FieldOptions& field) {
+  return grouped("Field", {{"field", &field.path, "FOLDER",
+                            "Unlabelled pictures from where the model will run."},
+                           {"camera-backbone", &field.backbone, "MODEL",
+                            "The pretrained ResNet through which their camera is learned, as "
+                            "hf:ORG/NAME or a folder."}});
+}
+
 Options referee_options(RefereeOptions& referee) {
   return grouped("Referee", {{"strictness",
                               &referee.strictness,
@@ -115,13 +123,13 @@ Options edit_options(WeaknessOptions& weaknesses) {
        {"with",
         &weaknesses.with,
         "PART",
-        "Train the editor with this loss of the papers too.",
+        "Train the editor, or aim the camera, with this loss of the papers too.",
         {},
-        {"discriminator", "coverage"}},
+        {"discriminator", "coverage", "errors"}},
        {"without",
         &weaknesses.without,
         "PART",
-        "Leave a part of the learned edits out, to measure its worth.",
+        "Leave a part of the learned edits or of the camera out, to measure its worth.",
         {},
         {"discriminator", "coverage", "evolution", "gradients", "training"}},
        {"conditions",

@@ -22,6 +22,7 @@ Options resume_options(OutputOptions& output);
 Option seed_option(std::int64_t& seed);
 Option pose_option(std::string& pose);
 Options generator_options(GeneratorOptions& generator);
+Options field_options(FieldOptions& field);
 Options referee_options(RefereeOptions& referee);
 /// All but the budget and the least drop.
 Options edit_options(WeaknessOptions& weaknesses);

@@ -62,10 +62,11 @@ std::string Option::text() const {
 }
 
 std::vector<Path> Option::input_paths() const {
-  if (name == "output") return {};
+  if (is_one_of(name, {"output", "mend"})) return {};
   if (const auto* const* paths = std::get_if<std::vector<Path>*>(&field)) return **paths;
   // These take a word or a path.
-  if (holds_any<Path>(field) || is_one_of(name, {"backbone", "seeds"})) return {text()};
+  if (holds_any<Path>(field) || is_one_of(name, {"backbone", "camera-backbone", "seeds"}))
+    return {text()};
   std::vector<Path> paths;
   if (value != "NAME=PATH") return paths;
   for (const std::string& named : *std::get<std::vector<std::string>*>(field))

@@ -14,13 +14,14 @@ namespace {
 
 /// What all the commands that search have.
 Options search_table(SearchOptions& options, const std::string& value, const std::string& help) {
-  const Options training_budget{{"train-steps",
-                                 &options.training.budget.count,
-                                 "N",
-                                 "Without --generator: the training's budget in steps.",
-                                 {1}},
-                                {"train-time", &options.training.budget.seconds, "TIME",
-                                 "Its budget in time (in diff and fuzz, two thirds of --time)."}};
+  const Options training_budget{
+      {"train-steps",
+       &options.training.budget.count,
+       "N",
+       "Without --generator: the budget in steps for training one, or the camera.",
+       {1}},
+      {"train-time", &options.training.budget.seconds, "TIME",
+       "Its budget in time (in diff and fuzz, two thirds of --time)."}};
   return joined(
       {data_options(options.data),
        output_options(options.output, value, help),
@@ -59,7 +60,8 @@ Options run_table(SearchOptions& options, std::size_t models, const std::string&
        "The lost accuracy that a weakness must surely exceed (by --change).",
        {0, 1}}};
   return joined(
-      {grouped("Search", own), edit_options(options.weaknesses), grouped("Weaknesses", weaknesses),
+      {grouped("Search", own), field_options(options.field), edit_options(options.weaknesses),
+       grouped("Weaknesses", weaknesses),
        search_table(options, "RUN", "The folder for the findings, the summary and the report.")});
 }
 
@@ -130,7 +132,8 @@ Options gate_table(GateOptions& options) {
   for (const Option& unused : joined({fuzzer_options(options.search.method.fuzzer),
                                       tuning_options(options.search.method.tuning)}))
     shared = without(shared, {unused.name});
-  return joined({grouped("Gate", own), edit_options(options.search.weaknesses), shared});
+  return joined({grouped("Gate", own), field_options(options.search.field),
+                 edit_options(options.search.weaknesses), shared});
 }
 
 Options compare_table(CompareOptions& options) {
@@ -189,7 +192,7 @@ Options export_table(ExportOptions& options) {
        .field = &options.purpose,
        .value = "USE",
        .help = "Write fresh images of the run's weaknesses, made from training images.",
-       .choices = {"training", "calibration"},
+       .choices = {"training"},
        .is_optional = true},
       {"model", &options.model, "MODEL",
        "With --data: add this model's measures, which --select goes by."}};
@@ -202,7 +205,9 @@ Options export_table(ExportOptions& options) {
 
 Options review_table(ReviewOptions& options) {
   const Options own{
-      {"count", &options.count, "N", "How many findings to show.", {1, 100'000}},
+      {"count", &options.count, "N", "The most pictures to show.", {1, 100'000}},
+      {"findings", &options.findings, "",
+       "Review the findings, in a run that has disputed field pictures too."},
       {"answers", &options.answers, "FILE", "Take in the answers that the page saved."}};
   return joined({grouped("Review", own),
                  output_options(options.output, "FILE", "The page (RUN/review.html)."),
@@ -241,17 +246,18 @@ Options retrain_table(RetrainOptions& options) {
       {"edits", &options.edits, "LIST",
        "The named edits that keep a label true, for training and for the fresh search."},
       {"no-control", &options.no_control, "", "Train no control."}};
-  const Options searches{
-      {"queries", &options.queries, "N",
-       "Budget of each fresh search; 0 for none (the run's, up to 50,000)."},
-      {"generator", &options.generator, "gen.h5", "For the fresh searches (the run's)."},
-      pose_option(options.pose)};
+  const Options searches{{"queries", &options.queries, "N",
+                          "Budget of each fresh search; 0 for none (the run's, up to 50,000)."},
+                         {"generator", &options.generator, "gen.h5",
+                          "For the fresh searches, or a camera to learn from (the run's)."},
+                         pose_option(options.pose)};
   return joined(
       {data_options(options.data),
        output_options(options.output, "new.onnx",
                       "The new model. Its card and its report are put beside it."),
        resume_options(options.output),
        grouped("Repair", own),
+       field_options(options.field),
        selection_options(options.selection),
        fitting_options(options.fitting, "3% of the mean size of the weights, or less if deep"),
        grouped("Search", searches),
@@ -281,7 +287,7 @@ Options select_table(SelectOptions& options) {
        "The network in whose embedding the selector sees photographs, or none."},
       {"learn", &options.learn, "WHAT", "What its forest learns.", {}, {"auto", "model", "class"}},
       {"generator", &options.generator, "gen.h5",
-       "For the generated set, and its referee (the run's)."},
+       "For the generated set, and its referee (the run's); or a camera."},
       {"samples",
        &options.samples,
        "N",
@@ -292,7 +298,25 @@ Options select_table(SelectOptions& options) {
        output_options(options.output, "PATH",
                       "An .h5 file for the selector, or a folder. The report goes beside it."),
        grouped("Selection", own),
+       field_options(options.field),
        {seed_option(options.seed)}});
+}
+
+Options explain_table(ExplainOptions& options) {
+  const Options own{{"run", &options.run, "RUN",
+                     "A run or a gate of these models, whose weaknesses are to be explained."},
+                    {"mend", &options.mend, "NEW.onnx",
+                     "Write a quantised model that is cured, unless the cure does harm."},
+                    {"integers-only", &options.integers_only, "", "Leave no layer of it in float."},
+                    {"images",
+                     &options.images,
+                     "N",
+                     "The images on which causes are measured. Mending takes four times as many.",
+                     {4, 512}}};
+  return joined({data_options(options.data),
+                 output_options(options.output, "FOLDER", "For report.html and explanation.json."),
+                 grouped("Explaining", own),
+                 {seed_option(options.seed)}});
 }
 
 Options check_table(CheckOptions& options) {
@@ -374,8 +398,15 @@ Options train_table(TrainOptions& options) {
        "Train this generator further; with --target, only tune it (900 steps). An early one "
        "also loses the training images that it holds."},
       {"editor-only", &options.editor_only, "",
-       "Train only the GAN of learned edits, which suits photographs of any size (300 steps)."}};
+       "Train only the GAN of learned edits, which suits photographs of any size (300 steps)."},
+      {"without",
+       &options.without,
+       "PART",
+       "With --field: leave this out, to measure its worth.",
+       {},
+       {"discriminator"}}};
   return joined({data_options(options.data),
+                 field_options(options.field),
                  output_options(options.output, "gen.h5", "The generator file."),
                  resume_options(options.output),
                  grouped("Training the generator", own),

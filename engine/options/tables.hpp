@@ -18,6 +18,7 @@ Options export_table(ExportOptions& options);
 Options review_table(ReviewOptions& options);
 Options retrain_table(RetrainOptions& options);
 Options select_table(SelectOptions& options);
+Options explain_table(ExplainOptions& options);
 Options check_table(CheckOptions& options);
 Options predict_table(PredictOptions& options);
 Options judge_table(JudgeOptions& options);

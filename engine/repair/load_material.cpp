@@ -4,6 +4,7 @@
 
 #include "data/formats/zip.hpp"
 #include "engine/runs/run_findings.hpp"
+#include "gan/generator_file.hpp"
 #include "repair/export_files.hpp"
 
 namespace faultline {
@@ -69,6 +70,8 @@ std::unique_ptr<repair::Material> load_material(const std::vector<Path>& runs_an
   for (const RunFolder& run : runs) {
     const RunResult summary = run.summary_if_any();
     material->add_weaknesses(summary, run.read_weakness_images(summary), run.name(), job);
+    if (summary.field && summary.field->camera && summary.field->camera->status == kExplained)
+      material->camera = gan::load_camera(run.camera());
   }
   if (material->inputs.dataset.measuring().is_listed()) material->hold_photos(job);
   for (const RunFolder& run : runs) add_findings(run, unvetted, *material, job);

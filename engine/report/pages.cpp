@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "data/imagenet.hpp"
 #include "data/results/review.hpp"
+#include "engine/report/charts.hpp"
 #include "engine/report/plot.hpp"
 #include "engine/report/render.hpp"
 #include "engine/report/sentences.hpp"
@@ -55,6 +56,20 @@ std::string review_page(const data::Findings& findings, std::span<const std::siz
   return render("review.html", {{"title", "Faultline review"},
                                 {"images", images},
                                 {"classes", data::readable_names(findings.class_names)}});
+}
+
+std::string field_page(const RunResult& summary, const FieldImages& field,
+                       const std::optional<GateResult>& gate) {
+  View view{{"title", fmt::format("{} in the field", joined_by_and(field.disputed.model_names))},
+            {"verdict", gate ? gate->summary : summary.verdict},
+            {"warnings", summary.warnings},
+            {"notes", summary.notes},
+            {"field", field_view(summary, field)}};
+  for (std::size_t place = 0; place < summary.models.size(); ++place)
+    view["models"].push_back({{"letter", letter_of(place)},
+                              {"colour", colour_of(place)},
+                              {"name", summary.models[place].name}});
+  return render("field-only.html", view);
 }
 
 std::string retrain_page(const RetrainResult& result, const data::Findings& examples) {

@@ -9,6 +9,7 @@
 #include "data/results/gallery.hpp"
 #include "data/results/results.hpp"
 #include "data/results/weakness_images.hpp"
+#include "engine/report/field_views.hpp"
 #include "engine/report/render.hpp"
 
 /// Every page and CI file. Each is drawn from what is stored, and needs no model and no data.
@@ -20,7 +21,10 @@ bool is_own_page(std::string_view start);
 std::string run_page(const RunResult& summary, const data::FindingStore& findings,
                      const data::Gallery& gallery,
                      const std::vector<data::WeaknessImages>& weaknesses = {},
-                     const std::optional<GateResult>& gate = {});
+                     const std::optional<GateResult>& gate = {}, const FieldImages& field = {});
+/// For a run without labelled data.
+std::string field_page(const RunResult& summary, const FieldImages& field,
+                       const std::optional<GateResult>& gate);
 /// Adds the `real` images from which the findings that a page shows were made.
 void add_sources(const data::FindingStore& findings, const data::ImageSource& real,
                  data::Gallery& gallery);

@@ -65,6 +65,9 @@ std::string recommendation(const SelectResult& result) {
   const RankedModel& second = result.models.at(result.ranking.at(1));
   if (first.is_too_slow) return "No candidate is within --max-latency.";
   if (!result.lead) return fmt::format("Choose {}: it alone is within --max-latency.", first.name);
+  if (result.field && result.field->camera && result.field->camera->status == kUnexplained)
+    return fmt::format("None is recommended for the field. {} scores highest on the labelled data.",
+                       first.name);
   if (!result.recommended && result.tied.empty())
     return fmt::format(
         "None is recommended. {} scores highest, but on images that it may know by heart.",
@@ -87,9 +90,10 @@ std::string recommendation(const SelectResult& result) {
       "{}.{}",
       first.name, 100 * (first.score - second.score), second.name, 100 * (*result.lead)[0],
       100 * (*result.lead)[1], greatest_lead(result),
-      real.rank == 1 ? ""
-                     : " On unedited real images another is clearly better: for those alone, give "
-                       "--expect real.");
+      real.rank == 1 || result.field
+          ? ""
+          : " On unedited real images another is clearly better: for those alone, give "
+            "--expect real.");
 }
 
 }  // namespace
@@ -98,7 +102,14 @@ std::string verdict_of(const RetrainResult& result) {
   if (!result.before || !result.after) return "";
   const VersionFigures& before = *result.before;
   const VersionFigures& after = *result.after;
-  std::string text = opening(result) + weakness_sentences(result);
+  std::string text = opening(result);
+  if (const auto& field = result.field)
+    text += fmt::format("Through the field's camera it gets {} right, against {} before{}. ",
+                        percent(field->after.accuracy, 1), percent(field->before.accuracy, 1),
+                        field->control ? fmt::format(" and {} for the control",
+                                                     percent(field->control->accuracy, 1))
+                                       : "");
+  text += weakness_sentences(result);
   if (after.held_out.images > 0)
     text += fmt::format("The new model gets {} of the held-out findings right. ",
                         percent(after.held_out.accuracy, 1));
@@ -134,6 +145,7 @@ std::string verdict_of(const RetrainResult& result) {
 std::string verdict_of(const SelectResult& result) {
   std::string text =
       recommendation(result) + overlap_sentence(result.training_overlap, "a candidate");
+  if (result.field && result.field->camera) text += " " + result.field->camera->text;
   if (!result.findings || !result.real) return text;
   const auto clause = [](const SelectorScores& scores) {
     return fmt::format("{}{} ({} against {})", scores.outcome == "no gain" ? "" : "a ",

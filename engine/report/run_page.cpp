@@ -190,7 +190,7 @@ void add_sources(const data::FindingStore& findings, const data::ImageSource& re
 std::string run_page(const RunResult& summary, const data::FindingStore& findings,
                      const data::Gallery& gallery,
                      const std::vector<data::WeaknessImages>& weaknesses,
-                     const std::optional<GateResult>& gate) {
+                     const std::optional<GateResult>& gate, const FieldImages& field) {
   std::vector<std::string> opening = opening_sentences(summary);
   if (gate) opening.insert(opening.begin(), gate_headline(*gate));
   const RefereeInfo& referee = summary.referee;
@@ -199,6 +199,7 @@ std::string run_page(const RunResult& summary, const data::FindingStore& finding
       {"opening", opening},
       {"gate", gate ? gate_view(*gate) : View()},
       {"weaknesses", weaknesses_view(summary, weaknesses)},
+      {"field", field_view(summary, field)},
       {"has_photos", data::ImageShape{summary.data.shape[0], summary.data.shape[1]}.is_large()},
       {"has_findings", !gate && !lacked_time_for_findings(summary)},
       {"spaces", spaces_sentence(summary)},

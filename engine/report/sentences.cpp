@@ -4,6 +4,8 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "engine/report/explanation_words.hpp"
+#include "engine/report/field_words.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/verdict_words.hpp"
 #include "oracle/scores/flips.hpp"
@@ -195,6 +197,11 @@ std::string gate_headline(const GateResult& result) {
       fmt::join(deciding, ", "));
 }
 
+void conclude(GateResult& result, const std::string& verdict_of_run) {
+  result.verdict = std::ranges::max(result.checks, {}, &GateCheck::verdict).verdict;
+  result.summary = gate_headline(result) + " " + verdict_of_run;
+}
+
 std::string brief_reason(const GateCheck& check) {
   if (check.name != "weaknesses" || check.verdict == GateVerdict::pass) return check.reason;
   return check.verdict == GateVerdict::fail ? "The candidate has the weaknesses that are listed."
@@ -204,7 +211,15 @@ std::string brief_reason(const GateCheck& check) {
 std::vector<std::string> opening_sentences(const RunResult& run) {
   std::vector<std::string> sentences;
   if (std::string lead = weakness_verdict(run); !lead.empty()) sentences = {std::move(lead)};
-  if (run.method != kGateMethod)
+  if (run.cause) sentences.push_back(likeliest_cause_sentence(*run.cause));
+  if (run.field) {
+    // A person's labels of the field itself are the best evidence that there is.
+    const bool leads = run.field->review && run.field->review->verdict == "fail";
+    sentences.insert(
+        leads ? sentences.begin() : sentences.end(),
+        fmt::format("{}", fmt::join(field_sentences(*run.field, names_in(run).models), " ")));
+  }
+  if (!is_one_of(run.method, {kGateMethod, kFieldMethod}))
     sentences.insert(run.reliable ? sentences.end() : sentences.begin(),
                      {headline(run), explanation(run)});
   std::ranges::move(verdict_terms(run), std::back_inserter(sentences));

@@ -30,6 +30,8 @@ std::string real_images_sentence(const Measurement& measurement);
 
 /// The verdict, and the checks that led to it.
 std::string gate_headline(const GateResult& result);
+/// Sets the verdict from the checks, and the summary from both.
+void conclude(GateResult& result, const std::string& verdict_of_run);
 /// For where the weaknesses are listed anyway.
 std::string brief_reason(const GateCheck& check);
 

@@ -30,6 +30,11 @@ std::string condition_text(const Condition& condition, bool with_range) {
   if (condition.edit == data::kLearnedEdit)
     return "changed by a learned edit" +
            (condition.words.value_or("").empty() ? "" : " that " + condition.words.value_or(""));
+  if (condition.edit == data::kFieldEdit)
+    return fmt::format(
+        "taken as in {}the field{}",
+        condition.share < 1 ? percent(condition.share.value_or(0), 0) + " of " : "",
+        condition.words.value_or("").empty() ? "" : " (" + condition.words.value_or("") + ")");
   if (!with_range) return edit_words(condition);
   if (condition.low == condition.high)
     return fmt::format("{} ({}{})", edit_words(condition),
@@ -125,6 +130,7 @@ std::string edits_text(const data::Edits& edits) {
   std::vector<std::string> parts;
   if (!edits.learned.is_empty())
     parts.push_back("a learned edit that " + data::describe(std::array{edits.learned}));
+  if (!edits.camera.is_empty()) parts.emplace_back("through the field's camera");
   for (const auto& [name, strength] : edits.own)
     parts.push_back(fmt::format("{} {}%", name, strength_text(strength)));
   for (std::size_t number = 0; number < data::kEditCount; ++number) {
@@ -216,7 +222,10 @@ std::string coverage_sentence(const WeaknessSearch& search) {
       "ones. It tried {}.{}",
       with_commas(search.queries), with_commas(search.searched_images),
       counted(search.claims, "claim"), with_commas(search.held_out_images), joined_by_and(tried),
-      search.learned ? learned_sentence(*search.learned) : " It tried no learned edits.");
+      (search.field_queries ? fmt::format(" The field's camera got {} more queries.",
+                                          with_commas(*search.field_queries))
+                            : "") +
+          (search.learned ? learned_sentence(*search.learned) : " It tried no learned edits."));
 }
 
 std::string ruled_out_sentence(const WeaknessSearch& search, bool has_waivers) {

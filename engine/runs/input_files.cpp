@@ -46,9 +46,10 @@ std::vector<Path> files_of_model(const Path& path) {
 
 /// Its results, and the data and the generator that commands take from it when none are given.
 std::vector<Path> files_of_run(const RunFolder& run) {
-  std::vector<Path> files{run.findings(), run.unvetted(), run.summary(),    run.report(),
-                          run.gallery(),  run.gate(),     run.weaknesses(), run.review(),
-                          run.editor(),   run.generator()};
+  std::vector<Path> files{run.findings(),    run.unvetted(),  run.summary(),    run.report(),
+                          run.gallery(),     run.gate(),      run.weaknesses(), run.review(),
+                          run.editor(),      run.generator(), run.camera(),     run.disputed(),
+                          run.field_review()};
   for (std::size_t model = 0; exists(run.card(model)); ++model) files.push_back(run.card(model));
   try {
     const RunResult summary = run.summary_if_any();

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "data/formats/picture.hpp"
 #include "data/results/consistency.hpp"
 #include "data/results/json.hpp"
 #include "engine/runs/editor_run.hpp"
@@ -34,6 +37,13 @@ RunResult RunFolder::read_summary() const {
   return result;
 }
 
+void RunFolder::write_verdict(const GateResult& result) const {
+  // This file comes first, and shows that the next two are ours.
+  save_result(result, gate());
+  write_file(junit(), gate_junit(result));
+  write_file(markdown(), gate_markdown(result));
+}
+
 void RunFolder::remove_verdict() const {
   for (const Path& file : {junit(), markdown(), gate()}) std::filesystem::remove(file);
 }
@@ -47,9 +57,17 @@ std::vector<data::WeaknessImages> RunFolder::read_weakness_images(const RunResul
 
 void RunFolder::draw_report(const RunResult& summary, const data::FindingStore& findings) const {
   std::optional<GateResult> verdict;
-  if (summary.method == kGateMethod) verdict = load_result<GateResult>(gate());
+  if (summary.command == "gate" && is_one_of(summary.method, {kGateMethod, kFieldMethod}))
+    verdict = load_result<GateResult>(gate());
+  FieldImages field;
+  if (summary.field && summary.field->disagreement)
+    field.disputed = data::load_findings(disputed());
+  if (summary.field && exists(camera_grid()))
+    field.grid = data::decode_picture(read_file(camera_grid(), limits::kTextBytes), camera_grid());
+  if (summary.method == kFieldMethod)
+    return write_file(report(), field_page(summary, field, verdict));
   write_file(report(), run_page(summary, findings, data::load_gallery(gallery(), findings.shape()),
-                                read_weakness_images(summary, true), verdict));
+                                read_weakness_images(summary, true), verdict, field));
 }
 
 RunResult RunFolder::summary_if_any() const {
@@ -73,12 +91,25 @@ void RunFolder::require_no_orphans(const Resuming& resuming) const {
 
 void RunFolder::set_review_aside(Job& job) const {
   if (is_own_work(review_page())) std::filesystem::remove(review_page());
-  for (int number = 1; std::filesystem::exists(review()); ++number) {
-    const Path aside = path / fmt::format("review-{}.old.csv", number);
-    if (std::filesystem::exists(aside)) continue;
-    std::filesystem::rename(review(), aside);
-    job.say(fmt::format("The answers about the older run are now in {}.", aside.native()));
+  for (const Path& answers : {review(), field_review()}) {
+    for (int number = 1; std::filesystem::exists(answers); ++number) {
+      const Path aside = path / fmt::format("{}-{}.old.csv", answers.stem().native(), number);
+      if (std::filesystem::exists(aside)) continue;
+      std::filesystem::rename(answers, aside);
+      job.say(fmt::format("The answers about the older run are now in {}.", aside.native()));
+    }
   }
+}
+
+void RunFolder::remove_field_pictures() const {
+  if (!is_own_work(camera()) && !is_own_work(disputed())) return;
+  for (const Path& file : {disputed(), camera_grid()}) std::filesystem::remove(file);
+}
+
+void RunFolder::claim_field(const Outputs& outputs) const {
+  for (const Path& file : {camera(), journal_path(camera(), "camera"), disputed()})
+    outputs.claim(file);
+  outputs.claim(camera_grid(), camera());
 }
 
 void RunFolder::claim(const Outputs& outputs, std::size_t models, bool with_generator) const {

@@ -35,6 +35,10 @@ struct RunFolder {
   [[nodiscard]] Path review_page() const { return path / "review.html"; }
   [[nodiscard]] Path generator() const { return path / "generator.h5"; }
   [[nodiscard]] Path editor() const { return path / "editor.h5"; }
+  [[nodiscard]] Path camera() const { return path / "camera.h5"; }
+  [[nodiscard]] Path camera_grid() const { return path / "camera.samples.png"; }
+  [[nodiscard]] Path disputed() const { return path / "disputed.h5"; }
+  [[nodiscard]] Path field_review() const { return path / "field-review.csv"; }
   [[nodiscard]] Path foreign_samples() const { return path / "own-generator.png"; }
   [[nodiscard]] Path card(std::size_t model) const {
     return path / ("model-" + std::to_string(model + 1) + ".ini");
@@ -50,6 +54,7 @@ struct RunFolder {
   [[nodiscard]] RunResult read_summary() const;
   /// An empty one when there is none.
   [[nodiscard]] RunResult summary_if_any() const;
+  void write_verdict(const GateResult& result) const;
   /// Removes a gate's files, so that none is taken for the result of later work.
   void remove_verdict() const;
   /// Those of a gate's real losses follow, where they are wanted.
@@ -57,6 +62,8 @@ struct RunFolder {
       const RunResult& summary, bool with_real_losses = false) const;
   /// Writes the report, from these and the other files.
   void draw_report(const RunResult& summary, const data::FindingStore& findings) const;
+  /// Removes the pictures of an older field. Its camera stays, since it may be an input.
+  void remove_field_pictures() const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Job& job) const;
   /// Those of its generator's training and tuning.
@@ -69,6 +76,8 @@ struct RunFolder {
 
   /// Throws unless a run of so many models can be written here.
   void claim(const Outputs& outputs, std::size_t models, bool with_generator) const;
+  /// Likewise for the files of a field.
+  void claim_field(const Outputs& outputs) const;
 };
 
 /// Findings were chosen to be misclassified, so they mislead the search for preprocessing. When

@@ -1,6 +1,7 @@
 #include "engine/runs/run_writer.hpp"
 
 #include "data/results/json.hpp"
+#include "engine/field/review.hpp"
 #include "engine/report/sentences.hpp"
 #include "engine/runs/machine.hpp"
 #include "search/counts.hpp"
@@ -29,6 +30,7 @@ RunResult summary_of(const RunWriter& run, bool interrupted) {
     reviewed.review = data::read_review(data::open_stream(run.folder.review()), reviewed.findings);
     if (!reviewed.review.empty()) search::add_review(summary, reviewed);
   }
+  add_field_review(run.folder, summary);
   summary.verdict = verdict_of(summary);
   static_cast<Machine&>(summary) = this_machine();
   return summary;

@@ -60,6 +60,7 @@ RunResult SearchRun::identity() const {
   RunResult result = testbed_.description();
   result.seed = options_.seed;
   result.settings = plan_.settings;
+  if (field() != nullptr) result.settings.field = field()->identity();
   if (takes_measuring_images()) {
     result.data.training_sha256.reset();
     result.data.training_labels_sha256.reset();
@@ -117,6 +118,7 @@ void SearchRun::claim_folder() const {
       generator_ && setup->file() == nullptr && setup->path() == folder_.generator();
   folder_.claim(outputs, testbed_.inputs().models.size(),
                 trains || (generator_ && generator_->may_be_tuned()));
+  if (field() != nullptr) folder_.claim_field(outputs);
   if (!earlier_) folder_.require_no_orphans(resuming_);
 }
 
@@ -133,6 +135,14 @@ void SearchRun::measure_models() {
   } else {
     testbed_.measure(time_left(plan_.shares.measuring));
   }
+}
+
+Field* SearchRun::field() const {
+  return is_one_of(command_, {"diff", "fuzz"}) ? testbed_.field() : nullptr;
+}
+
+void SearchRun::study_field() {
+  if (field() != nullptr) testbed_.study_field(time_left(1));
 }
 
 std::optional<std::int64_t> SearchRun::weakness_queries() const {
@@ -217,6 +227,8 @@ RunResult SearchRun::unfinished_result() const {
   result.flips = measured.flips;
   result.data.images = measured.data.images;
   result.data.pictures = measured.data.pictures;
+  if (field() != nullptr) result.field = field()->result;
+  result.cause = testbed_.cause();
   result.command = command_;
   result.method = plan_.method->name;
   result.uses_generator = generator_ && plan_.method->needs_generator();
@@ -311,6 +323,8 @@ RunWriter SearchRun::make_writer(const search::Evaluator& evaluator,
 }
 
 void SearchRun::start_writing(RunWriter& writer) const {
+  folder_.remove_field_pictures();
+  if (field() != nullptr) field()->write_to(folder_);
   writer.begin();
   if (generator_ && testbed_.generator()->is_foreign())
     save_grid(testbed_.generator()->file()->require_generator(""), folder_.foreign_samples(), 0);

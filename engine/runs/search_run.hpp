@@ -23,6 +23,8 @@ class SearchRun {
   /// The result, when `--resume` finds that this search has spent its budget already.
   std::optional<RunResult> finished_earlier();
   void measure_models();
+  /// Learns the camera of `--field`, and finds the pictures there on which the models disagree.
+  void study_field();
   /// Says where each model is worse, for `diff` and `fuzz`.
   void find_weaknesses();
   /// Trains or fits the referee, unless the testbed has it.
@@ -56,6 +58,8 @@ class SearchRun {
   [[nodiscard]] std::optional<double> time_left(double share) const {
     return plan_.time_left(clock_.seconds(), share);
   }
+  /// Null for a search that serves another command.
+  [[nodiscard]] Field* field() const;
   /// Nothing where there is to be no search for weaknesses.
   [[nodiscard]] std::optional<std::int64_t> weakness_queries() const;
   /// Where the user chose no method, the weaknesses are all that must be found in time.

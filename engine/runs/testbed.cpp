@@ -8,7 +8,10 @@
 #include "engine/runs/resume.hpp"
 #include "engine/runs/search_plan.hpp"
 #include "engine/runs/training_run.hpp"
+#include "engine/weaknesses/find.hpp"
+#include "oracle/conversion/causes.hpp"
 #include "oracle/models/description.hpp"
+#include "ranking/recommendation.hpp"
 #include "search/measurement.hpp"
 #include "search/weaknesses/look_alikes.hpp"
 
@@ -17,6 +20,9 @@ namespace {
 
 /// Of each model, on small images.
 constexpr std::size_t kMostJudgedMistakes = 500;
+/// A first look for the cause of a loss takes about so long, by the size of the float model.
+constexpr double kCauseSecondsPerMegabyte = 0.04;
+constexpr double kMostCauseSeconds = 10;
 
 }  // namespace
 
@@ -27,10 +33,12 @@ Inputs open_inputs(const SearchOptions& options, const std::vector<oracle::Card>
                                           : list_inputs(options.data, job, cards, purpose);
 }
 
-Testbed::Testbed(SearchOptions options, Inputs inputs, const Path& own_generator, Job& job)
+Testbed::Testbed(SearchOptions options, Inputs inputs, const Path& own_generator, Job& job,
+                 std::optional<Field> field)
     : options_(std::move(options)),
       job_(job),
       inputs_(std::move(inputs)),
+      field_(std::move(field)),
       generator_(
           own_generator.empty() || !uses_generator_file(options_, inputs_.dataset)
               ? nullptr
@@ -71,6 +79,33 @@ const search::Answers& Testbed::measure(std::optional<double> seconds) {
   for (std::size_t model = 0; model < inputs_.models.size(); ++model)
     search::warn_of_missing_answers(inputs_.models[model], answers.of_model[model], job_);
   return answers;
+}
+
+void Testbed::study_field(std::optional<double> seconds, std::optional<double> tolerance) {
+  if (!field_ || job_.stop_requested()) return;
+  oracle::Allowances allowances = allowances_for(inputs_.models, options_.weaknesses);
+  allowances.real_drop = tolerance;
+  const double errors = 1 - measurement_.models.at(0).accuracy.value_or(1);
+  field_->study(inputs_, field_plan(options_, allowances.on_real_images(errors), seconds), job_);
+}
+
+void Testbed::look_for_cause(data::ImageView images, std::optional<double> seconds) {
+  const std::vector<oracle::Model>& models = inputs_.models;
+  if (std::exchange(has_looked_for_cause_, true) || models.size() != 2 ||
+      !models[1].is_conversion || !ranks::is_first())
+    return;
+  const auto megabytes = static_cast<double>(ranking::size_of(models[0]).value_or(INT64_MAX)) / 1e6;
+  if (kCauseSecondsPerMegabyte * megabytes + 1 >
+      std::min(kMostCauseSeconds, seconds.value_or(INFINITY) / 4))
+    return;
+  try {
+    Job silent = job_.silenced();
+    const auto found = oracle::find_causes(
+        models[0], models[1], images.slice(0, std::min(kCauseImages, images.count())), 2, silent);
+    if (found && !found->causes.empty()) cause_ = found->causes[0];
+  } catch (const InputError&) {
+    return;  // One of them is a black box.
+  }
 }
 
 oracle::Features Testbed::look_alike_features() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/field/field.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/inputs/referee_choice.hpp"
 #include "engine/runs/generator_setup.hpp"
@@ -21,13 +22,17 @@ namespace faultline {
 Inputs open_inputs(const SearchOptions& options, const std::vector<oracle::Card>& cards, Job& job,
                    oracle::Purpose purpose = oracle::Purpose::testing);
 
+/// So many images serve a first look for the cause of a loss.
+inline constexpr std::size_t kCauseImages = 8;
+
 /// What a command's searches share: the data, the runner with all that it has been asked, and the
 /// referee. Each expensive part is made when it is first needed.
 class Testbed {
  public:
   /// Checks all that it is given, and does no long work. Keeps a reference to the job. A generator
   /// file that must be trained is kept as `own_generator`. Without that, the searches have none.
-  Testbed(SearchOptions options, Inputs inputs, const Path& own_generator, Job& job);
+  Testbed(SearchOptions options, Inputs inputs, const Path& own_generator, Job& job,
+          std::optional<Field> field = {});
   Testbed(const Testbed&) = delete;
   Testbed& operator=(const Testbed&) = delete;
 
@@ -48,6 +53,14 @@ class Testbed {
   const search::Answers& measure(std::optional<double> seconds = {});
   /// After that. Once there is a referee, it has `mistakes_seen`.
   [[nodiscard]] const Measurement& measurement() const { return measurement_; }
+  /// Null where the command was told of none.
+  Field* field() { return field_ ? &*field_ : nullptr; }
+  /// Does nothing without one. The command has so many `seconds` left. `tolerance` is a gate's.
+  void study_field(std::optional<double> seconds, std::optional<double> tolerance = {});
+  /// Looks for the likeliest cause of a conversion's loss on these images. Only the first call
+  /// does, and only where that takes a small part of the `seconds` that are left.
+  void look_for_cause(data::ImageView images, std::optional<double> seconds);
+  [[nodiscard]] const std::optional<Cause>& cause() const { return cause_; }
   /// In which images look alike: the referee's, unless that would cost some of a limited time.
   oracle::Features look_alike_features();
 
@@ -79,6 +92,7 @@ class Testbed {
   SearchOptions options_;
   Job& job_;
   Inputs inputs_;
+  std::optional<Field> field_;
   std::unique_ptr<GeneratorSetup> generator_;
   RefereeChoice referee_choice_;
   RunResult description_;
@@ -86,6 +100,8 @@ class Testbed {
   data::Journal journal_;
   std::optional<search::Answers> answers_;
   bool is_measured_ = false;
+  bool has_looked_for_cause_ = false;
+  std::optional<Cause> cause_;
   Measurement measurement_;
   std::optional<std::shared_ptr<const oracle::Backbone>> backbone_;
   std::unique_ptr<PreparedReferee> referee_;

@@ -78,13 +78,15 @@ std::vector<ranking::TestSet> Conditions::given_sets(const Inputs& inputs, Job& 
   return all;
 }
 
-data::EditRanges Conditions::ranges(data::ImageShape shape) const {
+data::EditRanges Conditions::ranges(data::ImageShape shape, bool is_for_field) const {
   data::EditRanges usual = data::usual_ranges(shape);
-  if (expected_edits_.empty()) return usual;
+  if (expected_edits_.empty()) return is_for_field ? data::EditRanges() : usual;
   return data::chosen_ranges(usual, fmt::format("{}", fmt::join(expected_edits_, ",")));
 }
 
-bool Conditions::is_expected(const std::string& set) const {
+bool Conditions::is_expected(const std::string& set, bool has_camera) const {
+  if (has_camera && set == ranking::kFieldSet) return true;
+  if (has_camera && set == ranking::kRealSet) return std::ranges::count(expected_sets_, set) > 0;
   return options_.expect.empty() || set == ranking::kRealSet ||
          std::ranges::count(expected_sets_, set) > 0 ||
          (set == ranking::kEditedSet && !expected_edits_.empty());

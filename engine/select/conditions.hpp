@@ -16,8 +16,8 @@ class Conditions {
   explicit Conditions(const SelectOptions& options);
 
   [[nodiscard]] std::vector<ranking::TestSet> given_sets(const Inputs& inputs, Job& job) const;
-  [[nodiscard]] data::EditRanges ranges(data::ImageShape shape) const;
-  [[nodiscard]] bool is_expected(const std::string& set) const;
+  [[nodiscard]] data::EditRanges ranges(data::ImageShape shape, bool is_for_field) const;
+  [[nodiscard]] bool is_expected(const std::string& set, bool has_camera) const;
 
  private:
   const SelectOptions& options_;

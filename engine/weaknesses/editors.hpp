@@ -9,8 +9,9 @@
 /// What a search's options say of learned edits and their editor.
 namespace faultline {
 
-/// Whether learned edits follow a search for weaknesses of so many `queries`.
-bool wants_learned_edits(const SearchOptions& options, std::int64_t queries);
+/// Whether learned edits follow a search for weaknesses of so many `queries`. A camera takes their
+/// place, unless they are asked for.
+bool wants_learned_edits(const SearchOptions& options, std::int64_t queries, bool has_camera);
 
 /// By `--without`.
 bool leaves_out(const SearchOptions& options, const char* part);

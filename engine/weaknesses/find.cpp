@@ -10,6 +10,7 @@
 #include "core/ranks.hpp"
 #include "core/text.hpp"
 #include "data/imagenet.hpp"
+#include "engine/field/search.hpp"
 #include "engine/report/undecided_words.hpp"
 #include "engine/weaknesses/editors.hpp"
 #include "gan/editor_training.hpp"
@@ -30,6 +31,8 @@ constexpr std::size_t kSmallImageArea = std::size_t{160} * 160;
 constexpr std::size_t kFewestToSearchAlone = 10;
 /// Of the time, for reading photographs to search.
 constexpr double kReadingShare = 0.1;
+/// For the camera, which comes first. It may take twice that, rather than measure nothing.
+constexpr double kFieldShare = 0.4;
 /// The most that named edits take of the time, while they have open questions. The rest measures
 /// the real images, and a pass needs learned edits too.
 constexpr double kNamedShare = 0.88;
@@ -40,7 +43,7 @@ constexpr double kLearnedShare = 0.6;
 /// Their trials take about 500 MB.
 constexpr std::int64_t kMostTimedQueries = 1'000'000;
 
-/// Runs the two searches, and words what they find.
+/// Runs the searches, and words what they find.
 class WeaknessStages {
  public:
   WeaknessStages(Testbed& testbed, const SearchOptions& options, const WeaknessPlan& plan, Job& job)
@@ -67,15 +70,20 @@ class WeaknessStages {
 
   FoundWeaknesses perform() {
     using Until = search::NamedSearch::Until;
-    bool learns = wants_learned_edits(options_, plan_.queries);
-    setup_.risk = oracle::kSignificance - (learns ? search::kLearned.risk : 0);
+    Field* field = plan_.is_aside ? nullptr : testbed_.field();
+    const bool has_camera = field != nullptr && field->camera() != nullptr;
+    bool learns = wants_learned_edits(options_, plan_.queries, has_camera);
+    setup_.risk = oracle::kSignificance - (learns ? search::kLearned.risk : 0) -
+                  (has_camera ? search::kField.risk : 0);
+    if (has_camera) search_field(*field);
+    const bool has_failed = plan_.has_failed || !field_.confirmed.empty();
     if (plan_.seconds && !options_.budget.count && !options_.weaknesses.queries)
       setup_.most_queries = kMostTimedQueries;
     search::NamedSearch searching(setup_, held_out_, job_,
                                   [&](const search::MeasuredClaim& claim) { tell(claim); });
-    const bool needs_learned = learns && plan_.tests_only_last && !plan_.has_failed;
+    const bool needs_learned = learns && plan_.tests_only_last && !has_failed;
     searching.run(plan_.stops_at_failure ? Until::failed : Until::planned,
-                  share_of_rest(needs_learned ? kNamedShareOfPass : kNamedShare), plan_.has_failed);
+                  share_of_rest(needs_learned ? kNamedShareOfPass : kNamedShare), has_failed);
     if (job_.stop_requested()) return {};
     const bool needs_time = leaves_time() || needs_learned || searching.has_likely_claim();
     if (!plan_.is_aside) testbed_.measure(share_of_rest(needs_time ? kMeasuringShare : 1));
@@ -101,6 +109,9 @@ class WeaknessStages {
     found_.budget = named.budget;
     found_.search.emplace(search::what_was_tried(named, setup_)).learned = learned;
     search::merge_learned(learned_.confirmed, found_.claims);
+    // What really occurs comes first.
+    found_.claims.insert(found_.claims.begin(), field_.confirmed.begin(), field_.confirmed.end());
+    if (has_camera) found_.search->field_queries = field_.queries;
     describe(named);
     return std::move(found_);
   }
@@ -142,10 +153,17 @@ class WeaknessStages {
   }
 
   void tell(const search::MeasuredClaim& claim) {
-    if (!plan_.is_aside) job_.say("Confirmed: " + worded(claim).text);
+    if (plan_.is_aside) return;
+    job_.say("Confirmed: " + worded(claim).text);
+    if (claim.comparison.weaker == 1)
+      testbed_.look_for_cause(
+          search::images_of(
+              std::span(claim.held_out).first(std::min(kCauseImages, claim.held_out.size())),
+              setup_.runner.real()),
+          share_of_rest(1));
   }
 
-  /// Makes the list from the claims, and adds the open questions of both searches.
+  /// Makes the list from the claims, and adds the open questions of each search.
   void describe(const search::Outcomes& named) {
     const bool shows_real = may_show_real_images(testbed_.inputs().dataset, options_);
     for (const search::MeasuredClaim& claim : found_.claims) {
@@ -153,7 +171,8 @@ class WeaknessStages {
       found_.images.push_back(search::evidence_of(claim, setup_, shows_real));
     }
     std::vector<Undecided> unsearched = std::exchange(found_.undecided, {});
-    for (const search::Outcomes* outcomes : {&named, &std::as_const(learned_)}) {
+    for (const search::Outcomes* outcomes :
+         std::array<const search::Outcomes*, 3>{&field_, &named, &learned_}) {
       for (const search::MeasuredClaim& claim : outcomes->undecided)
         found_.undecided.push_back(
             undecided_of(search::weakness_of(claim, setup_), needs_of(claim), names_));
@@ -163,6 +182,31 @@ class WeaknessStages {
       }
     }
     std::ranges::move(unsearched, std::back_inserter(found_.undecided));
+  }
+
+  /// A search of so many queries beside that of named edits.
+  [[nodiscard]] search::WeaknessSetup further_setup(const std::string& stage, std::int64_t queries,
+                                                    double risk) const {
+    search::WeaknessSetup setup = setup_;
+    setup.queries = queries;
+    setup.most_queries.reset();
+    setup.risk = risk;
+    setup.stage = stage;
+    setup.journal = testbed_.journal().part(stage);
+    return setup;
+  }
+
+  void search_field(Field& field) {
+    const std::optional<double> seconds = share_of_rest(kFieldShare);
+    const search::WeaknessSetup setup = further_setup(
+        "field", field_queries(testbed_, plan_.queries, seconds), search::kField.risk);
+    search::Trials trials(setup, held_out_.search_set(), job_);
+    trials.allow(share_of_rest(2 * kFieldShare));
+    field_ = search::find_field_weaknesses(
+        trials, held_out_, field_search(*field.camera(), testbed_.inputs(), options_, trials));
+    if (job_.stop_requested()) return;
+    field.result.accuracies = field_.accuracies;
+    for (const search::MeasuredClaim& claim : field_.confirmed) tell(claim);
   }
 
   /// Learned edits that were not tried stand in the way of a pass.
@@ -200,12 +244,8 @@ class WeaknessStages {
           "The editor's training must succeed, as with a lower --learning-rate.");
 
     const auto [queries, seconds] = budget.for_search();
-    search::WeaknessSetup setup = setup_;
-    setup.queries = queries.value_or(0);
-    setup.most_queries.reset();
-    setup.risk = search::kLearned.risk;
-    setup.stage = "learned edits";
-    setup.journal = testbed_.journal().part("learned");
+    const search::WeaknessSetup setup =
+        further_setup("learned edits", queries.value_or(0), search::kLearned.risk);
     search::Trials trials(setup, held_out_.search_set(), job_);
     trials.allow(seconds);
     const search::LearnedWeaknesses searched = search::find_learned_weaknesses(
@@ -235,6 +275,7 @@ class WeaknessStages {
   search::WeaknessSetup setup_;
   search::HeldOut held_out_;
   FoundWeaknesses found_;
+  search::FieldWeaknesses field_;
   search::Outcomes learned_;
 };
 

@@ -26,6 +26,7 @@ bool works_value_by_value(Op op) {
     case Op::leaky_relu:
     case Op::elu:
     case Op::clip:
+    case Op::quantise:
     case Op::sigmoid:
     case Op::tanh:
     case Op::softplus:

@@ -122,6 +122,13 @@ void add_equal_fits(FittedModel& fitted, SampledData& data) {
   }
 }
 
+Model without_stated_input(Model model) {
+  model.card.scaling.reset();
+  model.card.resize.reset();
+  model.card.resizing.reset();
+  return model;
+}
+
 /// A way to feed and read the reference that the data does not rule out.
 struct OtherGuess {
   Attempt fit;
@@ -146,9 +153,7 @@ std::vector<OtherGuess> other_guesses(const FittedModel& reference, SampledData&
   if (card.scaling && !card.guessed_scaling) return guesses;
 
   // A card that we wrote holds only the first guess.
-  open.card.scaling.reset();
-  open.card.resize.reset();
-  open.card.resizing.reset();
+  open = without_stated_input(open);
   std::size_t scalings = 0;
   for (const Attempt& fit : card.scaling || is_first_look
                                 ? tried({{}, chosen.form, chosen.mapping.output})
@@ -185,10 +190,7 @@ std::optional<Attempt> looked_into(const Attempt& first_look, const FittedModel&
       first_look.accuracy - own.accuracy <
           3 * kClearlyBetter + chosen.accuracy - candidate.chosen().accuracy)
     return {};
-  Model open = reference.model;
-  open.card.scaling.reset();
-  open.card.resize.reset();
-  open.card.resizing.reset();
+  Model open = without_stated_input(reference.model);
   Attempt fit = best_attempts(open, data, Purpose::replacing,
                               {first_look.scaling, first_look.form, first_look.mapping.output})
                     .attempts[0];

@@ -42,6 +42,9 @@ enum class Op : std::uint8_t {
   leaky_relu,  ///< `alpha` is the slope.
   elu,         ///< `alpha` is the depth.
   clip,        ///< Between `alpha` and `beta`.
+  /// To the nearest multiple of `alpha`, from `axes[0]` to `axes[1]` times it. Gradients pass the
+  /// rounding.
+  quantise,
   sigmoid,
   tanh,
   softplus,
@@ -96,8 +99,9 @@ struct Node {
   bool fixed = false;   ///< Its weights are part of the plumbing, and are never trained.
   bool frozen = false;  ///< A layer of the model that its author marked as not trainable.
   Precision precision = Precision::float32;
-  Shape shape;       ///< Of the output. `Graph::add` works it out, except for `reshape`.
-  std::string name;  ///< Unique in the graph. A weight is named by its node and position.
+  Shape shape;         ///< Of the output. `Graph::add` works it out, except for `reshape`.
+  std::string name;    ///< Unique in the graph. A weight is named by its node and position.
+  std::string tensor;  ///< What the model's file calls the output, where it has a name.
 };
 
 /// A node that does not fit its inputs, or a model that the graph cannot express.
@@ -141,6 +145,10 @@ class Graph {
     return nodes_.at(node).weights.at(position).values;
   }
 
+  /// The first name stands, where several tensors are one value.
+  void name_tensor(Value node, const std::string& name) {
+    if (nodes_.at(node).tensor.empty()) nodes_.at(node).tensor = name;
+  }
   void set_frozen(Value node, bool frozen) { nodes_.at(node).frozen = frozen; }
   void set_precision(Value node, Precision precision) { nodes_.at(node).precision = precision; }
 

@@ -128,6 +128,7 @@ class Writer {
         extra({}, std::vector{node.alpha});
         extra({}, std::vector{node.beta});
         return emit("Clip");
+      case Op::quantise: return write_quantiser(node, inputs[0]);
       case Op::reshape: extra({rank + 1}, with_batch(node.shape, -1)); return emit("Reshape");
       case Op::pad: {
         Shape pads = with_batch(node.axes, 0);
@@ -140,6 +141,19 @@ class Writer {
       }
       default: return emit(std::ranges::find(kPlainOnnxOps, node.op, &OnnxName::first)->second);
     }
+  }
+
+  void write_quantiser(const Node& node, const std::string& input) {
+    const auto number = [&](const char* part, auto value) {
+      return store(node.name + part, {}, std::vector{static_cast<float>(value)});
+    };
+    const std::string step = number(".step", node.alpha);
+    add_node(proto_, "Div", {input, step}, node.name + ".steps");
+    add_node(proto_, "Round", {node.name + ".steps"}, node.name + ".rounded");
+    add_node(proto_, "Clip",
+             {node.name + ".rounded", number(".low", node.axes[0]), number(".high", node.axes[1])},
+             node.name + ".clipped");
+    add_node(proto_, "Mul", {node.name + ".clipped", step}, node.name);
   }
 
   void write_rounded(Node node) {

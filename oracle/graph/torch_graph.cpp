@@ -148,8 +148,10 @@ std::vector<at::Tensor> TorchGraph::weights() const {
   return all;
 }
 
-at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>& weights,
-                                const std::vector<at::Tensor>& values, bool training) const {
+at::Tensor TorchGraph::run_node(Value value, const std::vector<at::Tensor>& values,
+                                bool training) const {
+  const Node& node = graph_.nodes()[value];
+  const std::vector<at::Tensor>& weights = weights_[value];
   if (node.op == Op::constant) return weights[0];
   const at::Tensor& x = values[node.inputs.front()];
   const at::Tensor& y = values[node.inputs.back()];
@@ -179,6 +181,11 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
     case Op::leaky_relu: return at::leaky_relu(x, node.alpha);
     case Op::elu: return at::elu(x, node.alpha);
     case Op::clip: return x.clamp(node.alpha, node.beta);
+    case Op::quantise: {
+      const at::Tensor steps = x.to(at::kFloat).div(node.alpha).clamp(node.axes[0], node.axes[1]);
+      return (steps.requires_grad() ? steps.add(steps.round().sub(steps).detach()) : steps.round_())
+          .mul(node.alpha);
+    }
     case Op::sigmoid: return x.to(at::kFloat).sigmoid();
     case Op::tanh: return x.tanh();
     case Op::softplus: return at::softplus(x);
@@ -220,7 +227,7 @@ at::Tensor TorchGraph::run_node(const Node& node, const std::vector<at::Tensor>&
 std::vector<at::Tensor> TorchGraph::trace(const at::Tensor& input, bool training) const {
   std::vector<at::Tensor> values{input};
   for (std::size_t i = 1; i < weights_.size(); ++i) {
-    values.push_back(run_node(graph_.nodes()[i], weights_[i], values, training));
+    values.push_back(run_node(static_cast<Value>(i), values, training));
   }
   return values;
 }
@@ -234,7 +241,7 @@ std::vector<at::Tensor> TorchGraph::forward(const at::Tensor& input, bool traini
   }
   std::vector<at::Tensor> values{input};
   for (std::size_t i = 1; i < nodes.size(); ++i) {
-    values.push_back(run_node(nodes[i], weights_[i], values, training));
+    values.push_back(run_node(static_cast<Value>(i), values, training));
     for (const Value value : nodes[i].inputs) {
       if (--uses_left[value] == 0) values[value].reset();
     }

@@ -34,6 +34,10 @@ class TorchGraph {
   [[nodiscard]] std::vector<at::Tensor> forward(const at::Tensor& input,
                                                 bool training = false) const;
 
+  /// The output of one node, from the `values` of those before it.
+  [[nodiscard]] at::Tensor run_node(Value value, const std::vector<at::Tensor>& values,
+                                    bool training = false) const;
+
   /// The weights that training changes. They take gradients only after `set_trainable(true)`.
   [[nodiscard]] const std::vector<at::Tensor>& parameters() const { return parameters_; }
   void set_trainable(bool trainable);
@@ -46,9 +50,6 @@ class TorchGraph {
   [[nodiscard]] Graph snapshot() const;
 
  private:
-  [[nodiscard]] at::Tensor run_node(const Node& node, const std::vector<at::Tensor>& weights,
-                                    const std::vector<at::Tensor>& values, bool training) const;
-
   Graph graph_;
   at::ScalarType compute_type_;
   std::vector<std::vector<at::Tensor>> weights_;

@@ -12,6 +12,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "oracle/importers/onnx_quantised.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -142,39 +143,6 @@ bool remove_zip_map(onnx::GraphProto& graph, std::vector<std::string>& class_nam
   return false;
 }
 
-/// Null where there is none.
-const onnx::TensorProto* constant_named(const onnx::GraphProto& graph, const std::string& name) {
-  const onnx::TensorProto* tensor = nullptr;
-  for (const onnx::TensorProto& weight : graph.initializer()) {
-    if (weight.name() == name) tensor = &weight;
-  }
-  for (const onnx::NodeProto& node : graph.node()) {
-    if (node.op_type() == "Constant" && node.attribute_size() == 1 && node.output_size() == 1 &&
-        node.output(0) == name)
-      tensor = &node.attribute(0).t();
-  }
-  return tensor;
-}
-
-/// The value of a constant of one float or byte.
-std::optional<float> scalar_named(const onnx::GraphProto& graph, const std::string& name) {
-  const onnx::TensorProto* tensor = constant_named(graph, name);
-  if (tensor == nullptr) return {};
-  const std::string& raw = tensor->raw_data();
-  if (tensor->float_data_size() == 1) return tensor->float_data(0);
-  if (float value = 0;
-      tensor->data_type() == onnx::TensorProto::FLOAT && raw.size() == sizeof value) {
-    std::memcpy(&value, raw.data(), sizeof value);
-    return value;
-  }
-  const bool is_signed = tensor->data_type() == onnx::TensorProto::INT8;
-  if (!is_signed && tensor->data_type() != onnx::TensorProto::UINT8) return {};
-  if (tensor->int32_data_size() == 1) return tensor->int32_data(0);
-  if (raw.size() != 1) return {};
-  return is_signed ? static_cast<float>(static_cast<std::int8_t>(raw[0]))
-                   : static_cast<float>(static_cast<std::uint8_t>(raw[0]));
-}
-
 /// From the node's inputs at `position` and after it.
 std::optional<Quantisation> quantisation_at(const onnx::GraphProto& graph,
                                             const onnx::NodeProto& node, int position) {
@@ -218,12 +186,13 @@ std::optional<std::array<float, 2>> range_of_input(const onnx::GraphProto& graph
     if (node.input_size() == 0 || node.output_size() == 0 || node.input(0) != name) continue;
     if (only_moves_values(node)) name = node.output(0);
     if (node.op_type() != "QuantizeLinear") continue;
-    const auto* zero = node.input_size() > 2 ? constant_named(graph, node.input(2)) : nullptr;
     const auto step = quantisation_at(graph, node, 1);
-    auto range = range_of_bytes(zero != nullptr ? zero->data_type() : onnx::TensorProto::UINT8);
-    if (!step || !range) return {};
-    for (float& end : *range) end = (end - step->zero_point) * step->scale;
-    return range;
+    const auto whole = whole_range(graph, node);
+    if (!step || !whole) return {};
+    const auto real = [&](std::int64_t end) {
+      return (static_cast<float>(end) - step->zero_point) * step->scale;
+    };
+    return std::array{real((*whole)[0]), real((*whole)[1])};
   }
   return {};
 }

@@ -13,6 +13,8 @@
 #include "oracle/graph/compose.hpp"
 #include "oracle/graph/onnx_nodes.hpp"
 #include "oracle/importers/onnx_probe.hpp"
+#include "oracle/importers/onnx_quantised.hpp"
+#include "oracle/models/output_mapping.hpp"
 
 namespace faultline::oracle {
 namespace {
@@ -21,8 +23,10 @@ using onnx::NodeProto;
 
 class OnnxTranslator {
  public:
-  OnnxTranslator(Graph& graph, const OnnxProbe& probe, std::int64_t batch, BatchAxis batch_axis)
+  OnnxTranslator(Graph& graph, const onnx::GraphProto& file, const OnnxProbe& probe,
+                 std::int64_t batch, BatchAxis batch_axis)
       : graph_(graph),
+        file_(file),
         known_(probe.known),
         batch_(batch),
         opset_(probe.opset),
@@ -36,14 +40,16 @@ class OnnxTranslator {
   void add(const NodeProto& node) {
     node_ = &node;
     try {
+      follow_whole_numbers();
       if (node.op_type() == "Split") return add_split();
-      values_[node.output(0)] = translate(node.op_type());
+      graph_.name_tensor(values_[node.output(0)] = translate(node.op_type()), node.output(0));
     } catch (const GraphError& error) {
       throw GraphError(fmt::format("operator {}: {}", quote(node.op_type()), error.what()));
     }
   }
 
   Value output(const std::string& name) {
+    if (whole_.contains(name)) throw GraphError("it gives whole numbers");
     const Shape shape = graph_.shape(value(name));
     return graph_.reshape(value(name),
                           {shape.begin() + std::min(1 - skipped_, std::ssize(shape)), shape.end()});
@@ -174,6 +180,40 @@ class OnnxTranslator {
                          .alpha = epsilon});
     const std::int64_t groups = integer("num_groups", graph_.shape(image).at(0));
     return group_norm(graph_, image, groups, epsilon, weight(1), weight(2));
+  }
+
+  [[nodiscard]] Quantisation quantisation() const {
+    if (weight(1).values.size() != 1 || !(weight(1).values[0] > 0))
+      throw GraphError("it must have one scale, above zero");
+    return {weight(1).values[0], has_input(2) ? weight(2).values.at(0) : 0};
+  }
+
+  /// Rounding can come before the operators that only move or pick numbers, or after them.
+  void follow_whole_numbers() {
+    const std::string& type = node_->op_type();
+    if (type == "DequantizeLinear" || !has_input(0) || !whole_.contains(node_->input(0))) return;
+    if (!is_reshape(type) &&
+        !is_one_of(type, {"MaxPool", "Transpose", "Slice", "Gather", "Split", "Identity"}))
+      throw GraphError("it computes in whole numbers");
+    for (const std::string& output : node_->output()) whole_[output] = whole_.at(node_->input(0));
+  }
+
+  Value quantise() {
+    const auto [scale, zero] = whole_[node_->output(0)] = quantisation();
+    const auto range = whole_range(file_, *node_);
+    if (!range) throw GraphError("it must give 8 or 16 bits");
+    return graph_.add({.op = Op::quantise,
+                       .inputs = {x()},
+                       .axes = {(*range)[0] - std::lround(zero), (*range)[1] - std::lround(zero)},
+                       .alpha = scale});
+  }
+
+  /// That changes nothing, unless it reads the numbers otherwise than they were written.
+  Value dequantise() {
+    if (!whole_.contains(node_->input(0))) throw GraphError("it takes whole numbers");
+    const Quantisation written = whole_.at(node_->input(0));
+    const auto [scale, zero] = quantisation();
+    return graph_.affine(x(), scale / written.scale, (written.zero_point - zero) * scale);
   }
 
   void add_split() {
@@ -314,6 +354,8 @@ class OnnxTranslator {
     for (const auto& [op, name] : kPlainOnnxOps) {
       if (name == type) return plain(op);
     }
+    if (type == "QuantizeLinear") return quantise();
+    if (type == "DequantizeLinear") return dequantise();
     if (type == "Sum") return plain(Op::add);
     const std::int64_t cast = integer("to", onnx::TensorProto::FLOAT);
     if (is_one_of(type, {"Identity", "Dropout", "Cast"}) &&
@@ -345,6 +387,9 @@ class OnnxTranslator {
 
   static constexpr int kNoInput = 1000;
   Graph& graph_;
+  const onnx::GraphProto& file_;
+  /// The tensors of whole numbers. Their values are those that the numbers stand for.
+  std::map<std::string, Quantisation> whole_;
   std::map<std::string, Value> values_;
   const std::map<std::string, Weight>& known_;
   std::int64_t batch_;
@@ -360,10 +405,11 @@ Graph import_onnx(const std::string& bytes, const Shape& input, std::int64_t bat
                   const std::vector<std::string>& outputs) {
   onnx::ModelProto model;
   if (!model.ParseFromString(bytes)) throw GraphError("it is not an ONNX model");
+  expand_quantised_operators(model);
   const OnnxProbe probe(model, input, batch, outputs);
   const auto translated = [&](BatchAxis batch_axis) {
     Graph graph(input);
-    OnnxTranslator translator(graph, probe, batch, batch_axis);
+    OnnxTranslator translator(graph, model.graph(), probe, batch, batch_axis);
     for (const NodeProto* node : probe.nodes) translator.add(*node);
     for (const std::string& name : outputs) graph.add_output(translator.output(name));
     return graph;

@@ -80,8 +80,8 @@ OnnxProbe::OnnxProbe(const onnx::ModelProto& model, const Shape& input, std::int
     : image(image_input(model.graph())), nodes(live_nodes(model.graph(), image, outputs)) {
   std::set<std::string> wanted;
   for (const NodeProto* node : nodes) {
-    if (node->op_type().find("Quantize") != std::string::npos)
-      throw GraphError("it computes in whole numbers");
+    if (node->op_type().starts_with("DynamicQuantize"))
+      throw GraphError("it takes its scales from each batch");
     wanted.insert(node->input().begin(), node->input().end());
   }
   wanted.erase(image);

@@ -23,6 +23,8 @@ namespace {
 /// Differences, as shares of the largest output: rounding in float32, and rounding in float16.
 constexpr float kSameAnswers = 1e-5F;
 constexpr float kSameFunction = 5e-3F;
+/// One value that is rounded the other way changes many later ones.
+constexpr float kSameQuantised = 0.25F;
 
 /// Noise at several scales, since the right one is not known yet.
 Matrix probe_rows(const Shape& shape) {
@@ -51,7 +53,8 @@ bool agree(const std::vector<Matrix>& a, const std::vector<Matrix>& b, float tol
 /// Translation can miss a detail, so a graph is used only when it answers as its source does.
 Graph verified(Graph graph, const Network& source, const Shape& shape) {
   const Matrix rows = probe_rows(shape);
-  if (!agree(source.run(rows, shape), Session(graph, "its graph").run(rows), kSameFunction)) {
+  if (!agree(source.run(rows, shape), Session(graph, "its graph").run(rows),
+             source.facts.bits == 8 ? kSameQuantised : kSameFunction)) {
     throw GraphError("its translation does not answer as it does");
   }
   return graph;
@@ -129,7 +132,7 @@ class OnnxNetwork final : public Network {
     const Matrix rows = probe_rows(shape);
     const std::vector<Matrix> alone = session_.run(rows, shape);
     try {
-      if (session_.fixed_batch() == 1 && !facts.takes_integers && !session_.rounds_to_half()) {
+      if (session_.fixed_batch() == 1 && !facts.takes_integers && facts.bits == 32) {
         batched_.emplace(translated(shape), facts.files[0]);
         if (!agree(alone, batched_->run(rows), kSameAnswers)) batched_.reset();
       } else if (!file_.dynamic_quantisation) {
@@ -147,6 +150,8 @@ class OnnxNetwork final : public Network {
     if (facts.takes_integers) throw GraphError("it takes whole numbers");
     return verified(translated(shape), *this, shape);
   }
+
+  [[nodiscard]] std::string_view onnx() const override { return file_.bytes; }
 
   [[nodiscard]] Forward on_gpu(const Shape& shape, int gpu) const override {
     try {

@@ -53,6 +53,8 @@ class Network {
   /// the reason when it is a black box.
   [[nodiscard]] virtual Graph graph(const Shape& shape) const = 0;
 
+  /// Its file, with any weights that lie beside it. Empty unless it is ONNX.
+  [[nodiscard]] virtual std::string_view onnx() const { return {}; }
   /// For one without a graph: its own runtime's passes on that GPU. Empty where there are none, or
   /// they do not answer as `run` does.
   [[nodiscard]] virtual Forward on_gpu(const Shape& /*shape*/, int /*gpu*/) const { return {}; }

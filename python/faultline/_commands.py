@@ -14,14 +14,24 @@ from faultline import _engine
 from faultline._data import Data, DataLike
 from faultline._edits import Edit, seeded
 from faultline._models import ModelLike, Models
-from faultline._results import Check, Gate, Repair, Replay, Run, Score, Selection, Training
+from faultline._results import (
+    Check,
+    Explanation,
+    Gate,
+    Repair,
+    Replay,
+    Run,
+    Score,
+    Selection,
+    Training,
+)
 from faultline._scratch import scratch_folder
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Edits: TypeAlias = Mapping[str, Edit] | None
 
 MODEL_OPTIONS = ("target", "model", "referee")
-DATA_OPTIONS = ("data", "real", "suite", "add")
+DATA_OPTIONS = ("data", "real", "suite", "add", "field")
 REPEATED_OPTIONS = ("target", "model", "suite", "add", "train", "set", "without", "kind")
 
 
@@ -109,7 +119,7 @@ def search(
 
 def diff(
     *models: ModelLike,
-    data: DataLike,
+    data: DataLike | None = None,
     time: str | float | None = None,
     output: PathLike | None = None,
     own_edits: Edits = None,
@@ -136,7 +146,7 @@ def gate(
     reference: ModelLike,
     candidate: ModelLike,
     *,
-    data: DataLike,
+    data: DataLike | None = None,
     output: PathLike | None = None,
     own_edits: Edits = None,
     **options: Any,
@@ -170,7 +180,7 @@ def replay(run: PathLike, *later: ModelLike, own_edits: Edits = None, **options:
 
 
 def train(*, data: DataLike, output: PathLike, **options: Any) -> Training:
-    """Trains a generator and its referee, which searches take as `generator`."""
+    """Trains a generator and its referee, or the camera of a `field`, to give as `generator`."""
     return Training(call("train", dict(options, data=data, output=output)))
 
 
@@ -178,15 +188,29 @@ def retrain(
     model: ModelLike,
     *,
     data: DataLike,
-    add: DataLike,
+    add: DataLike | None = None,
     output: PathLike,
     own_edits: Edits = None,
     **options: Any,
 ) -> Repair:
-    """Repairs a model with a run, or with a list of runs and sets, and writes it as ONNX."""
+    """Repairs a model with a run, a list of runs and sets, or a `field`, and writes it as ONNX."""
     options.update(data=data, add=add, output=output)
     keep = Path(output).with_suffix(".models")
     return Repair(call("retrain", options, [model], keep=keep, own_edits=own_edits))
+
+
+def explain(
+    reference: ModelLike,
+    candidate: ModelLike,
+    *,
+    data: DataLike,
+    output: PathLike | None = None,
+    **options: Any,
+) -> Explanation:
+    """Says why a converted model differs from its reference. With `mend`, it writes a cure."""
+    folder = new_folder(output, "explain")
+    options.update(data=data, output=folder)
+    return Explanation(call("explain", options, [reference, candidate], keep=folder / "models"))
 
 
 def select(

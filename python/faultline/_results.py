@@ -21,7 +21,7 @@ def known_keys(kind: type, values: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Condition:
-    """A side of an edit within a range, a learned edit in `words`, or a column's value."""
+    """A side of an edit within a range, a learned edit or the field in `words`, or a column's value."""
 
     edit: str | None = None
     side: str | None = None
@@ -31,6 +31,7 @@ class Condition:
     words: str | None = None
     column: str | None = None
     value: str | None = None
+    share: float | None = None  # Of the field.
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,11 @@ class Result:
     @property
     def warnings(self) -> list[str]:
         return list(self.json.get("warnings", []))
+
+    @property
+    def field(self) -> dict[str, Any] | None:
+        """What the command learned of the `field` that it was given."""
+        return self.json.get("field") or self.json.get("camera")
 
     def __str__(self) -> str:
         return "\n".join([self.verdict, *([f"Report: {self.report}"] if self.report else [])])
@@ -196,6 +202,22 @@ class Replay(Result):
             for model in self.json["models"]
             for weakness in model.get("weaknesses", []) + model.get("real_losses", [])
         ]
+
+
+class Explanation(Result):
+    @property
+    def causes(self) -> Rows:
+        """The greatest first, each with its `tensor`, `kind`, `share` and `text`."""
+        return list(self.json["causes"])
+
+    @property
+    def mended(self) -> Path | None:
+        """The mended model, where one was written."""
+        name = self.json.get("mending", {}).get("output")
+        return Path(os.path.expanduser(name)).absolute() if name else None
+
+    def table(self) -> Rows:
+        return self.causes
 
 
 class Written(Result):

@@ -75,7 +75,7 @@ std::vector<std::int64_t> examples_of(const MeasuredClaim& claim, const data::Im
   Rule rule = claim.rule;
   if (!is_same_source) rule.look_alikes.clear();
   // The search's own learned edits may be of another family.
-  const std::size_t first = rule.learned ? evaluator.findings().size() : 0;
+  const std::size_t first = rule.learned || rule.field ? evaluator.findings().size() : 0;
   const auto found = [&] {
     return rows_that_show(rule, claim.comparison, setup, evaluator.findings(), first);
   };

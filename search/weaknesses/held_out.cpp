@@ -20,6 +20,12 @@ std::optional<int> usual_answer(std::span<const Trial> trials, Comparison compar
   return {};
 }
 
+void take_trials(std::span<const Trial> drawn, MeasuredClaim& claim) {
+  claim.held_out.insert(claim.held_out.end(), drawn.begin(), drawn.end());
+  claim.counts = {claim.held_out, claim.comparison};
+  claim.answer = usual_answer(claim.held_out, claim.comparison, claim.counts.lost);
+}
+
 }  // namespace
 
 HeldOut::HeldOut(const WeaknessSetup& setup) {
@@ -127,9 +133,7 @@ void HeldOut::take_risk(const WeaknessSetup& setup) {
 
 bool HeldOut::measure(Trials& trials, std::span<Trial> drawn, MeasuredClaim& claim) {
   if (!trials.answer(drawn, Runner::Mode::exact)) return false;
-  claim.held_out.insert(claim.held_out.end(), drawn.begin(), drawn.end());
-  claim.counts = {claim.held_out, claim.comparison};
-  claim.answer = usual_answer(claim.held_out, claim.comparison, claim.counts.lost);
+  take_trials(drawn, claim);
   return true;
 }
 
@@ -149,11 +153,22 @@ std::vector<MeasuredClaim> HeldOut::confirm(Trials& trials, std::span<const Clai
   // Bonferroni's correction.
   const double risk = setup.risk / static_cast<double>(claims.size());
   std::vector<MeasuredClaim> measured;
+  std::set<Rule> rules;
+  for (const Claim& claim : claims) rules.insert(claim.rule);
+  std::size_t rules_left = rules.size();
   for (const Claim& claim : claims) {
-    const std::size_t share = trials.affordable(SIZE_MAX) / (claims.size() - measured.size());
-    std::vector<Trial> drawn =
-        draw(setup, claim.rule, std::min(share, kNamed.most_held_out), random);
-    measure(trials, drawn, measured.emplace_back(MeasuredClaim{claim}));
+    // Claims on one rule share its trials.
+    const auto same = std::ranges::find(measured, claim.rule, &Claim::rule);
+    if (same != measured.end()) {
+      MeasuredClaim own{claim};
+      take_trials(same->held_out, own);
+      measured.push_back(std::move(own));
+    } else {
+      const std::size_t share = trials.affordable(SIZE_MAX) / rules_left--;
+      std::vector<Trial> drawn =
+          draw(setup, claim.rule, std::min(share, kNamed.most_held_out), random);
+      measure(trials, drawn, measured.emplace_back(MeasuredClaim{claim}));
+    }
     decide(setup, risk, 0, measured.back());
   }
   if (extra_allowance) {

@@ -45,11 +45,8 @@ std::optional<Claim> of_all_classes(const Claim& latest, std::span<const Claim> 
   std::set<int> classes;
   Claim wide{.comparison = latest.comparison, .rule = latest.rule, .z_score = Claim::kLikely};
   for (const Claim& claim : claims) {
-    const bool is_alike = claim.comparison == latest.comparison &&
-                          claim.rule.column == latest.rule.column &&
-                          claim.rule.look_alikes.empty() &&
-                          std::ranges::equal(claim.rule.edits, latest.rule.edits, {},
-                                             &EditCondition::range, &EditCondition::range);
+    const bool is_alike = claim.comparison == latest.comparison && claim.rule.look_alikes.empty() &&
+                          claim.rule.has_conditions_of(latest.rule);
     if (!is_alike) continue;
     if (claim.rule.classes.empty()) return {};
     classes.insert(claim.rule.classes.begin(), claim.rule.classes.end());

@@ -63,6 +63,11 @@ class Refinement {
     return measurements_.evidence(rule);
   }
 
+  /// A lone model's unedited images are compared with others, so that drop is another matter.
+  [[nodiscard]] bool is_comparable(const Rule& rule, const Rule& wider) const {
+    return !trials_.has_lone_model() || wider.edits.empty() == rule.edits.empty();
+  }
+
   /// Whether the rule only adds a needless condition to what has been claimed.
   bool repeats_a_claim(const Rule& rule) {
     const auto whole_drop = [](const RuleEvidence& evidence) {
@@ -70,6 +75,7 @@ class Refinement {
     };
     const RuleEvidence own = measured(rule);
     return own.explained > 0 && std::ranges::any_of(rule.wider_rules(), [&](const Rule& wider) {
+             if (!is_comparable(rule, wider)) return false;
              const RuleEvidence left = measured(wider);
              return left.explained > 0 &&
                     whole_drop(own) - whole_drop(left) < kNamed.least_added_drop;
@@ -81,8 +87,7 @@ class Refinement {
     for (;;) {
       std::optional<std::pair<double, Rule>> best;
       for (const Rule& wider : rule.wider_rules()) {
-        // A lone model's unedited images are compared with others, so that drop is another matter.
-        if (trials_.has_lone_model() && wider.edits.empty() != rule.edits.empty()) continue;
+        if (!is_comparable(rule, wider)) continue;
         const RuleEvidence left = measured(wider);
         if (left.estimate.drop() >=
                 (clearly_counts(left) ? kNamed.half : kNamed.nearly_all) * drop &&

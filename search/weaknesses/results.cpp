@@ -29,6 +29,9 @@ std::vector<Condition> conditions_of(const Rule& rule, const WeaknessSetup& setu
   for (const auto& [range, low, high] : rule.edits)
     conditions.push_back(condition_of(setup.ranges[range], low, high));
   if (rule.learned) conditions.push_back({.edit = data::kLearnedEdit});
+  if (rule.field)
+    conditions.push_back(
+        {.edit = data::kFieldEdit, .words = rule.field->words, .share = rule.field->share});
   if (rule.column) {
     const data::Column& column = setup.columns[rule.column->column];
     conditions.push_back({.column = column.name, .value = column.values[rule.column->value]});

@@ -11,7 +11,7 @@ bool Rule::takes(const data::ImageSet& images, std::size_t row) const {
 }
 
 bool Rule::holds_for(const data::Edits& done, const data::EditRanges& ranges) const {
-  return done.learned.is_empty() == !learned &&
+  return done.learned.is_empty() == !learned && done.camera.is_empty() == !field &&
          std::ranges::all_of(edits, [&](const EditCondition& condition) {
            const float share = ranges[condition.range].share_in(done);
            return share >= condition.low && share <= condition.high;
@@ -22,6 +22,7 @@ data::Edits Rule::draw_edits(const data::EditRanges& ranges, Random& random) con
   data::Edits drawn{.seed = static_cast<std::uint32_t>(random.bits())};
   for (const auto& [range, low, high] : edits)
     ranges[range].set_share(random.uniform(low, high), drawn);
+  if (field) drawn.camera = field->edits[random.below(field->edits.size())];
   return drawn;
 }
 
@@ -36,7 +37,7 @@ std::vector<data::Edits> Rule::draw_edits(const data::EditRanges& ranges,
 
 int Rule::condition_count() const {
   return static_cast<int>(edits.size()) + (column ? 1 : 0) + (look_alikes.empty() ? 0 : 1) +
-         (learned ? 1 : 0);
+         (learned || field ? 1 : 0);
 }
 
 std::vector<Rule> Rule::wider_rules() const {

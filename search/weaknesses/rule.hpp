@@ -32,6 +32,13 @@ struct ColumnCondition {
   auto operator<=>(const ColumnCondition&) const = default;
 };
 
+/// The whole field, or a part of it, as its camera takes pictures.
+struct FieldCondition {
+  std::vector<data::CameraEdit> edits;  ///< Each is as likely.
+  double share = 1;                     ///< Of the field.
+  std::string words;
+};
+
 /// A group of inputs that a person can describe. All its parts hold together.
 struct Rule {
   /// Whether the real image is one to which the edits apply.
@@ -44,9 +51,14 @@ struct Rule {
                                                     const data::ImageSource& images,
                                                     std::span<const std::size_t> rows,
                                                     Random& random) const;
-  [[nodiscard]] bool has_edits() const { return !edits.empty() || learned; }
+  [[nodiscard]] bool has_edits() const { return !edits.empty() || learned || field; }
   [[nodiscard]] bool has_edit(int range) const {
     return std::ranges::count(edits, range, &EditCondition::range) > 0;
+  }
+  /// The same edits and column, at any strengths.
+  [[nodiscard]] bool has_conditions_of(const Rule& other) const {
+    return column == other.column &&
+           std::ranges::equal(edits, other.edits, {}, &EditCondition::range, &EditCondition::range);
   }
   [[nodiscard]] bool has_classes_of(const Rule& other) const {
     return classes.empty() ||
@@ -63,6 +75,7 @@ struct Rule {
   std::optional<ColumnCondition> column;
   std::vector<std::size_t> look_alikes;             ///< If any, only these rows, which are sorted.
   std::shared_ptr<const LearnedCondition> learned;  ///< It is a rule's only condition.
+  std::shared_ptr<const FieldCondition> field;      ///< Likewise.
 };
 
 }  // namespace faultline::search

@@ -10,9 +10,7 @@ namespace {
 /// Whether the rule only picks classes out of a claim.
 bool narrows_classes_of(const Rule& rule, const Claim& claim) {
   const Rule& wide = claim.rule;
-  return std::ranges::equal(rule.edits, wide.edits, {}, &EditCondition::range,
-                            &EditCondition::range) &&
-         rule.column == wide.column && rule.look_alikes.empty() && wide.look_alikes.empty() &&
+  return rule.has_conditions_of(wide) && rule.look_alikes.empty() && wide.look_alikes.empty() &&
          wide.has_classes_of(rule);
 }
 

@@ -210,4 +210,28 @@ struct LearnedSettings {
 
 inline constexpr LearnedSettings kLearned;
 
+struct FieldSettings {
+  /// It takes the place of learned edits, and so their share of the risk, twice over.
+  double risk = 0.02;
+  /// How far a gap through the camera may be from the field's own, in nearly all benchmarks.
+  double camera_error = 0.04;
+  std::int64_t fewest_queries = 200;
+  std::int64_t named_queries_per_query = 5;
+  /// So many draws stand for the field. The smallest part that is named has 16 of them.
+  std::size_t draws = 512;
+  double least_share = 1.0 / 32;
+  double search_share = 0.5;  ///< Of the queries. The rest confirm.
+  double first_share = 0.4;   ///< Of those, spread over the whole field.
+  int rounds = 4;             ///< The rest go to the best parts so far, in so many rounds.
+  std::size_t population = 24;
+  int generations = 6;  ///< In each round. They cost no query.
+  Breeding breeding{.mutation = 0.2, .mutation_index = 8};
+  /// A part's drop is judged by so many standard errors less, since many parts are tried.
+  double caution = 1.5;
+  /// A larger part is named where it keeps this share of the best one's drop.
+  double drop_when_larger = 0.85;
+};
+
+inline constexpr FieldSettings kField;
+
 }  // namespace faultline::search

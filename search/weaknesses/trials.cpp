@@ -17,10 +17,16 @@ oracle::Allowance allowance_of(const WeaknessSetup& setup, const Rule& rule,
                                double other_accuracy) {
   // A learned edit has many more ways to fit a model than one named edit has, and two trainings
   // differ most at an edit's very limit.
-  const bool is_narrow = rule.learned || std::ranges::any_of(rule.edits, &EditCondition::is_limit);
-  return setup.allowances.on_group(rule.classes.empty(),
-                                   std::max(is_narrow ? 2 : 0, rule.condition_count()),
-                                   1 - other_accuracy);
+  const bool is_narrow = rule.learned || (rule.field && rule.field->share < 1) ||
+                         std::ranges::any_of(rule.edits, &EditCondition::is_limit);
+  const oracle::Allowance usual = setup.allowances.on_group(
+      rule.classes.empty(), std::max(is_narrow ? 2 : 0, rule.condition_count()),
+      1 - other_accuracy);
+  if (!rule.field || is_narrow || !rule.classes.empty() || setup.allowances.group_drop)
+    return usual;
+  // The whole field is the model's real work, so it gets what real images get.
+  return oracle::Allowances::of_group(std::min(
+      usual.drop, setup.allowances.on_real_images(1 - other_accuracy).drop + kField.camera_error));
 }
 
 double worth_of(const Rule& rule, Comparison comparison, const WeaknessSetup& setup) {

@@ -122,8 +122,6 @@ TEST_CASE("nothing that confirms a weakness is learnt from, also in data of one 
   succeeded({"export", run, "--weakness", "1", "-o", held_out});
   CHECK_HAS(error_of([&] { load_material({run, held_out}, {.path = whole}, {}, false, job); }),
             "measure the result");
-  const Path calibration = scratch() / "calibration.npz";
-  CHECK(succeeded({"export", run, "--for", "calibration", "-o", calibration})["images"] == 512);
   CHECK(succeeded({"export", run, "--for", "training", "-o", scratch() / "t.npz"})["images"] >=
         2000);
 }

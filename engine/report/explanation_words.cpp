@@ -1,0 +1,127 @@
+#include "engine/report/explanation_words.hpp"
+
+#include <fmt/format.h>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "engine/report/plot.hpp"
+#include "engine/report/render.hpp"
+
+namespace faultline {
+namespace {
+
+std::string kind_words(const Cause& cause) {
+  if (cause.kind == "rounding") return "the rounding of";
+  if (cause.kind == "range") return "the range of";
+  if (cause.kind == "overflow") return "an overflow in";
+  return "the " + cause.kind;
+}
+
+std::string cause_clause(const Cause& cause) {
+  return fmt::format("{} {} ({} of the difference): {}.", kind_words(cause), quote(cause.tensor),
+                     percent(cause.share, 0), cause.text);
+}
+
+std::string mending_sentences(const Mending& mending) {
+  if (mending.models.empty()) return "No cure helped, so nothing was written.";
+  const auto accuracy = [&](std::size_t model) {
+    return percent(mending.models[model].accuracy, 1);
+  };
+  std::string text = fmt::format(
+      "The mended model gets {} of the real images right, against {} before and {} for the "
+      "reference.",
+      accuracy(2), accuracy(1), accuracy(0));
+  for (const auto& [group, before, after] : mending.weaknesses)
+    text += fmt::format(" On {} it gets {}, against {} and {}.", group, percent(after.accuracy, 0),
+                        percent(before.accuracy, 0), percent(after.other_accuracy, 0));
+  if (!mending.output)
+    return text + (mending.outcome == "harm" ? " That is harm, so it was not written."
+                                             : " That is no gain, so it was not written.");
+  text += mending.float_share > 0
+              ? fmt::format(" {} of its arithmetic is in float.", percent(mending.float_share, 1))
+              : " No layer was left in float.";
+  return text + (mending.outcome == "mended"
+                     ? " Gate it before it ships."
+                     : " A loss remains, or is not ruled out. Gate it before it ships.");
+}
+
+}  // namespace
+
+std::string cause_sentence(const Cause& cause) {
+  std::string text = cause_clause(cause);
+  text[0] = static_cast<char>(std::toupper(text[0]));
+  return text;
+}
+
+std::string likeliest_cause_sentence(const Cause& cause) {
+  return fmt::format("The likeliest cause is {} `faultline explain` says more.",
+                     cause_clause(cause));
+}
+
+std::string verdict_of(const ExplainResult& result) {
+  if (!result.is_comparable)
+    return fmt::format(
+        "{} and {} are different networks, so there is nothing to compare. `faultline diff` says "
+        "where each is worse.",
+        result.reference, result.candidate);
+  const std::string images =
+      counted(result.images, result.is_on_weaknesses ? "weakness image" : "real image");
+  const std::string text =
+      result.causes.empty()
+          ? fmt::format("{} answers as {} does, on {}.", result.candidate, result.reference, images)
+          : fmt::format("On {}, {} differs from {} most by {}", images, result.candidate,
+                        result.reference, cause_clause(result.causes[0]));
+  return result.mending ? text + " " + mending_sentences(*result.mending) : text;
+}
+
+Table cure_rows(const Mending& mending) {
+  Table rows{{"cure", "divergence", "kept"}};
+  for (const auto& [name, divergence, is_kept] : mending.cures)
+    rows.push_back({name, fmt::format("{:.4f}", divergence),
+                    rows.size() == 1 ? ""
+                    : is_kept        ? "yes"
+                                     : "no"});
+  return rows;
+}
+
+Table judged_rows(const Mending& mending) {
+  Table rows{{""}, {counted(mending.images, "real image")}, {"size"}, {"latency"}};
+  for (const auto& [name, accuracy, bytes, latency] : mending.models) {
+    rows[0].push_back(name);
+    rows[1].push_back(percent(accuracy, 1));
+    rows[2].push_back(bytes ? fmt::format("{:.1f} MB", static_cast<double>(*bytes) / 1e6) : "");
+    rows[3].push_back(fmt::format("{:.2f} ms", latency));
+  }
+  for (const auto& [group, before, after] : mending.weaknesses)
+    rows.insert(rows.end() - 2, {group, percent(after.other_accuracy, 1),
+                                 percent(before.accuracy, 1), percent(after.accuracy, 1)});
+  return rows;
+}
+
+std::string explain_page(const ExplainResult& result) {
+  Plot plot{.title = "Error of each layer's output, in percent",
+            .x_name = "layer",
+            .least_top = 1,
+            .width = 760};
+  Plot::Line& line = plot.lines.emplace_back(Plot::Line{"error", "var(--b)"});
+  Table layers{{"layer", "error"}};
+  for (const auto& [tensor, error] : result.errors) {
+    line.points.emplace_back(layers.size(), 100 * error);
+    layers.push_back({fmt::format("{}. {}", layers.size(), tensor), percent(error, 1)});
+  }
+  View view{{"title", fmt::format("Why {} differs from {}", result.candidate, result.reference)},
+            {"verdict", result.verdict},
+            {"warnings", result.warnings},
+            {"causes", View::array()},
+            {"plot", result.errors.empty() ? View() : plot.view()},
+            {"layers", layers},
+            {"mending", nullptr}};
+  for (const Cause& cause : result.causes) view["causes"].push_back(cause_sentence(cause));
+  if (const auto& mending = result.mending)
+    view["mending"] = {{"cures", cure_rows(*mending)},
+                       {"judged", mending->models.empty() ? View() : View(judged_rows(*mending))},
+                       {"options", mending->output ? mending->options : ""}};
+  return render("explain.html", view);
+}
+
+}  // namespace faultline
