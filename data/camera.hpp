@@ -56,6 +56,9 @@ inline constexpr int kSettingCount = static_cast<int>(Setting::count);
 inline constexpr int kCameraValues = 1 + kSettingCount;
 inline constexpr int kLargestSensorSide = 224;
 
+/// Enough for `describe`.
+inline constexpr std::size_t kDescribedPictures = 24;
+
 /// The name of a weakness's condition.
 inline constexpr const char* kFieldEdit = "field";
 

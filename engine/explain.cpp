@@ -44,24 +44,38 @@ struct ExplanationFiles {
     for (const Path& file : {result(), report(), options()}) outputs.claim(file);
   }
 
+  /// So that none is taken for this command's.
+  void remove_older_cure() const {
+    for (const Path& file : {mended, bias_shifts()}) std::filesystem::remove(file);
+    if (!folder.empty()) std::filesystem::remove(options());
+  }
+
   Path folder;
   Path mended;
 };
 
-WeaknessesToMend weaknesses_in(const Path& path, const oracle::Model& candidate, Job& job) {
+std::ptrdiff_t place_in(const RunResult& run, const Path& path, const oracle::Model& model) {
+  const std::vector<FileHash> files = oracle::model_info(model).files;
+  const auto tested = std::ranges::find_if(run.models, [&](const ModelInfo& own) {
+    return std::ranges::equal(files, own.files, {}, &FileHash::sha256, &FileHash::sha256);
+  });
+  if (tested == run.models.end())
+    throw InputError(path, "it did not test " + model.title,
+                     "Give a run of these two models, or leave --run out.");
+  return tested - run.models.begin();
+}
+
+WeaknessesToMend weaknesses_in(const Path& path, const oracle::Model& reference,
+                               const oracle::Model& candidate, Job& job) {
   if (path.empty()) return {};
   const RunFolder folder = RunFolder::existing(path);
   WeaknessesToMend found{folder.read_summary()};
-  const std::vector<FileHash> files = oracle::model_info(candidate).files;
-  const auto tested = std::ranges::find_if(found.run.models, [&](const ModelInfo& model) {
-    return std::ranges::equal(files, model.files, {}, &FileHash::sha256, &FileHash::sha256);
-  });
-  if (tested == found.run.models.end())
-    throw InputError(path, "it did not test " + candidate.title,
-                     "Give a run of these two models, or leave --run out.");
+  const std::ptrdiff_t weaker = place_in(found.run, path, candidate);
+  const std::ptrdiff_t other = place_in(found.run, path, reference);
   for (std::size_t place = 0;
        data::WeaknessImages& images : folder.read_weakness_images(found.run)) {
-    if (found.run.weaknesses[place++].model != tested - found.run.models.begin()) continue;
+    const Weakness& weakness = found.run.weaknesses[place++];
+    if (weakness.model != weaker || weakness.other_model != other) continue;
     found.places.push_back(place - 1);
     found.images.push_back(std::move(images));
   }
@@ -79,7 +93,9 @@ Mending mended(const Inputs& inputs, data::ImageView images, const WeaknessesToM
                   .float_share = file.float_share,
                   .options = file.options,
                   .outcome = "no gain"};
-  if (file.onnx.empty() || job.stop_requested()) return mending;
+  if (job.stop_requested()) return mending;
+  files.remove_older_cure();
+  if (file.onnx.empty()) return mending;
   const Path unjudged = files.unjudged();
   write_file(unjudged, file.onnx);
   const std::unique_ptr<const Path, void (*)(const Path*)> remover(&unjudged, [](const Path* path) {
@@ -111,7 +127,7 @@ ExplainResult explain(const ExplainOptions& options, const Context& context) {
       list_inputs(options.data, job, job.cards(options.models, 2, 2), oracle::Purpose::replacing);
   const oracle::Model& reference = inputs.models[0];
   const oracle::Model& candidate = inputs.models[1];
-  const WeaknessesToMend weaknesses = weaknesses_in(options.run, candidate, job);
+  const WeaknessesToMend weaknesses = weaknesses_in(options.run, reference, candidate, job);
 
   const data::Images images =
       images_to_explain(inputs, weaknesses.images, kMendingImagesPerImage * options.images,

@@ -159,9 +159,8 @@ GateResult gate(const GateOptions& options, const Context& context) {
   if (resuming.may_replace) remove_older_verdict();
 
   std::optional<Field> field = Field::open(shared, job);
-  if (field) folder.claim_field(outputs);
-  if (field && lacks_labels(shared, 2))
-    return gate_on_field(shared, options.tolerance, *field, job);
+  if (field && lacks_labels(shared, 2)) return gate_on_field(options, *field, job);
+  if (field) field->claim(folder, outputs);
   const bool has_generator = names_a_generator(shared);
   Testbed testbed(
       shared, open_inputs(shared, job.cards(shared.models, 2, 2), job, oracle::Purpose::replacing),
@@ -217,7 +216,7 @@ GateResult gate(const GateOptions& options, const Context& context) {
   GateResult result = verdict_on(run, inputs, waivers);
   result.report = folder.report();
   folder.set_review_aside(job);
-  folder.remove_field_pictures();
+  folder.remove_disputed();
   if (testbed.field() != nullptr) testbed.field()->write_to(folder);
   write_gate(folder, result, std::move(run.summary), evidence, inputs.models);
   testbed.journal().discard();

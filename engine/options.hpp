@@ -342,7 +342,7 @@ struct TrainOptions {
   std::int64_t seed = 0;
   bool editor_only = false;
   FieldOptions field;
-  std::vector<std::string> without;
+  std::vector<std::string> with;
 };
 
 struct SampleOptions {

@@ -150,6 +150,8 @@ class Retraining {
 
   void take_camera(Field& field) {
     field.study(material_->whole(), {camera_options({}, asked_.seed)}, job_);
+    if (job_.stop_requested())
+      throw InputError("retrain", "it was stopped", "Nothing was written.");
     material_->camera.reset();
     if (field.camera() != nullptr)
       material_->camera = {*field.camera(), field.result.camera.value_or(CameraInfo())};

@@ -5,10 +5,8 @@
 #include "core/lock.hpp"
 #include "core/random.hpp"
 #include "core/ranks.hpp"
-#include "data/formats/picture.hpp"
 #include "data/transforms.hpp"
 #include "engine/engine.hpp"
-#include "engine/field/camera_run.hpp"
 #include "engine/field/field.hpp"
 #include "engine/inputs/inputs.hpp"
 #include "engine/job.hpp"
@@ -155,29 +153,20 @@ TrainResult train_camera(const TrainOptions& options, const Path& path, Job& job
   if (options.editor_only || !options.from.empty())
     throw InputError("--field", "a camera is trained from the start, and alone",
                      "Leave --editor-only and --from out.");
-  const FieldPictures field(options.field.path, options.data, job);
+  Path no_camera;
+  std::optional<Field> field = Field::open(options.field, no_camera, options.data, job);
   const Inputs inputs = list_inputs(options.data, job, job.cards(options.targets));
-  CameraRun run{inputs.dataset, field, options.field.backbone,
-                camera_options(options.training, options.seed)};
-  run.options.uses_discriminator = options.without.empty();
-  if (auto& seconds = run.options.budget.seconds)
+  FieldPlan plan{camera_options(options.training, options.seed), path, options.output};
+  plan.camera.uses_discriminator = !options.with.empty();
+  if (auto& seconds = plan.camera.budget.seconds)
     seconds = std::max(*seconds / 2, *seconds - clock.seconds() - kVerdictSeconds);
-  const std::optional<gan::TrainedCamera> trained =
-      run.perform(path, Resuming(options.output), job);
-  if (!trained) return {.output = path, .interrupted = true};
-  CameraInfo info = trained->info;
-  if (!inputs.models.empty()) {
-    Path file = path;
-    std::optional<Field> tested = Field::open(options.field, file, options.data, job);
-    if (tested) tested->study(inputs, {}, job);
-    info = tested ? tested->result.camera.value_or(info) : info;
-  }
-  if (ranks::is_first())
-    write_file(grid_path(path),
-               data::encode_png(camera_grid(trained->camera, inputs.dataset, field)));
+  if (field) field->study(inputs, plan, job);
+  if (!field || !field->result.camera) return {.output = path, .interrupted = true};
+  const CameraInfo info = *field->result.camera;
+  if (ranks::is_first()) field->save_camera(path, grid_path(path));
   return {.output = path,
           .grid = grid_path(path),
-          .steps = trained->info.steps,
+          .steps = info.steps,
           .seconds = clock.seconds(),
           .warnings = job.warnings(),
           .camera = info,

@@ -16,7 +16,6 @@ constexpr double kLeastToldShare = 0.04;
 /// Components are told as one when their pictures are nearer than this share of their change.
 constexpr float kAlike = 0.6F;
 constexpr float kUnseenChange = 0.02F;
-constexpr std::size_t kDescribedPictures = 24;
 
 int component_at(const RowVector& shares, float place) {
   int component = 0;
@@ -62,7 +61,7 @@ data::Images Camera::sample(data::ImageView sources, Random& random) const {
 }
 
 std::vector<FieldPart> parts_of(const Camera& camera, data::ImageView sources) {
-  sources = sources.slice(0, std::min(kDescribedPictures, sources.count()));
+  sources = sources.slice(0, std::min(data::kDescribedPictures, sources.count()));
   const auto middle_of = [&](int component) {
     const data::Edits edits{.camera = camera.edit(component, RowVector::Zero(Camera::kLatents))};
     return data::to_planar(data::edited(sources, std::vector(sources.count(), edits)));
@@ -82,6 +81,12 @@ std::vector<FieldPart> parts_of(const Camera& camera, data::ImageView sources) {
     group->second.shares[static_cast<Index>(component)] =
         camera.shares[static_cast<Index>(component)];
   }
+  // Groups that are too small to be told alone are told together.
+  Camera rest = camera;
+  std::erase_if(groups,
+                [](const auto& group) { return group.second.shares.sum() < kLeastToldShare; });
+  for (const auto& [middle, group] : groups) rest.shares -= group.shares;
+  groups.emplace_back(Matrix(), rest);
   std::vector<FieldPart> parts;
   Random random(0);
   for (auto& [middle, group] : groups) {

@@ -13,7 +13,7 @@
 
 namespace faultline::gan {
 
-/// The generator of the GAN that learns the field's cameras. It is a mixture, since a field may
+/// The generator that learns the field's cameras. It is a mixture, since a field may
 /// have several: a latent vector picks one component, and varies that one's settings. It holds no
 /// pixel. Any number of threads may use it.
 struct Camera {

@@ -20,7 +20,9 @@ constexpr std::size_t kPicturesPerHeldBack = 4;
 /// Enough to tell what a picture shows.
 constexpr int kContentSide = 128;
 /// docs/benchmarks.md has the distances of real fields on both sides of this.
-constexpr double kFarthestExplained = 0.12;
+constexpr double kFarthestExplained = 0.08;
+/// Past this, a camera must at least come nearer than the labelled pictures are.
+constexpr double kClearlyApart = 0.03;
 
 }  // namespace
 
@@ -52,7 +54,7 @@ TrainedCamera learn_camera(const data::ImageSource& labelled, const data::ImageS
 
   oracle::Card reduced = backbone;
   reduced.resize = {kContentSide, kContentSide};
-  // Field pictures are private, so nothing of them is cached.
+  // Field pictures are private, so their embeddings are not kept.
   const oracle::Backbone content(reduced, "");
   const Stopwatch embedding;
   const data::ImageSet some =
@@ -82,7 +84,8 @@ TrainedCamera learn_camera(const data::ImageSource& labelled, const data::ImageS
   };
   info.distance_before = distance_of(of_some);
   info.distance_after = distance_of(content.embed(trained.camera.sample(some.images, random)));
-  if (info.distance_after > kFarthestExplained) info.status = kUnexplained;
+  if (info.distance_after > std::clamp(info.distance_before, kClearlyApart, kFarthestExplained))
+    info.status = kUnexplained;
   return trained;
 }
 

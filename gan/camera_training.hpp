@@ -12,7 +12,7 @@ struct CameraOptions {
   Budget budget;
   double rate_factor = 1;  ///< Of the usual learning rates.
   /// Without it, the generator is only fitted to the means of the features.
-  bool uses_discriminator = true;
+  bool uses_discriminator = false;
   bool reduced_precision = false;
   std::uint64_t seed = 0;
   data::Journal journal;  ///< The training goes on from what it holds.

@@ -5,9 +5,9 @@
 #include "core/matrix.hpp"
 
 /// How the field's pictures compare with labelled ones, in any features. Each has a row for each
+/// picture, and `weights` has one for each labelled picture.
 namespace faultline::gan {
 
-/// picture, and `weights` has one for each labelled picture.
 /// The share of each class that best explains the field.
 Vector class_mix(const Matrix& labelled, std::span<const int> labels, const Matrix& field);
 

@@ -9,10 +9,9 @@
 #include "data/results/figures.hpp"
 #include "data/results/weaknesses.hpp"
 
-/// What `explain` gives. A field is the JSON key of the same name, and docs/quantised.md
+/// What `explain` gives. A field is the JSON key of the same name, as in docs/quantised.md.
 namespace faultline {
 
-/// describes them.
 struct Cause {
   std::string tensor;  ///< As the candidate's file names it.
   std::string kind;    ///< "weights", "rounding", "range", "input", "overflow" or "operation".

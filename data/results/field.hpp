@@ -6,14 +6,15 @@
 #include <string>
 #include <vector>
 
-/// What is known of the field. A field is the JSON key of the same name, and docs/field.md
+/// What is known of the field. A member is the JSON key of the same name, as in docs/field.md.
 namespace faultline {
 
-/// describes them.
 /// A part of the field whose pictures were taken alike.
 struct FieldPart {
   double share = 0;
   std::string words;
+
+  bool operator==(const FieldPart&) const = default;
 };
 
 struct CameraInfo {
@@ -27,10 +28,13 @@ struct CameraInfo {
   double distance_before = 0;
   double distance_after = 0;
   std::int64_t steps = 0;
+
+  bool operator==(const CameraInfo&) const = default;
 };
 
 /// The same figures for the real field pictures, and for the labelled ones through the camera.
 struct CameraTest {
+  std::int64_t pictures = 0;       ///< Of the kind that there are fewer of.
   std::vector<double> confidence;  ///< Each model's mean.
   std::vector<double> generated_confidence;
   double disagreement = 0;
@@ -46,8 +50,9 @@ struct DisputeGroup {
   std::vector<std::int64_t> rows;  ///< Of disputed.h5.
 };
 
-/// What a person's labels of disputed pictures say of the last model, against the first.
+/// What a person's labels of disputed pictures say of the worst later model, against the first.
 struct FieldReview {
+  int model = 1;
   int labelled = 0;
   int unrecognisable = 0;
   int lost = 0;

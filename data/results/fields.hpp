@@ -118,11 +118,11 @@ FAULTLINE_FIELDS(Versions, "", faultline, libtorch, onnxruntime)
 FAULTLINE_FIELDS(FieldPart, "", share, words)
 FAULTLINE_FIELDS(CameraInfo, "", status, text, parts, pictures, held_back, distance_before,
                  distance_after, steps)
-FAULTLINE_FIELDS(CameraTest, "", confidence, generated_confidence, disagreement,
+FAULTLINE_FIELDS(CameraTest, "", pictures, confidence, generated_confidence, disagreement,
                  generated_disagreement, distance, failed_because)
 FAULTLINE_FIELDS(DisputeGroup, "", model, answer, rows)
-FAULTLINE_FIELDS(FieldReview, "", labelled, unrecognisable, lost, gained, drop, interval, verdict,
-                 more, text)
+FAULTLINE_FIELDS(FieldReview, "", model, labelled, unrecognisable, lost, gained, drop, interval,
+                 verdict, more, text)
 FAULTLINE_FIELDS(Disagreement, "", pictures, disputed, share, interval, allowance, groups)
 FAULTLINE_FIELDS(FieldResult, "", camera, test, accuracies, disagreement, review)
 

@@ -4,7 +4,6 @@
 #include "core/ranks.hpp"
 #include "data/formats/picture.hpp"
 #include "engine/report/field_words.hpp"
-#include "engine/weaknesses/editors.hpp"
 #include "engine/weaknesses/find.hpp"
 #include "gan/generator_file.hpp"
 #include "search/field/camera_test.hpp"
@@ -31,7 +30,10 @@ std::optional<Field> Field::open(const FieldOptions& options, Path& generator,
   Field field;
   field.backbone_ = options.backbone;
   field.trained_ = gan::load_camera(generator);
-  if (field.trained_) field.given_hash_ = sha256_of_file(std::exchange(generator, {}));
+  if (field.trained_) {
+    field.given_ = std::exchange(generator, {});
+    field.given_hash_ = sha256_of_file(field.given_);
+  }
   if (!options.path.empty()) field.pictures_.emplace(options.path, data, job);
   if (!field.trained_ && !field.pictures_) return {};
   return field;
@@ -55,7 +57,7 @@ void Field::study(const oracle::Inputs& inputs, FieldPlan plan, Job& job) {
         plan.file, Resuming(plan.output), job);
   }
   if (!trained_) return;
-  CameraInfo& info = result.camera.emplace(trained_->info);
+  CameraInfo& info = trained_->info;
   if (plan.seconds) plan.seconds = std::max(0.0, *plan.seconds - clock.seconds());
   const auto answers = ask(inputs, plan, share_of_time(plan.seconds, kAskingShare), job);
   if (job.stop_requested()) return;
@@ -70,8 +72,10 @@ void Field::study(const oracle::Inputs& inputs, FieldPlan plan, Job& job) {
       info.text = unexplained_sentence(*test.failed_because);
     }
   }
-  if (pictures_ && plan.allowance)
+  result.camera = info;
+  if (pictures_ && !plan.file.empty())
     grid_ = camera_grid(trained_->camera, inputs.dataset, *pictures_);
+  if (job.command() == "train") return;  // It is that command's verdict.
   info.status == kUnexplained ? job.warn(info.text) : job.say(info.text);
 }
 
@@ -104,10 +108,30 @@ std::string Field::identity() const {
   return sha256_of_text(given_hash_ + (pictures_ ? pixels_hash(pictures_->listing()) : ""));
 }
 
+void Field::take_disputes(const FieldResult& earlier, const RunFolder& folder) {
+  if (!earlier.disagreement || !exists(folder.field_review())) return;
+  result.disagreement = earlier.disagreement;
+  disputed_ = data::load_findings(folder.disputed());
+}
+
+void Field::claim(const RunFolder& folder, const Outputs& outputs) const {
+  outputs.claim(folder.disputed());
+  if (is_same_file(given_, folder.camera())) return;
+  for (const Path& file : {folder.camera(), journal_path(folder.camera(), "camera")})
+    outputs.claim(file);
+  outputs.claim(folder.camera_grid(), folder.camera());
+}
+
 void Field::write_to(const RunFolder& folder) const {
-  if (trained_ && !given_hash_.empty()) gan::save_camera_file(*trained_, folder.camera());
+  if (!is_same_file(given_, folder.camera())) save_camera(folder.camera(), folder.camera_grid());
   if (result.disagreement) data::save_findings(disputed_, folder.disputed(), Packing::quick);
-  if (grid_.count() > 0) write_file(folder.camera_grid(), data::encode_png(grid_));
+}
+
+void Field::save_camera(const Path& file, const Path& grid) const {
+  if (!trained_ || !result.camera) return;
+  gan::save_camera_file(*trained_, file);
+  std::filesystem::remove(grid);
+  if (grid_.count() > 0) write_file(grid, data::encode_png(grid_));
 }
 
 FieldPlan field_plan(const SearchOptions& options, const oracle::Allowance& allowance,
@@ -115,7 +139,7 @@ FieldPlan field_plan(const SearchOptions& options, const oracle::Allowance& allo
   const RunFolder folder{options.output.path};
   FieldPlan plan{camera_options(options.training, options.seed), folder.camera(), options.output,
                  seconds, allowance};
-  plan.camera.uses_discriminator = !leaves_out(options, "discriminator");
+  plan.camera.uses_discriminator = std::ranges::count(options.weaknesses.with, "discriminator") > 0;
   return plan;
 }
 

@@ -41,8 +41,14 @@ class Field {
   [[nodiscard]] const gan::Camera* camera() const;
   /// A hash of all that was given.
   [[nodiscard]] std::string identity() const;
+  /// Goes on with an earlier study's disputed pictures, which a person may have labelled.
+  void take_disputes(const FieldResult& earlier, const RunFolder& folder);
+
+  void claim(const RunFolder& folder, const Outputs& outputs) const;
   /// Its files, which the run's report and later commands read.
   void write_to(const RunFolder& folder) const;
+  /// With the outcome of its test.
+  void save_camera(const Path& file, const Path& grid) const;
 
   FieldResult result;
 
@@ -54,6 +60,7 @@ class Field {
   Budget training_budget_;
   std::optional<FieldPictures> pictures_;
   std::optional<gan::TrainedCamera> trained_;
+  Path given_;
   std::string given_hash_;
   data::Findings disputed_;
   data::Images grid_;

@@ -71,7 +71,7 @@ ReviewResult take_field_labels(const RunFolder& folder, const Path& answers) {
   result.field = judged(folder, summary, disputed, labels);
   if (!is_same_file(answers, folder.field_review()))
     write_file(folder.field_review(), data::review_text(labels, disputed));
-  add_field_review(folder, summary);
+  if (summary.field) summary.field->review = result.field;
   summary.verdict = verdict_of(summary);
   if (summary.report) summary.report = folder.report();
   save_result(summary, folder.summary());

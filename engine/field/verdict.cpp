@@ -6,6 +6,12 @@
 #include "engine/report/field_words.hpp"
 
 namespace faultline {
+namespace {
+
+/// With fewer, a camera that is far from the field would seldom be found out.
+constexpr std::int64_t kFewestToPass = 100;
+
+}  // namespace
 
 GateCheck field_check(const FieldResult& field, const std::vector<std::string>& models) {
   GateCheck check{.name = "field", .verdict = GateVerdict::inconclusive};
@@ -18,8 +24,18 @@ GateCheck field_check(const FieldResult& field, const std::vector<std::string>& 
   } else if (field.review && field.disagreement &&
              field.review->drop > field.disagreement->allowance[1]) {
     return check;  // A person's labels count for more than a camera.
-  } else if (is_bounded || camera_counts) {
+  } else if (is_bounded) {
     check.verdict = GateVerdict::pass;
+  } else if (camera_counts) {
+    const std::int64_t tested =
+        field.test ? field.test->pictures : field.camera->pictures + field.camera->held_back;
+    if (tested >= kFewestToPass) {
+      check.verdict = GateVerdict::pass;
+    } else {
+      check.reason += fmt::format(
+          " The camera was tested on only {} pictures, and a pass needs {}. Add pictures or time.",
+          tested, kFewestToPass);
+    }
   }
   return check;
 }

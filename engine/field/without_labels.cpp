@@ -42,7 +42,15 @@ Compared compared_on(Field& field, const SearchOptions& options,
   const RunFolder folder{options.output.path};
   const Outputs outputs(job, options.output);
   folder.claim(outputs, cards.size(), false);
-  folder.claim_field(outputs);
+  field.claim(folder, outputs);
+  if (const Resuming resuming(options.output); resuming.is_asked && !resuming.may_replace) {
+    if (!exists(folder.summary())) {
+      folder.require_no_orphans(resuming);
+    } else if (folder.read_summary().method != kFieldMethod) {
+      resuming.give_up(folder.path, "it was made with --data");
+    }
+  }
+  if (ranks::is_first() && is_own_work(folder.gate())) folder.remove_verdict();
   DataOptions pictures = options.data;
   pictures.path = options.field.path;
   Inputs inputs = load_images_to_label(pictures, job, cards);
@@ -70,10 +78,7 @@ Compared compared_on(Field& field, const SearchOptions& options,
   return {std::move(inputs), summary};
 }
 
-void write_compared(const Compared& run, const Field& field, const RunFolder& folder, Job& job) {
-  folder.set_review_aside(job);
-  folder.remove_field_pictures();
-  data::remove_appended_findings(folder.findings());
+void write_compared(const Compared& run, const Field& field, const RunFolder& folder) {
   data::save_findings(
       {run.summary.data.class_names, names_of(run.inputs).models, {run.inputs.framing().shape}},
       folder.findings());
@@ -95,14 +100,18 @@ RunResult compare_on_field(const SearchOptions& options, const std::vector<oracl
   const Compared run = compared_on(field, options, cards, {}, job);
   const RunFolder folder{options.output.path};
   if (run.summary.interrupted || !ranks::is_first()) return run.summary;
-  if (is_own_work(folder.gate())) folder.remove_verdict();
-  write_compared(run, field, folder, job);
+  folder.remove_older_run(cards.size(), job);
+  write_compared(run, field, folder);
   return run.summary;
 }
 
-GateResult gate_on_field(const SearchOptions& options, std::optional<double> tolerance,
-                         Field& field, Job& job) {
-  const Compared run = compared_on(field, options, job.cards(options.models, 2, 2), tolerance, job);
+GateResult gate_on_field(const GateOptions& asked, Field& field, Job& job) {
+  if (!asked.suites.empty() || !asked.waivers.empty())
+    throw InputError(asked.suites.empty() ? "--waivers" : "--suite", "it needs labelled data",
+                     "Give --data too.");
+  const SearchOptions& options = asked.search;
+  const Compared run =
+      compared_on(field, options, job.cards(options.models, 2, 2), asked.tolerance, job);
   if (run.summary.interrupted) return {.interrupted = true};
   const RunFolder folder{options.output.path};
   const std::vector<std::string> names = names_of(run.inputs).models;
@@ -116,8 +125,9 @@ GateResult gate_on_field(const SearchOptions& options, std::optional<double> tol
       .report = folder.report()};
   result.checks.insert(result.checks.begin(), field_check(field.result, names));
   conclude(result, run.summary.verdict);
+  folder.remove_older_run(2, job);
   folder.write_verdict(result);
-  write_compared(run, field, folder, job);
+  write_compared(run, field, folder);
   return result;
 }
 

@@ -123,7 +123,7 @@ Options edit_options(WeaknessOptions& weaknesses) {
        {"with",
         &weaknesses.with,
         "PART",
-        "Train the editor, or aim the camera, with this loss of the papers too.",
+        "Give the editor or the camera this loss of the papers too.",
         {},
         {"discriminator", "coverage", "errors"}},
        {"without",

@@ -70,8 +70,12 @@ std::unique_ptr<repair::Material> load_material(const std::vector<Path>& runs_an
   for (const RunFolder& run : runs) {
     const RunResult summary = run.summary_if_any();
     material->add_weaknesses(summary, run.read_weakness_images(summary), run.name(), job);
-    if (summary.field && summary.field->camera && summary.field->camera->status == kExplained)
-      material->camera = gan::load_camera(run.camera());
+    if (!summary.field || !summary.field->camera || summary.field->camera->status != kExplained)
+      continue;
+    material->camera = gan::load_camera(run.camera());
+    if (!material->camera || material->camera->info != summary.field->camera)
+      throw InputError(run.camera(), "it is missing, or is not the camera of this run",
+                       "Make the run again.");
   }
   if (material->inputs.dataset.measuring().is_listed()) material->hold_photos(job);
   for (const RunFolder& run : runs) add_findings(run, unvetted, *material, job);

@@ -66,11 +66,16 @@ std::string verdict_of(const ExplainResult& result) {
         result.reference, result.candidate);
   const std::string images =
       counted(result.images, result.is_on_weaknesses ? "weakness image" : "real image");
+  const std::string differs =
+      fmt::format("On {}, {} differs from {}", images, result.candidate, result.reference);
+  // Float runtimes differ by far less.
+  constexpr double kSameAnswers = 1e-5;
   const std::string text =
-      result.causes.empty()
+      !result.causes.empty() ? differs + " most by " + cause_clause(result.causes[0])
+      : result.divergence < kSameAnswers
           ? fmt::format("{} answers as {} does, on {}.", result.candidate, result.reference, images)
-          : fmt::format("On {}, {} differs from {} most by {}", images, result.candidate,
-                        result.reference, cause_clause(result.causes[0]));
+          : differs +
+                ", but in none of its layers. `faultline check` shows how each is fed and read.";
   return result.mending ? text + " " + mending_sentences(*result.mending) : text;
 }
 

@@ -13,7 +13,10 @@ std::string camera_sentence(const CameraInfo& camera) {
   if (camera.status == kUnchanged)
     return "The field is unchanged: its pictures are taken as the labelled ones are.";
   if (camera.status == kUnexplained)
-    return unexplained_sentence("its pictures also differ in what they show");
+    return unexplained_sentence(
+        camera.distance_after > camera.distance_before + 0.01
+            ? "its pictures are further from the field than the labelled ones are"
+            : "the field also differs in what it shows");
   if (camera.parts.size() == 1) return fmt::format("The field is {}.", camera.parts[0].words);
   std::vector<std::string> sentences;
   for (const auto& [share, words] : camera.parts)
@@ -32,9 +35,10 @@ std::string field_review_sentence(const FieldReview& review, double allowed,
   const std::string figures = fmt::format(
       "By a person's {} of disputed pictures, {} is {} points {} accurate than {} in the field "
       "(95% interval of the drop: {} to {}; {} is allowed).",
-      counted(review.labelled, "label"), models.back(), points_text(std::abs(review.drop), 1),
-      review.drop < 0 ? "more" : "less", models.front(), points_text(review.interval[0], 1),
-      points_text(review.interval[1], 1), points_text(allowed, 1));
+      counted(review.labelled, "label"), models.at(review.model),
+      points_text(std::abs(review.drop), 1), review.drop < 0 ? "more" : "less", models.front(),
+      points_text(review.interval[0], 1), points_text(review.interval[1], 1),
+      points_text(allowed, 1));
   if (review.verdict != "inconclusive")
     return figures + (review.verdict == "pass" ? " That passes." : " That fails.");
   return figures +

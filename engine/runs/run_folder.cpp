@@ -62,7 +62,7 @@ void RunFolder::draw_report(const RunResult& summary, const data::FindingStore& 
   FieldImages field;
   if (summary.field && summary.field->disagreement)
     field.disputed = data::load_findings(disputed());
-  if (summary.field && exists(camera_grid()))
+  if (summary.field && summary.field->camera && exists(camera_grid()))
     field.grid = data::decode_picture(read_file(camera_grid(), limits::kTextBytes), camera_grid());
   if (summary.method == kFieldMethod)
     return write_file(report(), field_page(summary, field, verdict));
@@ -101,15 +101,20 @@ void RunFolder::set_review_aside(Job& job) const {
   }
 }
 
-void RunFolder::remove_field_pictures() const {
-  if (!is_own_work(camera()) && !is_own_work(disputed())) return;
-  for (const Path& file : {disputed(), camera_grid()}) std::filesystem::remove(file);
+void RunFolder::remove_disputed() const {
+  if (is_own_work(disputed())) std::filesystem::remove(disputed());
 }
 
-void RunFolder::claim_field(const Outputs& outputs) const {
-  for (const Path& file : {camera(), journal_path(camera(), "camera"), disputed()})
-    outputs.claim(file);
-  outputs.claim(camera_grid(), camera());
+void RunFolder::remove_older_run(std::size_t models, Job& job) const {
+  // In this order, no summary ever stands beside another run's findings.
+  for (const Path& file :
+       {findings(), summary(), unvetted(), foreign_samples(), weaknesses(), gallery()})
+    std::filesystem::remove(file);
+  data::remove_appended_findings(findings());
+  for (const Path& file : journals()) std::filesystem::remove(file);
+  for (std::size_t model = 0; model < models; ++model) std::filesystem::remove(card(model));
+  if (is_own_work(gate())) remove_verdict();
+  set_review_aside(job);
 }
 
 void RunFolder::claim(const Outputs& outputs, std::size_t models, bool with_generator) const {

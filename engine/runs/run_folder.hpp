@@ -62,8 +62,10 @@ struct RunFolder {
       const RunResult& summary, bool with_real_losses = false) const;
   /// Writes the report, from these and the other files.
   void draw_report(const RunResult& summary, const data::FindingStore& findings) const;
-  /// Removes the pictures of an older field. Its camera stays, since it may be an input.
-  void remove_field_pictures() const;
+  /// Removes those of an older field. Its camera stays, since it may be an input.
+  void remove_disputed() const;
+  /// Removes the results that a new run of so many models replaces.
+  void remove_older_run(std::size_t models, Job& job) const;
   /// Renames the answers about an older run in this folder, which are a person's work.
   void set_review_aside(Job& job) const;
   /// Those of its generator's training and tuning.
@@ -76,8 +78,6 @@ struct RunFolder {
 
   /// Throws unless a run of so many models can be written here.
   void claim(const Outputs& outputs, std::size_t models, bool with_generator) const;
-  /// Likewise for the files of a field.
-  void claim_field(const Outputs& outputs) const;
 };
 
 /// Findings were chosen to be misclassified, so they mislead the search for preprocessing. When

@@ -47,17 +47,7 @@ void save_whole(RunWriter& run, Packing packing) {
 }  // namespace
 
 void RunWriter::begin() {
-  if (!is_resumed) {
-    // In this order, no summary ever stands beside another run's findings.
-    for (const Path& path : {folder.findings(), folder.summary(), folder.unvetted(),
-                             folder.foreign_samples(), folder.weaknesses()})
-      std::filesystem::remove(path);
-    data::remove_appended_findings(folder.findings());
-    for (const Path& path : folder.journals()) std::filesystem::remove(path);
-    for (std::size_t i = 0; i < models.size(); ++i) std::filesystem::remove(folder.card(i));
-    if (is_own_work(folder.gate())) folder.remove_verdict();
-    folder.set_review_aside(job);
-  }
+  if (!is_resumed) folder.remove_older_run(models.size(), job);
   if (weaknesses.search) data::save_weakness_images(weaknesses.images, folder.weaknesses());
   // The findings come first, since they show that the cards beside them are ours.
   save_whole(*this, Packing::quick);

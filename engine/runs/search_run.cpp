@@ -118,7 +118,7 @@ void SearchRun::claim_folder() const {
       generator_ && setup->file() == nullptr && setup->path() == folder_.generator();
   folder_.claim(outputs, testbed_.inputs().models.size(),
                 trains || (generator_ && generator_->may_be_tuned()));
-  if (field() != nullptr) folder_.claim_field(outputs);
+  if (field() != nullptr) field()->claim(folder_, outputs);
   if (!earlier_) folder_.require_no_orphans(resuming_);
 }
 
@@ -142,7 +142,10 @@ Field* SearchRun::field() const {
 }
 
 void SearchRun::study_field() {
-  if (field() != nullptr) testbed_.study_field(time_left(1));
+  if (field() == nullptr) return;
+  testbed_.study_field(time_left(1));
+  if (earlier_)
+    testbed_.field()->take_disputes(earlier_->summary().field.value_or(FieldResult()), folder_);
 }
 
 std::optional<std::int64_t> SearchRun::weakness_queries() const {
@@ -323,7 +326,7 @@ RunWriter SearchRun::make_writer(const search::Evaluator& evaluator,
 }
 
 void SearchRun::start_writing(RunWriter& writer) const {
-  folder_.remove_field_pictures();
+  folder_.remove_disputed();
   if (field() != nullptr) field()->write_to(folder_);
   writer.begin();
   if (generator_ && testbed_.generator()->is_foreign())

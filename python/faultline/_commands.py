@@ -32,7 +32,7 @@ Edits: TypeAlias = Mapping[str, Edit] | None
 
 MODEL_OPTIONS = ("target", "model", "referee")
 DATA_OPTIONS = ("data", "real", "suite", "add", "field")
-REPEATED_OPTIONS = ("target", "model", "suite", "add", "train", "set", "without", "kind")
+REPEATED_OPTIONS = ("target", "model", "suite", "add", "train", "set", "with", "without", "kind")
 
 
 def text_of(value: object) -> str:

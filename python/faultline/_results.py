@@ -21,7 +21,7 @@ def known_keys(kind: type, values: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Condition:
-    """A side of an edit within a range, a learned edit or the field in `words`, or a column's value."""
+    """An edit's side and range, a learned edit or the field in `words`, or a column's value."""
 
     edit: str | None = None
     side: str | None = None

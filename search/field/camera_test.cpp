@@ -70,7 +70,7 @@ CameraTest test_camera(const gan::Camera& camera, const oracle::Inputs& inputs,
       gan::weights_of(gan::class_mix(replies.log_probabilities[0].array().exp(), generated.labels,
                                      real.log_probabilities[0].array().exp()),
                       generated.labels);
-  CameraTest test;
+  CameraTest test{std::min(std::ssize(generated.labels), std::ssize(answers.rows))};
   for (std::size_t model = 0; model < inputs.models.size(); ++model) {
     const Gap gap(confidences(replies.log_probabilities[model]), weights,
                   confidences(real.log_probabilities[model]));

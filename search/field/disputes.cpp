@@ -33,6 +33,43 @@ std::vector<DisputeGroup> groups_of(const data::Findings& disputed) {
   return groups;
 }
 
+FieldReview review_of_model(int model, const Disagreement& disagreement,
+                            const data::Findings& disputed, const data::Review& labels,
+                            double risk) {
+  FieldReview review{model};
+  for (const auto& [row, label] : labels) {
+    const std::vector<int>& answers = disputed.records[row].predictions;
+    ++(label == data::kUnrecognisable ? review.unrecognisable : review.labelled);
+    if (label == data::kUnrecognisable || answers.front() == answers[model]) continue;
+    review.lost += answers.front() == label ? 1 : 0;
+    review.gained += answers[model] == label ? 1 : 0;
+  }
+  const auto kept = static_cast<int>(disputed.records.size());
+  const auto seen = static_cast<int>(labels.size());
+  int looks = 1;
+  int next = kept;
+  for (int planned = kFirstLabels; planned < kept; planned *= 2, ++looks) {
+    if (planned > seen) next = std::min(next, planned);
+  }
+
+  // The models agree on the rest, so these labels say what so many random ones would.
+  const double pictures =
+      static_cast<double>(disagreement.pictures) *
+      (kept > 0 ? review.labelled / static_cast<double>(disagreement.disputed) : 1);
+  const auto [drop, usual, broken] = disagreement.allowance;
+  const oracle::Decision decision = oracle::decide(
+      {1.0 * review.lost, 1.0 * review.gained, pictures}, {drop, usual, broken}, risk / looks);
+  review.drop = decision.interval.value;
+  review.interval = {decision.interval.low, decision.interval.high};
+  // While more labels can be had, an early look passes only what it rules out.
+  const bool passes = seen == kept ? decision.may_pass() : decision.interval.high <= usual;
+  review.verdict = decision.is_confirmed()                              ? "fail"
+                   : passes && review.labelled >= review.unrecognisable ? "pass"
+                                                                        : "inconclusive";
+  review.more = review.verdict == "inconclusive" ? next - seen : 0;
+  return review;
+}
+
 }  // namespace
 
 bool FieldAnswers::is_disputed(std::size_t place) const {
@@ -104,39 +141,14 @@ Disagreement disagreement_of(const FieldAnswers& answers, const data::Findings& 
 
 FieldReview review_of(const Disagreement& disagreement, const data::Findings& disputed,
                       const data::Review& labels) {
-  FieldReview review;
-  for (const auto& [row, label] : labels) {
-    const std::vector<int>& answers = disputed.records[row].predictions;
-    ++(label == data::kUnrecognisable ? review.unrecognisable : review.labelled);
-    if (label == data::kUnrecognisable || answers.front() == answers.back()) continue;
-    review.lost += answers.front() == label ? 1 : 0;
-    review.gained += answers.back() == label ? 1 : 0;
-  }
-  const auto kept = static_cast<int>(disputed.records.size());
-  const auto seen = static_cast<int>(labels.size());
-  int looks = 1;
-  int next = kept;
-  for (int planned = kFirstLabels; planned < kept; planned *= 2, ++looks) {
-    if (planned > seen) next = std::min(next, planned);
-  }
-
-  // The models agree on the rest, so these labels say what so many random ones would.
-  const double pictures =
-      static_cast<double>(disagreement.pictures) *
-      (kept > 0 ? review.labelled / static_cast<double>(disagreement.disputed) : 1);
-  const auto [drop, usual, broken] = disagreement.allowance;
-  const oracle::Decision decision =
-      oracle::decide({1.0 * review.lost, 1.0 * review.gained, pictures}, {drop, usual, broken},
-                     oracle::kSignificance / looks);
-  review.drop = decision.interval.value;
-  review.interval = {decision.interval.low, decision.interval.high};
-  // While more labels can be had, an early look passes only what it rules out.
-  const bool passes = seen == kept ? decision.may_pass() : decision.interval.high <= usual;
-  review.verdict = decision.is_confirmed()                              ? "fail"
-                   : passes && review.labelled >= review.unrecognisable ? "pass"
-                                                                        : "inconclusive";
-  review.more = review.verdict == "inconclusive" ? next - seen : 0;
-  return review;
+  const int later = std::max(1, static_cast<int>(disputed.model_names.size()) - 1);
+  std::vector<FieldReview> reviews;
+  for (int model = 1; model <= later; ++model)
+    reviews.push_back(
+        review_of_model(model, disagreement, disputed, labels, oracle::kSignificance / later));
+  return std::ranges::max(reviews, {}, [](const FieldReview& review) {
+    return std::tuple(review.verdict == "fail", review.verdict != "pass", review.drop);
+  });
 }
 
 }  // namespace faultline::search

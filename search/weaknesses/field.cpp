@@ -17,7 +17,6 @@ using gan::Camera;
 /// A genome is a latent vector, the logarithm of a share, and a component.
 constexpr Index kShareGene = Camera::kLatents;
 constexpr Index kComponentGene = kShareGene + 1;
-constexpr std::size_t kDescribedPictures = 24;
 
 struct Losses {
   void add(const Losses& more) {
@@ -237,11 +236,25 @@ bool adds_nothing(const MeasuredClaim& claim, const std::vector<MeasuredClaim>& 
   });
 }
 
+/// Whether a claim of all classes owes its drop to one class that was confirmed too.
+bool comes_from_one_class(const MeasuredClaim& claim, const std::vector<MeasuredClaim>& confirmed,
+                          const Trials& trials) {
+  return claim.rule.classes.empty() &&
+         std::ranges::any_of(confirmed, [&](const MeasuredClaim& own) {
+           if (own.comparison != claim.comparison || own.rule.classes.empty()) return false;
+           std::vector<Trial> others = claim.held_out;
+           std::erase_if(others, [&](const Trial& trial) {
+             return trials.label_of(trial) == own.rule.classes[0];
+           });
+           return TrialCounts(others, claim.comparison).drop() < claim.decision.allowed;
+         });
+}
+
 void add_words(MeasuredClaim& claim, const data::ImageSource& real) {
   std::vector<data::CameraEdit> edits;
   data::Rows rows;
   for (const Trial& trial :
-       std::span(claim.held_out).first(std::min(kDescribedPictures, claim.held_out.size()))) {
+       std::span(claim.held_out).first(std::min(data::kDescribedPictures, claim.held_out.size()))) {
     edits.push_back(trial.edits.camera);
     rows.push_back(trial.row);
   }
@@ -269,6 +282,10 @@ FieldWeaknesses find_field_weaknesses(Trials& trials, HeldOut& held_out,
       add_words(claim, trials.setup.runner.real());
     found.add(claim);
   }
+  const std::vector<MeasuredClaim> confirmed = found.confirmed;
+  std::erase_if(found.confirmed, [&](const MeasuredClaim& claim) {
+    return comes_from_one_class(claim, confirmed, trials);
+  });
   trials.finish();
   found.queries = trials.spent();
   return found;

@@ -163,13 +163,13 @@ bool Trials::answer(std::span<Trial> trials, Runner::Mode mode) {
 
 std::vector<Trial> Trials::draw(const Rule& rule, std::size_t count, Random& random) const {
   const std::vector<std::size_t> rows = searched_.taken_by(rule, setup.images());
-  if (rule.edits.empty() || rows.empty()) count = std::min(count, rows.size());
+  if (!rule.has_edits() || rows.empty()) count = std::min(count, rows.size());
   std::vector<Trial> trials;
   while (trials.size() < count) {
     for (const std::size_t pick : random.choose(count - trials.size(), rows.size()))
       trials.push_back({rows[pick], rule.draw_edits(setup.ranges, random)});
   }
-  if (!has_lone_model() || !rule.edits.empty()) return trials;
+  if (!has_lone_model() || rule.has_edits()) return trials;
   const std::vector<std::size_t> others = searched_.outside(rule, setup.images());
   for (Trial& trial : trials)
     trial.baseline_row = others.empty() ? trial.row : others[random.below(others.size())];

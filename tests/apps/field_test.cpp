@@ -93,7 +93,8 @@ TEST_CASE("a camera is the same on any number of threads") {
   std::vector<Matrix> weights;
   for (const char* threads : {"1", "3"}) {
     const Path camera = scratch() / "camera.h5";
-    succeeded(with(train_camera_words(field, camera, "8"), {"--threads", threads}));
+    succeeded(with(train_camera_words(field, camera, "8"),
+                   {"--threads", threads, "--with", "discriminator"}));
     weights.push_back(data::Hdf5Reader(camera).read_matrix("camera/weights"));
   }
   CHECK(weights[0] == weights[1]);
@@ -197,6 +198,33 @@ TEST_CASE("without labelled data, a person's labels of disputed pictures decide 
               written(scratch() / "card.ini", "range = 1\npath = " + changed_example({}).native()));
   CHECK(faultline(same).status == 0);
   CHECK(exists(run.path / "field-review-1.old.csv"));
+}
+
+TEST_CASE("without labelled data, no suite is skipped and no other run is resumed over") {
+  const RunFolder run{scratch()};
+  const Words gate{"gate", original_model(), source_file("examples/pruned.onnx"), "-o", run.path};
+  faultline(with(gate, {"--data", split_data(), "--edits", "none", "--queries", "4000"}));
+  const std::string verdict = contents(run.gate());
+  const Words on_field = with(gate, {"--field", unlabelled(hazy_garments()), "--resume"});
+  CHECK_HAS(refusal(on_field), "made with --data");
+  CHECK_HAS(refusal(with(on_field, {"--suite", split_data()})), "needs labelled data");
+  CHECK(contents(run.gate()) == verdict);
+}
+
+TEST_CASE("a camera passes no gate on a few field pictures, and its copy keeps a failed test") {
+  const RunFolder run{scratch()};
+  const auto gate = [&](const data::ImageSet& field) {
+    return faultline({"gate", original_model(), source_file("examples/pruned.onnx"), "--data",
+                      split_data(), "--generator", hazy_camera(), "--field", unlabelled(field),
+                      "--edits", "none", "--queries", "4000", "-o", run.path, "--force", "--json"});
+  };
+  CHECK(check_named(gate(data::sample_of(hazy_garments(), 12, Random(0))), "field")["verdict"] ==
+        "inconclusive");
+
+  data::ImageSet inverted = other_garments();
+  for (std::uint8_t& pixel : inverted.images.pixels) pixel = 255 - pixel;
+  CHECK(gate(inverted).json()["field"]["camera"]["status"] == "unexplained");
+  CHECK_HAS(data::Hdf5Reader(run.camera()).texts("camera", "info").at(0), "unexplained");
 }
 
 TEST_CASE("a stored camera takes its stored pictures again") {

@@ -17,7 +17,21 @@ import h5py
 import numpy as np
 from common import PROGRAMS, SHARED, WORK, faultline, report, run_parts
 from field_cameras import UNSEEN, mixed
-from field_data import (IMAGENETTE, PLANTED, Field, accuracies, answers, files_in, labelled_data, pictures_in, read, sampled, save, train, with_matched_colours)
+from field_data import (
+    IMAGENETTE,
+    PLANTED,
+    Field,
+    accuracies,
+    answers,
+    files_in,
+    labelled_data,
+    pictures_in,
+    read,
+    sampled,
+    save,
+    train,
+    with_matched_colours,
+)
 
 sys.path.insert(0, str(SHARED / "tools"))
 from cameras import CAMERAS  # noqa: E402
@@ -43,7 +57,9 @@ def predict(cameras, *words):
         field = Field(name, camera)
         path, info = train(data, field.unlabelled, "-".join([name, *words[1:]]), *words)
         estimates = {
-            "gan": accuracies(PLANTED, *sampled(path, data, int(os.environ.get("DRAWS", "2")) * len(labels))),
+            "learnt": accuracies(
+                PLANTED, *sampled(path, data, int(os.environ.get("DRAWS", "2")) * len(labels))
+            ),
             "clean": field.cached("clean", lambda: accuracies(PLANTED, images, labels)),
             "colours": field.cached(
                 "colours",
@@ -54,9 +70,16 @@ def predict(cameras, *words):
             ),
         }
         errors.append({key: gap_error(value, field.truth) for key, value in estimates.items()})
-        level = round(100 * float((estimates["gan"] - estimates["true camera"]).mean()), 1)
+        level = round(100 * float((estimates["learnt"] - estimates["true camera"]).mean()), 1)
         distances = [round(info[key], 3) for key in ("distance_before", "distance_after")]
-        report(name, **errors[-1], level=level, off=gap_error(estimates["gan"], estimates["true camera"]), steps=info["steps"], distances=distances)
+        report(
+            name,
+            **errors[-1],
+            level=level,
+            off=gap_error(estimates["learnt"], estimates["true camera"]),
+            steps=info["steps"],
+            distances=distances,
+        )
         print("  ", info["text"], flush=True)
     report("mean", **{key: round(np.mean([e[key] for e in errors]), 2) for key in errors[0]})
 
@@ -73,8 +96,8 @@ def cameras(*names):
     predict(chosen(CAMERAS, names))
 
 
-def without_discriminator(*names):
-    predict(chosen(CAMERAS | UNSEEN | MIXED, names), "--without", "discriminator")
+def with_discriminator(*names):
+    predict(chosen(CAMERAS | UNSEEN | MIXED, names), "--with", "discriminator")
 
 
 def unseen(*names):
@@ -104,11 +127,31 @@ def search(*faults):
     for fault, (name, words) in itertools.product(faults or ("7", "8"), variants.items()):
         found = []
         for seed in range(3):
-            given = ["--data", IMAGENETTE, "--generator", camera, "--edits", "none", "--time", "10s"]
+            given = [
+                "--data",
+                IMAGENETTE,
+                "--generator",
+                camera,
+                "--edits",
+                "none",
+                "--time",
+                "10s",
+            ]
             models = PLANTED[0], PLANTED[0].with_stem(f"fault-{fault}")
             gate = verdict("gate", *models, *given, *words, "--seed", seed)
-            parts = [w for w in gate["weaknesses"] if any(c.get("share", 1) < 0.5 for c in w["conditions"])]
-            found += [(w["classes"], round(w["conditions"][0]["share"], 2), round(w["other_accuracy"] - w["accuracy"], 2)) for w in parts[:1]]
+            parts = [
+                w
+                for w in gate["weaknesses"]
+                if any(c.get("share", 1) < 0.5 for c in w["conditions"])
+            ]
+            found += [
+                (
+                    w["classes"],
+                    round(w["conditions"][0]["share"], 2),
+                    round(w["other_accuracy"] - w["accuracy"], 2),
+                )
+                for w in parts[:1]
+            ]
         report(f"fault {fault}, {name}", named=len(found), as_=found)
 
 
@@ -145,13 +188,22 @@ def review(*faults):
             for row in range(len(lines), len(lines) + faultline("review", run)["images"]):
                 mark = "h" + hashlib.sha256(pictures[row].tobytes()).hexdigest()[:12]
                 lines.append(f"{row},{mark},{labels[rows[row]]}")
-            (answered := run.parent / "answers.csv").write_text("\n".join(["finding,image,answer", *lines]))
+            (answered := run.parent / "answers.csv").write_text(
+                "\n".join(["finding,image,answer", *lines])
+            )
             state = faultline("review", run, "--answers", answered)["field"]
         losses = np.subtract(*(answers(models, images) == labels).astype(float))
         # For a test at 5% with a power of 80%.
         needed = round(7.85 * losses.var() / losses.mean() ** 2)
         share = round(gate["field"]["disagreement"]["share"], 3)
-        report(f"fault {fault}", gap=round(100 * losses.mean(), 1), disagreement=share, verdict=state["verdict"], labels=len(lines), random_sample=needed)
+        report(
+            f"fault {fault}",
+            gap=round(100 * losses.mean(), 1),
+            disagreement=share,
+            verdict=state["verdict"],
+            labels=len(lines),
+            random_sample=needed,
+        )
 
 
-run_parts(cameras, unseen, mixtures, without_discriminator, class_mix, search, repair, review)
+run_parts(cameras, unseen, mixtures, with_discriminator, class_mix, search, repair, review)

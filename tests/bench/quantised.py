@@ -103,7 +103,9 @@ def tensors_of(model, kind):
     """The stems of the names of each kernel's or activation's constants, with its own name."""
     makers = {node.output[0]: node for node in model.graph.node}
     if kind == "kernel":
-        kernels = (makers.get(n.input[1]) for n in model.graph.node if n.op_type in ("Conv", "Gemm"))
+        kernels = (
+            makers.get(n.input[1]) for n in model.graph.node if n.op_type in ("Conv", "Gemm")
+        )
         return [(node.input[:2], [node.input[0]]) for node in kernels if node]
     by_scale = {}
     for node in model.graph.node:
@@ -128,7 +130,9 @@ def spoiled(*names):
             kind, part, change = SPOILS[tried % len(SPOILS)]
             choices = tensors_of(model, kind)
             constants, own = choices[draw.integers(len(choices))]
-            weight = next(w for w in model.graph.initializer if w.name == constants[part == "scale"])
+            weight = next(
+                w for w in model.graph.initializer if w.name == constants[part == "scale"]
+            )
             old = numpy_helper.to_array(weight)
             new = np.clip(change(old.astype(np.float32), draw), -127, None).astype(old.dtype)
             weight.CopyFrom(numpy_helper.from_array(np.asarray(new), weight.name))

@@ -18,7 +18,9 @@ def features(name, images):
     network = timm.create_model(name, pretrained=True, num_classes=0).eval()
     pixels = (torch.tensor(images) / 255 - torch.tensor([0.485, 0.456, 0.406])) / 0.226
     with torch.no_grad():
-        return torch.cat([network(x) for x in pixels.permute(0, 3, 1, 2).split(32)]).double().numpy()
+        return (
+            torch.cat([network(x) for x in pixels.permute(0, 3, 1, 2).split(32)]).double().numpy()
+        )
 
 
 def frechet(first, second):
@@ -49,7 +51,7 @@ def low_light(block="8"):
     sets = {
         "unedited": sources,
         "colours": with_matched_colours(sources, field),
-        "gan": sampled(camera, data, len(sources))[0],
+        "learnt": sampled(camera, data, len(sources))[0],
     }
     for name in NETWORKS:
         true = features(name, read(low[own])[0])
@@ -63,7 +65,7 @@ def office():
     data = linked("office/val", dslr[1::2]).parent
     camera, info = train(data, FIELDS / "office" / "webcam", "office")
     told("office", info)
-    sets = {"clean": read(dslr[1::2]), "gan": sampled(camera, data, 996), "true": read(webcam)}
+    sets = {"clean": read(dslr[1::2]), "learnt": sampled(camera, data, 996), "true": read(webcam)}
     images, labels = read(dslr[::2])
     for name in NETWORKS:
         known = features(name, images)

@@ -105,7 +105,9 @@ def test_a_quantised_model_has_gradients_but_is_not_trained(garments, form):
     sound = quantised(ORIGINAL, garments, **form)
     assert not faultline.check(sound, data=garments).json["models"][0].get("black_box_because")
     with pytest.raises(faultline.InputError, match="explain"):
-        faultline.retrain(sound, data=garments, add=(garments[0] // 2, garments[1]), output="n.onnx")
+        faultline.retrain(
+            sound, data=garments, add=(garments[0] // 2, garments[1]), output="n.onnx"
+        )
 
 
 @pytest.mark.parametrize("form", FORMS, ids=["qdq", "operators"])
@@ -129,7 +131,9 @@ def test_a_collapsed_model_is_mended_and_the_options_repeat_that(garments, form)
 
 def test_integers_only_leaves_no_layer_in_float(garments):
     uneven = with_uneven_channels(3000)
-    result = explain(uneven, quantised(uneven, garments), garments, mend="m.onnx", integers_only=True)
+    result = explain(
+        uneven, quantised(uneven, garments), garments, mend="m.onnx", integers_only=True
+    )
     assert result.json["mending"]["float_share"] == 0
     assert "nodes_to_exclude" not in result.json["mending"]["options"]
 
@@ -138,7 +142,8 @@ def test_no_cure_is_written_where_none_helps(garments, tmp_path):
     sound = quantised(ORIGINAL, garments, per_channel=True)
     # A cure restores the weights of the reference, which here is the worse model.
     worse = changed(ORIGINAL, "worse.onnx", {"12:dense.2": lambda bias: bias + 9 * np.eye(10)[6]})
-    result = explain(worse, sound, garments, mend="mended.onnx")
+    (tmp_path / "mended.onnx").write_text("an older cure")
+    result = explain(worse, sound, garments, mend="mended.onnx", force=True)
     assert result.json["mending"]["outcome"] == "harm"
     assert not list(tmp_path.glob("mended*"))
 
@@ -195,3 +200,5 @@ def test_a_failed_gate_gives_the_likeliest_cause_and_explain_takes_its_weaknesse
     assert json.loads((result.report.parent / "explanation.json").read_text())["causes"]
     with pytest.raises(faultline.InputError, match="did not test"):
         explain(ORIGINAL, sound, garments, run=gate)
+    with pytest.raises(faultline.InputError, match="did not test"):
+        explain(sound, spoiled, garments, run=gate)

@@ -59,6 +59,15 @@ TEST_CASE("a review that goes on until it decides is seldom wrong") {
   CHECK(count(0.45F, "pass") >= 190);
 }
 
+TEST_CASE("of three models, a review fails the middle one") {
+  Disputes disputes(2000, 100);
+  disputes.kept.model_names = {"a", "b", "c"};
+  for (data::Finding& record : disputes.kept.records) record.predictions = {0, 1, 0};
+  const FieldReview review = disputes.reviewed([] { return 0; });
+  CHECK(review.model == 1);
+  CHECK(review.verdict == "fail");
+}
+
 TEST_CASE("pictures that nobody can recognise pass nothing") {
   CHECK(Disputes(1000, 60).reviewed([] { return data::kUnrecognisable; }).verdict ==
         "inconclusive");
