@@ -108,7 +108,7 @@ std::string explain_page(const ExplainResult& result) {
             .x_name = "layer",
             .least_top = 1,
             .width = 760};
-  Plot::Line& line = plot.lines.emplace_back(Plot::Line{"error", "var(--b)"});
+  Plot::Line& line = plot.lines.emplace_back(Plot::Line{"%", "var(--b)"});
   Table layers{{"layer", "error"}};
   for (const auto& [tensor, error] : result.errors) {
     line.points.emplace_back(layers.size(), 100 * error);
@@ -125,7 +125,7 @@ std::string explain_page(const ExplainResult& result) {
   if (const auto& mending = result.mending)
     view["mending"] = {{"cures", cure_rows(*mending)},
                        {"judged", mending->models.empty() ? View() : View(judged_rows(*mending))},
-                       {"options", mending->output ? mending->options : ""}};
+                       {"options", mending->output ? View(split(mending->options, "\n")) : View()}};
   return render("explain.html", view);
 }
 

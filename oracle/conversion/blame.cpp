@@ -42,7 +42,11 @@ std::vector<Blame> blame_on(const PairedGraphs& graphs, const Matrix& rows) {
   const std::vector<at::Tensor> values =
       graphs.trace(rows, [&](Value value, const std::vector<at::Tensor>& before) {
         before[0].requires_grad_();
-        return graphs.undone(value, before);
+        const at::Tensor own = graphs.undone(value, before);
+        // What is computed from constants alone can be blamed too.
+        const bool lacks_gradient =
+            !own.requires_grad() && std::ranges::binary_search(graphs.changes, value);
+        return lacks_gradient ? own.detach().requires_grad_() : own;
       });
   const at::Tensor top = std::get<0>(graphs.scores_in(values).topk(2));
   std::vector<at::Tensor> outputs;

@@ -11,6 +11,8 @@ namespace {
 constexpr double kLargestHalf = 65'504;
 /// A smaller share is within the noise of the rounding that undoing a cause stirs up.
 constexpr double kLeastShare = 0.02;
+/// Where undoing each cause gives less than this in all, they hide each other.
+constexpr double kLeastExplained = 0.5;
 constexpr double kSameAnswers = 1e-7;
 constexpr Index kPlottedImages = 4;
 
@@ -81,6 +83,7 @@ std::optional<Explanation> find_causes(const Model& reference, const Model& cand
 
   std::vector<Blame> blamed = blame_changes(*graphs, rows);
   std::set<std::string> told;
+  std::vector<std::set<Value>> undone;
   for (const Blame& blame : blamed) {
     if (told.size() == most || monitor.stop_requested() ||
         blame.score < kLeastShare * kLeastShare * blamed[0].score)
@@ -101,6 +104,16 @@ std::optional<Explanation> find_causes(const Model& reference, const Model& cand
                      "undoing the likeliest");
     add(cause_of(*first, *graphs, file.get()),
         (whole - divergence(exact, graphs->scores(rows, without))) / scale);
+    undone.push_back(std::move(without));
+  }
+  double explained = 0;
+  for (const Cause& cause : found.causes) explained += cause.share;
+  for (std::size_t place = 0; explained < kLeastExplained && place < undone.size(); ++place) {
+    std::set<Value> others(graphs->changes.begin(), graphs->changes.end());
+    for (const Value value : undone[place]) others.erase(value);
+    // Each is then measured by what it does alone.
+    found.causes[found.causes.size() - undone.size() + place].share =
+        std::min(1.0, divergence(exact, graphs->scores(rows, others)) / scale);
   }
   monitor.progress("causes", 1, "");
   std::ranges::stable_sort(found.causes, std::greater{}, &Cause::share);

@@ -75,6 +75,20 @@ std::vector<Weight> folded(const Node& layer, std::span<const ChannelStep> steps
   return weights;
 }
 
+/// The weights that do the work of the reference's `layer` and its `steps`, where the candidate's
+/// `own` steps follow. Those stand for the last of the reference's, and any more are divided out.
+std::vector<Weight> weights_before(std::span<const ChannelStep> own, const Node& layer,
+                                   std::vector<ChannelStep> steps) {
+  const std::size_t shared = std::min(own.size(), steps.size());
+  steps.resize(steps.size() - shared);
+  for (std::size_t left = own.size() - shared; left > 0; --left) {
+    const Vector inverse =
+        own[left - 1].gain.unaryExpr([](float gain) { return gain == 0 ? 1 : 1 / gain; });
+    steps.push_back({inverse, -own[left - 1].shift.cwiseProduct(inverse)});
+  }
+  return folded(layer, steps);
+}
+
 float cosine(const Weight& a, const Weight& b) {
   const Eigen::Map<const Vector> first(a.values.data(), std::ssize(a.values));
   const Eigen::Map<const Vector> second(b.values.data(), std::ssize(b.values));
@@ -108,9 +122,7 @@ std::optional<Graph> with_reference_weights(Graph candidate, const Graph& refere
       for (const auto& [other, their_steps] : theirs.steps) {
         const Node& layer = reference.nodes()[other];
         if (layer.weights[0].shape != candidate.nodes()[value].weights[0].shape) continue;
-        std::vector<Weight> weights = folded(
-            layer, std::span(their_steps)
-                       .first(their_steps.size() - std::min(their_steps.size(), steps.size())));
+        std::vector<Weight> weights = weights_before(steps, layer, their_steps);
         if (cosine(weights[0], candidate.nodes()[value].weights[0]) < least) continue;
         for (const std::size_t part : {0, 1})
           candidate.weight_values(value, part) = std::move(weights[part].values);

@@ -148,25 +148,25 @@ PairedGraphs::PairedGraphs(const Graph& reference, const Graph& candidate, const
     is_shared.push_back(
         std::ranges::any_of(theirs, [&](const Signature& other) { return own.matches(other); }));
   };
-  std::ignore = trace(
-      images.candidate.topRows(count), [&](Value value, const std::vector<at::Tensor>& values) {
-        if (is_shared.empty()) note(Signature(values[0]));
-        const Node& node = candidate.nodes()[value];
-        if (node.op == Op::quantise) {
-          changes.push_back(value);
-          if (const auto bounds = activation_after(Signature(values[node.inputs[0]])))
-            folded[value] = *bounds;
-          // Past a parting nothing matches, and a range from zero is then taken for a ReLU.
-          if (!is_shared[node.inputs[0]] && node.axes[0] == 0)
-            folded.try_emplace(value, std::array{0.0F, INFINITY});
-        } else if (!std::ranges::equal(node.weights, restored.nodes()[value].weights, {},
-                                       &Weight::values, &Weight::values)) {
-          changes.push_back(value);
-        }
-        at::Tensor result = undone(value, values);
-        note(Signature(result));
-        return result;
-      });
+  std::ignore = trace(images.candidate.topRows(count), [&](Value value,
+                                                           const std::vector<at::Tensor>& values) {
+    if (is_shared.empty()) note(Signature(values[0]));
+    const Node& node = candidate.nodes()[value];
+    if (node.op == Op::quantise) {
+      changes.push_back(value);
+      if (const auto bounds = activation_after(Signature(values[node.inputs[0]])))
+        folded[value] = *bounds;
+      // Past a parting nothing matches, and a range from zero is then taken for a ReLU.
+      if (!is_shared[node.inputs[0]] && node.axes[0] == 0)
+        folded.try_emplace(value, std::array{0.0F, INFINITY});
+    } else if (is_layer(node) && !std::ranges::equal(node.weights, restored.nodes()[value].weights,
+                                                     {}, &Weight::values, &Weight::values)) {
+      changes.push_back(value);
+    }
+    at::Tensor result = undone(value, values);
+    note(Signature(result));
+    return result;
+  });
   parting = parting_of(candidate, is_shared, output_);
 }
 

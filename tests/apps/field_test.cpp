@@ -43,13 +43,16 @@ Words train_camera_words(const Path& field, const Path& camera, const char* step
   return with({"train", "--steps", steps, "-o", camera}, field_words(field));
 }
 
+/// The small backbone of the tests has too few features to do without the discriminator.
 const Path& hazy_camera() {
-  static const Path camera = fixture("runs/camera",
-                                     [](const Path& folder) {
-                                       succeeded(train_camera_words(unlabelled(hazy_garments()),
-                                                                    folder / "camera.h5", "150"));
-                                     }) /
-                             "camera.h5";
+  static const Path camera =
+      fixture("runs/camera",
+              [](const Path& folder) {
+                succeeded(with(
+                    train_camera_words(unlabelled(hazy_garments()), folder / "camera.h5", "150"),
+                    {"--with", "discriminator"}));
+              }) /
+      "camera.h5";
   return camera;
 }
 
@@ -86,6 +89,12 @@ TEST_CASE("a camera learns a field's haze from unlabelled pictures, and keeps no
   CHECK(file.children("camera") == Words{"shares", "weights"});
   CHECK_HAS(file.texts("camera", "info").at(0), "lower in contrast");
   CHECK(exists(Path(hazy_camera()).replace_extension(".samples.png")));
+}
+
+TEST_CASE("a camera learns the haze without a discriminator too") {
+  const Json trained =
+      succeeded(train_camera_words(unlabelled(hazy_garments()), scratch() / "camera.h5", "150"));
+  CHECK_HAS(trained["verdict"].get<std::string>(), "lower in contrast");
 }
 
 TEST_CASE("a camera is the same on any number of threads") {

@@ -44,6 +44,12 @@ int check_against_frameworks(const Path& folder) {
     network->prepare(shape);
     CHECK(error_between(network->run(rows_of(x), shape).at(0), expected) < tolerance);
     ++checked;
+    if (is_one_of(path.stem().native(), {"int8_QDQ", "int8_QOperator"})) {
+      // Another runtime may round a value to the next step.
+      CHECK(error_between(oracle::forward_on_torch(network->graph(shape))(rows_of(x)).at(0),
+                          expected) < 0.03F);
+      continue;
+    }
     if (contents(reference).find("gradient.npy") == std::string::npos) {
       CHECK_THROWS_AS(std::ignore = network->graph(shape), oracle::GraphError);
       continue;

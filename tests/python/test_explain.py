@@ -122,11 +122,28 @@ def test_a_collapsed_model_is_mended_and_the_options_repeat_that(garments, form)
     assert any("fold" in cause["text"] for cause in result.causes)
     assert accuracy(result.mended, garments) > exact - 0.02
     assert "The error along the network" in result.report.read_text()
+    assert "per_channel=True,</div>" in result.report.read_text()
 
     names = {"float_model": uneven, "output": "again.onnx", "np": np}
     names |= {"calibration_reader": Calibration(garments[0])}
     exec(result.json["mending"]["options"], names | vars(quantization))
     assert accuracy("again.onnx", garments) > exact - 0.03
+
+
+def test_a_layer_whose_channels_are_scaled_afterwards_is_no_cause(garments):
+    model = onnx.load(ORIGINAL)
+    place, conv = next((i, n) for i, n in enumerate(model.graph.node) if n.op_type == "Conv")
+    channels = next(w.dims[0] for w in model.graph.initializer if w.name == conv.input[1])
+    gains = np.linspace(2, 4, channels, dtype=np.float32)
+    output, conv.output[0] = conv.output[0], "divided"
+    model.graph.node.insert(place + 1, helper.make_node("Mul", ["divided", "gains"], [output]))
+    model.graph.initializer.append(numpy_helper.from_array(gains[:, None, None], "gains"))
+    onnx.save(model, "scaled.onnx")
+    changes = {name: lambda weight: (weight.T / gains).T for name in conv.input[1:]}
+    changes["12:dense.2"] = lambda bias: bias + 3 * np.eye(10)[6]
+    (cause,) = explain(ORIGINAL, changed("scaled.onnx", "new.onnx", changes), garments).causes
+    assert cause["kind"] == "weights"
+    assert cause["tensor"].startswith("12:")
 
 
 def test_integers_only_leaves_no_layer_in_float(garments):
