@@ -226,7 +226,7 @@ class Exposure {
 
   /// [N, 1, 1, 1].
   [[nodiscard]] Tensor of(Setting setting) const {
-    const Tensor value = settings_.narrow(1, static_cast<int>(setting), 1);
+    Tensor value = settings_.narrow(1, static_cast<int>(setting), 1);
     if (!has_one_side(setting)) return value;
     // What is random has no slope at zero, so it could never come back from below.
     return setting <= low_resolution || setting == coarse_subsampling || setting == subsampling

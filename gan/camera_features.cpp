@@ -79,7 +79,8 @@ at::Tensor light_and_colour(const at::Tensor& thumbnails) {
     return x.mul(40).logsumexp(2).sub(std::log(x.size(2))).div(40);
   };
   return at::cat({values.mean(2).add(0.03).log(), logs.mean({2, 3}),
-                  values.var({2}).add(1e-5).log(), colours.var({2}).add(1e-4).log(),
+                  values.var(at::IntArrayRef{2}).add(1e-5).log(),
+                  colours.var(at::IntArrayRef{2}).add(1e-4).log(),
                   brightest(values).add(0.03).log(), brightest(values.neg()).neg().add(0.03).log(),
                   grey.flatten(2).sub(levels).mul(6).sigmoid().mean(2),
                   grey.flatten(1).matmul(bends.sub(bends.mean(1, true)).t()).div(values.size(2))},

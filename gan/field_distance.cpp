@@ -76,7 +76,7 @@ bool differs_clearly(const Matrix& labelled, const Vector& weights, const Matrix
   float most = greatest_z(labelled, weights, field);
   for (const float side : {-1.0F, 1.0F}) {
     const RowVector edges = RowVector::NullaryExpr(labelled.cols(), [&](Index column) {
-      return static_cast<float>(oracle::quantile(side * labelled.col(column), kTail));
+      return oracle::quantile(side * labelled.col(column), kTail);
     });
     const auto beyond = [&](const Matrix& rows) -> Matrix {
       return (((side * rows).rowwise() - edges).array() < 0).cast<float>();

@@ -2,6 +2,7 @@
 
 #include "data/duplicates.hpp"
 #include "oracle/scores/flips.hpp"
+#include "oracle/scores/shares.hpp"
 
 namespace faultline::repair {
 

@@ -57,6 +57,7 @@ void Field::study(const oracle::Inputs& inputs, FieldPlan plan, Job& job) {
         plan.file, Resuming(plan.output), job);
   }
   if (!trained_) return;
+  const gan::Camera& camera = trained_->camera;
   CameraInfo& info = trained_->info;
   if (plan.seconds) plan.seconds = std::max(0.0, *plan.seconds - clock.seconds());
   const auto answers = ask(inputs, plan, share_of_time(plan.seconds, kAskingShare), job);
@@ -65,16 +66,15 @@ void Field::study(const oracle::Inputs& inputs, FieldPlan plan, Job& job) {
     // That costs about as much again for each picture as its answers did.
     const std::size_t count = std::clamp(plan.seconds ? answers->rows.size() / 2 : SIZE_MAX,
                                          kFewestTested, kTestedPictures);
-    const CameraTest& test = result.test.emplace(search::test_camera(
-        trained_->camera, inputs, pictures_->source(inputs.framing()), *answers, count));
+    const CameraTest& test = result.test.emplace(
+        search::test_camera(camera, inputs, pictures_->source(inputs.framing()), *answers, count));
     if (test.failed_because) {
       info.status = kUnexplained;
       info.text = unexplained_sentence(*test.failed_because);
     }
   }
   result.camera = info;
-  if (pictures_ && !plan.file.empty())
-    grid_ = camera_grid(trained_->camera, inputs.dataset, *pictures_);
+  if (pictures_ && !plan.file.empty()) grid_ = camera_grid(camera, inputs.dataset, *pictures_);
   if (job.command() == "train") return;  // It is that command's verdict.
   info.status == kUnexplained ? job.warn(info.text) : job.say(info.text);
 }

@@ -12,7 +12,7 @@ namespace faultline {
 
 std::int64_t field_queries(Testbed& testbed, std::int64_t named_queries,
                            std::optional<double> seconds) {
-  auto queries = static_cast<double>(named_queries / search::kField.named_queries_per_query);
+  auto queries = static_cast<double>(named_queries) / search::kField.named_queries_per_query;
   if (seconds) {
     const data::Journal journal = testbed.journal().part("field");
     if (const auto earlier = journal.number("queries")) return std::llround(*earlier);

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "data/class_names.hpp"
+#include "data/imagenet.hpp"
 #include "engine/report/charts.hpp"
 #include "engine/report/tables.hpp"
 

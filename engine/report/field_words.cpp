@@ -19,6 +19,7 @@ std::string camera_sentence(const CameraInfo& camera) {
             : "the field also differs in what it shows");
   if (camera.parts.size() == 1) return fmt::format("The field is {}.", camera.parts[0].words);
   std::vector<std::string> sentences;
+  sentences.reserve(camera.parts.size());
   for (const auto& [share, words] : camera.parts)
     sentences.push_back(fmt::format("About {} {}is {}.", percent(share, 0),
                                     sentences.empty() ? "of the field " : "", words));

@@ -8,6 +8,7 @@
 #include "engine/report/field_words.hpp"
 #include "engine/report/tables.hpp"
 #include "engine/report/verdict_words.hpp"
+#include "engine/report/weakness_words.hpp"
 #include "oracle/scores/flips.hpp"
 
 namespace faultline {

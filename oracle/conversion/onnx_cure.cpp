@@ -112,6 +112,7 @@ class CureWriter {
     if (is_float || input_scale == 0)
       return node.add_input(store(name + "_bias", TensorProto::FLOAT, bias.shape, bias.values));
     std::vector<std::int32_t> whole;
+    whole.reserve(scales.size());
     for (float& scale : scales)
       whole.push_back(static_cast<std::int32_t>(
           std::lround(bias.values[whole.size()] / (scale *= input_scale))));

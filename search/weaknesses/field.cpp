@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/rank_rows.hpp"
 #include "oracle/scores/neighbours.hpp"

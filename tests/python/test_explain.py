@@ -56,13 +56,13 @@ def explain(reference, candidate, garments, **options):
 
 
 def with_uneven_channels(gain, name="uneven.onnx"):
-    """The same function, in which the first hidden unit is so many times larger than the rest."""
-    gains = np.ones(120, np.float32)
-    gains[np.abs(weights()["8:dense.1"]).sum(1).argmax()] = gain
+    """The same function, in which one hidden unit is so many times larger than the rest."""
+    gains = np.ones(84, np.float32)
+    gains[np.abs(weights()["10:dense.1"]).sum(1).argmax()] = gain
     changes = {
-        "8:dense.1": lambda kernel: kernel * gains[:, None],
-        "8:dense.2": lambda bias: bias * gains,
-        "10:dense.1": lambda kernel: kernel / gains,
+        "10:dense.1": lambda kernel: kernel * gains[:, None],
+        "10:dense.2": lambda bias: bias * gains,
+        "12:dense.1": lambda kernel: kernel / gains,
     }
     return changed(ORIGINAL, name, changes)
 
@@ -118,7 +118,7 @@ def test_a_collapsed_model_is_mended_and_the_options_repeat_that(garments, form)
     assert accuracy(int8, garments) < exact - 0.2
 
     result = explain(uneven, int8, garments, mend="mended.onnx", output="why")
-    assert result.causes[0]["tensor"].startswith(("8:dense", "9:", "10:dense.1"))
+    assert result.causes[0]["tensor"].startswith(("10:dense", "11:", "12:dense.1"))
     assert any("fold" in cause["text"] for cause in result.causes)
     assert accuracy(result.mended, garments) > exact - 0.02
     assert "The error along the network" in result.report.read_text()
@@ -193,7 +193,7 @@ def test_an_overflow_in_float16_is_named(garments):
     graph.CopyFrom(helper.make_graph(nodes, "half", graph.input, graph.output, graph.initializer))
     onnx.save(model, "half.onnx")
     cause = explain("uneven.onnx", "half.onnx", garments).causes[0]
-    assert (cause["tensor"], cause["kind"]) == ("8:dense", "overflow")
+    assert (cause["tensor"], cause["kind"]) == ("10:dense", "overflow")
 
 
 def test_two_networks_have_nothing_to_compare(garments):
