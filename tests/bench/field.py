@@ -167,7 +167,7 @@ def repair(*names):
         given = ["--data", labelled_data(), "--generator", WORK / "field" / f"{name}.h5"]
         words = ["--control", "edits", "--epochs", 8, "--queries", 0, "-o", output, "--force"]
         faultline("retrain", PLANTED[0], *given, *words)
-        models = [PLANTED[0], output, output.with_suffix("") / "control.onnx"]
+        models = [PLANTED[0], output, output.parent / "repaired-report" / "control.onnx"]
         before, after, edits = accuracies(models, field.images, field.labels).round(3)
         clean = accuracies(models, *read(Field.files())).round(3).tolist()
         report(name, before=before, after=after, random_edits=edits, clean=clean)
